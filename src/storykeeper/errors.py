@@ -1,0 +1,29 @@
+"""Expected failures. Each message is one line that says what went wrong and what to do."""
+
+
+class Error(Exception):
+    """The base of every expected failure."""
+
+
+class NotFound(Error):
+    """No chat, message, character or connection goes by that name or number."""
+
+
+class Ambiguous(Error):
+    """A name fits several things; the message lists them."""
+
+
+class InvalidInput(Error):
+    """A file, setting or argument cannot be used. Nothing was changed."""
+
+
+class PromptTooLarge(Error):
+    """Something that must be sent does not fit the context cap."""
+
+
+class ModelError(Error):
+    """A chat or embedding model is missing, unreachable or refused the request."""
+
+
+class StorageError(Error):
+    """The data folder cannot be read or written."""

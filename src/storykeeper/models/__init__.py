@@ -1,0 +1,1 @@
+"""Connections, and the clients that talk to chat and embedding models."""

@@ -1,0 +1,75 @@
+"""Anthropic's Messages protocol, with cache marks on the part of the prompt that repeats."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import anthropic
+
+from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, alternating
+from storykeeper.models.connections import Endpoint
+from storykeeper.models.failures import explained
+
+_STOPS = {
+    "max_tokens": Stopped("cut_off"),
+    "model_context_window_exceeded": Stopped("cut_off"),
+    "refusal": Stopped("refused"),
+}
+_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+
+
+def chat_model(endpoint: Endpoint) -> ChatModel:
+    connection = endpoint.connection
+    return ChatModel(
+        connection.model or "", partial(_stream, endpoint), partial(_body, endpoint), connection.context_window
+    )
+
+
+def _body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
+    turns: list[dict[str, Any]] = [
+        {"role": turn[0]["role"], "content": [{"type": "text", "text": part["content"]} for part in turn]}
+        for turn in alternating(request.messages)
+    ]
+    blocks = [block for turn in turns for block in turn["content"]]
+    system = turns.pop(0)["content"] if turns and turns[0]["role"] == "system" else []
+    stable = sum(map(len, alternating(request.messages[: request.stable_messages])))
+    # One mark after the instructions, which outlive a jump of the window, and one after the history.
+    for length in {min(len(system), stable), stable} - {0}:
+        blocks[length - 1]["cache_control"] = {"type": "ephemeral"}
+    return {
+        **request.samplers,
+        "model": endpoint.connection.model,
+        **({"system": system} if system else {}),
+        "messages": turns,
+        "max_tokens": request.max_tokens,
+        "stream": True,
+    }
+
+
+def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
+    body = _body(endpoint, request)
+    counts = dict.fromkeys(_COUNTS, 0)
+    with (
+        explained(endpoint, anthropic),
+        anthropic.Anthropic(
+            api_key=endpoint.key or "none",
+            base_url=endpoint.url.removesuffix("/v1"),  # the SDK adds it
+            timeout=endpoint.connection.timeout,
+        ) as client,
+        client.messages.create(
+            model=body["model"], messages=[], max_tokens=request.max_tokens, stream=True, extra_body=body
+        ) as events,
+    ):
+        for event in events:
+            if event.type == "content_block_delta":
+                if event.delta.type == "text_delta":
+                    yield event.delta.text
+                elif event.delta.type == "thinking_delta":
+                    yield Reasoning(event.delta.thinking)
+            elif event.type == "message_start" or event.type == "message_delta":
+                usage = event.message.usage if event.type == "message_start" else event.usage
+                counts |= {name: count for name in _COUNTS if (count := getattr(usage, name, None))}
+                fresh, written, read, output = counts.values()
+                yield Usage(fresh + written + read, output, read)
+                if event.type == "message_delta" and event.delta.stop_reason:
+                    yield _STOPS.get(event.delta.stop_reason, Stopped("done"))

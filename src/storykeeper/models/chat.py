@@ -1,0 +1,103 @@
+"""What every chat model is asked and what it streams back."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
+
+from storykeeper.story.settings import ChatRole
+
+
+class ChatMessage(TypedDict):
+    role: ChatRole
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Sequence[ChatMessage]
+    max_tokens: int
+    samplers: Mapping[str, Any] = field(default_factory=dict)
+    stable_messages: int = 0  # how many leading messages the next request is expected to repeat
+
+
+@dataclass(frozen=True, slots=True)
+class Reasoning:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Stopped:
+    reason: Literal["done", "cut_off", "refused"]
+
+
+Event = str | Reasoning | Usage | Stopped
+
+# Any function from a request to pieces of text can stand in for a connection.
+ModelFunction = Callable[[Request], Iterable[Event]]
+
+
+@dataclass(frozen=True, slots=True)
+class ChatModel:
+    name: str
+    stream: ModelFunction
+    body: Callable[[Request], dict[str, Any]]  # the request exactly as it is sent
+    context_window: int | None = None
+
+
+def alternating(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
+    """Messages gathered into turns: the opening system text, then user and assistant by turns.
+
+    Later system text becomes the user's. An assistant that spoke first is given something to answer.
+    """
+    turns: list[list[ChatMessage]] = []
+    for message in messages:
+        begun = bool(turns) and turns[-1][0]["role"] != "system"
+        role = "user" if begun and message["role"] == "system" else message["role"]
+        if role == "assistant" and not begun:
+            turns.append([{"role": "user", "content": "[The story begins.]"}])
+        if not turns or turns[-1][0]["role"] != role:
+            turns.append([])
+        turns[-1].append({"role": role, "content": message["content"]})
+    return turns
+
+
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+def split_thinking(events: Iterable[Event]) -> Iterator[Event]:
+    """Turn a leading <think> block into reasoning, wherever the chunks happen to cut its tags."""
+    state: Literal["starting", "thinking", "answering"] = "starting"
+    held = ""
+    for event in events:
+        if not isinstance(event, str) or state == "answering":
+            yield event
+            continue
+        held += event
+        if state == "starting" and held.lstrip().startswith(_OPEN):
+            state, held = "thinking", held.lstrip().removeprefix(_OPEN)
+        if state == "thinking":
+            thought, closed, rest = held.partition(_CLOSE)
+            if not closed:  # the end may be the first half of the closing tag
+                thought, rest = held[: -len(_CLOSE)], held[-len(_CLOSE) :]
+            yield Reasoning(thought)
+            state, held = "starting" if closed else "thinking", rest
+        if state == "starting" and not _OPEN.startswith(held.lstrip()):
+            yield held
+            state, held = "answering", ""
+    if held:
+        yield Reasoning(held) if state == "thinking" else held
+
+
+def without_thinking(text: str) -> tuple[str, str]:
+    """A finished text and its inline reasoning. Some templates open the block, so only its end shows."""
+    thought, closed, answer = text.partition(_CLOSE)
+    if not closed or _OPEN in thought.lstrip().removeprefix(_OPEN):
+        return text, ""
+    return answer.lstrip(), thought.lstrip().removeprefix(_OPEN).strip()

@@ -1,0 +1,122 @@
+"""Which model serves a chat, given its settings, the keeper's defaults and the environment."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from storykeeper.errors import InvalidInput, ModelError, NotFound
+from storykeeper.models.chat import ChatModel, ModelFunction
+from storykeeper.models.connections import Connection, Endpoint
+from storykeeper.models.embeddings import Embedder, RemoteEmbedder
+from storykeeper.models.keys import KeyFile, usable_key
+from storykeeper.models.local import LOCAL_MODELS
+from storykeeper.story.settings import Settings, parse_options
+
+FROM_ENVIRONMENT = "environment"
+RESERVED_NAMES = (FROM_ENVIRONMENT, "none", *LOCAL_MODELS)
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="STORYKEEPER_", env_ignore_empty=True)
+
+    home: Path | None = None
+    base_url: str | None = None
+    provider: str | None = None
+    model: str | None = None
+    api_key: SecretStr | None = None
+    embeddings: str | None = None
+
+    def connection(self) -> Connection | None:
+        if not (self.base_url or self.provider):
+            return None
+        values = {"name": FROM_ENVIRONMENT, "base_url": self.base_url, "model": self.model}
+        try:
+            return parse_options(Connection, values | {"provider": self.provider or "custom"})
+        except InvalidInput as error:
+            raise InvalidInput(f"Check the STORYKEEPER_ variables in the environment: {error}") from None
+
+
+@dataclass(frozen=True)
+class Models:
+    connections: Mapping[str, Connection]
+    default_connection: str | None
+    default_embeddings: str | None
+    keys: KeyFile
+    environment: Environment
+    function: ModelFunction | None = None
+
+    def named(self, name: str) -> Connection:
+        if name not in self.connections:
+            known = ", ".join(self.connections) or "none yet"
+            raise NotFound(f"There is no connection called {name}. Connections: {known}.")
+        return self.connections[name]
+
+    def connection_for(self, settings: Settings) -> Connection | None:
+        name = settings.connection or (None if self.function else self.default_connection)
+        return self.named(name) if name else None
+
+    def chat_model(self, settings: Settings) -> ChatModel:
+        connection = self.connection_for(settings)
+        if connection is None and self.function:
+            return ChatModel("function", self.function, lambda request: {"messages": list(request.messages)})
+        if connection is None:
+            raise ModelError(
+                "No chat model is set up. Run `storykeeper connections add`, "
+                "or set STORYKEEPER_BASE_URL and STORYKEEPER_MODEL."
+            )
+        if not (connection.model and connection.url):
+            raise ModelError(f"Connection {connection.name} names no chat model. Give it one.")
+        # The SDKs take a second to import, so only the one in use is.
+        if connection.preset.protocol == "anthropic":
+            from storykeeper.models.anthropic_api import chat_model
+        else:
+            from storykeeper.models.openai_api import chat_model
+        return chat_model(self._endpoint(connection))
+
+    def embedder(self, settings: Settings) -> Embedder | None:
+        """The chat's own choice, else its connection's embedding model, else the default, else ours."""
+        own = self.connections.get(settings.connection or self.default_connection or "")
+        offered = own.name if own and own.embedding_model else None
+        return self.embedder_named(settings.embeddings or offered or self.default_embeddings or "builtin")
+
+    def embedder_named(self, name: str) -> Embedder | None:
+        if name == "none":
+            return None
+        if name in LOCAL_MODELS:
+            return LOCAL_MODELS[name]
+        choices = "or set embeddings to builtin, multilingual, none or another connection"
+        if name not in self.connections:
+            raise NotFound(f"There is no connection called {name}. Add it, {choices}.")
+        connection = self.connections[name]
+        source = self.named(connection.embedding_via) if connection.embedding_via else connection
+        if source.preset.protocol != "openai" and not connection.embedding_url:
+            raise ModelError(
+                f"Connection {source.name} has no embeddings. Give {name} an embedding_url or "
+                f"embedding_via (a connection to borrow), {choices}."
+            )
+        if not connection.embedding_model:
+            raise ModelError(f"Connection {name} has no embeddings. Give it an embedding_model, {choices}.")
+        url = connection.embedding_url or source.url
+        # A key goes only to the server it was made for.
+        same_server = not source.url or url.split("/")[2] == source.url.split("/")[2]
+        endpoint = Endpoint(connection, url, self._endpoint(source).key if same_server else "")
+        return RemoteEmbedder(
+            endpoint, connection.embedding_model, connection.embedding_batch or source.preset.embedding_batch
+        )
+
+    def _endpoint(self, connection: Connection) -> Endpoint:
+        if connection.name == FROM_ENVIRONMENT:
+            own = self.environment.api_key.get_secret_value() if self.environment.api_key else ""
+        else:
+            own = self.keys.read().get(connection.name, "")
+        key = usable_key(own or os.environ.get(connection.key_variable, ""))
+        if connection.key_variable and not key:
+            raise ModelError(
+                f"Connection {connection.name} needs an API key. Set {connection.key_variable}, "
+                f"or run `storykeeper connections key {connection.name}`."
+            )
+        return Endpoint(connection, connection.url, key)

@@ -1,0 +1,79 @@
+"""What an embedding model offers, and how its vectors are stored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from storykeeper.models.connections import Endpoint
+
+Vectors = NDArray[np.float32]
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    stage: str
+    done: int
+    total: int
+
+
+OnProgress = Callable[[Progress], object]
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """Recorded with every vector. Vectors are compared only under the same name."""
+
+    @property
+    def paid(self) -> bool: ...
+
+    @property
+    def batch(self) -> int: ...
+
+    def load(self, download: OnProgress | None = None) -> None:
+        """Get ready to embed. A model is downloaded only for a caller who will show the progress."""
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One vector of length 1 for each text."""
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteEmbedder:
+    endpoint: Endpoint
+    model: str
+    batch: int
+    paid: bool = True
+
+    @property
+    def name(self) -> str:
+        # A local server answers to any model name, so the name alone does not identify the vectors.
+        return f"{self.model} at {self.endpoint.url}"
+
+    def load(self, download: OnProgress | None = None) -> None:
+        import storykeeper.models.openai_api  # noqa: F401 (the slow import is all there is to load)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        from storykeeper.models import openai_api
+
+        return normalised(openai_api.embed(self.endpoint, self.model, texts))
+
+
+def normalised(vectors: ArrayLike) -> Vectors:
+    matrix = np.nan_to_num(np.asarray(vectors, np.float32), posinf=0, neginf=0)
+    lengths: Vectors = np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-9)
+    return matrix / lengths
+
+
+def pack(vector: Vectors) -> bytes:
+    """A byte a dimension. Only the direction matters, and this moves a cosine by less than 0.001."""
+    scale = 127 / max(float(np.abs(vector).max()), 1e-9)
+    return np.rint(vector * scale).astype(np.int8).tobytes()
+
+
+def unpack(packed: Sequence[bytes]) -> Vectors:
+    matrix = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32)
+    matrix /= np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1)[:, None]
+    return matrix

@@ -1,0 +1,76 @@
+"""OpenAI's chat and embedding protocols, which most providers and local servers also speak."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import openai
+
+from storykeeper.errors import ModelError
+from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, alternating
+from storykeeper.models.connections import Endpoint
+from storykeeper.models.failures import explained
+
+_STOPS = {"length": Stopped("cut_off"), "content_filter": Stopped("refused")}
+
+
+def chat_model(endpoint: Endpoint) -> ChatModel:
+    connection = endpoint.connection
+    return ChatModel(
+        connection.model or "", partial(_stream, endpoint), partial(_body, endpoint), connection.context_window
+    )
+
+
+def _client(endpoint: Endpoint) -> openai.OpenAI:
+    # Given no key, the SDK would send the one in OPENAI_API_KEY to whatever server this is.
+    return openai.OpenAI(
+        api_key=endpoint.key or "none", base_url=endpoint.url, timeout=endpoint.connection.timeout
+    )
+
+
+def _body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
+    connection, messages = endpoint.connection, list(request.messages)
+    if connection.preset.strict_roles if connection.strict_roles is None else connection.strict_roles:
+        messages = [
+            {"role": turn[0]["role"], "content": "\n\n".join(part["content"] for part in turn)}
+            for turn in alternating(messages)
+        ]
+    return {
+        **request.samplers,
+        "model": connection.model,
+        "messages": messages,
+        connection.preset.output_limit_field: request.max_tokens,
+        "stream": True,
+        "stream_options": {"include_usage": True},
+    }
+
+
+def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
+    body = _body(endpoint, request)
+    with (
+        explained(endpoint, openai),
+        _client(endpoint) as client,
+        client.chat.completions.create(model=body["model"], messages=[], stream=True, extra_body=body) as chunks,
+    ):
+        for chunk in chunks:
+            for choice in chunk.choices or ():
+                thought = getattr(choice.delta, "reasoning_content", None) or getattr(choice.delta, "reasoning", None)
+                if isinstance(thought, str):
+                    yield Reasoning(thought)
+                if isinstance(text := getattr(choice.delta, "content", None), str):
+                    yield text
+                if choice.finish_reason:
+                    yield _STOPS.get(choice.finish_reason, Stopped("done"))
+            if usage := chunk.usage:
+                cached = getattr(usage.prompt_tokens_details, "cached_tokens", None)
+                yield Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0, cached or 0)
+
+
+def embed(endpoint: Endpoint, model: str, texts: Sequence[str]) -> list[list[float]]:
+    with explained(endpoint, openai), _client(endpoint) as client:
+        # The SDK asks for base64 by default, which not every compatible server offers.
+        answer = client.embeddings.create(model=model, input=list(texts), encoding_format="float")
+        vectors = [[float(x) for x in item.embedding] for item in sorted(answer.data, key=lambda i: i.index or 0)]
+    if len(vectors) != len(texts) or len({len(vector) for vector in vectors}) != 1 or not vectors[0]:
+        raise ModelError(f"Connection {endpoint.connection.name} did not return one vector for each text.")
+    return vectors

@@ -1,0 +1,1 @@
+"""Finding the past: the index, queries, ranking, excerpts and lore."""

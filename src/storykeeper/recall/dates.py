@@ -1,0 +1,42 @@
+"""Dates named in a query, as spans of time."""
+
+import re
+from datetime import datetime, timedelta, tzinfo
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS), "sept"])
+_DAY = r"(\d{1,2})(?:st|nd|rd|th)?\b"
+_WRITTEN = re.compile(
+    rf"\b(in |during |last )?(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY})?(?:,? (\d{{4}})\b)?", re.IGNORECASE
+)
+_NUMERIC = re.compile(r"(?<!\d)(\d{4})[-/年](\d{1,2})[-/月](\d{1,2})(?!\d)")
+_DAYS_AGO = {"yesterday": (1, 1), "last night": (1, 0), "last week": (14, 1), "last month": (62, 7)}
+
+Period = tuple[float, float]
+
+
+def periods(text: str, *, first: datetime, now: datetime, zone: tzinfo) -> list[Period]:
+    """The days and months that a text names. With no year, they are taken in every year of the story."""
+    now = now.astimezone(zone)
+    years = range(max(first.year, now.year - 50), now.year + 1)
+    named = [(int(year), int(month), int(day)) for year, month, day in _NUMERIC.findall(text)]
+    for preposition, day_before, name, day_after, year in _WRITTEN.findall(text):
+        day = int(day_before or day_after or 0)
+        if day or year or preposition:  # a bare "may" or "march" is seldom a month
+            month = next(n for n, full in enumerate(_MONTHS, 1) if full.startswith(name.casefold()))
+            named += [(each, month, day) for each in ([int(year)] if year else years)]
+    found = [period for date in named if (period := _period(*date, zone))]
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+    for phrase, (earliest, latest) in _DAYS_AGO.items():
+        if phrase in text.lower():
+            found.append((midnight - earliest * 86_400, midnight - (latest - 1) * 86_400))
+    return found
+
+
+def _period(year: int, month: int, day: int, zone: tzinfo) -> Period | None:
+    try:
+        start = datetime(year, month, day or 1, tzinfo=zone)
+        end = start + timedelta(days=1) if day else (start + timedelta(days=32)).replace(day=1)
+    except (ValueError, OverflowError):  # no such date
+        return None
+    return start.timestamp(), end.timestamp()

@@ -1,0 +1,93 @@
+"""One chat's passages in memory, searchable by term and by vector.
+
+Each passage gets a slot for its terms and vector. Slots are only ever appended, so an older snapshot stays
+valid while a newer one is made, and a changed passage simply stops being pointed at.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from storykeeper.models.embeddings import Vectors, unpack
+from storykeeper.store.passages import PassageRow
+from storykeeper.story.transcript import Ints
+
+_Postings = NDArray[np.uint64]  # sorted; the term in the high half, the slot in the low
+
+_COLUMNS = np.dtype(
+    [
+        ("number", "i8"),
+        ("start", "i4"),
+        ("end", "i4"),
+        ("length", "i4"),
+        ("slot", "i4"),
+        ("asks", "?"),
+        ("embedded", "?"),
+    ]
+)
+_MOST_RECENT_POSTINGS = 50_000
+
+
+@dataclass(frozen=True)
+class Index:
+    model: str | None
+    passages: NDArray[np.void] = field(default_factory=lambda: np.empty(0, _COLUMNS))  # in story order
+    slots: int = 0
+    # New terms go in a small array, so that adding a message does not sort the whole chat again.
+    settled: _Postings = field(default_factory=lambda: np.empty(0, np.uint64))
+    recent: _Postings = field(default_factory=lambda: np.empty(0, np.uint64))
+    vectors: Vectors = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    vector_sum: NDArray[np.float64] = field(default_factory=lambda: np.zeros(1))
+
+    @property
+    def wasteful(self) -> bool:
+        return self.slots > 2 * len(self.passages) + 1000
+
+    def occurrences(self, term: int) -> Ints:
+        """The slot of each occurrence of a term."""
+        bounds = np.array([term << 32, term << 32 | 0xFFFFFFFF], np.uint64)
+        found = [part[slice(*np.searchsorted(part, bounds))] for part in (self.settled, self.recent)]
+        return (np.concatenate(found) & np.uint64(0xFFFFFFFF)).astype(np.int64)
+
+    def patched(self, first: int, last: int, rows: Sequence[PassageRow]) -> "Index":
+        """This index with these passages in place of those of messages `first` to `last`."""
+        width = self.vectors.shape[1] or next((len(row.vector) for row in rows if row.vector), 0)
+        new = np.array(
+            [
+                (r.number, r.start, r.end, len(r.terms) // 4, slot, r.asks, len(r.vector or b"") == width > 0)
+                for slot, r in enumerate(rows, self.slots)
+            ],
+            _COLUMNS,
+        )
+        terms = np.frombuffer(b"".join(row.terms for row in rows), "<u4").astype(np.uint64)
+        postings = terms << np.uint64(32) | np.repeat(new["slot"], new["length"]).astype(np.uint64)
+        settled, recent = self.settled, np.sort(np.concatenate([self.recent, postings]))
+        if len(recent) > _MOST_RECENT_POSTINGS:
+            settled, recent = np.sort(np.concatenate([settled, recent]), kind="stable"), recent[:0]
+
+        start, end = np.searchsorted(self.passages["number"], [first, last + 1])
+        vectors, total = self._with_room(self.slots + len(rows), width), self.vector_sum
+        if width:
+            total = total - vectors[self.passages["slot"][start:end]].sum(axis=0, dtype=np.float64)
+        if packed := [row.vector for row in rows if row.vector and len(row.vector) == width]:
+            vectors[new["slot"][new["embedded"]]] = added = unpack(packed)
+            total = total + added.sum(axis=0, dtype=np.float64)
+        return replace(
+            self,
+            passages=np.concatenate([self.passages[:start], new, self.passages[end:]]),
+            slots=self.slots + len(rows),
+            settled=settled,
+            recent=recent,
+            vectors=vectors,
+            vector_sum=total,
+        )
+
+    def _with_room(self, slots: int, width: int) -> Vectors:
+        if slots <= len(self.vectors) and width == self.vectors.shape[1]:
+            return self.vectors
+        grown = np.zeros((slots + slots // 4 + 64, width), np.float32)
+        if self.vectors.size:
+            grown[: self.slots] = self.vectors[: self.slots]
+        return grown

@@ -1,0 +1,57 @@
+"""Chats held in memory and kept level with the database by replaying its change log."""
+
+import threading
+from dataclasses import dataclass, replace
+
+from storykeeper.recall.index import Index
+from storykeeper.store import changes, chats, messages, passages
+from storykeeper.store.database import Database, Db
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.transcript import Transcript
+
+_CHATS_KEPT = 16
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    transcript: Transcript
+    index: Index
+
+    @property
+    def chat(self) -> ChatInfo:
+        return self.transcript.chat
+
+    def before(self, number: int) -> "Snapshot":
+        return replace(self, transcript=self.transcript.before(number))
+
+
+class Snapshots:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._held: dict[str, Snapshot] = {}  # least recently used first
+        self._lock = threading.Lock()
+
+    def story(self, chat_id: str, model: str | None) -> list[Snapshot]:
+        """A chat after its predecessors, each cut where its sequel began, with this model's vectors."""
+        with self._lock, self._database.read() as db:
+            story = [self._current(db, chat_id, model)]
+            while earlier := story[0].chat.predecessor_id:
+                story.insert(0, self._current(db, earlier, model).before(story[0].chat.predecessor_end + 1))
+            for stale in list(self._held)[: -max(_CHATS_KEPT, len(story))]:
+                del self._held[stale]
+            return story
+
+    def _current(self, db: Db, chat_id: str, model: str | None) -> Snapshot:
+        # Taken out while it is patched: a patch that fails halfway must not be applied on top of.
+        held = self._held.pop(chat_id, None)
+        chat = chats.load(db, chat_id)
+        if held and held.chat.created_at == chat.created_at and held.index.model == model and not held.index.wasteful:
+            transcript, index = replace(held.transcript, chat=chat), held.index
+            touched = changes.touched_since(db, chat_id, held.chat.revision)
+        else:
+            transcript, index, touched = Transcript(chat), Index(model), [(1, changes.LAST_NUMBER)]
+        for first, last in touched:
+            transcript = transcript.patched(first, last, messages.load(db, chat_id, first, last))
+            index = index.patched(first, last, passages.load(db, chat_id, first, last, model))
+        self._held[chat_id] = Snapshot(transcript, index)
+        return self._held[chat_id]

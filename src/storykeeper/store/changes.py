@@ -1,0 +1,50 @@
+"""The log of which messages each write touched."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import exists, insert, select, update
+
+from storykeeper.store.database import Db
+from storykeeper.store.tables import changes, chats
+
+LAST_NUMBER = 2**31 - 1
+_MOST_RANGES = 20
+
+
+def log(db: Db, chat_id: str, first: int = 0, last: int = 0, *, affects_story: bool = True) -> None:
+    """Record a write. With no range, it touched the chat's cast or settings and no message."""
+    bump = update(chats).where(chats.c.id == chat_id).values(revision=chats.c.revision + 1)
+    revision = db.execute(bump.returning(chats.c.revision)).scalar_one()
+    row = {"revision": revision, "first": first, "last": last, "affects_story": affects_story}
+    db.execute(insert(changes), {"chat_id": chat_id, **row})
+
+
+def touched_since(db: Db, chat_id: str, revision: int) -> list[tuple[int, int]]:
+    rows = db.execute(
+        select(changes.c.first, changes.c.last).where(
+            changes.c.chat_id == chat_id, changes.c.revision > revision, changes.c.last > 0
+        )
+    )
+    return joined((first, last) for first, last in rows)
+
+
+def joined(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """A few ordered ranges that cover all of these."""
+    result: list[tuple[int, int]] = []
+    for first, last in sorted(ranges):
+        if result and first <= result[-1][1] + 1:
+            result[-1] = (result[-1][0], max(last, result[-1][1]))
+        else:
+            result.append((first, last))
+    return result if len(result) <= _MOST_RANGES else [(result[0][0], result[-1][1])]
+
+
+def story_changed_since(db: Db, chat_id: str, revision: int, *, before: int) -> bool:
+    """Whether the cast, the settings or any message before this number has changed."""
+    later = exists().where(
+        changes.c.chat_id == chat_id,
+        changes.c.revision > revision,
+        changes.c.first < before,
+        changes.c.affects_story,
+    )
+    return bool(db.scalar(select(later)))

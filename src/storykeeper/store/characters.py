@@ -1,0 +1,79 @@
+"""Characters, which outlive any one chat."""
+
+import secrets
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Row, insert, select, update
+
+from storykeeper.store import changes
+from storykeeper.store.database import Db
+from storykeeper.store.tables import characters, members
+from storykeeper.story.cards import Card
+from storykeeper.story.cast import Character, Kind, find_character
+from storykeeper.story.text import clean_name
+
+
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
+def from_row(row: Row[*tuple[Any, ...]]) -> Character:
+    card = Card.model_validate(row.card) if row.card else None
+    return Character(row.id, row.name, row.kind, tuple(row.aliases), card)
+
+
+def _values(character: Character) -> dict[str, Any]:
+    card = character.card.model_dump(mode="json", exclude_defaults=True) if character.card else None
+    return {"name": character.name, "kind": character.kind, "aliases": character.aliases, "card": card}
+
+
+def every(db: Db, kind: Kind | None = None) -> list[Character]:
+    query = select(characters).where(characters.c.merged_into.is_(None)).order_by(characters.c.name)
+    return [from_row(row) for row in db.execute(query.where(characters.c.kind == kind) if kind else query)]
+
+
+def by_id(db: Db, character_id: str) -> Character | None:
+    """The character with this id, or the one it was merged into."""
+    row = db.execute(select(characters).where(characters.c.id == character_id)).first()
+    if row is None:
+        return None
+    return by_id(db, row.merged_into) if row.merged_into else from_row(row)
+
+
+def add(db: Db, character: Character) -> Character:
+    db.execute(insert(characters), {"id": character.id, **_values(character)})
+    return character
+
+
+def named(db: Db, name: str, kind: Kind) -> Character:
+    """The only character of this kind that goes by this name or id, or a new one."""
+    name = clean_name(name)
+    return find_character(every(db, kind), name) or add(db, Character(new_id(), name, kind))
+
+
+def with_card(db: Db, card: Card) -> Character:
+    """The character that has this very card, or a new one. Sharing a name is not enough."""
+    wanted = _values(Character("", card.name, card=card))["card"]
+    for row in db.execute(select(characters.c.id, characters.c.card)).all():
+        if row.card == wanted and (found := by_id(db, row.id)):
+            return found
+    return add(db, Character(new_id(), clean_name(card.name), card=card))
+
+
+def save(db: Db, character: Character) -> Character:
+    db.execute(update(characters).where(characters.c.id == character.id).values(_values(character)))
+    for chat_id in chats_with(db, character.id):
+        changes.log(db, chat_id, 1, changes.LAST_NUMBER)  # its messages carry the name
+    return character
+
+
+def retire(db: Db, merged: Character, survivor: Character) -> Character:
+    """Let the survivor answer to the other's names, and take its card if it has none."""
+    db.execute(update(characters).where(characters.c.id == merged.id).values(merged_into=survivor.id))
+    aliases = dict.fromkeys(name for name in (*survivor.aliases, *merged.names) if name != survivor.name)
+    return save(db, replace(survivor, aliases=tuple(aliases), card=survivor.card or merged.card))
+
+
+def chats_with(db: Db, character_id: str) -> list[str]:
+    return list(db.scalars(select(members.c.chat_id).where(members.c.character_id == character_id)))

@@ -1,0 +1,131 @@
+"""Chats and their casts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Table, delete, func, insert, literal, select, true, update
+
+from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.store import changes, characters, replies, tables
+from storykeeper.store.database import Db
+from storykeeper.store.tables import chats, members
+from storykeeper.story.cast import Member
+from storykeeper.story.chats import ChatInfo, Mode
+from storykeeper.story.settings import Settings
+
+MAX_CAST = 2_000
+_MEMBER_FIELDS = [field.name for field in fields(Member) if field.name != "character"]
+
+
+@dataclass(frozen=True, slots=True)
+class ChatListing:
+    id: str
+    title: str
+    mode: Mode
+    messages: int
+    last_message_at: datetime | None
+
+
+def listing(db: Db) -> list[ChatListing]:
+    of_chat = tables.messages.c.chat_id == chats.c.id
+    count = select(func.count()).where(of_chat).scalar_subquery()
+    last_at = select(func.max(tables.messages.c.at)).where(of_chat).scalar_subquery()
+    rows = db.execute(select(chats.c.id, chats.c.title, chats.c.mode, count, last_at).order_by(chats.c.created_at))
+    return [
+        ChatListing(chat_id, title, mode, total, None if at is None else datetime.fromtimestamp(at, UTC))
+        for chat_id, title, mode, total, at in rows
+    ]
+
+
+def titles(db: Db) -> dict[str, str]:
+    return {row.id: row.title for row in db.execute(select(chats.c.id, chats.c.title))}
+
+
+def revision(db: Db, chat_id: str) -> int | None:
+    return db.scalar(select(chats.c.revision).where(chats.c.id == chat_id))
+
+
+def load(db: Db, chat_id: str) -> ChatInfo:
+    row = db.execute(select(chats).where(chats.c.id == chat_id)).first()
+    if row is None:
+        raise NotFound(f"There is no chat {chat_id}; it may have been deleted.")
+    cast = db.execute(
+        select(members, tables.characters)
+        .join_from(members, tables.characters)
+        .where(members.c.chat_id == chat_id)
+        .order_by(members.c.position)
+    )
+    values: dict[str, Any] = {
+        **row._mapping,
+        "settings": Settings.model_validate(row.settings),
+        "created_at": datetime.fromtimestamp(row.created_at, UTC),
+        "members": tuple(
+            Member(characters.from_row(m), **{name: getattr(m, name) for name in _MEMBER_FIELDS}) for m in cast
+        ),
+    }
+    return ChatInfo(**values)
+
+
+def _values(chat: ChatInfo) -> dict[str, Any]:
+    return {column.name: getattr(chat, column.name) for column in chats.c} | {
+        "settings": chat.settings.model_dump(mode="json", exclude_defaults=True),
+        "created_at": chat.created_at.timestamp(),
+    }
+
+
+def add(db: Db, chat: ChatInfo) -> None:
+    db.execute(insert(chats), _values(chat))
+    _write_members(db, chat.id, chat.members)
+
+
+def change(db: Db, chat_id: str, *, affects_story: bool = True, **values: Any) -> None:
+    """Set some of `ChatInfo`'s fields."""
+    chat = replace(load(db, chat_id), **values)
+    db.execute(update(chats).where(chats.c.id == chat_id).values(_values(chat)))
+    if "members" in values:
+        _write_members(db, chat_id, chat.members)
+    changes.log(db, chat_id, affects_story=affects_story)
+
+
+def put_member(db: Db, chat: ChatInfo, member: Member) -> None:
+    """Add a member to the cast, or replace the one with its id."""
+    cast = {each.id: each for each in (*chat.members, member)}
+    change(db, chat.id, members=tuple(cast.values()))
+
+
+def _write_members(db: Db, chat_id: str, cast: Sequence[Member]) -> None:
+    if len(cast) > MAX_CAST:
+        raise InvalidInput(f"A chat may have {MAX_CAST:,} speakers; this one would have {len(cast):,}.")
+    db.execute(delete(members).where(members.c.chat_id == chat_id))
+    rows = [
+        {"chat_id": chat_id, "character_id": member.id, "position": position}
+        | {name: getattr(member, name) for name in _MEMBER_FIELDS}
+        for position, member in enumerate(cast)
+    ]
+    db.execute(insert(members), rows)
+
+
+def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> None:
+    """Give a new chat another's lorebooks, and its messages up to a number with all made from them."""
+    copied: tuple[Table, ...] = (
+        tables.chat_lorebooks,
+        tables.lore_vectors,
+        tables.messages,
+        tables.versions,
+        tables.passages,
+    )
+    for table in copied:
+        columns = [literal(target_id) if column.name == "chat_id" else column for column in table.c]
+        in_range = table.c.number <= through if "number" in table.c else true()
+        rows = select(*columns).where(table.c.chat_id == source_id, in_range)
+        db.execute(insert(table).from_select(table.c.keys(), rows))
+
+
+def remove(db: Db, chat_id: str) -> None:
+    chat = load(db, chat_id)
+    replies.drop_requests_quoting(db, chat_id)
+    for sequel_id in db.scalars(select(chats.c.id).where(chats.c.predecessor_id == chat_id)).all():
+        change(db, sequel_id, predecessor_id=chat.predecessor_id, predecessor_end=chat.predecessor_end)
+    db.execute(delete(chats).where(chats.c.id == chat_id))

@@ -1,0 +1,41 @@
+"""Small named values: the keeper's options, its connections, and each chat's open problems."""
+
+from typing import Any
+
+from sqlalchemy import delete, insert, select
+
+from storykeeper.store import tables
+from storykeeper.store.database import Db
+
+
+def options(db: Db) -> dict[str, Any]:
+    return {row.name: row.value for row in db.execute(select(tables.options))}
+
+
+def set_option(db: Db, name: str, value: Any) -> None:
+    db.execute(delete(tables.options).where(tables.options.c.name == name))
+    if value is not None:
+        db.execute(insert(tables.options), {"name": name, "value": value})
+
+
+def connections(db: Db) -> dict[str, dict[str, Any]]:
+    rows = db.execute(select(tables.connections).order_by(tables.connections.c.name))
+    return {row.name: row.details for row in rows}
+
+
+def set_connection(db: Db, name: str, details: dict[str, Any] | None) -> None:
+    db.execute(delete(tables.connections).where(tables.connections.c.name == name))
+    if details is not None:
+        db.execute(insert(tables.connections), {"name": name, "details": details})
+
+
+def problems(db: Db, chat_id: str) -> dict[str, str]:
+    rows = db.execute(select(tables.problems).where(tables.problems.c.chat_id == chat_id))
+    return {row.job: row.text for row in rows}
+
+
+def set_problem(db: Db, chat_id: str, job: str, text: str | None) -> None:
+    p = tables.problems.c
+    db.execute(delete(tables.problems).where(p.chat_id == chat_id, p.job == job))
+    if text is not None:
+        db.execute(insert(tables.problems), {"chat_id": chat_id, "job": job, "text": text})

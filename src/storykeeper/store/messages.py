@@ -1,0 +1,175 @@
+"""The transcript. Every write here also updates the search terms and the change log."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, Table, and_, delete, func, insert, select, update
+
+from storykeeper.errors import NotFound
+from storykeeper.store import changes, passages, replies
+from storykeeper.store.changes import LAST_NUMBER
+from storykeeper.store.database import Db
+from storykeeper.store.tables import characters, chats, messages, versions
+from storykeeper.story.chats import MessageRecord
+from storykeeper.story.messages import EVERYONE, Attachment, Audience, Message, Version
+
+_m, _v = messages.c, versions.c
+_ACTIVE = (
+    select(_m.number, characters.c.name, _m.speaker_id, _m.role, _v.text, _m.at, _m.audience)
+    .add_columns(_m.archived, _m.pinned, _m.forgotten, _m.active, _v.reasoning, _v.attachments, _v.interrupted)
+    .join_from(messages, versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active))
+    .join(characters, characters.c.id == _m.speaker_id)
+)
+
+
+def _within(table: Table, chat_id: str, first: int, last: int) -> ColumnElement[bool]:
+    first, last = (max(0, min(number, LAST_NUMBER)) for number in (first, last))
+    return and_(table.c.chat_id == chat_id, table.c.number.between(first, last))
+
+
+def load(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER, limit: int | None = None) -> list[Message]:
+    """The messages in a range, or the newest `limit` of them, in order."""
+    rows = db.execute(_ACTIVE.where(_within(messages, chat_id, first, last)).order_by(_m.number.desc()).limit(limit))
+    return [
+        Message(
+            *(chat_id, number, name, speaker_id, role, text, datetime.fromtimestamp(at, UTC), _audience(audience)),
+            *(archived, pinned, forgotten, active, reasoning, _attachments(attached), interrupted),
+        )
+        for (
+            number, name, speaker_id, role, text, at, audience,
+            archived, pinned, forgotten, active, reasoning, attached, interrupted,
+        ) in reversed(rows.all())
+    ]  # fmt: skip
+
+
+def one(db: Db, chat_id: str, number: int) -> Message:
+    for message in load(db, chat_id, number, number):
+        return message
+    raise NotFound(f"This chat has no message {number}.")
+
+
+def count(db: Db, chat_id: str) -> int:
+    return db.scalar(select(func.count()).where(_m.chat_id == chat_id)) or 0
+
+
+def stored_times(db: Db, chat_id: str) -> dict[int, datetime]:
+    rows = db.execute(select(_m.number, _m.stored_at).where(_m.chat_id == chat_id))
+    return {number: datetime.fromtimestamp(at, UTC) for number, at in rows}
+
+
+def records(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER) -> list[MessageRecord]:
+    wordings: dict[int, list[Version]] = defaultdict(list)
+    for v in db.execute(select(versions).where(_within(versions, chat_id, first, last)).order_by(_v.position)):
+        version = Version(v.text, v.reasoning, _attachments(v.attachments), v.interrupted, v.extra or {})
+        wordings[v.number].append(version)
+    return [
+        MessageRecord(
+            *(m.number, m.speaker_id, m.role, datetime.fromtimestamp(m.at, UTC), tuple(wordings[m.number])),
+            *(m.active, _audience(m.audience), m.archived, m.pinned, m.forgotten),
+        )
+        for m in db.execute(select(messages).where(_within(messages, chat_id, first, last)).order_by(_m.number))
+    ]
+
+
+def record(db: Db, chat_id: str, number: int) -> MessageRecord:
+    for found in records(db, chat_id, number, number):
+        return found
+    raise NotFound(f"This chat has no message {number}.")
+
+
+def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
+    """Store messages, in order, whose numbers this chat has not used."""
+    if not new:
+        return
+    now = time.time()
+    db.execute(insert(messages), [_message_row(chat_id, m) | {"stored_at": now} for m in new])
+    db.execute(insert(versions), [row for m in new for row in _version_rows(chat_id, m)])
+    passages.add(db, chat_id, new)
+    db.execute(update(chats).where(chats.c.id == chat_id).values(next_number=new[-1].number + 1))
+    changes.log(db, chat_id, new[0].number, new[-1].number)
+
+
+def rewrite(db: Db, chat_id: str, message: MessageRecord) -> Message:
+    """Store a message's new state. This is the one way that a stored message changes."""
+    number = message.number
+    db.execute(update(messages).where(_within(messages, chat_id, number, number)).values(_message_row(chat_id, message)))
+    db.execute(delete(versions).where(_within(versions, chat_id, number, number)))
+    db.execute(insert(versions), _version_rows(chat_id, message))
+    passages.refresh(db, chat_id, message)
+    changes.log(db, chat_id, number, number)
+    return one(db, chat_id, number)
+
+
+def set_forgotten(db: Db, chat_id: str, first: int, last: int, forgotten: bool) -> None:
+    """Take a range out of the search index, or index it afresh."""
+    db.execute(update(messages).where(_within(messages, chat_id, first, last)).values(forgotten=forgotten))
+    passages.remove(db, chat_id, first, last)
+    if not forgotten:
+        passages.add(db, chat_id, records(db, chat_id, first, last))
+    changes.log(db, chat_id, first, last)
+
+
+def remove(db: Db, chat_id: str, number: int) -> None:
+    one(db, chat_id, number)
+    replies.drop_requests_quoting(db, chat_id, number)
+    db.execute(delete(messages).where(_within(messages, chat_id, number, number)))
+    changes.log(db, chat_id, number, number)
+
+
+def reassign(db: Db, chat_id: str, old_id: str, new_id: str) -> None:
+    """Put one character in another's place, as speaker and in every audience."""
+    here = _m.chat_id == chat_id
+    db.execute(update(messages).where(here, _m.speaker_id == old_id).values(speaker_id=new_id))
+    renamed = func.replace(_m.audience, json.dumps(old_id), json.dumps(new_id))
+    db.execute(update(messages).where(here, _m.audience.is_not(None)).values(audience=renamed))
+    changes.log(db, chat_id, 1, LAST_NUMBER)
+
+
+def _message_row(chat_id: str, m: MessageRecord) -> dict[str, Any]:
+    return {
+        "chat_id": chat_id,
+        "number": m.number,
+        "speaker_id": m.speaker_id,
+        "role": m.role,
+        "at": m.at.timestamp(),
+        "active": m.active,
+        "audience": None if m.audience == EVERYONE else json.dumps(asdict(m.audience), default=sorted),
+        "off_record": m.audience.off_record,
+        "archived": m.archived,
+        "pinned": m.pinned,
+        "forgotten": m.forgotten,
+    }
+
+
+def _version_rows(chat_id: str, message: MessageRecord) -> list[dict[str, Any]]:
+    return [
+        {
+            "chat_id": chat_id,
+            "number": message.number,
+            "position": position,
+            "text": v.text,
+            "reasoning": v.reasoning,
+            "attachments": json.dumps([asdict(a) for a in v.attachments]) if v.attachments else None,
+            "interrupted": v.interrupted,
+            "extra": v.extra or None,
+        }
+        for position, v in enumerate(message.versions)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _audience(stored: str | None) -> Audience:
+    if stored is None:
+        return EVERYONE
+    values = json.loads(stored)
+    return Audience(**{name: frozenset(v) if isinstance(v, list) else v for name, v in values.items()})
+
+
+def _attachments(stored: str | None) -> tuple[Attachment, ...]:
+    return tuple(Attachment(**values) for values in json.loads(stored)) if stored else ()

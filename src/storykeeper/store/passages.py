@@ -1,0 +1,111 @@
+"""The searchable pieces of each message's active version: their terms and their vectors."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Select, and_, bindparam, case, delete, insert, or_, select, update
+
+from storykeeper.store import changes
+from storykeeper.store.database import Db
+from storykeeper.store.tables import messages, passages
+from storykeeper.story.chats import MessageRecord, StoredVector
+from storykeeper.story.messages import memorable_text
+from storykeeper.story.passages import passages as split
+from storykeeper.story.text import fingerprint
+from storykeeper.story.words import terms
+
+_p = passages.c
+
+
+class PassageRow(NamedTuple):
+    number: int
+    start: int
+    end: int
+    asks: bool
+    terms: bytes  # little-endian 32-bit hashes
+    vector: bytes | None
+
+
+class Unembedded(NamedTuple):
+    number: int
+    start: int
+    end: int
+    fingerprint: str
+
+
+def _rows(chat_id: str, message: MessageRecord) -> Iterator[dict[str, Any]]:
+    text = "" if message.forgotten else memorable_text(message.versions[message.active])
+    for span in split(text):
+        piece = text[span.start : span.end]
+        found = terms(piece)
+        yield {
+            "chat_id": chat_id,
+            "number": message.number,
+            "start": span.start,
+            "end": span.end,
+            "fingerprint": fingerprint(piece),
+            "asks": "?" in piece or "？" in piece,
+            "terms": struct.pack(f"<{len(found)}I", *found),
+            "model": "",
+            "vector": None,
+        }
+
+
+def add(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
+    if rows := [row for message in new for row in _rows(chat_id, message)]:
+        db.execute(insert(passages), rows)
+
+
+def remove(db: Db, chat_id: str, first: int, last: int) -> None:
+    db.execute(delete(passages).where(_p.chat_id == chat_id, _p.number.between(first, last)))
+
+
+def refresh(db: Db, chat_id: str, message: MessageRecord) -> None:
+    """Index a message as it now stands, keeping the vectors of passages that did not change."""
+    kept = vectors(db, chat_id, message.number, message.number)
+    remove(db, chat_id, message.number, message.number)
+    add(db, chat_id, [message])
+    _write_vectors(db, chat_id, kept)
+
+
+def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> list[PassageRow]:
+    """Passages in story order, with their vectors only where this model made them."""
+    vector = case((_p.model == model, _p.vector))
+    query = select(_p.number, _p.start, _p.end, _p.asks, _p.terms, vector)
+    rows = db.execute(query.where(_p.chat_id == chat_id, _p.number.between(first, last)).order_by(_p.number, _p.start))
+    return [PassageRow(*row) for row in rows]
+
+
+def _unembedded(chat_id: str, model: str, after: int) -> Select[int, int, int, str]:
+    # Two ranges, because "not equal" cannot use the index.
+    other_model = or_(and_(_p.chat_id == chat_id, _p.model < model), and_(_p.chat_id == chat_id, _p.model > model))
+    query = select(_p.number, _p.start, _p.end, _p.fingerprint).join_from(passages, messages)
+    return query.where(other_model, _p.number + 0 > after, ~messages.c.off_record)
+
+
+def unembedded(db: Db, chat_id: str, model: str, *, after: int = 0) -> list[Unembedded]:
+    """Passages with no vector from this model, newest first. The user's private notes never get one."""
+    rows = db.execute(_unembedded(chat_id, model, after))
+    return sorted((Unembedded(*row) for row in rows), reverse=True)
+
+
+def vectors(db: Db, chat_id: str, first: int = 1, last: int = changes.LAST_NUMBER) -> list[StoredVector]:
+    query = select(_p.number, _p.fingerprint, _p.model, _p.vector)
+    rows = db.execute(query.where(_p.chat_id == chat_id, _p.number.between(first, last), _p.vector.is_not(None)))
+    return [StoredVector(*row) for row in rows]
+
+
+def save_vectors(db: Db, chat_id: str, made: Sequence[StoredVector]) -> None:
+    """Store vectors, except any whose passage has changed or gone since it was read."""
+    _write_vectors(db, chat_id, made)
+    for first, last in changes.joined((vector.number, vector.number) for vector in made):
+        changes.log(db, chat_id, first, last, affects_story=False)
+
+
+def _write_vectors(db: Db, chat_id: str, made: Sequence[StoredVector]) -> None:
+    if not made:
+        return
+    same_text = and_(_p.chat_id == chat_id, _p.number == bindparam("n"), _p.fingerprint == bindparam("f"))
+    rows = [{"n": v.number, "f": v.fingerprint, "model": v.model, "vector": v.vector} for v in made]
+    db.execute(update(passages).where(same_text), rows)

@@ -1,0 +1,56 @@
+"""What each reply was asked with: its report for good, and the exact request for a while."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import delete, func, insert, select, update
+
+from storykeeper.store.database import Db
+from storykeeper.store.tables import replies
+
+KEPT_REQUESTS = 20
+_r = replies.c
+
+
+@dataclass(frozen=True, slots=True)
+class SavedReply:
+    number: int
+    version: int
+    report: dict[str, Any]
+    basis: Mapping[str, int]
+    request: dict[str, Any] | None
+
+
+def add(db: Db, chat_id: str, reply: SavedReply) -> None:
+    sequence = (db.scalar(select(func.max(_r.sequence)).where(_r.chat_id == chat_id)) or 0) + 1
+    values = {name: getattr(reply, name) for name in SavedReply.__slots__}
+    db.execute(insert(replies), {"chat_id": chat_id, "sequence": sequence, **values})
+    expired = _r.sequence == sequence - KEPT_REQUESTS
+    db.execute(update(replies).where(_r.chat_id == chat_id, expired).values(request=None))
+
+
+def of_message(db: Db, chat_id: str, number: int) -> list[SavedReply]:
+    query = select(_r.number, _r.version, _r.report, _r.basis, _r.request)
+    rows = db.execute(query.where(_r.chat_id == chat_id, _r.number == number).order_by(_r.sequence))
+    return [SavedReply(*row) for row in rows]
+
+
+def newest_number(db: Db, chat_id: str) -> int | None:
+    return db.scalar(select(_r.number).where(_r.chat_id == chat_id).order_by(_r.sequence.desc()).limit(1))
+
+
+def drop_requests_quoting(db: Db, chat_id: str, number: int | None = None) -> None:
+    """Drop every saved request, in any chat, that holds this message, or any message of this chat."""
+    saved = db.execute(select(_r.chat_id, _r.sequence, _r.report).where(_r.request.is_not(None))).all()
+    for owner, sequence, report in saved:
+        quoted = [(owner, n) for n in report["live"]] + [(q["chat"], q["number"]) for q in report["recalled"]]
+        if any(chat == chat_id and number in (None, n) for chat, n in quoted):
+            db.execute(update(replies).where(_r.chat_id == owner, _r.sequence == sequence).values(request=None))
+
+
+def remove_version(db: Db, chat_id: str, number: int, version: int) -> None:
+    drop_requests_quoting(db, chat_id, number)
+    of_this = (_r.chat_id == chat_id, _r.number == number)
+    db.execute(delete(replies).where(*of_this, _r.version == version))
+    db.execute(update(replies).where(*of_this, _r.version > version).values(version=_r.version - 1))

@@ -1,0 +1,184 @@
+"""The schema.
+
+Everything in a chat is anchored to (chat, message number). Numbers never change, and a branch keeps them,
+so branching copies rows and whatever points at a message stays right in both chats.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+
+def _required(name: str, kind: Any, *constraints: ForeignKey) -> Column[Any]:
+    return Column(name, kind, *constraints, nullable=False)
+
+
+def _key(name: str, kind: Any, *constraints: ForeignKey) -> Column[Any]:
+    return Column(name, kind, *constraints, primary_key=True)
+
+
+def _chat_key() -> Column[Any]:
+    return _key("chat_id", Text, ForeignKey("chats.id", ondelete="CASCADE"))
+
+
+def _of_message(*more_keys: Column[Any]) -> tuple[Any, ...]:
+    """The key of a row that goes when its message does."""
+    parent = ForeignKeyConstraint(
+        ["chat_id", "number"], ["messages.chat_id", "messages.number"], ondelete="CASCADE"
+    )
+    return _key("chat_id", Text), _key("number", Integer), *more_keys, parent
+
+
+_OPTIONAL_JSON = JSON(none_as_null=True)
+
+# --- What the user wrote or decided ---
+
+options = Table("options", metadata, _key("name", Text), _required("value", JSON))
+
+connections = Table("connections", metadata, _key("name", Text), _required("details", JSON))
+
+characters = Table(
+    "characters",
+    metadata,
+    _key("id", Text),
+    _required("name", Text),
+    _required("kind", Text),
+    _required("aliases", JSON),
+    Column("card", _OPTIONAL_JSON),
+    # A merged character's row stays, so that its card is not lost and its id still leads somewhere.
+    Column("merged_into", Text, ForeignKey("characters.id")),
+)
+
+lorebooks = Table("lorebooks", metadata, _key("id", Text), _required("name", Text), _required("book", JSON))
+
+chats = Table(
+    "chats",
+    metadata,
+    _key("id", Text),
+    _required("story_id", Text),
+    _required("title", Text),
+    _required("mode", Text),
+    _required("user_id", Text, ForeignKey("characters.id")),
+    Column("narrator_id", Text, ForeignKey("characters.id")),
+    Column("predecessor_id", Text, ForeignKey("chats.id")),
+    _required("predecessor_end", Integer),
+    _required("settings", JSON),
+    Column("start_mark", Integer),
+    Column("window_lifted_at", Integer),
+    _required("next_number", Integer),
+    _required("unprepared_through", Integer),
+    _required("revision", Integer),
+    _required("token_scale", Double),
+    _required("created_at", Double),
+    _required("extra", JSON),
+)
+
+members = Table(
+    "members",
+    metadata,
+    _chat_key(),
+    _key("character_id", Text, ForeignKey("characters.id")),
+    _required("position", Integer),
+    _required("knows_from", Integer),
+    _required("knowledge_confirmed", Boolean),
+    Column("start_mark", Integer),
+    _required("muted", Boolean),
+)
+
+chat_lorebooks = Table(
+    "chat_lorebooks",
+    metadata,
+    _chat_key(),
+    _key("lorebook_id", Text, ForeignKey("lorebooks.id", ondelete="CASCADE")),
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    _chat_key(),
+    _key("number", Integer),
+    _required("speaker_id", Text, ForeignKey("characters.id")),
+    _required("role", Text),
+    _required("at", Double),
+    _required("active", Integer),
+    Column("audience", Text),  # JSON; null for everyone
+    _required("off_record", Boolean),
+    _required("archived", Boolean),
+    _required("pinned", Boolean),
+    _required("forgotten", Boolean),
+    _required("stored_at", Double),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    *_of_message(_key("position", Integer)),
+    _required("text", Text),
+    _required("reasoning", Text),
+    Column("attachments", Text),  # JSON; null for none
+    _required("interrupted", Boolean),
+    Column("extra", _OPTIONAL_JSON),
+)
+
+# --- What is derived from it ---
+
+# Each write names the messages it touched, so a process that holds the chat in memory rereads only those.
+changes = Table(
+    "changes",
+    metadata,
+    _chat_key(),
+    _key("revision", Integer),
+    _required("first", Integer),
+    _required("last", Integer),
+    _required("affects_story", Boolean),
+)
+
+passages = Table(
+    "passages",
+    metadata,
+    *_of_message(_key("start", Integer)),
+    _required("end", Integer),
+    _required("fingerprint", Text),
+    _required("asks", Boolean),
+    _required("terms", LargeBinary),
+    _required("model", Text),  # empty while there is no vector
+    Column("vector", LargeBinary),
+    Index("passages_by_model", "chat_id", "model", "number"),
+)
+
+lore_vectors = Table(
+    "lore_vectors",
+    metadata,
+    _chat_key(),
+    _key("fingerprint", Text),
+    _key("model", Text),
+    _required("vector", LargeBinary),
+)
+
+replies = Table(
+    "replies",
+    metadata,
+    *_of_message(_key("sequence", Integer)),
+    _required("version", Integer),
+    _required("report", JSON),
+    _required("basis", JSON),  # the revision of each chat that the prompt was built from
+    Column("request", _OPTIONAL_JSON),
+    Index("replies_in_order", "chat_id", "sequence"),
+)
+
+problems = Table("problems", metadata, _chat_key(), _key("job", Text), _required("text", Text))

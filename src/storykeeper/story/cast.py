@@ -1,0 +1,89 @@
+"""Characters, their place in a chat, and whose turn it is."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import regex
+
+from storykeeper.errors import Ambiguous
+from storykeeper.story.cards import Card
+from storykeeper.story.messages import Message
+from storykeeper.story.text import fold
+from storykeeper.story.words import whole_phrase
+
+# A persona is played by the user. A voice signs narration or notes and never replies.
+Kind = Literal["character", "persona", "voice"]
+
+
+@dataclass(frozen=True, slots=True)
+class Character:
+    id: str
+    name: str
+    kind: Kind = "character"
+    aliases: tuple[str, ...] = ()
+    card: Card | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        nickname = (self.card.nickname,) if self.card and self.card.nickname else ()
+        return (self.name, *self.aliases, *nickname)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A character in one chat."""
+
+    character: Character
+    knows_from: int = 1
+    knowledge_confirmed: bool = True
+    start_mark: int | None = None
+    muted: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.character.id
+
+    @property
+    def name(self) -> str:
+        return self.character.name
+
+
+def find_character(characters: Iterable[Character], name: str) -> Character | None:
+    """The only character with this id or name, if any. An id outranks a name, and a name an alias."""
+    candidates, wanted = list(characters), fold(" ".join(name.split()))
+    fits = (
+        [c for c in candidates if c.id == name]
+        or [c for c in candidates if c.name == name]
+        or [c for c in candidates if fold(c.name) == wanted]
+        or [c for c in candidates if wanted in map(fold, c.names)]
+    )
+    if len(fits) > 1:
+        choices = ", ".join(f"{c.id} ({_distinguishing_mark(c)})" for c in fits)
+        raise Ambiguous(f"Several characters are called {name}. Give one of these ids instead: {choices}.")
+    return fits[0] if fits else None
+
+
+def _distinguishing_mark(character: Character) -> str:
+    if character.card is None:
+        return "no card"
+    return " ".join(character.card.description.split())[:40] or "a card with no description"
+
+
+def first_mention(character: Character, text: str) -> int | None:
+    """Where a text first names a character."""
+    match = regex.search("|".join(whole_phrase(fold(name)) for name in character.names), fold(text))
+    return match.start() if match else None
+
+
+def next_speakers(members: Sequence[Member], recent: Sequence[Message], *, by_mention: bool) -> list[Member]:
+    """Who replies next: those the user just named, or else whoever has been silent longest."""
+    able = [member for member in members if not member.muted]
+    last_spoke = {message.speaker_id: message.number for message in recent}
+    prompting = next((m for m in reversed(recent) if m.role == "user"), None)
+    if by_mention and prompting:
+        waiting = [member for member in able if last_spoke.get(member.id, 0) < prompting.number]
+        places = {member.id: first_mention(member.character, prompting.text) for member in waiting}
+        if named := [member for member in waiting if places[member.id] is not None]:
+            return sorted(named, key=lambda member: places[member.id] or 0)
+    return sorted(able, key=lambda member: last_spoke.get(member.id, 0))[:1]

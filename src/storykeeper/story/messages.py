@@ -1,0 +1,86 @@
+"""Messages, their versions and their audiences."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from storykeeper.story.text import estimate_tokens
+
+Role = Literal["user", "character", "narration"]
+
+# What a provider adds around each message, and a speaker's label.
+MESSAGE_OVERHEAD = 6
+
+_INLINE_IMAGE = re.compile(r"!\[[^\[\]\n]*\]\([^()\s]*(?: \"[^\"\n]*\")?\)|<img\b[^<>]*>")
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    """Who a message is kept from. The sets hold character ids."""
+
+    hidden_from: frozenset[str] = frozenset()
+    whisper_to: frozenset[str] | None = None
+    off_record: bool = False  # a note for the user alone, which reaches no model
+
+
+EVERYONE = Audience()
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A document with its text, or an image with its caption."""
+
+    name: str
+    text: str = ""
+    kind: Literal["text", "image"] = "text"
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """One wording of a message: the first, a swipe or an edit."""
+
+    text: str
+    reasoning: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    interrupted: bool = False
+    extra: dict[str, Any] = field(default_factory=dict)  # another program's fields, kept for export
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A message as it now stands: its text is that of the active version."""
+
+    chat: str
+    number: int
+    speaker: str
+    speaker_id: str
+    role: Role
+    text: str
+    at: datetime
+    audience: Audience
+    archived: bool
+    pinned: bool
+    forgotten: bool
+    version: int
+    reasoning: str
+    attachments: tuple[Attachment, ...]
+    interrupted: bool
+
+
+def memorable_text(content: Message | Version) -> str:
+    """What memory may draw on: the words and attached documents, without reasoning or images."""
+    documents = [f"[{a.name}]\n{a.text}" for a in content.attachments if a.kind == "text" and a.text]
+    return "\n\n".join([_INLINE_IMAGE.sub("", content.text), *documents]).strip()
+
+
+def live_text(message: Message) -> str:
+    """A message as it is sent while it is in the live window."""
+    if not message.attachments:
+        return message.text
+    attached = [f"[Attached {a.kind}: {a.name}]\n{a.text}".strip() for a in message.attachments]
+    return "\n\n".join([message.text, *attached])
+
+
+def live_size(message: Message) -> int:
+    return estimate_tokens(live_text(message)) + estimate_tokens(message.speaker) + MESSAGE_OVERHEAD

@@ -1,0 +1,145 @@
+"""A chat's settings. One definition serves the library and the command line."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any, Literal, Self, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
+
+from storykeeper.errors import InvalidInput
+
+Marker = Literal[
+    "instructions",
+    "character",
+    "persona",
+    "world",
+    "examples",
+    "chat_summary",
+    "history",
+    "current_scene_summary",
+    "lore",
+    "recalled_scenes",
+    "recalled_messages",
+    "facts",
+    "newest_turn",
+    "post_history",
+]
+ChatRole = Literal["system", "user", "assistant"]
+AnyOptions = TypeVar("AnyOptions", bound="Options")
+
+
+class Options(BaseModel):
+    """Values that users type, so a mistake is reported in one plain line."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Section(Options):
+    """A part of a preset: fixed `text`, or a `marker` that Storykeeper fills."""
+
+    name: str = Field("", pattern=r"^[\w -]{0,60}$")
+    marker: Marker | None = None
+    text: str = ""
+    role: ChatRole = "system"
+    group: str = Field("", pattern=r"^[\w -]{0,60}$")
+    enabled: bool = True
+
+
+# What changes from turn to turn comes last, so that providers can cache all that goes before.
+_DEFAULT_ORDER: tuple[Marker, ...] = (
+    "instructions",
+    "character",
+    "persona",
+    "world",
+    "examples",
+    "chat_summary",
+    "history",
+    "current_scene_summary",
+    "lore",
+    "recalled_scenes",
+    "facts",
+    "newest_turn",
+    "post_history",
+)
+
+
+class Preset(Options):
+    wrap: Literal["xml", "markdown", "none"] = "xml"
+    sections: tuple[Section, ...] = Field(tuple(Section(marker=m) for m in _DEFAULT_ORDER), max_length=200)
+
+
+class Settings(Options):
+    connection: str | None = Field(None, description="The connection that writes replies, if not the default.")
+    max_context: int = Field(65_000, ge=200, le=10_000_000, description="The most tokens in a prompt.")
+    memory_budget: int = Field(
+        6_500, ge=0, description="Tokens for memory within a prompt. A tenth of max_context or more is advised."
+    )
+    lore_budget: int = Field(2_000, ge=0, description="Tokens for lorebook entries within a prompt.")
+    max_reply: int = Field(1_024, ge=1, le=1_000_000, description="The most tokens in a reply.")
+    tail: int = Field(10, ge=0, description="Newest messages that stay when the live window jumps, if they fit.")
+    recall: bool = Field(True, description="Whether recalled messages enter the prompt.")
+    embeddings: str | None = Field(
+        None, description="builtin, multilingual, none or a connection's name, if not the default."
+    )
+    group_replies: Literal["one-by-one", "merged"] = Field(
+        "one-by-one", description="A request for each character, or one that voices them all."
+    )
+    turn_order: Literal["mention", "turn", "picked"] = Field(
+        "mention", description="Who replies in a group: whoever is named, each in turn, or only as picked."
+    )
+    instructions: str = Field("", description="Replaces the built-in instructions.")
+    persona: str = Field("", description="A description of the user's character.")
+    authors_note: str = Field("", description="A note placed inside the history.")
+    authors_note_depth: int = Field(4, ge=0, description="How many messages follow the author's note.")
+    samplers: dict[str, JsonValue] = Field({}, description="Sent with each request, such as temperature.")
+    time_zone: str = Field("UTC", description="The zone in which dates are shown and understood.")
+    preset: Preset = Field(Preset(), description="The order, roles and wrapping of a prompt's sections.")
+
+    @field_validator("time_zone")
+    @classmethod
+    def _zone_exists(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("expected a zone such as Asia/Kolkata") from None
+        return name
+
+    @field_validator("samplers")
+    @classmethod
+    def _leaves_the_request_alone(cls, samplers: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := {"messages", "system", "model", "stream", "max_tokens", "n"} & samplers.keys():
+            raise ValueError(f"{min(taken)} is set by Storykeeper")
+        return samplers
+
+    @model_validator(mode="after")
+    def _memory_fits(self) -> Self:
+        if self.memory_budget >= self.max_context:
+            raise ValueError(
+                f"memory_budget ({self.memory_budget:,}) must be less than max_context "
+                f"({self.max_context:,}); set both at once"
+            )
+        return self
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+
+def parse_options(kind: type[AnyOptions], values: Mapping[str, Any]) -> AnyOptions:
+    for name in values.keys() - kind.model_fields.keys():
+        close = difflib.get_close_matches(name, kind.model_fields, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(kind.model_fields)}."
+        raise InvalidInput(f"There is no setting called {name}. {hint}")
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise InvalidInput(f"{first_problem(error)}.") from None
+
+
+def first_problem(error: ValidationError) -> str:
+    """Where validation first failed and why, without the offending value, which may be private."""
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    cause = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {cause[0].lower()}{cause[1:]}" if place else cause

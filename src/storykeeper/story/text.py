@@ -1,0 +1,59 @@
+"""Checks and measures for text from users, files and models."""
+
+import hashlib
+import math
+import re
+import unicodedata
+
+from storykeeper.errors import InvalidInput
+
+MAX_TEXT = 2_000_000
+MAX_NAME = 200
+
+# Half an emoji, left where a front end cut a reply short, cannot be stored; nor can NUL.
+_UNSTORABLE = re.compile("[\ud800-\udfff\x00]")
+
+
+def clean_text(text: str) -> str:
+    if not isinstance(text, str):
+        raise InvalidInput(f"Expected text, not {type(text).__name__}.")
+    if len(text) > MAX_TEXT:
+        raise InvalidInput(f"A text may have {MAX_TEXT:,} characters; this one has {len(text):,}.")
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def clean_name(name: str) -> str:
+    """A name on one line, so that it can head a message without forging another."""
+    cleaned = " ".join(clean_text(name).split())
+    if not 0 < len(cleaned) <= MAX_NAME:
+        raise InvalidInput(f"A name needs 1 to {MAX_NAME} characters; this one has {len(cleaned):,}.")
+    return cleaned
+
+
+def fold(text: str) -> str:
+    """The form in which two spellings that look alike compare equal."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def fingerprint(*parts: str) -> str:
+    return hashlib.blake2b("\x00".join(parts).encode(), digest_size=10).hexdigest()
+
+
+def estimate_tokens(text: str) -> int:
+    """A slightly high guess at a text's tokens.
+
+    Tokenizers spend more on scripts that take more bytes, so each byte past a character's first adds to
+    the cost: about 0.27 tokens a Latin letter, 0.64 a Cyrillic one, and 1 in Devanagari or Chinese.
+    """
+    extra_bytes = 0 if text.isascii() else len(text.encode()) - len(text)
+    return math.ceil(len(text) / 3.7 + extra_bytes * 0.37)
+
+
+def fill_names(text: str, *, char: str, user: str) -> str:
+    """Fill in the name macros of cards, lorebooks and instructions."""
+    return re.sub(
+        r"\{\{\s*(char|user)\s*\}\}|<(bot|user)>",
+        lambda macro: user if (macro[1] or macro[2]).lower() == "user" else char,
+        text,
+        flags=re.IGNORECASE,
+    )

@@ -1,0 +1,71 @@
+"""Who may know what. Every read for a prompt or a search asks this module."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from storykeeper.story.cast import Member
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.messages import Message
+
+NEVER = 2**62
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """Whom a prompt or search is for: one character, several voiced at once, or (with no ids) the user."""
+
+    ids: tuple[str, ...]
+
+
+USER = Reader(())
+
+
+class _Access(Enum):
+    NONE = auto()
+    IF_PRESENT = auto()
+    ALWAYS = auto()
+
+
+def _access(member: Member, message: Message) -> _Access:
+    audience = message.audience
+    if member.id in audience.hidden_from:
+        return _Access.NONE
+    if member.id == message.speaker_id:
+        return _Access.ALWAYS
+    if audience.whisper_to is None:
+        return _Access.IF_PRESENT
+    return _Access.ALWAYS if member.id in audience.whisper_to else _Access.NONE
+
+
+def visible_from(chat: ChatInfo, reader: Reader, message: Message) -> int:
+    """The lowest number at which the reader sees a message with this one's speaker and audience.
+
+    Leaving the number out of the question lets one answer serve every message of the same kind.
+    """
+    if reader == USER:
+        return 0
+    if message.audience.off_record:
+        return NEVER
+    # Voicing the narrator with others must not hand them what only the narrator knows.
+    if reader.ids == (chat.narrator_id,):
+        return 0
+    members = [m for m in chat.members if m.id in reader.ids and m.id != chat.narrator_id]
+    starts = {_Access.NONE: NEVER, _Access.ALWAYS: 0}
+    return min((starts.get(_access(m, message), m.knows_from) for m in members), default=NEVER)
+
+
+def sees(chat: ChatInfo, reader: Reader, message: Message) -> bool:
+    return message.number >= visible_from(chat, reader, message)
+
+
+def secrecy_note(chat: ChatInfo, reader: Reader, message: Message) -> str:
+    """A label telling the model that not everyone knows this message, or nothing if all do."""
+    audience = message.audience
+    restricted = audience.hidden_from or audience.whisper_to is not None
+    if not restricted and len(reader.ids) < 2:
+        return ""
+    players = [member for member in chat.characters if member.id != chat.narrator_id]
+    knowing = [member.name for member in players if sees(chat, Reader((member.id,)), message)]
+    if len(knowing) == len(players):
+        return ""
+    return f"known only to {', '.join(knowing) or 'the narrator'}"
