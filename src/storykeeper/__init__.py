@@ -1,0 +1,79 @@
+"""Long-term memory for character chat. Start with `storykeeper.open()`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from storykeeper.errors import (
+    Ambiguous,
+    Error,
+    InvalidInput,
+    ModelError,
+    NotFound,
+    PromptTooLarge,
+    StorageError,
+)
+
+if TYPE_CHECKING:
+    from storykeeper.chat import Chat
+    from storykeeper.keeper import Keeper, open
+    from storykeeper.models.chat import Reasoning, Request, Stopped, Usage
+    from storykeeper.models.embeddings import Progress
+    from storykeeper.prompt.report import Prompt, Report
+    from storykeeper.story.cards import Card, Lorebook, LoreEntry
+    from storykeeper.story.cast import Character
+    from storykeeper.story.messages import Attachment, Message
+    from storykeeper.story.settings import Settings
+    from storykeeper.topics.stream import Reply
+
+__all__ = [
+    "Ambiguous",
+    "Attachment",
+    "Card",
+    "Character",
+    "Chat",
+    "Error",
+    "InvalidInput",
+    "Keeper",
+    "LoreEntry",
+    "Lorebook",
+    "Message",
+    "ModelError",
+    "NotFound",
+    "Progress",
+    "Prompt",
+    "PromptTooLarge",
+    "Reasoning",
+    "Reply",
+    "Report",
+    "Request",
+    "Settings",
+    "Stopped",
+    "StorageError",
+    "Usage",
+    "open",
+]
+
+# Imported on first use, so that `storykeeper --help` does not wait for NumPy and SQLAlchemy.
+_HOMES = {
+    "chat": ("Chat",),
+    "keeper": ("Keeper", "open"),
+    "models.chat": ("Reasoning", "Request", "Stopped", "Usage"),
+    "models.embeddings": ("Progress",),
+    "prompt.report": ("Prompt", "Report"),
+    "story.cards": ("Card", "Lorebook", "LoreEntry"),
+    "story.cast": ("Character",),
+    "story.messages": ("Attachment", "Message"),
+    "story.settings": ("Settings",),
+    "topics.stream": ("Reply",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"storykeeper.{module}"), name)
+        raise AttributeError(f"module 'storykeeper' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -21,7 +21,10 @@ _COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_toke
 def chat_model(endpoint: Endpoint) -> ChatModel:
     connection = endpoint.connection
     return ChatModel(
-        connection.model or "", partial(_stream, endpoint), partial(_body, endpoint), connection.context_window
+        connection.model or "",
+        partial(_stream, endpoint),
+        partial(_body, endpoint),
+        connection.context_window,
     )
 
 

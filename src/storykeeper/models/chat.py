@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
+from storykeeper.story.messages import THINK_CLOSE, THINK_OPEN
 from storykeeper.story.settings import ChatRole
 
 
@@ -68,9 +69,6 @@ def alternating(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
     return turns
 
 
-_OPEN, _CLOSE = "<think>", "</think>"
-
-
 def split_thinking(events: Iterable[Event]) -> Iterator[Event]:
     """Turn a leading <think> block into reasoning, wherever the chunks happen to cut its tags."""
     state: Literal["starting", "thinking", "answering"] = "starting"
@@ -80,24 +78,29 @@ def split_thinking(events: Iterable[Event]) -> Iterator[Event]:
             yield event
             continue
         held += event
-        if state == "starting" and held.lstrip().startswith(_OPEN):
-            state, held = "thinking", held.lstrip().removeprefix(_OPEN)
+        if state == "starting" and held.lstrip().startswith(THINK_OPEN):
+            state, held = "thinking", held.lstrip().removeprefix(THINK_OPEN)
         if state == "thinking":
-            thought, closed, rest = held.partition(_CLOSE)
+            thought, closed, rest = held.partition(THINK_CLOSE)
             if not closed:  # the end may be the first half of the closing tag
-                thought, rest = held[: -len(_CLOSE)], held[-len(_CLOSE) :]
+                thought, rest = held[: -len(THINK_CLOSE)], held[-len(THINK_CLOSE) :]
             yield Reasoning(thought)
             state, held = "starting" if closed else "thinking", rest
-        if state == "starting" and not _OPEN.startswith(held.lstrip()):
+        if state == "starting" and not THINK_OPEN.startswith(held.lstrip()):
             yield held
             state, held = "answering", ""
     if held:
         yield Reasoning(held) if state == "thinking" else held
 
 
-def without_thinking(text: str) -> tuple[str, str]:
-    """A finished text and its inline reasoning. Some templates open the block, so only its end shows."""
-    thought, closed, answer = text.partition(_CLOSE)
-    if not closed or _OPEN in thought.lstrip().removeprefix(_OPEN):
-        return text, ""
-    return answer.lstrip(), thought.lstrip().removeprefix(_OPEN).strip()
+def without_label(events: Iterable[Event], name: str) -> Iterator[Event]:
+    """Drop "Name:" from the start of a reply. Models copy it from the labelled turns of a group."""
+    label, held = f"{name}:", "" if name else None
+    for event in events:
+        if held is None or not isinstance(event, str):
+            yield event
+        elif not label.startswith((held := held + event).strip()):
+            yield held.lstrip().removeprefix(label).lstrip() if held.lstrip().startswith(label) else held
+            held = None
+    if held and held.strip() != label:
+        yield held

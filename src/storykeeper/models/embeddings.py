@@ -22,6 +22,10 @@ class Progress:
 OnProgress = Callable[[Progress], object]
 
 
+def ignore_progress(_: Progress) -> None:
+    pass
+
+
 class Embedder(Protocol):
     @property
     def name(self) -> str:
@@ -70,7 +74,7 @@ def normalised(vectors: ArrayLike) -> Vectors:
 def pack(vector: Vectors) -> bytes:
     """A byte a dimension. Only the direction matters, and this moves a cosine by less than 0.001."""
     scale = 127 / max(float(np.abs(vector).max()), 1e-9)
-    return np.rint(vector * scale).astype(np.int8).tobytes()
+    return bytes(np.rint(vector * scale).astype(np.int8))
 
 
 def unpack(packed: Sequence[bytes]) -> Vectors:

@@ -35,10 +35,14 @@ def explained(endpoint: Endpoint, sdk: ModuleType) -> Iterator[None]:
     except (sdk.APITimeoutError, httpx2.TimeoutException):
         raise failure("did not answer in time", "Try again, or raise the connection's timeout.") from None
     except (sdk.APIConnectionError, httpx2.TransportError):
-        raise failure("could not be reached, or broke off", "Check the address and that it is running.") from None
+        raise failure(
+            "could not be reached, or broke off", "Check the address and that it is running."
+        ) from None
     except sdk.APIStatusError as error:
         advice = _ADVICE.get(error.status_code, "Try again in a moment.")
-        raise failure(f"answered {error.status_code}", advice, _message(error.body) or error.message) from None
+        raise failure(
+            f"answered {error.status_code}", advice, _message(error.body) or error.message
+        ) from None
     except sdk.APIError as error:
         raise failure("reported an error", "Try again in a moment.", error.message) from None
     except (ValueError, TypeError, AttributeError):  # the SDKs do not validate what they parse

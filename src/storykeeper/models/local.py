@@ -77,7 +77,9 @@ def _load_onnx(repo: str, download: OnProgress | None) -> _Encode:
         tokenizer = Tokenizer.from_file(vocabulary)
         session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # neither library has a narrower class
-        raise ModelError(f"The embedding model is damaged. Delete {weights} and {vocabulary}, and run prepare.") from error
+        raise ModelError(
+            f"The embedding model is damaged. Delete {weights} and {vocabulary}, and run prepare."
+        ) from error
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MAX_TOKENS)
 
@@ -105,7 +107,9 @@ def _load_pytorch(repo: str, download: OnProgress | None) -> _Encode:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise ModelError('The multilingual model needs an extra: pip install "storykeeper[multilingual]".') from None
+        raise ModelError(
+            'The multilingual model needs an extra: pip install "storykeeper[multilingual]".'
+        ) from None
 
     paths = [_fetch(repo, file, download) for file in _SENTENCE_TRANSFORMER_FILES]
     model = SentenceTransformer(paths[0].removesuffix("modules.json"), device="cpu", local_files_only=True)
@@ -121,5 +125,7 @@ def _load_pytorch(repo: str, download: OnProgress | None) -> _Encode:
 
 LOCAL_MODELS = {
     "builtin": LocalEmbedder("Xenova/all-MiniLM-L6-v2", _load_onnx),
-    "multilingual": LocalEmbedder("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", _load_pytorch),
+    "multilingual": LocalEmbedder(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", _load_pytorch
+    ),
 }

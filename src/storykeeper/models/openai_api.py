@@ -17,7 +17,10 @@ _STOPS = {"length": Stopped("cut_off"), "content_filter": Stopped("refused")}
 def chat_model(endpoint: Endpoint) -> ChatModel:
     connection = endpoint.connection
     return ChatModel(
-        connection.model or "", partial(_stream, endpoint), partial(_body, endpoint), connection.context_window
+        connection.model or "",
+        partial(_stream, endpoint),
+        partial(_body, endpoint),
+        connection.context_window,
     )
 
 
@@ -50,11 +53,15 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
     with (
         explained(endpoint, openai),
         _client(endpoint) as client,
-        client.chat.completions.create(model=body["model"], messages=[], stream=True, extra_body=body) as chunks,
+        client.chat.completions.create(
+            model=body["model"], messages=[], stream=True, extra_body=body
+        ) as chunks,
     ):
         for chunk in chunks:
             for choice in chunk.choices or ():
-                thought = getattr(choice.delta, "reasoning_content", None) or getattr(choice.delta, "reasoning", None)
+                thought = getattr(choice.delta, "reasoning_content", None) or getattr(
+                    choice.delta, "reasoning", None
+                )
                 if isinstance(thought, str):
                     yield Reasoning(thought)
                 if isinstance(text := getattr(choice.delta, "content", None), str):
@@ -70,7 +77,9 @@ def embed(endpoint: Endpoint, model: str, texts: Sequence[str]) -> list[list[flo
     with explained(endpoint, openai), _client(endpoint) as client:
         # The SDK asks for base64 by default, which not every compatible server offers.
         answer = client.embeddings.create(model=model, input=list(texts), encoding_format="float")
-        vectors = [[float(x) for x in item.embedding] for item in sorted(answer.data, key=lambda i: i.index or 0)]
+        vectors = [
+            [float(x) for x in item.embedding] for item in sorted(answer.data, key=lambda i: i.index or 0)
+        ]
     if len(vectors) != len(texts) or len({len(vector) for vector in vectors}) != 1 or not vectors[0]:
         raise ModelError(f"Connection {endpoint.connection.name} did not return one vector for each text.")
     return vectors

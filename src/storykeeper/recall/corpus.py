@@ -1,6 +1,7 @@
 """The passages that one reader may remember, across a whole story. Ranking sees nothing else."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -35,14 +36,16 @@ class _Part:
     def products(self, queries: Vectors) -> Scores:
         if self.index.vectors.shape[1] != queries.shape[1]:
             return np.zeros((len(self.passages), len(queries)), np.float32)
-        return (self.index.vectors[: self.index.slots] @ queries.T)[self.passages["slot"]]
+        products: Scores = (self.index.vectors[: self.index.slots] @ queries.T)[self.passages["slot"]]
+        return products
 
 
 class Corpus:
     """Rows are passages in story order."""
 
     def __init__(self, story: Sequence[Snapshot], reader: Reader) -> None:
-        self.chat = story[-1].chat
+        self.chat, self.reader = story[-1].chat, reader
+        self.chats = {snapshot.chat.id: snapshot.chat for snapshot in story}
         self._parts = [_Part(snapshot, reader) for snapshot in story]
         self.passages = np.concatenate([part.passages for part in self._parts])
         self.part = np.repeat(np.arange(len(story)), [len(part.passages) for part in self._parts])
@@ -52,7 +55,7 @@ class Corpus:
         return len(self.passages)
 
     def message(self, row: int) -> Message:
-        return self._parts[self.part[row]].transcript.messages[int(self._positions[row])]
+        return self._parts[int(self.part[row])].transcript.messages[int(self._positions[row])]
 
     def rows_of(self, chat_id: str, number: int) -> range:
         """The passages of one message; none if the reader may not remember it."""
@@ -64,6 +67,16 @@ class Corpus:
             offset += len(part.passages)
         return range(0)
 
+    @property
+    def in_this_chat(self) -> Mask:
+        """The passages that are not from a predecessor."""
+        return self.part >= len(self._parts) - 1
+
+    @property
+    def latest(self) -> datetime:
+        """The story's own "now", from which "yesterday" is counted."""
+        return self.message(len(self) - 1).at
+
     @cached_property
     def times(self) -> NDArray[np.float64]:
         return np.concatenate([part.transcript.columns["at"][part.positions] for part in self._parts])
@@ -74,7 +87,9 @@ class Corpus:
         return {m.id: m.character.names for part in self._parts for m in part.transcript.chat.members}
 
     def spoken_by(self, speaker_ids: Sequence[str]) -> Mask:
-        return np.concatenate([part.transcript.spoken_by(speaker_ids)[part.positions] for part in self._parts])
+        return np.concatenate(
+            [part.transcript.spoken_by(speaker_ids)[part.positions] for part in self._parts]
+        )
 
     def frequencies(self, term: int) -> Scores:
         return np.concatenate([part.frequencies(term) for part in self._parts], dtype=np.float32)

@@ -7,7 +7,8 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS), "sept"])
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?\b"
 _WRITTEN = re.compile(
-    rf"\b(in |during |last )?(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY})?(?:,? (\d{{4}})\b)?", re.IGNORECASE
+    rf"\b(in |during |last )?(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY})?(?:,? (\d{{4}})\b)?",
+    re.IGNORECASE,
 )
 _NUMERIC = re.compile(r"(?<!\d)(\d{4})[-/年](\d{1,2})[-/月](\d{1,2})(?!\d)")
 _DAYS_AGO = {"yesterday": (1, 1), "last night": (1, 0), "last week": (14, 1), "last month": (62, 7)}

@@ -45,7 +45,12 @@ class Snapshots:
         # Taken out while it is patched: a patch that fails halfway must not be applied on top of.
         held = self._held.pop(chat_id, None)
         chat = chats.load(db, chat_id)
-        if held and held.chat.created_at == chat.created_at and held.index.model == model and not held.index.wasteful:
+        if (
+            held
+            and held.chat.created_at == chat.created_at
+            and held.index.model == model
+            and not held.index.wasteful
+        ):
             transcript, index = replace(held.transcript, chat=chat), held.index
             touched = changes.touched_since(db, chat_id, held.chat.revision)
         else:

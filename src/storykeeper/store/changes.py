@@ -6,6 +6,7 @@ from sqlalchemy import exists, insert, select, update
 
 from storykeeper.store.database import Db
 from storykeeper.store.tables import changes, chats
+from storykeeper.story.ranges import Range, merged
 
 LAST_NUMBER = 2**31 - 1
 _MOST_RANGES = 20
@@ -19,7 +20,7 @@ def log(db: Db, chat_id: str, first: int = 0, last: int = 0, *, affects_story: b
     db.execute(insert(changes), {"chat_id": chat_id, **row})
 
 
-def touched_since(db: Db, chat_id: str, revision: int) -> list[tuple[int, int]]:
+def touched_since(db: Db, chat_id: str, revision: int) -> list[Range]:
     rows = db.execute(
         select(changes.c.first, changes.c.last).where(
             changes.c.chat_id == chat_id, changes.c.revision > revision, changes.c.last > 0
@@ -28,14 +29,9 @@ def touched_since(db: Db, chat_id: str, revision: int) -> list[tuple[int, int]]:
     return joined((first, last) for first, last in rows)
 
 
-def joined(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+def joined(ranges: Iterable[Range]) -> list[Range]:
     """A few ordered ranges that cover all of these."""
-    result: list[tuple[int, int]] = []
-    for first, last in sorted(ranges):
-        if result and first <= result[-1][1] + 1:
-            result[-1] = (result[-1][0], max(last, result[-1][1]))
-        else:
-            result.append((first, last))
+    result = merged(ranges)
     return result if len(result) <= _MOST_RANGES else [(result[0][0], result[-1][1])]
 
 

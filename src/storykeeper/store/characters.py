@@ -1,6 +1,5 @@
 """Characters, which outlive any one chat."""
 
-import secrets
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +10,8 @@ from storykeeper.store.database import Db
 from storykeeper.store.tables import characters, members
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Character, Kind, find_character
+from storykeeper.story.ids import new_id
 from storykeeper.story.text import clean_name
-
-
-def new_id() -> str:
-    return secrets.token_hex(6)
 
 
 def from_row(row: Row[*tuple[Any, ...]]) -> Character:
@@ -50,6 +46,13 @@ def named(db: Db, name: str, kind: Kind) -> Character:
     """The only character of this kind that goes by this name or id, or a new one."""
     name = clean_name(name)
     return find_character(every(db, kind), name) or add(db, Character(new_id(), name, kind))
+
+
+def resolved(db: Db, given: str | Character) -> Character:
+    """The character that a caller means by a name, an id or an object."""
+    if isinstance(given, str):
+        return by_id(db, given) or named(db, given, "character")
+    return by_id(db, given.id) or add(db, given)
 
 
 def with_card(db: Db, card: Card) -> Character:

@@ -32,7 +32,9 @@ def listing(db: Db) -> list[ChatListing]:
     of_chat = tables.messages.c.chat_id == chats.c.id
     count = select(func.count()).where(of_chat).scalar_subquery()
     last_at = select(func.max(tables.messages.c.at)).where(of_chat).scalar_subquery()
-    rows = db.execute(select(chats.c.id, chats.c.title, chats.c.mode, count, last_at).order_by(chats.c.created_at))
+    rows = db.execute(
+        select(chats.c.id, chats.c.title, chats.c.mode, count, last_at).order_by(chats.c.created_at)
+    )
     return [
         ChatListing(chat_id, title, mode, total, None if at is None else datetime.fromtimestamp(at, UTC))
         for chat_id, title, mode, total, at in rows
@@ -44,7 +46,8 @@ def titles(db: Db) -> dict[str, str]:
 
 
 def revision(db: Db, chat_id: str) -> int | None:
-    return db.scalar(select(chats.c.revision).where(chats.c.id == chat_id))
+    found: int | None = db.scalar(select(chats.c.revision).where(chats.c.id == chat_id))
+    return found
 
 
 def load(db: Db, chat_id: str) -> ChatInfo:
@@ -62,10 +65,19 @@ def load(db: Db, chat_id: str) -> ChatInfo:
         "settings": Settings.model_validate(row.settings),
         "created_at": datetime.fromtimestamp(row.created_at, UTC),
         "members": tuple(
-            Member(characters.from_row(m), **{name: getattr(m, name) for name in _MEMBER_FIELDS}) for m in cast
+            Member(characters.from_row(m), **{name: getattr(m, name) for name in _MEMBER_FIELDS})
+            for m in cast
         ),
     }
     return ChatInfo(**values)
+
+
+def lineage(db: Db, chat_id: str) -> list[ChatInfo]:
+    """A chat, after the chats that it is a sequel to."""
+    story = [load(db, chat_id)]
+    while earlier := story[0].predecessor_id:
+        story.insert(0, load(db, earlier))
+    return story
 
 
 def _values(chat: ChatInfo) -> dict[str, Any]:

@@ -45,6 +45,8 @@ def vectors(db: Db, chat_id: str, model: str | None) -> dict[str, bytes]:
 def save_vectors(db: Db, chat_id: str, model: str, made: Mapping[str, bytes]) -> None:
     v = lore_vectors.c
     db.execute(delete(lore_vectors).where(v.chat_id == chat_id, v.fingerprint.in_(made)))
-    rows = [{"chat_id": chat_id, "fingerprint": f, "model": model, "vector": vector} for f, vector in made.items()]
+    rows = [
+        {"chat_id": chat_id, "fingerprint": f, "model": model, "vector": vector} for f, vector in made.items()
+    ]
     db.execute(insert(lore_vectors), rows)
     changes.log(db, chat_id, affects_story=False)

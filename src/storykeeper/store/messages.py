@@ -17,13 +17,17 @@ from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.store.tables import characters, chats, messages, versions
 from storykeeper.story.chats import MessageRecord
-from storykeeper.story.messages import EVERYONE, Attachment, Audience, Message, Version
+from storykeeper.story.messages import EVERYONE, Attachment, Audience, Message, Role, Version
 
 _m, _v = messages.c, versions.c
 _ACTIVE = (
     select(_m.number, characters.c.name, _m.speaker_id, _m.role, _v.text, _m.at, _m.audience)
-    .add_columns(_m.archived, _m.pinned, _m.forgotten, _m.active, _v.reasoning, _v.attachments, _v.interrupted)
-    .join_from(messages, versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active))
+    .add_columns(
+        _m.archived, _m.pinned, _m.forgotten, _m.active, _v.reasoning, _v.attachments, _v.interrupted
+    )
+    .join_from(
+        messages, versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active)
+    )
     .join(characters, characters.c.id == _m.speaker_id)
 )
 
@@ -33,19 +37,33 @@ def _within(table: Table, chat_id: str, first: int, last: int) -> ColumnElement[
     return and_(table.c.chat_id == chat_id, table.c.number.between(first, last))
 
 
-def load(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER, limit: int | None = None) -> list[Message]:
+def load(
+    db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER, limit: int | None = None
+) -> list[Message]:
     """The messages in a range, or the newest `limit` of them, in order."""
-    rows = db.execute(_ACTIVE.where(_within(messages, chat_id, first, last)).order_by(_m.number.desc()).limit(limit))
-    return [
-        Message(
-            *(chat_id, number, name, speaker_id, role, text, datetime.fromtimestamp(at, UTC), _audience(audience)),
-            *(archived, pinned, forgotten, active, reasoning, _attachments(attached), interrupted),
-        )
-        for (
-            number, name, speaker_id, role, text, at, audience,
-            archived, pinned, forgotten, active, reasoning, attached, interrupted,
-        ) in reversed(rows.all())
-    ]  # fmt: skip
+    rows = db.execute(
+        _ACTIVE.where(_within(messages, chat_id, first, last)).order_by(_m.number.desc()).limit(limit)
+    )
+    return [_message(chat_id, *row) for row in reversed(rows.all())]
+
+
+def _message(
+    chat_id: str, number: int, name: str, speaker_id: str, role: Role, text: str, *rest: Any
+) -> Message:
+    at, audience, archived, pinned, forgotten, active, reasoning, attached, interrupted = rest
+    return Message(
+        *(
+            chat_id,
+            number,
+            name,
+            speaker_id,
+            role,
+            text,
+            datetime.fromtimestamp(at, UTC),
+            _audience(audience),
+        ),
+        *(archived, pinned, forgotten, active, reasoning, _attachments(attached), interrupted),
+    )
 
 
 def one(db: Db, chat_id: str, number: int) -> Message:
@@ -54,8 +72,9 @@ def one(db: Db, chat_id: str, number: int) -> Message:
     raise NotFound(f"This chat has no message {number}.")
 
 
-def count(db: Db, chat_id: str) -> int:
-    return db.scalar(select(func.count()).where(_m.chat_id == chat_id)) or 0
+def newest_number(db: Db, chat_id: str) -> int | None:
+    newest: int | None = db.scalar(select(func.max(_m.number)).where(_m.chat_id == chat_id))
+    return newest
 
 
 def stored_times(db: Db, chat_id: str) -> dict[int, datetime]:
@@ -65,7 +84,9 @@ def stored_times(db: Db, chat_id: str) -> dict[int, datetime]:
 
 def records(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER) -> list[MessageRecord]:
     wordings: dict[int, list[Version]] = defaultdict(list)
-    for v in db.execute(select(versions).where(_within(versions, chat_id, first, last)).order_by(_v.position)):
+    for v in db.execute(
+        select(versions).where(_within(versions, chat_id, first, last)).order_by(_v.position)
+    ):
         version = Version(v.text, v.reasoning, _attachments(v.attachments), v.interrupted, v.extra or {})
         wordings[v.number].append(version)
     return [
@@ -73,7 +94,9 @@ def records(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER) -> li
             *(m.number, m.speaker_id, m.role, datetime.fromtimestamp(m.at, UTC), tuple(wordings[m.number])),
             *(m.active, _audience(m.audience), m.archived, m.pinned, m.forgotten),
         )
-        for m in db.execute(select(messages).where(_within(messages, chat_id, first, last)).order_by(_m.number))
+        for m in db.execute(
+            select(messages).where(_within(messages, chat_id, first, last)).order_by(_m.number)
+        )
     ]
 
 
@@ -98,7 +121,11 @@ def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
 def rewrite(db: Db, chat_id: str, message: MessageRecord) -> Message:
     """Store a message's new state. This is the one way that a stored message changes."""
     number = message.number
-    db.execute(update(messages).where(_within(messages, chat_id, number, number)).values(_message_row(chat_id, message)))
+    db.execute(
+        update(messages)
+        .where(_within(messages, chat_id, number, number))
+        .values(_message_row(chat_id, message))
+    )
     db.execute(delete(versions).where(_within(versions, chat_id, number, number)))
     db.execute(insert(versions), _version_rows(chat_id, message))
     passages.refresh(db, chat_id, message)
@@ -168,7 +195,8 @@ def _audience(stored: str | None) -> Audience:
     if stored is None:
         return EVERYONE
     values = json.loads(stored)
-    return Audience(**{name: frozenset(v) if isinstance(v, list) else v for name, v in values.items()})
+    whisper_to = None if values["whisper_to"] is None else frozenset(values["whisper_to"])
+    return Audience(frozenset(values["hidden_from"]), whisper_to, values["off_record"])
 
 
 def _attachments(stored: str | None) -> tuple[Attachment, ...]:

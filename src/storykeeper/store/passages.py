@@ -73,13 +73,17 @@ def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> list
     """Passages in story order, with their vectors only where this model made them."""
     vector = case((_p.model == model, _p.vector))
     query = select(_p.number, _p.start, _p.end, _p.asks, _p.terms, vector)
-    rows = db.execute(query.where(_p.chat_id == chat_id, _p.number.between(first, last)).order_by(_p.number, _p.start))
+    rows = db.execute(
+        query.where(_p.chat_id == chat_id, _p.number.between(first, last)).order_by(_p.number, _p.start)
+    )
     return [PassageRow(*row) for row in rows]
 
 
 def _unembedded(chat_id: str, model: str, after: int) -> Select[int, int, int, str]:
     # Two ranges, because "not equal" cannot use the index.
-    other_model = or_(and_(_p.chat_id == chat_id, _p.model < model), and_(_p.chat_id == chat_id, _p.model > model))
+    other_model = or_(
+        and_(_p.chat_id == chat_id, _p.model < model), and_(_p.chat_id == chat_id, _p.model > model)
+    )
     query = select(_p.number, _p.start, _p.end, _p.fingerprint).join_from(passages, messages)
     return query.where(other_model, _p.number + 0 > after, ~messages.c.off_record)
 
@@ -92,20 +96,22 @@ def unembedded(db: Db, chat_id: str, model: str, *, after: int = 0) -> list[Unem
 
 def vectors(db: Db, chat_id: str, first: int = 1, last: int = changes.LAST_NUMBER) -> list[StoredVector]:
     query = select(_p.number, _p.fingerprint, _p.model, _p.vector)
-    rows = db.execute(query.where(_p.chat_id == chat_id, _p.number.between(first, last), _p.vector.is_not(None)))
+    rows = db.execute(
+        query.where(_p.chat_id == chat_id, _p.number.between(first, last), _p.vector.is_not(None))
+    )
     return [StoredVector(*row) for row in rows]
 
 
-def save_vectors(db: Db, chat_id: str, made: Sequence[StoredVector]) -> None:
+def save_vectors(db: Db, chat_id: str, made: Sequence[StoredVector], *, replacing: bool = True) -> None:
     """Store vectors, except any whose passage has changed or gone since it was read."""
-    _write_vectors(db, chat_id, made)
+    _write_vectors(db, chat_id, made, replacing=replacing)
     for first, last in changes.joined((vector.number, vector.number) for vector in made):
         changes.log(db, chat_id, first, last, affects_story=False)
 
 
-def _write_vectors(db: Db, chat_id: str, made: Sequence[StoredVector]) -> None:
+def _write_vectors(db: Db, chat_id: str, made: Sequence[StoredVector], *, replacing: bool = True) -> None:
     if not made:
         return
     same_text = and_(_p.chat_id == chat_id, _p.number == bindparam("n"), _p.fingerprint == bindparam("f"))
     rows = [{"n": v.number, "f": v.fingerprint, "model": v.model, "vector": v.vector} for v in made]
-    db.execute(update(passages).where(same_text), rows)
+    db.execute(update(passages).where(same_text if replacing else and_(same_text, _p.vector.is_(None))), rows)

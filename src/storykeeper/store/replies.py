@@ -44,9 +44,14 @@ def drop_requests_quoting(db: Db, chat_id: str, number: int | None = None) -> No
     """Drop every saved request, in any chat, that holds this message, or any message of this chat."""
     saved = db.execute(select(_r.chat_id, _r.sequence, _r.report).where(_r.request.is_not(None))).all()
     for owner, sequence, report in saved:
-        quoted = [(owner, n) for n in report["live"]] + [(q["chat"], q["number"]) for q in report["recalled"]]
-        if any(chat == chat_id and number in (None, n) for chat, n in quoted):
-            db.execute(update(replies).where(_r.chat_id == owner, _r.sequence == sequence).values(request=None))
+        quoted = [(owner, first, last) for first, last in report["live"]]
+        quoted += [(quote["chat"], quote["number"], quote["number"]) for quote in report["recalled"]]
+        if any(
+            chat == chat_id and (number is None or first <= number <= last) for chat, first, last in quoted
+        ):
+            db.execute(
+                update(replies).where(_r.chat_id == owner, _r.sequence == sequence).values(request=None)
+            )
 
 
 def remove_version(db: Db, chat_id: str, number: int, version: int) -> None:

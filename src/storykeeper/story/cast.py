@@ -8,12 +8,13 @@ import regex
 
 from storykeeper.errors import Ambiguous
 from storykeeper.story.cards import Card
-from storykeeper.story.messages import Message
+from storykeeper.story.messages import Message, Role
 from storykeeper.story.text import fold
 from storykeeper.story.words import whole_phrase
 
 # A persona is played by the user. A voice signs narration or notes and never replies.
 Kind = Literal["character", "persona", "voice"]
+ROLES: dict[Kind, Role] = {"persona": "user", "character": "character", "voice": "narration"}
 
 
 @dataclass(frozen=True, slots=True)

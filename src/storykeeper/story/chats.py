@@ -12,6 +12,8 @@ from storykeeper.story.settings import Settings
 
 Mode = Literal["roleplay", "conversation", "game"]
 
+MAX_NUMBER = 10**9
+
 
 @dataclass(frozen=True, slots=True)
 class ChatInfo:

@@ -12,6 +12,8 @@ Role = Literal["user", "character", "narration"]
 # What a provider adds around each message, and a speaker's label.
 MESSAGE_OVERHEAD = 6
 
+THINK_OPEN, THINK_CLOSE = "<think>", "</think>"
+
 _INLINE_IMAGE = re.compile(r"!\[[^\[\]\n]*\]\([^()\s]*(?: \"[^\"\n]*\")?\)|<img\b[^<>]*>")
 
 
@@ -84,3 +86,11 @@ def live_text(message: Message) -> str:
 
 def live_size(message: Message) -> int:
     return estimate_tokens(live_text(message)) + estimate_tokens(message.speaker) + MESSAGE_OVERHEAD
+
+
+def without_thinking(text: str) -> tuple[str, str]:
+    """A finished text and its inline reasoning. Some templates open the block, so only its end shows."""
+    thought, closed, answer = text.partition(THINK_CLOSE)
+    if not closed or THINK_OPEN in thought.lstrip().removeprefix(THINK_OPEN):
+        return text, ""
+    return answer.lstrip(), thought.lstrip().removeprefix(THINK_OPEN).strip()

@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from typing import Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from storykeeper.errors import InvalidInput
 
@@ -25,6 +33,21 @@ Marker = Literal[
     "newest_turn",
     "post_history",
 ]
+# What a model sees each marked section called, unless a preset names it.
+TITLES: dict[Marker, str] = {
+    "instructions": "Instructions",
+    "character": "Character",
+    "persona": "Persona",
+    "world": "World",
+    "examples": "Example dialogue",
+    "chat_summary": "Story so far",
+    "current_scene_summary": "Earlier in this scene",
+    "lore": "Lore",
+    "recalled_scenes": "Memories",
+    "recalled_messages": "Memories",
+    "facts": "Facts",
+    "post_history": "Next reply",
+}
 ChatRole = Literal["system", "user", "assistant"]
 AnyOptions = TypeVar("AnyOptions", bound="Options")
 
@@ -70,14 +93,20 @@ class Preset(Options):
 
 
 class Settings(Options):
-    connection: str | None = Field(None, description="The connection that writes replies, if not the default.")
+    connection: str | None = Field(
+        None, description="The connection that writes replies, if not the default."
+    )
     max_context: int = Field(65_000, ge=200, le=10_000_000, description="The most tokens in a prompt.")
     memory_budget: int = Field(
-        6_500, ge=0, description="Tokens for memory within a prompt. A tenth of max_context or more is advised."
+        6_500,
+        ge=0,
+        description="Tokens for memory within a prompt. A tenth of max_context or more is advised.",
     )
     lore_budget: int = Field(2_000, ge=0, description="Tokens for lorebook entries within a prompt.")
     max_reply: int = Field(1_024, ge=1, le=1_000_000, description="The most tokens in a reply.")
-    tail: int = Field(10, ge=0, description="Newest messages that stay when the live window jumps, if they fit.")
+    tail: int = Field(
+        10, ge=0, description="Newest messages that stay when the live window jumps, if they fit."
+    )
     recall: bool = Field(True, description="Whether recalled messages enter the prompt.")
     embeddings: str | None = Field(
         None, description="builtin, multilingual, none or a connection's name, if not the default."
@@ -132,7 +161,7 @@ def parse_options(kind: type[AnyOptions], values: Mapping[str, Any]) -> AnyOptio
         hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(kind.model_fields)}."
         raise InvalidInput(f"There is no setting called {name}. {hint}")
     try:
-        return kind.model_validate(values)
+        return kind.model_validate({name: value for name, value in values.items() if value is not None})
     except ValidationError as error:
         raise InvalidInput(f"{first_problem(error)}.") from None
 

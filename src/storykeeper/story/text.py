@@ -19,6 +19,10 @@ def clean_text(text: str) -> str:
         raise InvalidInput(f"Expected text, not {type(text).__name__}.")
     if len(text) > MAX_TEXT:
         raise InvalidInput(f"A text may have {MAX_TEXT:,} characters; this one has {len(text):,}.")
+    return storable(text)
+
+
+def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 

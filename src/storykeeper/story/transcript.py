@@ -51,10 +51,16 @@ class Transcript:
 
     def seen_by(self, reader: Reader) -> Mask:
         starts = np.array([visible_from(self.chat, reader, kind) for kind in self.kinds], np.int64)
-        return self.numbers >= starts[self.columns["kind"]]
+        seen: Mask = self.numbers >= starts[self.columns["kind"]]
+        return seen
 
     def spoken_by(self, speaker_ids: Sequence[str]) -> Mask:
-        return np.array([kind.speaker_id in speaker_ids for kind in self.kinds], bool)[self.columns["kind"]]
+        theirs = [i for i, kind in enumerate(self.kinds) if kind.speaker_id in speaker_ids]
+        return np.isin(self.columns["kind"], theirs)
+
+    def picked(self, mask: Mask, *, newest: int | None = None) -> list[Message]:
+        positions: list[int] = np.flatnonzero(mask)[-newest if newest else 0 :].tolist()
+        return [self.messages[position] for position in positions]
 
     def patched(self, first: int, last: int, messages: Sequence[Message]) -> "Transcript":
         """This transcript with these messages in place of the numbers from `first` to `last`."""

@@ -100,6 +100,10 @@ def terms(text: str) -> list[int]:
     return [found for word in words(text) for found in word_terms(word)]
 
 
+def is_unspaced(character: str) -> bool:
+    return bool(_IS_UNSPACED.match(character))
+
+
 def is_fragment(stem: str) -> bool:
     """Whether a stem is a piece of unspaced text too small or grammatical to carry a subject alone."""
     return bool(_IS_UNSPACED.match(stem)) and (

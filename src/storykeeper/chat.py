@@ -1,0 +1,253 @@
+"""A chat: a handle that reads and writes the store on every call, so it is never out of date."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.models.embeddings import OnProgress, ignore_progress
+from storykeeper.prompt.build import build
+from storykeeper.prompt.report import Prompt, Report
+from storykeeper.prompt.why import Explanation
+from storykeeper.recall import search
+from storykeeper.recall.corpus import Corpus
+from storykeeper.recall.search import Recalled
+from storykeeper.store import chats, config, messages
+from storykeeper.store.changes import LAST_NUMBER
+from storykeeper.story.chats import ChatInfo, MessageRecord, Mode
+from storykeeper.story.messages import Attachment, Message, Version
+from storykeeper.story.settings import Settings, parse_options
+from storykeeper.story.text import clean_name, clean_text
+from storykeeper.story.visibility import USER, Reader
+from storykeeper.topics import exporting, lineage, prompts, transcript
+from storykeeper.topics.cast import Cast
+from storykeeper.topics.engine import Engine
+from storykeeper.topics.exporting import Format
+from storykeeper.topics.lorebooks import Lorebooks
+from storykeeper.topics.memories import Memories
+from storykeeper.topics.replying import Replying
+from storykeeper.topics.stream import Reply
+from storykeeper.topics.transcript import Names
+from storykeeper.topics.window import Window
+from storykeeper.upkeep.runner import Pending
+
+
+class Chat:
+    def __init__(self, engine: Engine, chat_id: str) -> None:
+        self._engine = engine
+        self._replying = Replying(engine, chat_id)
+        self.id = chat_id
+        self.cast = Cast(engine, chat_id)
+        self.lorebooks = Lorebooks(engine, chat_id)
+        self.memories = Memories(engine, chat_id)
+        self.window = Window(engine, chat_id)
+
+    def __repr__(self) -> str:
+        return f"<Chat {self.id}>"
+
+    # --- The chat itself ---
+
+    @property
+    def title(self) -> str:
+        return self._engine.info(self.id).title
+
+    @property
+    def mode(self) -> Mode:
+        return self._engine.info(self.id).mode
+
+    @property
+    def settings(self) -> Settings:
+        return self._engine.info(self.id).settings
+
+    def rename(self, title: str) -> None:
+        with self._engine.changing(self.id) as (db, _):
+            chats.change(db, self.id, affects_story=False, title=clean_name(title))
+
+    def configure(self, **values: Any) -> Settings:
+        """Change some settings, all or none. `None` restores a setting's default."""
+        models = self._engine.models()
+        with self._engine.changing(self.id) as (db, chat):
+            settings = parse_options(Settings, chat.settings.model_dump(exclude_defaults=True) | values)
+            if values.get("connection"):
+                models.named(values["connection"])
+            if values.get("embeddings"):
+                models.embedder_named(values["embeddings"])
+            chats.change(db, self.id, settings=settings)
+        return settings
+
+    def branch(self, number: int, *, title: str | None = None) -> "Chat":
+        """A new story that shares this one up to and including a message."""
+        with self._engine.database.write() as db:
+            return Chat(self._engine, lineage.branch(db, chats.load(db, self.id), number, title).id)
+
+    def sequel(self, *, title: str | None = None) -> "Chat":
+        """An empty chat that goes on with this story and can recall it, up to now."""
+        with self._engine.database.write() as db:
+            return Chat(self._engine, lineage.sequel(db, chats.load(db, self.id), title).id)
+
+    def export(
+        self, path: str | PathLike[str], format: Format | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Write SillyTavern's format to a .jsonl file, and an archive with all memory to any other."""
+        exporting.export(self._engine.database, self.id, Path(path), format, overwrite=overwrite)
+
+    # --- The transcript ---
+
+    def add(
+        self,
+        speaker: str,
+        text: str,
+        at: datetime | None = None,
+        *,
+        hidden_from: Names | None = None,
+        whisper_to: Names | None = None,
+        off_record: bool = False,
+        attachments: Iterable[Attachment] = (),
+        reasoning: str = "",
+    ) -> Message:
+        """Add a message. A new speaker joins the cast. What is off the record reaches no model."""
+        version = transcript.version(text, reasoning, attachments)
+        with self._engine.changing(self.id) as (db, chat):
+            audience = transcript.audience(chat, hidden_from, whisper_to, off_record)
+            return transcript.append(
+                db, chat, transcript.speaker(db, chat, speaker), version, at=at, audience=audience
+            )
+
+    def messages(self, *, before: int | None = None, limit: int | None = None) -> list[Message]:
+        """The messages in order: all, or the newest `limit` of those before a number."""
+        if limit is not None and not 0 <= limit <= LAST_NUMBER:
+            raise InvalidInput(f"limit must be from 0 to {LAST_NUMBER}.")
+        with self._engine.database.read() as db:
+            return messages.load(
+                db, chats.load(db, self.id).id, 1, LAST_NUMBER if before is None else before - 1, limit
+            )
+
+    def message(self, number: int) -> Message:
+        with self._engine.database.read() as db:
+            return messages.one(db, self.id, number)
+
+    def versions(self, number: int) -> list[Version]:
+        """Every wording of a message. `message.version` is the place of the active one."""
+        with self._engine.database.read() as db:
+            return list(messages.record(db, self.id, number).versions)
+
+    def edit(self, number: int, text: str) -> Message:
+        """Give a message a new wording. The old one stays as an inactive version."""
+        return self._rewrite(number, lambda record, _: transcript.edited(record, text))
+
+    def choose_version(self, number: int, index: int) -> Message:
+        return self._rewrite(number, lambda record, _: transcript.choosing(record, index))
+
+    def delete(self, number: int) -> None:
+        """Erase a message and all that was made from it. Its number is never used again."""
+        with self._engine.changing(self.id, erasing=True) as (db, _):
+            messages.remove(db, self.id, number)
+
+    def delete_version(self, number: int, index: int) -> Message:
+        with self._engine.changing(self.id, erasing=True) as (db, _):
+            return transcript.remove_version(db, self.id, number, index)
+
+    def hide(self, number: int, names: Names | None = None) -> Message:
+        """Hide a message from some characters, or from all who are in the chat now."""
+        return self._rewrite(number, lambda record, chat: transcript.hiding(record, chat, names))
+
+    def unhide(self, number: int, names: Names | None = None) -> Message:
+        """Let some characters in on a hidden or whispered message, or everyone."""
+        return self._rewrite(number, lambda record, chat: transcript.showing(record, chat, names))
+
+    def set_audience(
+        self,
+        number: int,
+        *,
+        hidden_from: Names | None = None,
+        whisper_to: Names | None = None,
+        off_record: bool = False,
+    ) -> Message:
+        """Replace a message's audience. A whisper also excludes whoever joins later."""
+        return self._rewrite(
+            number,
+            lambda record, chat: replace(
+                record, audience=transcript.audience(chat, hidden_from, whisper_to, off_record)
+            ),
+        )
+
+    def archive(self, number: int, archived: bool = True) -> Message:
+        """Take a message out of the live window. It can still be recalled."""
+        return self._rewrite(number, lambda record, _: replace(record, archived=archived))
+
+    def pin(self, number: int, pinned: bool = True) -> Message:
+        """Always send a message, to those who may see it."""
+        return self._rewrite(number, lambda record, _: replace(record, pinned=pinned))
+
+    def _rewrite(self, number: int, change: Callable[[MessageRecord, ChatInfo], MessageRecord]) -> Message:
+        with self._engine.changing(self.id) as (db, chat):
+            return messages.rewrite(db, self.id, change(messages.record(db, self.id, number), chat))
+
+    # --- Memory ---
+
+    def pending(self) -> Pending:
+        """What `prepare` would do, and whether it costs money."""
+        return self._engine.upkeep.pending(self.id)
+
+    def prepare(self, progress: OnProgress | None = None) -> None:
+        """Do all upkeep that is due. What could not be done is logged, and listed by `problems`."""
+        self._engine.upkeep.prepare(self.id, progress or ignore_progress)
+
+    def problems(self) -> list[str]:
+        """What is keeping memory from working as well as it could."""
+        with self._engine.database.read() as db:
+            return list(config.problems(db, self.id).values())
+
+    def recall(self, query: str, *, reader: str | None, budget: int | None = None) -> Recalled:
+        """Search the whole story for what a character may remember. With `None`, the user, who sees all."""
+        story, meaning = self._engine.story(self.id)
+        chat = story[-1].chat
+        if budget is not None and budget < 0:
+            raise InvalidInput("A budget cannot be negative.")
+        corpus = Corpus(story, USER if reader is None else Reader((chat.member(reader).id,)))
+        return search.recall(
+            corpus, clean_text(query), meaning, chat.settings.memory_budget if budget is None else budget
+        )
+
+    def prompt(self, reader: str | None = None) -> Prompt:
+        """The prompt that a reply would be asked with now. It calls no chat model and changes nothing."""
+        material = prompts.material(self._engine, self.id)
+        return build(material, prompts.voice(material.transcript, reader), "reply")
+
+    def report(self, number: int | None = None) -> Report:
+        """What went into the prompt for a reply; by default, the latest."""
+        with self._engine.database.read() as db:
+            return prompts.REPORTS.validate_python(prompts.saved_reply(db, self.id, number).report)
+
+    def request(self, number: int | None = None) -> dict[str, Any]:
+        """The exact request behind a recent reply."""
+        with self._engine.database.read() as db:
+            if (request := prompts.saved_reply(db, self.id, number).request) is None:
+                raise NotFound("That request is no longer kept: it is old, or it quoted a deleted message.")
+        return request
+
+    def why(self, phrase: str, number: int | None = None, *, reader: str | None = None) -> Explanation:
+        """Why a reply, by default the latest, did not know something; or why a reader's next would not."""
+        return prompts.why(self._engine, self.id, clean_text(phrase), number, reader)
+
+    # --- Replies ---
+
+    def reply(
+        self, reader: str | None = None, *, hidden_from: Names | None = None, whisper_to: Names | None = None
+    ) -> Reply:
+        """Stream a reply from a character, or from whoever's turn it is, and save it."""
+        return self._replying.reply(reader, hidden_from, whisper_to)
+
+    def regenerate(self, number: int | None = None) -> Reply:
+        """Stream another version of a reply, by default the last, from only what came before it."""
+        return self._replying.regenerate(number)
+
+    def continue_reply(self, number: int | None = None) -> Reply:
+        return self._replying.continue_reply(number)
+
+    def draft(self) -> Reply:
+        """Stream a suggestion for the user's next message. Nothing is saved."""
+        return self._replying.draft()

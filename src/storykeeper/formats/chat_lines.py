@@ -1,0 +1,135 @@
+"""The lines of a SillyTavern chat file, with the fields that Marinara and Storykeeper add to them."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from storykeeper.formats.documents import Foreign
+from storykeeper.story.cast import Kind
+from storykeeper.story.chats import MAX_NUMBER, Mode
+from storykeeper.story.messages import Attachment, Role
+from storykeeper.story.settings import Settings
+from storykeeper.story.text import MAX_NAME, MAX_TEXT
+
+Name = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(lambda name: " ".join(name.split()))]
+Number = Annotated[int, Field(ge=1, le=MAX_NUMBER)]
+# Chub wraps a text in an object.
+Text = Annotated[
+    str, Field(max_length=MAX_TEXT), BeforeValidator(lambda v: v.get("message") if isinstance(v, dict) else v)
+]
+
+
+class OurMember(BaseModel):
+    name: Annotated[Name, Field(min_length=1)]
+    kind: Kind = "character"
+    knows_from: Number = 1
+    knowledge_confirmed: bool = True
+    start_mark: Number | None = None
+    muted: bool = False
+
+
+class OurChat(BaseModel):
+    """What SillyTavern has no field for. Members are keyed by an id that holds within the file."""
+
+    title: str
+    mode: Mode
+    cast: dict[str, OurMember]
+    user: str
+    narrator: str | None = None
+    start_mark: Number | None = None
+    settings: Settings = Settings()
+
+
+class OurMessage(BaseModel):
+    number: Number
+    speaker: str
+    role: Role
+    hidden_from: list[str] = []
+    whisper_to: list[str] | None = None
+    off_record: bool = False
+    archived: bool = False
+    pinned: bool = False
+    forgotten: bool = False
+
+
+class OurVersion(BaseModel):
+    attachments: tuple[Attachment, ...] = ()
+    interrupted: bool = False
+
+
+class _Camel(Foreign):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Command(Foreign):
+    type: str = ""
+    character: Name = ""
+    text: Text = ""
+    content: Text = ""
+
+
+class Recipient(Foreign):
+    id: str = ""
+    kind: str = "character"
+
+
+class Activity(_Camel):
+    command: Command = Command()
+    whisper_recipient: Recipient = Recipient()
+    raw: str = ""
+    deleted: Any = None
+    error: Any = None
+
+
+class Extra(_Camel):
+    reasoning: Text = ""
+    storykeeper: OurMessage | None = None
+    storykeeper_version: OurVersion = OurVersion()
+    hidden_from_ai: bool = Field(False, alias="hiddenFromAI")
+    hidden_from_ids: list[str] = Field([], alias="hiddenFromAICharacterIds")
+    is_conversation_start: bool = False
+    conversation_start_for_character_ids: list[str] = []
+    roleplay_command_activity: list[Activity] = []
+
+
+class SwipeInfo(Foreign):
+    extra: Extra = Extra()
+
+
+class Line(Foreign):
+    name: Name = ""
+    mes: Text
+    is_user: bool = False
+    is_system: bool = False
+    send_date: Any = None
+    swipes: list[Text | None] = Field([], max_length=10_000)
+    swipe_id: int = 0
+    swipe_info: list[SwipeInfo | None] = []
+    extra: Extra = Extra()
+    role: str = ""
+    reasoning_content: Text = ""
+
+
+class AdvancedMemory(_Camel):
+    narrator_character_id: str = ""
+    knowledge_starts: dict[str, str | None] = {}  # a message's id; null is the beginning
+
+
+class MarinaraMetadata(_Camel):
+    mode: str = ""
+    advanced_memory: AdvancedMemory = AdvancedMemory()
+
+
+class Metadata(Foreign):
+    note_prompt: Text = ""
+    note_depth: int = Field(4, ge=0)
+    storykeeper: OurChat | None = None
+    marinara_metadata: MarinaraMetadata = MarinaraMetadata()
+
+
+class Header(Foreign):
+    user_name: Name = ""
+    character_name: Name = ""
+    create_date: Any = None
+    chat_metadata: Metadata = Metadata()

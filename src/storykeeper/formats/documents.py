@@ -1,0 +1,91 @@
+"""JSON as it arrives in files: one value or one a line, with limits and errors that name the line."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from storykeeper.errors import InvalidInput
+from storykeeper.story.settings import first_problem
+from storykeeper.story.text import storable
+
+MAX_NESTING = 64
+
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+_CONTENT = re.compile(r"[^\s\ufeff]")
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+class Document(NamedTuple):
+    line: int
+    value: Any
+
+
+class Foreign(BaseModel):
+    """Part of another program's file. Unknown fields are kept, and null means the default."""
+
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, values: Any) -> Any:
+        return {k: v for k, v in values.items() if v is not None} if isinstance(values, dict) else values
+
+    @property
+    def unknown(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+def documents(data: bytes) -> Iterator[Document]:
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(
+            f"line {line} is not {error.encoding.upper()} text. Save the file as UTF-8."
+        ) from None
+    line, counted, position = 1, 0, 0
+    while start := _CONTENT.search(text, position):
+        line, counted = line + text.count("\n", counted, start.start()), start.start()
+        try:
+            value, position = _DECODER.raw_decode(text, start.start())
+            yield Document(line, _storable(value, MAX_NESTING))
+        except json.JSONDecodeError as error:
+            raise InvalidInput(_syntax_problem(error, line)) from None
+        except RecursionError:
+            raise InvalidInput(f"line {line} is nested more than {MAX_NESTING} levels deep.") from None
+        except ValueError:
+            raise InvalidInput(f"line {line} has a number with too many digits.") from None
+
+
+def _syntax_problem(error: json.JSONDecodeError, began: int) -> str:
+    cause = error.msg.lower().removesuffix(" at").removesuffix(" starting")
+    if cause == "invalid control character":
+        cause = "a text is cut off, or holds a raw line break or tab"
+    # A line that lacks its end is noticed only on the next one.
+    if error.lineno > began and error.colno == 1:
+        return f"line {began} starts an entry that is unfinished at line {error.lineno} ({cause})."
+    return f"line {error.lineno} is not valid JSON at column {error.colno} ({cause})."
+
+
+def _storable(value: Any, depth: int) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    if not isinstance(value, dict | list):
+        return value
+    if depth == 0:
+        raise RecursionError
+    if isinstance(value, list):
+        return [_storable(item, depth - 1) for item in value]
+    return {storable(key): _storable(item, depth - 1) for key, item in value.items()}
+
+
+def parse(kind: type[_Model], value: Any, where: str) -> _Model:
+    if not isinstance(value, dict):
+        raise InvalidInput(f"{where} should be a JSON object, in braces.")
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        raise InvalidInput(f"{where}: {first_problem(error)}.") from None

@@ -1,0 +1,71 @@
+"""Telling files apart by what they hold, whatever they are called."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+
+from storykeeper.errors import InvalidInput
+from storykeeper.formats import archive, cards, lorebooks, sillytavern
+from storykeeper.formats.archive import Story
+from storykeeper.formats.documents import documents
+from storykeeper.story.cards import Card, Lorebook
+
+MAX_FILE_BYTES = 500_000_000
+
+_MEMORY_EXPORTS = ("marinara_memory_recall", "marinara-advanced-memory")
+
+
+def read(path: Path) -> Story | Card | Lorebook:
+    try:
+        if (size := path.stat().st_size) > MAX_FILE_BYTES:
+            raise InvalidInput(f"it has {size // 10**6:,} MB, and the limit is {MAX_FILE_BYTES // 10**6} MB.")
+        if not path.is_file():
+            raise InvalidInput("it is not a file.")
+        return _contents(path.read_bytes(), path.stem)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
+    except InvalidInput as error:
+        raise InvalidInput(f"Cannot import {path.name}: {error}") from None
+
+
+def _contents(data: bytes, name: str) -> Story | Card | Lorebook:
+    found = documents(cards.packed_json(data) or data)
+    first = next(found, None)
+    if first is None:
+        raise InvalidInput("it is empty.")
+    value = first.value if isinstance(first.value, dict) else {}
+    if sillytavern.begins_chat(value):
+        return sillytavern.read(chain([first], found), name)
+    if value.get("format") == archive.FORMAT:
+        contents: Story | Card | Lorebook = archive.read(value)
+    elif value.get("type", value.get("format")) in _MEMORY_EXPORTS:
+        raise InvalidInput("it is a Marinara memory export. Import the chat's own JSONL export instead.")
+    elif lorebooks.is_lorebook(value):
+        contents = lorebooks.read(value, name)
+    elif cards.is_card(value):
+        contents = cards.read(value)
+    else:
+        raise InvalidInput(
+            f"line {first.line} does not begin a chat, a character card, a lorebook or an archive."
+        )
+    if more := next(found, None):
+        raise InvalidInput(f"line {more.line} begins a second item. Save each in a file of its own.")
+    return contents
+
+
+def write(path: Path, pieces: Iterable[str], *, overwrite: bool) -> None:
+    """Write a whole file or nothing, so that a failure never spoils an earlier export."""
+    if path.exists() and not overwrite:
+        raise InvalidInput(f"{path} already exists. Choose another name, or ask to overwrite it.")
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            with draft.open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(pieces)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from None

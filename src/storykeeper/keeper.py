@@ -1,0 +1,177 @@
+"""The keeper: one data folder and the chats in it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from storykeeper.chat import Chat
+from storykeeper.errors import Ambiguous, InvalidInput, NotFound
+from storykeeper.formats import files
+from storykeeper.formats.archive import Story
+from storykeeper.models.chat import ModelFunction
+from storykeeper.models.choice import RESERVED_NAMES
+from storykeeper.models.embeddings import OnProgress, ignore_progress
+from storykeeper.store import chats, lorebooks
+from storykeeper.store.chats import ChatListing
+from storykeeper.story.cards import Card, Lorebook
+from storykeeper.story.cast import Character
+from storykeeper.story.chats import Mode
+from storykeeper.story.text import fold
+from storykeeper.topics import importing, lineage
+from storykeeper.topics.characters import Characters
+from storykeeper.topics.connections import Connections
+from storykeeper.topics.engine import Engine
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    item: Chat | Character | Lorebook
+    id: str
+    warnings: Sequence[str] = ()
+
+
+def open(
+    folder: str | PathLike[str] | None = None,
+    *,
+    model: ModelFunction | None = None,
+    embeddings: str | None = None,
+    background: bool = False,
+    progress: OnProgress | None = None,
+) -> "Keeper":
+    """Open a data folder: by default $STORYKEEPER_HOME, or else the user's own.
+
+    `model` is a function that stands in for the default connection, and `embeddings` overrides the default
+    source of embeddings. With `background`, a thread does upkeep as chats change, and tells `progress`
+    about any download.
+    """
+    engine = Engine(None if folder is None else Path(folder), model, embeddings)
+    if background:
+        engine.start_worker(progress or ignore_progress)
+    return Keeper(engine)
+
+
+class Keeper:
+    """Safe to share between threads, and to open from several processes at once."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.folder = engine.folder
+        self.characters = Characters(engine)
+        self.connections = Connections(engine)
+
+    def chats(self) -> list[ChatListing]:
+        with self._engine.database.read() as db:
+            return chats.listing(db)
+
+    def chat(self, name: str) -> Chat:
+        """The chat with this id or title, or the only one whose id starts this way."""
+        with self._engine.database.read() as db:
+            titles = chats.titles(db)
+        fits = (
+            [chat_id for chat_id in titles if chat_id == name]
+            or [chat_id for chat_id, title in titles.items() if fold(title) == fold(name)]
+            or [chat_id for chat_id in titles if len(name) >= 4 and chat_id.startswith(name)]
+        )
+        if len(fits) > 1:
+            raise Ambiguous(f"Several chats fit {name}. Give one of these ids instead: {', '.join(fits)}.")
+        if not fits:
+            raise NotFound(f"There is no chat {name}. `storykeeper list` shows them all.")
+        self._engine.wake(fits[0])
+        return Chat(self._engine, fits[0])
+
+    def create_chat(
+        self,
+        characters: Sequence[str | Character],
+        user: str = "User",
+        mode: Mode = "roleplay",
+        *,
+        title: str | None = None,
+        greet: bool = True,
+    ) -> Chat:
+        """Start a new story. Characters who have a card open it with their greeting."""
+        with self._engine.database.write() as db:
+            chat = lineage.create(
+                db, [characters] if isinstance(characters, str) else characters, user, mode, title
+            )
+            if greet:
+                lineage.greet(db, chat)
+        return self.chat(chat.id)
+
+    def delete_chat(self, name: str) -> None:
+        """Erase a chat. Its branches keep their own copies, and its sequels stop recalling it."""
+        chat_id = self.chat(name).id
+        with self._engine.database.erase() as db:
+            chats.remove(db, chat_id)
+
+    def import_chat(
+        self,
+        path: str | PathLike[str],
+        *,
+        into: str | None = None,
+        separate: bool = False,
+        characters: Mapping[str, str] | None = None,
+    ) -> Chat:
+        """Import a SillyTavern or Marinara chat, or an archive. See `import_file`."""
+        contents = files.read(Path(path))
+        if not isinstance(contents, Story):
+            kind = "character card" if isinstance(contents, Card) else "lorebook"
+            raise InvalidInput(f"{Path(path).name} is a {kind}, not a chat. Use import_file.")
+        return self._import_story(contents, into, separate, characters)
+
+    def import_file(
+        self,
+        path: str | PathLike[str],
+        *,
+        into: str | None = None,
+        separate: bool = False,
+        characters: Mapping[str, str] | None = None,
+    ) -> Imported:
+        """Import a chat, an archive, a card or a lorebook: all of it or nothing.
+
+        `into` names a chat that a longer copy extends, or that a card or lorebook joins. An archive merges
+        into the chat that it came from, unless `separate`. `characters` maps a speaker's name to an id.
+        """
+        contents = files.read(Path(path))
+        if isinstance(contents, Story):
+            chat = self._import_story(contents, into, separate, characters)
+            return Imported(chat, chat.id, contents.warnings)
+        target = self.chat(into) if into else None
+        if isinstance(contents, Card):
+            character = self.characters.add(contents)
+            if target:
+                target.cast.add(character)
+            return Imported(character, character.id)
+        with self._engine.database.write() as db:
+            book_id = lorebooks.add(db, contents)
+        if target:
+            target.lorebooks.add(book_id)
+        return Imported(contents, book_id)
+
+    def lorebooks(self) -> dict[str, Lorebook]:
+        """Every imported book, by id."""
+        with self._engine.database.read() as db:
+            return lorebooks.every(db)
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _import_story(
+        self, story: Story, into: str | None, separate: bool, choices: Mapping[str, str] | None
+    ) -> Chat:
+        target, models = (
+            self.chat(into).id if into else None,
+            {*self._engine.models().connections, *RESERVED_NAMES},
+        )
+        with self._engine.database.write() as db:
+            chat_id = importing.store(
+                db, story.chats, into=target, separate=separate, choices=choices or {}, models=models
+            )
+        return self.chat(chat_id)

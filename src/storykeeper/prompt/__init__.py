@@ -1,0 +1,1 @@
+"""Building a prompt: the live window, the budget, the layout and the report."""

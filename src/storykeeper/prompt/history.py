@@ -1,0 +1,102 @@
+"""The live window as one reader is sent it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from storykeeper.errors import PromptTooLarge
+from storykeeper.prompt.instructions import Voice
+from storykeeper.prompt.layout import Block
+from storykeeper.story.messages import Message, live_text
+from storykeeper.story.quoting import defused
+from storykeeper.story.settings import ChatRole
+from storykeeper.story.transcript import Transcript
+from storykeeper.story.visibility import Reader, secrecy_note
+
+_SHORTENED = "[The start of this message is left out.] …"
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    messages: Sequence[Message]
+    blocks: Sequence[Block]
+    left_out: int = 0  # the characters cut from the start of the newest message
+
+
+def live_messages(transcript: Transcript, voice: Voice, start: int) -> list[Message]:
+    columns = transcript.columns
+    newest = transcript.numbers[-1] if len(columns) else 0
+    marks = [m.start_mark if m.start_mark and m.start_mark <= newest + 1 else 0 for m in voice.members]
+    in_window = columns["pinned"] | (transcript.numbers >= max(start, min(marks)))
+    sent = transcript.seen_by(voice.reader) & columns["live"] & in_window
+    return [message for message in transcript.picked(sent) if live_text(message).strip()]
+
+
+def fitted(messages: Sequence[Message], voice: Voice, room: int) -> History:
+    """The pinned messages and as many of the newest as fit."""
+    blocks = {message.number: _block(message, voice) for message in messages}
+    kept = {message.number for message in messages[:-1] if message.pinned}
+    room -= sum(blocks[number].size for number in kept)
+    if room < 0:
+        raise PromptTooLarge("The pinned messages do not fit the prompt. Unpin some, or raise max_context.")
+    left_out = 0
+    for message in reversed(messages):
+        if message.number in kept:
+            continue
+        if blocks[message.number].size > room:
+            if message is not messages[-1]:
+                break
+            blocks[message.number], left_out = _shortened(message, voice, room)
+        kept.add(message.number)
+        room -= blocks[message.number].size
+    sent = [message for message in messages if message.number in kept]
+    turn = _newest_turn(sent, voice.reader)
+    marked = [
+        replace(blocks[m.number], source="newest_turn") if m.number >= turn else blocks[m.number]
+        for m in sent
+    ]
+    return History(sent, marked, left_out)
+
+
+def _newest_turn(messages: Sequence[Message], reader: Reader) -> int:
+    """The number of the user's newest message, or of the newest message if the reader has answered that."""
+    for message in reversed(messages):
+        if message.role == "user":
+            return message.number
+        if message.speaker_id in reader.ids:
+            break
+    return messages[-1].number if messages else 0
+
+
+def _block(message: Message, voice: Voice) -> Block:
+    chat = voice.chat
+    own = message.speaker_id in voice.reader.ids or (len(voice.members) > 1 and message.role == "character")
+    role: ChatRole = "assistant" if own else "user"
+    note = secrecy_note(chat, voice.reader, message)
+    # Between two people the roles say who speaks.
+    obvious = (
+        len(voice.members) == 1 if own else len(chat.characters) == 1 and message.speaker_id == chat.user_id
+    )
+    label = "" if obvious and not note else f"{message.speaker}{f' ({note})' if note else ''}: "
+    return Block("history", role, defused(label + live_text(message), chat.settings.preset))
+
+
+def _shortened(message: Message, voice: Voice, room: int) -> tuple[Block, int]:
+    """The end of a message that is too long to send whole. Some room is left to recall its start."""
+    kept = len(message.text)
+    while kept := kept * 9 // 10:
+        block = _block(replace(message, text=_SHORTENED + message.text[-kept:]), voice)
+        if block.size <= room * 3 // 4:
+            return block, len(message.text) - kept
+    if message.attachments:
+        raise PromptTooLarge(
+            f"The attachment {message.attachments[0].name} in message {message.number} does not fit "
+            "the prompt. Shorten it, or raise max_context."
+        )
+    raise PromptTooLarge(
+        "The instructions leave no room for the newest message. Shorten them, or raise max_context."
+    )
+
+
+def with_note(blocks: Sequence[Block], note: Block | None, depth: int) -> list[Block]:
+    position = max(0, len(blocks) - depth)
+    return [*blocks[:position], *([note] if note else []), *blocks[position:]]

@@ -1,0 +1,93 @@
+"""The parts of a prompt that come from cards and settings, not from the story."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from storykeeper.story.cards import Card
+from storykeeper.story.cast import Member
+from storykeeper.story.chats import ChatInfo, Mode
+from storykeeper.story.quoting import defused
+from storykeeper.story.settings import Marker
+from storykeeper.story.text import fill_names
+from storykeeper.story.visibility import Reader
+
+Task = Literal["reply", "continue", "draft"]
+
+_ROLES: dict[Mode, str] = {
+    "roleplay": "You play {{char}} in an ongoing story with {{user}}. Stay in character, and leave what "
+    "{{user}} says and does to them.",
+    "conversation": "You are {{char}}, in an ongoing conversation with {{user}}. Write as {{char}} would.",
+    "game": "You are {{char}}, running a game for {{user}}. Describe the world, play everyone in it, and "
+    "leave the choices of {{user}} to them.",
+}
+_HONESTY = (
+    "Write in the language of the story. If you are asked about something in the past that nothing here "
+    "tells you, admit that you do not remember it. Never invent a shared past."
+)
+_DRAFTING = "You help {{user}} write their side of an ongoing story."
+
+
+@dataclass(frozen=True, slots=True)
+class Voice:
+    """Who the model speaks for in one prompt."""
+
+    chat: ChatInfo
+    members: Sequence[Member]
+
+    @property
+    def name(self) -> str:
+        return ", ".join(_called(member) for member in self.members)
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(tuple(member.id for member in self.members))
+
+    def filled(self, text: str) -> str:
+        return fill_names(text, char=self.name, user=self.chat.user.name)
+
+
+def _called(member: Member) -> str:
+    return (member.character.card.nickname if member.character.card else "") or member.name
+
+
+def standing_sections(voice: Voice, task: Task, *, user_spoke_last: bool) -> dict[Marker, str]:
+    chat, settings = voice.chat, voice.chat.settings
+    cards = [(member, member.character.card) for member in voice.members if member.character.card]
+
+    def from_card(member: Member, text: str) -> str:
+        return defused(fill_names(text, char=_called(member), user=chat.user.name), settings.preset)
+
+    own = _DRAFTING if task == "draft" else settings.instructions or f"{_ROLES[chat.mode]} {_HONESTY}"
+    if len(voice.members) == 1 and cards and cards[0][1].system_prompt:
+        own = from_card(cards[0][0], cards[0][1].system_prompt.replace("{{original}}", own))
+    closing = [from_card(m, card.post_history_instructions.replace("{{original}}", "")) for m, card in cards]
+    texts: dict[Marker, Sequence[str]] = {
+        "instructions": [voice.filled(own)],
+        "character": [from_card(member, _profile(card)) for member, card in cards],
+        "persona": [voice.filled(f"{{{{user}}}}: {settings.persona}")] if settings.persona.strip() else [],
+        "examples": [from_card(m, re.sub(r"(?i)\s*<START>\s*", "\n\n", card.examples)) for m, card in cards],
+        "post_history": [*closing, voice.filled(_turn_instruction(voice, task, user_spoke_last))],
+    }
+    return {marker: "\n\n".join(filter(None, map(str.strip, parts))) for marker, parts in texts.items()}
+
+
+def _profile(card: Card) -> str:
+    labelled = {"Personality": card.personality, "Scenario": card.scenario}
+    lines = [card.description, *(f"{label}: {text}" for label, text in labelled.items() if text)]
+    return "\n".join(["Name: {{char}}", *filter(None, lines)])
+
+
+def _turn_instruction(voice: Voice, task: Task, user_spoke_last: bool) -> str:
+    if task == "continue":
+        return "Continue the last message exactly where it stops, without repeating any of it."
+    if task == "draft":
+        return "Write the next message of {{user}}, in their voice, and nothing else."
+    if len(voice.members) > 1:
+        return "Write what comes next for any of {{char}}, starting each one's part with their name."
+    return (
+        ""
+        if user_spoke_last and len(voice.chat.characters) == 1
+        else "Write the next reply as {{char}} only."
+    )

@@ -1,0 +1,103 @@
+"""Laying a prompt's parts out in a preset's order, roles and wrapping."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import get_args
+
+from storykeeper.story.messages import MESSAGE_OVERHEAD
+from storykeeper.story.quoting import tag
+from storykeeper.story.settings import TITLES, ChatRole, Marker, Preset, Section
+from storykeeper.story.text import estimate_tokens
+
+_MEMORY: tuple[Marker, ...] = ("chat_summary", "current_scene_summary", "recalled_scenes", "facts")
+_CHANGES_EACH_TURN = (
+    "current_scene_summary",
+    "lore",
+    "recalled_scenes",
+    "facts",
+    "newest_turn",
+    "authors_note",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """One message of a prompt."""
+
+    source: str  # a marker, or a section's name
+    role: ChatRole
+    content: str
+
+    @property
+    def size(self) -> int:
+        return estimate_tokens(self.content) + MESSAGE_OVERHEAD
+
+
+def size(blocks: Sequence[Block]) -> int:
+    return sum(block.size for block in blocks)
+
+
+def stable_length(blocks: Sequence[Block]) -> int:
+    return next((i for i, block in enumerate(blocks) if block.source in _CHANGES_EACH_TURN), len(blocks))
+
+
+def placed(preset: Preset) -> list[Section]:
+    """The sections that are sent: each marker once, and content that has no marker before the history."""
+    enabled = [section for section in preset.sections if section.enabled]
+    if all(section.marker != "recalled_scenes" for section in enabled):
+        renamed = {"marker": "recalled_scenes"}
+        enabled = [s.model_copy(update=renamed) if s.marker == "recalled_messages" else s for s in enabled]
+    firsts = {section.marker: position for position, section in reversed(list(enumerate(enabled)))}
+    sections = [s for position, s in enumerate(enabled) if s.marker is None or firsts[s.marker] == position]
+    if "history" not in firsts:
+        sections.append(Section(marker="history"))
+    # Switching a card's section off is a choice. Memory is switched off in the settings instead.
+    declined = {section.marker for section in preset.sections} - set(_MEMORY)
+    homeless = [m for m in get_args(Marker) if m in TITLES and m not in firsts and m not in declined]
+    history = next(position for position, section in enumerate(sections) if section.marker == "history")
+    sections[history:history] = [Section(marker=marker) for marker in homeless if marker != "post_history"]
+    return sections + [Section(marker="post_history")] * ("post_history" in homeless)
+
+
+def arrange(
+    preset: Preset,
+    texts: Mapping[Marker, str],
+    filled: Callable[[str], str],
+    history: Sequence[Block] = (),
+) -> list[Block]:
+    sections = placed(preset)
+    markers = [section.marker for section in sections]
+    apart = "newest_turn" in markers[markers.index("history") :]
+    split = next((i for i, b in enumerate(history) if b.source == "newest_turn" and apart), len(history))
+    turns: dict[Marker | None, Sequence[Block]] = {"history": history[:split], "newest_turn": history[split:]}
+
+    blocks: list[Block] = []
+    for (group, role), members in groupby(sections, lambda s: ("" if s.marker in turns else s.group, s.role)):
+        made: list[Block] = []
+        for section in members:
+            text = texts.get(section.marker, "") if section.marker else filled(section.text)
+            title = section.name or (TITLES.get(section.marker, "") if section.marker else "")
+            if section.marker in turns:
+                made += turns[section.marker]
+            elif text.strip():
+                made.append(
+                    Block(section.marker or title or "text", role, _wrapped(preset, title, text, "##"))
+                )
+        blocks += [_grouped(preset, group, made)] if group and made else made
+    return blocks
+
+
+def _grouped(preset: Preset, group: str, blocks: Sequence[Block]) -> Block:
+    source = next((block.source for block in blocks if block.source in _CHANGES_EACH_TURN), group)
+    return Block(source, blocks[0].role, _wrapped(preset, group, "\n\n".join(b.content for b in blocks), "#"))
+
+
+def _wrapped(preset: Preset, title: str, text: str, heading: str) -> str:
+    if preset.wrap == "none" or not title.strip():
+        return text
+    return (
+        f"{heading} {title}\n{text}"
+        if preset.wrap == "markdown"
+        else f"<{tag(title)}>\n{text}\n</{tag(title)}>"
+    )

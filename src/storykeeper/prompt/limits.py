@@ -1,0 +1,50 @@
+"""How large a prompt and its memory may be."""
+
+import math
+from dataclasses import dataclass
+
+from storykeeper.errors import PromptTooLarge
+from storykeeper.story.chats import ChatInfo
+
+_SAFETY_MARGIN = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """In the model's tokens. `estimated` and `counted` convert between those and our estimates."""
+
+    cap: int
+    memory: int
+    lore: int
+    scale: float
+
+    def estimated(self, tokens: int) -> int:
+        return math.floor(tokens / self.scale)
+
+    def counted(self, estimate: int) -> int:
+        return round(estimate * self.scale)
+
+
+def limits(chat: ChatInfo, context_window: int | None) -> Limits:
+    settings = chat.settings
+    cap, memory = settings.max_context, settings.memory_budget
+    if context_window and (room := int(context_window * (1 - _SAFETY_MARGIN)) - settings.max_reply) < cap:
+        if room <= 0:
+            raise PromptTooLarge(
+                f"max_reply ({settings.max_reply:,}) leaves no room for a prompt in the connection's "
+                f"context_window ({context_window:,}). Lower the one or raise the other."
+            )
+        cap, memory = room, min(memory, room // 3)
+    return Limits(cap, memory, min(settings.lore_budget, cap // 3), chat.token_scale)
+
+
+def corrected_scale(scale: float, *, expected: int, reported: int) -> float:
+    """The scale to use after a model has counted a prompt.
+
+    It moves in steps, because each move can shift the window and so spoil a provider's cache. It falls
+    only a little, because a server that cuts a prompt short reports fewer tokens than it was sent.
+    """
+    if expected < 150 or reported <= 0:  # a template's fixed cost would drown a small prompt's
+        return scale
+    observed = scale * reported / expected
+    return scale if 0.85 * scale <= observed <= scale else round(min(max(observed * 1.05, 0.85), 4.0), 2)

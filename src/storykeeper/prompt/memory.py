@@ -1,0 +1,87 @@
+"""The recalled part of a prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from storykeeper.models.embeddings import Vectors
+from storykeeper.prompt.history import History
+from storykeeper.prompt.report import NothingRecalled, Quote
+from storykeeper.recall import excerpts
+from storykeeper.recall.corpus import Corpus
+from storykeeper.recall.meaning import Meaning
+from storykeeper.recall.search import Matches, search
+from storykeeper.story.ranges import Range, runs, spelled
+from storykeeper.story.text import estimate_tokens
+from storykeeper.story.transcript import Mask
+
+_RUNNERS_UP = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    text: str = ""
+    recalled: tuple[Quote, ...] = ()
+    over_budget: tuple[Quote, ...] = ()
+    nothing: NothingRecalled | None = None
+    unembedded: tuple[Range, ...] = ()
+    fallbacks: tuple[str, ...] = ()
+    query_vectors: Vectors | None = None
+
+
+def remember(
+    corpus: Corpus,
+    history: History,
+    query: tuple[str, str],
+    meaning: Meaning,
+    budget: int,
+    reused: Sequence[Quote] | None,
+) -> Memory:
+    if not corpus.chat.settings.recall:
+        return Memory(nothing="recall is off")
+    wanted = _outside(corpus, history)
+    if not wanted.any():
+        return Memory(nothing="nothing earlier")
+    found = search(corpus, *query, meaning, wanted) if reused is None else _again(corpus, reused, wanted)
+    preface = _preface(history)
+    rows = excerpts.fit(corpus, found.rows, budget - estimate_tokens(preface))
+    taken = set(rows)
+    waiting = wanted & corpus.in_this_chat & ~corpus.passages["embedded"] & bool(meaning.embedder)
+    return Memory(
+        preface + excerpts.text(corpus, rows) if rows else "",
+        tuple(_quote(corpus, row) for row in rows),
+        tuple(_quote(corpus, row) for row in [row for row in found.rows if row not in taken][:_RUNNERS_UP]),
+        None if rows else "no room" if found.rows else "nothing relevant",
+        runs(corpus.passages["number"][waiting].tolist()),
+        found.fallbacks,
+        found.vectors,
+    )
+
+
+def _outside(corpus: Corpus, history: History) -> Mask:
+    """The passages that the live window does not already show."""
+    numbers = corpus.passages["number"]
+    shown: Mask = corpus.in_this_chat & np.isin(numbers, [message.number for message in history.messages])
+    if history.left_out:
+        shown &= (numbers != history.messages[-1].number) | (corpus.passages["end"] > history.left_out)
+    return ~shown
+
+
+def _again(corpus: Corpus, quotes: Sequence[Quote], wanted: Mask) -> Matches:
+    rows = (row for q in quotes for row in corpus.rows_of(q.chat, q.number) if _quote(corpus, row) == q)
+    return Matches([row for row in rows if wanted[row]])
+
+
+def _quote(corpus: Corpus, row: int) -> Quote:
+    message, passage = corpus.message(row), corpus.passages[row]
+    return Quote(message.chat, message.number, int(passage["start"]), int(passage["end"]))
+
+
+def _preface(history: History) -> str:
+    text = "These are memories of earlier in the story, not what is happening now."
+    if recent := [message for message in history.messages if not message.pinned]:
+        text += f" The present is {spelled(recent[0].number, recent[-1].number)}"
+        asked = [message.number for message in recent if message.role == "user"]
+        text += f"; the user's newest is #{asked[-1]}." if asked else "."
+    return f"{text}\n\n"

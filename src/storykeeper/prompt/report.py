@@ -1,0 +1,48 @@
+"""What went into a prompt and why. A report never quotes a message, so it outlives deletions."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from storykeeper.models.chat import ChatMessage, Usage
+from storykeeper.story.ranges import Range
+
+NothingRecalled = Literal["recall is off", "nothing earlier", "no room", "nothing relevant"]
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """A passage of a message, by the characters that it spans."""
+
+    chat: str
+    number: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    readers: tuple[str, ...]  # character ids
+    tokens: int
+    cap: int
+    memory_budget: int
+    sections: dict[str, int]  # tokens by marker or name
+    window_start: int
+    live: tuple[Range, ...]
+    recalled: tuple[Quote, ...]  # best first
+    over_budget: tuple[Quote, ...]  # the next best, which had no room
+    nothing_recalled: NothingRecalled | None
+    unembedded: tuple[Range, ...]  # messages that could be searched by words only
+    lore: tuple[str, ...]  # titles
+    fallbacks: tuple[str, ...]
+    memory_reused: bool = False
+    # Known once a model has answered:
+    model: str | None = None
+    usage: Usage | None = None
+    ending: Literal["done", "cut_off", "refused", "interrupted"] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    messages: list[ChatMessage]
+    report: Report
+    stable_messages: int  # how many leading messages the next prompt is expected to repeat

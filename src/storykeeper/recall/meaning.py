@@ -1,0 +1,52 @@
+"""Embedding a query without ever holding up a reply."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from storykeeper.errors import Error
+from storykeeper.models.embeddings import Embedder, Vectors
+
+DEADLINE_SECONDS = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    """A source of query vectors, or the reason why there is none."""
+
+    embedder: Embedder | None
+    problem: str | None = None
+    patient: bool = False  # nobody is waiting for a reply, so the model may take its time to load
+
+    @property
+    def model(self) -> str | None:
+        return self.embedder.name if self.embedder else None
+
+
+def embed_in_time(meaning: Meaning, texts: Sequence[str]) -> Vectors | str:
+    """The texts' vectors, or why they could not be had."""
+    embedder, outcome = meaning.embedder, Future[Vectors]()
+    if embedder is None:
+        return meaning.problem or "Embeddings are off."
+
+    def work() -> None:
+        try:
+            outcome.set_result(embedder.embed(texts))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    try:
+        if meaning.patient:
+            embedder.load()
+        # A daemon, so that a server which never answers cannot keep the program from ending.
+        thread = threading.Thread(target=work, name="storykeeper-query", daemon=True)
+        thread.start()
+        thread.join(DEADLINE_SECONDS)
+        return outcome.result(timeout=0)
+    except TimeoutError:
+        return f"The query was not embedded within {DEADLINE_SECONDS:g} seconds."
+    except Error as error:
+        return str(error)
+    except Exception as error:  # whatever a model's library raises, words can still be searched
+        return f"Embedding the query failed ({type(error).__name__})."

@@ -1,0 +1,136 @@
+"""What is being asked: weighted terms, texts to embed, and any speakers and dates named."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+
+from storykeeper.recall.corpus import Corpus
+from storykeeper.recall.dates import Period, periods
+from storykeeper.recall.rarity import rarity
+from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.passages import sentences
+from storykeeper.story.text import fold
+from storykeeper.story.visibility import Reader
+from storykeeper.story.words import is_fragment, stems, term, terms, whole_phrase, words
+
+MAX_QUERY = 6_000  # characters; a longer turn is read from its end
+MOST_MESSAGES = 6
+_MOST_TERMS = 48
+_MOST_CLAUSES = 8
+_CONTEXT_MESSAGES, _CONTEXT_CHARACTERS, _CONTEXT_WEIGHT = 2, 500, 0.35
+_EVERYWHERE = 0.3  # a name in this share of a story tells no passage from another
+_NAME_WEIGHT = 1.25
+_POINTS_BACK = frozenset(
+    """it its she her he him his they them that those there
+    он она оно они его её ее их это там वह वो उस उसे उसका उसकी उसके उसने वहाँ""".split()  # noqa: SIM905
+)
+_POINTS_BACK_UNSPACED = regex.compile("[他她它那彼]|それ|あれ|そこ")
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    id: int
+    weight: float  # how much it says, whatever the story holds
+    cue: bool  # distinctive enough to call up a memory by itself
+    clauses: frozenset[int]  # the sentences of the query that hold it; none if only the context does
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    terms: Sequence[Term]
+    texts: Sequence[str]  # the whole query, then its most distinctive sentences
+    speakers: Sequence[str]
+    periods: Sequence[Period]
+
+
+def of_turn(seen: Sequence[Message], reader: Reader) -> tuple[str, str]:
+    """What the user has said since the reader last spoke, and what came just before it."""
+    spoke = max((i for i, m in enumerate(seen) if m.speaker_id in reader.ids), default=None)
+    said = [i for i, m in enumerate(seen) if m.role == "user" and (spoke is None or i > spoke)]
+    chosen = said[-1 if spoke is None else -MOST_MESSAGES :] or range(len(seen))[-1:]
+    if not chosen:
+        return "", ""
+    before = seen[max(0, chosen[0] - _CONTEXT_MESSAGES) : chosen[0]]
+    return "\n".join(memorable_text(seen[i]) for i in chosen), "\n".join(map(memorable_text, before))
+
+
+def parse(text: str, context: str, corpus: Corpus) -> Query:
+    text = text[-MAX_QUERY:]
+    points_back = not _POINTS_BACK.isdisjoint(map(fold, words(text))) or _POINTS_BACK_UNSPACED.search(text)
+    context = context[-_CONTEXT_CHARACTERS:] if points_back else ""
+    named = _named(text, corpus)
+    empty_names = [
+        name
+        for speaker, names in (named | _named(context, corpus)).items()
+        for name in names
+        if speaker in (*corpus.reader.ids, corpus.chat.user_id) or _is_everywhere(speaker, name, corpus)
+    ]
+    # A query that is nothing but a name is about that name.
+    plain = stripped if terms(stripped := _without(empty_names, text)) else text
+    clauses = [plain[span.start : span.end].strip() for span in sentences(plain)]
+    found = _terms(clauses, _without(empty_names, context))
+    dates = periods(text, first=corpus.message(0).at, now=corpus.latest, zone=corpus.chat.settings.zone)
+    return Query(found, _texts(plain, clauses, found), list(named), dates)
+
+
+def _named(text: str, corpus: Corpus) -> dict[str, list[str]]:
+    """The speakers that a text names, with the names it uses. "Theo" names Theo Lindqvist."""
+    folded = fold(text)
+    used = {
+        speaker: [
+            name
+            for name in dict.fromkeys([*names, names[0].split()[0]])
+            if terms(name) and fold(name) in folded and regex.search(whole_phrase(fold(name)), folded)
+        ]
+        for speaker, names in corpus.speakers.items()
+    }
+    return {speaker: names for speaker, names in used.items() if names}
+
+
+def _is_everywhere(speaker: str, name: str, corpus: Corpus) -> bool:
+    return bool(
+        np.mean(corpus.spoken_by([speaker]) | (corpus.frequencies(terms(name)[-1]) > 0)) > _EVERYWHERE
+    )
+
+
+def _without(names: Sequence[str], text: str) -> str:
+    if not names:
+        return text
+    pattern = "|".join(map(whole_phrase, sorted(names, key=len, reverse=True)))
+    return regex.sub(rf"(?:{pattern})(?:['’]s\b)? ?", "", text, flags=regex.IGNORECASE)
+
+
+def _terms(clauses: Sequence[str], context: str) -> list[Term]:
+    found = {
+        term(stem): Term(term(stem), weight * _CONTEXT_WEIGHT, False, frozenset())
+        for stem, weight in _weighted(context)
+    }
+    for position, clause in enumerate(clauses):
+        for stem, weight in _weighted(clause):
+            earlier = found.get(term(stem))
+            held_by = (earlier.clauses if earlier else frozenset()) | {position}
+            weight = max(weight, earlier.weight if earlier else 0)
+            found[term(stem)] = Term(term(stem), weight, not is_fragment(stem), held_by)
+    return sorted(found.values(), key=lambda each: -each.weight)[:_MOST_TERMS]
+
+
+def _weighted(text: str) -> Iterator[tuple[str, float]]:
+    for position, word in enumerate(words(text)):
+        forms = stems(word)
+        for stem in forms:
+            if is_fragment(stem):
+                yield stem, 0.25
+            elif position > 0 and word.istitle() and rarity(word) > 0.3:
+                yield stem, _NAME_WEIGHT
+            else:
+                yield stem, 0.25 + 0.75 * rarity(word if len(forms) == 1 else stem)
+
+
+def _texts(whole: str, clauses: Sequence[str], found: Sequence[Term]) -> list[str]:
+    """One cue in a paragraph is lost in the paragraph's vector, so sentences get their own."""
+    if len(clauses) < 2:
+        return [whole]
+    telling = dict.fromkeys(position for each in found for position in sorted(each.clauses))
+    return [whole, *(clauses[position] for position in list(telling)[:_MOST_CLAUSES])]

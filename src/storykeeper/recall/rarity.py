@@ -1,0 +1,32 @@
+"""How rare a word is in its language. A young story is too small to tell "obsidian" from "door"."""
+
+import math
+from functools import cache
+
+import regex
+
+from storykeeper.story.text import fold
+
+_LANGUAGES = {
+    r"\p{Cyrillic}": ("ru",),
+    r"\p{Devanagari}": ("hi",),
+    r"[\p{Han}\p{Hiragana}\p{Katakana}]": ("zh", "ja"),
+}
+# Uses in a billion words, as powers of ten: "said" is 6, "river" 5, "lantern" 3.6. The lists stop at 3.
+_COMMONEST, _RAREST = 6.0, 3.0
+
+
+@cache
+def _frequencies(language: str) -> dict[str, float]:
+    import wordfreq  # slow to import
+
+    return wordfreq.get_frequency_dict(language, "small")
+
+
+def rarity(word: str) -> float:
+    """From 0 for the commonest words to 1 for rare and invented ones."""
+    word = fold(word).replace("’", "'").removesuffix("'s")
+    languages = next((found for script, found in _LANGUAGES.items() if regex.match(script, word)), ("en",))
+    frequency = max(_frequencies(language).get(word, 0) for language in languages)
+    scale = math.log10(frequency) + 9 if frequency else _RAREST
+    return min(1.0, max(0.0, (_COMMONEST - scale) / (_COMMONEST - _RAREST)))

@@ -1,0 +1,78 @@
+"""One search, from a reader's question to the passages that fit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from storykeeper.models.embeddings import Vectors
+from storykeeper.recall import excerpts, query, ranking, signals
+from storykeeper.recall.corpus import Corpus
+from storykeeper.recall.meaning import Meaning, embed_in_time
+from storykeeper.story.messages import Message
+from storykeeper.story.transcript import Mask
+
+_GIVEN_CONTEXT = 2  # how many of the best matches come with their whole exchange
+_MOST_PASSAGES_OF_A_WHOLE_MESSAGE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    """What a search found. A long message holds only the parts that matched, with […] for the rest."""
+
+    messages: list[Message]
+    text: str
+    fallbacks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    rows: Sequence[int] = ()  # best first
+    fallbacks: tuple[str, ...] = ()
+    vectors: Vectors | None = None  # the query's
+
+
+def recall(corpus: Corpus, text: str, meaning: Meaning, budget: int) -> Recalled:
+    found = search(corpus, text, "", meaning, np.ones(len(corpus), bool))
+    rows = excerpts.fit(corpus, found.rows, budget)
+    return Recalled(excerpts.messages(corpus, rows), excerpts.text(corpus, rows), found.fallbacks)
+
+
+def search(corpus: Corpus, text: str, context: str, meaning: Meaning, wanted: Mask) -> Matches:
+    """The wanted passages that bear on a text. The others still lend context to their neighbours."""
+    if not wanted.any() or not text.strip():
+        return Matches()
+    asked = query.parse(text, context, corpus)
+    vectors, fallbacks = _vectors(corpus, asked.texts, meaning, wanted)
+    best = ranking.ranked(signals.gather(corpus, asked, vectors), wanted)
+    return Matches(
+        [row for row in dict.fromkeys(_with_context(corpus, best)) if wanted[row]], fallbacks, vectors
+    )
+
+
+def _vectors(
+    corpus: Corpus, texts: Sequence[str], meaning: Meaning, wanted: Mask
+) -> tuple[Vectors | None, tuple[str, ...]]:
+    embedded = corpus.passages["embedded"][wanted]
+    if meaning.embedder is None and not meaning.problem:
+        return None, ()  # by the user's choice
+    if meaning.embedder and not embedded.any():
+        return None, (
+            f"Recall went by words alone. {meaning.problem or 'Run prepare to search by meaning too.'}",
+        )
+    vectors = embed_in_time(meaning, texts)
+    if isinstance(vectors, str):
+        return None, (f"Recall went by words alone. {vectors}",)
+    waiting = f"{np.count_nonzero(~embedded):,} passages have no vector yet and were searched by words alone."
+    return vectors, () if embedded.all() else (waiting,)
+
+
+def _with_context(corpus: Corpus, best: Iterable[int]) -> Iterator[int]:
+    for place, row in enumerate(best):
+        yield row
+        if place < _GIVEN_CONTEXT:
+            message = corpus.message(row)
+            own = corpus.rows_of(message.chat, message.number)
+            span = own if len(own) <= _MOST_PASSAGES_OF_A_WHOLE_MESSAGE else range(row, row + 1)
+            yield from span
+            yield from (near for near in (span.start - 1, span.stop) if 0 <= near < len(corpus))

@@ -1,0 +1,35 @@
+"""Keeping chat text from passing for the prompt's own structure."""
+
+import re
+from functools import lru_cache
+
+from storykeeper.story.settings import TITLES, Preset
+
+# The headings and line labels of recalled messages.
+_RECALL_LABEL = re.compile(r"\[(?=\s*Messages? \d)|^[ \t]*#(?=\d)", re.IGNORECASE | re.MULTILINE)
+
+
+def tag(title: str) -> str:
+    return "_".join(title.lower().split())
+
+
+@lru_cache(maxsize=64)
+def _structure(preset: Preset) -> re.Pattern[str]:
+    titles = {
+        *TITLES.values(),
+        *(title for section in preset.sections for title in (section.name, section.group)),
+    }
+    names = "|".join(
+        r"[ _]+".join(map(re.escape, title.split())) for title in sorted(titles) if title.strip()
+    )
+    return re.compile(
+        rf"<\s*(?:/\s*)?(?:{names})\b(?:[^<>\n]{{0,80}}>)?|^[ \t]*#+[ \t]*(?:{names})\b", re.I | re.M
+    )
+
+
+def defused(text: str, preset: Preset) -> str:
+    """The same text, of the same length, unable to open or close a section or to forge a heading."""
+    harmless = str.maketrans("<>[#", "()(~")
+    for pattern in (_structure(preset), _RECALL_LABEL):
+        text = pattern.sub(lambda found: found[0].translate(harmless), text)
+    return text

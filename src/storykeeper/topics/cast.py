@@ -1,0 +1,75 @@
+"""`chat.cast`: who is in a chat, what they know, and whose turn it is."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from storykeeper.errors import InvalidInput
+from storykeeper.store import characters, chats
+from storykeeper.story.cast import Character, Member
+from storykeeper.story.chats import ChatInfo
+from storykeeper.topics import prompts
+from storykeeper.topics.engine import Engine
+
+
+def checked_number(chat: ChatInfo, number: int) -> int:
+    """A place in the transcript: at a message, or just after the last."""
+    if not 1 <= number <= chat.next_number:
+        raise InvalidInput(f"Give a message number from 1 to {chat.next_number}.")
+    return number
+
+
+@dataclass(frozen=True, slots=True)
+class Cast:
+    _engine: Engine
+    _chat_id: str
+
+    def all(self) -> list[Member]:
+        return list(self._engine.info(self._chat_id).members)
+
+    def get(self, name: str) -> Member:
+        return self._engine.info(self._chat_id).member(name)
+
+    @property
+    def user(self) -> Member:
+        return self._engine.info(self._chat_id).user
+
+    @property
+    def narrator(self) -> Member | None:
+        chat = self._engine.info(self._chat_id)
+        return chat.member(chat.narrator_id) if chat.narrator_id else None
+
+    def up_next(self) -> list[Member]:
+        """Who would reply now, in order: those the user just named, or else whoever was silent longest."""
+        return prompts.up_next(self._engine.story(self._chat_id)[0][-1].transcript)
+
+    def add(self, character: str | Character, *, knows_from: int | None = None) -> Member:
+        """Bring a character in. Unless told otherwise, they know nothing of what came before."""
+        with self._engine.changing(self._chat_id) as (db, chat):
+            joining = characters.resolved(db, character)
+            if any(member.id == joining.id for member in chat.members):
+                raise InvalidInput(f"{joining.name} is already in this chat.")
+            member = Member(
+                joining, checked_number(chat, chat.next_number if knows_from is None else knows_from)
+            )
+            chats.put_member(db, chat, member)
+        return member
+
+    def set_knowledge(self, name: str, knows_from: int) -> Member:
+        """Say from which message a character knows the story. This confirms an import's guess."""
+        checked_number(self._engine.info(self._chat_id), knows_from)
+        return self._change(name, knows_from=knows_from, knowledge_confirmed=True)
+
+    def mute(self, name: str, muted: bool = True) -> Member:
+        """A muted character still listens, but replies only when picked."""
+        return self._change(name, muted=muted)
+
+    def set_narrator(self, name: str | None) -> None:
+        """Choose the one character who sees everything."""
+        with self._engine.changing(self._chat_id) as (db, chat):
+            chats.change(db, chat.id, narrator_id=chat.member(name).id if name else None)
+
+    def _change(self, name: str, **values: Any) -> Member:
+        with self._engine.changing(self._chat_id) as (db, chat):
+            member = replace(chat.member(name), **values)
+            chats.put_member(db, chat, member)
+        return member

@@ -1,0 +1,80 @@
+"""`keeper.characters`: the characters that chats share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.store import characters, chats, messages
+from storykeeper.store.database import Db
+from storykeeper.story.cards import Card
+from storykeeper.story.cast import Character, find_character
+from storykeeper.story.text import clean_name
+from storykeeper.topics.engine import Engine
+
+
+@dataclass(frozen=True, slots=True)
+class Characters:
+    _engine: Engine
+
+    def all(self) -> list[Character]:
+        """Characters and the user's personas."""
+        with self._engine.database.read() as db:
+            return [each for each in characters.every(db) if each.kind != "voice"]
+
+    def get(self, name: str) -> Character:
+        with self._engine.database.read() as db:
+            return _existing(db, name)
+
+    def add(self, card: Card) -> Character:
+        """The character with this card. A different card under the same name is someone else."""
+        with self._engine.database.write() as db:
+            return characters.with_card(db, card)
+
+    def rename(self, name: str, new_name: str) -> Character:
+        """The old name stays as an alias, since the story's text still uses it."""
+        with self._engine.database.write() as db:
+            old, new_name = _existing(db, name), clean_name(new_name)
+            aliases = dict.fromkeys(alias for alias in (*old.aliases, old.name) if alias != new_name)
+            return characters.save(db, replace(old, name=new_name, aliases=tuple(aliases)))
+
+    def set_aliases(self, name: str, aliases: Iterable[str]) -> Character:
+        with self._engine.database.write() as db:
+            return characters.save(db, replace(_existing(db, name), aliases=tuple(map(clean_name, aliases))))
+
+    def set_card(self, name: str, card: Card) -> Character:
+        """Give a character a new card and keep them the same character."""
+        with self._engine.database.write() as db:
+            return characters.save(db, replace(_existing(db, name), card=card))
+
+    def merge(self, name: str, *, into: str) -> Character:
+        """Make two characters one, in every chat. A message hidden from either stays hidden."""
+        with self._engine.database.write() as db:
+            merged, survivor = _existing(db, name), _existing(db, into)
+            if merged.id == survivor.id or merged.kind != survivor.kind:
+                raise InvalidInput("Merge two different characters, or two different personas.")
+            for chat_id in characters.chats_with(db, merged.id):
+                _hand_over(db, chat_id, merged, survivor)
+            return characters.retire(db, merged, survivor)
+
+
+def _existing(db: Db, name: str) -> Character:
+    found = characters.by_id(db, name) or find_character(
+        (c for c in characters.every(db) if c.kind != "voice"), name
+    )
+    if found is None:
+        raise NotFound(f"There is no character called {name}.")
+    return found
+
+
+def _hand_over(db: Db, chat_id: str, merged: Character, survivor: Character) -> None:
+    chat = chats.load(db, chat_id)
+    both = [member for member in chat.members if member.id in (merged.id, survivor.id)]
+    one = replace(min(both, key=lambda member: member.knows_from), character=survivor)
+    chats.change(
+        db,
+        chat_id,
+        members=tuple(dict.fromkeys(one if member in both else member for member in chat.members)),
+        user_id=survivor.id if chat.user_id == merged.id else chat.user_id,
+        narrator_id=survivor.id if chat.narrator_id == merged.id else chat.narrator_id,
+    )
+    messages.reassign(db, chat_id, merged.id, survivor.id)

@@ -1,0 +1,82 @@
+"""`keeper.connections`: the models that replies and embeddings come from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from storykeeper.errors import InvalidInput
+from storykeeper.models.chat import Request
+from storykeeper.models.choice import FROM_ENVIRONMENT, RESERVED_NAMES
+from storykeeper.models.connections import Connection
+from storykeeper.store import config
+from storykeeper.story.settings import Settings, parse_options
+from storykeeper.topics.engine import Engine
+
+
+@dataclass(frozen=True, slots=True)
+class Connections:
+    _engine: Engine
+
+    def all(self) -> list[Connection]:
+        return list(self._engine.models().connections.values())
+
+    @property
+    def default(self) -> str | None:
+        return self._engine.models().default_connection
+
+    @property
+    def default_embeddings(self) -> str:
+        return self._engine.models().default_embeddings or "builtin"
+
+    def add(self, name: str, *, api_key: str | None = None, **details: Any) -> Connection:
+        """Add a connection, or replace the one of this name. The first with a chat model is the default."""
+        if name in RESERVED_NAMES:
+            raise InvalidInput(f"A connection cannot be called {name}. Choose another name.")
+        connection = parse_options(Connection, {"name": name, **details})
+        before = self._engine.models().connections.get(name)
+        if api_key or (
+            before and before.url != connection.url
+        ):  # a key never follows a name to another server
+            self._engine.keys.set(name, api_key)
+        with self._engine.database.write() as db:
+            config.set_connection(db, name, connection.model_dump(exclude_defaults=True))
+            if connection.model and "connection" not in config.options(db):
+                config.set_option(db, "connection", name)
+        return connection
+
+    def set_key(self, name: str, api_key: str | None) -> None:
+        self._engine.keys.set(self._stored(name), api_key)
+
+    def remove(self, name: str) -> None:
+        self.set_key(name, None)
+        with self._engine.database.write() as db:
+            config.set_connection(db, name, None)
+            for option, value in config.options(db).items():
+                if value == name:
+                    config.set_option(db, option, None)
+
+    def set_default(self, name: str) -> None:
+        self._set_option("connection", self._stored(name))
+
+    def set_default_embeddings(self, name: str) -> None:
+        """builtin, multilingual, none or a connection's name."""
+        self._engine.models().embedder_named(name)
+        self._set_option("embeddings", name)
+
+    def test(self, name: str) -> None:
+        """Make the smallest request of each kind that a connection offers. A failure raises."""
+        models = self._engine.models()
+        connection = models.named(name)
+        if connection.model or not connection.embedding_model:
+            request = Request([{"role": "user", "content": "Say hello."}], max_tokens=16)
+            list(models.chat_model(Settings(connection=name)).stream(request))
+        if connection.embedding_model and (embedder := models.embedder_named(name)):
+            embedder.embed(["hello"])
+
+    def _stored(self, name: str) -> str:
+        if name == FROM_ENVIRONMENT:
+            raise InvalidInput("That connection comes from the STORYKEEPER_ variables. Change those instead.")
+        return self._engine.models().named(name).name
+
+    def _set_option(self, option: str, value: str) -> None:
+        with self._engine.database.write() as db:
+            config.set_option(db, option, value)

@@ -1,0 +1,85 @@
+"""What every topic shares: one data folder's database, caches, models and upkeep."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from storykeeper.errors import Error, StorageError
+from storykeeper.models.chat import ModelFunction
+from storykeeper.models.choice import FROM_ENVIRONMENT, Environment, Models
+from storykeeper.models.connections import Connection
+from storykeeper.models.embeddings import OnProgress
+from storykeeper.models.keys import KeyFile
+from storykeeper.recall.meaning import Meaning
+from storykeeper.recall.snapshots import Snapshot, Snapshots
+from storykeeper.store import chats, config
+from storykeeper.store.database import Database, Db
+from storykeeper.story.chats import ChatInfo
+from storykeeper.upkeep.runner import EMBEDDING, Upkeep
+from storykeeper.upkeep.worker import Worker
+
+
+class Engine:
+    def __init__(self, folder: Path | None, model: ModelFunction | None, embeddings: str | None) -> None:
+        self._environment = Environment()
+        self._function, self._embeddings = model, embeddings or self._environment.embeddings
+        chosen = (
+            folder or self._environment.home or platformdirs.user_data_path("storykeeper", appauthor=False)
+        )
+        self.folder = chosen.expanduser().absolute()
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise StorageError(f"Cannot use {self.folder} as the data folder: {error.strerror}.") from None
+        self.database = Database(self.folder / "storykeeper.db")
+        self.keys = KeyFile(self.folder / "keys.json")
+        self.upkeep = Upkeep(self.database, self.models)
+        self._snapshots = Snapshots(self.database)
+        self._worker: Worker | None = None
+
+    def start_worker(self, progress: OnProgress) -> None:
+        self._worker = Worker(lambda chat_id, taken: self.upkeep.step(chat_id, taken, progress))
+
+    def wake(self, chat_id: str) -> None:
+        if self._worker:
+            self._worker.wake(chat_id)
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self.database.close()
+
+    def models(self) -> Models:
+        """Read afresh each time, so that a change made by another process counts at once."""
+        with self.database.read() as db:
+            options, stored = config.options(db), config.connections(db)
+        connections = {name: Connection.model_validate(details) for name, details in stored.items()}
+        default = options.get("connection")
+        if from_environment := self._environment.connection():
+            connections[FROM_ENVIRONMENT], default = from_environment, FROM_ENVIRONMENT
+        embeddings = self._embeddings or options.get("embeddings")
+        return Models(connections, default, embeddings, self.keys, self._environment, self._function)
+
+    def info(self, chat_id: str) -> ChatInfo:
+        with self.database.read() as db:
+            return chats.load(db, chat_id)
+
+    def story(self, chat_id: str, *, patient: bool = True) -> tuple[list[Snapshot], Meaning]:
+        """A chat after its predecessors, and the source of the vectors that they are searched with."""
+        with self.database.read() as db:
+            settings, problems = chats.load(db, chat_id).settings, config.problems(db, chat_id)
+        try:
+            embedder = self.models().embedder(settings)
+            meaning = Meaning(embedder, problems.get(EMBEDDING) if embedder else None, patient)
+        except Error as error:
+            meaning = Meaning(None, str(error))
+        return self._snapshots.story(chat_id, meaning.model), meaning
+
+    @contextmanager
+    def changing(self, chat_id: str, *, erasing: bool = False) -> Iterator[tuple[Db, ChatInfo]]:
+        """One transaction on a chat, after which upkeep looks at it."""
+        with self.database.erase() if erasing else self.database.write() as db:
+            yield db, chats.load(db, chat_id)
+        self.wake(chat_id)

@@ -1,0 +1,116 @@
+"""Gathering what a prompt is built from, and reading back what earlier ones held."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.prompt.build import Material, build
+from storykeeper.prompt.instructions import Voice
+from storykeeper.prompt.report import Report
+from storykeeper.prompt.why import Explanation, explain
+from storykeeper.store import changes, lorebooks, messages, replies
+from storykeeper.store.database import Db
+from storykeeper.store.replies import SavedReply
+from storykeeper.story.cast import Member, next_speakers
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.transcript import Transcript
+from storykeeper.story.visibility import Reader, sees
+from storykeeper.topics.engine import Engine
+
+REPORTS = TypeAdapter(Report)
+_TURNS_CONSIDERED = 200
+
+
+def material(engine: Engine, chat_id: str, *, before: int | None = None, patient: bool = True) -> Material:
+    story, meaning = engine.story(chat_id, patient=patient)
+    if before is not None:
+        story[-1] = story[-1].before(before)
+    connection = engine.models().connection_for(story[-1].chat.settings)
+    with engine.database.read() as db:
+        books, vectors = lorebooks.every(db, chat_id), lorebooks.vectors(db, chat_id, meaning.model)
+    return Material(
+        story, meaning, connection.context_window if connection else None, list(books.values()), vectors
+    )
+
+
+def voice(transcript: Transcript, name: str | None, *, must_be_picked: bool = False) -> Voice:
+    """The named member, or else whoever's turn it is."""
+    chat = transcript.chat
+    if name is not None:
+        return Voice(chat, [chat.member(name)])
+    if must_be_picked and chat.settings.turn_order == "picked" and len(chat.characters) > 1:
+        raise InvalidInput("In this chat you pick who replies. Name a character.")
+    speakers = [m for m in chat.characters if not m.muted] if is_merged(chat) else up_next(transcript)[:1]
+    if not speakers:
+        raise InvalidInput("Nobody can reply: every character is muted, or there is none.")
+    return Voice(chat, speakers)
+
+
+def is_merged(chat: ChatInfo) -> bool:
+    return chat.settings.group_replies == "merged"
+
+
+def up_next(transcript: Transcript) -> list[Member]:
+    chat = transcript.chat
+    recent = [
+        message for message in transcript.messages[-_TURNS_CONSIDERED:] if not message.audience.off_record
+    ]
+    # A whisper is answered by someone who heard it.
+    heard = [m for m in chat.characters if not recent or sees(chat, Reader((m.id,)), recent[-1])]
+    by_mention = chat.settings.turn_order == "mention"
+    return next_speakers(heard, recent, by_mention=by_mention) or next_speakers(
+        chat.characters, recent, by_mention=False
+    )
+
+
+def basis(material: Material) -> dict[str, int]:
+    return {snapshot.chat.id: snapshot.chat.revision for snapshot in material.story}
+
+
+def still_holds(db: Db, revisions: dict[str, int], material: Material, number: int) -> bool:
+    """Whether the story before a message is as it was at these revisions."""
+    ends = [*(snapshot.chat.predecessor_end + 1 for snapshot in material.story[1:]), number]
+    return revisions.keys() == basis(material).keys() and not any(
+        changes.story_changed_since(db, snapshot.chat.id, revisions[snapshot.chat.id], before=end)
+        for snapshot, end in zip(material.story, ends, strict=True)
+    )
+
+
+def reusing(db: Db, material: Material, earlier: Sequence[SavedReply], speaking: Voice) -> Material:
+    """The material with the earliest of these replies' choices of memory that is still valid."""
+    for saved in earlier:
+        report = REPORTS.validate_python(saved.report)
+        if report.readers == speaking.reader.ids and still_holds(
+            db, dict(saved.basis), material, saved.number
+        ):
+            return replace(material, reused=report.recalled)
+    return material
+
+
+def saved_reply(db: Db, chat_id: str, number: int | None) -> SavedReply:
+    """The latest request behind a message's active version, or behind the chat's latest reply."""
+    number = replies.newest_number(db, chat_id) if number is None else number
+    if number is None:
+        raise NotFound("Storykeeper has written no reply in this chat yet.")
+    active = messages.one(db, chat_id, number).version
+    saved = replies.of_message(db, chat_id, number)
+    if not saved:
+        raise NotFound(f"Message {number} was not written by a model here, so it has no report.")
+    return ([each for each in saved if each.version == active] or saved)[-1]
+
+
+def why(engine: Engine, chat_id: str, phrase: str, number: int | None, reader: str | None) -> Explanation:
+    if not phrase.strip():
+        raise InvalidInput("Give a few words of what was forgotten.")
+    with engine.database.read() as db:
+        about_next = number is None and (reader is not None or replies.newest_number(db, chat_id) is None)
+        saved = None if about_next else saved_reply(db, chat_id, number)
+    past = material(engine, chat_id, before=saved.number if saved else None)
+    report = (
+        REPORTS.validate_python(saved.report)
+        if saved
+        else build(past, voice(past.transcript, reader), "reply").report
+    )
+    return explain(phrase, [snapshot.transcript for snapshot in past.story], report)

@@ -1,0 +1,149 @@
+"""Asking the model for a new reply, another version, a continuation or a draft, and saving what comes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from storykeeper.errors import InvalidInput
+from storykeeper.models.chat import Request
+from storykeeper.prompt.build import Material, build
+from storykeeper.prompt.instructions import Task, Voice
+from storykeeper.prompt.limits import corrected_scale
+from storykeeper.prompt.report import Report
+from storykeeper.store import chats, messages, replies
+from storykeeper.store.database import Db
+from storykeeper.store.replies import SavedReply
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.messages import Message, Version
+from storykeeper.story.words import is_unspaced
+from storykeeper.topics import prompts, transcript
+from storykeeper.topics.engine import Engine
+from storykeeper.topics.stream import Reply
+from storykeeper.topics.transcript import Names
+
+_Place = Callable[[Db, ChatInfo, Version], Message]
+_MERGED_SPEAKER = "The cast"
+
+
+@dataclass(frozen=True, slots=True)
+class Replying:
+    engine: Engine
+    chat_id: str
+
+    def reply(self, name: str | None, hidden_from: Names | None, whisper_to: Names | None) -> Reply:
+        material = prompts.material(self.engine, self.chat_id, patient=False)
+        voice = prompts.voice(
+            material.transcript, name, must_be_picked=not prompts.is_merged(material.transcript.chat)
+        )
+        if voice.members[0].character.kind == "persona":
+            raise InvalidInput(f"{voice.name} is the user. Ask for a draft instead.")
+        audience = transcript.audience(voice.chat, hidden_from, whisper_to)
+
+        def place(db: Db, chat: ChatInfo, version: Version) -> Message:
+            if len(voice.members) == 1:
+                return transcript.append(db, chat, voice.members[0], version, audience=audience)
+            everyone = transcript.speaker(db, chat, _MERGED_SPEAKER, "voice")
+            return transcript.append(db, chat, everyone, version, audience=audience, role="character")
+
+        return self._ask(material, voice, "reply", place)
+
+    def regenerate(self, number: int | None) -> Reply:
+        message = self._message(number)
+        material = prompts.material(self.engine, self.chat_id, before=message.number, patient=False)
+        voice = _voice_of(message, material)
+        with self.engine.database.read() as db:
+            material = prompts.reusing(
+                db, material, replies.of_message(db, self.chat_id, message.number), voice
+            )
+
+        def place(db: Db, chat: ChatInfo, version: Version) -> Message:
+            record = messages.record(db, chat.id, message.number)
+            return messages.rewrite(db, chat.id, transcript.with_version(record, version))
+
+        return self._ask(material, voice, "reply", place)
+
+    def continue_reply(self, number: int | None) -> Reply:
+        message = self._message(number)
+        material = prompts.material(self.engine, self.chat_id, before=message.number + 1, patient=False)
+        voice = _voice_of(message, material)
+        with self.engine.database.read() as db:
+            began = [
+                r
+                for r in replies.of_message(db, self.chat_id, message.number)
+                if r.version == message.version
+            ]
+            material = prompts.reusing(db, material, began, voice)
+
+        def place(db: Db, chat: ChatInfo, more: Version) -> Message:
+            record = messages.record(db, chat.id, message.number)
+            current = record.versions[record.active]
+            longer = replace(current, text=_joined(message.text, more.text), interrupted=more.interrupted)
+            if current.text != message.text:  # edited meanwhile, and the edit must survive
+                return messages.rewrite(db, chat.id, transcript.with_version(record, longer))
+            versions = tuple(longer if i == record.active else v for i, v in enumerate(record.versions))
+            return messages.rewrite(db, chat.id, replace(record, versions=versions))
+
+        return self._ask(material, voice, "continue", place)
+
+    def draft(self) -> Reply:
+        material = prompts.material(self.engine, self.chat_id, patient=False)
+        chat = material.transcript.chat
+        return self._ask(material, Voice(chat, [chat.user]), "draft", None)
+
+    def _message(self, number: int | None) -> Message:
+        with self.engine.database.read() as db:
+            found = (
+                messages.load(db, self.chat_id, limit=1)
+                if number is None
+                else [messages.one(db, self.chat_id, number)]
+            )
+        if not found or found[0].role == "user":
+            raise InvalidInput("Only a character's message can be written again or continued.")
+        return found[0]
+
+    def _ask(self, material: Material, voice: Voice, task: Task, place: _Place | None) -> Reply:
+        settings = voice.chat.settings
+        model = self.engine.models().chat_model(settings)
+        prompt = build(material, voice, task)
+        request = Request(prompt.messages, settings.max_reply, settings.samplers, prompt.stable_messages)
+        basis = prompts.basis(material)
+
+        def save(version: Version, report: Report) -> Message | None:
+            if place is None:
+                return None
+            with self.engine.changing(self.chat_id) as (db, chat):
+                # The request may quote a message that was deleted while the model wrote.
+                intact = prompts.still_holds(db, basis, material, voice.chat.next_number)
+                message = place(
+                    db, chat, version if task == "continue" else replace(version, text=version.text.lstrip())
+                )
+                stored = prompts.REPORTS.dump_python(report, mode="json")
+                body = model.body(request) if intact else None
+                replies.add(db, chat.id, SavedReply(message.number, message.version, stored, basis, body))
+                _learn_token_scale(db, voice.chat, report)
+            return message
+
+        label = voice.members[0].name if len(voice.members) == 1 else ""
+        return Reply(lambda: model.stream(request), label, replace(prompt.report, model=model.name), save)
+
+
+def _voice_of(message: Message, material: Material) -> Voice:
+    chat = material.transcript.chat
+    speaker = chat.member(message.speaker_id)
+    if speaker.character.kind == "voice" and message.role == "character":  # a merged reply
+        return Voice(chat, [member for member in chat.characters if not member.muted] or chat.characters)
+    return Voice(chat, [speaker])
+
+
+def _joined(text: str, more: str) -> str:
+    # A model that is asked to continue starts a fresh word and seldom sends the space before it.
+    needs_space = (
+        text[-1:].strip() and more[0].strip() and more[0] not in ".,;:!?)…" and not is_unspaced(more[0])
+    )
+    return f"{text} {more}" if needs_space else text + more
+
+
+def _learn_token_scale(db: Db, chat: ChatInfo, report: Report) -> None:
+    reported = report.usage.input_tokens if report.usage else 0
+    scale = corrected_scale(chat.token_scale, expected=report.tokens, reported=reported)
+    if scale != chat.token_scale:
+        chats.change(db, chat.id, affects_story=False, token_scale=scale)

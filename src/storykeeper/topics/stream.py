@@ -1,0 +1,115 @@
+"""A reply as it arrives. However it ends, the text that had come is kept."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from storykeeper.errors import ModelError
+from storykeeper.models.chat import Event, Reasoning, Stopped, Usage, split_thinking, without_label
+from storykeeper.prompt.report import Report
+from storykeeper.story.messages import Message, Version, without_thinking
+from storykeeper.story.text import MAX_TEXT, storable
+
+Save = Callable[[Version, Report], Message | None]
+
+_NO_TEXT = {
+    "cut_off": "The model used up max_reply before it wrote anything, probably on thinking. Raise max_reply.",
+    "refused": "The provider refused to write this reply. Reword the last message, or change connection.",
+}
+
+
+@dataclass
+class _Received:
+    report: Report
+    text: list[str] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
+    message: Message | None = None
+
+
+class Reply:
+    """Iterate over it for pieces of text. Close it, or leave the loop, to stop the model."""
+
+    def __init__(self, events: Callable[[], Iterable[Event]], label: str, report: Report, save: Save) -> None:
+        self._received = _Received(report)
+        # The generator does not refer back to this object, so dropping the reply closes it at once.
+        self._pieces = _pieces(events, label, self._received, save)
+
+    @property
+    def message(self) -> Message | None:
+        """What was saved, once the stream has ended. Nothing is saved if no text came."""
+        return self._received.message
+
+    @property
+    def text(self) -> str:
+        return "".join(self._received.text)
+
+    @property
+    def reasoning(self) -> str:
+        return "".join(self._received.reasoning)
+
+    @property
+    def report(self) -> Report:
+        return self._received.report
+
+    def finish(self) -> Self:
+        """Wait for the rest of the reply."""
+        for _ in self:
+            pass
+        return self
+
+    def close(self) -> None:
+        self._pieces.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        return next(self._pieces)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _pieces(
+    events: Callable[[], Iterable[Event]], label: str, received: _Received, save: Save
+) -> Generator[str]:
+    received.report = replace(received.report, ending="interrupted")
+    try:
+        with closing(_closable(events())) as source:
+            yield from _text(without_label(split_thinking(source), label), received)
+    finally:
+        text, thought = without_thinking(storable("".join(received.text)))
+        if text.strip():
+            reasoning = storable("".join(received.reasoning)).strip() or thought
+            version = Version(text.rstrip(), reasoning, interrupted=received.report.ending != "done")
+            received.message = save(version, received.report)
+    if not text.strip():
+        raise ModelError(
+            _NO_TEXT.get(received.report.ending or "", "The model sent an empty reply. Try again.")
+        )
+
+
+def _closable(events: Iterable[Event]) -> Generator[Event]:
+    yield from [events] if isinstance(events, str) else events
+
+
+def _text(events: Iterable[Event], received: _Received) -> Iterator[str]:
+    stop, length = Stopped("done"), 0
+    for event in events:
+        if isinstance(event, Usage):
+            received.report = replace(received.report, usage=event)
+        elif isinstance(event, Stopped):
+            stop = event
+        elif (length := length + len(event.text if isinstance(event, Reasoning) else event)) > MAX_TEXT:
+            stop = Stopped("cut_off")
+            break
+        elif isinstance(event, Reasoning):
+            received.reasoning.append(event.text)
+        elif event:
+            received.text.append(event)
+            yield event
+    received.report = replace(received.report, ending=stop.reason)

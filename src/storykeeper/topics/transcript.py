@@ -1,0 +1,112 @@
+"""Adding to a transcript and changing it, inside a caller's transaction."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.store import characters, chats, messages, replies
+from storykeeper.store.database import Db
+from storykeeper.story.cast import ROLES, Kind, Member
+from storykeeper.story.chats import ChatInfo, MessageRecord
+from storykeeper.story.messages import EVERYONE, Attachment, Audience, Message, Role, Version
+from storykeeper.story.text import clean_name, clean_text, fold
+
+Names = str | Iterable[str]
+
+MAX_ATTACHMENTS = 50
+
+
+def speaker(db: Db, chat: ChatInfo, name: str, kind: Kind = "character") -> Member:
+    """The member with this name. Someone new joins the cast, knowing nothing of what came before."""
+    if found := chat.find(clean_name(name)):
+        return found
+    character = characters.named(db, name, "voice" if fold(name) == "narrator" else kind)
+    member = Member(character, knows_from=chat.next_number)
+    chats.put_member(db, chat, member)
+    return member
+
+
+def ids(chat: ChatInfo, names: Names) -> frozenset[str]:
+    """An unknown name is an error: a typo must not leave a secret in the open."""
+    return frozenset(chat.member(name).id for name in ([names] if isinstance(names, str) else names))
+
+
+def audience(
+    chat: ChatInfo, hidden_from: Names | None, whisper_to: Names | None, off_record: bool = False
+) -> Audience:
+    return Audience(
+        ids(chat, hidden_from or ()), None if whisper_to is None else ids(chat, whisper_to), off_record
+    )
+
+
+def version(text: str, reasoning: str = "", attachments: Iterable[Attachment] = ()) -> Version:
+    attached = tuple(replace(a, name=clean_name(a.name), text=clean_text(a.text)) for a in attachments)
+    if len(attached) > MAX_ATTACHMENTS:
+        raise InvalidInput(f"A message may have {MAX_ATTACHMENTS} attachments; this one has {len(attached)}.")
+    return Version(clean_text(text), clean_text(reasoning), attached)
+
+
+def append(
+    db: Db,
+    chat: ChatInfo,
+    by: Member,
+    *versions: Version,
+    at: datetime | None = None,
+    audience: Audience = EVERYONE,
+    role: Role | None = None,
+) -> Message:
+    at = at or datetime.now(UTC)
+    if not isinstance(at, datetime) or not 1 < at.year < 9999:
+        raise InvalidInput("A message's time must be a datetime between the years 2 and 9998.")
+    at = at if at.tzinfo else at.replace(tzinfo=chat.settings.zone)
+    role = role or ROLES[by.character.kind]
+    messages.append(
+        db, chat.id, [MessageRecord(chat.next_number, by.id, role, at, versions, audience=audience)]
+    )
+    return messages.one(db, chat.id, chat.next_number)
+
+
+def with_version(record: MessageRecord, new: Version) -> MessageRecord:
+    """A new wording never replaces an old one. It is added and made the active one."""
+    return replace(record, versions=(*record.versions, new), active=len(record.versions))
+
+
+def edited(record: MessageRecord, text: str) -> MessageRecord:
+    current = record.versions[record.active]
+    return record if text == current.text else with_version(record, version(text, "", current.attachments))
+
+
+def choosing(record: MessageRecord, index: int) -> MessageRecord:
+    if not 0 <= index < len(record.versions):
+        raise NotFound(f"Message {record.number} has versions 0 to {len(record.versions) - 1}.")
+    return replace(record, active=index)
+
+
+def remove_version(db: Db, chat_id: str, number: int, index: int) -> Message:
+    record = messages.record(db, chat_id, number)
+    choosing(record, index)
+    if len(record.versions) == 1:
+        raise InvalidInput(f"That is the only version of message {number}. Delete the message instead.")
+    replies.remove_version(db, chat_id, number, index)
+    rest = record.versions[:index] + record.versions[index + 1 :]
+    active = max(0, record.active - (index <= record.active))
+    return messages.rewrite(db, chat_id, replace(record, versions=rest, active=active))
+
+
+def hiding(record: MessageRecord, chat: ChatInfo, names: Names | None) -> MessageRecord:
+    from_ids = ids(chat, [member.id for member in chat.characters] if names is None else names)
+    return replace(
+        record, audience=replace(record.audience, hidden_from=record.audience.hidden_from | from_ids)
+    )
+
+
+def showing(record: MessageRecord, chat: ChatInfo, names: Names | None) -> MessageRecord:
+    """Let these characters in on a message, or with none named, everyone."""
+    if names is None:
+        return replace(record, audience=EVERYONE)
+    was, to_ids = record.audience, ids(chat, names)
+    whispered = frozenset() if was.off_record else was.whisper_to
+    return replace(
+        record, audience=Audience(was.hidden_from - to_ids, None if whispered is None else whispered | to_ids)
+    )

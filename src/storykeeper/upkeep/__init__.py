@@ -1,0 +1,1 @@
+"""Memory work that follows a reply and never holds one up."""
