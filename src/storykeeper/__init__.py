@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from storykeeper.models.chat import Reasoning, Request, Stopped, Usage
     from storykeeper.models.embeddings import Progress
     from storykeeper.prompt.report import Prompt, Report
+    from storykeeper.prompt.why import Explanation
+    from storykeeper.recall.search import Recalled
     from storykeeper.story.cards import Card, Lorebook, LoreEntry
     from storykeeper.story.cast import Character
     from storykeeper.story.messages import Attachment, Message
@@ -32,6 +34,7 @@ __all__ = [
     "Character",
     "Chat",
     "Error",
+    "Explanation",
     "InvalidInput",
     "Keeper",
     "LoreEntry",
@@ -43,6 +46,7 @@ __all__ = [
     "Prompt",
     "PromptTooLarge",
     "Reasoning",
+    "Recalled",
     "Reply",
     "Report",
     "Request",
@@ -60,6 +64,8 @@ _HOMES = {
     "models.chat": ("Reasoning", "Request", "Stopped", "Usage"),
     "models.embeddings": ("Progress",),
     "prompt.report": ("Prompt", "Report"),
+    "prompt.why": ("Explanation",),
+    "recall.search": ("Recalled",),
     "story.cards": ("Card", "Lorebook", "LoreEntry"),
     "story.cast": ("Character",),
     "story.messages": ("Attachment", "Message"),

@@ -1,1 +1,35 @@
-"""The command line."""
+"""The command line. Each command imports the engine only when it runs, so `--help` is instant."""
+
+import io
+import logging
+import sys
+
+import typer
+
+from storykeeper.cli import casting, chats, connections, memory, play, settings
+from storykeeper.cli.output import warn
+from storykeeper.errors import Error
+
+app = typer.Typer(
+    help="Long-term memory for character chat. Data lives in $STORYKEEPER_HOME, or else in your data folder.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, and so perhaps a key
+    rich_markup_mode=None,
+)
+for commands in (chats.app, play.app, memory.app, settings.app, casting.app):
+    app.add_typer(commands)
+app.add_typer(connections.app, name="connections")
+app.add_typer(casting.characters_app, name="characters")
+
+
+def main() -> None:
+    logging.getLogger("storykeeper").setLevel(logging.ERROR)  # commands show a chat's problems themselves
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="storykeeper")
+    except Error as error:
+        warn(str(error), "red")
+        sys.exit(1)

@@ -13,6 +13,11 @@ _WRITTEN = re.compile(
 _NUMERIC = re.compile(r"(?<!\d)(\d{4})[-/年](\d{1,2})[-/月](\d{1,2})(?!\d)")
 _DAYS_AGO = {"yesterday": (1, 1), "last night": (1, 0), "last week": (14, 1), "last month": (62, 7)}
 
+ASKS_WHEN = re.compile(
+    r"\b(when (did|was|were|is|are|will|do|does)|how long|what (day|date|month|year))\b", re.I
+)
+TIME_WORDS = "yesterday today tomorrow last next ago recently week weekend month year"
+
 Period = tuple[float, float]
 
 

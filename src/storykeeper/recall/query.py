@@ -7,7 +7,7 @@ import numpy as np
 import regex
 
 from storykeeper.recall.corpus import Corpus
-from storykeeper.recall.dates import Period, periods
+from storykeeper.recall.dates import ASKS_WHEN, Period, periods
 from storykeeper.recall.rarity import rarity
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.passages import sentences
@@ -21,7 +21,7 @@ _MOST_TERMS = 48
 _MOST_CLAUSES = 8
 _CONTEXT_MESSAGES, _CONTEXT_CHARACTERS, _CONTEXT_WEIGHT = 2, 500, 0.35
 _EVERYWHERE = 0.3  # a name in this share of a story tells no passage from another
-_NAME_WEIGHT = 1.25
+_NAME_WEIGHT, _CUE_WEIGHT = 1.25, 0.75
 _POINTS_BACK = frozenset(
     """it its she her he him his they them that those there
     он она оно они его её ее их это там वह वो उस उसे उसका उसकी उसके उसने वहाँ""".split()  # noqa: SIM905
@@ -43,6 +43,7 @@ class Query:
     texts: Sequence[str]  # the whole query, then its most distinctive sentences
     speakers: Sequence[str]
     periods: Sequence[Period]
+    asks_when: bool
 
 
 def of_turn(seen: Sequence[Message], reader: Reader) -> tuple[str, str]:
@@ -72,7 +73,7 @@ def parse(text: str, context: str, corpus: Corpus) -> Query:
     clauses = [plain[span.start : span.end].strip() for span in sentences(plain)]
     found = _terms(clauses, _without(empty_names, context))
     dates = periods(text, first=corpus.message(0).at, now=corpus.latest, zone=corpus.chat.settings.zone)
-    return Query(found, _texts(plain, clauses, found), list(named), dates)
+    return Query(found, _texts(plain, clauses, found), list(named), dates, bool(ASKS_WHEN.search(text)))
 
 
 def _named(text: str, corpus: Corpus) -> dict[str, list[str]]:
@@ -112,7 +113,7 @@ def _terms(clauses: Sequence[str], context: str) -> list[Term]:
             earlier = found.get(term(stem))
             held_by = (earlier.clauses if earlier else frozenset()) | {position}
             weight = max(weight, earlier.weight if earlier else 0)
-            found[term(stem)] = Term(term(stem), weight, not is_fragment(stem), held_by)
+            found[term(stem)] = Term(term(stem), weight, weight >= _CUE_WEIGHT, held_by)
     return sorted(found.values(), key=lambda each: -each.weight)[:_MOST_TERMS]
 
 

@@ -39,12 +39,12 @@ def recall(corpus: Corpus, text: str, meaning: Meaning, budget: int) -> Recalled
 
 
 def search(corpus: Corpus, text: str, context: str, meaning: Meaning, wanted: Mask) -> Matches:
-    """The wanted passages that bear on a text. The others still lend context to their neighbours."""
+    """The wanted passages that bear on a text."""
     if not wanted.any() or not text.strip():
         return Matches()
     asked = query.parse(text, context, corpus)
     vectors, fallbacks = _vectors(corpus, asked.texts, meaning, wanted)
-    best = ranking.ranked(signals.gather(corpus, asked, vectors), wanted)
+    best = ranking.ranked(signals.gather(corpus, asked, vectors, wanted), wanted)
     return Matches(
         [row for row in dict.fromkeys(_with_context(corpus, best)) if wanted[row]], fallbacks, vectors
     )

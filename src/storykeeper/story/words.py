@@ -9,6 +9,7 @@ from itertools import pairwise
 import regex
 import Stemmer
 
+from storykeeper.story.irregular import BASE_FORMS
 from storykeeper.story.text import fold
 
 # Scripts written without spaces (Korean has them, but glues particles to its nouns).
@@ -55,7 +56,7 @@ def stems(word: str) -> tuple[str, ...]:
         return _characters_and_pairs(word)
     if word in STOP_WORDS or (word := _without_clitic(word)) in STOP_WORDS:
         return ()
-    return (_stem(word),)
+    return (_stem(BASE_FORMS.get(word, word)),)
 
 
 def _characters_and_pairs(run: str) -> tuple[str, ...]:

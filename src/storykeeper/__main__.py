@@ -1,0 +1,3 @@
+from storykeeper.cli import main
+
+main()

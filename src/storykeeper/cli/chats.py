@@ -1,0 +1,155 @@
+"""Commands that bring chats in, list them, show them and take them out."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import storykeeper
+from storykeeper.cli.arguments import ChatName, Json, Yes, confirm, opened, pairs
+from storykeeper.cli.output import counted, print_json, progress_bar, say, table, warn
+from storykeeper.cli.views import show_messages
+
+app = typer.Typer()
+
+Title = Annotated[str | None, typer.Option(help="The new chat's title.")]
+
+
+@app.command("import")
+def import_file(
+    file: Path,
+    into: Annotated[
+        str | None, typer.Option(metavar="CHAT", help="Extend this chat, or add a card or lorebook to it.")
+    ] = None,
+    separate: Annotated[
+        bool, typer.Option("--separate", help="Import an archive as a new chat, even if its own is here.")
+    ] = False,
+    character: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=ID", help="Which character a speaker is.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Import a chat, a character card, a lorebook or an archive."""
+    with storykeeper.open() as keeper:
+        with progress_bar("Importing"):
+            imported = keeper.import_file(file, into=into, separate=separate, characters=pairs(character))
+        item = imported.item
+        facts: dict[str, Any] = {"id": imported.id, "messages": 0, "warnings": list(imported.warnings)}
+        if isinstance(item, storykeeper.Chat):
+            count = next(listed.messages for listed in keeper.chats() if listed.id == item.id)
+            facts |= {"kind": "chat", "name": item.title, "messages": count}
+            facts["warnings"] += _unconfirmed(item)
+            summary = (
+                f"{counted(count, 'message')}. To search by meaning too, run: storykeeper prepare {item.id}"
+            )
+        elif isinstance(item, storykeeper.Character):
+            facts |= {"kind": "character", "name": item.name}
+            summary = "added to the chat." if into else f"start a chat with: storykeeper new {item.id}"
+        else:
+            facts |= {"kind": "lorebook", "name": item.name, "entries": len(item.entries)}
+            summary = "added to the chat." if into else "to use it, import it again with --into CHAT."
+    if json:
+        return print_json(facts)
+    say(f"Imported the {facts['kind']} {facts['name']} ({imported.id}): {summary}")
+    for warning in facts["warnings"]:
+        warn(warning)
+    return None
+
+
+def _unconfirmed(chat: "storykeeper.Chat") -> list[str]:
+    guessed = [member.name for member in chat.cast.all() if not member.knowledge_confirmed]
+    advice = f"Review this with: storykeeper cast {chat.id}"
+    return (
+        [f"Taken to know the story only from their first line: {', '.join(guessed)}. {advice}"]
+        if guessed
+        else []
+    )
+
+
+@app.command()
+def new(
+    characters: Annotated[list[str], typer.Argument(metavar="CHARACTER...", help="Names or ids.")],
+    user: Annotated[str, typer.Option(help="Your character's name.")] = "User",
+    mode: Literal["roleplay", "conversation", "game"] = "roleplay",
+    title: Title = None,
+    json: Json = False,
+) -> None:
+    """Start a new story."""
+    with storykeeper.open() as keeper:
+        _announce(keeper.create_chat(characters, user, mode, title=title), json)
+
+
+@app.command()
+def branch(name: ChatName, number: int, title: Title = None, json: Json = False) -> None:
+    """Start another story from a message of this one."""
+    with opened(name) as chat:
+        _announce(chat.branch(number, title=title), json)
+
+
+@app.command()
+def sequel(name: ChatName, title: Title = None, json: Json = False) -> None:
+    """Go on with a story in an empty chat that remembers it."""
+    with opened(name) as chat:
+        _announce(chat.sequel(title=title), json)
+
+
+def _announce(chat: "storykeeper.Chat", json: bool) -> None:
+    if json:
+        print_json({"id": chat.id, "title": chat.title})
+    else:
+        say(f"Started {chat.title}. Play it with: storykeeper chat {chat.id}")
+
+
+@app.command("list")
+def list_chats(json: Json = False) -> None:
+    """List the chats."""
+    with storykeeper.open() as keeper:
+        chats = keeper.chats()
+    if json:
+        return print_json(chats)
+    rows = [
+        (c.id, c.title, c.mode, f"{c.messages:,}", c.last_message_at and c.last_message_at.date())
+        for c in chats
+    ]
+    return table(
+        ["Id", "Title", "Mode", "Messages", "Latest"], rows, if_empty="No chats yet. Try `import` or `new`."
+    )
+
+
+@app.command()
+def show(
+    name: ChatName,
+    before: Annotated[int | None, typer.Option(help="Show what comes before this message.")] = None,
+    limit: Annotated[int | None, typer.Option(help="Show only the newest so many.")] = None,
+    json: Json = False,
+) -> None:
+    """Print a chat's messages."""
+    with opened(name) as chat:
+        messages = chat.messages(before=before, limit=limit)
+        if json:
+            print_json(messages)
+        else:
+            show_messages(chat, messages)
+
+
+@app.command()
+def export(
+    name: ChatName,
+    file: Path,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Write a chat to a file. Name it .jsonl for SillyTavern, or .json to keep its memory too."""
+    with opened(name) as chat, progress_bar("Exporting"):
+        chat.export(file, overwrite=overwrite)
+    say(f"Wrote {file}.")
+
+
+@app.command()
+def delete(name: ChatName, yes: Yes = False) -> None:
+    """Erase a chat and its memory."""
+    with storykeeper.open() as keeper:
+        chat = keeper.chat(name)
+        title = chat.title
+        confirm(f"Erase {title} for good?", yes)
+        keeper.delete_chat(chat.id)
+    say(f"Erased {title}.")

@@ -1,0 +1,129 @@
+"""Commands that search, inspect and maintain a chat's memory."""
+
+from typing import Annotated
+
+import typer
+
+import storykeeper
+from storykeeper.cli.arguments import As, ChatName, Json, Yes, confirm, number_range, opened
+from storykeeper.cli.output import counted, opening, print_json, progress_bar, say, table
+from storykeeper.cli.views import show_explanation, show_recalled, show_report
+from storykeeper.errors import ModelError
+
+app = typer.Typer()
+
+Reply = Annotated[
+    int | None, typer.Option(metavar="NUMBER", help="The reply in question, if not the latest.")
+]
+
+
+@app.command()
+def recall(
+    name: ChatName,
+    query: str,
+    reader: As = None,
+    budget: Annotated[int, typer.Option(help="The most tokens to print.")] = 1000,
+    json: Json = False,
+) -> None:
+    """Search a story. With --as, only what that character may remember."""
+    with opened(name) as chat:
+        found = chat.recall(query, reader=reader, budget=budget)
+    (print_json if json else show_recalled)(found)
+
+
+@app.command()
+def prompt(name: ChatName, reader: As = None, json: Json = False) -> None:
+    """Show the prompt for the next reply, without sending it."""
+    with opened(name) as chat:
+        preview = chat.prompt(reader)
+    if json:
+        return print_json({"messages": preview.messages, "report": preview.report})
+    for message in preview.messages:
+        say(message["role"], "bold cyan")
+        say(f"{message['content']}\n")
+    return show_report(preview.report)
+
+
+@app.command()
+def report(
+    name: ChatName,
+    reply: Reply = None,
+    request: Annotated[bool, typer.Option("--request", help="Print the exact request instead.")] = False,
+    json: Json = False,
+) -> None:
+    """Show what went into a reply's prompt."""
+    with opened(name) as chat:
+        if request or json:
+            print_json(chat.request(reply) if request else chat.report(reply))
+        else:
+            show_report(chat.report(reply))
+
+
+@app.command()
+def why(name: ChatName, phrase: str, reply: Reply = None, reader: As = None, json: Json = False) -> None:
+    """Explain why a reply did not know something."""
+    with opened(name) as chat:
+        (print_json if json else show_explanation)(chat.why(phrase, reply, reader=reader))
+
+
+@app.command()
+def prepare(name: ChatName, yes: Yes = False, json: Json = False) -> None:
+    """Do all pending memory work. It can be stopped, and goes on where it left off."""
+    with opened(name) as chat:
+        pending = chat.pending()
+        if pending.paid and pending.texts:
+            work = f"{counted(pending.texts, 'text')} to {pending.model}"
+            confirm(f"Send {work} in {counted(pending.requests, 'request')}? It may cost money.", yes)
+        with progress_bar("Preparing") as progress:
+            chat.prepare(progress)
+        _raise_problems(chat)
+    if json:
+        print_json({"embedded": pending.texts, "model": pending.model})
+    else:
+        say(
+            f"Memory is ready. Embedded {counted(pending.texts, 'passage')}."
+            if pending.texts
+            else "Memory is ready."
+        )
+
+
+def _raise_problems(chat: "storykeeper.Chat") -> None:
+    if problems := chat.problems():
+        raise ModelError(" ".join(problems))
+
+
+@app.command()
+def memories(
+    name: ChatName,
+    forget: Annotated[
+        str | None, typer.Option(metavar="RANGE", help="Forget messages, such as 6-10.")
+    ] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Forget everything so far.")] = False,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Index everything again, forgotten or not.")
+    ] = False,
+    yes: Yes = False,
+    json: Json = False,
+) -> None:
+    """List, forget or rebuild a chat's memories. The messages themselves always stay."""
+    with opened(name) as chat:
+        if forget:
+            first, last = number_range(forget)
+            confirm(f"Take messages {first} to {last} out of memory?", yes)
+            chat.memories.forget(first, last)
+        if clear:
+            confirm("Take every message out of memory?", yes)
+            chat.memories.clear()
+        if rebuild:
+            confirm("Embed every message again, and bring back what was forgotten?", yes)
+            with progress_bar("Rebuilding") as progress:
+                chat.memories.rebuild(progress)
+            _raise_problems(chat)
+        kept = chat.memories.all()
+    tokens = sum(memory.tokens for memory in kept)
+    if json:
+        return print_json({"count": len(kept), "tokens": tokens, "memories": kept})
+    if not (forget or clear or rebuild):
+        rows = [(f"{m.first}-{m.last}", m.first_at.date(), m.state, opening(m.text, 44)) for m in kept]
+        table(["Messages", "Date", "State", "Begins"], rows)
+    return say(f"Memories: {len(kept):,}, of about {counted(tokens, 'token')}.")

@@ -1,0 +1,197 @@
+"""What can be typed in the terminal chat. A command's docstring is its help: usage, a colon, its effect."""
+
+from collections.abc import Callable
+
+from storykeeper.cli.arguments import number_range
+from storykeeper.cli.output import say, table
+from storykeeper.cli.session import Session
+from storykeeper.cli.views import show_explanation, show_messages, show_recalled, show_report
+from storykeeper.errors import InvalidInput
+
+_Command = Callable[[Session, str], None]
+COMMANDS: dict[str, _Command] = {}
+_MOST_AT_ONCE = 10_000
+
+
+def run(session: Session, line: str) -> None:
+    name, _, rest = line.partition(" ")
+    if line.startswith("//"):
+        session.speak(line[1:])
+    elif not line.startswith("/"):
+        if line:
+            session.speak(line)
+    elif name[1:] in COMMANDS:
+        COMMANDS[name[1:]](session, rest.strip())
+    else:
+        session.offered = line
+        raise InvalidInput(f"There is no command {name}. See /help, or start with // to send a slash.")
+
+
+def _command(function: _Command) -> _Command:
+    COMMANDS[function.__name__.strip("_")] = function
+    return function
+
+
+def _numbered(session: Session, rest: str) -> tuple[int, str]:
+    """A leading #12 picks a message. Without one, the last is meant."""
+    first, _, more = rest.partition(" ")
+    if first.startswith("#") or (first.isdecimal() and not more):
+        return number_range(first)[0], more.strip()
+    return session.last.number, rest
+
+
+def _ranged(session: Session, rest: str) -> tuple[list[int], list[str] | None]:
+    span, _, names = rest.partition(" ")
+    first, last = number_range(span)
+    found = session.chat.messages(before=last + 1, limit=min(max(last - first + 1, 0), _MOST_AT_ONCE))
+    numbers = [message.number for message in found if message.number >= first]
+    return numbers or [session.chat.message(first).number], _names(names) or None
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _show(session: Session, numbers: list[int]) -> None:
+    show_messages(session.chat, map(session.chat.message, numbers[-3:]))
+
+
+@_command
+def _reply(session: Session, rest: str) -> None:
+    """[NAME]: let a character speak, or whoever is next"""
+    if rest:
+        session.stream(session.chat.cast.get(rest).name, session.chat.reply(rest))
+    else:
+        session.take_turns()
+
+
+@_command
+def _swipe(session: Session, rest: str) -> None:
+    """[#N]: write another version of a reply"""
+    message = session.chat.message(_numbered(session, rest)[0])
+    session.stream(message.speaker, session.chat.regenerate(message.number))
+
+
+@_command
+def _version(session: Session, rest: str) -> None:
+    """[#N] [K]: list a message's versions, or go back to one"""
+    number, choice = _numbered(session, rest) if rest.startswith("#") else (session.last.number, rest)
+    versions = session.chat.versions(number)
+    if not choice:
+        table(["Version", "Text"], [(place, version.text) for place, version in enumerate(versions, 1)])
+    elif choice in map(str, range(1, len(versions) + 1)):
+        show_messages(session.chat, [session.chat.choose_version(number, int(choice) - 1)])
+    else:
+        raise InvalidInput(f"Choose a version from 1 to {len(versions)}.")
+
+
+@_command
+def _continue(session: Session, rest: str) -> None:
+    """: go on with the last reply"""
+    session.stream(session.last.speaker, session.chat.continue_reply())
+
+
+@_command
+def _edit(session: Session, rest: str) -> None:
+    """[#N] [TEXT]: reword a message; with no text, it is offered for editing"""
+    number, text = _numbered(session, rest)
+    if text:
+        show_messages(session.chat, [session.chat.edit(number, text)])
+    else:
+        session.offered = f"/edit #{number} {session.chat.message(number).text}"
+
+
+@_command
+def _delete(session: Session, rest: str) -> None:
+    """#N: erase a message for good"""
+    first, last = number_range(rest)
+    if first != last:
+        raise InvalidInput("Delete one message at a time.")
+    session.chat.delete(first)
+    say(f"Erased message {first}.", "dim")
+
+
+@_command
+def _draft(session: Session, rest: str) -> None:
+    """: have the model suggest your next message"""
+    reply = session.chat.draft()
+    session.stream("Draft", reply)
+    session.offered = reply.text.strip()
+
+
+@_command
+def _whisper(session: Session, rest: str) -> None:
+    """NAME, NAME: TEXT: say something that only they hear"""
+    names, _, text = rest.partition(":")
+    if not (_names(names) and text.strip()):
+        raise InvalidInput("Write a whisper like this: /whisper Mira: I have the key.")
+    session.speak(text.strip(), _names(names))
+
+
+@_command
+def _hide(session: Session, rest: str) -> None:
+    """N[-M] [NAME, NAME]: hide messages from some characters, or from all"""
+    numbers, names = _ranged(session, rest)
+    _show(session, [session.chat.hide(number, names).number for number in numbers])
+
+
+@_command
+def _unhide(session: Session, rest: str) -> None:
+    """N[-M] [NAME, NAME]: let them know after all"""
+    numbers, names = _ranged(session, rest)
+    _show(session, [session.chat.unhide(number, names).number for number in numbers])
+
+
+@_command
+def _pin(session: Session, rest: str) -> None:
+    """[#N]: always send a message, or stop doing so"""
+    message = session.chat.message(_numbered(session, rest)[0])
+    show_messages(session.chat, [session.chat.pin(message.number, not message.pinned)])
+
+
+@_command
+def _archive(session: Session, rest: str) -> None:
+    """[#N]: take a message out of the live window, or put it back"""
+    message = session.chat.message(_numbered(session, rest)[0])
+    show_messages(session.chat, [session.chat.archive(message.number, not message.archived)])
+
+
+@_command
+def _branch(session: Session, rest: str) -> None:
+    """[#N]: play on in a new story that splits off here"""
+    session.chat = session.chat.branch(_numbered(session, rest)[0])
+    session.introduce()
+
+
+@_command
+def _history(session: Session, rest: str) -> None:
+    """[COUNT]: show the latest messages"""
+    show_messages(session.chat, session.chat.messages(limit=number_range(rest or "20")[0]))
+
+
+@_command
+def _recall(session: Session, rest: str) -> None:
+    """WORDS: search the whole story"""
+    show_recalled(session.chat.recall(rest, reader=None, budget=600))
+
+
+@_command
+def _why(session: Session, rest: str) -> None:
+    """WORDS: why the last reply did not know something"""
+    show_explanation(session.chat.why(rest))
+
+
+@_command
+def _report(session: Session, rest: str) -> None:
+    """: what went into the last reply's prompt"""
+    show_report(session.chat.report())
+
+
+@_command
+def _help(session: Session, rest: str) -> None:
+    """: this list"""
+    helps = {name: (command.__doc__ or "").rpartition(": ") for name, command in COMMANDS.items()}
+    table(
+        ["Command", ""],
+        [*((f"/{name} {usage}", effect) for name, (usage, _, effect) in helps.items()), ("/quit", "leave")],
+    )
