@@ -56,6 +56,7 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
         explained(endpoint, anthropic),
         anthropic.Anthropic(
             api_key=endpoint.key or "none",
+            default_headers={"X-Api-Key": endpoint.key or "none"},  # some servers know only this header
             base_url=endpoint.url.removesuffix("/v1"),  # the SDK adds it
             timeout=endpoint.connection.timeout,
         ) as client,

@@ -18,6 +18,7 @@ _CHANGES_EACH_TURN = (
     "facts",
     "newest_turn",
     "authors_note",
+    "post_history",
 )
 
 

@@ -17,7 +17,7 @@ from storykeeper.story.words import is_fragment, stems, term, terms, whole_phras
 
 MAX_QUERY = 6_000  # characters; a longer turn is read from its end
 MOST_MESSAGES = 6
-_MOST_TERMS = 48
+_MOST_TERMS, _FEW_TERMS = 48, 2
 _MOST_CLAUSES = 8
 _CONTEXT_MESSAGES, _CONTEXT_CHARACTERS, _CONTEXT_WEIGHT = 2, 500, 0.35
 _EVERYWHERE = 0.3  # a name in this share of a story tells no passage from another
@@ -71,9 +71,11 @@ def parse(text: str, context: str, corpus: Corpus) -> Query:
     # A query that is nothing but a name is about that name.
     plain = stripped if terms(stripped := _without(empty_names, text)) else text
     clauses = [plain[span.start : span.end].strip() for span in sentences(plain)]
-    found = _terms(clauses, _without(empty_names, context))
+    context = _without(empty_names, context)
+    found = _terms(clauses, context)
+    whole = f"{context}\n{plain}" if context and len(terms(plain)) <= _FEW_TERMS else plain
     dates = periods(text, first=corpus.message(0).at, now=corpus.latest, zone=corpus.chat.settings.zone)
-    return Query(found, _texts(plain, clauses, found), list(named), dates, bool(ASKS_WHEN.search(text)))
+    return Query(found, _texts(whole, clauses, found), list(named), dates, bool(ASKS_WHEN.search(text)))
 
 
 def _named(text: str, corpus: Corpus) -> dict[str, list[str]]:
@@ -104,8 +106,10 @@ def _without(names: Sequence[str], text: str) -> str:
 
 
 def _terms(clauses: Sequence[str], context: str) -> list[Term]:
+    # The less the query says by itself, the more it leans on its context.
+    lean = max(_CONTEXT_WEIGHT, 1 - 0.2 * len(terms(" ".join(clauses))))
     found = {
-        term(stem): Term(term(stem), weight * _CONTEXT_WEIGHT, False, frozenset())
+        term(stem): Term(term(stem), weight * lean, weight >= _CUE_WEIGHT, frozenset())
         for stem, weight in _weighted(context)
     }
     for position, clause in enumerate(clauses):

@@ -101,7 +101,8 @@ def _likeness(corpus: Corpus, vectors: Vectors) -> Scores:
     lengths = np.sqrt(np.maximum(1 - 2 * products[:, -1] + centre @ centre, 1e-6))
     cosines: Scores = (products[:, :-1] - queries @ centre).max(axis=1) / lengths
     # "Of course." is a little like everything.
-    return cosines * np.minimum((corpus.passages["length"] + 1) / 3, 1, dtype=np.float32)
+    cosines *= np.minimum((corpus.passages["length"] + 1) / 3, 1)
+    return cosines
 
 
 def _by_date(corpus: Corpus, query: Query) -> Scores:

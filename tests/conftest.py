@@ -1,0 +1,72 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import ScriptedModel
+from wire import MockServer
+
+import storykeeper
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def needs(variable, what):
+    """The value of an environment variable. Without it a test skips, except in CI."""
+    if variable not in os.environ:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"set {variable} to {what}")
+    return os.environ[variable]
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the user's data folder, connections or keys."""
+    for name in os.environ:
+        if name.endswith("_API_KEY") or (name.startswith("STORYKEEPER_") and "_TEST_" not in name):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("STORYKEEPER_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("STORYKEEPER_EMBEDDINGS", "none")
+
+
+@pytest.fixture
+def model():
+    return ScriptedModel()
+
+
+@pytest.fixture
+def keeper(model):
+    with storykeeper.open(model=model) as keeper:
+        yield keeper
+
+
+@pytest.fixture
+def solo(keeper):
+    return keeper.create_chat(["Mira"], user="Asha")
+
+
+@pytest.fixture
+def group(keeper):
+    return keeper.create_chat(["Mira", "Kaito"], user="Asha")
+
+
+@pytest.fixture
+def server():
+    with MockServer() as server:
+        yield server
+
+
+@pytest.fixture
+def data():
+    return Path(needs("STORYKEEPER_TEST_DATA", "the folder of public samples"))
+
+
+@pytest.fixture
+def real_model():
+    return needs("STORYKEEPER_TEST_MODEL", "the address of a llama.cpp server, ending in /v1")
+
+
+@pytest.fixture
+def multilingual():
+    needs("STORYKEEPER_TEST_MULTILINGUAL", "1 once the multilingual extra is installed")
+    return "multilingual"

@@ -1,0 +1,86 @@
+"""A scripted model, and ways to say things about stories briefly."""
+
+import json
+import subprocess
+import sys
+
+CHORES = [
+    "We mended the nets and talked about the weather.",
+    "The wind turned cold, so we went below for a while.",
+    "Somebody had to scrub the deck before dark.",
+    "We counted the barrels twice and got two answers.",
+]
+
+
+class ScriptedModel:
+    """Gives the answers it was told to, then a stock one, and keeps every request."""
+
+    def __init__(self):
+        self.answers = []
+        self.requests = []
+
+    def will_say(self, *events):
+        self.answers.append(events)
+
+    def __call__(self, request):
+        self.requests.append(request)
+        for event in self.answers.pop(0) if self.answers else ["As you say."]:
+            if isinstance(event, Exception):
+                raise event
+            if callable(event):  # something that happens while the model is writing
+                event()
+            else:
+                yield event
+
+    @property
+    def last_prompt(self):
+        return text_of(self.requests[-1])
+
+
+def text_of(prompt):
+    return "\n".join(message["content"] for message in prompt.messages)
+
+
+def sent(chat, reader="Mira"):
+    return text_of(chat.prompt(reader))
+
+
+def recalled(chat, query, reader="Mira", **options):
+    return chat.recall(query, reader=reader, **options).text
+
+
+def pass_time(chat, messages=60):
+    for turn in range(messages):
+        chat.add(["Asha", "Mira"][turn % 2], CHORES[turn % len(CHORES)])
+
+
+def push_out_of_the_window(chat):
+    chat.configure(max_context=900, memory_budget=300)
+    pass_time(chat)
+
+
+def stored_bytes(keeper):
+    return b"".join(path.read_bytes() for path in keeper.folder.iterdir())
+
+
+def write_json(path, *values):
+    path.write_text(
+        "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values), encoding="utf-8"
+    )
+    return path
+
+
+def line(name, text, **fields):
+    """A message as SillyTavern saves it."""
+    return {
+        "name": name,
+        "is_user": name == "Asha",
+        "send_date": "2026-03-01T10:00:00Z",
+        "mes": text,
+        **fields,
+    }
+
+
+def cli(*arguments, typed=""):
+    command = [sys.executable, "-m", "storykeeper", *map(str, arguments)]
+    return subprocess.run(command, input=typed, capture_output=True, encoding="utf-8", timeout=120)
