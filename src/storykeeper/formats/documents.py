@@ -61,12 +61,18 @@ def documents(data: bytes) -> Iterator[Document]:
 
 
 def _syntax_problem(error: json.JSONDecodeError, began: int) -> str:
-    cause = error.msg.lower().removesuffix(" at").removesuffix(" starting")
+    cause, ahead = (
+        error.msg.lower().removesuffix(" at").removesuffix(" starting"),
+        error.doc[error.pos :][:12],
+    )
     if cause == "invalid control character":
         cause = "a text is cut off, or holds a raw line break or tab"
-    # A line that lacks its end is noticed only on the next one.
-    if error.lineno > began and error.colno == 1:
-        return f"line {began} starts an entry that is unfinished at line {error.lineno} ({cause})."
+    elif ahead[:1] in ("}", "]") and error.doc[: error.pos].rstrip().endswith(","):
+        cause = "a comma comes before a closing bracket"
+    elif error.lineno > began and error.colno == 1:  # a missing end is noticed only on the next line
+        return f"line {began} starts an entry that is unfinished at line {error.lineno}."
+    elif ahead.strip():
+        cause += f", found {ahead.split()[0]}"
     return f"line {error.lineno} is not valid JSON at column {error.colno} ({cause})."
 
 

@@ -35,6 +35,8 @@ def _contents(data: bytes, name: str) -> Story | Card | Lorebook:
     first = next(found, None)
     if first is None:
         raise InvalidInput("it is empty.")
+    if isinstance(first.value, list):
+        raise InvalidInput("it is a JSON list. A chat has one message a line, with no brackets around them.")
     value = first.value if isinstance(first.value, dict) else {}
     if sillytavern.begins_chat(value):
         return sillytavern.read(chain([first], found), name)
