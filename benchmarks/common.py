@@ -30,7 +30,7 @@ def json_lines(path: Path) -> list[dict[str, Any]]:
 
 def prepared(chat: storykeeper.Chat) -> storykeeper.Chat:
     chat.prepare()
-    if problems := chat.problems():
+    if problems := [problem.text for problem in chat.upkeep.health() if problem.kind == "failure"]:
         raise SystemExit(problems[0])
     return chat
 

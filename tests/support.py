@@ -60,7 +60,7 @@ def push_out_of_the_window(chat):
 
 
 def stored_bytes(keeper):
-    return b"".join(path.read_bytes() for path in keeper.folder.iterdir())
+    return b"".join(path.read_bytes() for path in keeper.folder.glob("*.*"))
 
 
 def write_json(path, *values):

@@ -61,7 +61,7 @@ def test_the_terminal_chat_streams_swipes_edits_and_whispers(group, server):
     cli("connections", "add", "mock", "--base-url", server.url, "--model", "m")
     cli("connections", "key", "mock", typed="sk-piped\n")
     server.answers += [
-        [chunk(text)] for text in ("First [bold]try\x1b[2J.", "Second try.", "Mum's the word.")
+        [chunk(text, "stop")] for text in ("First [bold]try\x1b[2J.", "Second try.", "Mum's the word.")
     ]
     typed = [
         "Hello, Kaito.",
@@ -95,9 +95,9 @@ def test_paid_embedding_is_asked_about_first(keeper, solo, server):
     keeper.connections.add("vectors", base_url=server.url, embedding_model="toy")
     solo.configure(embeddings="vectors")
     solo.add("Asha", "Hello.")
-    assert "1 text to toy" in cli("prepare", solo.id, typed="n\n").stderr
+    assert "1 request to toy" in cli("prepare", solo.id, typed="n\n").stderr
     assert server.seen == []
-    assert printed("prepare", solo.id, "--yes")["embedded"] == 1
+    assert printed("prepare", solo.id, "--yes")["done"][0]["requests"] == 1
 
 
 def test_help_loads_none_of_the_engine():

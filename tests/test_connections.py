@@ -76,7 +76,7 @@ def test_anthropic_gets_alternating_turns_and_cache_marks_before_what_changes(so
         ((404, {}), "model's name"),
         ((429, {}), "quota"),
         ((500, "oops"), "Try again"),
-        ((200, {"not": "a stream"}), "empty"),
+        ((200, {"error": {"message": "model not loaded"}}), "model not loaded"),
         (HANG, "timeout"),
     ],
 )
@@ -89,7 +89,7 @@ def test_a_failure_says_what_to_do_and_never_shows_the_key(solo, server, connect
     assert len(solo.messages()) == 1
 
 
-@pytest.mark.parametrize("then", [HANG, {"error": {"message": "Overloaded"}}])
+@pytest.mark.parametrize("then", [HANG, {"error": {"message": "Overloaded"}}, chunk(finish="error"), chunk()])
 def test_a_stream_that_fails_midway_keeps_its_text(solo, server, connect, then):
     connect(timeout=1)
     server.answers.append([chunk("I was saying"), then])
@@ -127,7 +127,7 @@ def test_a_key_is_kept_in_one_file_that_only_its_owner_can_read(keeper, solo, co
     connect()
     solo.reply().finish()
     solo.export(tmp_path / "all.json")
-    files = [*keeper.folder.iterdir(), tmp_path / "all.json"]
+    files = [*keeper.folder.glob("*.*"), tmp_path / "all.json"]
     (holder,) = [path for path in files if KEY.encode() in path.read_bytes()]
     assert KEY not in f"{keeper.connections.all()}{solo.request()}{solo.report()}"
     if os.name == "posix":

@@ -32,7 +32,7 @@ def test_the_built_in_model_finds_a_paraphrase_and_ignores_a_stranger(solo):
     pass_time(solo, 30)
     assert recalled(solo, "Is she allergic to seafood?") == ""
     solo.prepare()
-    assert solo.problems() == []
+    assert solo.upkeep.health() == []
     assert "Shellfish" in recalled(solo, "Is she allergic to seafood?")
     assert recalled(solo, "How do I file my tax return?") == ""
 
@@ -59,14 +59,16 @@ def test_a_model_that_cannot_be_downloaded_leaves_recall_by_words_and_says_so(so
 def test_an_endpoint_gets_batches_within_its_limit_newest_first_and_only_once(chat, server):
     chat.add("Asha", "The newest message.")
     chat.add("Asha", "A private note.", off_record=True)
-    assert (chat.pending().texts, chat.pending().requests, chat.pending().paid) == (21, 3, True)
+    assert [(work.job, work.requests, work.paid) for work in chat.upkeep.estimate()] == [
+        ("embedding", 3, True)
+    ]
     progress = []
     chat.prepare(progress.append)
     chat.prepare()
     chat.branch(21).prepare()
     assert [len(batch) for batch in server.embedded] == [8, 8, 5]
     assert server.embedded[0][0] == "The newest message."
-    assert (progress[-1].done, progress[-1].total) == (21, 21)
+    assert (progress[-1].done, progress[-1].total) == (3, 3)
     assert {memory.state for memory in chat.memories.all()} == {"ready"}
     assert "tortoise" in recalled(chat, "pet")
 
@@ -103,11 +105,11 @@ def test_a_reply_goes_by_words_when_the_query_cannot_be_embedded(chat, server, m
 def test_a_failed_prepare_keeps_its_work_shows_its_problem_and_resumes(chat, server):
     server.answers += [(200, {"data": [{"index": i, "embedding": [1.0] * 256} for i in range(8)]}), (401, {})]
     chat.prepare()
-    assert "API key" in chat.problems()[0]
-    assert chat.memories.all()[0].state == "embedding unavailable"
-    assert chat.pending().texts == 12
+    assert "API key" in chat.upkeep.health()[0].text
+    assert chat.memories.all()[1].state == "embedding unavailable"
+    assert chat.upkeep.estimate()[0].requests == 1
     chat.prepare()
-    assert (chat.problems(), chat.pending().texts) == ([], 0)
+    assert chat.upkeep.health() == chat.upkeep.estimate() == []
 
 
 def test_a_connection_without_embeddings_names_the_choices(keeper, solo):
@@ -149,7 +151,7 @@ def test_the_worker_embeds_new_messages_but_pays_nothing_for_imported_history(ke
     with storykeeper.open(embeddings="vectors", background=True) as working:
         chat = working.import_chat(path)
         chat.add("Asha", "Just now.")
-        assert eventually(lambda: chat.pending().texts == 2)
+        assert eventually(lambda: chat.upkeep.estimate()[0].requests == 1)
     assert server.embedded == [["Just now."]]
 
 

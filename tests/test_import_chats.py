@@ -250,7 +250,7 @@ def test_an_archive_carries_predecessors_cards_lore_and_vectors(keeper, tmp_path
     sequel.export(tmp_path / "all.json")
     with storykeeper.open(tmp_path / "elsewhere") as other:
         copy = other.import_chat(tmp_path / "all.json")
-        assert copy.pending().texts == 0
+        assert copy.upkeep.estimate() == []
         assert all(text in sent(copy) for text in ("A sailor.", "The sea is pink.", "I keep a tortoise."))
 
 
@@ -294,3 +294,49 @@ def test_a_longer_copy_extends_a_chat_and_a_different_one_is_refused(load):
             *LINES[:2], line("Asha", "Else.", send_date=5), line("Mira", "x"), line("Mira", "y"), into=chat.id
         )
     assert len(chat.messages()) == 3
+
+
+def test_a_longer_copy_brings_its_secrets_and_names_what_it_could_not_add(keeper, load, tmp_path):
+    opening = [line("Kaito", "Hello.", character_id="k"), line("Mira", "I stole the sextant.")]
+    chat = load(*opening)
+    chat.delete(chat.add("Asha", "A false start.").number)
+    opening[1]["extra"] = {"hiddenFromAICharacterIds": ["k"]}
+    longer = write_json(tmp_path / "longer.jsonl", *opening, line("Asha", "Third."), line("Asha", "Fourth."))
+    assert "deleted here: 3." in keeper.import_file(longer, into=chat.id).warnings[0]
+    assert "sextant" not in sent(chat, "Kaito")
+
+
+def test_an_older_archive_does_not_bring_back_an_erased_wording(keeper, solo, tmp_path):
+    solo.add("Asha", "Old.", at=datetime(2026, 1, 1, 1, 1, 1))
+    solo.export(tmp_path / "old.json")
+    solo.edit(1, "New.")
+    solo.delete_version(1, 0)
+    keeper.import_chat(tmp_path / "old.json")
+    assert [version.text for version in solo.versions(1)] == ["New."]
+
+
+def test_a_whisper_in_a_discarded_marinara_swipe_stays_out_of_it(load):
+    activity = [{"command": {"type": "whisper", "character": "Noor", "text": "psst"}, "raw": "[w: psst]"}]
+    extra = {"marinara_swipes": [{"index": 0, "extra": {"roleplayCommandActivity": activity}}]}
+    chat = load(line("Mira", "Two.", swipes=["One. [w: psst]", "Two."], swipe_id=1, extra=extra))
+    assert chat.choose_version(1, 0).text == "One."
+    assert "psst" not in str(chat.versions(1))
+
+
+@pytest.mark.parametrize("text", ["<think>A plan.</think>Hi.", "A plan.</think>Hi.", "<think>A plan."])
+def test_inline_thinking_imports_as_reasoning(load, text):
+    message = load(line("Mira", text)).message(1)
+    assert (message.reasoning, "plan" in message.text) == ("A plan.", False)
+
+
+def test_a_swipe_with_macros_is_not_taken_for_an_edited_text(load):
+    chat = load(line("Mira", "Quite different.", swipes=["{{char}} waves."], swipe_id=0))
+    assert [version.text for version in chat.versions(1)] == ["{{char}} waves.", "Quite different."]
+
+
+def test_a_card_imported_into_its_characters_chat_becomes_theirs(keeper, load, tmp_path):
+    chat = load(*LINES)
+    keeper.import_file(
+        write_json(tmp_path / "card.json", {"name": "Mira", "description": "A sailor."}), into=chat.id
+    )
+    assert all(text in sent(chat) for text in ("A sailor.", "Où es-tu"))

@@ -204,3 +204,8 @@ def test_the_report_says_why_nothing_was_recalled(solo):
     assert reason() is None
     solo.configure(memory_budget=10)
     assert reason() == "no room"
+
+
+def test_a_pasted_pictures_bytes_are_not_sent(solo):
+    solo.add("Asha", f"Look: ![a cat](data:image/png;base64,{'QUJD' * 50_000})")
+    assert solo.prompt("Mira").messages[-1]["content"] == "Look: ![a cat](data:image)"

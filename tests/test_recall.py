@@ -122,3 +122,11 @@ def test_switching_recall_off_keeps_memories_out_of_the_prompt_and_deletes_nothi
     assert "Magistrate" not in sent(solo)
     solo.configure(recall=True)
     assert "Magistrate" in sent(solo)
+
+
+def test_a_date_recalls_its_day_only_when_it_is_all_that_is_asked(solo):
+    day = datetime(2026, 5, 1, 20, tzinfo=UTC)
+    solo.add("Mira", "The sheep got out.", at=day)
+    solo.add("Mira", "Good morning.", at=day + timedelta(hours=14))
+    assert "sheep" in recalled(solo, "What happened last night?")
+    assert recalled(solo, "I dreamt of volcanoes last night.") == ""

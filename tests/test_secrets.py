@@ -32,6 +32,15 @@ def test_hiding_and_unhiding_count_from_the_very_next_prompt(group):
     assert (knows(group, "Mira"), knows(group, "Kaito")) == (False, True)
 
 
+def test_unhiding_does_not_widen_a_whisper_or_a_private_note(group):
+    group.add("Asha", SECRET, whisper_to=["Mira"])
+    group.add("Asha", SECRET, off_record=True)
+    for number in (1, 2):
+        group.unhide(number, "Kaito")
+        group.unhide(number)
+    assert not knows(group, "Kaito")
+
+
 def test_a_whisper_excludes_whoever_joins_later(group):
     group.add("Mira", SECRET, whisper_to=["Asha"])
     group.cast.add("Noor", knows_from=1)

@@ -175,6 +175,8 @@ def test_a_cards_greetings_are_the_first_messages_versions(keeper):
         lambda chat: chat.configure(tail=3, max_contxt=1000),
         lambda chat: chat.configure(time_zone="Middle/Earth"),
         lambda chat: chat.configure(connection="missing"),
+        lambda chat: chat.configure(persona="caf\udce9"),
+        lambda chat: chat.configure(self=1),
         lambda chat: chat.recall("key", reader="Nobody"),
         lambda chat: chat.regenerate(1),
     ],

@@ -15,6 +15,7 @@ from storykeeper.errors import (
 
 if TYPE_CHECKING:
     from storykeeper.chat import Chat
+    from storykeeper.facts.questions import Confirmation, Question
     from storykeeper.keeper import Keeper, open
     from storykeeper.models.chat import Reasoning, Request, Stopped, Usage
     from storykeeper.models.embeddings import Progress
@@ -23,9 +24,12 @@ if TYPE_CHECKING:
     from storykeeper.recall.search import Recalled
     from storykeeper.story.cards import Card, Lorebook, LoreEntry
     from storykeeper.story.cast import Character
+    from storykeeper.story.facts import Fact, Scope
     from storykeeper.story.messages import Attachment, Message
     from storykeeper.story.settings import Settings
     from storykeeper.topics.stream import Reply
+    from storykeeper.upkeep.health import Problem
+    from storykeeper.upkeep.plan import Estimate
 
 __all__ = [
     "Ambiguous",
@@ -33,8 +37,11 @@ __all__ = [
     "Card",
     "Character",
     "Chat",
+    "Confirmation",
     "Error",
+    "Estimate",
     "Explanation",
+    "Fact",
     "InvalidInput",
     "Keeper",
     "LoreEntry",
@@ -42,14 +49,17 @@ __all__ = [
     "Message",
     "ModelError",
     "NotFound",
+    "Problem",
     "Progress",
     "Prompt",
     "PromptTooLarge",
+    "Question",
     "Reasoning",
     "Recalled",
     "Reply",
     "Report",
     "Request",
+    "Scope",
     "Settings",
     "Stopped",
     "StorageError",
@@ -60,6 +70,7 @@ __all__ = [
 # Imported on first use, so that `storykeeper --help` does not wait for NumPy and SQLAlchemy.
 _HOMES = {
     "chat": ("Chat",),
+    "facts.questions": ("Confirmation", "Question"),
     "keeper": ("Keeper", "open"),
     "models.chat": ("Reasoning", "Request", "Stopped", "Usage"),
     "models.embeddings": ("Progress",),
@@ -68,9 +79,12 @@ _HOMES = {
     "recall.search": ("Recalled",),
     "story.cards": ("Card", "Lorebook", "LoreEntry"),
     "story.cast": ("Character",),
+    "story.facts": ("Fact", "Scope"),
     "story.messages": ("Attachment", "Message"),
     "story.settings": ("Settings",),
     "topics.stream": ("Reply",),
+    "upkeep.health": ("Problem",),
+    "upkeep.plan": ("Estimate",),
 }
 
 if not TYPE_CHECKING:

@@ -8,31 +8,35 @@ from pathlib import Path
 from typing import Any
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.models.embeddings import OnProgress, ignore_progress
+from storykeeper.facts.marking import Marker
+from storykeeper.facts.saving import Ledger
+from storykeeper.facts.spotting.commands import command
+from storykeeper.models.embeddings import OnProgress
 from storykeeper.prompt.build import build
 from storykeeper.prompt.report import Prompt, Report
 from storykeeper.prompt.why import Explanation
 from storykeeper.recall import search
 from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.search import Recalled
-from storykeeper.store import chats, config, messages
+from storykeeper.store import chats, messages
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.story.chats import ChatInfo, MessageRecord, Mode
 from storykeeper.story.messages import Attachment, Message, Version
 from storykeeper.story.settings import Settings, parse_options
 from storykeeper.story.text import clean_name, clean_text
 from storykeeper.story.visibility import USER, Reader
-from storykeeper.topics import exporting, lineage, prompts, transcript
+from storykeeper.topics import correcting, exporting, lineage, prompts, transcript, upkeep
 from storykeeper.topics.cast import Cast
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.exporting import Format
+from storykeeper.topics.facts import Facts
 from storykeeper.topics.lorebooks import Lorebooks
 from storykeeper.topics.memories import Memories
 from storykeeper.topics.replying import Replying
 from storykeeper.topics.stream import Reply
+from storykeeper.topics.stretches import Arcs, Scenes
 from storykeeper.topics.transcript import Names
 from storykeeper.topics.window import Window
-from storykeeper.upkeep.runner import Pending
 
 
 class Chat:
@@ -41,8 +45,12 @@ class Chat:
         self._replying = Replying(engine, chat_id)
         self.id = chat_id
         self.cast = Cast(engine, chat_id)
+        self.facts = Facts(engine, chat_id)
+        self.scenes = Scenes(engine, chat_id)
+        self.arcs = Arcs(engine, chat_id)
         self.lorebooks = Lorebooks(engine, chat_id)
         self.memories = Memories(engine, chat_id)
+        self.upkeep = upkeep.Upkeep(engine, chat_id)
         self.window = Window(engine, chat_id)
 
     def __repr__(self) -> str:
@@ -66,13 +74,15 @@ class Chat:
         with self._engine.changing(self.id) as (db, _):
             chats.change(db, self.id, affects_story=False, title=clean_name(title))
 
-    def configure(self, **values: Any) -> Settings:
+    def configure(self, /, **values: Any) -> Settings:
         """Change some settings, all or none. `None` restores a setting's default."""
         models = self._engine.models()
         with self._engine.changing(self.id) as (db, chat):
             settings = parse_options(Settings, chat.settings.model_dump(exclude_defaults=True) | values)
             if values.get("connection"):
                 models.named(values["connection"])
+            if values.get("helper") not in (None, "none"):
+                models.named(values["helper"])
             if values.get("embeddings"):
                 models.embedder_named(values["embeddings"])
             chats.change(db, self.id, settings=settings)
@@ -112,9 +122,12 @@ class Chat:
         version = transcript.version(text, reasoning, attachments)
         with self._engine.changing(self.id) as (db, chat):
             audience = transcript.audience(chat, hidden_from, whisper_to, off_record)
-            return transcript.append(
-                db, chat, transcript.speaker(db, chat, speaker), version, at=at, audience=audience
-            )
+            by = transcript.speaker(db, chat, speaker)
+            if by.character.kind == "persona" and command(text):  # for Storykeeper, not for the model
+                audience = replace(audience, off_record=True)
+            message = transcript.append(db, chat, by, version, at=at, audience=audience)
+            correcting.after_adding(db, chat, message)
+        return message
 
     def messages(self, *, before: int | None = None, limit: int | None = None) -> list[Message]:
         """The messages in order: all, or the newest `limit` of those before a number."""
@@ -136,7 +149,12 @@ class Chat:
 
     def edit(self, number: int, text: str) -> Message:
         """Give a message a new wording. The old one stays as an inactive version."""
-        return self._rewrite(number, lambda record, _: transcript.edited(record, text))
+        with self._engine.changing(self.id) as (db, chat):
+            before = messages.record(db, self.id, number)
+            message = messages.rewrite(db, self.id, transcript.edited(before, text))
+            if message.version != before.active:
+                correcting.after_editing(db, chat, message)
+        return message
 
     def choose_version(self, number: int, index: int) -> Message:
         return self._rewrite(number, lambda record, _: transcript.choosing(record, index))
@@ -155,7 +173,7 @@ class Chat:
         return self._rewrite(number, lambda record, chat: transcript.hiding(record, chat, names))
 
     def unhide(self, number: int, names: Names | None = None) -> Message:
-        """Let some characters in on a hidden or whispered message, or everyone."""
+        """Undo hiding, for some characters or all. To widen a whisper, use `set_audience`."""
         return self._rewrite(number, lambda record, chat: transcript.showing(record, chat, names))
 
     def set_audience(
@@ -188,18 +206,9 @@ class Chat:
 
     # --- Memory ---
 
-    def pending(self) -> Pending:
-        """What `prepare` would do, and whether it costs money."""
-        return self._engine.upkeep.pending(self.id)
-
     def prepare(self, progress: OnProgress | None = None) -> None:
-        """Do all upkeep that is due. What could not be done is logged, and listed by `problems`."""
-        self._engine.upkeep.prepare(self.id, progress or ignore_progress)
-
-    def problems(self) -> list[str]:
-        """What is keeping memory from working as well as it could."""
-        with self._engine.database.read() as db:
-            return list(config.problems(db, self.id).values())
+        """Do or resume all upkeep that is due. What fails is logged, and listed by `upkeep.health()`."""
+        upkeep.run(self._engine, self.id, lambda: self._engine.runner.plan(self.id), progress)
 
     def recall(self, query: str, *, reader: str | None, budget: int | None = None) -> Recalled:
         """Search the whole story for what a character may remember. With `None`, the user, who sees all."""
@@ -207,7 +216,9 @@ class Chat:
         chat = story[-1].chat
         if budget is not None and budget < 0:
             raise InvalidInput("A budget cannot be negative.")
-        corpus = Corpus(story, USER if reader is None else Reader((chat.member(reader).id,)))
+        who = USER if reader is None else Reader((chat.member(reader).id,))
+        with self._engine.database.read() as db:
+            corpus = Corpus(story, who, Marker(Ledger(db, self.id).standing(who), chat).in_message)
         return search.recall(
             corpus, clean_text(query), meaning, chat.settings.memory_budget if budget is None else budget
         )

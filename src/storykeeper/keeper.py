@@ -1,5 +1,6 @@
 """The keeper: one data folder and the chats in it."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -11,7 +12,6 @@ from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.formats import files
 from storykeeper.formats.archive import Story
 from storykeeper.models.chat import ModelFunction
-from storykeeper.models.choice import RESERVED_NAMES
 from storykeeper.models.embeddings import OnProgress, ignore_progress
 from storykeeper.store import chats, lorebooks
 from storykeeper.store.chats import ChatListing
@@ -36,17 +36,18 @@ def open(
     folder: str | PathLike[str] | None = None,
     *,
     model: ModelFunction | None = None,
+    helper: ModelFunction | str | None = None,
     embeddings: str | None = None,
     background: bool = False,
     progress: OnProgress | None = None,
 ) -> "Keeper":
     """Open a data folder: by default $STORYKEEPER_HOME, or else the user's own.
 
-    `model` is a function that stands in for the default connection, and `embeddings` overrides the default
-    source of embeddings. With `background`, a thread does upkeep as chats change, and tells `progress`
-    about any download.
+    `model` is a function that stands in for the default connection. `helper` (a function, a connection's
+    name or "none") and `embeddings` override those defaults. With `background`, a thread does upkeep as
+    chats change, and tells `progress` about any download.
     """
-    engine = Engine(None if folder is None else Path(folder), model, embeddings)
+    engine = Engine(None if folder is None else Path(folder), model, helper, embeddings)
     if background:
         engine.start_worker(progress or ignore_progress)
     return Keeper(engine)
@@ -99,11 +100,14 @@ class Keeper:
                 lineage.greet(db, chat)
         return self.chat(chat.id)
 
-    def delete_chat(self, name: str) -> None:
-        """Erase a chat. Its branches keep their own copies, and its sequels stop recalling it."""
+    def delete_chat(self, name: str, *, keep_facts: bool = True) -> None:
+        """Erase a chat. Its branches keep their own copies, and its sequels stop recalling it.
+
+        Facts that it saved for a character or for every chat stay, unless `keep_facts` is off.
+        """
         chat_id = self.chat(name).id
         with self._engine.database.erase() as db:
-            chats.remove(db, chat_id)
+            chats.remove(db, chat_id, keep_facts=keep_facts)
 
     def import_chat(
         self,
@@ -118,7 +122,10 @@ class Keeper:
         if not isinstance(contents, Story):
             kind = "character card" if isinstance(contents, Card) else "lorebook"
             raise InvalidInput(f"{Path(path).name} is a {kind}, not a chat. Use import_file.")
-        return self._import_story(contents, into, separate, characters)
+        chat, warnings = self._import_story(contents, into, separate, characters)
+        for warning in warnings:
+            logging.getLogger("storykeeper").warning("%s", warning)
+        return chat
 
     def import_file(
         self,
@@ -135,13 +142,13 @@ class Keeper:
         """
         contents = files.read(Path(path))
         if isinstance(contents, Story):
-            chat = self._import_story(contents, into, separate, characters)
-            return Imported(chat, chat.id, contents.warnings)
+            chat, warnings = self._import_story(contents, into, separate, characters)
+            return Imported(chat, chat.id, warnings)
         target = self.chat(into) if into else None
         if isinstance(contents, Card):
             character = self.characters.add(contents)
             if target:
-                target.cast.add(character)
+                self._give_card(target, character)
             return Imported(character, character.id)
         with self._engine.database.write() as db:
             book_id = lorebooks.add(db, contents)
@@ -165,13 +172,16 @@ class Keeper:
 
     def _import_story(
         self, story: Story, into: str | None, separate: bool, choices: Mapping[str, str] | None
-    ) -> Chat:
-        target, models = (
-            self.chat(into).id if into else None,
-            {*self._engine.models().connections, *RESERVED_NAMES},
+    ) -> tuple[Chat, list[str]]:
+        chat_id, warnings = importing.store(
+            self._engine, story, into and self.chat(into).id, separate, choices or {}
         )
-        with self._engine.database.write() as db:
-            chat_id = importing.store(
-                db, story.chats, into=target, separate=separate, choices=choices or {}, models=models
-            )
-        return self.chat(chat_id)
+        return self.chat(chat_id), warnings
+
+    def _give_card(self, chat: Chat, character: Character) -> None:
+        """A card for someone who already speaks in a chat becomes theirs. Anyone else joins."""
+        bare = [m for m in chat.cast.all() if m.character.kind == "character" and m.character.card is None]
+        if same := [member for member in bare if fold(member.name) in map(fold, character.names)]:
+            self.characters.merge(same[0].id, into=character.id)
+        else:
+            chat.cast.add(character)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from storykeeper.cli import casting, chats, connections, memory, play, settings
+from storykeeper.cli import casting, chats, connections, facts, memory, play, settings
 from storykeeper.cli.output import warn
 from storykeeper.errors import Error
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so perhaps a key
     rich_markup_mode=None,
 )
-for commands in (chats.app, play.app, memory.app, settings.app, casting.app):
+for commands in (chats.app, play.app, facts.app, memory.app, settings.app, casting.app):
     app.add_typer(commands)
 app.add_typer(connections.app, name="connections")
 app.add_typer(casting.characters_app, name="characters")

@@ -38,7 +38,11 @@ def import_file(
         if isinstance(item, storykeeper.Chat):
             count = next(listed.messages for listed in keeper.chats() if listed.id == item.id)
             facts |= {"kind": "chat", "name": item.title, "messages": count}
-            facts["warnings"] += _unconfirmed(item)
+            facts["warnings"] += [problem.text for problem in item.upkeep.health()]
+            if offered := sum(question.kind == "approval" for question in item.facts.questions()):
+                facts["warnings"].append(
+                    f"Found {counted(offered, 'correction')}. Review with: storykeeper facts {item.id}"
+                )
             summary = (
                 f"{counted(count, 'message')}. To search by meaning too, run: storykeeper prepare {item.id}"
             )
@@ -54,16 +58,6 @@ def import_file(
     for warning in facts["warnings"]:
         warn(warning)
     return None
-
-
-def _unconfirmed(chat: "storykeeper.Chat") -> list[str]:
-    guessed = [member.name for member in chat.cast.all() if not member.knowledge_confirmed]
-    advice = f"Review this with: storykeeper cast {chat.id}"
-    return (
-        [f"Taken to know the story only from their first line: {', '.join(guessed)}. {advice}"]
-        if guessed
-        else []
-    )
 
 
 @app.command()
@@ -98,6 +92,10 @@ def _announce(chat: "storykeeper.Chat", json: bool) -> None:
         print_json({"id": chat.id, "title": chat.title})
     else:
         say(f"Started {chat.title}. Play it with: storykeeper chat {chat.id}")
+        say(
+            f"Memory work will be done {f'by {chat.upkeep.helper}' if chat.upkeep.helper else 'without a model'}.",
+            "dim",
+        )
 
 
 @app.command("list")
@@ -145,11 +143,17 @@ def export(
 
 
 @app.command()
-def delete(name: ChatName, yes: Yes = False) -> None:
+def delete(
+    name: ChatName,
+    with_facts: Annotated[
+        bool, typer.Option("--with-facts", help="Also erase the facts it saved for other stories.")
+    ] = False,
+    yes: Yes = False,
+) -> None:
     """Erase a chat and its memory."""
     with storykeeper.open() as keeper:
         chat = keeper.chat(name)
         title = chat.title
         confirm(f"Erase {title} for good?", yes)
-        keeper.delete_chat(chat.id)
+        keeper.delete_chat(chat.id, keep_facts=not with_facts)
     say(f"Erased {title}.")

@@ -93,6 +93,16 @@ def default(name: str) -> None:
 
 
 @app.command()
+def helper(
+    name: Annotated[str, typer.Argument(help="A connection, none, or own for each chat's own.")],
+) -> None:
+    """Choose the default model for memory work."""
+    with storykeeper.open() as keeper:
+        keeper.connections.set_default_helper(None if name == "own" else name)
+    say(f"The default helper is now: {name}.")
+
+
+@app.command()
 def embeddings(
     name: Annotated[str, typer.Argument(help="builtin, multilingual, none or a connection.")],
 ) -> None:

@@ -4,11 +4,10 @@ from typing import Annotated
 
 import typer
 
-import storykeeper
 from storykeeper.cli.arguments import As, ChatName, Json, Yes, confirm, number_range, opened
 from storykeeper.cli.output import counted, opening, print_json, progress_bar, say, table
 from storykeeper.cli.views import show_explanation, show_recalled, show_report
-from storykeeper.errors import ModelError
+from storykeeper.cli.work import confirm_cost, raise_failures
 
 app = typer.Typer()
 
@@ -70,26 +69,15 @@ def why(name: ChatName, phrase: str, reply: Reply = None, reader: As = None, jso
 def prepare(name: ChatName, yes: Yes = False, json: Json = False) -> None:
     """Do all pending memory work. It can be stopped, and goes on where it left off."""
     with opened(name) as chat:
-        pending = chat.pending()
-        if pending.paid and pending.texts:
-            work = f"{counted(pending.texts, 'text')} to {pending.model}"
-            confirm(f"Send {work} in {counted(pending.requests, 'request')}? It may cost money.", yes)
+        work = chat.upkeep.estimate()
+        confirm_cost(work, yes)
         with progress_bar("Preparing") as progress:
             chat.prepare(progress)
-        _raise_problems(chat)
+        raise_failures(chat)
     if json:
-        print_json({"embedded": pending.texts, "model": pending.model})
+        print_json({"done": work})
     else:
-        say(
-            f"Memory is ready. Embedded {counted(pending.texts, 'passage')}."
-            if pending.texts
-            else "Memory is ready."
-        )
-
-
-def _raise_problems(chat: "storykeeper.Chat") -> None:
-    if problems := chat.problems():
-        raise ModelError(" ".join(problems))
+        say("Memory is ready.")
 
 
 @app.command()
@@ -118,7 +106,7 @@ def memories(
             confirm("Embed every message again, and bring back what was forgotten?", yes)
             with progress_bar("Rebuilding") as progress:
                 chat.memories.rebuild(progress)
-            _raise_problems(chat)
+            raise_failures(chat)
         kept = chat.memories.all()
     tokens = sum(memory.tokens for memory in kept)
     if json:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from storykeeper.cli.output import console, say, warn
-from storykeeper.cli.views import heading, show_messages
+from storykeeper.cli.views import heading, show_messages, show_questions
 from storykeeper.errors import NotFound
 
 if TYPE_CHECKING:
@@ -41,7 +41,15 @@ class Session:
 
     def speak(self, text: str, whisper_to: list[str] | None = None) -> None:
         user = self.chat.cast.user
-        self.chat.add(user.id, text, whisper_to=whisper_to)
+        questions = self.chat.facts.questions()
+        message = self.chat.add(user.id, text, whisper_to=whisper_to)
+        self.tell_news()
+        still_open = {(question.id, question.kind) for question in self.chat.facts.questions()}
+        only_answered = len(text) < 30 and any((q.id, q.kind) not in still_open for q in questions)
+        if only_answered:  # no part of the story
+            self.chat.set_audience(message.number, off_record=True)
+        if only_answered or message.audience.off_record:
+            return
         settings = self.chat.settings
         if whisper_to:  # answered in a whisper too
             for name in whisper_to:
@@ -81,9 +89,19 @@ class Session:
             say(f"#{reply.message.number}{f' · remembered {recalled}' if recalled else ''}", "dim")
         if report.ending in _ENDINGS:
             warn(_ENDINGS[report.ending])
-        self._tell_once([*report.fallbacks, *self.chat.problems()])
+        self._tell_once([*report.fallbacks, *(problem.text for problem in self.chat.upkeep.health())])
+        self.tell_news()
         say()
         return report.ending != "interrupted"
+
+    def tell_news(self) -> None:
+        """Confirm what was saved, by the patterns just now or by the helper since, and ask each question once."""
+        for confirmation in self.chat.facts.confirmations():
+            say(confirmation.text, "magenta", end=" ")
+            say("(/undo)", "dim")
+        new = [q for q in self.chat.facts.questions() if q.text not in self._told and q.kind != "approval"]
+        self._told |= {question.text for question in new}
+        show_questions(new[-2:])
 
     def _tell_once(self, notes: Iterable[str]) -> None:
         for note in notes:

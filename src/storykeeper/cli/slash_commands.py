@@ -5,7 +5,14 @@ from collections.abc import Callable
 from storykeeper.cli.arguments import number_range
 from storykeeper.cli.output import say, table
 from storykeeper.cli.session import Session
-from storykeeper.cli.views import show_explanation, show_messages, show_recalled, show_report
+from storykeeper.cli.views import (
+    show_explanation,
+    show_facts,
+    show_messages,
+    show_questions,
+    show_recalled,
+    show_report,
+)
 from storykeeper.errors import InvalidInput
 
 _Command = Callable[[Session, str], None]
@@ -37,7 +44,13 @@ def _numbered(session: Session, rest: str) -> tuple[int, str]:
     first, _, more = rest.partition(" ")
     if first.startswith("#") or (first.isdecimal() and not more):
         return number_range(first)[0], more.strip()
+    if first.isdecimal():
+        raise InvalidInput(f"Is {first} a message's number? Say which message with a #, as in #{first}.")
     return session.last.number, rest
+
+
+def _picked(session: Session, rest: str) -> int:
+    return number_range(rest)[0] if rest else session.last.number
 
 
 def _ranged(session: Session, rest: str) -> tuple[list[int], list[str] | None]:
@@ -68,7 +81,7 @@ def _reply(session: Session, rest: str) -> None:
 @_command
 def _swipe(session: Session, rest: str) -> None:
     """[#N]: write another version of a reply"""
-    message = session.chat.message(_numbered(session, rest)[0])
+    message = session.chat.message(_picked(session, rest))
     session.stream(message.speaker, session.chat.regenerate(message.number))
 
 
@@ -97,6 +110,7 @@ def _edit(session: Session, rest: str) -> None:
     number, text = _numbered(session, rest)
     if text:
         show_messages(session.chat, [session.chat.edit(number, text)])
+        session.tell_news()
     else:
         session.offered = f"/edit #{number} {session.chat.message(number).text}"
 
@@ -145,22 +159,76 @@ def _unhide(session: Session, rest: str) -> None:
 @_command
 def _pin(session: Session, rest: str) -> None:
     """[#N]: always send a message, or stop doing so"""
-    message = session.chat.message(_numbered(session, rest)[0])
+    message = session.chat.message(_picked(session, rest))
     show_messages(session.chat, [session.chat.pin(message.number, not message.pinned)])
 
 
 @_command
 def _archive(session: Session, rest: str) -> None:
     """[#N]: take a message out of the live window, or put it back"""
-    message = session.chat.message(_numbered(session, rest)[0])
+    message = session.chat.message(_picked(session, rest))
     show_messages(session.chat, [session.chat.archive(message.number, not message.archived)])
 
 
 @_command
 def _branch(session: Session, rest: str) -> None:
     """[#N]: play on in a new story that splits off here"""
-    session.chat = session.chat.branch(_numbered(session, rest)[0])
+    session.chat = session.chat.branch(_picked(session, rest))
     session.introduce()
+
+
+@_command
+def _remember(session: Session, rest: str) -> None:
+    """FACT: save a fact"""
+    session.speak(f"/remember {rest}")
+
+
+@_command
+def _correct(session: Session, rest: str) -> None:
+    """FACT: put a fact right"""
+    session.speak(f"/correct {rest}")
+
+
+@_command
+def _prefer(session: Session, rest: str) -> None:
+    """WISH: say how replies should be written"""
+    session.speak(f"/prefer {rest}")
+
+
+@_command
+def _forget(session: Session, rest: str) -> None:
+    """WORDS: drop the fact that has these words"""
+    session.speak(f"/forget {rest}")
+
+
+@_command
+def _facts(session: Session, rest: str) -> None:
+    """: list the facts in force, and open questions"""
+    show_facts(session.chat, session.chat.facts.current())
+    show_questions(session.chat.facts.questions())
+
+
+@_command
+def _undo(session: Session, rest: str) -> None:
+    """[ID]: take back the latest fact, or another"""
+    say(session.chat.facts.undo(rest or None).text, "magenta")
+
+
+@_command
+def _scene(session: Session, rest: str) -> None:
+    """: end the scene here"""
+    session.chat.scenes.end()
+    say("The scene has ended.", "dim")
+
+
+@_command
+def _arc(session: Session, rest: str) -> None:
+    """[NAME]: start an arc, or with no name end the open one"""
+    if rest:
+        session.chat.arcs.start(rest)
+    else:
+        session.chat.arcs.end()
+    say(f"The arc {rest} begins." if rest else "The arc has ended.", "dim")
 
 
 @_command

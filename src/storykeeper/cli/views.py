@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from storykeeper.cli.output import counted, say, warn
+from storykeeper.cli.output import counted, say, table, warn
 
 if TYPE_CHECKING:
-    from storykeeper import Chat, Explanation, Message, Recalled, Report
+    from storykeeper import Chat, Explanation, Fact, Message, Question, Recalled, Report
 
 
 def heading(speaker: str, *, of_user: bool = False, notes: Iterable[str] = ()) -> None:
@@ -65,3 +65,19 @@ def show_report(report: "Report") -> None:
 
 def show_explanation(explanation: "Explanation") -> None:
     say(f"{explanation.text} {explanation.remedy}")
+
+
+def show_facts(chat: "Chat", facts: Iterable["Fact"]) -> None:
+    def source(fact: "Fact") -> str:
+        return "another chat" if fact.chat != chat.id else "by hand" if fact.by_hand else f"#{fact.number}"
+
+    rows = [(f.id[:6], f.text, f.scope, source(f), "" if f.status == "current" else f.status) for f in facts]
+    table(
+        ["Id", "Fact", "Scope", "From", ""], rows, if_empty="No facts yet. Correct a character as you play."
+    )
+
+
+def show_questions(questions: Iterable["Question"], *, with_ids: bool = False) -> None:
+    for question in questions:
+        say(f"{f'{question.id[:6]}  ' if with_ids else ''}{question.text}", "magenta", end=" ")
+        say(f"({' / '.join(question.choices)})", "dim")

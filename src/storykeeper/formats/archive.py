@@ -22,6 +22,7 @@ class Story:
 
     chats: Sequence[ChatRecord]
     warnings: Sequence[str] = ()
+    is_archive: bool = False
 
 
 class _Archive(BaseModel):
@@ -46,7 +47,7 @@ def read(value: dict[str, Any]) -> Story:
         if problem := _inconsistency(chat, earlier):
             raise InvalidInput(f"the archive is damaged: {problem}.")
         earlier.append(chat.info.id)
-    return Story(chats)
+    return Story(chats, is_archive=True)
 
 
 def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
@@ -61,7 +62,13 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
         return "a name is not on one line"
     marks = [info.next_number, info.predecessor_end, info.start_mark, info.window_lifted_at]
     marks += [number for member in info.members for number in (member.knows_from, member.start_mark)]
-    marks += [vector.number for vector in chat.vectors]
+    marks += (
+        [vector.number for vector in chat.vectors]
+        + [each.number for each in chat.facts]
+        + [end.number for end in chat.breaks]
+    )
+    if any(at.tzinfo is None for at in (*(fact.at for fact in chat.facts), *(end.at for end in chat.breaks))):
+        return "a fact has no usable time"
     if not all(0 <= (number or 0) <= MAX_NUMBER for number in marks):
         return "a message number is out of range"
     if any(a >= b for a, b in pairwise([0, *(m.number for m in chat.messages), info.next_number])):

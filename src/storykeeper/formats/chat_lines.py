@@ -53,7 +53,7 @@ class OurMessage(BaseModel):
     forgotten: bool = False
 
 
-class OurVersion(BaseModel):
+class OurVersion(BaseModel, frozen=True):
     attachments: tuple[Attachment, ...] = ()
     interrupted: bool = False
 
@@ -91,10 +91,14 @@ class Extra(_Camel):
     is_conversation_start: bool = False
     conversation_start_for_character_ids: list[str] = []
     roleplay_command_activity: list[Activity] = []
+    marinara_swipes: list["SwipeInfo"] = Field([], alias="marinara_swipes")
 
 
 class SwipeInfo(Foreign):
-    extra: Extra = Extra()
+    extra: Extra = Field(default_factory=lambda: _NO_EXTRA)
+
+
+_NO_EXTRA: Extra = Extra()  # shared: as a plain default it would be copied for every line
 
 
 class Line(Foreign):
@@ -106,7 +110,7 @@ class Line(Foreign):
     swipes: list[Text | None] = Field([], max_length=10_000)
     swipe_id: int = 0
     swipe_info: list[SwipeInfo | None] = []
-    extra: Extra = Extra()
+    extra: Extra = Field(default_factory=lambda: _NO_EXTRA)
     role: str = ""
     reasoning_content: Text = ""
 

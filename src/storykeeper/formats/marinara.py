@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from storykeeper.formats.chat_lines import Activity, AdvancedMemory, Line
+from storykeeper.formats.chat_lines import Activity, AdvancedMemory, Line, SwipeInfo
 from storykeeper.formats.roster import Roster
 from storykeeper.story.messages import Audience
 
@@ -16,13 +16,14 @@ def audience(line: Line, roster: Roster) -> Audience:
     return Audience(roster.all_known(line.extra.hidden_from_ids), off_record=line.extra.hidden_from_ai)
 
 
-def _private(line: Line) -> list[Activity]:
+def _private(line: Line | SwipeInfo) -> list[Activity]:
     return [each for each in line.extra.roleplay_command_activity if each.command.type in _PRIVATE_COMMANDS]
 
 
 def without_secrets(text: str, line: Line) -> str:
-    """A text without the private commands that were written inside it."""
-    for activity in _private(line):
+    """A swipe's text without the private commands that were written inside it."""
+    holders: list[Line | SwipeInfo] = [line, *line.extra.marinara_swipes, *filter(None, line.swipe_info)]
+    for activity in (activity for holder in holders for activity in _private(holder)):
         if activity.raw and activity.raw in text:
             text = text.replace(activity.raw, "").strip()
     return text

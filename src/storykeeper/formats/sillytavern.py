@@ -1,5 +1,6 @@
 """Reading a SillyTavern chat, or a Marinara one, which extends it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ from storykeeper.formats.send_dates import send_date
 from storykeeper.story.cast import ROLES
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord, Mode
 from storykeeper.story.ids import new_id
-from storykeeper.story.messages import THINK_OPEN, Audience, Version, without_thinking
+from storykeeper.story.messages import Audience, Version, without_thinking
 from storykeeper.story.settings import Settings
 
 
@@ -108,13 +109,19 @@ def _versions(line: Line) -> tuple[tuple[Version, ...], int]:
 
 def _is_same_text(swipe: str, shown: str) -> bool:
     # A greeting's swipe still holds the macros that were filled in for showing.
-    head, macro, _ = swipe.partition("{{")
-    return swipe == shown or not swipe or (bool(macro) and shown.startswith(head))
+    head, *middle = re.split(r"\{\{[^{}]*\}\}", swipe)
+    filled_in = (
+        bool(middle)
+        and shown.startswith(head)
+        and shown.endswith(middle[-1])
+        and all(p in shown for p in middle)
+    )
+    return swipe == shown or not swipe or filled_in
 
 
 def _version(text: str, holder: Line | SwipeInfo, line: Line) -> Version:
     thought = ""
-    if not line.is_user and text.lstrip().startswith(THINK_OPEN):
+    if not line.is_user and not line.extra.storykeeper:
         text, thought = without_thinking(text)
     extra, ours = holder.extra, holder.extra.storykeeper_version
     foreign = holder.unknown | ({"extra": extra.unknown} if extra.unknown else {})

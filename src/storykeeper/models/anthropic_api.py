@@ -8,7 +8,7 @@ import anthropic
 
 from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, alternating
 from storykeeper.models.connections import Endpoint
-from storykeeper.models.failures import explained
+from storykeeper.models.failures import broke_off, expect_stream, explained
 
 _STOPS = {
     "max_tokens": Stopped("cut_off"),
@@ -45,8 +45,13 @@ def _body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
         **({"system": system} if system else {}),
         "messages": turns,
         "max_tokens": request.max_tokens,
+        **({"output_config": {"format": _shape(request.schema)}} if request.schema else {}),
         "stream": True,
     }
+
+
+def _shape(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "json_schema", "schema": anthropic.transform_schema(schema)}
 
 
 def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
@@ -64,6 +69,8 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
             model=body["model"], messages=[], max_tokens=request.max_tokens, stream=True, extra_body=body
         ) as events,
     ):
+        expect_stream(endpoint, events.response)
+        ended = False
         for event in events:
             if event.type == "content_block_delta":
                 if event.delta.type == "text_delta":
@@ -76,4 +83,7 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
                 fresh, written, read, output = counts.values()
                 yield Usage(fresh + written + read, output, read)
                 if event.type == "message_delta" and event.delta.stop_reason:
+                    ended = True
                     yield _STOPS.get(event.delta.stop_reason, Stopped("done"))
+        if not ended:
+            raise broke_off(endpoint)

@@ -4,8 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
+from storykeeper.errors import ModelError
 from storykeeper.story.messages import THINK_CLOSE, THINK_OPEN
 from storykeeper.story.settings import ChatRole
+
+
+class Rejected(ModelError):
+    """The server did not accept the form of a request."""
 
 
 class ChatMessage(TypedDict):
@@ -19,6 +24,7 @@ class Request:
     max_tokens: int
     samplers: Mapping[str, Any] = field(default_factory=dict)
     stable_messages: int = 0  # how many leading messages the next request is expected to repeat
+    schema: dict[str, Any] | None = None  # of the JSON that the answer must be
 
 
 @dataclass(frozen=True, slots=True)

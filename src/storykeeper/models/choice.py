@@ -24,10 +24,12 @@ class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="STORYKEEPER_", env_ignore_empty=True)
 
     home: Path | None = None
+    database_url: SecretStr | None = None
     base_url: str | None = None
     provider: str | None = None
     model: str | None = None
     api_key: SecretStr | None = None
+    helper: str | None = None
     embeddings: str | None = None
 
     def connection(self) -> Connection | None:
@@ -48,6 +50,7 @@ class Models:
     keys: KeyFile
     environment: Environment
     function: ModelFunction | None = None
+    default_helper: ModelFunction | str | None = None
 
     def named(self, name: str) -> Connection:
         if name not in self.connections:
@@ -62,7 +65,7 @@ class Models:
     def chat_model(self, settings: Settings) -> ChatModel:
         connection = self.connection_for(settings)
         if connection is None and self.function:
-            return ChatModel("function", self.function, lambda request: {"messages": list(request.messages)})
+            return _from_function(self.function)
         if connection is None:
             raise ModelError(
                 "No chat model is set up. Run `storykeeper connections add`, "
@@ -76,6 +79,15 @@ class Models:
         else:
             from storykeeper.models.openai_api import chat_model
         return chat_model(self._endpoint(connection))
+
+    def helper(self, settings: Settings) -> ChatModel | None:
+        """The chat's own choice, else the default helper, else the model that writes its replies."""
+        chosen = settings.helper or self.default_helper
+        if callable(chosen):
+            return _from_function(chosen)
+        if chosen == "none" or not (chosen or self.function or self.connection_for(settings)):
+            return None
+        return self.chat_model(Settings(connection=chosen) if chosen else settings)
 
     def embedder(self, settings: Settings) -> Embedder | None:
         """The chat's own choice, else its connection's embedding model, else the default, else ours."""
@@ -120,3 +132,7 @@ class Models:
                 f"or run `storykeeper connections key {connection.name}`."
             )
         return Endpoint(connection, connection.url, key)
+
+
+def _from_function(function: ModelFunction) -> ChatModel:
+    return ChatModel("function", function, lambda request: {"messages": list(request.messages)})

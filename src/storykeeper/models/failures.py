@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import ModuleType
 
+import httpx2
+
 from storykeeper.errors import ModelError
+from storykeeper.models.chat import Rejected
 from storykeeper.models.connections import Endpoint
 
 _KEY_ADVICE = "Check the connection's API key."
@@ -19,17 +23,30 @@ _ADVICE = {
 }
 
 
+def _failure(endpoint: Endpoint, what: str, advice: str, detail: object = "") -> ModelError:
+    said = str(detail).replace(endpoint.key, "[key]") if endpoint.key else str(detail)
+    said = " ".join(said.split())[:300]
+    where = f"Connection {endpoint.connection.name} ({endpoint.url})"
+    return ModelError(f"{where} {what}{f': {said}' if said else ''}".rstrip(".") + f". {advice}")
+
+
+def broke_off(endpoint: Endpoint) -> ModelError:
+    return _failure(endpoint, "broke off before the end of its answer", "Try again.")
+
+
+def expect_stream(endpoint: Endpoint, response: httpx2.Response) -> None:
+    """Some servers answer a failure with status 200 and a JSON body, which the SDKs read as no events."""
+    if "application/json" in response.headers.get("content-type", "") and response.read().lstrip().startswith(
+        b"{"
+    ):
+        raise _failure(endpoint, "did not stream an answer", _ADVICE[404], _message(response.json()) or "")
+
+
 @contextmanager
 def explained(endpoint: Endpoint, sdk: ModuleType) -> Iterator[None]:
     """Both providers' SDKs name their errors alike. Theirs are not chained: they can quote the key."""
-    import httpx2
 
-    def failure(what: str, advice: str, detail: object = "") -> ModelError:
-        said = str(detail).replace(endpoint.key, "[key]") if endpoint.key else str(detail)
-        said = " ".join(said.split())[:300]
-        where = f"Connection {endpoint.connection.name} ({endpoint.url})"
-        return ModelError(f"{where} {what}{f': {said}' if said else ''}".rstrip(".") + f". {advice}")
-
+    failure = partial(_failure, endpoint)
     try:
         yield
     except (sdk.APITimeoutError, httpx2.TimeoutException):
@@ -40,9 +57,8 @@ def explained(endpoint: Endpoint, sdk: ModuleType) -> Iterator[None]:
         ) from None
     except sdk.APIStatusError as error:
         advice = _ADVICE.get(error.status_code, "Try again in a moment.")
-        raise failure(
-            f"answered {error.status_code}", advice, _message(error.body) or error.message
-        ) from None
+        failed = failure(f"answered {error.status_code}", advice, _message(error.body) or error.message)
+        raise Rejected(str(failed)) if error.status_code in (400, 422) else failed from None
     except sdk.APIError as error:
         raise failure("reported an error", "Try again in a moment.", error.message) from None
     except (ValueError, TypeError, AttributeError):  # the SDKs do not validate what they parse

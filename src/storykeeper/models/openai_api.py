@@ -9,7 +9,7 @@ import openai
 from storykeeper.errors import ModelError
 from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, alternating
 from storykeeper.models.connections import Endpoint
-from storykeeper.models.failures import explained
+from storykeeper.models.failures import broke_off, expect_stream, explained
 
 _STOPS = {"length": Stopped("cut_off"), "content_filter": Stopped("refused")}
 
@@ -38,11 +38,13 @@ def _body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
             {"role": turn[0]["role"], "content": "\n\n".join(part["content"] for part in turn)}
             for turn in alternating(messages)
         ]
+    shaped = {"type": "json_schema", "json_schema": {"name": "answer", "schema": request.schema}}
     return {
         **request.samplers,
         "model": connection.model,
         "messages": messages,
         connection.preset.output_limit_field: request.max_tokens,
+        **({"response_format": shaped} if request.schema else {}),
         "stream": True,
         "stream_options": {"include_usage": True},
     }
@@ -57,6 +59,8 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
             model=body["model"], messages=[], stream=True, extra_body=body
         ) as chunks,
     ):
+        expect_stream(endpoint, chunks.response)
+        ended = False
         for chunk in chunks:
             for choice in chunk.choices or ():
                 thought = getattr(choice.delta, "reasoning_content", None) or getattr(
@@ -66,11 +70,14 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
                     yield Reasoning(thought)
                 if isinstance(text := getattr(choice.delta, "content", None), str):
                     yield text
-                if choice.finish_reason:
+                if choice.finish_reason and str(choice.finish_reason) != "error":
+                    ended = True
                     yield _STOPS.get(choice.finish_reason, Stopped("done"))
             if usage := chunk.usage:
                 cached = getattr(usage.prompt_tokens_details, "cached_tokens", None)
                 yield Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0, cached or 0)
+        if not ended:
+            raise broke_off(endpoint)
 
 
 def embed(endpoint: Endpoint, model: str, texts: Sequence[str]) -> list[list[float]]:

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from storykeeper.errors import PromptTooLarge
-from storykeeper.prompt import history, layout, world
+from storykeeper.facts.marking import Marker as Corrections
+from storykeeper.facts.saving import Ledger
+from storykeeper.prompt import facts, history, layout, world
 from storykeeper.prompt.instructions import Task, Voice, standing_sections
 from storykeeper.prompt.layout import Block
 from storykeeper.prompt.limits import Limits, limits
@@ -17,6 +19,7 @@ from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.meaning import Meaning, embed_in_time
 from storykeeper.recall.snapshots import Snapshot
 from storykeeper.story.cards import Lorebook
+from storykeeper.story.messages import memorable_text
 from storykeeper.story.ranges import runs
 from storykeeper.story.settings import Marker
 from storykeeper.story.transcript import Transcript
@@ -28,6 +31,7 @@ _LORE: tuple[Marker, ...] = ("world", "lore")
 class Material:
     story: Sequence[Snapshot]
     meaning: Meaning
+    ledger: Ledger
     context_window: int | None = None
     lorebooks: Sequence[Lorebook] = ()
     lore_vectors: Mapping[str, bytes] = field(default_factory=dict)
@@ -41,6 +45,9 @@ class Material:
 def build(material: Material, voice: Voice, task: Task) -> Prompt:
     transcript, settings = material.transcript, voice.chat.settings
     limit = limits(voice.chat, material.context_window)
+    standing = material.ledger.standing(voice.reader)
+    corrections = Corrections(standing, voice.chat)
+    voice = replace(voice, corrected=corrections.in_profile)
     start = shared_window_start(material)
     live = history.live_messages(transcript, voice, start)
     texts = standing_sections(voice, task, user_spoke_last=bool(live) and live[-1].role == "user")
@@ -50,6 +57,13 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
             f"The instructions, card, persona and author's note take {limit.counted(_size(voice, texts)):,} "
             f"tokens and a prompt may have {limit.cap:,}. Shorten them, or raise max_context."
         )
+    recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
+    budget = limit.estimated(limit.memory)
+    told = facts.told(
+        standing, voice, recent, share=budget // 4, room=room // 2 - _wrapping(voice, ["facts"])
+    )
+    texts["facts"] = told.text
+    facts_size = room - (room := limit.estimated(limit.cap) - _size(voice, texts))
     past = history.fitted(live, voice, room)
     room -= layout.size(past.blocks)
 
@@ -58,8 +72,8 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
     visible = transcript.seen_by(voice.reader)
     seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
     asked = query.of_turn([message for message in seen if not message.forgotten], voice.reader)
-    memory_room = min(limit.estimated(limit.memory), room - lore_room) - _wrapping(voice, ["recalled_scenes"])
-    corpus = Corpus(material.story, voice.reader)
+    memory_room = min(budget - facts_size, room - lore_room) - _wrapping(voice, ["recalled_scenes"])
+    corpus = Corpus(material.story, voice.reader, corrections.in_message)
     memory = remember(corpus, past, asked, material.meaning, memory_room, material.reused)
     texts["recalled_scenes"] = memory.text
 
@@ -88,7 +102,8 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
         nothing_recalled=memory.nothing,
         unembedded=memory.unembedded,
         lore=known.titles,
-        fallbacks=(*memory.fallbacks, *known.fallbacks, *shortened),
+        facts=told.ids,
+        fallbacks=(*told.fallbacks, *memory.fallbacks, *known.fallbacks, *shortened),
         memory_reused=material.reused is not None,
     )
     return Prompt(
@@ -117,7 +132,7 @@ def shared_window_start(material: Material) -> int:
         0,
         limit.estimated(limit.cap) - fixed - int(columns["size"][columns["pinned"] & columns["live"]].sum()),
     )
-    memory = min(limit.estimated(limit.memory), free * 2 // 3) if chat.settings.recall else 0
+    memory = min(limit.estimated(limit.memory), free * 2 // 3) // (1 if chat.settings.recall else 4)
     has_past = chat.predecessor_id or not columns["live"][:1].all()
     return window_start(
         transcript, first_room=free - (memory if has_past else memory // 4), room=free - memory

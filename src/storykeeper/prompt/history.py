@@ -62,14 +62,14 @@ def _newest_turn(messages: Sequence[Message], reader: Reader) -> int:
     for message in reversed(messages):
         if message.role == "user":
             return message.number
-        if message.speaker_id in reader.ids:
+        if reader.voices(message):
             break
     return messages[-1].number if messages else 0
 
 
 def _block(message: Message, voice: Voice) -> Block:
     chat = voice.chat
-    own = message.speaker_id in voice.reader.ids or (len(voice.members) > 1 and message.role == "character")
+    own = voice.reader.voices(message)
     role: ChatRole = "assistant" if own else "user"
     note = secrecy_note(chat, voice.reader, message)
     # Between two people the roles say who speaks.

@@ -1,7 +1,7 @@
 """The parts of a prompt that come from cards and settings, not from the story."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,6 +35,8 @@ class Voice:
 
     chat: ChatInfo
     members: Sequence[Member]
+    # Marks what the facts have outdated, in a text that describes the character with this id.
+    corrected: Callable[[str, str | None], str] = lambda text, _: text
 
     @property
     def name(self) -> str:
@@ -57,16 +59,18 @@ def standing_sections(voice: Voice, task: Task, *, user_spoke_last: bool) -> dic
     cards = [(member, member.character.card) for member in voice.members if member.character.card]
 
     def from_card(member: Member, text: str) -> str:
-        return defused(fill_names(text, char=_called(member), user=chat.user.name), settings.preset)
+        filled = fill_names(text, char=_called(member), user=chat.user.name)
+        return voice.corrected(defused(filled, settings.preset), member.id)
 
     own = _DRAFTING if task == "draft" else settings.instructions or f"{_ROLES[chat.mode]} {_HONESTY}"
     if len(voice.members) == 1 and cards and cards[0][1].system_prompt:
         own = from_card(cards[0][0], cards[0][1].system_prompt.replace("{{original}}", own))
     closing = [from_card(m, card.post_history_instructions.replace("{{original}}", "")) for m, card in cards]
+    persona = f"{chat.user.name}: {voice.filled(settings.persona)}"
     texts: dict[Marker, Sequence[str]] = {
         "instructions": [voice.filled(own)],
         "character": [from_card(member, _profile(card)) for member, card in cards],
-        "persona": [voice.filled(f"{{{{user}}}}: {settings.persona}")] if settings.persona.strip() else [],
+        "persona": [voice.corrected(persona, chat.user_id)] if settings.persona.strip() else [],
         "examples": [from_card(m, re.sub(r"(?i)\s*<START>\s*", "\n\n", card.examples)) for m, card in cards],
         "post_history": [*closing, voice.filled(_turn_instruction(voice, task, user_spoke_last))],
     }

@@ -33,6 +33,7 @@ class Report:
     nothing_recalled: NothingRecalled | None
     unembedded: tuple[Range, ...]  # messages that could be searched by words only
     lore: tuple[str, ...]  # titles
+    facts: tuple[str, ...]  # ids
     fallbacks: tuple[str, ...]
     memory_reused: bool = False
     # Known once a model has answered:

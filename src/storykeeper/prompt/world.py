@@ -58,7 +58,7 @@ def world(
     sent: dict[LoreEntry, str] = {}
     called_up = lore.active(books, scan)
     for entry in called_up:
-        text = defused(voice.filled(entry.content.strip()), voice.chat.settings.preset)
+        text = voice.corrected(defused(voice.filled(entry.content.strip()), voice.chat.settings.preset), None)
         if (cost := estimate_tokens(text) + 1) <= budget:
             sent[entry], budget = text, budget - cost
     in_order = sorted(sent, key=lambda entry: entry.order)

@@ -1,6 +1,6 @@
 """The passages that one reader may remember, across a whole story. Ranking sees nothing else."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from storykeeper.story.transcript import Ints, Mask
 from storykeeper.story.visibility import Reader
 
 Scores = NDArray[np.float32]
+Mark = Callable[[str, Message], str]  # adds the corrections that apply to a text from a message
 
 
 class _Part:
@@ -43,7 +44,8 @@ class _Part:
 class Corpus:
     """Rows are passages in story order."""
 
-    def __init__(self, story: Sequence[Snapshot], reader: Reader) -> None:
+    def __init__(self, story: Sequence[Snapshot], reader: Reader, mark: Mark = lambda text, _: text) -> None:
+        self.mark = mark
         self.chat, self.reader = story[-1].chat, reader
         self.chats = {snapshot.chat.id: snapshot.chat for snapshot in story}
         self._parts = [_Part(snapshot, reader) for snapshot in story]

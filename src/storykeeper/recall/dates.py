@@ -11,7 +11,7 @@ _WRITTEN = re.compile(
     re.IGNORECASE,
 )
 _NUMERIC = re.compile(r"(?<!\d)(\d{4})[-/年](\d{1,2})[-/月](\d{1,2})(?!\d)")
-_DAYS_AGO = {"yesterday": (1, 1), "last night": (1, 0), "last week": (14, 1), "last month": (62, 7)}
+_DAYS_AGO = {"yesterday": (1, 1), "last night": (0.25, 0.75), "last week": (14, 1), "last month": (62, 7)}
 
 ASKS_WHEN = re.compile(
     r"\b(when (did|was|were|is|are|will|do|does)|how long|what (day|date|month|year))\b", re.I
@@ -37,6 +37,10 @@ def periods(text: str, *, first: datetime, now: datetime, zone: tzinfo) -> list[
         if phrase in text.lower():
             found.append((midnight - earliest * 86_400, midnight - (latest - 1) * 86_400))
     return found
+
+
+def undated(text: str) -> str:
+    return re.sub("|".join([_WRITTEN.pattern, _NUMERIC.pattern, *_DAYS_AGO]), "", text, flags=re.IGNORECASE)
 
 
 def _period(year: int, month: int, day: int, zone: tzinfo) -> Period | None:

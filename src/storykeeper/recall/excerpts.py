@@ -76,5 +76,6 @@ def text(corpus: Corpus, rows: Iterable[int]) -> str:
 
 def _line(corpus: Corpus, message: Message) -> str:
     note = secrecy_note(corpus.chats[message.chat], corpus.reader, message)
-    said = f"{message.speaker}{f' ({note})' if note else ''}: {message.text}"
-    return f"#{message.number} {defused(said, corpus.chat.settings.preset)}"
+    preset = corpus.chat.settings.preset
+    label = defused(f"{message.speaker}{f' ({note})' if note else ''}", preset)
+    return f"#{message.number} {label}: {corpus.mark(defused(message.text, preset), message)}"

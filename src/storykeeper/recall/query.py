@@ -7,10 +7,10 @@ import numpy as np
 import regex
 
 from storykeeper.recall.corpus import Corpus
-from storykeeper.recall.dates import ASKS_WHEN, Period, periods
-from storykeeper.recall.rarity import rarity
+from storykeeper.recall.dates import ASKS_WHEN, Period, periods, undated
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.passages import sentences
+from storykeeper.story.rarity import rarity
 from storykeeper.story.text import fold
 from storykeeper.story.visibility import Reader
 from storykeeper.story.words import is_fragment, stems, term, terms, whole_phrase, words
@@ -21,7 +21,7 @@ _MOST_TERMS, _FEW_TERMS = 48, 2
 _MOST_CLAUSES = 8
 _CONTEXT_MESSAGES, _CONTEXT_CHARACTERS, _CONTEXT_WEIGHT = 2, 500, 0.35
 _EVERYWHERE = 0.3  # a name in this share of a story tells no passage from another
-_NAME_WEIGHT, _CUE_WEIGHT = 1.25, 0.75
+_NAME_WEIGHT, _CUE_WEIGHT, _PLAIN_WEIGHT = 1.25, 0.75, 0.52
 _POINTS_BACK = frozenset(
     """it its she her he him his they them that those there
     он она оно они его её ее их это там वह वो उस उसे उसका उसकी उसके उसने वहाँ""".split()  # noqa: SIM905
@@ -44,11 +44,12 @@ class Query:
     speakers: Sequence[str]
     periods: Sequence[Period]
     asks_when: bool
+    only_dated: bool  # it asks what happened at a time, and names no subject
 
 
 def of_turn(seen: Sequence[Message], reader: Reader) -> tuple[str, str]:
     """What the user has said since the reader last spoke, and what came just before it."""
-    spoke = max((i for i, m in enumerate(seen) if m.speaker_id in reader.ids), default=None)
+    spoke = max((i for i, m in enumerate(seen) if reader.voices(m)), default=None)
     said = [i for i, m in enumerate(seen) if m.role == "user" and (spoke is None or i > spoke)]
     chosen = said[-1 if spoke is None else -MOST_MESSAGES :] or range(len(seen))[-1:]
     if not chosen:
@@ -75,7 +76,10 @@ def parse(text: str, context: str, corpus: Corpus) -> Query:
     found = _terms(clauses, context)
     whole = f"{context}\n{plain}" if context and len(terms(plain)) <= _FEW_TERMS else plain
     dates = periods(text, first=corpus.message(0).at, now=corpus.latest, zone=corpus.chat.settings.zone)
-    return Query(found, _texts(whole, clauses, found), list(named), dates, bool(ASKS_WHEN.search(text)))
+    only_dated = all(weight < _PLAIN_WEIGHT for _, weight in _weighted(undated(plain))) and len(clauses) == 1
+    return Query(
+        found, _texts(whole, clauses, found), list(named), dates, bool(ASKS_WHEN.search(text)), only_dated
+    )
 
 
 def _named(text: str, corpus: Corpus) -> dict[str, list[str]]:

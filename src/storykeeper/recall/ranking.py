@@ -53,7 +53,7 @@ def _convincing(evidence: Evidence) -> Mask:
     chance = max(0.31, 0.215 + 0.028 * math.log(len(likeness)))
     # People paraphrase in ordinary words. A rare one that the story never uses names another subject.
     doubt = 0.12 * min(max((evidence.strangeness - 0.85) / 0.15, 0), 1)
-    convincing: Mask = (strength >= chance + doubt) | evidence.cued | (evidence.signals["date"] == 1)
+    convincing: Mask = (strength >= chance + doubt) | evidence.cued
     return convincing
 
 
@@ -62,5 +62,5 @@ def _related(evidence: Evidence) -> Mask:
     signals = evidence.signals
     answers = np.maximum(signals["answers_words"], signals["answers_meaning"]) >= 0.3
     nearby = signals["words_nearby"] >= 0.5
-    related: Mask = (signals["words"] + signals["date"] > 0) | (evidence.likeness >= 0.12) | answers | nearby
+    related: Mask = (signals["words"] > 0) | (evidence.likeness >= 0.12) | answers | nearby
     return related

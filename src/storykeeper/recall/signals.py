@@ -28,7 +28,7 @@ class Evidence:
     signals: dict[str, Scores]
     likeness: Scores  # a passage's similarity in meaning; NaN where that is unknown
     coverage: Scores  # the largest share of one sentence of the query that it holds
-    cued: Mask  # whether it shares a word with the query that is rare in the language and in the story
+    cued: Mask  # whether it has a word of the query that is rare, or the date that is all the query asks
     familiarity: float  # the share of the query that the story holds anywhere
     strangeness: float  # the weight of the query's rarest word that the story never uses
 
@@ -60,7 +60,7 @@ def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) 
         for term, found in counts.items()
         if term.cue and np.count_nonzero(found) <= 5 + len(corpus) / 50
     )
-    cued = sum(cues, nothing) > 0
+    cued = (sum(cues, nothing) > 0) | ((signals["date"] == 1) & query.only_dated)
     asked = [term for term in query.terms if term.clauses]
     familiarity = sum(t.weight**3 for t in asked if t in counts) / max(sum(t.weight**3 for t in asked), 1e-9)
     strangeness = max((term.weight for term in asked if term not in counts), default=0)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Table, delete, func, insert, literal, select, true, update
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.store import changes, characters, replies, tables
+from storykeeper.store import changes, characters, facts, replies, tables
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, members
 from storykeeper.story.cast import Member
@@ -48,6 +48,10 @@ def titles(db: Db) -> dict[str, str]:
 def revision(db: Db, chat_id: str) -> int | None:
     found: int | None = db.scalar(select(chats.c.revision).where(chats.c.id == chat_id))
     return found
+
+
+def upkeep_state(db: Db, chat_id: str) -> str:
+    return db.scalar(select(chats.c.upkeep).where(chats.c.id == chat_id)) or "idle"
 
 
 def load(db: Db, chat_id: str) -> ChatInfo:
@@ -127,6 +131,8 @@ def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> No
         tables.messages,
         tables.versions,
         tables.passages,
+        tables.unspotted,
+        tables.breaks,
     )
     for table in copied:
         columns = [literal(target_id) if column.name == "chat_id" else column for column in table.c]
@@ -135,9 +141,12 @@ def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> No
         db.execute(insert(table).from_select(table.c.keys(), rows))
 
 
-def remove(db: Db, chat_id: str) -> None:
+def remove(db: Db, chat_id: str, *, keep_facts: bool) -> None:
     chat = load(db, chat_id)
     replies.drop_requests_quoting(db, chat_id)
+    if facts.of_chat(db, chat_id):
+        replies.drop_every_request(db)
+    facts.detach(db, chat_id, keep=keep_facts)
     for sequel_id in db.scalars(select(chats.c.id).where(chats.c.predecessor_id == chat_id)).all():
         change(db, sequel_id, predecessor_id=chat.predecessor_id, predecessor_end=chat.predecessor_end)
     db.execute(delete(chats).where(chats.c.id == chat_id))

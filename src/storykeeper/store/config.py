@@ -1,4 +1,4 @@
-"""Small named values: the keeper's options, its connections, and each chat's open problems."""
+"""Small named values: the keeper's options and its connections."""
 
 from typing import Any
 
@@ -27,15 +27,3 @@ def set_connection(db: Db, name: str, details: dict[str, Any] | None) -> None:
     db.execute(delete(tables.connections).where(tables.connections.c.name == name))
     if details is not None:
         db.execute(insert(tables.connections), {"name": name, "details": details})
-
-
-def problems(db: Db, chat_id: str) -> dict[str, str]:
-    rows = db.execute(select(tables.problems).where(tables.problems.c.chat_id == chat_id))
-    return {row.job: row.text for row in rows}
-
-
-def set_problem(db: Db, chat_id: str, job: str, text: str | None) -> None:
-    p = tables.problems.c
-    db.execute(delete(tables.problems).where(p.chat_id == chat_id, p.job == job))
-    if text is not None:
-        db.execute(insert(tables.problems), {"chat_id": chat_id, "job": job, "text": text})

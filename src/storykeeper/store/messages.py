@@ -6,18 +6,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Table, and_, delete, func, insert, select, update
 
 from storykeeper.errors import NotFound
-from storykeeper.store import changes, passages, replies
+from storykeeper.store import changes, facts, passages, replies
+from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.store.tables import characters, chats, messages, versions
 from storykeeper.story.chats import MessageRecord
-from storykeeper.story.messages import EVERYONE, Attachment, Audience, Message, Role, Version
+from storykeeper.story.messages import Attachment, Message, Role, Version
 
 _m, _v = messages.c, versions.c
 _ACTIVE = (
@@ -51,19 +51,9 @@ def _message(
     chat_id: str, number: int, name: str, speaker_id: str, role: Role, text: str, *rest: Any
 ) -> Message:
     at, audience, archived, pinned, forgotten, active, reasoning, attached, interrupted = rest
-    return Message(
-        *(
-            chat_id,
-            number,
-            name,
-            speaker_id,
-            role,
-            text,
-            datetime.fromtimestamp(at, UTC),
-            _audience(audience),
-        ),
-        *(archived, pinned, forgotten, active, reasoning, _attachments(attached), interrupted),
-    )
+    said = chat_id, number, name, speaker_id, role, text, datetime.fromtimestamp(at, UTC)
+    marks = load_audience(audience), archived, pinned, forgotten
+    return Message(*said, *marks, active, reasoning, _attachments(attached), interrupted)
 
 
 def one(db: Db, chat_id: str, number: int) -> Message:
@@ -75,6 +65,11 @@ def one(db: Db, chat_id: str, number: int) -> Message:
 def newest_number(db: Db, chat_id: str) -> int | None:
     newest: int | None = db.scalar(select(func.max(_m.number)).where(_m.chat_id == chat_id))
     return newest
+
+
+def stored_at(db: Db, chat_id: str, number: int) -> datetime:
+    at = db.execute(select(_m.stored_at).where(_within(messages, chat_id, number, number))).scalar_one()
+    return datetime.fromtimestamp(at, UTC)
 
 
 def stored_times(db: Db, chat_id: str) -> dict[int, datetime]:
@@ -92,7 +87,7 @@ def records(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER) -> li
     return [
         MessageRecord(
             *(m.number, m.speaker_id, m.role, datetime.fromtimestamp(m.at, UTC), tuple(wordings[m.number])),
-            *(m.active, _audience(m.audience), m.archived, m.pinned, m.forgotten),
+            *(m.active, load_audience(m.audience), m.archived, m.pinned, m.forgotten),
         )
         for m in db.execute(
             select(messages).where(_within(messages, chat_id, first, last)).order_by(_m.number)
@@ -145,6 +140,9 @@ def set_forgotten(db: Db, chat_id: str, first: int, last: int, forgotten: bool) 
 def remove(db: Db, chat_id: str, number: int) -> None:
     one(db, chat_id, number)
     replies.drop_requests_quoting(db, chat_id, number)
+    if facts.of_chat(db, chat_id, number):
+        replies.drop_every_request(db)
+    facts.release(db, chat_id, number)
     db.execute(delete(messages).where(_within(messages, chat_id, number, number)))
     changes.log(db, chat_id, number, number)
 
@@ -166,7 +164,7 @@ def _message_row(chat_id: str, m: MessageRecord) -> dict[str, Any]:
         "role": m.role,
         "at": m.at.timestamp(),
         "active": m.active,
-        "audience": None if m.audience == EVERYONE else json.dumps(asdict(m.audience), default=sorted),
+        "audience": dump_audience(m.audience),
         "off_record": m.audience.off_record,
         "archived": m.archived,
         "pinned": m.pinned,
@@ -188,15 +186,6 @@ def _version_rows(chat_id: str, message: MessageRecord) -> list[dict[str, Any]]:
         }
         for position, v in enumerate(message.versions)
     ]
-
-
-@lru_cache(maxsize=1024)
-def _audience(stored: str | None) -> Audience:
-    if stored is None:
-        return EVERYONE
-    values = json.loads(stored)
-    whisper_to = None if values["whisper_to"] is None else frozenset(values["whisper_to"])
-    return Audience(frozenset(values["hidden_from"]), whisper_to, values["off_record"])
 
 
 def _attachments(stored: str | None) -> tuple[Attachment, ...]:

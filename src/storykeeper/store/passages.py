@@ -79,18 +79,18 @@ def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> list
     return [PassageRow(*row) for row in rows]
 
 
-def _unembedded(chat_id: str, model: str, after: int) -> Select[int, int, int, str]:
+def _unembedded(chat_id: str, model: str) -> Select[int, int, int, str]:
     # Two ranges, because "not equal" cannot use the index.
     other_model = or_(
         and_(_p.chat_id == chat_id, _p.model < model), and_(_p.chat_id == chat_id, _p.model > model)
     )
     query = select(_p.number, _p.start, _p.end, _p.fingerprint).join_from(passages, messages)
-    return query.where(other_model, _p.number + 0 > after, ~messages.c.off_record)
+    return query.where(other_model, ~messages.c.off_record)
 
 
-def unembedded(db: Db, chat_id: str, model: str, *, after: int = 0) -> list[Unembedded]:
+def unembedded(db: Db, chat_id: str, model: str) -> list[Unembedded]:
     """Passages with no vector from this model, newest first. The user's private notes never get one."""
-    rows = db.execute(_unembedded(chat_id, model, after))
+    rows = db.execute(_unembedded(chat_id, model))
     return sorted((Unembedded(*row) for row in rows), reverse=True)
 
 

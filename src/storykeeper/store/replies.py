@@ -54,6 +54,11 @@ def drop_requests_quoting(db: Db, chat_id: str, number: int | None = None) -> No
             )
 
 
+def drop_every_request(db: Db) -> None:
+    """For erasing a fact, which may have reached any chat's prompts."""
+    db.execute(update(replies).where(_r.request.is_not(None)).values(request=None))
+
+
 def remove_version(db: Db, chat_id: str, number: int, version: int) -> None:
     drop_requests_quoting(db, chat_id, number)
     of_this = (_r.chat_id == chat_id, _r.number == number)

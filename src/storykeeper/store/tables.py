@@ -81,7 +81,8 @@ chats = Table(
     Column("start_mark", Integer),
     Column("window_lifted_at", Integer),
     _required("next_number", Integer),
-    _required("unprepared_through", Integer),
+    _required("imported_through", Integer),
+    _required("upkeep", Text),
     _required("revision", Integer),
     _required("token_scale", Double),
     _required("created_at", Double),
@@ -135,7 +136,40 @@ versions = Table(
     Column("extra", _OPTIONAL_JSON),
 )
 
+# A character's fact has a row for each chat that holds its source, and one with no chat once they are gone.
+facts = Table(
+    "facts",
+    metadata,
+    _key("row", Integer),
+    Column("chat_id", Text, ForeignKey("chats.id", ondelete="CASCADE")),
+    Column("subject_id", Text, ForeignKey("characters.id")),
+    *(_required(name, Text) for name in ("id", "kind", "subject", "attribute", "value", "wrong", "scope")),
+    *(_required(name, Text) for name in ("wording", "speaker_id", "state", "batch")),
+    *(_required(name, Boolean) for name in ("change", "by_hand", "forgets", "announced")),
+    Column("lasting", Boolean),
+    Column("audience", Text),  # used while there is no source message to ask
+    _required("number", Integer),
+    _required("at", Double),
+    _required("candidates", JSON),
+    Index("facts_by_chat", "chat_id", "number"),
+    Index("facts_by_id", "id"),
+    Index("facts_by_scope", "scope", "subject_id"),
+)
+
+breaks = Table(
+    "breaks",
+    metadata,
+    _chat_key(),
+    _key("number", Integer),
+    _key("scope", Text),
+    _required("at", Double),
+    _required("name", Text),
+)
+
 # --- What is derived from it ---
+
+# Messages that the helper has yet to read for corrections.
+unspotted = Table("unspotted", metadata, *_of_message())
 
 # Each write names the messages it touched, so a process that holds the chat in memory rereads only those.
 changes = Table(
@@ -181,4 +215,22 @@ replies = Table(
     Index("replies_in_order", "chat_id", "sequence"),
 )
 
-problems = Table("problems", metadata, _chat_key(), _key("job", Text), _required("text", Text))
+failures = Table(
+    "failures",
+    metadata,
+    _chat_key(),
+    _key("key", Text),
+    _required("job", Text),
+    _required("text", Text),
+    _required("attempts", Integer),
+    _required("retry_at", Double),
+    _required("blocks_job", Boolean),
+)
+
+helper_usage = Table(
+    "helper_usage",
+    metadata,
+    _chat_key(),
+    _key("model", Text),
+    *(_required(name, Integer) for name in ("requests", "input_tokens", "output_tokens")),
+)

@@ -7,10 +7,12 @@ from typing import Any, Literal
 from storykeeper.errors import NotFound
 from storykeeper.story.cards import Lorebook
 from storykeeper.story.cast import Member, find_character
+from storykeeper.story.facts import Break, Fact
 from storykeeper.story.messages import EVERYONE, Audience, Role, Version
 from storykeeper.story.settings import Settings
 
 Mode = Literal["roleplay", "conversation", "game"]
+UpkeepState = Literal["idle", "preparing", "paused"]
 
 MAX_NUMBER = 10**9
 
@@ -31,7 +33,8 @@ class ChatInfo:
     start_mark: int | None = None
     window_lifted_at: int | None = None
     next_number: int = 1
-    unprepared_through: int = 0  # imported history, on which no reply may start paid work
+    imported_through: int = 0  # imported history, on which no reply may start paid work
+    upkeep: UpkeepState = "idle"
     revision: int = 0
     token_scale: float = 1.0  # the model's count of tokens over our estimate
     extra: dict[str, Any] = field(default_factory=dict)
@@ -94,3 +97,5 @@ class ChatRecord:
     messages: tuple[MessageRecord, ...]
     lorebooks: tuple[Lorebook, ...] = ()
     vectors: tuple[StoredVector, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    breaks: tuple[Break, ...] = ()

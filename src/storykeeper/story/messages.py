@@ -14,6 +14,7 @@ MESSAGE_OVERHEAD = 6
 
 THINK_OPEN, THINK_CLOSE = "<think>", "</think>"
 
+_PICTURE_DATA = re.compile(r"data:image/[\w.+-]+;base64,[A-Za-z0-9+/=]+")
 _INLINE_IMAGE = re.compile(r"!\[[^\[\]\n]*\]\([^()\s]*(?: \"[^\"\n]*\")?\)|<img\b[^<>]*>")
 
 
@@ -78,10 +79,9 @@ def memorable_text(content: Message | Version) -> str:
 
 def live_text(message: Message) -> str:
     """A message as it is sent while it is in the live window."""
-    if not message.attachments:
-        return message.text
+    text = _PICTURE_DATA.sub("data:image", message.text) if "base64," in message.text else message.text
     attached = [f"[Attached {a.kind}: {a.name}]\n{a.text}".strip() for a in message.attachments]
-    return "\n\n".join([message.text, *attached])
+    return "\n\n".join([text, *attached])
 
 
 def live_size(message: Message) -> int:
@@ -91,6 +91,8 @@ def live_size(message: Message) -> int:
 def without_thinking(text: str) -> tuple[str, str]:
     """A finished text and its inline reasoning. Some templates open the block, so only its end shows."""
     thought, closed, answer = text.partition(THINK_CLOSE)
+    if not closed and text.lstrip().startswith(THINK_OPEN):
+        return "", text.lstrip().removeprefix(THINK_OPEN).strip()
     if not closed or THINK_OPEN in thought.lstrip().removeprefix(THINK_OPEN):
         return text, ""
     return answer.lstrip(), thought.lstrip().removeprefix(THINK_OPEN).strip()

@@ -5,8 +5,10 @@ from functools import lru_cache
 
 from storykeeper.story.settings import TITLES, Preset
 
-# The headings and line labels of recalled messages.
-_RECALL_LABEL = re.compile(r"\[(?=\s*Messages? \d)|^[ \t]*#(?=\d)", re.IGNORECASE | re.MULTILINE)
+# The headings and line labels of recalled messages, and the marks on outdated values.
+_RECALL_LABEL = re.compile(
+    r"\[(?=\s*(?:Messages? \d|Corrected:|Now:))|^[ \t]*#(?=\d)", re.IGNORECASE | re.MULTILINE
+)
 
 
 def tag(title: str) -> str:

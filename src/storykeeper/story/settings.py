@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from storykeeper.errors import InvalidInput
+from storykeeper.story.text import MAX_TEXT
 
 Marker = Literal[
     "instructions",
@@ -55,7 +56,7 @@ AnyOptions = TypeVar("AnyOptions", bound="Options")
 class Options(BaseModel):
     """Values that users type, so a mistake is reported in one plain line."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_max_length=MAX_TEXT)
 
 
 class Section(Options):
@@ -95,6 +96,9 @@ class Preset(Options):
 class Settings(Options):
     connection: str | None = Field(
         None, description="The connection that writes replies, if not the default."
+    )
+    helper: str | None = Field(
+        None, description="The connection that does memory work, or none, if not the default."
     )
     max_context: int = Field(65_000, ge=200, le=10_000_000, description="The most tokens in a prompt.")
     memory_budget: int = Field(

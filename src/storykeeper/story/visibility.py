@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.facts import Fact
 from storykeeper.story.messages import Message
 
 NEVER = 2**62
@@ -16,6 +17,10 @@ class Reader:
 
     ids: tuple[str, ...]
 
+    def voices(self, message: Message) -> bool:
+        """Whether a message is this reader's own. Several voiced at once own every character's."""
+        return message.speaker_id in self.ids or (len(self.ids) > 1 and message.role == "character")
+
 
 USER = Reader(())
 
@@ -26,7 +31,7 @@ class _Access(Enum):
     ALWAYS = auto()
 
 
-def _access(member: Member, message: Message) -> _Access:
+def _access(member: Member, message: Message | Fact) -> _Access:
     audience = message.audience
     if member.id in audience.hidden_from:
         return _Access.NONE
@@ -56,6 +61,18 @@ def visible_from(chat: ChatInfo, reader: Reader, message: Message) -> int:
 
 def sees(chat: ChatInfo, reader: Reader, message: Message) -> bool:
     return message.number >= visible_from(chat, reader, message)
+
+
+def knows(chat: ChatInfo, reader: Reader, fact: Fact, *, in_this_story: bool = True) -> bool:
+    """A fact is known to all, newcomers included, except those from whom its source was kept."""
+    if reader == USER or fact.audience.off_record:
+        return reader == USER
+    if reader.ids == (chat.narrator_id,) and in_this_story:
+        return True
+    members = [
+        m for m in chat.members if m.id in reader.ids and (m.id != chat.narrator_id or not in_this_story)
+    ]
+    return any(_access(member, fact) != _Access.NONE for member in members)
 
 
 def secrecy_note(chat: ChatInfo, reader: Reader, message: Message) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.store import characters, chats, messages
+from storykeeper.store import characters, chats, facts, messages
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Character, find_character
@@ -54,6 +54,7 @@ class Characters:
                 raise InvalidInput("Merge two different characters, or two different personas.")
             for chat_id in characters.chats_with(db, merged.id):
                 _hand_over(db, chat_id, merged, survivor)
+            facts.reassign(db, merged.id, survivor.id)
             return characters.retire(db, merged, survivor)
 
 

@@ -34,7 +34,7 @@ class Connections:
         connection = parse_options(Connection, {"name": name, **details})
         before = self._engine.models().connections.get(name)
         if api_key or (
-            before and before.url != connection.url
+            before and (before.url or before.embedding_url) != (connection.url or connection.embedding_url)
         ):  # a key never follows a name to another server
             self._engine.keys.set(name, api_key)
         with self._engine.database.write() as db:
@@ -57,6 +57,12 @@ class Connections:
     def set_default(self, name: str) -> None:
         self._set_option("connection", self._stored(name))
 
+    def set_default_helper(self, name: str | None) -> None:
+        """A connection's name, or "none" for no model. With `None`, each chat's own connection does the work."""
+        self._set_option(
+            "helper", name if name in (None, "none") else self._engine.models().named(name or "").name
+        )
+
     def set_default_embeddings(self, name: str) -> None:
         """builtin, multilingual, none or a connection's name."""
         self._engine.models().embedder_named(name)
@@ -77,6 +83,6 @@ class Connections:
             raise InvalidInput("That connection comes from the STORYKEEPER_ variables. Change those instead.")
         return self._engine.models().named(name).name
 
-    def _set_option(self, option: str, value: str) -> None:
+    def _set_option(self, option: str, value: str | None) -> None:
         with self._engine.database.write() as db:
             config.set_option(db, option, value)

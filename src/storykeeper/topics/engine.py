@@ -14,17 +14,26 @@ from storykeeper.models.embeddings import OnProgress
 from storykeeper.models.keys import KeyFile
 from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.snapshots import Snapshot, Snapshots
-from storykeeper.store import chats, config
+from storykeeper.store import chats, config, progress
 from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo
-from storykeeper.upkeep.runner import EMBEDDING, Upkeep
+from storykeeper.upkeep.runner import Runner
 from storykeeper.upkeep.worker import Worker
 
 
 class Engine:
-    def __init__(self, folder: Path | None, model: ModelFunction | None, embeddings: str | None) -> None:
+    def __init__(
+        self,
+        folder: Path | None,
+        model: ModelFunction | None,
+        helper: ModelFunction | str | None,
+        embeddings: str | None,
+    ) -> None:
         self._environment = Environment()
+        if self._environment.database_url:
+            raise StorageError("This Storykeeper stores in a folder only. Unset STORYKEEPER_DATABASE_URL.")
         self._function, self._embeddings = model, embeddings or self._environment.embeddings
+        self._helper = helper or self._environment.helper
         chosen = (
             folder or self._environment.home or platformdirs.user_data_path("storykeeper", appauthor=False)
         )
@@ -35,12 +44,12 @@ class Engine:
             raise StorageError(f"Cannot use {self.folder} as the data folder: {error.strerror}.") from None
         self.database = Database(self.folder / "storykeeper.db")
         self.keys = KeyFile(self.folder / "keys.json")
-        self.upkeep = Upkeep(self.database, self.models)
         self._snapshots = Snapshots(self.database)
+        self.runner = Runner(self.database, self._snapshots, self.models, self.folder / "locks")
         self._worker: Worker | None = None
 
-    def start_worker(self, progress: OnProgress) -> None:
-        self._worker = Worker(lambda chat_id, taken: self.upkeep.step(chat_id, taken, progress))
+    def start_worker(self, report: OnProgress) -> None:
+        self._worker = Worker(lambda chat_id, allowance: self.runner.run_some(chat_id, allowance, report))
 
     def wake(self, chat_id: str) -> None:
         if self._worker:
@@ -60,7 +69,15 @@ class Engine:
         if from_environment := self._environment.connection():
             connections[FROM_ENVIRONMENT], default = from_environment, FROM_ENVIRONMENT
         embeddings = self._embeddings or options.get("embeddings")
-        return Models(connections, default, embeddings, self.keys, self._environment, self._function)
+        return Models(
+            connections,
+            default,
+            embeddings,
+            self.keys,
+            self._environment,
+            self._function,
+            self._helper or options.get("helper"),
+        )
 
     def info(self, chat_id: str) -> ChatInfo:
         with self.database.read() as db:
@@ -69,10 +86,11 @@ class Engine:
     def story(self, chat_id: str, *, patient: bool = True) -> tuple[list[Snapshot], Meaning]:
         """A chat after its predecessors, and the source of the vectors that they are searched with."""
         with self.database.read() as db:
-            settings, problems = chats.load(db, chat_id).settings, config.problems(db, chat_id)
+            settings, failures = chats.load(db, chat_id).settings, progress.failures(db, chat_id)
+        problem = next((failure.text for failure in failures.values() if failure.job == "embedding"), None)
         try:
             embedder = self.models().embedder(settings)
-            meaning = Meaning(embedder, problems.get(EMBEDDING) if embedder else None, patient)
+            meaning = Meaning(embedder, problem if embedder else None, patient)
         except Error as error:
             meaning = Meaning(None, str(error))
         return self._snapshots.story(chat_id, meaning.model), meaning

@@ -1,14 +1,17 @@
 """Writing a chat to a file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from storykeeper.errors import InvalidInput
+from storykeeper.facts.saving import Ledger
 from storykeeper.formats import archive, files, sillytavern_export
-from storykeeper.store import chats, lorebooks, messages, passages
+from storykeeper.store import chats, facts, lorebooks, messages, passages
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo, ChatRecord
+from storykeeper.story.facts import Fact
 
 Format = Literal["sillytavern", "archive"]
 
@@ -22,16 +25,26 @@ def export(database: Database, chat_id: str, path: Path, format: Format | None, 
                 sillytavern_export.lines(ChatRecord(story[-1], tuple(messages.records(db, chat_id))))
             )
         elif format == "archive":
-            pieces = [archive.write([_with_memory(db, chat) for chat in story])]
+            pieces = [archive.write([_with_memory(db, chat, last=chat is story[-1]) for chat in story])]
         else:
             raise InvalidInput(f"There is no format called {format}. Choose sillytavern or archive.")
     files.write(path, pieces, overwrite=overwrite)
 
 
-def _with_memory(db: Db, chat: ChatInfo) -> ChatRecord:
+def _from_elsewhere(db: Db, chat: ChatInfo) -> list[Fact]:
+    """The facts that other stories gave this cast, without those stories' words."""
+    ledger = Ledger(db, chat.id)
+    own = {fact.id for fact in ledger.facts if fact.chat in ledger.place.ends}
+    others = {fact.id: fact for fact in ledger.facts if fact.id not in own and fact.state == "saved"}
+    return [replace(fact, chat=None, number=0, wording="", by_hand=True) for fact in others.values()]
+
+
+def _with_memory(db: Db, chat: ChatInfo, *, last: bool) -> ChatRecord:
     return ChatRecord(
         chat,
         tuple(messages.records(db, chat.id, 1, LAST_NUMBER)),
         tuple(lorebooks.every(db, chat.id).values()),
         tuple(passages.vectors(db, chat.id)),
+        (*facts.of_chat(db, chat.id), *(_from_elsewhere(db, chat) if last else ())),
+        tuple(facts.breaks_of(db, [chat.id])),
     )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import get_args
 
 from storykeeper.errors import InvalidInput
-from storykeeper.store import characters, chats, messages
+from storykeeper.store import characters, chats, facts, messages
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo, Mode
@@ -68,10 +68,11 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
         next_number=number + 1,
         start_mark=if_by_then(chat.start_mark),
         window_lifted_at=if_by_then(chat.window_lifted_at),
-        unprepared_through=min(chat.unprepared_through, number),
+        imported_through=min(chat.imported_through, number),
     )
     chats.add(db, copy)
     chats.copy_contents(db, chat.id, copy.id, through=number)
+    facts.copy(db, chat.id, copy.id, through=number)
     return copy
 
 
@@ -84,14 +85,16 @@ def sequel(db: Db, chat: ChatInfo, title: str | None) -> ChatInfo:
         next_number=1,
         start_mark=None,
         window_lifted_at=None,
-        unprepared_through=0,
+        imported_through=0,
     )
     chats.add(db, following)
-    chats.copy_contents(db, chat.id, following.id, through=0)
+    chats.copy_contents(db, chat.id, following.id, through=-1)
     return following
 
 
 def _successor(chat: ChatInfo, title: str | None, label: str) -> ChatInfo:
     title = clean_name(title or f"{chat.title[: MAX_NAME - 30]} ({label})")
     # Another program's metadata may hold its summary of the story, which would be from after a branch.
-    return replace(chat, id=new_id(), title=title, created_at=datetime.now(UTC), revision=0, extra={})
+    return replace(
+        chat, id=new_id(), title=title, created_at=datetime.now(UTC), revision=0, upkeep="idle", extra={}
+    )

@@ -6,11 +6,12 @@ from itertools import groupby
 from typing import Literal
 
 from storykeeper.errors import InvalidInput
-from storykeeper.models.embeddings import OnProgress, ignore_progress
+from storykeeper.models.embeddings import OnProgress
 from storykeeper.store import chats, messages
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.story.messages import memorable_text
 from storykeeper.story.text import estimate_tokens
+from storykeeper.topics import upkeep
 from storykeeper.topics.engine import Engine
 
 _GROUP = 5
@@ -86,4 +87,9 @@ class Memories:
         """Index the whole chat again, forgotten messages included."""
         with self._engine.database.write() as db:
             messages.set_forgotten(db, chats.load(db, self._chat_id).id, 1, LAST_NUMBER, False)
-        self._engine.upkeep.prepare(self._chat_id, progress or ignore_progress)
+        upkeep.run(
+            self._engine,
+            self._chat_id,
+            lambda: self._engine.runner.plan(self._chat_id, ["embedding"]),
+            progress,
+        )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pydantic import TypeAdapter
 
 from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.facts.saving import Ledger
 from storykeeper.prompt.build import Material, build
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.report import Report
@@ -30,9 +31,13 @@ def material(engine: Engine, chat_id: str, *, before: int | None = None, patient
     connection = engine.models().connection_for(story[-1].chat.settings)
     with engine.database.read() as db:
         books, vectors = lorebooks.every(db, chat_id), lorebooks.vectors(db, chat_id, meaning.model)
-    return Material(
-        story, meaning, connection.context_window if connection else None, list(books.values()), vectors
-    )
+        # Swiping the newest reply just after a /correct is a fresh try, not a rewriting of the past.
+        story_since = before is not None and any(
+            not m.audience.off_record for m in messages.load(db, chat_id, before + 1, limit=50)
+        )
+        ledger = Ledger(db, chat_id, before if story_since else None)
+    window = connection.context_window if connection else None
+    return Material(story, meaning, ledger, window, list(books.values()), vectors)
 
 
 def voice(transcript: Transcript, name: str | None, *, must_be_picked: bool = False) -> Voice:

@@ -14,6 +14,7 @@ from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.messages import Message, Version
+from storykeeper.story.ranges import covers
 from storykeeper.story.words import is_unspaced
 from storykeeper.topics import prompts, transcript
 from storykeeper.topics.engine import Engine
@@ -104,6 +105,10 @@ class Replying:
         settings = voice.chat.settings
         model = self.engine.models().chat_model(settings)
         prompt = build(material, voice, task)
+        if task == "continue" and not covers(prompt.report.live, material.transcript.messages[-1].number):
+            raise InvalidInput(
+                "That message is hidden or archived, so its author cannot see it to continue it."
+            )
         request = Request(prompt.messages, settings.max_reply, settings.samplers, prompt.stable_messages)
         basis = prompts.basis(material)
 

@@ -28,7 +28,7 @@ class _Received:
 
 
 class Reply:
-    """Iterate over it for pieces of text. Close it, or leave the loop, to stop the model."""
+    """Iterate over it for pieces of text. Closing it, or dropping it, stops the model."""
 
     def __init__(self, events: Callable[[], Iterable[Event]], label: str, report: Report, save: Save) -> None:
         self._received = _Received(report)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.store import characters, chats, messages, replies
+from storykeeper.store import characters, chats, facts, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.story.cast import ROLES, Kind, Member
 from storykeeper.story.chats import ChatInfo, MessageRecord
@@ -22,7 +22,7 @@ def speaker(db: Db, chat: ChatInfo, name: str, kind: Kind = "character") -> Memb
     if found := chat.find(clean_name(name)):
         return found
     character = characters.named(db, name, "voice" if fold(name) == "narrator" else kind)
-    member = Member(character, knows_from=chat.next_number)
+    member = Member(character, knows_from=1 if character.kind == "voice" else chat.next_number)
     chats.put_member(db, chat, member)
     return member
 
@@ -90,6 +90,9 @@ def remove_version(db: Db, chat_id: str, number: int, index: int) -> Message:
         raise InvalidInput(f"That is the only version of message {number}. Delete the message instead.")
     replies.remove_version(db, chat_id, number, index)
     rest = record.versions[:index] + record.versions[index + 1 :]
+    if facts.of_chat(db, chat_id, number):
+        replies.drop_every_request(db)
+    facts.drop_unworded(db, chat_id, number, [each.text for each in rest])
     active = max(0, record.active - (index <= record.active))
     return messages.rewrite(db, chat_id, replace(record, versions=rest, active=active))
 
@@ -102,11 +105,6 @@ def hiding(record: MessageRecord, chat: ChatInfo, names: Names | None) -> Messag
 
 
 def showing(record: MessageRecord, chat: ChatInfo, names: Names | None) -> MessageRecord:
-    """Let these characters in on a message, or with none named, everyone."""
-    if names is None:
-        return replace(record, audience=EVERYONE)
-    was, to_ids = record.audience, ids(chat, names)
-    whispered = frozenset() if was.off_record else was.whisper_to
-    return replace(
-        record, audience=Audience(was.hidden_from - to_ids, None if whispered is None else whispered | to_ids)
-    )
+    """Only hiding is undone. A whisper stays a whisper."""
+    still = frozenset() if names is None else record.audience.hidden_from - ids(chat, names)
+    return replace(record, audience=replace(record.audience, hidden_from=still))

@@ -1,49 +1,33 @@
 """Giving passages and lorebook entries their vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 
-from storykeeper.models.embeddings import Embedder, pack
+from storykeeper.models.embeddings import Embedder, OnProgress, pack
 from storykeeper.recall import lore
 from storykeeper.store import chats, lorebooks, messages, passages
-from storykeeper.store.database import Database, Db
 from storykeeper.store.passages import Unembedded
-from storykeeper.story.chats import ChatInfo, StoredVector
+from storykeeper.story.chats import StoredVector
 from storykeeper.story.messages import memorable_text
 from storykeeper.story.ranges import runs
-from storykeeper.story.text import fingerprint
+from storykeeper.story.text import estimate_tokens, fingerprint
+from storykeeper.upkeep.steps import Step, Workbench
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
-    """One request's worth of work."""
-
-    chat_id: str
-    passages: Sequence[Unembedded] = ()
-    entries: Sequence[str] = ()  # the texts of lorebook entries
-
-    def __len__(self) -> int:
-        return len(self.passages) + len(self.entries)
-
-
-def due(db: Db, chat: ChatInfo, embedder: Embedder, *, after: int = 0) -> list[Batch]:
-    """What has no vector from this model: the newest text first, then lore, then the rest."""
-    size = embedder.batch
-    waiting = passages.unembedded(db, chat.id, embedder.name, after=after)
-    texts = _unembedded_lore(db, chat, embedder)
-    of_story = [Batch(chat.id, passages=waiting[i : i + size]) for i in range(0, len(waiting), size)]
-    of_lore = [Batch(chat.id, entries=texts[i : i + size]) for i in range(0, len(texts), size)]
-    return [*of_story[:1], *of_lore, *of_story[1:]]
-
-
-def _unembedded_lore(db: Db, chat: ChatInfo, embedder: Embedder) -> list[str]:
-    cards = [member.character.card for member in chat.members]
-    books = [
-        *lorebooks.every(db, chat.id).values(),
-        *(card.lorebook for card in cards if card and card.lorebook),
-    ]
-    stored = lorebooks.vectors(db, chat.id, embedder.name)
-    return list(
+def due(bench: Workbench) -> list[Step]:
+    """A step for each batch with no vectors from this model: the newest text first, then lore, then the rest."""
+    if (embedder := bench.models.embedder(bench.settings)) is None:
+        return []
+    with bench.database.read() as db:
+        waiting = passages.unembedded(db, bench.chat.id, embedder.name)
+        shared, stored = (
+            lorebooks.every(db, bench.chat.id),
+            lorebooks.vectors(db, bench.chat.id, embedder.name),
+        )
+    cards = [member.character.card for member in bench.chat.members]
+    books = [*shared.values(), *(card.lorebook for card in cards if card and card.lorebook)]
+    entries = list(
         {
             lore.embedded_text(e): None
             for e in lore.found_by_meaning(books)
@@ -51,30 +35,45 @@ def _unembedded_lore(db: Db, chat: ChatInfo, embedder: Embedder) -> list[str]:
         }
     )
 
+    step, size = partial(Step, "embedding", model=embedder.name, paid=embedder.paid), embedder.batch
+    of_story, of_lore = [], []
+    for imported, group in groupby(waiting, lambda passage: passage.number <= bench.chat.imported_through):
+        alike = list(group)
+        for batch in (alike[i : i + size] for i in range(0, len(alike), size)):
+            key, tokens = (
+                fingerprint(embedder.name, *(p.fingerprint for p in batch)),
+                sum(p.end - p.start for p in batch) // 4,
+            )
+            run = partial(_embed_passages, bench, embedder, batch)
+            of_story.append(step(key, run, tokens=tokens, on_request=imported and embedder.paid))
+    for texts in (entries[i : i + size] for i in range(0, len(entries), size)):
+        run = partial(_embed_lore, bench, embedder, texts)
+        of_lore.append(step(fingerprint(embedder.name, *texts), run, tokens=sum(map(estimate_tokens, texts))))
+    return [*of_story[:1], *of_lore, *of_story[1:]]
 
-def run(database: Database, embedder: Embedder, batch: Batch) -> None:
-    """Embed one batch. No transaction is open meanwhile, and text that has changed is skipped."""
-    if batch.entries:
-        made = {
-            fingerprint(t): pack(v) for t, v in zip(batch.entries, embedder.embed(batch.entries), strict=True)
-        }
-        with database.write() as db:
-            chats.load(db, batch.chat_id)  # it may have been deleted
-            lorebooks.save_vectors(db, batch.chat_id, embedder.name, made)
-    elif current := _texts(database, batch):
-        vectors = zip(current, embedder.embed(list(current.values())), strict=True)
-        stored = [StoredVector(p.number, p.fingerprint, embedder.name, pack(vector)) for p, vector in vectors]
-        with database.write() as db:
-            chats.load(db, batch.chat_id)
-            passages.save_vectors(db, batch.chat_id, stored)
 
-
-def _texts(database: Database, batch: Batch) -> dict[Unembedded, str]:
-    with database.read() as db:
-        spans = runs(passage.number for passage in batch.passages)
-        found = [message for span in spans for message in messages.load(db, batch.chat_id, *span)]
-    whole = {m.number: memorable_text(m) for m in found if not (m.audience.off_record or m.forgotten)}
-    pieces = {
-        passage: whole.get(passage.number, "")[passage.start : passage.end] for passage in batch.passages
+def _embed_lore(bench: Workbench, embedder: Embedder, texts: Sequence[str], progress: OnProgress) -> None:
+    embedder.load(progress)
+    made = {
+        fingerprint(text): pack(vector) for text, vector in zip(texts, embedder.embed(texts), strict=True)
     }
-    return {passage: text for passage, text in pieces.items() if fingerprint(text) == passage.fingerprint}
+    with bench.database.write() as db:
+        lorebooks.save_vectors(db, chats.load(db, bench.chat.id).id, embedder.name, made)
+
+
+def _embed_passages(
+    bench: Workbench, embedder: Embedder, batch: Sequence[Unembedded], progress: OnProgress
+) -> None:
+    embedder.load(progress)
+    with bench.database.read() as db:
+        spans = runs(passage.number for passage in batch)
+        found = [message for span in spans for message in messages.load(db, bench.chat.id, *span)]
+    whole = {m.number: memorable_text(m) for m in found if not (m.audience.off_record or m.forgotten)}
+    pieces = {passage: whole.get(passage.number, "")[passage.start : passage.end] for passage in batch}
+    if current := {
+        passage: text for passage, text in pieces.items() if fingerprint(text) == passage.fingerprint
+    }:
+        vectors = zip(current, embedder.embed(list(current.values())), strict=True)
+        made = [StoredVector(p.number, p.fingerprint, embedder.name, pack(vector)) for p, vector in vectors]
+        with bench.database.write() as db:
+            passages.save_vectors(db, chats.load(db, bench.chat.id).id, made)

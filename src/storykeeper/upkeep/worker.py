@@ -2,7 +2,10 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
+
+from storykeeper.upkeep.runner import PAID_STEPS_A_TURN
 
 _CLOSE_WAIT_SECONDS = 3
 
@@ -10,11 +13,11 @@ _log = logging.getLogger("storykeeper")
 
 
 class Worker:
-    """Takes a step for each chat in turn, so that one long import does not starve another chat."""
+    """Gives each chat a moment in turn, so that one long import does not starve another chat."""
 
-    def __init__(self, step: Callable[[str, int], bool]) -> None:
-        self._step = step
-        self._due: dict[str, int] = {}  # the steps taken since each chat last changed
+    def __init__(self, work: Callable[[str, int], tuple[int, float | None]]) -> None:
+        self._work = work
+        self._due: dict[str, tuple[float, int]] = {}  # when, and how many paid steps are still allowed
         self._changed = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="storykeeper-upkeep", daemon=True)
@@ -22,7 +25,7 @@ class Worker:
 
     def wake(self, chat_id: str) -> None:
         with self._changed:
-            self._due[chat_id] = 0
+            self._due[chat_id] = time.monotonic(), PAID_STEPS_A_TURN
             self._changed.notify()
 
     def close(self) -> None:
@@ -31,18 +34,24 @@ class Worker:
             self._changed.notify()
         self._thread.join(_CLOSE_WAIT_SECONDS)  # a step that is cut short is simply due again
 
+    def _next(self) -> tuple[str, int] | None:
+        with self._changed:
+            while not self._closed:
+                chat_id = min(self._due, key=self._due.__getitem__, default=None)
+                wait = self._due[chat_id][0] - time.monotonic() if chat_id else None
+                if chat_id and wait is not None and wait <= 0:
+                    return chat_id, self._due.pop(chat_id)[1]
+                self._changed.wait(wait)
+        return None
+
     def _run(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._due or self._closed)
-                if self._closed:
-                    return
-                chat_id = next(iter(self._due))
-                taken = self._due.pop(chat_id)
+        while turn := self._next():
             try:
-                if self._step(chat_id, taken):
-                    with self._changed:
-                        self._due.setdefault(chat_id, taken + 1)
+                allowance, wait = self._work(*turn)
             except Exception:
                 if not self._closed:
-                    _log.exception("Upkeep failed for chat %s.", chat_id)
+                    _log.exception("Upkeep failed for chat %s.", turn[0])
+                continue
+            if wait is not None:
+                with self._changed:
+                    self._due.setdefault(turn[0], (time.monotonic() + wait, allowance))

@@ -16,7 +16,10 @@ def upgrade() -> None:
         sa.Column("aliases", sa.JSON(), nullable=False),
         sa.Column("card", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("merged_into", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(["merged_into"], ["characters.id"]),
+        sa.ForeignKeyConstraint(
+            ["merged_into"],
+            ["characters.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -52,15 +55,35 @@ def upgrade() -> None:
         sa.Column("start_mark", sa.Integer(), nullable=True),
         sa.Column("window_lifted_at", sa.Integer(), nullable=True),
         sa.Column("next_number", sa.Integer(), nullable=False),
-        sa.Column("unprepared_through", sa.Integer(), nullable=False),
+        sa.Column("imported_through", sa.Integer(), nullable=False),
+        sa.Column("upkeep", sa.Text(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("token_scale", sa.Double(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("extra", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(["narrator_id"], ["characters.id"]),
-        sa.ForeignKeyConstraint(["predecessor_id"], ["chats.id"]),
-        sa.ForeignKeyConstraint(["user_id"], ["characters.id"]),
+        sa.ForeignKeyConstraint(
+            ["narrator_id"],
+            ["characters.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["predecessor_id"],
+            ["chats.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"],
+            ["characters.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "breaks",
+        sa.Column("chat_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", "number", "scope"),
     )
     op.create_table(
         "changes",
@@ -81,6 +104,63 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("chat_id", "lorebook_id"),
     )
     op.create_table(
+        "facts",
+        sa.Column("row", sa.Integer(), nullable=False),
+        sa.Column("chat_id", sa.Text(), nullable=True),
+        sa.Column("subject_id", sa.Text(), nullable=True),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("attribute", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("wrong", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("wording", sa.Text(), nullable=False),
+        sa.Column("speaker_id", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("batch", sa.Text(), nullable=False),
+        sa.Column("change", sa.Boolean(), nullable=False),
+        sa.Column("by_hand", sa.Boolean(), nullable=False),
+        sa.Column("forgets", sa.Boolean(), nullable=False),
+        sa.Column("announced", sa.Boolean(), nullable=False),
+        sa.Column("lasting", sa.Boolean(), nullable=True),
+        sa.Column("audience", sa.Text(), nullable=True),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("candidates", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["subject_id"],
+            ["characters.id"],
+        ),
+        sa.PrimaryKeyConstraint("row"),
+    )
+    op.create_index("facts_by_chat", "facts", ["chat_id", "number"], unique=False)
+    op.create_index("facts_by_id", "facts", ["id"], unique=False)
+    op.create_index("facts_by_scope", "facts", ["scope", "subject_id"], unique=False)
+    op.create_table(
+        "failures",
+        sa.Column("chat_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("retry_at", sa.Double(), nullable=False),
+        sa.Column("blocks_job", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", "key"),
+    )
+    op.create_table(
+        "helper_usage",
+        sa.Column("chat_id", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("requests", sa.Integer(), nullable=False),
+        sa.Column("input_tokens", sa.Integer(), nullable=False),
+        sa.Column("output_tokens", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", "model"),
+    )
+    op.create_table(
         "lore_vectors",
         sa.Column("chat_id", sa.Text(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
@@ -98,7 +178,10 @@ def upgrade() -> None:
         sa.Column("knowledge_confirmed", sa.Boolean(), nullable=False),
         sa.Column("start_mark", sa.Integer(), nullable=True),
         sa.Column("muted", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(["character_id"], ["characters.id"]),
+        sa.ForeignKeyConstraint(
+            ["character_id"],
+            ["characters.id"],
+        ),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("chat_id", "character_id"),
     )
@@ -117,16 +200,11 @@ def upgrade() -> None:
         sa.Column("forgotten", sa.Boolean(), nullable=False),
         sa.Column("stored_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
-        sa.ForeignKeyConstraint(["speaker_id"], ["characters.id"]),
+        sa.ForeignKeyConstraint(
+            ["speaker_id"],
+            ["characters.id"],
+        ),
         sa.PrimaryKeyConstraint("chat_id", "number"),
-    )
-    op.create_table(
-        "problems",
-        sa.Column("chat_id", sa.Text(), nullable=False),
-        sa.Column("job", sa.Text(), nullable=False),
-        sa.Column("text", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("chat_id", "job"),
     )
     op.create_table(
         "passages",
@@ -160,6 +238,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("chat_id", "number", "sequence"),
     )
     op.create_index("replies_in_order", "replies", ["chat_id", "sequence"], unique=False)
+    op.create_table(
+        "unspotted",
+        sa.Column("chat_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["chat_id", "number"], ["messages.chat_id", "messages.number"], ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("chat_id", "number"),
+    )
     op.create_table(
         "versions",
         sa.Column("chat_id", sa.Text(), nullable=False),

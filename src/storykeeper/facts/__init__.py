@@ -1,0 +1,1 @@
+"""Corrections and preferences: noticing them, deciding which hold, and marking what they outdate."""

@@ -1,0 +1,97 @@
+"""When two statements are about the same thing. "Eyes" and "eye colour" are; hair's colour and length are not."""
+
+import re
+from functools import lru_cache
+
+from storykeeper.facts import vocabulary
+from storykeeper.story.facts import NOTE, Fact, FactKind
+from storykeeper.story.text import fold
+from storykeeper.story.words import stems, words
+
+_FAMILIES = vocabulary.SINGLE | vocabulary.MANY
+_BY_WORD = {fold(word): name for name, family in _FAMILIES.items() for word in family}
+_FACETS = {"colour": vocabulary.COLOURS, "length": vocabulary.LENGTHS, "texture": vocabulary.TEXTURES}
+_FACET_NAMED = re.compile(r"(?:^(?:the )?colou?r of (?:the )?| (?:colou?r|length|style|का रंग)$)")
+_AGE = re.compile(r"\d{1,5}s?$|.*\b(years?[ -]old|y/?o)$|.* साल( क[ाीे])?$")
+_HEIGHT = re.compile(
+    r"""\d\s?(['′]|ft\b|feet|foot|cm\b)|\b(feet|foot|met(re|er)s?) (tall|\w+$)|^(tall|short)$"""
+)
+
+
+def canonical(phrase: str) -> str:
+    phrase = _FACET_NAMED.sub("", " ".join(fold(phrase).split())).replace("favorite", "favourite")
+    return _BY_WORD.get(phrase) or re.sub(r"\bcolor\b", "colour", phrase) or NOTE
+
+
+def is_known(attribute: str) -> bool:
+    return (
+        attribute in _FAMILIES
+        or attribute.startswith(("favourite ", "relation to "))
+        or attribute.endswith(" name")
+    )
+
+
+def names_of(attribute: str) -> tuple[str, ...]:
+    """The words by which a text may mention an attribute."""
+    return _FAMILIES.get(attribute) or (attribute.removesuffix("'s name"),)
+
+
+def implied_by(value: str) -> str:
+    """The attribute that "she is …" speaks of."""
+    value = fold(value)
+    if _AGE.match(value) or re.split("[ -]", value)[0] in vocabulary.NUMBERS:
+        return "age"
+    if _HEIGHT.search(value):
+        return "height"
+    head = re.split(r" (?:of|at|in|on|for|from|to|with|who) ", value)[0]
+    kinds = (
+        name for name, nouns in vocabulary.KINDS.items() if {head, *head.split()[-1:]} & set(map(fold, nouns))
+    )
+    return next(kinds, NOTE)
+
+
+def topic_of(preference: str) -> str:
+    return next(
+        (name for name, signs in vocabulary.TOPICS.items() if re.search(signs, fold(preference))), NOTE
+    )
+
+
+@lru_cache(maxsize=4096)
+def facets(value: str) -> frozenset[str]:
+    said = {*fold(value).split(), *words(fold(value))}
+    return frozenset(name for name, values in _FACETS.items() if said & values)
+
+
+@lru_cache(maxsize=4096)
+def _gist(value: str) -> frozenset[str]:
+    return frozenset([stem for word in words(value) for stem in stems(word)] or [fold(value)]) | set(
+        re.findall(r"\b(?:not?|never)\b|n't|नहीं", fold(value))[:1]
+    )
+
+
+def same_value(one: str, other: str) -> bool:
+    return _gist(one) == _gist(other)
+
+
+def states(value: str, part: str) -> bool:
+    """Whether a value says this, perhaps among more: "pale blue" says "blue"."""
+    return bool(part) and _gist(part) <= _gist(value)
+
+
+def rivals(later: Fact, earlier: Fact) -> bool:
+    """Whether only one of two facts can be current. Being alike is never enough."""
+    if later.about != earlier.about:
+        return False
+    same_attribute = later.attribute == earlier.attribute
+    if same_attribute and same_value(later.value, earlier.value):
+        return True
+    if states(earlier.value, later.wrong) and (
+        same_attribute or NOTE in (later.attribute, earlier.attribute)
+    ):
+        return True
+    if not same_attribute or later.attribute == NOTE or later.attribute in vocabulary.MANY:
+        return False
+    if later.kind == FactKind.PREFERENCE or later.attribute == "clothing":
+        return True
+    ours, theirs = facets(later.value), facets(earlier.value)
+    return not (ours and theirs and ours.isdisjoint(theirs))

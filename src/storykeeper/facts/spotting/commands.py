@@ -1,0 +1,117 @@
+"""`/remember`, `/correct`, `/prefer` and `/forget`, which work in any language."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from storykeeper.errors import Ambiguous, InvalidInput, NotFound
+from storykeeper.facts import attributes
+from storykeeper.facts.spotting import patterns
+from storykeeper.facts.spotting.scopes import reach
+from storykeeper.facts.spotting.statements import Proposal
+from storykeeper.facts.spotting.subjects import Setting
+from storykeeper.story.cast import first_mention
+from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
+from storykeeper.story.words import terms
+
+_COMMAND = re.compile(
+    rf"\s*/(remember|correct|prefer|forget)(?:[\s:]+|$)(?:@({'|'.join(Scope)})\b)?(.*)", re.I | re.S
+)
+# Mira: eyes = green != blue
+_SPELLED_OUT = re.compile(
+    r"([^:：=\n]{1,200})[:：]([^:：=\n]{1,100})[=＝]([^\n]+?)(?:(?:!=|≠|, not )([^\n]+))?"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    scope: Scope | None
+    text: str
+    written: str
+
+
+def command(message: str) -> Command | None:
+    if not (found := _COMMAND.fullmatch(message)):
+        return None
+    return Command(
+        found[1].lower(), Scope(found[2].lower()) if found[2] else None, found[3].strip(), message.strip()
+    )
+
+
+def proposals(given: Command, setting: Setting) -> list[Proposal]:
+    if not 0 < len(given.text) <= MAX_FACT:
+        raise InvalidInput(
+            f"Say what to {given.name}, in up to {MAX_FACT:,} characters: /{given.name} Mira's eyes are green"
+        )
+    extent = reach(given.text)
+    said = re.sub(r"^[\s,]+|[\s,]+(?=[.!]?$)", "", extent.rest) or given.text
+    if given.name == "prefer":
+        found = [patterns.preference(said, extent, given.written, setting)]
+    elif spelled := _SPELLED_OUT.fullmatch(said):
+        subject, attribute, value, wrong = (part.strip() for part in spelled.groups(""))
+        found = [
+            about(
+                subject,
+                setting,
+                Proposal(FactKind.FACT, "", value, "", attributes.canonical(attribute), wrong=wrong),
+            )
+        ]
+    else:
+        found = patterns.read_as_fact(given.text, setting)
+        if not _keeps_everything(found, said):
+            found = [_note(said, found, setting)]
+    return [
+        replace(
+            each,
+            wording=given.written,
+            scope=given.scope or extent.scope,
+            change=each.change or extent.onward,
+        )
+        for each in found
+    ]
+
+
+def about(subject: str, setting: Setting, proposal: Proposal) -> Proposal:
+    member = setting.member(subject)
+    return replace(
+        proposal, subject=member.name if member else subject, subject_id=member.id if member else None
+    )
+
+
+def _keeps_everything(found: Sequence[Proposal], said: str) -> bool:
+    """A command asks for all of its text to be kept, so a reading that drops much of it is no use."""
+    kept = " ".join(
+        f"{p.subject} {' '.join(attributes.names_of(p.attribute))} {p.value} {p.wrong}" for p in found
+    )
+    return bool(found) and len(set(terms(said)) - set(terms(kept))) <= 2
+
+
+def _note(said: str, partly_read: Sequence[Proposal], setting: Setting) -> Proposal:
+    if partly_read:
+        return replace(partly_read[0], attribute=NOTE, value=said)
+    places = {
+        m.name: at for m in setting.chat.members if (at := first_mention(m.character, said)) is not None
+    }
+    note = Proposal(FactKind.FACT, "", said, "")
+    return about(min(places, key=places.__getitem__), setting, note) if places else note
+
+
+def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
+    """The one fact that holds all the words of a `/forget`."""
+    wanted = set(terms(given.text))
+
+    def words_of(fact: Fact) -> set[int]:
+        return set(
+            terms(f"{fact.text} {fact.wording} {' '.join(attributes.names_of(fact.attribute))} colour color")
+        )
+
+    fits = [fact for fact in facts if fact.id == given.text or (wanted and wanted <= words_of(fact))]
+    fits = [fact for fact in fits if wanted <= set(terms(fact.text))] or fits
+    if not fits:
+        raise NotFound("No saved fact has those words, so nothing was forgotten. Try fewer of them.")
+    if len(fits) > 1:
+        raise Ambiguous(
+            f"Several facts have those words: {'; '.join(fact.text for fact in fits[:8])}. Add a word."
+        )
+    return fits[0]

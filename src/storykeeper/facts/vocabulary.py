@@ -1,0 +1,115 @@
+"""Words for the things that people correct, in English and Hindi. Underscores join a phrase."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(word.replace("_", " ") for word in text.split())
+
+
+def _families(text: str) -> dict[str, tuple[str, ...]]:
+    families = [[word.replace("_", " ") for word in family.split()] for family in text.split(",")]
+    return {family[0]: tuple(family) for family in families}
+
+
+# Attributes with one value at a time, each under the name that it is stored by.
+SINGLE = _families("""
+    eyes eye irises आँखें आँख आँखों आंखें आंख आंखों, hair curls braid locks बाल बालों, skin complexion त्वचा,
+    fur coat_of_fur, wings wing पंख, horns horn सींग, tail पूँछ, scales, ears, beard दाढ़ी, height कद लंबाई,
+    build physique, weight वज़न, accent लहजा, age उम्र आयु, birthday जन्मदिन, gender, pronouns pronoun,
+    name first_name real_name full_name given_name नाम, surname last_name family_name उपनाम सरनेम, middle_name,
+    nickname, title, rank पद ओहदा, species race प्रजाति, occupation job profession trade career class पेशा नौकरी,
+    home house residence घर, hometown birthplace homeland गाँव, nationality, religion faith धर्म, major,
+    dominant_hand handedness, marital_status, material, vehicle car गाड़ी, weapon हथियार, instrument,
+    mother mom mum माँ, father dad पिता, husband पति, wife पत्नी, capital राजधानी, colour color रंग,
+    clothing clothes outfit कपड़े पोशाक, location
+""")
+# Attributes whose values add up.
+MANY = _families("""
+    scar scars निशान, tattoo tattoos टैटू, piercing piercings, birthmark mole तिल, freckles, friend friends दोस्त,
+    sister sisters बहन, brother brothers भाई, sibling siblings, child children kids बच्चे, son sons बेटा,
+    daughter daughters बेटी, pet pets, allergy allergies एलर्जी, fear fears phobia, language languages भाषा,
+    hobby hobbies शौक, power powers ability abilities, enemy enemies rival
+""")
+# True for a while only, so not worth asking about for other stories.
+PASSING = _words("clothing location mood")
+
+COLOURS = _words("""
+    amber auburn azure beige black blond blonde blue bronze brown brunette chestnut cobalt copper crimson cyan
+    emerald ginger gold golden gray green grey hazel indigo ivory lavender lilac maroon navy ochre olive orange
+    pink platinum purple raven red russet sapphire scarlet silver tan teal turquoise violet white yellow
+    काला काली काले नीला नीली नीले हरा हरी हरे भूरा भूरी भूरे लाल पीला पीली पीले सफ़ेद सफेद सुनहरा सुनहरी सुनहरे
+    स्लेटी गुलाबी बैंगनी कत्थई
+""")
+LENGTHS = _words("""
+    bob bobbed buzzed cropped long shaved short shoulder-length waist-length chin-length लंबे लंबी छोटे छोटी
+""")
+TEXTURES = _words("curly straight wavy frizzy घुँघराले घुंघराले सीधे")
+NUMBERS = _words("""
+    sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand
+""")
+
+# What "she is a …" says, by the noun.
+KINDS = {
+    "occupation": _words("""
+        accountant actor actress alchemist apothecary archaeologist archer architect archivist artist assassin
+        baker banker barbarian bard barista bartender blacksmith bodyguard botanist butcher butler captain
+        carpenter cartographer chef chemist cleric clerk cook cop courier dancer dentist detective diplomat
+        doctor driver druid engineer farmer firefighter fisherman florist gardener guard hacker healer herbalist
+        hunter innkeeper janitor journalist judge knight lawyer librarian mage maid mechanic medic mercenary
+        merchant monk musician necromancer nun nurse painter paladin paramedic pharmacist photographer pilot
+        pirate poet priest priestess professor programmer ranger reporter rogue sailor scholar scientist
+        scribe singer smuggler soldier sorcerer sorceress spy student surgeon tailor teacher thief vet
+        veterinarian waiter waitress warlock warrior witch wizard writer
+        अध्यापक इंजीनियर कवि किसान गायक गायिका जासूस टीचर डॉक्टर नर्स पत्रकार पायलट लेखक लेखिका वकील वैद्य व्यापारी
+        शिक्षक शिक्षिका सिपाही सैनिक
+    """),
+    "species": _words("""
+        alien android angel centaur cyborg demon dragon dragonborn drow dryad dwarf elf fae fairy ghost giant
+        gnome goblin half-elf half-orc halfling human kitsune mermaid nymph orc robot selkie shapeshifter
+        tiefling troll vampire werewolf इंसान जिन्न नागिन परी भूत राक्षस
+    """),
+    "rank": _words("""
+        admiral baron baroness colonel commander corporal count countess duchess duke earl emperor empress
+        ensign general inspector king lieutenant major prince princess private queen sergeant
+        इंस्पेक्टर कर्नल मेजर राजकुमार राजकुमारी राजा रानी सेनापति
+    """),
+    "dominant hand": _words("left-handed right-handed left_handed right_handed ambidextrous lefty"),
+    "marital status": _words("married single unmarried divorced engaged widow widower widowed विधवा शादीशुदा"),
+    "gender": _words("male female man woman nonbinary non-binary"),
+}
+
+# What a verb says about its subject. Any other verb makes a note.
+VERBS = {
+    "lives": "home",
+    "grew up": "hometown",
+    "born": "hometown",
+    "comes from": "hometown",
+    "from": "hometown",
+    "works as": "occupation",
+    "drives": "vehicle",
+    "made of": "material",
+    "made from": "material",
+    "wearing": "clothing",
+    "dressed in": "clothing",
+    "named": "name",
+    "called": "name",
+    "goes by": "nickname",
+    "allergic to": "allergy",
+    "afraid of": "fear",
+}
+
+# Preferences that replace an earlier one on the same topic. Others add up.
+TOPICS = {
+    "length": r"\b(short|long|brief|concise)(er)?\b|\b(paragraphs?|sentences|words|length)\b|छोट|लंब|पैराग्राफ",
+    "tense": r"\btense\b|भूतकाल|वर्तमान काल",
+    "point of view": r"\b(first|second|third|1st|2nd|3rd)[ -]person\b|\bpov\b",
+    "units": r"\b(metric|imperial)\b",
+    "emoji": r"\bemojis?\b|इमोजी",
+    "spelling": r"\bspellings?\b",
+    "formality": r"\b(in)?formal|\bcasual",
+}
+
+LOOKS = _words("eyes hair skin fur wings horns tail scales ears beard")
+GARMENTS = _words("""
+    apron armor armour cape cloak coat costume disguise dress gown hoodie jacket kimono mask robe sari shirt
+    skirt suit sundress sweater tux tuxedo uniform
+""")

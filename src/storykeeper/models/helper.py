@@ -1,0 +1,85 @@
+"""Asking the helper model for one whole answer. What is cut off, empty or refused is never returned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from storykeeper.errors import ModelError
+from storykeeper.models.chat import ChatModel, Rejected, Request, Stopped, Usage, split_thinking
+from storykeeper.story.messages import without_thinking
+from storykeeper.story.text import MAX_TEXT, estimate_tokens, storable
+
+_UNKNOWN_WINDOW = 8_192
+_Answer = TypeVar("_Answer", bound=BaseModel)
+
+
+class Unusable(ModelError):
+    """The helper answered, but not with anything that can be stored."""
+
+
+@dataclass(frozen=True, slots=True)
+class Helper:
+    model: ChatModel
+    on_usage: Callable[[Usage], None] = lambda _: None
+
+    @property
+    def window(self) -> int:
+        return self.model.context_window or _UNKNOWN_WINDOW
+
+    def output_allowance(self, wanted: int) -> int:
+        return min(wanted, self.window // 3)
+
+    def text(
+        self, instructions: str, material: str, max_output: int, schema: dict[str, Any] | None = None
+    ) -> str:
+        request = Request(
+            [{"role": "system", "content": instructions}, {"role": "user", "content": material}],
+            self.output_allowance(max_output),
+            schema=schema,
+        )
+        try:
+            return self._whole(request)
+        except Rejected:
+            if schema is None:
+                raise
+            return self._whole(replace(request, schema=None))  # not every server knows schemas
+
+    def typed(self, instructions: str, material: str, max_output: int, kind: type[_Answer]) -> _Answer:
+        from json_repair import repair_json
+
+        text = self.text(instructions, material, max_output, kind.model_json_schema())
+        try:
+            return kind.model_validate(repair_json(text, return_objects=True))
+        except (ValidationError, ValueError, RecursionError):
+            raise Unusable(
+                f"The helper {self.model.name} did not answer in the form that it was asked for."
+            ) from None
+
+    def _whole(self, request: Request) -> str:
+        answer, stop, usage = "", Stopped("done"), None
+        events = self.model.stream(request)
+        try:
+            for event in split_thinking([events] if isinstance(events, str) else events):
+                if isinstance(event, str):
+                    answer += event
+                usage = event if isinstance(event, Usage) else usage
+                stop = event if isinstance(event, Stopped) else stop
+                if len(answer) > MAX_TEXT:
+                    stop = Stopped("cut_off")
+                    break
+        finally:
+            answer = storable(answer)
+            if usage or answer:
+                asked = sum(estimate_tokens(message["content"]) for message in request.messages)
+                self.on_usage(usage or Usage(asked, estimate_tokens(answer)))
+        answer = without_thinking(answer)[0].strip()
+        if stop.reason != "done" or not answer:
+            problems = {
+                "cut_off": "was cut off. Raise max_output",
+                "refused": "refused. Try another",
+                "done": "said nothing",
+            }
+            raise Unusable(f"The helper {self.model.name} {problems[stop.reason]}.")
+        return answer

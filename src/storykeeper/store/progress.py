@@ -1,0 +1,66 @@
+"""Upkeep's own records: which steps have failed, and what the helper has cost."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import delete, insert, select, update
+
+from storykeeper.store import chats, tables
+from storykeeper.store.database import Db
+
+_f, _u = tables.failures.c, tables.helper_usage.c
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    key: str
+    job: str
+    text: str
+    attempts: int
+    retry_at: float
+    blocks_job: bool  # the fault is the connection's, not this step's
+
+
+@dataclass(frozen=True, slots=True)
+class HelperUsage:
+    model: str
+    requests: int
+    input_tokens: int
+    output_tokens: int
+
+
+def failures(db: Db, chat_id: str) -> dict[str, Failure]:
+    columns = (_f[name] for name in Failure.__slots__)
+    return {row.key: Failure(*row) for row in db.execute(select(*columns).where(_f.chat_id == chat_id))}
+
+
+def put_failure(db: Db, chat_id: str, failure: Failure) -> None:
+    remove_failures(db, chat_id, [failure.key])
+    db.execute(insert(tables.failures), {"chat_id": chat_id, **asdict(failure)})
+
+
+def remove_failures(db: Db, chat_id: str, keys: Collection[str]) -> None:
+    db.execute(delete(tables.failures).where(_f.chat_id == chat_id, _f.key.in_(list(keys))))
+
+
+def usage(db: Db, chat_id: str) -> list[HelperUsage]:
+    columns = (_u[name] for name in HelperUsage.__slots__)
+    return [
+        HelperUsage(*row)
+        for row in db.execute(select(*columns).where(_u.chat_id == chat_id).order_by(_u.model))
+    ]
+
+
+def add_usage(db: Db, chat_id: str, model: str, read: int, written: int) -> None:
+    more = {
+        "requests": _u.requests + 1,
+        "input_tokens": _u.input_tokens + read,
+        "output_tokens": _u.output_tokens + written,
+    }
+    added = db.execute(
+        update(tables.helper_usage).where(_u.chat_id == chat_id, _u.model == model).values(more)
+    )
+    if not added.rowcount and chats.revision(db, chat_id) is not None:
+        db.execute(
+            insert(tables.helper_usage), {"chat_id": chat_id, **asdict(HelperUsage(model, 1, read, written))}
+        )

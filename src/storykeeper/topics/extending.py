@@ -1,0 +1,71 @@
+"""Merging a file's copy of a chat into the chat."""
+
+from dataclasses import replace
+
+from storykeeper.errors import InvalidInput
+from storykeeper.store import chats, messages
+from storykeeper.store.database import Db
+from storykeeper.story.cast import Member
+from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
+from storykeeper.story.messages import Audience
+
+
+def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> list[str]:
+    """Add what the file has and the chat lacks, and give warnings. What was edited or deleted here stays so."""
+    stored = {message.number: message for message in messages.records(db, here.id)}
+    shared = [(stored[theirs.number], theirs) for theirs in chat.messages if theirs.number in stored]
+    for ours, theirs in shared:
+        if not _is_same_message(ours, theirs):
+            raise InvalidInput(
+                f"The file and the chat {here.title} part ways at message {ours.number}. "
+                "Import it as a separate chat instead."
+            )
+    present = {member.id for member in here.members}
+    joining = (_joining(member, here) for member in chat.info.members if member.id not in present)
+    chats.change(db, here.id, members=(*here.members, *joining))
+    for ours, theirs in shared:
+        if (combined := _combined(ours, theirs, is_archive)) != ours:
+            messages.rewrite(db, here.id, combined)
+    if new := [message for message in chat.messages if message.number >= here.next_number]:
+        messages.append(db, here.id, new)
+        chats.change(db, here.id, imported_through=new[-1].number)
+    skipped = [str(m.number) for m in chat.messages if m.number < here.next_number and m.number not in stored]
+    left_out = f"Left out, because these numbers were deleted here: {', '.join(skipped[:20])}{'…' * (len(skipped) > 20)}."
+    return [f"{left_out} To keep the file's messages, import it as a separate chat."] if skipped else []
+
+
+def _joining(member: Member, here: ChatInfo) -> Member:
+    # The stored messages cannot say that they were hidden from someone who was not in the cast.
+    return replace(member, knows_from=max(member.knows_from, here.next_number), knowledge_confirmed=False)
+
+
+def _shares_a_wording(ours: MessageRecord, theirs: MessageRecord) -> bool:
+    return not {version.text for version in ours.versions}.isdisjoint(
+        version.text for version in theirs.versions
+    )
+
+
+def _is_same_message(ours: MessageRecord, theirs: MessageRecord) -> bool:
+    # An edit keeps its time. A time to the minute proves nothing, since a branch's message can share it.
+    same_moment = ours.at == theirs.at and bool(ours.at.second or ours.at.microsecond)
+    return ours.speaker_id == theirs.speaker_id and (same_moment or _shares_a_wording(ours, theirs))
+
+
+def _combined(ours: MessageRecord, theirs: MessageRecord, is_archive: bool) -> MessageRecord:
+    """Both sides' secrecy and versions. The file's choice of version wins only if its wording is new here."""
+    ours = replace(ours, audience=_stricter(ours.audience, theirs.audience))
+    # Our edits add versions, so an archive that lacks the active one is the older copy.
+    if is_archive and all(version.text != ours.versions[ours.active].text for version in theirs.versions):
+        return ours
+    texts = {version.text for version in ours.versions}
+    versions = (*ours.versions, *(version for version in theirs.versions if version.text not in texts))
+    chosen = theirs.versions[theirs.active]
+    return replace(
+        ours, versions=versions, active=ours.active if chosen.text in texts else versions.index(chosen)
+    )
+
+
+def _stricter(one: Audience, other: Audience) -> Audience:
+    whispers = [each.whisper_to for each in (one, other) if each.whisper_to is not None]
+    whisper_to = frozenset.intersection(*whispers) if whispers else None
+    return Audience(one.hidden_from | other.hidden_from, whisper_to, one.off_record or other.off_record)

@@ -1,0 +1,47 @@
+"""The plan: what should exist, less what validly does. Every kind of upkeep is a use of it."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from storykeeper.errors import Error
+from storykeeper.upkeep import embedding, spotting
+from storykeeper.upkeep.steps import Job, Step, Workbench
+
+# In order: a correction matters to the very next reply, and summaries are written with it.
+JOBS: dict[Job, Callable[[Workbench], list[Step]]] = {
+    "corrections": spotting.due,
+    "embedding": embedding.due,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    job: Job
+    model: str | None  # None if the work needs no model
+    paid: bool
+    requests: int
+    tokens: int
+
+
+def plan(bench: Workbench, jobs: Collection[Job] = JOBS) -> list[Step]:
+    steps = []
+    for job in jobs:
+        try:
+            steps += JOBS[job](bench)
+        except Error as error:  # a missing key, say. As a step, it is reported and retried like any failure
+            steps.append(Step(job, "setup", partial(_fail, error), requests=0))
+    return steps
+
+
+def _fail(error: Error, _: object) -> None:
+    raise error
+
+
+def estimates(steps: Sequence[Step]) -> list[Estimate]:
+    requests, tokens = Counter[tuple[Job, str | None, bool]](), Counter[tuple[Job, str | None, bool]]()
+    for step in steps:
+        requests[step.job, step.model, step.paid] += step.requests
+        tokens[step.job, step.model, step.paid] += step.tokens
+    return [Estimate(*kind, count, tokens[kind]) for kind, count in requests.items() if count]
