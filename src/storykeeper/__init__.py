@@ -9,6 +9,7 @@ from storykeeper.errors import (
     InvalidInput,
     ModelError,
     NotFound,
+    Notice,
     PromptTooLarge,
     StorageError,
 )
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from storykeeper.story.facts import Fact, Scope
     from storykeeper.story.messages import Attachment, Message
     from storykeeper.story.settings import Settings
+    from storykeeper.topics.listing import Scene, Summary
     from storykeeper.topics.stream import Reply
     from storykeeper.upkeep.health import Problem
     from storykeeper.upkeep.plan import Estimate
@@ -49,6 +51,7 @@ __all__ = [
     "Message",
     "ModelError",
     "NotFound",
+    "Notice",
     "Problem",
     "Progress",
     "Prompt",
@@ -59,10 +62,12 @@ __all__ = [
     "Reply",
     "Report",
     "Request",
+    "Scene",
     "Scope",
     "Settings",
     "Stopped",
     "StorageError",
+    "Summary",
     "Usage",
     "open",
 ]
@@ -82,6 +87,7 @@ _HOMES = {
     "story.facts": ("Fact", "Scope"),
     "story.messages": ("Attachment", "Message"),
     "story.settings": ("Settings",),
+    "topics.listing": ("Scene", "Summary"),
     "topics.stream": ("Reply",),
     "upkeep.health": ("Problem",),
     "upkeep.plan": ("Estimate",),

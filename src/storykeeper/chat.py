@@ -1,5 +1,6 @@
 """A chat: a handle that reads and writes the store on every call, so it is never out of date."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -7,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.errors import InvalidInput, NotFound, Notice
 from storykeeper.facts.marking import Marker
 from storykeeper.facts.saving import Ledger
 from storykeeper.facts.spotting.commands import command
@@ -18,7 +19,7 @@ from storykeeper.prompt.why import Explanation
 from storykeeper.recall import search
 from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.search import Recalled
-from storykeeper.store import chats, messages
+from storykeeper.store import chats, messages, summaries
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.story.chats import ChatInfo, MessageRecord, Mode
 from storykeeper.story.messages import Attachment, Message, Version
@@ -26,6 +27,7 @@ from storykeeper.story.settings import Settings, parse_options
 from storykeeper.story.text import clean_name, clean_text
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.topics import correcting, exporting, lineage, prompts, transcript, upkeep
+from storykeeper.topics.arcs import Arcs
 from storykeeper.topics.cast import Cast
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.exporting import Format
@@ -33,8 +35,9 @@ from storykeeper.topics.facts import Facts
 from storykeeper.topics.lorebooks import Lorebooks
 from storykeeper.topics.memories import Memories
 from storykeeper.topics.replying import Replying
+from storykeeper.topics.scenes import Scenes
 from storykeeper.topics.stream import Reply
-from storykeeper.topics.stretches import Arcs, Scenes
+from storykeeper.topics.summaries import Summaries
 from storykeeper.topics.transcript import Names
 from storykeeper.topics.window import Window
 
@@ -47,6 +50,7 @@ class Chat:
         self.cast = Cast(engine, chat_id)
         self.facts = Facts(engine, chat_id)
         self.scenes = Scenes(engine, chat_id)
+        self.summaries = Summaries(engine, chat_id)
         self.arcs = Arcs(engine, chat_id)
         self.lorebooks = Lorebooks(engine, chat_id)
         self.memories = Memories(engine, chat_id)
@@ -86,6 +90,14 @@ class Chat:
             if values.get("embeddings"):
                 models.embedder_named(values["embeddings"])
             chats.change(db, self.id, settings=settings)
+            moved = (settings.rollover_hour, settings.time_zone) != (
+                chat.settings.rollover_hour,
+                chat.settings.time_zone,
+            )
+            if moved and any(each.kind == "day" for each in summaries.load(db, self.id)):
+                warnings.warn(
+                    "The days already summarised keep the old hour and time zone.", Notice, stacklevel=2
+                )
         return settings
 
     def branch(self, number: int, *, title: str | None = None) -> "Chat":
@@ -208,7 +220,7 @@ class Chat:
 
     def prepare(self, progress: OnProgress | None = None) -> None:
         """Do or resume all upkeep that is due. What fails is logged, and listed by `upkeep.health()`."""
-        upkeep.run(self._engine, self.id, lambda: self._engine.runner.plan(self.id), progress)
+        upkeep.prepare(self._engine, self.id, progress)
 
     def recall(self, query: str, *, reader: str | None, budget: int | None = None) -> Recalled:
         """Search the whole story for what a character may remember. With `None`, the user, who sees all."""
@@ -225,7 +237,7 @@ class Chat:
 
     def prompt(self, reader: str | None = None) -> Prompt:
         """The prompt that a reply would be asked with now. It calls no chat model and changes nothing."""
-        material = prompts.material(self._engine, self.id)
+        material = self._engine.material(self.id)
         return build(material, prompts.voice(material.transcript, reader), "reply")
 
     def report(self, number: int | None = None) -> Report:

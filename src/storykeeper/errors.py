@@ -27,3 +27,7 @@ class ModelError(Error):
 
 class StorageError(Error):
     """The data folder cannot be read or written."""
+
+
+class Notice(UserWarning):
+    """A change was made, and it has a consequence that the user should hear of."""

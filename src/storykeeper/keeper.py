@@ -11,6 +11,7 @@ from storykeeper.chat import Chat
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.formats import files
 from storykeeper.formats.archive import Story
+from storykeeper.formats.foreign_memory import ForeignMemory
 from storykeeper.models.chat import ModelFunction
 from storykeeper.models.embeddings import OnProgress, ignore_progress
 from storykeeper.store import chats, lorebooks
@@ -20,9 +21,11 @@ from storykeeper.story.cast import Character
 from storykeeper.story.chats import Mode
 from storykeeper.story.text import fold
 from storykeeper.topics import importing, lineage
+from storykeeper.topics.adopting import adopt
 from storykeeper.topics.characters import Characters
 from storykeeper.topics.connections import Connections
 from storykeeper.topics.engine import Engine
+from storykeeper.topics.templates import Templates
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +64,7 @@ class Keeper:
         self.folder = engine.folder
         self.characters = Characters(engine)
         self.connections = Connections(engine)
+        self.templates = Templates(engine)
 
     def chats(self) -> list[ChatListing]:
         with self._engine.database.read() as db:
@@ -106,7 +110,7 @@ class Keeper:
         Facts that it saved for a character or for every chat stay, unless `keep_facts` is off.
         """
         chat_id = self.chat(name).id
-        with self._engine.database.erase() as db:
+        with self._engine.changing(chat_id, erasing=True) as (db, _):
             chats.remove(db, chat_id, keep_facts=keep_facts)
 
     def import_chat(
@@ -120,7 +124,11 @@ class Keeper:
         """Import a SillyTavern or Marinara chat, or an archive. See `import_file`."""
         contents = files.read(Path(path))
         if not isinstance(contents, Story):
-            kind = "character card" if isinstance(contents, Card) else "lorebook"
+            if isinstance(contents, ForeignMemory) and into:
+                self.import_file(path, into=into)
+                return self.chat(into)
+            kinds: dict[type, str] = {Card: "character card", Lorebook: "lorebook"}
+            kind = kinds.get(type(contents), "memory export")
             raise InvalidInput(f"{Path(path).name} is a {kind}, not a chat. Use import_file.")
         chat, warnings = self._import_story(contents, into, separate, characters)
         for warning in warnings:
@@ -135,9 +143,9 @@ class Keeper:
         separate: bool = False,
         characters: Mapping[str, str] | None = None,
     ) -> Imported:
-        """Import a chat, an archive, a card or a lorebook: all of it or nothing.
+        """Import a chat, an archive, a card, a lorebook or a memory export: all of it or nothing.
 
-        `into` names a chat that a longer copy extends, or that a card or lorebook joins. An archive merges
+        `into` names a chat that a longer copy extends, or that any of the last three joins. An archive merges
         into the chat that it came from, unless `separate`. `characters` maps a speaker's name to an id.
         """
         contents = files.read(Path(path))
@@ -145,6 +153,13 @@ class Keeper:
             chat, warnings = self._import_story(contents, into, separate, characters)
             return Imported(chat, chat.id, warnings)
         target = self.chat(into) if into else None
+        if isinstance(contents, ForeignMemory):
+            if target is None:
+                raise InvalidInput(
+                    f"{Path(path).name} is a Marinara memory export. Say which chat it goes into, as in --into CHAT."
+                )
+            with self._engine.changing(target.id) as (db, _):
+                return Imported(target, target.id, adopt(db, target.id, contents))
         if isinstance(contents, Card):
             character = self.characters.add(contents)
             if target:

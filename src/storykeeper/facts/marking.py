@@ -120,6 +120,9 @@ class Marker:
         """A card, a persona or a lorebook entry, which describes one character or nobody."""
         return self._marked(text, Voices(self._names, of, of, of))
 
+    def in_summary(self, text: str) -> str:
+        return self.in_profile(text, None)
+
     def in_message(self, text: str, message: Message) -> str:
         chat = self._chat
         only = chat.characters[0].id if len(chat.characters) == 1 else None

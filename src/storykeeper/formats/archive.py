@@ -1,7 +1,8 @@
 """Our own format: a chat, the chats that it is a sequel to, and all their memory, in one JSON file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from storykeeper.errors import InvalidInput
 from storykeeper.formats.documents import parse
+from storykeeper.formats.foreign_memory import ForeignMemory
 from storykeeper.story.chats import MAX_NUMBER, ChatRecord
+from storykeeper.story.ranges import Range
+from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import clean_name, clean_text
 
 FORMAT = "storykeeper"
@@ -23,6 +27,7 @@ class Story:
     chats: Sequence[ChatRecord]
     warnings: Sequence[str] = ()
     is_archive: bool = False
+    memory: ForeignMemory = field(default_factory=ForeignMemory)  # of the last chat
 
 
 class _Archive(BaseModel):
@@ -62,13 +67,16 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
         return "a name is not on one line"
     marks = [info.next_number, info.predecessor_end, info.start_mark, info.window_lifted_at]
     marks += [number for member in info.members for number in (member.knows_from, member.start_mark)]
-    marks += (
-        [vector.number for vector in chat.vectors]
-        + [each.number for each in chat.facts]
-        + [end.number for end in chat.breaks]
-    )
-    if any(at.tzinfo is None for at in (*(fact.at for fact in chat.facts), *(end.at for end in chat.breaks))):
-        return "a fact has no usable time"
+    marks += [each.number for own in (chat.vectors, chat.facts, chat.breaks, chat.ends) for each in own]
+    marks += [number for span in (*info.scanned, *_ranges(chat.summaries)) for number in span]
+    if any(each.at.tzinfo is None for own in (chat.facts, chat.breaks, chat.ends) for each in own):
+        return "a fact or a scene has no usable time"
+    if len({each.id for each in chat.summaries}) < len(chat.summaries) or len(
+        {end.number for end in chat.ends}
+    ) < len(chat.ends):
+        return "a summary or a scene is there twice"
+    if not all(_is_well_formed(summary, earlier) for summary in chat.summaries):
+        return "a summary is out of place"
     if not all(0 <= (number or 0) <= MAX_NUMBER for number in marks):
         return "a message number is out of range"
     if any(a >= b for a, b in pairwise([0, *(m.number for m in chat.messages), info.next_number])):
@@ -80,3 +88,19 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
             return f"message {message.number} has no usable time"
         clean_text(message.versions[message.active].text)
     return None
+
+
+def _ranges(summaries: Sequence[SummaryRecord]) -> Iterator[Range]:
+    for summary in summaries:
+        yield summary.first, summary.last
+        yield from (span for part in summary.parts for span in part.covers + part.context)
+        if authored := summary.authored:
+            yield from (span for ranges in (authored.covers, *authored.missed.values()) for span in ranges)
+
+
+def _is_well_formed(summary: SummaryRecord, earlier: Sequence[str]) -> bool:
+    try:
+        dated = summary.kind not in ("day", "week") or date.fromisoformat(summary.day).year > 1
+    except ValueError:
+        return False
+    return dated and {summary.since, summary.until} <= {None, *earlier} and 0 <= summary.level < 1_000

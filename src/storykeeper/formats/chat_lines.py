@@ -58,7 +58,7 @@ class OurVersion(BaseModel, frozen=True):
     interrupted: bool = False
 
 
-class _Camel(Foreign):
+class Camel(Foreign):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
@@ -74,7 +74,7 @@ class Recipient(Foreign):
     kind: str = "character"
 
 
-class Activity(_Camel):
+class Activity(Camel):
     command: Command = Command()
     whisper_recipient: Recipient = Recipient()
     raw: str = ""
@@ -82,7 +82,7 @@ class Activity(_Camel):
     error: Any = None
 
 
-class Extra(_Camel):
+class Extra(Camel):
     reasoning: Text = ""
     storykeeper: OurMessage | None = None
     storykeeper_version: OurVersion = OurVersion()
@@ -115,12 +115,12 @@ class Line(Foreign):
     reasoning_content: Text = ""
 
 
-class AdvancedMemory(_Camel):
+class AdvancedMemory(Camel):
     narrator_character_id: str = ""
     knowledge_starts: dict[str, str | None] = {}  # a message's id; null is the beginning
 
 
-class MarinaraMetadata(_Camel):
+class MarinaraMetadata(Camel):
     mode: str = ""
     advanced_memory: AdvancedMemory = AdvancedMemory()
 

@@ -7,17 +7,18 @@ from itertools import chain
 from pathlib import Path
 
 from storykeeper.errors import InvalidInput
-from storykeeper.formats import archive, cards, lorebooks, sillytavern
+from storykeeper.formats import archive, cards, foreign_memory, lorebooks, sillytavern
 from storykeeper.formats.archive import Story
 from storykeeper.formats.documents import documents
+from storykeeper.formats.foreign_memory import ForeignMemory
 from storykeeper.story.cards import Card, Lorebook
 
 MAX_FILE_BYTES = 500_000_000
 
-_MEMORY_EXPORTS = ("marinara_memory_recall", "marinara-advanced-memory")
+Contents = Story | Card | Lorebook | ForeignMemory
 
 
-def read(path: Path) -> Story | Card | Lorebook:
+def read(path: Path) -> Contents:
     try:
         if (size := path.stat().st_size) > MAX_FILE_BYTES:
             raise InvalidInput(f"it has {size // 10**6:,} MB, and the limit is {MAX_FILE_BYTES // 10**6} MB.")
@@ -30,7 +31,7 @@ def read(path: Path) -> Story | Card | Lorebook:
         raise InvalidInput(f"Cannot import {path.name}: {error}") from None
 
 
-def _contents(data: bytes, name: str) -> Story | Card | Lorebook:
+def _contents(data: bytes, name: str) -> Contents:
     found = documents(cards.packed_json(data) or data)
     first = next(found, None)
     if first is None:
@@ -41,9 +42,9 @@ def _contents(data: bytes, name: str) -> Story | Card | Lorebook:
     if sillytavern.begins_chat(value):
         return sillytavern.read(chain([first], found), name)
     if value.get("format") == archive.FORMAT:
-        contents: Story | Card | Lorebook = archive.read(value)
-    elif value.get("type", value.get("format")) in _MEMORY_EXPORTS:
-        raise InvalidInput("it is a Marinara memory export. Import the chat's own JSONL export instead.")
+        contents: Contents = archive.read(value)
+    elif value.get("type", value.get("format")) in (foreign_memory.RECALL, foreign_memory.ADVANCED):
+        contents = foreign_memory.read(value)
     elif lorebooks.is_lorebook(value):
         contents = lorebooks.read(value, name)
     elif cards.is_card(value):

@@ -11,6 +11,7 @@ from storykeeper.formats import marinara
 from storykeeper.formats.archive import Story
 from storykeeper.formats.chat_lines import Header, Line, SwipeInfo
 from storykeeper.formats.documents import Document, parse
+from storykeeper.formats.foreign_memory import ForeignMemory, ForeignSummary, of_header
 from storykeeper.formats.roster import Roster, is_note
 from storykeeper.formats.send_dates import send_date
 from storykeeper.story.cast import ROLES
@@ -18,6 +19,7 @@ from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord, Mode
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Audience, Version, without_thinking
 from storykeeper.story.settings import Settings
+from storykeeper.story.summaries import MAX_SUMMARY
 
 
 def _is_header(value: Any) -> bool:
@@ -55,7 +57,22 @@ def read(documents: Iterable[Document], title: str) -> Story:
     unread = [
         place for place, line, time in zip(places, lines, times, strict=True) if line.send_date and not time
     ]
-    return Story([ChatRecord(info, tuple(messages))], [_date_warning(unread)] if unread else [])
+    memory = ForeignMemory([*_stored_summary(numbered), *of_header(metadata.marinara_metadata.unknown)])
+    return Story(
+        [ChatRecord(info, tuple(messages))], [_date_warning(unread)] if unread else [], memory=memory
+    )
+
+
+def _stored_summary(lines: marinara.Numbered) -> list[ForeignSummary]:
+    """SillyTavern's summary is cumulative, and hangs on the newest message that it covers."""
+    for number, line in reversed(lines):
+        if isinstance(text := line.extra.unknown.get("memory"), str) and text.strip():
+            return [
+                ForeignSummary(
+                    "entry", text[:MAX_SUMMARY], (1, number), title="From SillyTavern", cumulative=True
+                )
+            ]
+    return []
 
 
 def _parsed(documents: Iterable[Document]) -> tuple[Header, list[Line], list[int]]:

@@ -80,12 +80,18 @@ class Models:
             from storykeeper.models.openai_api import chat_model
         return chat_model(self._endpoint(connection))
 
+    def has_helper(self, settings: Settings) -> bool:
+        chosen = settings.helper or self.default_helper
+        return chosen != "none" and bool(
+            chosen or self.function or settings.connection or self.default_connection
+        )
+
     def helper(self, settings: Settings) -> ChatModel | None:
         """The chat's own choice, else the default helper, else the model that writes its replies."""
         chosen = settings.helper or self.default_helper
         if callable(chosen):
             return _from_function(chosen)
-        if chosen == "none" or not (chosen or self.function or self.connection_for(settings)):
+        if not self.has_helper(settings):
             return None
         return self.chat_model(Settings(connection=chosen) if chosen else settings)
 

@@ -11,6 +11,7 @@ from storykeeper.models.chat import ChatModel, Rejected, Request, Stopped, Usage
 from storykeeper.story.messages import without_thinking
 from storykeeper.story.text import MAX_TEXT, estimate_tokens, storable
 
+SCENE_OUTPUT = 8_196  # a model that thinks first needs room for that too
 _UNKNOWN_WINDOW = 8_192
 _Answer = TypeVar("_Answer", bound=BaseModel)
 
@@ -30,6 +31,10 @@ class Helper:
 
     def output_allowance(self, wanted: int) -> int:
         return min(wanted, self.window // 3)
+
+    def room(self, max_output: int) -> int:
+        """The tokens that a request may hold, with a margin for our estimate of them."""
+        return (self.window - self.output_allowance(max_output)) * 9 // 10
 
     def text(
         self, instructions: str, material: str, max_output: int, schema: dict[str, Any] | None = None

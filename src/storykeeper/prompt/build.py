@@ -1,93 +1,111 @@
 """From a story and a speaker to a prompt. It reads what it is given and stores nothing."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 from storykeeper.errors import PromptTooLarge
 from storykeeper.facts.marking import Marker as Corrections
-from storykeeper.facts.saving import Ledger
-from storykeeper.prompt import facts, history, layout, world
+from storykeeper.prompt import facts, history, layout, summaries, world
 from storykeeper.prompt.instructions import Task, Voice, standing_sections
 from storykeeper.prompt.layout import Block
 from storykeeper.prompt.limits import Limits, limits
-from storykeeper.prompt.memory import remember
-from storykeeper.prompt.report import Prompt, Quote, Report
-from storykeeper.prompt.window import window_start
+from storykeeper.prompt.material import Material
+from storykeeper.prompt.memory import Memory, remember
+from storykeeper.prompt.report import Prompt, Report, Span
+from storykeeper.prompt.room import authors_note, left_to_summaries, shared_room, size_of, wrapping
+from storykeeper.prompt.telling import Teller
 from storykeeper.recall import lore, query
-from storykeeper.recall.corpus import Corpus
-from storykeeper.recall.meaning import Meaning, embed_in_time
-from storykeeper.recall.snapshots import Snapshot
+from storykeeper.recall.meaning import embed_in_time
 from storykeeper.story.cards import Lorebook
-from storykeeper.story.messages import memorable_text
+from storykeeper.story.messages import live_text, memorable_text
 from storykeeper.story.ranges import runs
 from storykeeper.story.settings import Marker
-from storykeeper.story.transcript import Transcript
 
-_LORE: tuple[Marker, ...] = ("world", "lore")
+_OVERRUN = 2_000  # tokens by which summaries may pass the budget, where nothing merges them
 
 
-@dataclass(frozen=True, slots=True)
-class Material:
-    story: Sequence[Snapshot]
-    meaning: Meaning
-    ledger: Ledger
-    context_window: int | None = None
-    lorebooks: Sequence[Lorebook] = ()
-    lore_vectors: Mapping[str, bytes] = field(default_factory=dict)
-    reused: Sequence[Quote] | None = None  # an earlier choice of memory, to use in place of a search
+class _Draft:
+    """The sections of a prompt so far, and the tokens that are left for the prompt and for its memory."""
 
-    @property
-    def transcript(self) -> Transcript:
-        return self.story[-1].transcript
+    def __init__(self, voice: Voice, texts: dict[Marker, str], cap: int, memory: int) -> None:
+        self._voice, self.texts = voice, texts
+        self.room, self.memory = cap - size_of(voice, texts), memory
+
+    def room_for(self, *markers: Marker, most: int) -> int:
+        return min(self.room, most) - wrapping(self._voice, markers)
+
+    def add_memory(self, marker: Marker, text: str) -> None:
+        before = size_of(self._voice, self.texts)
+        self.texts[marker] = text
+        cost = size_of(self._voice, self.texts) - before
+        self.room, self.memory = self.room - cost, self.memory - cost
 
 
 def build(material: Material, voice: Voice, task: Task) -> Prompt:
-    transcript, settings = material.transcript, voice.chat.settings
-    limit = limits(voice.chat, material.context_window)
-    standing = material.ledger.standing(voice.reader)
-    corrections = Corrections(standing, voice.chat)
+    transcript, library, chat = material.transcript, material.library, voice.chat
+    limit, shared, standing = (
+        limits(chat, material.context_window),
+        shared_room(material),
+        library.facts(voice.reader),
+    )
+    corrections = Corrections(standing, chat)
     voice = replace(voice, corrected=corrections.in_profile)
-    start = shared_window_start(material)
-    live = history.live_messages(transcript, voice, start)
+    teller = Teller(library, voice, corrections)
+    is_live = history.is_live(transcript, voice, shared.window_start) & ~left_to_summaries(
+        library, voice.reader
+    )
+    live = [message for message in transcript.picked(is_live) if live_text(message).strip()]
+
     texts = standing_sections(voice, task, user_spoke_last=bool(live) and live[-1].role == "user")
-    room = limit.estimated(limit.cap) - _size(voice, texts)
-    if room <= 0:
+    draft = _Draft(voice, texts, limit.estimated(limit.cap), limit.estimated(limit.memory))
+    if draft.room <= 0:
         raise PromptTooLarge(
-            f"The instructions, card, persona and author's note take {limit.counted(_size(voice, texts)):,} "
+            f"The instructions, card, persona and author's note take {limit.counted(size_of(voice, texts)):,} "
             f"tokens and a prompt may have {limit.cap:,}. Shorten them, or raise max_context."
         )
     recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
-    budget = limit.estimated(limit.memory)
     told = facts.told(
-        standing, voice, recent, share=budget // 4, room=room // 2 - _wrapping(voice, ["facts"])
+        standing, voice, recent, share=draft.memory // 4, room=draft.room_for("facts", most=draft.room // 2)
     )
-    texts["facts"] = told.text
-    facts_size = room - (room := limit.estimated(limit.cap) - _size(voice, texts))
-    past = history.fitted(live, voice, room)
-    room -= layout.size(past.blocks)
+    draft.add_memory("facts", told.text)
+    past = history.fitted(live, voice, draft.room)
+    draft.room -= layout.size(past.blocks)
+
+    # Their room does not depend on the turn's facts or window, so that they read the same from turn to turn.
+    whole = shared.memory * 3 // 4 if chat.has_scenes else shared.memory + _OVERRUN
+    so_far = summaries.story_so_far(
+        teller,
+        summaries.standing(library, voice.reader, is_live),
+        most=draft.room_for("chat_summary", most=whole),
+        share=shared.summaries - wrapping(voice, ["chat_summary"]),
+    )
+    draft.add_memory("chat_summary", so_far.text)
 
     books = world.books_of(voice, material.lorebooks)
-    lore_room = min(world.largest_size(books, limit.estimated(limit.lore)), room // 2) if books else 0
+    lore_room = min(world.largest_size(books, limit.estimated(limit.lore)), draft.room // 2) if books else 0
+    draft.room -= lore_room
+    earlier = summaries.earlier_in_the_scene(
+        teller,
+        shared.window_start,
+        draft.room_for("current_scene_summary", most=min(draft.memory, draft.room) // 5),
+    )
+    draft.add_memory("current_scene_summary", earlier.text)
     visible = transcript.seen_by(voice.reader)
     seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
     asked = query.of_turn([message for message in seen if not message.forgotten], voice.reader)
-    memory_room = min(budget - facts_size, room - lore_room) - _wrapping(voice, ["recalled_scenes"])
-    corpus = Corpus(material.story, voice.reader, corrections.in_message)
-    memory = remember(corpus, past, asked, material.meaning, memory_room, material.reused)
-    texts["recalled_scenes"] = memory.text
-
-    room = (
-        limit.estimated(limit.cap) - _size(voice, texts) - layout.size(past.blocks) - _wrapping(voice, _LORE)
+    memory = remember(
+        material, teller, past, asked, so_far.keys, draft.room_for("recalled_scenes", most=draft.memory)
     )
-    vectors = memory.query_vectors
-    if vectors is None and material.lore_vectors and asked[0].strip() and not memory.fallbacks:
-        vectors = found if not isinstance(found := embed_in_time(material.meaning, asked[:1]), str) else None
-    close = set() if vectors is None else world.related(books, material.lore_vectors, vectors)
-    known = world.world(books, voice, seen, int(visible.sum()), close, min(room, limit.estimated(limit.lore)))
+    draft.add_memory("recalled_scenes", memory.text)
 
-    turns = history.with_note(past.blocks, _authors_note(voice), settings.authors_note_depth)
-    blocks = layout.arrange(settings.preset, {**texts, **known.texts}, voice.filled, turns)
+    draft.room += lore_room
+    room = min(draft.room_for("world", "lore", most=draft.room), limit.estimated(limit.lore))
+    known = world.world(
+        books, voice, seen, int(visible.sum()), _close_lore(material, books, memory, asked[0]), room
+    )
+    turns = history.with_note(past.blocks, authors_note(voice), chat.settings.authors_note_depth)
+    blocks = layout.arrange(chat.preset, {**draft.texts, **known.texts}, voice.filled, turns)
     shortened = ["The newest message is too long to send whole."] if past.left_out else []
     report = Report(
         readers=voice.reader.ids,
@@ -95,7 +113,7 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
         cap=limit.cap,
         memory_budget=limit.memory,
         sections=_sizes(blocks, limit),
-        window_start=start,
+        window_start=shared.window_start,
         live=runs(message.number for message in past.messages),
         recalled=memory.recalled,
         over_budget=memory.over_budget,
@@ -103,7 +121,10 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
         unembedded=memory.unembedded,
         lore=known.titles,
         facts=told.ids,
-        fallbacks=(*told.fallbacks, *memory.fallbacks, *known.fallbacks, *shortened),
+        fallbacks=(*told.fallbacks, *so_far.fallbacks, *memory.fallbacks, *known.fallbacks, *shortened),
+        scenes=memory.scenes,
+        summarised=(*so_far.spans, *earlier.spans, *(Span(s.chat, s.first, s.last) for s in memory.scenes)),
+        helper_usage=tuple(material.helper_usage),
         memory_reused=material.reused is not None,
     )
     return Prompt(
@@ -111,48 +132,11 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
     )
 
 
-def shared_window_start(material: Material) -> int:
-    """One start for the whole cast, so it leaves room for the largest of their instructions."""
-    transcript, chat = material.transcript, material.transcript.chat
-    limit = limits(chat, material.context_window)
-    merged = chat.settings.group_replies == "merged"
-    voices = (
-        [Voice(chat, chat.characters)] if merged else [Voice(chat, [member]) for member in chat.characters]
-    )
-    fixed = max(
-        (
-            _size(voice, standing_sections(voice, "reply", user_spoke_last=False))
-            + world.largest_size(world.books_of(voice, material.lorebooks), limit.estimated(limit.lore))
-            for voice in voices
-        ),
-        default=0,
-    )
-    columns = transcript.columns
-    free = max(
-        0,
-        limit.estimated(limit.cap) - fixed - int(columns["size"][columns["pinned"] & columns["live"]].sum()),
-    )
-    memory = min(limit.estimated(limit.memory), free * 2 // 3) // (1 if chat.settings.recall else 4)
-    has_past = chat.predecessor_id or not columns["live"][:1].all()
-    return window_start(
-        transcript, first_room=free - (memory if has_past else memory // 4), room=free - memory
-    )
-
-
-def _authors_note(voice: Voice) -> Block | None:
-    note = voice.chat.settings.authors_note.strip()
-    return Block("authors_note", "system", f"[Author's note: {voice.filled(note)}]") if note else None
-
-
-def _size(voice: Voice, texts: Mapping[Marker, str]) -> int:
-    """The tokens of everything but the history."""
-    blocks = layout.arrange(voice.chat.settings.preset, texts, voice.filled)
-    return layout.size(history.with_note(blocks, _authors_note(voice), 0))
-
-
-def _wrapping(voice: Voice, markers: Sequence[Marker]) -> int:
-    """What these sections cost beyond their own text."""
-    return _size(voice, dict.fromkeys(markers, "....")) - _size(voice, {})
+def _close_lore(material: Material, books: Sequence[Lorebook], memory: Memory, asked: str) -> set[str]:
+    vectors = memory.query_vectors
+    if vectors is None and material.lore_vectors and asked.strip() and not memory.fallbacks:
+        vectors = found if not isinstance(found := embed_in_time(material.meaning, [asked]), str) else None
+    return set() if vectors is None else world.related(books, material.lore_vectors, vectors)
 
 
 def _sizes(blocks: Sequence[Block], limit: Limits) -> dict[str, int]:

@@ -9,7 +9,7 @@ from storykeeper.prompt.layout import Block
 from storykeeper.story.messages import Message, live_text
 from storykeeper.story.quoting import defused
 from storykeeper.story.settings import ChatRole
-from storykeeper.story.transcript import Transcript
+from storykeeper.story.transcript import Mask, Transcript
 from storykeeper.story.visibility import Reader, secrecy_note
 
 _SHORTENED = "[The start of this message is left out.] …"
@@ -22,13 +22,13 @@ class History:
     left_out: int = 0  # the characters cut from the start of the newest message
 
 
-def live_messages(transcript: Transcript, voice: Voice, start: int) -> list[Message]:
+def is_live(transcript: Transcript, voice: Voice, start: int) -> Mask:
     columns = transcript.columns
     newest = transcript.numbers[-1] if len(columns) else 0
     marks = [m.start_mark if m.start_mark and m.start_mark <= newest + 1 else 0 for m in voice.members]
     in_window = columns["pinned"] | (transcript.numbers >= max(start, min(marks)))
-    sent = transcript.seen_by(voice.reader) & columns["live"] & in_window
-    return [message for message in transcript.picked(sent) if live_text(message).strip()]
+    live: Mask = transcript.seen_by(voice.reader) & columns["live"] & in_window
+    return live
 
 
 def fitted(messages: Sequence[Message], voice: Voice, room: int) -> History:

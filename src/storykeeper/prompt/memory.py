@@ -1,16 +1,18 @@
 """The recalled part of a prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from storykeeper.models.embeddings import Vectors
 from storykeeper.prompt.history import History
-from storykeeper.prompt.report import NothingRecalled, Quote
+from storykeeper.prompt.material import Material
+from storykeeper.prompt.report import NothingRecalled, Quote, RecalledScene
+from storykeeper.prompt.scenes import SceneRecall
+from storykeeper.prompt.telling import Teller
 from storykeeper.recall import excerpts
 from storykeeper.recall.corpus import Corpus
-from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.search import Matches, search
 from storykeeper.story.ranges import Range, runs, spelled
 from storykeeper.story.text import estimate_tokens
@@ -22,6 +24,7 @@ _RUNNERS_UP = 30
 @dataclass(frozen=True, slots=True)
 class Memory:
     text: str = ""
+    scenes: tuple[RecalledScene, ...] = ()
     recalled: tuple[Quote, ...] = ()
     over_budget: tuple[Quote, ...] = ()
     nothing: NothingRecalled | None = None
@@ -31,28 +34,47 @@ class Memory:
 
 
 def remember(
-    corpus: Corpus,
+    material: Material,
+    teller: Teller,
     history: History,
     query: tuple[str, str],
-    meaning: Meaning,
+    told: Collection[str],
     budget: int,
-    reused: Sequence[Quote] | None,
 ) -> Memory:
-    if not corpus.chat.settings.recall:
+    """`told` are the keys of the summaries that the prompt already has."""
+    chat, meaning, reused = teller.voice.chat, material.meaning, material.reused
+    if not chat.settings.recall or (chat.has_scenes and not chat.settings.max_scenes):
         return Memory(nothing="recall is off")
+    corpus = Corpus(material.story, teller.voice.reader, teller.corrections.in_message)
     wanted = _outside(corpus, history)
     if not wanted.any():
         return Memory(nothing="nothing earlier")
-    found = search(corpus, *query, meaning, wanted) if reused is None else _again(corpus, reused, wanted)
+    found = _again(corpus, reused.recalled, wanted) if reused else search(corpus, *query, meaning, wanted)
     preface = _preface(history)
-    rows = excerpts.fit(corpus, found.rows, budget - estimate_tokens(preface))
+    budget -= estimate_tokens(preface)
+    if chat.has_scenes:
+        live_from = next(
+            (message.number for message in history.messages if not message.pinned), chat.next_number
+        )
+        recall = SceneRecall(teller, corpus, wanted, live_from, told)
+        chosen, rows = (
+            recall.again(reused.scenes, found.rows, budget) if reused else recall.choose(found, budget)
+        )
+        text, scenes = (
+            recall.text(chosen, rows),
+            tuple(recall.reported(each, rows, found.rows) for each in chosen),
+        )
+    else:
+        rows = excerpts.fit(corpus, found.rows, budget)
+        text, scenes = excerpts.text(corpus, rows), ()
     taken = set(rows)
     waiting = wanted & corpus.in_this_chat & ~corpus.passages["embedded"] & bool(meaning.embedder)
     return Memory(
-        preface + excerpts.text(corpus, rows) if rows else "",
+        preface + text if text else "",
+        scenes,
         tuple(_quote(corpus, row) for row in rows),
         tuple(_quote(corpus, row) for row in [row for row in found.rows if row not in taken][:_RUNNERS_UP]),
-        None if rows else "no room" if found.rows else "nothing relevant",
+        None if text else "no room" if found.rows else "nothing relevant",
         runs(corpus.passages["number"][waiting].tolist()),
         found.fallbacks,
         found.vectors,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storykeeper.models.chat import ChatMessage, Usage
+from storykeeper.store.progress import HelperUsage
 from storykeeper.story.ranges import Range
 
 NothingRecalled = Literal["recall is off", "nothing earlier", "no room", "nothing relevant"]
@@ -17,6 +18,21 @@ class Quote:
     number: int
     start: int
     end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    chat: str
+    first: int
+    last: int
+
+
+@dataclass(frozen=True, slots=True)
+class RecalledScene:
+    chat: str
+    first: int
+    last: int
+    no_excerpt: Literal["no room", "no usable message"] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +51,9 @@ class Report:
     lore: tuple[str, ...]  # titles
     facts: tuple[str, ...]  # ids
     fallbacks: tuple[str, ...]
+    scenes: tuple[RecalledScene, ...] = ()  # best first
+    summarised: tuple[Span, ...] = ()  # the messages behind its summaries and recaps
+    helper_usage: tuple[HelperUsage, ...] = ()  # in this chat so far
     memory_reused: bool = False
     # Known once a model has answered:
     model: str | None = None

@@ -5,16 +5,24 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from storykeeper.prompt.report import Quote, Report
+from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.ranges import covers
 from storykeeper.story.text import fold
-from storykeeper.story.transcript import Transcript
-from storykeeper.story.visibility import Reader, sees
+from storykeeper.story.visibility import USER, Reader, sees
 from storykeeper.story.words import terms
 
 # When several messages say it, the one that got furthest tells the story.
 Cause = Literal[
-    "sent", "over budget", "outranked", "not indexed yet", "disabled", "forgotten", "hidden", "never said"
+    "sent",
+    "over budget",
+    "outranked",
+    "not indexed yet",
+    "disabled",
+    "forgotten",
+    "absent",
+    "hidden",
+    "never said",
 ]
 
 _WORDING: dict[Cause, tuple[str, str]] = {
@@ -29,7 +37,11 @@ _WORDING: dict[Cause, tuple[str, str]] = {
         "Run prepare.",
     ),
     "disabled": ("{} is outside the live window, and recall was off.", "Turn the recall setting on."),
-    "forgotten": ("{} was removed from memory.", "Rebuild memory to bring it back."),
+    "forgotten": (
+        "{} was removed from memory, or its scene is disabled.",
+        "Rebuild memory, or enable the scene.",
+    ),
+    "absent": ("{} is in a scene that this character was not in.", "Add them to the scene's audience."),
     "hidden": (
         "{} is hidden from this character, or before they joined.",
         "Unhide it, or change what they know.",
@@ -49,9 +61,9 @@ class Explanation:
     message: Message | None
 
 
-def explain(phrase: str, story: Sequence[Transcript], report: Report) -> Explanation:
+def explain(phrase: str, story: Sequence[Chronicle], report: Report) -> Explanation:
     """`story` holds the messages before the reply that `report` describes."""
-    texts = [(t, message, fold(memorable_text(message))) for t in story for message in t.messages]
+    texts = [(t, message, fold(memorable_text(message))) for t in story for message in t.transcript.messages]
     wanted, wanted_terms = fold(phrase.strip()), set(terms(phrase))
     saying = [each for each in texts if wanted in each[2]] or [
         each for each in texts if wanted_terms and wanted_terms <= set(terms(each[2]))
@@ -65,17 +77,20 @@ def explain(phrase: str, story: Sequence[Transcript], report: Report) -> Explana
     return Explanation(cause, text.format(f"Message {message.number}" if message else ""), remedy, message)
 
 
-def _cause(message: Message, offset: int, transcript: Transcript, this_chat: bool, report: Report) -> Cause:
+def _cause(message: Message, offset: int, chronicle: Chronicle, this_chat: bool, report: Report) -> Cause:
     def among(quotes: Sequence[Quote]) -> bool:
         own = (q for q in quotes if (q.chat, q.number) == (message.chat, message.number))
         return any(offset < 0 or quote.start <= offset < quote.end for quote in own)
 
     if (this_chat and covers(report.live, message.number)) or among(report.recalled):
         return "sent"
-    if not sees(transcript.chat, Reader(report.readers), message):
+    reader, position = Reader(report.readers), chronicle.transcript.position(message.number)
+    if not sees(chronicle.chat, reader, message):
         return "hidden"
-    if message.forgotten:
+    if message.forgotten or not chronicle.remembered_by(USER)[position]:
         return "forgotten"
+    if not chronicle.remembered_by(reader)[position]:
+        return "absent"
     if report.nothing_recalled == "recall is off":
         return "disabled"
     if among(report.over_budget):

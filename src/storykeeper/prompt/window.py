@@ -4,38 +4,83 @@ The start is worked out from the transcript and never stored. So a preview chang
 sends previews to a model of their own gets the same jumps, and a branch or a swipe needs no repair.
 """
 
+from bisect import bisect_left
+
 import numpy as np
 
-from storykeeper.story.transcript import Transcript
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.transcript import Mask
 
 
-def window_start(transcript: Transcript, *, first_room: int, room: int) -> int:
+def window_start(chronicle: Chronicle, summarised: Mask, *, first_room: int, room: int) -> int:
     """The first live number, after replaying every jump since the last start mark.
 
-    The window grows until it passes its room, then jumps forward to fill half of it. Until the first
-    jump there is little to recall, so the first room is larger.
+    The window grows until it passes its room, and then jumps. Until the first jump there is little to
+    recall, so the first room is larger.
     """
-    chat, columns = transcript.chat, transcript.columns
-    sizes = columns["size"] * (columns["live"] & ~columns["pinned"])
-    before = np.concatenate([[0], np.cumsum(sizes)])  # the tokens before each position
-    counted = np.flatnonzero(sizes)
+    transcript, chat = chronicle.transcript, chronicle.chat
+    jumps, count = _Jumps(chronicle, summarised, room), len(transcript.messages)
     # A mark that lies ahead, when an old reply is written again, was not there yet.
-    newest = int(transcript.numbers[-1]) if len(sizes) else 0
+    newest = int(transcript.numbers[-1]) if count else 0
     mark = chat.start_mark if chat.start_mark and chat.start_mark <= newest + 1 else 1
     start = marked = transcript.position(mark)
     limit = first_room if marked == 0 else room
 
-    def earliest_fitting(end: int, tokens: int) -> int:
-        return int(np.searchsorted(before, before[end] - tokens))
-
-    if chat.window_lifted_at and mark <= chat.window_lifted_at <= newest:
-        end = transcript.position(chat.window_lifted_at + 1)
-        start = max(start, min(earliest_fitting(end, limit), end - 1))
-    while (end := int(np.searchsorted(before, before[start] + limit, side="right"))) <= len(sizes):
-        kept = int(np.searchsorted(counted, end)) - max(chat.settings.tail, 1)
-        with_tail = max(int(counted[max(kept, 0)]), earliest_fitting(end, room))
-        landing = min(earliest_fitting(end, room // 2), with_tail, end - 1)
-        if max(landing, start + 1) >= len(sizes):  # the newest message stays, whatever its size
+    lifted_at = chat.window_lifted_at or 0
+    if lifted := transcript.position(lifted_at + 1) if mark <= lifted_at <= newest else 0:
+        start = max(start, min(jumps.earliest_fitting(lifted, limit), lifted - 1))
+    while (end := jumps.overflow(start, limit)) <= count:
+        if (
+            landing := max(jumps.landing(start, end), start + 1)
+        ) >= count:  # the newest stays, whatever its size
             break
-        start, limit = max(landing, start + 1), room
+        start, limit = landing, room
+    if chat.mode == "game" and jumps.scene_start(start, count) > lifted:  # only the open scene is live
+        start = max(start, min(jumps.scene_start(start, count), jumps.with_tail(count)))
     return mark if start == marked else int(transcript.numbers[start])
+
+
+class _Jumps:
+    """Where a full window lands. Positions count messages, and an `end` is just past the newest."""
+
+    def __init__(self, chronicle: Chronicle, summarised: Mask, room: int) -> None:
+        transcript, self._room, self._tail = chronicle.transcript, room, max(chronicle.chat.settings.tail, 1)
+        sizes = transcript.columns["size"] * (
+            transcript.columns["live"] & ~transcript.columns["pinned"] & ~summarised
+        )
+        self._before = np.concatenate([[0], np.cumsum(sizes)])  # the tokens before each position
+        self._counted = np.flatnonzero(sizes)
+        scenes = chronicle.scenes if chronicle.chat.has_scenes else []
+        self._starts = np.searchsorted(transcript.numbers, [last + 1 for _, last in scenes]).tolist()
+        # A recap that has gone stale still counts, or an old edit would move every jump since.
+        waiting = [first for first, last in scenes if (first, last) not in chronicle.recaps]
+        self._unrecapped = np.searchsorted(transcript.numbers, waiting).tolist()
+
+    def overflow(self, start: int, tokens: int) -> int:
+        return int(np.searchsorted(self._before, self._before[start] + tokens, side="right"))
+
+    def earliest_fitting(self, end: int, tokens: int) -> int:
+        return int(np.searchsorted(self._before, self._before[end] - tokens))
+
+    def with_tail(self, end: int) -> int:
+        kept = max(int(np.searchsorted(self._counted, end)) - self._tail, 0)
+        return max(
+            int(self._counted[kept]) if len(self._counted) else 0, self.earliest_fitting(end, self._room)
+        )
+
+    def scene_start(self, earliest: int, end: int) -> int:
+        """The start of the newest scene, or of an earlier one that has no recap to stand for it yet."""
+        newest = (
+            self._starts[bisect_left(self._starts, end) - 1] if self._starts and self._starts[0] < end else 0
+        )
+        return min([newest, *self._unrecapped[(at := bisect_left(self._unrecapped, earliest)) : at + 1]])
+
+    def landing(self, start: int, end: int) -> int:
+        """On a scene's start, or if the newest scene is too large for that, halfway."""
+        earliest = max(start + 1, self.earliest_fitting(end, self._room))
+        scene = self.scene_start(earliest, end)
+        return min(
+            scene if scene >= earliest else self.earliest_fitting(end, self._room // 2),
+            self.with_tail(end),
+            end - 1,
+        )

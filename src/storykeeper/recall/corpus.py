@@ -25,7 +25,7 @@ class _Part:
         passages = self.index.passages
         positions = np.searchsorted(self.transcript.numbers, passages["number"])
         # A passage past the end of a shortened transcript lands on the appended False.
-        seen = np.append(self.transcript.seen_by(reader), False)[positions]
+        seen = np.append(snapshot.chronicle.remembered_by(reader), False)[positions]
         self.passages, self.positions = passages[seen], positions[seen]
         self._row_of_slot = np.full(self.index.slots, -1)
         self._row_of_slot[self.passages["slot"]] = np.arange(len(self.passages))
@@ -47,17 +47,17 @@ class Corpus:
     def __init__(self, story: Sequence[Snapshot], reader: Reader, mark: Mark = lambda text, _: text) -> None:
         self.mark = mark
         self.chat, self.reader = story[-1].chat, reader
-        self.chats = {snapshot.chat.id: snapshot.chat for snapshot in story}
+        self.chronicles = {snapshot.chat.id: snapshot.chronicle for snapshot in story}
         self._parts = [_Part(snapshot, reader) for snapshot in story]
         self.passages = np.concatenate([part.passages for part in self._parts])
         self.part = np.repeat(np.arange(len(story)), [len(part.passages) for part in self._parts])
-        self._positions = np.concatenate([part.positions for part in self._parts])
+        self.positions = np.concatenate([part.positions for part in self._parts])
 
     def __len__(self) -> int:
         return len(self.passages)
 
     def message(self, row: int) -> Message:
-        return self._parts[int(self.part[row])].transcript.messages[int(self._positions[row])]
+        return self._parts[int(self.part[row])].transcript.messages[int(self.positions[row])]
 
     def rows_of(self, chat_id: str, number: int) -> range:
         """The passages of one message; none if the reader may not remember it."""

@@ -7,9 +7,8 @@ from itertools import groupby
 from storykeeper.recall.corpus import Corpus
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.quoting import defused
-from storykeeper.story.ranges import spelled
+from storykeeper.story.ranges import runs, spelled
 from storykeeper.story.text import estimate_tokens
-from storykeeper.story.visibility import secrecy_note
 
 _GAP = "[…]"
 _MOST_MISSES = 20
@@ -43,6 +42,14 @@ def _size(corpus: Corpus, rows: range) -> int:
     return estimate_tokens(text(corpus, rows)) + 1 if rows else 0
 
 
+def size(corpus: Corpus, rows: Iterable[int]) -> int:
+    return sum(_size(corpus, run) for run in _runs(rows))
+
+
+def _runs(rows: Iterable[int]) -> list[range]:
+    return [range(first, last + 1) for first, last in runs(rows)]
+
+
 def messages(corpus: Corpus, rows: Iterable[int]) -> list[Message]:
     """The messages that hold these passages, with any text that was not chosen left out."""
     by_message = groupby(sorted(rows), lambda row: (corpus.part[row], corpus.passages["number"][row]))
@@ -61,11 +68,10 @@ def _excerpt(corpus: Corpus, rows: Sequence[int]) -> Message:
 
 
 def text(corpus: Corpus, rows: Iterable[int]) -> str:
-    runs = groupby(enumerate(sorted(rows)), lambda pair: pair[1] - pair[0])
     zone = corpus.chat.settings.zone
     blocks = []
-    for _, run in runs:
-        shown = messages(corpus, (row for _, row in run))
+    for run in _runs(rows):
+        shown = messages(corpus, run)
         for (chat_id, day), group in groupby(shown, lambda m: (m.chat, m.at.astimezone(zone).date())):
             together = list(group)
             earlier = "" if chat_id == corpus.chat.id else " of an earlier chat"
@@ -74,8 +80,13 @@ def text(corpus: Corpus, rows: Iterable[int]) -> str:
     return "\n\n".join(blocks)
 
 
+def lines(corpus: Corpus, rows: Iterable[int]) -> list[str]:
+    """For under a heading of the caller's. Their numbers show where messages are skipped."""
+    return [_line(corpus, message) for message in messages(corpus, rows)]
+
+
 def _line(corpus: Corpus, message: Message) -> str:
-    note = secrecy_note(corpus.chats[message.chat], corpus.reader, message)
+    note = corpus.chronicles[message.chat].secrecy_note(corpus.reader, message.number)
     preset = corpus.chat.settings.preset
     label = defused(f"{message.speaker}{f' ({note})' if note else ''}", preset)
     return f"#{message.number} {label}: {corpus.mark(defused(message.text, preset), message)}"

@@ -30,6 +30,7 @@ class Matches:
     rows: Sequence[int] = ()  # best first
     fallbacks: tuple[str, ...] = ()
     vectors: Vectors | None = None  # the query's
+    unknown_cues: frozenset[int] = frozenset()  # its rare terms that no passage has
 
 
 def recall(corpus: Corpus, text: str, meaning: Meaning, budget: int) -> Recalled:
@@ -44,10 +45,9 @@ def search(corpus: Corpus, text: str, context: str, meaning: Meaning, wanted: Ma
         return Matches()
     asked = query.parse(text, context, corpus)
     vectors, fallbacks = _vectors(corpus, asked.texts, meaning, wanted)
-    best = ranking.ranked(signals.gather(corpus, asked, vectors, wanted), wanted)
-    return Matches(
-        [row for row in dict.fromkeys(_with_context(corpus, best)) if wanted[row]], fallbacks, vectors
-    )
+    evidence = signals.gather(corpus, asked, vectors, wanted)
+    rows = dict.fromkeys(_with_context(corpus, ranking.ranked(evidence, wanted)))
+    return Matches([row for row in rows if wanted[row]], fallbacks, vectors, evidence.unknown_cues)
 
 
 def _vectors(
@@ -71,8 +71,13 @@ def _with_context(corpus: Corpus, best: Iterable[int]) -> Iterator[int]:
     for place, row in enumerate(best):
         yield row
         if place < _GIVEN_CONTEXT:
-            message = corpus.message(row)
-            own = corpus.rows_of(message.chat, message.number)
-            span = own if len(own) <= _MOST_PASSAGES_OF_A_WHOLE_MESSAGE else range(row, row + 1)
+            span = whole_message(corpus, row)
             yield from span
             yield from (near for near in (span.start - 1, span.stop) if 0 <= near < len(corpus))
+
+
+def whole_message(corpus: Corpus, row: int) -> range:
+    """All the passages of a passage's message, unless it is a long one."""
+    message = corpus.message(row)
+    own = corpus.rows_of(message.chat, message.number)
+    return own if len(own) <= _MOST_PASSAGES_OF_A_WHOLE_MESSAGE else range(row, row + 1)

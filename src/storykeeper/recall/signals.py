@@ -31,6 +31,7 @@ class Evidence:
     cued: Mask  # whether it has a word of the query that is rare, or the date that is all the query asks
     familiarity: float  # the share of the query that the story holds anywhere
     strangeness: float  # the weight of the query's rarest word that the story never uses
+    unknown_cues: frozenset[int]
 
 
 def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) -> Evidence:
@@ -65,7 +66,10 @@ def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) 
     familiarity = sum(t.weight**3 for t in asked if t in counts) / max(sum(t.weight**3 for t in asked), 1e-9)
     strangeness = max((term.weight for term in asked if term not in counts), default=0)
     likeness = np.where(compared, likeness, np.nan)
-    return Evidence(signals, likeness, _coverage(corpus, query, counts), cued, familiarity, strangeness)
+    unknown = frozenset(term.id for term in asked if term.cue and term not in counts)
+    return Evidence(
+        signals, likeness, _coverage(corpus, query, counts), cued, familiarity, strangeness, unknown
+    )
 
 
 def _by_words(corpus: Corpus, counts: _Counts) -> dict[str, Scores]:

@@ -4,9 +4,10 @@ import threading
 from dataclasses import dataclass, replace
 
 from storykeeper.recall.index import Index
-from storykeeper.store import changes, chats, messages, passages
+from storykeeper.store import changes, chats, messages, passages, scenes, summaries
 from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.transcript import Transcript
 
 _CHATS_KEPT = 16
@@ -14,15 +15,19 @@ _CHATS_KEPT = 16
 
 @dataclass(frozen=True)
 class Snapshot:
-    transcript: Transcript
+    chronicle: Chronicle
     index: Index
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.chronicle.transcript
 
     @property
     def chat(self) -> ChatInfo:
         return self.transcript.chat
 
     def before(self, number: int) -> "Snapshot":
-        return replace(self, transcript=self.transcript.before(number))
+        return replace(self, chronicle=self.chronicle.before(number))
 
 
 class Snapshots:
@@ -51,12 +56,24 @@ class Snapshots:
             and held.index.model == model
             and not held.index.wasteful
         ):
-            transcript, index = replace(held.transcript, chat=chat), held.index
-            touched = changes.touched_since(db, chat_id, held.chat.revision)
+            if held.chat == chat:
+                self._held[chat_id] = held
+                return held
+            chronicle, index, revision = held.chronicle, held.index, held.chat.revision
+            touched = changes.touched_since(db, chat_id, revision)
         else:
-            transcript, index, touched = Transcript(chat), Index(model), [(1, changes.LAST_NUMBER)]
+            chronicle, index, revision = Chronicle(Transcript(chat)), Index(model), -1
+            touched = [(1, changes.LAST_NUMBER)]
+        transcript, ends, stored = (
+            replace(chronicle.transcript, chat=chat),
+            chronicle.ends,
+            chronicle.summaries,
+        )
         for first, last in touched:
             transcript = transcript.patched(first, last, messages.load(db, chat_id, first, last))
             index = index.patched(first, last, passages.load(db, chat_id, first, last, model))
-        self._held[chat_id] = Snapshot(transcript, index)
+        if revision < 0 or changes.happened_since(db, chat_id, revision, "summaries"):
+            ends = [end for end in scenes.ends(db, chat_id) if end.by != "undone"]
+            stored = summaries.refreshed(db, chat_id, stored, revision)
+        self._held[chat_id] = Snapshot(Chronicle(transcript, ends, stored), index)
         return self._held[chat_id]

@@ -1,6 +1,7 @@
 """The log of which messages each write touched."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from sqlalchemy import exists, insert, select, update
 
@@ -12,12 +13,25 @@ LAST_NUMBER = 2**31 - 1
 _MOST_RANGES = 20
 
 
-def log(db: Db, chat_id: str, first: int = 0, last: int = 0, *, affects_story: bool = True) -> None:
-    """Record a write. With no range, it touched the chat's cast or settings and no message."""
+Topic = Literal["", "summaries", "erasure"]
+
+
+def log(
+    db: Db, chat_id: str, first: int = 0, last: int = 0, *, affects_story: bool = True, topic: Topic = ""
+) -> int:
+    """Record a write, and give its revision. With no range, it touched no message."""
     bump = update(chats).where(chats.c.id == chat_id).values(revision=chats.c.revision + 1)
     revision = db.execute(bump.returning(chats.c.revision)).scalar_one()
     row = {"revision": revision, "first": first, "last": last, "affects_story": affects_story}
-    db.execute(insert(changes), {"chat_id": chat_id, **row})
+    db.execute(insert(changes), {"chat_id": chat_id, "topic": topic, **row})
+    return int(revision)
+
+
+def happened_since(db: Db, chat_id: str, revision: int, topic: Topic) -> bool:
+    later = exists().where(
+        changes.c.chat_id == chat_id, changes.c.revision > revision, changes.c.topic == topic
+    )
+    return bool(db.scalar(select(later)))
 
 
 def touched_since(db: Db, chat_id: str, revision: int) -> list[Range]:

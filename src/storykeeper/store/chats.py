@@ -68,6 +68,8 @@ def load(db: Db, chat_id: str) -> ChatInfo:
         **row._mapping,
         "settings": Settings.model_validate(row.settings),
         "created_at": datetime.fromtimestamp(row.created_at, UTC),
+        "scanned": tuple((first, last) for first, last in row.scanned),
+        "announced": tuple(row.announced),
         "members": tuple(
             Member(characters.from_row(m), **{name: getattr(m, name) for name in _MEMBER_FIELDS})
             for m in cast
@@ -82,6 +84,14 @@ def lineage(db: Db, chat_id: str) -> list[ChatInfo]:
     while earlier := story[0].predecessor_id:
         story.insert(0, load(db, earlier))
     return story
+
+
+def with_sequels(db: Db, chat_id: str) -> list[str]:
+    """A chat and all that follow from it, each after its predecessor."""
+    found = [chat_id]
+    for each in found:
+        found += db.scalars(select(chats.c.id).where(chats.c.predecessor_id == each)).all()
+    return found
 
 
 def _values(chat: ChatInfo) -> dict[str, Any]:
@@ -133,6 +143,8 @@ def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> No
         tables.passages,
         tables.unspotted,
         tables.breaks,
+        tables.scene_ends,
+        tables.summaries,
     )
     for table in copied:
         columns = [literal(target_id) if column.name == "chat_id" else column for column in table.c]

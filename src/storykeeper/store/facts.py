@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, and_, delete, func, insert, or_, select, update
 
-from storykeeper.store import changes
+from storykeeper.store import changes, scenes
 from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.database import Db
 from storykeeper.store.tables import breaks, characters, facts, messages, unspotted, versions
@@ -144,8 +144,20 @@ def breaks_of(db: Db, chat_ids: Sequence[str]) -> list[Break]:
     rows = db.execute(
         select(breaks).where(breaks.c.chat_id.in_(chat_ids)).order_by(breaks.c.number, breaks.c.at)
     )
+    # Of the many ends of scenes, only the first two after a scene's fact can be what ends it.
+    said = db.execute(
+        select(_f.chat_id, _f.number).where(_f.chat_id.in_(chat_ids), _f.scope == Scope.SCENE).distinct()
+    )
     return [
-        Break(r.chat_id, r.number, datetime.fromtimestamp(r.at, UTC), Scope(r.scope), r.name) for r in rows
+        *(
+            Break(r.chat_id, r.number, datetime.fromtimestamp(r.at, UTC), Scope(r.scope), r.name)
+            for r in rows
+        ),
+        *(
+            Break(chat, end.number, end.at, Scope.SCENE)
+            for chat, number in said.all()
+            for end in scenes.next_ends(db, chat, number)
+        ),
     ]
 
 

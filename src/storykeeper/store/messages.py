@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, and_, delete, func, insert, select, update
 
 from storykeeper.errors import NotFound
-from storykeeper.store import changes, facts, passages, replies
+from storykeeper.store import changes, facts, passages, replies, scenes
 from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
@@ -116,6 +116,8 @@ def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
 def rewrite(db: Db, chat_id: str, message: MessageRecord) -> Message:
     """Store a message's new state. This is the one way that a stored message changes."""
     number = message.number
+    if message.versions[message.active].text != one(db, chat_id, number).text:
+        _reconsider_scene_end(db, chat_id, number)
     db.execute(
         update(messages)
         .where(_within(messages, chat_id, number, number))
@@ -139,12 +141,20 @@ def set_forgotten(db: Db, chat_id: str, first: int, last: int, forgotten: bool) 
 
 def remove(db: Db, chat_id: str, number: int) -> None:
     one(db, chat_id, number)
+    _reconsider_scene_end(db, chat_id, number)
     replies.drop_requests_quoting(db, chat_id, number)
     if facts.of_chat(db, chat_id, number):
         replies.drop_every_request(db)
     facts.release(db, chat_id, number)
     db.execute(delete(messages).where(_within(messages, chat_id, number, number)))
     changes.log(db, chat_id, number, number)
+
+
+def _reconsider_scene_end(db: Db, chat_id: str, number: int) -> None:
+    """A newest message that is swiped away may have been all that ended the scene before it."""
+    if number == newest_number(db, chat_id):
+        scenes.remove_detected(db, chat_id, number - 1, number)
+        scenes.set_scanned(db, chat_id, (number, LAST_NUMBER), False)
 
 
 def reassign(db: Db, chat_id: str, old_id: str, new_id: str) -> None:

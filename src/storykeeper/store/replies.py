@@ -46,12 +46,17 @@ def drop_requests_quoting(db: Db, chat_id: str, number: int | None = None) -> No
     for owner, sequence, report in saved:
         quoted = [(owner, first, last) for first, last in report["live"]]
         quoted += [(quote["chat"], quote["number"], quote["number"]) for quote in report["recalled"]]
+        quoted += [(span["chat"], span["first"], span["last"]) for span in report["summarised"]]
         if any(
             chat == chat_id and (number is None or first <= number <= last) for chat, first, last in quoted
         ):
             db.execute(
                 update(replies).where(_r.chat_id == owner, _r.sequence == sequence).values(request=None)
             )
+
+
+def drop_requests_of(db: Db, chat_id: str) -> None:
+    db.execute(update(replies).where(_r.chat_id == chat_id, _r.request.is_not(None)).values(request=None))
 
 
 def drop_every_request(db: Db) -> None:

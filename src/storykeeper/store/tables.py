@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     Double,
@@ -82,6 +83,8 @@ chats = Table(
     Column("window_lifted_at", Integer),
     _required("next_number", Integer),
     _required("imported_through", Integer),
+    _required("scanned", JSON),
+    _required("announced", JSON),
     _required("upkeep", Text),
     _required("revision", Integer),
     _required("token_scale", Double),
@@ -166,7 +169,41 @@ breaks = Table(
     _required("name", Text),
 )
 
-# --- What is derived from it ---
+# --- Partly the user's and partly derived. Each row says which, and upkeep changes only its own ---
+
+scene_ends = Table(
+    "scene_ends",
+    metadata,
+    _chat_key(),
+    _key("number", Integer),
+    _required("at", Double),
+    _required("by", Text),
+    Column("asked_about", BigInteger),
+    Column("present", _OPTIONAL_JSON),
+)
+
+summaries = Table(
+    "summaries",
+    metadata,
+    _chat_key(),
+    _key("id", Text),
+    _required("number", Integer),  # the last of this chat's messages that it tells of
+    _required("uses_facts", Boolean),
+    _required("revision", Integer),
+    _required("body", Text),  # JSON
+)
+
+# --- What is derived ---
+
+# A helper's answers towards a summary that takes several requests, so that none is paid for twice.
+drafts = Table(
+    "drafts",
+    metadata,
+    _chat_key(),
+    _key("summary_id", Text),
+    _key("request", Text),  # a fingerprint
+    _required("text", Text),
+)
 
 # Messages that the helper has yet to read for corrections.
 unspotted = Table("unspotted", metadata, *_of_message())
@@ -180,6 +217,7 @@ changes = Table(
     _required("first", Integer),
     _required("last", Integer),
     _required("affects_story", Boolean),
+    _required("topic", Text),
 )
 
 passages = Table(

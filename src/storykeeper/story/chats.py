@@ -1,5 +1,6 @@
 """A chat's own details, and the whole of one as it travels through a file."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -8,13 +9,19 @@ from storykeeper.errors import NotFound
 from storykeeper.story.cards import Lorebook
 from storykeeper.story.cast import Member, find_character
 from storykeeper.story.facts import Break, Fact
-from storykeeper.story.messages import EVERYONE, Audience, Role, Version
-from storykeeper.story.settings import Settings
+from storykeeper.story.messages import EVERYONE, Audience, Message, Role, Version
+from storykeeper.story.ranges import Range
+from storykeeper.story.settings import DEFAULT_PRESET, GAME_PRESET, Preset, Settings
+from storykeeper.story.summaries import SceneEnd, SummaryRecord
 
 Mode = Literal["roleplay", "conversation", "game"]
-UpkeepState = Literal["idle", "preparing", "paused"]
+UpkeepState = Literal[
+    "idle", "preparing", "working", "paused"
+]  # "working" is on something narrower than prepare
 
 MAX_NUMBER = 10**9
+# In `extra`, this key marks a chat that holds imported memories. It is true until they have an audience.
+UNASSIGNED = "storykeeper_unassigned"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +41,8 @@ class ChatInfo:
     window_lifted_at: int | None = None
     next_number: int = 1
     imported_through: int = 0  # imported history, on which no reply may start paid work
+    scanned: tuple[Range, ...] = ()  # the messages that have been read for scene ends
+    announced: tuple[str, ...] = ()  # fingerprints of the problems that the user has been told of
     upkeep: UpkeepState = "idle"
     revision: int = 0
     token_scale: float = 1.0  # the model's count of tokens over our estimate
@@ -45,8 +54,35 @@ class ChatInfo:
         return [member for member in self.members if member.character.kind == "character"]
 
     @property
+    def players(self) -> list[Member]:
+        """The characters from whom something can be kept."""
+        return [member for member in self.characters if member.id != self.narrator_id]
+
+    @property
+    def has_scenes(self) -> bool:
+        return self.settings.scenes and self.mode != "conversation"
+
+    @property
+    def preset(self) -> Preset:
+        chosen = self.settings.preset
+        return GAME_PRESET if self.mode == "game" and chosen == DEFAULT_PRESET else chosen
+
+    @property
     def user(self) -> Member:
         return next(member for member in self.members if member.id == self.user_id)
+
+    def is_merged_reply(self, message: Message) -> bool:
+        """Whether one request wrote a message for the whole cast."""
+        return message.role == "character" and all(m.id != message.speaker_id for m in self.characters)
+
+    def known_only_to(self, ids: Collection[str]) -> str:
+        """A label for something that these members know, or nothing if every player does."""
+        knowing = [member.name for member in self.players if member.id in ids]
+        return (
+            ""
+            if len(knowing) == len(self.players)
+            else f"known only to {', '.join(knowing) or 'the narrator'}"
+        )
 
     def find(self, name: str) -> Member | None:
         """The member with this name or id. The user outranks a character, and a character a voice."""
@@ -99,3 +135,5 @@ class ChatRecord:
     vectors: tuple[StoredVector, ...] = ()
     facts: tuple[Fact, ...] = ()
     breaks: tuple[Break, ...] = ()
+    ends: tuple[SceneEnd, ...] = ()
+    summaries: tuple[SummaryRecord, ...] = ()

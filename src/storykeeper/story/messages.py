@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from storykeeper.story.text import estimate_tokens
+from storykeeper.story.text import estimate_tokens, fingerprint
 
 Role = Literal["user", "character", "narration"]
 
 # What a provider adds around each message, and a speaker's label.
 MESSAGE_OVERHEAD = 6
+
+DIGESTS = 2**52  # small enough for any JSON reader
 
 THINK_OPEN, THINK_CLOSE = "<think>", "</think>"
 
@@ -25,6 +27,10 @@ class Audience:
     hidden_from: frozenset[str] = frozenset()
     whisper_to: frozenset[str] | None = None
     off_record: bool = False  # a note for the user alone, which reaches no model
+
+    @property
+    def is_restricted(self) -> bool:
+        return bool(self.hidden_from) or self.whisper_to is not None
 
 
 EVERYONE = Audience()
@@ -75,6 +81,15 @@ def memorable_text(content: Message | Version) -> str:
     """What memory may draw on: the words and attached documents, without reasoning or images."""
     documents = [f"[{a.name}]\n{a.text}" for a in content.attachments if a.kind == "text" and a.text]
     return "\n\n".join([_INLINE_IMAGE.sub("", content.text), *documents]).strip()
+
+
+def digest(message: Message) -> int:
+    """A number that changes with a message's wording, and is 0 if no summary may draw on it.
+
+    The digest of several messages is the sum of theirs, so any range can be checked in constant time.
+    """
+    text = "" if message.forgotten or message.audience.off_record else memorable_text(message)
+    return int(fingerprint(str(message.number), text), 16) % DIGESTS if text else 0
 
 
 def live_text(message: Message) -> str:

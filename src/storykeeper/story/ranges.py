@@ -26,3 +26,18 @@ def covers(ranges: Iterable[Range], number: int) -> bool:
 
 def spelled(first: int, last: int) -> str:
     return f"message {first}" if first == last else f"messages {first}–{last}"
+
+
+def without(span: Range, removed: Iterable[Range]) -> list[Range]:
+    """What is left of a range."""
+    first, last = span
+    left = []
+    for start, end in merged(removed):
+        if start > first:
+            left.append((first, min(start - 1, last)))
+        first = max(first, end + 1)
+    return [(start, end) for start, end in [*left, (first, last)] if start <= end]
+
+
+def overlap(one: Range, other: Range) -> bool:
+    return one[0] <= other[1] and other[0] <= one[1]

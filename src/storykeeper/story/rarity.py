@@ -1,7 +1,7 @@
 """How rare a word is in its language. A young story is too small to tell "obsidian" from "door"."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -23,6 +23,7 @@ def _frequencies(language: str) -> dict[str, float]:
     return wordfreq.get_frequency_dict(language, "small")
 
 
+@lru_cache(maxsize=100_000)
 def rarity(word: str) -> float:
     """From 0 for the commonest words to 1 for rare and invented ones."""
     word = fold(word).replace("’", "'").removesuffix("'s")

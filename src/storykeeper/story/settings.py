@@ -93,6 +93,12 @@ class Preset(Options):
     sections: tuple[Section, ...] = Field(tuple(Section(marker=m) for m in _DEFAULT_ORDER), max_length=200)
 
 
+# A game's recaps change with every scene, so they follow the history.
+_GAME_ORDER: list[Marker] = [marker for marker in _DEFAULT_ORDER if marker != "chat_summary"]
+_GAME_ORDER.insert(_GAME_ORDER.index("history") + 1, "chat_summary")
+DEFAULT_PRESET, GAME_PRESET = Preset(), Preset(sections=tuple(Section(marker=m) for m in _GAME_ORDER))
+
+
 class Settings(Options):
     connection: str | None = Field(
         None, description="The connection that writes replies, if not the default."
@@ -108,12 +114,33 @@ class Settings(Options):
     )
     lore_budget: int = Field(2_000, ge=0, description="Tokens for lorebook entries within a prompt.")
     max_reply: int = Field(1_024, ge=1, le=1_000_000, description="The most tokens in a reply.")
-    tail: int = Field(
-        10, ge=0, description="Newest messages that stay when the live window jumps, if they fit."
-    )
+    tail: int = Field(10, ge=0, description="Newest messages that always stay word for word, if they fit.")
     recall: bool = Field(True, description="Whether recalled messages enter the prompt.")
     embeddings: str | None = Field(
         None, description="builtin, multilingual, none or a connection's name, if not the default."
+    )
+    scenes: bool = Field(True, description="Whether a role-play or game is cut into scenes with recaps.")
+    scene_interval: int = Field(5, ge=1, le=200, description="New messages between checks for a scene's end.")
+    scan_history_with: Literal["helper", "chat"] = Field(
+        "helper", description="The model that looks for scenes in imported history."
+    )
+    max_scenes: int = Field(
+        3, ge=0, le=50, description="The most scenes recalled for a reply; 0 recalls nothing."
+    )
+    excerpt_min: int = Field(3, ge=0, le=50, description="The fewest messages quoted from a recalled scene.")
+    excerpt_max: int = Field(5, ge=0, le=50, description="The most messages in that excerpt.")
+    auto_summary: bool = Field(
+        False, description="With scenes off, whether summary entries are written unasked."
+    )
+    summary_interval: int = Field(5, ge=1, le=200, description="The user's messages in each automatic entry.")
+    hide_summarised: bool = Field(
+        False, description="Whether messages that an entry covers leave the prompt."
+    )
+    rollover_hour: int = Field(4, ge=0, le=11, description="The hour at which a conversation's day begins.")
+    review: bool = Field(False, description="Whether generated summaries wait for approval.")
+    max_output: int = Field(4_096, ge=1, le=32_768, description="The most tokens in a helper's summary.")
+    split_replies: bool = Field(
+        True, description="In a group with scenes, whether a reply is saved in parts at its break lines."
     )
     group_replies: Literal["one-by-one", "merged"] = Field(
         "one-by-one", description="A request for each character, or one that voices them all."
@@ -127,7 +154,9 @@ class Settings(Options):
     authors_note_depth: int = Field(4, ge=0, description="How many messages follow the author's note.")
     samplers: dict[str, JsonValue] = Field({}, description="Sent with each request, such as temperature.")
     time_zone: str = Field("UTC", description="The zone in which dates are shown and understood.")
-    preset: Preset = Field(Preset(), description="The order, roles and wrapping of a prompt's sections.")
+    preset: Preset = Field(
+        DEFAULT_PRESET, description="The order, roles and wrapping of a prompt's sections."
+    )
 
     @field_validator("time_zone")
     @classmethod
@@ -152,6 +181,12 @@ class Settings(Options):
                 f"memory_budget ({self.memory_budget:,}) must be less than max_context "
                 f"({self.max_context:,}); set both at once"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _excerpts_have_a_size(self) -> Self:
+        if self.excerpt_min > self.excerpt_max:
+            raise ValueError("excerpt_min cannot be more than excerpt_max; set both at once")
         return self
 
     @property

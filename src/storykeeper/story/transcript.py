@@ -1,21 +1,28 @@
 """A chat's messages in memory, with columns that answer questions about all of them at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from storykeeper.errors import NotFound
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.messages import Audience, Message, live_size
+from storykeeper.story.messages import DIGESTS, Audience, Message, digest, live_size
+from storykeeper.story.ranges import Range
 from storykeeper.story.visibility import Reader, visible_from
 
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 
 _COLUMNS = np.dtype(
-    [("number", "i8"), ("size", "i8"), ("kind", "i8"), ("at", "f8"), ("live", "?"), ("pinned", "?")]
+    [
+        *((name, "i8") for name in ("number", "size", "kind", "digest")),
+        ("at", "f8"),
+        ("live", "?"),
+        ("pinned", "?"),
+    ]
 )
 
 
@@ -26,12 +33,18 @@ class Transcript:
     chat: ChatInfo
     messages: Sequence[Message] = ()
     columns: NDArray[np.void] = field(default_factory=lambda: np.empty(0, _COLUMNS))
-    # One message for each pair of speaker and audience; the "kind" column points in here.
+    # One message for each combination of speaker, role and audience; the "kind" column points in here.
     kinds: Sequence[Message] = ()
 
-    @property
+    @cached_property
     def numbers(self) -> Ints:
-        return self.columns["number"]
+        return np.ascontiguousarray(self.columns["number"])  # or each search would copy it
+
+    @cached_property
+    def memorable(self) -> Mask:
+        """The messages that a summary may draw on."""
+        memorable: Mask = self.columns["digest"] != 0
+        return memorable
 
     def position(self, number: int) -> int:
         """How many messages come before this number."""
@@ -55,8 +68,42 @@ class Transcript:
         return seen
 
     def spoken_by(self, speaker_ids: Sequence[str]) -> Mask:
-        theirs = [i for i, kind in enumerate(self.kinds) if kind.speaker_id in speaker_ids]
-        return np.isin(self.columns["kind"], theirs)
+        return self.where(lambda message: message.speaker_id in speaker_ids)
+
+    def where(self, test: Callable[[Message], bool]) -> Mask:
+        """The messages that pass a test of their speaker or audience."""
+        return np.array([test(kind) for kind in self.kinds], bool)[self.columns["kind"]]
+
+    def span(self, first: int, last: int) -> slice:
+        return slice(self.position(first), self.position(last + 1))
+
+    def within(self, ranges: Sequence[Range]) -> Mask:
+        starts, ends = self._bounds(ranges)
+        size = len(self.messages) + 1
+        depth: Ints = np.cumsum(np.bincount(starts, minlength=size) - np.bincount(ends, minlength=size))
+        return depth[:-1] > 0
+
+    def ranges(self, mask: Mask) -> tuple[Range, ...]:
+        """The fewest ranges that hold these messages and no others."""
+        edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+        return tuple(
+            zip(self.numbers[edges[::2]].tolist(), self.numbers[edges[1::2] - 1].tolist(), strict=True)
+        )
+
+    def totals(self, values: Mask | Ints, ranges: Sequence[Range]) -> Ints:
+        """The sum of a column over each range."""
+        starts, ends = self._bounds(ranges)
+        running = np.concatenate([[0], np.cumsum(values, dtype=np.int64)])
+        sums: Ints = running[ends] - running[starts]
+        return sums
+
+    def digests(self, ranges: Sequence[Range]) -> Ints:
+        return self.totals(self.columns["digest"], ranges) % DIGESTS  # a sum that overflows keeps these bits
+
+    def _bounds(self, ranges: Sequence[Range]) -> tuple[Ints, Ints]:
+        firsts, lasts = np.array(ranges, np.int64).reshape(-1, 2).T
+        starts = np.searchsorted(self.numbers, firsts)
+        return starts, np.maximum(starts, np.searchsorted(self.numbers, lasts, side="right"))
 
     def picked(self, mask: Mask, *, newest: int | None = None) -> list[Message]:
         positions: list[int] = np.flatnonzero(mask)[-newest if newest else 0 :].tolist()
@@ -65,14 +112,16 @@ class Transcript:
     def patched(self, first: int, last: int, messages: Sequence[Message]) -> "Transcript":
         """This transcript with these messages in place of the numbers from `first` to `last`."""
         kinds = list(self.kinds)
-        known: dict[tuple[str, Audience], int] = {(k.speaker_id, k.audience): i for i, k in enumerate(kinds)}
+        known: dict[tuple[str, str, Audience], int] = {
+            (k.speaker_id, k.role, k.audience): i for i, k in enumerate(kinds)
+        }
         rows = []
         for m in messages:
-            kind = known.setdefault((m.speaker_id, m.audience), len(kinds))
+            kind = known.setdefault((m.speaker_id, m.role, m.audience), len(kinds))
             if kind == len(kinds):
                 kinds.append(m)
             live = not m.audience.off_record and (m.pinned or not m.archived)
-            rows.append((m.number, live_size(m), kind, m.at.timestamp(), live, m.pinned))
+            rows.append((m.number, live_size(m), kind, digest(m), m.at.timestamp(), live, m.pinned))
         start, end = self.position(first), self.position(last + 1)
         return replace(
             self,

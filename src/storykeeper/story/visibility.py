@@ -6,7 +6,7 @@ from enum import Enum, auto
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact
-from storykeeper.story.messages import Message
+from storykeeper.story.messages import Audience, Message
 
 NEVER = 2**62
 
@@ -56,6 +56,8 @@ def visible_from(chat: ChatInfo, reader: Reader, message: Message) -> int:
         return 0
     members = [m for m in chat.members if m.id in reader.ids and m.id != chat.narrator_id]
     starts = {_Access.NONE: NEVER, _Access.ALWAYS: 0}
+    if chat.mode == "game":  # a game master was there from the start
+        starts[_Access.IF_PRESENT] = 0
     return min((starts.get(_access(m, message), m.knows_from) for m in members), default=NEVER)
 
 
@@ -77,12 +79,12 @@ def knows(chat: ChatInfo, reader: Reader, fact: Fact, *, in_this_story: bool = T
 
 def secrecy_note(chat: ChatInfo, reader: Reader, message: Message) -> str:
     """A label telling the model that not everyone knows this message, or nothing if all do."""
-    audience = message.audience
-    restricted = audience.hidden_from or audience.whisper_to is not None
-    if not restricted and len(reader.ids) < 2:
+    if not message.audience.is_restricted and len(reader.ids) < 2:
         return ""
-    players = [member for member in chat.characters if member.id != chat.narrator_id]
-    knowing = [member.name for member in players if sees(chat, Reader((member.id,)), message)]
-    if len(knowing) == len(players):
-        return ""
-    return f"known only to {', '.join(knowing) or 'the narrator'}"
+    return chat.known_only_to([m.id for m in chat.players if sees(chat, Reader((m.id,)), message)])
+
+
+def admits(chat: ChatInfo, audience: Audience, member_id: str) -> bool:
+    """Whether a member is among those that the user wrote something for."""
+    chosen = audience.whisper_to is None or member_id in audience.whisper_to
+    return member_id == chat.narrator_id or (chosen and member_id not in audience.hidden_from)

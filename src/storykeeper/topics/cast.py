@@ -66,6 +66,8 @@ class Cast:
     def set_narrator(self, name: str | None) -> None:
         """Choose the one character who sees everything."""
         with self._engine.changing(self._chat_id) as (db, chat):
+            if name and chat.mode == "game":
+                raise InvalidInput("A game has no narrator: its game master already reads every memory.")
             chats.change(db, chat.id, narrator_id=chat.member(name).id if name else None)
 
     def _change(self, name: str, **values: Any) -> Member:

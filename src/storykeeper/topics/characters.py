@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.store import characters, chats, facts, messages
+from storykeeper.store import characters, chats, facts, messages, scenes, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Character, find_character
+from storykeeper.story.summaries import recast_ids, recast_summary
 from storykeeper.story.text import clean_name
 from storykeeper.topics.engine import Engine
 
@@ -79,3 +80,10 @@ def _hand_over(db: Db, chat_id: str, merged: Character, survivor: Character) -> 
         narrator_id=survivor.id if chat.narrator_id == merged.id else chat.narrator_id,
     )
     messages.reassign(db, chat_id, merged.id, survivor.id)
+    cast = {merged.id: survivor.id}
+    summaries.put(db, chat_id, *(recast_summary(each, cast) for each in summaries.load(db, chat_id)))
+    scenes.put(
+        db,
+        chat_id,
+        *(replace(end, present=recast_ids(end.present, cast)) for end in scenes.ends(db, chat_id)),
+    )

@@ -51,7 +51,7 @@ class Connections:
         with self._engine.database.write() as db:
             config.set_connection(db, name, None)
             for option, value in config.options(db).items():
-                if value == name:
+                if value == name and option != "template":
                     config.set_option(db, option, None)
 
     def set_default(self, name: str) -> None:

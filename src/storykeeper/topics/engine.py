@@ -1,22 +1,25 @@
 """What every topic shares: one data folder's database, caches, models and upkeep."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import platformdirs
 
-from storykeeper.errors import Error, StorageError
+from storykeeper.errors import Error, NotFound, StorageError
+from storykeeper.facts.saving import Ledger
 from storykeeper.models.chat import ModelFunction
 from storykeeper.models.choice import FROM_ENVIRONMENT, Environment, Models
 from storykeeper.models.connections import Connection
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.models.keys import KeyFile
+from storykeeper.prompt.material import Material
 from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.snapshots import Snapshot, Snapshots
-from storykeeper.store import chats, config, progress
+from storykeeper.store import chats, config, lorebooks, messages, progress
 from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo
+from storykeeper.topics.erasing import erasure
 from storykeeper.upkeep.runner import Runner
 from storykeeper.upkeep.worker import Worker
 
@@ -45,7 +48,7 @@ class Engine:
         self.database = Database(self.folder / "storykeeper.db")
         self.keys = KeyFile(self.folder / "keys.json")
         self._snapshots = Snapshots(self.database)
-        self.runner = Runner(self.database, self._snapshots, self.models, self.folder / "locks")
+        self.runner = Runner(self.database, self.models, self.material, self.folder / "locks")
         self._worker: Worker | None = None
 
     def start_worker(self, report: OnProgress) -> None:
@@ -95,9 +98,28 @@ class Engine:
             meaning = Meaning(None, str(error))
         return self._snapshots.story(chat_id, meaning.model), meaning
 
+    def material(self, chat_id: str, *, before: int | None = None, patient: bool = True) -> Material:
+        story, meaning = self.story(chat_id, patient=patient)
+        if before is not None:
+            story[-1] = story[-1].before(before)
+        connection = None
+        with suppress(NotFound):  # a reply says that its connection is gone; memory works without one
+            connection = self.models().connection_for(story[-1].chat.settings)
+        with self.database.read() as db:
+            books, vectors = lorebooks.every(db, chat_id), lorebooks.vectors(db, chat_id, meaning.model)
+            # Swiping the newest reply just after a /correct is a fresh try, not a rewriting of the past.
+            story_since = before is not None and any(
+                not m.audience.off_record for m in messages.load(db, chat_id, before + 1, limit=50)
+            )
+            ledger, usage = Ledger(db, chat_id, before if story_since else None), progress.usage(db, chat_id)
+        window = connection.context_window if connection else None
+        return Material(story, meaning, ledger, window, list(books.values()), vectors, usage)
+
     @contextmanager
     def changing(self, chat_id: str, *, erasing: bool = False) -> Iterator[tuple[Db, ChatInfo]]:
         """One transaction on a chat, after which upkeep looks at it."""
         with self.database.erase() if erasing else self.database.write() as db:
-            yield db, chats.load(db, chat_id)
+            chat = chats.load(db, chat_id)
+            with erasure(db, chat) if erasing else nullcontext():
+                yield db, chat
         self.wake(chat_id)

@@ -7,11 +7,11 @@ from typing import Literal
 from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import Ledger
 from storykeeper.formats import archive, files, sillytavern_export
-from storykeeper.store import chats, facts, lorebooks, messages, passages
+from storykeeper.store import chats, facts, lorebooks, messages, passages, scenes, summaries
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo, ChatRecord
-from storykeeper.story.facts import Fact
+from storykeeper.story.facts import Fact, Scope
 
 Format = Literal["sillytavern", "archive"]
 
@@ -46,5 +46,7 @@ def _with_memory(db: Db, chat: ChatInfo, *, last: bool) -> ChatRecord:
         tuple(lorebooks.every(db, chat.id).values()),
         tuple(passages.vectors(db, chat.id)),
         (*facts.of_chat(db, chat.id), *(_from_elsewhere(db, chat) if last else ())),
-        tuple(facts.breaks_of(db, [chat.id])),
+        tuple(end for end in facts.breaks_of(db, [chat.id]) if end.scope == Scope.ARC),
+        tuple(scenes.ends(db, chat.id)),
+        tuple(summaries.load(db, chat.id)),
     )

@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from storykeeper.facts.saving import offers
 from storykeeper.formats.archive import Story
 from storykeeper.models.choice import RESERVED_NAMES
-from storykeeper.store import chats, facts, lorebooks, messages, passages
+from storykeeper.store import chats, facts, lorebooks, messages, passages, scenes, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatRecord
 from storykeeper.story.ids import new_id
+from storykeeper.story.ranges import covers
 from storykeeper.story.text import MAX_NAME, clean_name
+from storykeeper.topics.adopting import adopt
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.extending import extend
 from storykeeper.topics.recasting import recast_chat, resolve_cast
@@ -41,8 +43,10 @@ def store(
             # Only memory of what was not here yet is taken, so that nothing is doubled or brought back.
             after = here.next_number - 1 if here else -1
             _add_memory(db, chat, chat_id, after)
+            _add_summaries(db, chat, chat_id, chat_ids)
             if not story.is_archive:
                 facts.add(db, offers(chats.load(db, chat_id), messages.load(db, chat_id), after))
+        warnings += adopt(db, chat_id, story.memory)
     return chat_id, warnings
 
 
@@ -59,6 +63,7 @@ def _add(db: Db, chat: ChatRecord, models: Collection[str]) -> None:
         imported_through=chat.info.next_number - 1,
         revision=0,
         upkeep="idle",
+        announced=(),
         token_scale=1.0,
         created_at=datetime.now(UTC),
     )
@@ -80,3 +85,24 @@ def _add_memory(db: Db, chat: ChatRecord, chat_id: str, after: int) -> None:
             facts.add(db, [replace(fact, chat=chat_id, id=new_id() if known else fact.id)])
         elif not known:
             facts.add(db, [replace(fact, chat=fact.chat and chat_id, batch=batch + fact.batch)])
+
+
+def _add_summaries(db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str, str]) -> None:
+    """What is here wins, unless the file's is the user's own and ours is only generated."""
+    here, known = (
+        {each.id: each for each in summaries.load(db, chat_id)},
+        {end.number for end in scenes.ends(db, chat_id)},
+    )
+    held = [(first, last - 1) for first, last in scenes.held_by_hand(db, chat_id)]
+    scenes.put(
+        db, chat_id, *(end for end in chat.ends if end.number not in known and not covers(held, end.number))
+    )
+    for span in chat.info.scanned:
+        scenes.set_scanned(db, chat_id, span, True)
+    new = [
+        replace(each, since=chat_ids.get(each.since or ""), until=chat_ids.get(each.until or ""))
+        for each in chat.summaries
+        if (each.id not in here or (each.authored and here[each.id].is_upkept))
+        and {each.since, each.until} <= {None, *chat_ids}
+    ]
+    summaries.put(db, chat_id, *new)

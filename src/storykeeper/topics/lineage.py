@@ -69,6 +69,7 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
         start_mark=if_by_then(chat.start_mark),
         window_lifted_at=if_by_then(chat.window_lifted_at),
         imported_through=min(chat.imported_through, number),
+        scanned=tuple((first, min(last, number)) for first, last in chat.scanned if first <= number),
     )
     chats.add(db, copy)
     chats.copy_contents(db, chat.id, copy.id, through=number)
@@ -86,6 +87,7 @@ def sequel(db: Db, chat: ChatInfo, title: str | None) -> ChatInfo:
         start_mark=None,
         window_lifted_at=None,
         imported_through=0,
+        scanned=(),
     )
     chats.add(db, following)
     chats.copy_contents(db, chat.id, following.id, through=-1)
@@ -96,5 +98,12 @@ def _successor(chat: ChatInfo, title: str | None, label: str) -> ChatInfo:
     title = clean_name(title or f"{chat.title[: MAX_NAME - 30]} ({label})")
     # Another program's metadata may hold its summary of the story, which would be from after a branch.
     return replace(
-        chat, id=new_id(), title=title, created_at=datetime.now(UTC), revision=0, upkeep="idle", extra={}
+        chat,
+        id=new_id(),
+        title=title,
+        created_at=datetime.now(UTC),
+        revision=0,
+        upkeep="idle",
+        announced=(),
+        extra={},
     )

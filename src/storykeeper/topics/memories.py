@@ -87,7 +87,7 @@ class Memories:
         """Index the whole chat again, forgotten messages included."""
         with self._engine.database.write() as db:
             messages.set_forgotten(db, chats.load(db, self._chat_id).id, 1, LAST_NUMBER, False)
-        upkeep.run(
+        upkeep.work_on(
             self._engine,
             self._chat_id,
             lambda: self._engine.runner.plan(self._chat_id, ["embedding"]),

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pydantic import TypeAdapter
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.facts.saving import Ledger
-from storykeeper.prompt.build import Material, build
+from storykeeper.prompt.build import build
 from storykeeper.prompt.instructions import Voice
+from storykeeper.prompt.material import Material
 from storykeeper.prompt.report import Report
 from storykeeper.prompt.why import Explanation, explain
-from storykeeper.store import changes, lorebooks, messages, replies
+from storykeeper.store import changes, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
 from storykeeper.story.cast import Member, next_speakers
@@ -22,22 +22,6 @@ from storykeeper.topics.engine import Engine
 
 REPORTS = TypeAdapter(Report)
 _TURNS_CONSIDERED = 200
-
-
-def material(engine: Engine, chat_id: str, *, before: int | None = None, patient: bool = True) -> Material:
-    story, meaning = engine.story(chat_id, patient=patient)
-    if before is not None:
-        story[-1] = story[-1].before(before)
-    connection = engine.models().connection_for(story[-1].chat.settings)
-    with engine.database.read() as db:
-        books, vectors = lorebooks.every(db, chat_id), lorebooks.vectors(db, chat_id, meaning.model)
-        # Swiping the newest reply just after a /correct is a fresh try, not a rewriting of the past.
-        story_since = before is not None and any(
-            not m.audience.off_record for m in messages.load(db, chat_id, before + 1, limit=50)
-        )
-        ledger = Ledger(db, chat_id, before if story_since else None)
-    window = connection.context_window if connection else None
-    return Material(story, meaning, ledger, window, list(books.values()), vectors)
 
 
 def voice(transcript: Transcript, name: str | None, *, must_be_picked: bool = False) -> Voice:
@@ -90,7 +74,7 @@ def reusing(db: Db, material: Material, earlier: Sequence[SavedReply], speaking:
         if report.readers == speaking.reader.ids and still_holds(
             db, dict(saved.basis), material, saved.number
         ):
-            return replace(material, reused=report.recalled)
+            return replace(material, reused=report)
     return material
 
 
@@ -112,10 +96,10 @@ def why(engine: Engine, chat_id: str, phrase: str, number: int | None, reader: s
     with engine.database.read() as db:
         about_next = number is None and (reader is not None or replies.newest_number(db, chat_id) is None)
         saved = None if about_next else saved_reply(db, chat_id, number)
-    past = material(engine, chat_id, before=saved.number if saved else None)
+    past = engine.material(chat_id, before=saved.number if saved else None)
     report = (
         REPORTS.validate_python(saved.report)
         if saved
         else build(past, voice(past.transcript, reader), "reply").report
     )
-    return explain(phrase, [snapshot.transcript for snapshot in past.story], report)
+    return explain(phrase, past.library.story, report)

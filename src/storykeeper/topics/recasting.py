@@ -10,6 +10,7 @@ from storykeeper.story.cast import Character, find_character
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
 from storykeeper.story.facts import Fact
 from storykeeper.story.messages import Audience
+from storykeeper.story.summaries import recast_ids, recast_summary
 
 Ids = Mapping[str, str]  # from the file's to ours
 
@@ -75,5 +76,10 @@ def recast_chat(db: Db, chat: ChatRecord, cast: Ids) -> ChatRecord:
         narrator_id=cast.get(info.narrator_id or ""),
     )
     return replace(
-        chat, info=info, messages=tuple(map(recast, chat.messages)), facts=tuple(map(recast_fact, chat.facts))
+        chat,
+        info=info,
+        messages=tuple(map(recast, chat.messages)),
+        facts=tuple(map(recast_fact, chat.facts)),
+        ends=tuple(replace(end, present=recast_ids(end.present, cast)) for end in chat.ends),
+        summaries=tuple(recast_summary(each, cast) for each in chat.summaries),
     )

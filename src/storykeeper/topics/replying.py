@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 
 from storykeeper.errors import InvalidInput
 from storykeeper.models.chat import Request
-from storykeeper.prompt.build import Material, build
+from storykeeper.prompt.build import build
 from storykeeper.prompt.instructions import Task, Voice
 from storykeeper.prompt.limits import corrected_scale
+from storykeeper.prompt.material import Material
 from storykeeper.prompt.report import Report
-from storykeeper.store import chats, messages, replies
+from storykeeper.scenes import break_lines
+from storykeeper.store import changes, chats, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.messages import Message, Version
+from storykeeper.story.messages import Message, Role, Version
 from storykeeper.story.ranges import covers
 from storykeeper.story.words import is_unspaced
 from storykeeper.topics import prompts, transcript
@@ -31,7 +33,7 @@ class Replying:
     chat_id: str
 
     def reply(self, name: str | None, hidden_from: Names | None, whisper_to: Names | None) -> Reply:
-        material = prompts.material(self.engine, self.chat_id, patient=False)
+        material = self.engine.material(self.chat_id, patient=False)
         voice = prompts.voice(
             material.transcript, name, must_be_picked=not prompts.is_merged(material.transcript.chat)
         )
@@ -40,16 +42,20 @@ class Replying:
         audience = transcript.audience(voice.chat, hidden_from, whisper_to)
 
         def place(db: Db, chat: ChatInfo, version: Version) -> Message:
-            if len(voice.members) == 1:
-                return transcript.append(db, chat, voice.members[0], version, audience=audience)
-            everyone = transcript.speaker(db, chat, _MERGED_SPEAKER, "voice")
-            return transcript.append(db, chat, everyone, version, audience=audience, role="character")
+            merged = len(voice.members) > 1
+            by = transcript.speaker(db, chat, _MERGED_SPEAKER, "voice") if merged else voice.members[0]
+            for part in _parts(version, chat):
+                role: Role | None = "character" if merged else None
+                message = transcript.append(
+                    db, chats.load(db, chat.id), by, part, audience=audience, role=role
+                )
+            return message
 
         return self._ask(material, voice, "reply", place)
 
     def regenerate(self, number: int | None) -> Reply:
         message = self._message(number)
-        material = prompts.material(self.engine, self.chat_id, before=message.number, patient=False)
+        material = self.engine.material(self.chat_id, before=message.number, patient=False)
         voice = _voice_of(message, material)
         with self.engine.database.read() as db:
             material = prompts.reusing(
@@ -58,13 +64,15 @@ class Replying:
 
         def place(db: Db, chat: ChatInfo, version: Version) -> Message:
             record = messages.record(db, chat.id, message.number)
+            if _has_a_later_part(db, message):  # what follows the break is already there
+                version = replace(_parts(version, chat)[0], interrupted=version.interrupted)
             return messages.rewrite(db, chat.id, transcript.with_version(record, version))
 
         return self._ask(material, voice, "reply", place)
 
     def continue_reply(self, number: int | None) -> Reply:
         message = self._message(number)
-        material = prompts.material(self.engine, self.chat_id, before=message.number + 1, patient=False)
+        material = self.engine.material(self.chat_id, before=message.number + 1, patient=False)
         voice = _voice_of(message, material)
         with self.engine.database.read() as db:
             began = [
@@ -86,7 +94,7 @@ class Replying:
         return self._ask(material, voice, "continue", place)
 
     def draft(self) -> Reply:
-        material = prompts.material(self.engine, self.chat_id, patient=False)
+        material = self.engine.material(self.chat_id, patient=False)
         chat = material.transcript.chat
         return self._ask(material, Voice(chat, [chat.user]), "draft", None)
 
@@ -117,7 +125,7 @@ class Replying:
                 return None
             with self.engine.changing(self.chat_id) as (db, chat):
                 # The request may quote a message that was deleted while the model wrote.
-                intact = prompts.still_holds(db, basis, material, voice.chat.next_number)
+                intact = not any(_has_lost_text(db, *each) for each in basis.items())
                 message = place(
                     db, chat, version if task == "continue" else replace(version, text=version.text.lstrip())
                 )
@@ -131,10 +139,34 @@ class Replying:
         return Reply(lambda: model.stream(request), label, replace(prompt.report, model=model.name), save)
 
 
+def _parts(version: Version, chat: ChatInfo) -> list[Version]:
+    """In a group, a reply that moves to another scene is saved in parts, each with an audience of its own."""
+    if not (chat.settings.split_replies and chat.has_scenes and len(chat.characters) > 1):
+        return [version]
+    texts = break_lines.split(version.text)
+    return [
+        Version(
+            text,
+            version.reasoning * (place == 0),
+            interrupted=version.interrupted and place == len(texts) - 1,
+        )
+        for place, text in enumerate(texts)
+    ]
+
+
+def _has_a_later_part(db: Db, message: Message) -> bool:
+    following = messages.load(db, message.chat, message.number + 1, message.number + 1)
+    return any(each.speaker_id == message.speaker_id and break_lines.opens(each.text) for each in following)
+
+
+def _has_lost_text(db: Db, chat_id: str, revision: int) -> bool:
+    return chats.revision(db, chat_id) is None or changes.happened_since(db, chat_id, revision, "erasure")
+
+
 def _voice_of(message: Message, material: Material) -> Voice:
     chat = material.transcript.chat
     speaker = chat.member(message.speaker_id)
-    if speaker.character.kind == "voice" and message.role == "character":  # a merged reply
+    if chat.is_merged_reply(message):
         return Voice(chat, [member for member in chat.characters if not member.muted] or chat.characters)
     return Voice(chat, [speaker])
 

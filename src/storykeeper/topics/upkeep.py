@@ -1,29 +1,44 @@
 """`chat.upkeep`: the memory work that is due, what it costs, and what is wrong."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
+from storykeeper.errors import Error
 from storykeeper.models.embeddings import OnProgress, ignore_progress
 from storykeeper.store import chats, progress
 from storykeeper.store.progress import HelperUsage
 from storykeeper.story.chats import UpkeepState
+from storykeeper.story.ranges import Range
+from storykeeper.story.text import fingerprint
+from storykeeper.summaries import orders
 from storykeeper.topics.engine import Engine
+from storykeeper.upkeep import participants
+from storykeeper.upkeep.forecast import later_steps
 from storykeeper.upkeep.health import Problem, problems
 from storykeeper.upkeep.plan import Estimate, estimates
-from storykeeper.upkeep.runner import Planned
+from storykeeper.upkeep.runner import Plan
+
+_BY_WHO_SPOKE = (
+    "With no helper model, a scene is remembered by those who spoke in it. Its audience can be changed."
+)
 
 
-def run(engine: Engine, chat_id: str, steps: Callable[[], list[Planned]], report: OnProgress | None) -> bool:
-    """Run steps that the user asked for. If the process dies, the chat is left preparing, to be resumed."""
-    with engine.database.write() as db:
-        chats.change(db, chat_id, affects_story=False, upkeep="preparing")
-    try:
-        finished = engine.runner.run_all(chat_id, steps, report or ignore_progress)
-    except KeyboardInterrupt:
-        Upkeep(engine, chat_id).pause()
-        raise
-    engine.runner.finish_preparing(chat_id)
-    return finished
+def prepare(engine: Engine, chat_id: str, report: OnProgress | None) -> None:
+    engine.runner.run_all(
+        chat_id, lambda: engine.runner.plan(chat_id), report or ignore_progress, "preparing"
+    )
+
+
+def work_on(engine: Engine, chat_id: str, steps: Plan, report: OnProgress | None) -> list[Error]:
+    """Run steps that the user asked for. A restart does not resume them unasked, as it does a prepare."""
+    errors = engine.runner.run_all(chat_id, steps, report or ignore_progress, "working")
+    engine.wake(chat_id)
+    return errors
+
+
+@dataclass(frozen=True, slots=True)
+class Fixed:
+    scenes: int
+    left: list[Problem]  # those with `scenes` or `summaries` say what to review
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +58,8 @@ class Upkeep:
 
     def estimate(self) -> list[Estimate]:
         """What `prepare` would do, by job and model. It calls no model."""
-        return estimates([step for _, step in self._engine.runner.plan(self._chat_id)])
+        steps = self._engine.runner.plan(self._chat_id)
+        return estimates([*steps, *later_steps(self._engine.runner.bench(self._chat_id), steps)])
 
     def usage(self) -> list[HelperUsage]:
         with self._engine.database.read() as db:
@@ -52,14 +68,44 @@ class Upkeep:
     def health(self) -> list[Problem]:
         return problems(self._engine.runner, self._chat_id)
 
+    def announcement(self) -> str | None:
+        """Words for the problems that the user has not been told of. Each is given once while it lasts."""
+        bench = self._engine.runner.bench(self._chat_id)
+        lasting = [problem for problem in self.health() if not problem.passing]
+        texts = [problem.text for problem in lasting]
+        if participants.is_needed(bench.chat) and any(
+            end.asked_about is None for end in bench.material.chronicle.ends
+        ):
+            texts += [_BY_WHO_SPOKE] * (not bench.models.has_helper(bench.settings))
+        keys = {fingerprint(text): text for text in texts}
+        if set(keys) != set(bench.chat.announced):
+            with self._engine.database.write() as db:
+                chats.change(db, self._chat_id, affects_story=False, announced=tuple(keys))
+        if not (news := [text for key, text in keys.items() if key not in bench.chat.announced]):
+            return None
+        scenes = len({scene for problem in lasting for scene in problem.scenes})
+        affected = [f"{scenes:,} scene{' is' if scenes == 1 else 's are'} affected."] * bool(scenes)
+        offer = ["Fix can repair this."] * any(
+            problem.fixable and problem.text in news for problem in lasting
+        )
+        return " ".join([*news, *affected, *offer])
+
+    def fix(self, progress: OnProgress | None = None) -> Fixed:
+        """Repair all that needs no decision. It changes no setting and nothing that the user wrote."""
+        before = self._sound_scenes()
+        prepare(self._engine, self._chat_id, progress)
+        return Fixed(len(self._sound_scenes() - before), self.health())
+
     def pause(self) -> None:
-        """Stop all of this chat's upkeep, in any process, after the step in flight."""
-        self._set("paused")
+        """Stop all of this chat's upkeep, in any process, after the request in flight."""
+        self._engine.runner.set_state(self._chat_id, "paused")
 
     def cancel(self) -> None:
         """Stop a prepare, or end a pause. Finished work is kept, and new messages are looked after again."""
-        self._set("idle")
+        self._engine.runner.set_state(self._chat_id, "idle")
+        self._engine.wake(self._chat_id)
 
-    def _set(self, state: UpkeepState) -> None:
-        with self._engine.changing(self._chat_id) as (db, chat):
-            chats.change(db, chat.id, affects_story=False, upkeep=state)
+    def _sound_scenes(self) -> set[Range]:
+        library = self._engine.material(self._chat_id).library
+        sound = set(library.own) - set(orders.unfinished(library))
+        return {(each.record.first, each.record.last) for each in sound if each.record.kind == "recap"}

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from storykeeper.prompt.build import shared_window_start
+from storykeeper.prompt.room import shared_room
 from storykeeper.store import chats, messages
-from storykeeper.topics import prompts
 from storykeeper.topics.cast import checked_number
 from storykeeper.topics.engine import Engine
 
@@ -17,7 +16,7 @@ class Window:
     @property
     def start(self) -> int:
         """Where the window starts for everyone: at the user's mark, or where it last jumped to."""
-        return shared_window_start(prompts.material(self._engine, self._chat_id))
+        return shared_room(self._engine.material(self._chat_id)).window_start
 
     def mark(self, number: int, *, reader: str | None = None) -> None:
         """Start the window at a message, for everyone or one character. Earlier ones are still recalled."""

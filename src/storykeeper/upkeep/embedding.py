@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
-from storykeeper.models.embeddings import Embedder, OnProgress, pack
+from storykeeper.models.embeddings import Embedder, pack
 from storykeeper.recall import lore
 from storykeeper.store import chats, lorebooks, messages, passages
 from storykeeper.store.passages import Unembedded
@@ -12,11 +12,11 @@ from storykeeper.story.chats import StoredVector
 from storykeeper.story.messages import memorable_text
 from storykeeper.story.ranges import runs
 from storykeeper.story.text import estimate_tokens, fingerprint
-from storykeeper.upkeep.steps import Step, Workbench
+from storykeeper.upkeep.steps import Step, Turn, Workbench, costing
 
 
 def due(bench: Workbench) -> list[Step]:
-    """A step for each batch with no vectors from this model: the newest text first, then lore, then the rest."""
+    """A step for each batch with no vectors from this model: the newest text, then lore, then the rest."""
     if (embedder := bench.models.embedder(bench.settings)) is None:
         return []
     with bench.database.read() as db:
@@ -45,15 +45,23 @@ def due(bench: Workbench) -> list[Step]:
                 sum(p.end - p.start for p in batch) // 4,
             )
             run = partial(_embed_passages, bench, embedder, batch)
-            of_story.append(step(key, run, tokens=tokens, on_request=imported and embedder.paid))
+            of_story.append(step(key, run, cost=costing(1, tokens), on_request=imported and embedder.paid))
     for texts in (entries[i : i + size] for i in range(0, len(entries), size)):
         run = partial(_embed_lore, bench, embedder, texts)
-        of_lore.append(step(fingerprint(embedder.name, *texts), run, tokens=sum(map(estimate_tokens, texts))))
+        of_lore.append(
+            step(fingerprint(embedder.name, *texts), run, cost=costing(1, sum(map(estimate_tokens, texts))))
+        )
     return [*of_story[:1], *of_lore, *of_story[1:]]
 
 
-def _embed_lore(bench: Workbench, embedder: Embedder, texts: Sequence[str], progress: OnProgress) -> None:
-    embedder.load(progress)
+def _get_ready(embedder: Embedder, turn: Turn) -> None:
+    embedder.load(turn.progress)
+    if embedder.paid:
+        turn.before_paying()
+
+
+def _embed_lore(bench: Workbench, embedder: Embedder, texts: Sequence[str], turn: Turn) -> None:
+    _get_ready(embedder, turn)
     made = {
         fingerprint(text): pack(vector) for text, vector in zip(texts, embedder.embed(texts), strict=True)
     }
@@ -61,10 +69,8 @@ def _embed_lore(bench: Workbench, embedder: Embedder, texts: Sequence[str], prog
         lorebooks.save_vectors(db, chats.load(db, bench.chat.id).id, embedder.name, made)
 
 
-def _embed_passages(
-    bench: Workbench, embedder: Embedder, batch: Sequence[Unembedded], progress: OnProgress
-) -> None:
-    embedder.load(progress)
+def _embed_passages(bench: Workbench, embedder: Embedder, batch: Sequence[Unembedded], turn: Turn) -> None:
+    _get_ready(embedder, turn)
     with bench.database.read() as db:
         spans = runs(passage.number for passage in batch)
         found = [message for span in spans for message in messages.load(db, bench.chat.id, *span)]

@@ -1,29 +1,140 @@
 """Everything that keeps a chat's memory from being whole."""
 
-from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from storykeeper.store import progress
+from storykeeper.errors import Error
+from storykeeper.story.ranges import spelled
+from storykeeper.summaries import authoring, orders
+from storykeeper.summaries.library import Placed, merges_itself
+from storykeeper.upkeep import assigning, participants, scanning, summarising
 from storykeeper.upkeep.runner import Runner
+from storykeeper.upkeep.steps import Workbench
+from storykeeper.upkeep.summarising import Desk
+
+Kind = Literal[
+    "failure", "stopped", "unconfirmed knowledge", "gap", "stale", "participants", "review", "crowded"
+]
 
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    kind: Literal["failure", "stopped", "unconfirmed knowledge", "gap", "stale", "review"]
+    kind: Kind
     text: str
     fixable: bool  # by `fix`, without a decision from the user
+    scenes: tuple[int, ...] = ()  # their numbers
+    summaries: tuple[str, ...] = ()  # their ids
+    passing: bool = False  # background upkeep will see to it unasked
 
 
 def problems(runner: Runner, chat_id: str) -> list[Problem]:
-    chat = runner.bench(chat_id).chat
-    with runner.database.read() as db:
-        failures = Counter(failure.text for failure in progress.failures(db, chat_id).values())
-    found = [Problem("failure", text, True) for text in failures]
-    if chat.upkeep == "paused" or (chat.upkeep == "preparing" and not runner.is_running(chat_id)):
+    bench = runner.bench(chat_id)
+    chat = bench.chat
+    found = [
+        Problem("failure", text, True)
+        for text in dict.fromkeys(each.text for each in bench.failures.values())
+    ]
+    if chat.upkeep == "paused" or (chat.upkeep != "idle" and not runner.is_running(chat_id)):
         how = "is paused" if chat.upkeep == "paused" else "was cut short"
         found.append(Problem("stopped", f"Memory work {how}. Run prepare to resume it.", True))
-    if guessed := ", ".join(member.name for member in chat.members if not member.knowledge_confirmed):
+    if chat.mode != "game" and (
+        guessed := ", ".join(m.name for m in chat.members if not m.knowledge_confirmed)
+    ):
         text = f"Taken to know the story only from their first line: {guessed}. Confirm or change that in the cast."
         found.append(Problem("unconfirmed knowledge", text, False))
-    return found
+    if assigning.due(bench):
+        text = "Imported group memory has no audience yet, so only the narrator has it."
+        found.append(Problem("participants", text, True))
+    desk = Desk(bench, summarising.scheduled(bench))
+    found += [*_of_coverage(desk), *_of_participants(bench), *_for_review(desk)]
+    try:
+        return found + list(_of_crowding(desk))
+    except Error as error:
+        return (
+            found
+            if any(each.text == str(error) for each in found)
+            else [*found, Problem("failure", str(error), False)]
+        )
+
+
+def _of_coverage(desk: Desk) -> Iterator[Problem]:
+    chronicle = desk.library.story[-1]
+    imported = [span for span in scanning.unread(chronicle) if span[1] <= chronicle.chat.imported_through]
+    if imported:
+        yield Problem(
+            "gap",
+            f"Imported history ({spelled(imported[0][0], imported[-1][1])}) has not been prepared.",
+            True,
+        )
+    unfinished = orders.unfinished(desk.library)
+    kinds: tuple[tuple[Kind, str, list[Placed]], ...] = (
+        ("gap", "not written yet", [each for each in unfinished if not each.record.parts]),
+        ("stale", "out of date", [each for each in unfinished if each.record.parts]),
+    )
+    for kind, state, own in kinds:
+        if own:
+            passing = not any(map(desk.waits_to_be_asked, own))
+            yield Problem(kind, f"{_counted(own)} {state}.", True, *_named(desk, own), passing)
+
+
+def _of_participants(bench: Workbench) -> Iterator[Problem]:
+    chronicle = bench.material.chronicle
+    undecided = tuple(
+        place + 1
+        for place, end in enumerate(chronicle.ends if participants.is_needed(bench.chat) else ())
+        if chronicle.answered[place] and end.present is None
+        if (recap := chronicle.recaps.get(chronicle.scenes[place])) is None
+        or (recap.present is None and recap.enabled)
+    )
+    if undecided:
+        text = f"The helper could not tell who was in {_listed('scene', undecided)}, so only those who spoke remember it."
+        yield Problem("participants", f"{text} Check the audience.", False, undecided)
+
+
+def _for_review(desk: Desk) -> Iterator[Problem]:
+    own, changed = desk.library.own, authoring.needs_review(desk.library)
+    if flagged := [each for each in own if each in changed]:
+        text = f"{_counted(flagged)} hand-written or imported, and the messages or who knows them have changed. Review and approve."
+        yield Problem("review", text, False, *_named(desk, flagged))
+    if waiting := [each for each in own if not each.record.approved and each.record.is_upkept]:
+        yield Problem("review", f"{_counted(waiting)} waiting for approval.", False, *_named(desk, waiting))
+
+
+def _of_crowding(desk: Desk) -> Iterator[Problem]:
+    if not desk.library.placed or not desk.fullest_load():
+        return
+    steps = summarising.due(desk.bench)
+    if merges_itself(desk.bench.chat) and steps:
+        passing = not all(step.on_request for step in steps)
+        yield Problem(
+            "crowded",
+            "Summaries fill their share of memory, and are due to be merged.",
+            True,
+            passing=passing,
+        )
+    else:
+        text = "Summaries fill their share of memory and cannot be merged further. Raise memory_budget, or disable some."
+        yield Problem("crowded", text, False)
+
+
+def _counted(summaries: Sequence[Placed]) -> str:
+    one, many = (
+        ("recap", "recaps")
+        if all(each.record.kind == "recap" for each in summaries)
+        else ("summary", "summaries")
+    )
+    return f"1 {one} is" if len(summaries) == 1 else f"{len(summaries):,} {many} are"
+
+
+def _listed(noun: str, numbers: Sequence[int]) -> str:
+    shown = ", ".join(map(str, numbers[:8])) + (f" and {len(numbers) - 8:,} more" if len(numbers) > 8 else "")
+    return f"{noun}{'s' * (len(numbers) > 1)} {shown}"
+
+
+def _named(desk: Desk, summaries: Iterable[Placed]) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    numbers = {first: number for number, (first, _) in enumerate(desk.library.story[-1].scenes, 1)}
+    records = [each.record for each in summaries]
+    return tuple(numbers[each.first] for each in records if each.kind == "recap"), tuple(
+        each.id for each in records
+    )

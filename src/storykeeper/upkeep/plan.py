@@ -1,17 +1,21 @@
 """The plan: what should exist, less what validly does. Every kind of upkeep is a use of it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 
 from storykeeper.errors import Error
-from storykeeper.upkeep import embedding, spotting
-from storykeeper.upkeep.steps import Job, Step, Workbench
+from storykeeper.upkeep import assigning, embedding, participants, scanning, spotting, summarising
+from storykeeper.upkeep.steps import Job, Step, Workbench, costing
 
-# In order: a correction matters to the very next reply, and summaries are written with it.
+# In order: a correction matters to the very next reply, and a recap needs its scene and its audience.
 JOBS: dict[Job, Callable[[Workbench], list[Step]]] = {
     "corrections": spotting.due,
+    "scenes": scanning.due,
+    "participants": participants.due,
+    "audiences": assigning.due,
+    "summaries": summarising.due,
     "embedding": embedding.due,
 }
 
@@ -31,17 +35,18 @@ def plan(bench: Workbench, jobs: Collection[Job] = JOBS) -> list[Step]:
         try:
             steps += JOBS[job](bench)
         except Error as error:  # a missing key, say. As a step, it is reported and retried like any failure
-            steps.append(Step(job, "setup", partial(_fail, error), requests=0))
+            steps.append(Step(job, f"{job} cannot start", partial(_fail, error), cost=costing(0, 0)))
     return steps
 
 
 def _fail(error: Error, _: object) -> None:
-    raise error
+    raise Error(str(error))
 
 
-def estimates(steps: Sequence[Step]) -> list[Estimate]:
+def estimates(steps: Iterable[Step]) -> list[Estimate]:
     requests, tokens = Counter[tuple[Job, str | None, bool]](), Counter[tuple[Job, str | None, bool]]()
     for step in steps:
-        requests[step.job, step.model, step.paid] += step.requests
-        tokens[step.job, step.model, step.paid] += step.tokens
+        cost = step.cost()
+        requests[step.job, step.model, step.paid] += cost[0]
+        tokens[step.job, step.model, step.paid] += cost[1]
     return [Estimate(*kind, count, tokens[kind]) for kind, count in requests.items() if count]

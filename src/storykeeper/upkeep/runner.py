@@ -3,9 +3,9 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,79 +14,105 @@ from storykeeper.errors import Error, NotFound, StorageError
 from storykeeper.models.choice import Models
 from storykeeper.models.embeddings import OnProgress, Progress
 from storykeeper.models.helper import Unusable
-from storykeeper.recall.snapshots import Snapshots
+from storykeeper.prompt.material import Material
 from storykeeper.store import chats, progress
 from storykeeper.store.database import Database
 from storykeeper.store.progress import Failure
+from storykeeper.story.chats import UpkeepState
 from storykeeper.upkeep.plan import JOBS, plan
-from storykeeper.upkeep.steps import Job, Step, Workbench
+from storykeeper.upkeep.steps import Job, Step, Turn, Workbench
 
-PAID_STEPS_A_TURN = 4
+REQUESTS_A_CHANGE = 4  # paid ones, in the background
 _FAILURES_IN_A_ROW = 3  # then the connection is broken, and the rest of that job waits
+_UNUSABLE_IN_A_ROW = 10  # then the helper is not up to that job, and each try costs money
 _FIRST_WAIT, _LONGEST_WAIT = 15, 3_600  # seconds
 _TRIES_UNASKED = 5
-_SLICE_SECONDS = 2
+_SLICE_SECONDS, _BREATH_SECONDS = 2, 0.06  # between slices, a waiting prepare can take the lock
 
 _STAGES: dict[Job, str] = {
     "corrections": "Reading corrections",
-    "embedding": "Embedding",
+    "scenes": "Finding scenes",
+    "participants": "Finding who was there",
+    "audiences": "Assigning imported memory",
     "summaries": "Summarising",
+    "embedding": "Embedding",
 }
 _log = logging.getLogger("storykeeper")
 
-Planned = tuple[str, Step]  # with its chat's id
+Plan = Callable[[], list[Step]]
+
+
+class _Enough(Exception):
+    """No more may be paid for now. What the step has saved so far is kept."""
 
 
 @dataclass(frozen=True)
 class Runner:
     database: Database
-    snapshots: Snapshots
     models: Callable[[], Models]
+    gather: Callable[[str], Material]
     locks: Path
 
     def bench(self, chat_id: str) -> Workbench:
         with self.database.read() as db:
             chat = chats.load(db, chat_id)
-        return Workbench(self.database, self.snapshots, self.models(), chat, chat.settings)
+        return Workbench(self.database, self.models(), chat, chat.settings, self.gather)
 
-    def plan(self, chat_id: str, jobs: Collection[Job] = JOBS) -> list[Planned]:
+    def plan(self, chat_id: str, jobs: Collection[Job] = JOBS) -> list[Step]:
         """A chat's own steps. Its predecessors are only embedded, so that it can search them."""
         own = self.bench(chat_id)
         with self.database.read() as db:
             earlier = chats.lineage(db, chat_id)[:-1] if "embedding" in jobs else []
-        benches = (
-            Workbench(self.database, self.snapshots, own.models, chat, own.settings)
-            for chat in reversed(earlier)
+        inherited = (
+            step for chat in reversed(earlier) for step in plan(replace(own, chat=chat), ["embedding"])
         )
-        steps = [(chat_id, step) for step in plan(own, jobs)]
-        return steps + [(bench.chat.id, step) for bench in benches for step in plan(bench, ["embedding"])]
+        return [*plan(own, jobs), *(replace(step, on_request=step.paid) for step in inherited)]
 
-    def run_all(self, chat_id: str, steps: Callable[[], list[Planned]], report: OnProgress) -> bool:
-        """Try every step, and those that they give rise to, once. Says whether it got to the end."""
-        tried, in_a_row = set[tuple[str, str]](), Counter[Job]()
-        with self._turn(chat_id, wait=True):
-            while todo := [
-                (c, s) for c, s in steps() if (c, s.key) not in tried and in_a_row[s.job] < _FAILURES_IN_A_ROW
-            ]:
-                totals, done = Counter(step.job for _, step in todo), Counter[Job]()
-                for owner, step in todo:
-                    if self._state(chat_id) != "preparing":
-                        return False
-                    if in_a_row[step.job] < _FAILURES_IN_A_ROW:
-                        tried.add((owner, step.key))
-                        error = self._attempt(chat_id, step, report)
-                        in_a_row[step.job] = (
-                            0 if error is None else in_a_row[step.job] + (not isinstance(error, Unusable))
-                        )
-                        done[step.job] += 1
-                        report(Progress(_STAGES[step.job], done[step.job], totals[step.job]))
+    def run_all(self, chat_id: str, steps: Plan, report: OnProgress, state: UpkeepState) -> list[Error]:
+        """Try every step, and those that they give rise to, once, unless paused. Gives what failed.
+
+        If the process dies, the chat is left in `state`, which says that the work was cut short.
+        """
+
+        def carry_on() -> None:
+            if self._state(chat_id) != state:
+                raise _Enough
+
+        errors: list[Error] = []
+        with self._lock(chat_id, wait=True), suppress(_Enough):
+            self.set_state(chat_id, state)
+            try:
+                errors.extend(self._run_all(chat_id, steps, Turn(report, carry_on)))
+            except KeyboardInterrupt:
+                self.set_state(chat_id, "paused")
+                raise
             self._forget_solved(chat_id)
-        return True
+            self._finish(chat_id, state)
+        return errors
+
+    def _run_all(self, chat_id: str, steps: Plan, turn: Turn) -> Iterator[Error]:
+        tried, given_up, done = set[str](), set[Job](), Counter[Job]()
+        while todo := [step for step in steps() if step.key not in tried and step.job not in given_up]:
+            job = todo[0].job  # one at a time, since each makes work for the next
+            own = [step for step in todo if step.job == job]
+            total, in_a_row = done[job] + len(own), list[Error]()
+            for step in own:
+                turn.before_paying()
+                tried.add(step.key)
+                if error := self._attempt(chat_id, step, turn):
+                    yield error
+                in_a_row = [*in_a_row, error] if error else []
+                done[job] += 1
+                turn.progress(Progress(_STAGES[job], done[job], total))
+                broken = sum(not isinstance(each, Unusable) for each in in_a_row) >= _FAILURES_IN_A_ROW
+                if broken or len(in_a_row) >= _UNUSABLE_IN_A_ROW:
+                    given_up.add(job)
+                    break
 
     def run_some(self, chat_id: str, allowance: int, report: OnProgress) -> tuple[int, float | None]:
-        """Work unasked for a moment. Gives the paid steps still allowed, and how soon to come back."""
+        """Work unasked for a moment. Gives the paid requests still allowed, and how soon to come back."""
         try:
-            with self._turn(chat_id, wait=False):
+            with self._lock(chat_id, wait=False):
                 return self._run_some(chat_id, allowance, report)
         except Timeout:
             return allowance, _SLICE_SECONDS
@@ -94,64 +120,57 @@ class Runner:
             return 0, None
 
     def _run_some(self, chat_id: str, allowance: int, report: OnProgress) -> tuple[int, float | None]:
-        state, deadline = self._state(chat_id), time.monotonic() + _SLICE_SECONDS
-        if state == "paused":
+        if (state := self._state(chat_id)) == "paused":
             return allowance, None
         asked = state == "preparing"  # a prepare that a restart cut short
-        steps = [
-            step
-            for owner, step in self.plan(chat_id)
-            if asked or not (step.on_request or (step.paid and owner != chat_id))
-        ]
+
+        def pay() -> None:
+            nonlocal allowance
+            if (allowance <= 0 and not asked) or self._state(chat_id) != state:
+                raise _Enough
+            allowance -= 1
+
+        steps = [step for step in self.plan(chat_id) if asked or not step.on_request]
         with self.database.read() as db:
             failures = progress.failures(db, chat_id)
-        # A failure holds its whole job back, so that a broken connection is not tried once for each step.
-        resting = {
-            f.job: f.retry_at for f in sorted(failures.values(), key=lambda f: f.retry_at) if f.blocks_job
-        }
-        waits: list[float] = []
-        worked = False
-        for step in steps:
-            failure = failures.get(step.key)
-            if (step.paid and allowance <= 0 and not asked) or (
-                failure and not failure.blocks_job and failure.attempts >= _TRIES_UNASKED
-            ):
-                continue
-            if (wait := max(resting.get(step.job, 0), failure.retry_at if failure else 0) - time.time()) > 0:
-                waits.append(wait)
-                continue
-            allowance, worked = allowance - step.paid, True
-            if (
-                self._attempt(chat_id, step, report)
-                or time.monotonic() > deadline
-                or self._state(chat_id) != state
-            ):
-                break
-        if worked:
-            return allowance, 0
-        if failures:
-            self._forget_solved(chat_id)
-        if asked and not steps:
-            self.finish_preparing(chat_id)
-        return allowance, min(waits, default=None)
+        waits = {step.key: _wait(step, failures) for step in steps if asked or allowance > 0 or not step.paid}
+        ready = [step for step in steps if waits.get(step.key) == 0]
+        deadline = time.monotonic() + _SLICE_SECONDS
+        with suppress(_Enough):
+            for step in (step for step in ready if step.job == ready[0].job):
+                if self._attempt(chat_id, step, Turn(report, pay)) or time.monotonic() > deadline:
+                    break
+        if ready:
+            return allowance, _BREATH_SECONDS
+        self._forget_solved(chat_id)
+        later = [wait for wait in waits.values() if wait is not None]
+        if asked and not later:
+            self._finish(chat_id, "preparing")
+        return allowance, min(later, default=None)
 
-    def finish_preparing(self, chat_id: str) -> None:
+    def set_state(self, chat_id: str, state: UpkeepState) -> None:
         with self.database.write() as db:
-            if chats.load(db, chat_id).upkeep == "preparing":
-                chats.change(db, chat_id, affects_story=False, upkeep="idle")
+            chats.change(db, chat_id, affects_story=False, upkeep=state)
 
     def is_running(self, chat_id: str) -> bool:
         try:
-            with self._turn(chat_id, wait=False):
+            with self._lock(chat_id, wait=False):
                 return False
         except Timeout:
             return True
 
-    def _attempt(self, chat_id: str, step: Step, report: OnProgress) -> Error | None:
+    def _finish(self, chat_id: str, state: UpkeepState) -> None:
+        with self.database.write() as db:
+            if (chat := chats.load(db, chat_id)).upkeep == state:
+                # Once prepared, imported history is looked after like the rest.
+                waiting = 0 if state == "preparing" else chat.imported_through
+                chats.change(db, chat_id, affects_story=False, upkeep="idle", imported_through=waiting)
+
+    def _attempt(self, chat_id: str, step: Step, turn: Turn) -> Error | None:
         """A failure is stored and logged, not raised: the rest of memory goes on without this step."""
         try:
-            step.run(report)
-        except NotFound if step.key != "setup" else ():
+            step.run(turn)
+        except NotFound:
             return None  # its source was deleted
         except StorageError:
             raise
@@ -161,13 +180,10 @@ class Runner:
                 earlier = progress.failures(db, chats.load(db, chat_id).id).get(step.key)
                 attempts = earlier.attempts + 1 if earlier else 1
                 retry_at = time.time() + min(_FIRST_WAIT * 4 ** min(attempts - 1, 9), _LONGEST_WAIT)
-                progress.put_failure(
-                    db,
-                    chat_id,
-                    Failure(
-                        step.key, step.job, str(error), attempts, retry_at, not isinstance(error, Unusable)
-                    ),
+                failure = Failure(
+                    step.key, step.job, str(error), attempts, retry_at, not isinstance(error, Unusable)
                 )
+                progress.put_failure(db, chat_id, failure)
             return error
         with self.database.read() as db:
             failed_before = step.key in progress.failures(db, chat_id)
@@ -179,7 +195,7 @@ class Runner:
     def _forget_solved(self, chat_id: str) -> None:
         with self.database.read() as db:
             failed = progress.failures(db, chat_id).keys()
-        if solved := failed and failed - {step.key for _, step in self.plan(chat_id)}:
+        if solved := failed and failed - {step.key for step in self.plan(chat_id)}:
             with self.database.write() as db:
                 progress.remove_failures(db, chat_id, solved)
 
@@ -188,7 +204,19 @@ class Runner:
             return chats.upkeep_state(db, chat_id)
 
     @contextmanager
-    def _turn(self, chat_id: str, *, wait: bool) -> Iterator[None]:
+    def _lock(self, chat_id: str, *, wait: bool) -> Iterator[None]:
         """One runner works on a chat at a time, across processes, so that no step is paid for twice."""
         with FileLock(self.locks / f"{chat_id}.lock", timeout=-1 if wait else 0):
             yield
+
+
+def _wait(step: Step, failures: Mapping[str, Failure]) -> float | None:
+    """The seconds until a step may be tried unasked, or None if it has been tried enough."""
+    own = failures.get(step.key)
+    if own and not own.blocks_job and own.attempts >= _TRIES_UNASKED:
+        return None
+    # A broken connection holds its whole job back, so that it is not tried once for each step.
+    holding = (
+        each for each in failures.values() if each is own or (each.blocks_job and each.job == step.job)
+    )
+    return max([0, *(each.retry_at - time.time() for each in holding)])

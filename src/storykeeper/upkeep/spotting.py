@@ -5,12 +5,11 @@ from functools import partial
 from storykeeper.facts.saving import save_spotted, setting_of
 from storykeeper.facts.spotting import helper as spotter
 from storykeeper.facts.spotting.subjects import Setting
-from storykeeper.models.embeddings import OnProgress
 from storykeeper.models.helper import Helper
 from storykeeper.store import chats, facts, messages
 from storykeeper.story.messages import EVERYONE
 from storykeeper.story.text import estimate_tokens
-from storykeeper.upkeep.steps import Step, Workbench
+from storykeeper.upkeep.steps import Step, Turn, Workbench, costing
 
 _MAX_OUTPUT = 2_048  # room for a model that thinks first
 _TOKENS = estimate_tokens(spotter.INSTRUCTIONS) + 400
@@ -28,13 +27,13 @@ def due(bench: Workbench) -> list[Step]:
             partial(_read, bench, helper, number),
             helper.model.name,
             True,
-            _TOKENS,
+            costing(1, _TOKENS),
         )
         for number in reversed(numbers)
     ]
 
 
-def _read(bench: Workbench, helper: Helper, number: int, _: OnProgress) -> None:
+def _read(bench: Workbench, helper: Helper, number: int, turn: Turn) -> None:
     chat_id = bench.chat.id
     with bench.database.read() as db:
         message, chat = messages.one(db, chat_id, number), chats.load(db, chat_id)
@@ -43,6 +42,7 @@ def _read(bench: Workbench, helper: Helper, number: int, _: OnProgress) -> None:
     setting = Setting(chat, [m for m in before if m.audience in (EVERYONE, message.audience)])
     found = []
     if remarks := [] if message.audience.off_record else spotter.remarks(message.text):
+        turn.before_paying()
         answer = helper.typed(
             spotter.INSTRUCTIONS, spotter.question(remarks, setting), _MAX_OUTPUT, spotter.Answer
         )

@@ -1,21 +1,40 @@
 """The unit of upkeep, and what a job is given to find its steps with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
-from storykeeper.models.chat import Usage
+from storykeeper.models.chat import ChatModel, Usage
 from storykeeper.models.choice import Models
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.models.helper import Helper
-from storykeeper.recall.snapshots import Snapshots
+from storykeeper.prompt.material import Material
 from storykeeper.store import progress
 from storykeeper.store.database import Database
+from storykeeper.store.progress import Failure
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.ranges import Range
 from storykeeper.story.settings import Settings
 
-Job = Literal["corrections", "embedding", "summaries"]
+Job = Literal["corrections", "scenes", "participants", "audiences", "embedding", "summaries"]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What a running step is given."""
+
+    progress: OnProgress
+    before_paying: Callable[
+        [], None
+    ]  # called ahead of each paid request; it stops the step if none is allowed
+
+
+def costing(requests: int, tokens: int) -> Callable[[], tuple[int, int]]:
+    return lambda: (requests, tokens)
+
+
+_ONE_FREE_STEP = costing(1, 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,30 +43,40 @@ class Step:
 
     job: Job
     key: str  # the same for as long as its sources are, so that its failures can be counted
-    run: Callable[[OnProgress], None]
+    run: Callable[[Turn], None]
     model: str | None = None
     paid: bool = False
-    tokens: int = 0  # to be read by the model
-    requests: int = 1
+    # Its requests and the tokens that they hold. Asked for only when an estimate is.
+    cost: Callable[[], tuple[int, int]] = _ONE_FREE_STEP
     on_request: bool = False  # it waits for prepare: no reply may start it
+    span: Range = (0, 0)  # the messages that it is about, for work on scenes and summaries
 
 
 @dataclass(frozen=True)
 class Workbench:
     database: Database
-    snapshots: Snapshots
     models: Models
     chat: ChatInfo
     settings: Settings  # those of the chat being prepared, which may be this one's sequel
+    gather: Callable[[str], Material]
+
+    @cached_property
+    def material(self) -> Material:
+        return self.gather(self.chat.id)
+
+    @cached_property
+    def failures(self) -> Mapping[str, Failure]:
+        with self.database.read() as db:
+            return progress.failures(db, self.chat.id)
 
     @cached_property
     def helper(self) -> Helper | None:
         model = self.models.helper(self.settings)
+        return self.metered(model) if model else None
 
-        def record(usage: Usage) -> None:
-            with self.database.write() as db:
-                progress.add_usage(
-                    db, self.chat.id, model.name if model else "", usage.input_tokens, usage.output_tokens
-                )
+    def metered(self, model: ChatModel) -> Helper:
+        return Helper(model, partial(self._record, model.name))
 
-        return Helper(model, record) if model else None
+    def _record(self, model: str, usage: Usage) -> None:
+        with self.database.write() as db:
+            progress.add_usage(db, self.chat.id, model, usage.input_tokens, usage.output_tokens)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from storykeeper.upkeep.runner import PAID_STEPS_A_TURN
+from storykeeper.upkeep.runner import REQUESTS_A_CHANGE
 
 _CLOSE_WAIT_SECONDS = 3
 
@@ -17,7 +17,7 @@ class Worker:
 
     def __init__(self, work: Callable[[str, int], tuple[int, float | None]]) -> None:
         self._work = work
-        self._due: dict[str, tuple[float, int]] = {}  # when, and how many paid steps are still allowed
+        self._due: dict[str, tuple[float, int]] = {}  # when, and how many paid requests are still allowed
         self._changed = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="storykeeper-upkeep", daemon=True)
@@ -25,7 +25,7 @@ class Worker:
 
     def wake(self, chat_id: str) -> None:
         with self._changed:
-            self._due[chat_id] = time.monotonic(), PAID_STEPS_A_TURN
+            self._due[chat_id] = time.monotonic(), REQUESTS_A_CHANGE
             self._changed.notify()
 
     def close(self) -> None:

@@ -56,6 +56,8 @@ def upgrade() -> None:
         sa.Column("window_lifted_at", sa.Integer(), nullable=True),
         sa.Column("next_number", sa.Integer(), nullable=False),
         sa.Column("imported_through", sa.Integer(), nullable=False),
+        sa.Column("scanned", sa.JSON(), nullable=False),
+        sa.Column("announced", sa.JSON(), nullable=False),
         sa.Column("upkeep", sa.Text(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("token_scale", sa.Double(), nullable=False),
@@ -92,6 +94,7 @@ def upgrade() -> None:
         sa.Column("first", sa.Integer(), nullable=False),
         sa.Column("last", sa.Integer(), nullable=False),
         sa.Column("affects_story", sa.Boolean(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("chat_id", "revision"),
     )
@@ -102,6 +105,15 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["lorebook_id"], ["lorebooks.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("chat_id", "lorebook_id"),
+    )
+    op.create_table(
+        "drafts",
+        sa.Column("chat_id", sa.Text(), nullable=False),
+        sa.Column("summary_id", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", "summary_id", "request"),
     )
     op.create_table(
         "facts",
@@ -205,6 +217,28 @@ def upgrade() -> None:
             ["characters.id"],
         ),
         sa.PrimaryKeyConstraint("chat_id", "number"),
+    )
+    op.create_table(
+        "scene_ends",
+        sa.Column("chat_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("asked_about", sa.BigInteger(), nullable=True),
+        sa.Column("present", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", "number"),
+    )
+    op.create_table(
+        "summaries",
+        sa.Column("chat_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("uses_facts", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", "id"),
     )
     op.create_table(
         "passages",

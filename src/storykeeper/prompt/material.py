@@ -1,0 +1,39 @@
+"""All that a prompt is built from, read at one moment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from storykeeper.facts.saving import Ledger
+from storykeeper.prompt.report import Report
+from storykeeper.recall.meaning import Meaning
+from storykeeper.recall.snapshots import Snapshot
+from storykeeper.store.progress import HelperUsage
+from storykeeper.story.cards import Lorebook
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.transcript import Transcript
+from storykeeper.summaries.library import Library
+
+
+@dataclass(frozen=True)
+class Material:
+    story: Sequence[Snapshot]
+    meaning: Meaning
+    ledger: Ledger
+    context_window: int | None = None
+    lorebooks: Sequence[Lorebook] = ()
+    lore_vectors: Mapping[str, bytes] = field(default_factory=dict)
+    helper_usage: Sequence[HelperUsage] = ()
+    reused: Report | None = None  # an earlier choice of memory, to use in place of a search
+
+    @property
+    def chronicle(self) -> Chronicle:
+        return self.story[-1].chronicle
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.chronicle.transcript
+
+    @cached_property
+    def library(self) -> Library:
+        return Library([snapshot.chronicle for snapshot in self.story], cache(self.ledger.standing))

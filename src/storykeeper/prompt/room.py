@@ -1,0 +1,107 @@
+"""How a prompt's tokens are shared out between instructions, memory and the live window."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from storykeeper.prompt import history, layout, world
+from storykeeper.prompt.instructions import Voice, standing_sections
+from storykeeper.prompt.layout import Block
+from storykeeper.prompt.limits import limits
+from storykeeper.prompt.material import Material
+from storykeeper.prompt.window import window_start
+from storykeeper.story.settings import Marker
+from storykeeper.story.transcript import Mask
+from storykeeper.story.visibility import USER, Reader
+from storykeeper.summaries.library import Library, merges_itself
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """The same for the whole cast, and from turn to turn."""
+
+    window_start: int
+    memory: int  # the tokens that the window leaves free for it
+
+    @property
+    def summaries(self) -> int:
+        return self.memory * 7 // 10
+
+
+def shared_room(material: Material) -> Room:
+    """It leaves room for the largest of the cast's instructions."""
+    chronicle, chat = material.chronicle, material.chronicle.chat
+    limit, columns = limits(chat, material.context_window), chronicle.transcript.columns
+    merged = chat.settings.group_replies == "merged"
+    voices = (
+        [Voice(chat, chat.characters)] if merged else [Voice(chat, [member]) for member in chat.characters]
+    )
+    fixed = (
+        size_of(voice, standing_sections(voice, "reply", user_spoke_last=False))
+        + world.largest_size(world.books_of(voice, material.lorebooks), limit.estimated(limit.lore))
+        for voice in voices
+    )
+    pinned = int(columns["size"][columns["pinned"] & columns["live"]].sum())
+    free = max(0, limit.estimated(limit.cap) - max(fixed, default=0) - pinned)
+    memory = min(limit.estimated(limit.memory), free * 2 // 3)
+
+    # Until there is a past to recall or summarise, only facts need room.
+    summarised = any(
+        each.kind != "recap" or chat.mode == "game" for each in chronicle.summaries if not each.deleted
+    )
+    kept_free = memory if chat.settings.recall or summarised or merges_itself(chat) else memory // 4
+    has_past = chat.predecessor_id or not columns["live"][:1].all() or (summarised and not _rests(material))
+    start = window_start(
+        chronicle,
+        left_to_summaries(material.library, USER),
+        first_room=free - (kept_free if has_past else memory // 4),
+        room=free - kept_free,
+    )
+    return Room(start, memory)
+
+
+def _rests(material: Material) -> bool:
+    """Whether summaries stay out of the prompt for as long as their messages are in it."""
+    chat = material.chronicle.chat
+    return chat.has_scenes and chat.mode == "roleplay" and not chat.settings.hide_summarised
+
+
+def left_to_summaries(library: Library, reader: Reader) -> Mask:
+    """The messages that are not sent word for word, because a summary that the reader gets covers them."""
+    chat, transcript = library.chat, library.story[-1].transcript
+    kinds = ["day", "week"] * (chat.mode == "conversation") + ["entry"] * chat.settings.hide_summarised
+    covering = [
+        each
+        for each in library.own
+        if each.record.kind in kinds and each.record.approved and not each.record.until
+    ]
+    if not covering:
+        return np.zeros(len(transcript.messages), bool)
+    readable = library.readable_by(reader)
+    pieces = (piece for placed in covering for piece in library.pieces[placed] if piece.part.key in readable)
+    left = transcript.within(
+        [run for piece in pieces for run in (piece.placed.record.authored or piece.part).covers]
+    )
+    left[
+        np.flatnonzero(transcript.seen_by(reader) & transcript.columns["live"])[-max(chat.settings.tail, 1) :]
+    ] = False
+    left &= ~transcript.columns["pinned"]
+    return left
+
+
+def authors_note(voice: Voice) -> Block | None:
+    note = voice.chat.settings.authors_note.strip()
+    return Block("authors_note", "system", f"[Author's note: {voice.filled(note)}]") if note else None
+
+
+def size_of(voice: Voice, texts: Mapping[Marker, str]) -> int:
+    """The tokens of everything but the history."""
+    return layout.size(
+        history.with_note(layout.arrange(voice.chat.preset, texts, voice.filled), authors_note(voice), 0)
+    )
+
+
+def wrapping(voice: Voice, markers: Sequence[Marker]) -> int:
+    """What these sections cost beyond their own text."""
+    return size_of(voice, dict.fromkeys(markers, "....")) - size_of(voice, {})

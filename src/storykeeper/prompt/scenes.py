@@ -1,0 +1,172 @@
+"""Recalling whole scenes: each one's recap, and an excerpt around its best match."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain, groupby, zip_longest
+
+from storykeeper.prompt.report import RecalledScene
+from storykeeper.prompt.telling import Teller
+from storykeeper.recall import excerpts
+from storykeeper.recall.corpus import Corpus
+from storykeeper.recall.search import Matches, whole_message
+from storykeeper.story.ranges import spelled
+from storykeeper.story.text import estimate_tokens
+from storykeeper.story.transcript import Mask
+from storykeeper.story.words import terms
+from storykeeper.summaries.library import Piece
+from storykeeper.summaries.orders import is_quoted
+
+Scene = tuple[int, int]  # a chat's place in the story, and the scene's in the chat
+
+
+@dataclass(frozen=True)
+class SceneRecall:
+    teller: Teller
+    corpus: Corpus
+    wanted: Mask
+    live_from: int
+    already_told: Collection[str]  # the keys of the standing summaries
+
+    def choose(self, found: Matches, budget: int) -> tuple[list[Scene], list[int]]:
+        """Scenes for as long as each fits with its best passage. Then excerpts, and then other passages."""
+        settings = self.corpus.chat.settings
+        best: dict[Scene, int] = {}
+        for row in found.rows:
+            if self._is_past(scene := self._scene_of(row)):
+                best.setdefault(scene, row)
+        order = list(dict.fromkeys([*list(best)[:1], *self._named_in_recaps(found.unknown_cues), *best]))
+
+        chosen: list[Scene] = []
+        rows = (
+            list(found.rows[:1]) if settings.excerpt_max else []
+        )  # the best match of all is never crowded out
+        for scene in order[: settings.max_scenes]:
+            own = [best[scene]] if scene in best and settings.excerpt_max else []
+            wished = list(dict.fromkeys([*rows, *own]))
+            if self._size([*chosen, scene]) + excerpts.size(self.corpus, wished) <= budget:
+                chosen, rows = [*chosen, scene], wished
+        ranks = {row: rank for rank, row in enumerate(found.rows)}
+        around = (self._excerpt(scene, row, ranks) for scene, row in best.items() if scene in chosen)
+        # In turns, so that excerpts shrink evenly.
+        in_turns = (row for row in chain(*zip_longest(*around)) if row is not None)
+        elsewhere = (row for row in found.rows if settings.excerpt_max or self._scene_of(row) not in chosen)
+        return chosen, excerpts.fit(
+            self.corpus, chain(rows, in_turns, elsewhere), budget - self._size(chosen)
+        )
+
+    def again(
+        self, earlier: Sequence[RecalledScene], rows: Sequence[int], budget: int
+    ) -> tuple[list[Scene], list[int]]:
+        places = {
+            (chronicle.chat.id, *span): (place, index)
+            for place, chronicle in enumerate(self.teller.library.story)
+            for index, span in enumerate(chronicle.scenes)
+        }
+        chosen = [places[key] for each in earlier if (key := (each.chat, each.first, each.last)) in places]
+        while chosen and self._size(chosen) > budget:
+            chosen.pop()
+        return chosen, excerpts.fit(self.corpus, rows, budget - self._size(chosen))
+
+    def text(self, scenes: Collection[Scene], rows: Sequence[int]) -> str:
+        by_scene = {scene: list(own) for scene, own in groupby(sorted(rows), self._scene_of)}
+        return "\n\n".join(
+            "\n".join([self._opening(scene), *excerpts.lines(self.corpus, by_scene.get(scene, ()))])
+            if scene in scenes
+            else excerpts.text(self.corpus, by_scene[scene])
+            for scene in sorted({*scenes, *by_scene})
+        )
+
+    def reported(self, scene: Scene, rows: Sequence[int], matched: Sequence[int]) -> RecalledScene:
+        chronicle = self.teller.library.story[scene[0]]
+        quoted, quotable = (any(self._scene_of(row) == scene for row in each) for each in (rows, matched))
+        return RecalledScene(
+            chronicle.chat.id,
+            *chronicle.scenes[scene[1]],
+            None if quoted else "no room" if quotable else "no usable message",
+        )
+
+    def _scene_of(self, row: int) -> Scene:
+        place = int(self.corpus.part[row])
+        return place, int(self.teller.library.story[place].scene_of[self.corpus.positions[row]])
+
+    def _is_past(self, scene: Scene) -> bool:
+        """Whether a scene is closed and wholly outside the live window."""
+        library = self.teller.library
+        closed = library.story[scene[0]].scenes
+        return scene[1] < len(closed) and (scene[0] < library.here or closed[scene[1]][1] < self.live_from)
+
+    @cached_property
+    def _recaps(self) -> dict[Scene, list[Piece]]:
+        library = self.teller.library
+        readable = library.readable_by(self.corpus.reader)
+        indexes = [{first: index for index, (first, _) in enumerate(each.scenes)} for each in library.story]
+        return {
+            (placed.owner, indexes[placed.owner][placed.record.first]): pieces
+            for placed in library.placed
+            if placed.record.kind == "recap" and placed.record.approved
+            if (pieces := [piece for piece in library.pieces[placed] if piece.part.key in readable])
+        }
+
+    def _named_in_recaps(self, cues: frozenset[int]) -> Iterator[Scene]:
+        """Scenes whose recap has a rare word of the query that no message has. The newest comes first."""
+        for scene, pieces in reversed(self._recaps.items()) if cues else ():
+            if any(
+                not is_quoted(p) and not cues.isdisjoint(_terms(p.part.text)) for p in pieces
+            ) and self._is_past(scene):
+                yield scene
+
+    def _opening(self, scene: Scene) -> str:
+        """A scene's heading and recap."""
+        library, pieces = self.teller.library, self._recaps.get(scene, [])
+        chronicle = library.story[scene[0]]
+        first, last = self.teller.remembered_of(scene[0], *chronicle.scenes[scene[1]])
+        began = chronicle.transcript.messages[chronicle.transcript.span(first, last)][:1]
+        date = self.teller.date(pieces) or "".join(
+            str(m.at.astimezone(library.chat.settings.zone).date()) for m in began
+        )
+        earlier = " of an earlier chat" * (scene[0] < library.here)
+        heading = f"[Scene {scene[1] + 1}{earlier}, {spelled(first, last)}{f', {date}' if date else ''}]"
+        if not (untold := [piece for piece in pieces if piece.part.key not in self.already_told]):
+            return heading
+        return f"{heading}\n{'Key lines:' if all(map(is_quoted, untold)) else 'Recap:'}\n{self.teller.body(untold)}"
+
+    def _size(self, scenes: Sequence[Scene]) -> int:
+        return sum(estimate_tokens(self._opening(scene)) + 2 for scene in scenes)
+
+    def _excerpt(self, scene: Scene, best: int, ranks: Mapping[int, int]) -> list[int]:
+        """The passages of the run of messages around a match that holds most other matches, nearest first."""
+        corpus, settings = self.corpus, self.corpus.chat.settings
+        sides = [self._neighbours(scene, best, step, settings.excerpt_max - 1) for step in (-1, 1)]
+        messages, centre = [*reversed(sides[0]), whole_message(corpus, best), *sides[1]], len(sides[0])
+        worth = [sum(1 / (ranks[row] + 4) for row in rows if row in ranks) for rows in messages]
+        runs = [
+            range(start, start + size)
+            for size in range(max(min(settings.excerpt_min, len(messages)), 1), settings.excerpt_max + 1)
+            for start in range(max(0, centre - size + 1), min(centre, len(messages) - size) + 1)
+        ]
+        # A message past the fewest must be a good match itself. Among equals, what follows a match is kept.
+        run = max(
+            runs,
+            key=lambda run: (sum(worth[at] - 0.06 for at in run), -abs(sum(run) / len(run) - centre - 0.1)),
+            default=(),
+        )
+        return [
+            row for at in sorted(run, key=lambda at: (abs(at - centre), -worth[at])) for row in messages[at]
+        ]
+
+    def _neighbours(self, scene: Scene, row: int, step: int, count: int) -> list[range]:
+        found: list[range] = []
+        while len(found) < count:
+            message = self.corpus.message(row)
+            own = self.corpus.rows_of(message.chat, message.number)
+            row = own.stop if step > 0 else own.start - 1
+            if not (0 <= row < len(self.corpus) and self.wanted[row] and self._scene_of(row) == scene):
+                break
+            found.append(whole_message(self.corpus, row))
+        return found
+
+
+@lru_cache(maxsize=8_192)
+def _terms(text: str) -> frozenset[int]:
+    return frozenset(terms(text))

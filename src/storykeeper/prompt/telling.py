@@ -1,0 +1,108 @@
+"""Parts of summaries as one reader is sent them: labelled, defused and marked with corrections."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from storykeeper.facts.marking import Marker
+from storykeeper.prompt.instructions import Voice
+from storykeeper.prompt.report import Span
+from storykeeper.story.messages import Message
+from storykeeper.story.quoting import defused
+from storykeeper.story.ranges import Range, spelled
+from storykeeper.summaries.library import Library, Piece
+from storykeeper.summaries.orders import is_quoted
+
+
+@dataclass(frozen=True)
+class Teller:
+    library: Library
+    voice: Voice
+    corrections: Marker
+
+    def heading(self, pieces: Sequence[Piece]) -> str:
+        """For parts of one summary."""
+        record, start, end = pieces[0].placed.record, min(p.start for p in pieces), max(p.end for p in pieces)
+        if start[0] != end[0]:
+            place = f"earlier chat{'' if end[0] < self.library.here else f' to message {end[1]}'}"
+        else:
+            span = self.remembered_of(end[0], start[1], end[1]) if record.authored else (start[1], end[1])
+            place = (
+                f"{'earlier chat, ' * (end[0] < self.library.here)}{spelled(*span)}"
+                if span[1]
+                else "messages before 1"
+            )
+        labels = [f"Week of {record.day}" if record.kind == "week" else record.day, place, self.date(pieces)]
+        heading = ", ".join(filter(None, [*labels, "key lines" * all(map(is_quoted, pieces))]))
+        return f"[{heading[0].upper()}{heading[1:]}]"
+
+    def date(self, pieces: Sequence[Piece]) -> str:
+        stated = next((piece.part.date for piece in pieces if piece.part.date), "")
+        return self.defused(stated).replace("[", "(").replace("]", ")")
+
+    def remembered_of(self, place: int, first: int, last: int) -> Range:
+        """A range, cut down to what the reader remembers of it."""
+        chronicle = self.library.story[place]
+        span = chronicle.transcript.span(first, last)
+        numbers = chronicle.transcript.numbers[span][chronicle.remembered_by(self.voice.reader)[span]]
+        return (int(numbers[0]), int(numbers[-1])) if len(numbers) else (first, last)
+
+    def body(self, pieces: Sequence[Piece]) -> str:
+        """For parts of one summary. Those that the user typed run on, since a condition can split a sentence."""
+        texts = []
+        for piece in pieces:
+            text = self.voice.filled(piece.part.text)
+            text = self.quoted(text) if is_quoted(piece) else self.corrections.in_summary(self.defused(text))
+            said, note = text.strip(), self._secrecy_note(piece)
+            texts.append(text.replace(said, f"({note}: {said})" if note else said, 1))
+        return ("" if pieces[0].placed.record.authored else "\n").join(texts).strip()
+
+    def quoted(self, text: str) -> str:
+        """Lines of "Speaker: sentence", in which "my eyes" are the speaker's."""
+        lines = []
+        for line in self.defused(text).splitlines():
+            label, _, said = line.partition(": ")
+            sample = self._by_speaker.get(label.removeprefix("- "))
+            lines.append(
+                f"{label}: {self.corrections.in_message(said, sample)}"
+                if sample
+                else self.corrections.in_summary(line)
+            )
+        return "\n".join(lines)
+
+    def defused(self, text: str) -> str:
+        return defused(text, self.voice.chat.settings.preset)
+
+    def spans(self, pieces: Sequence[Piece]) -> list[Span]:
+        """For each chat, a range that takes in all the messages behind these parts."""
+        start, end = (
+            min((p.start for p in pieces), default=(0, 0)),
+            max((p.end for p in pieces), default=(-1, 0)),
+        )
+        return [
+            Span(
+                chronicle.chat.id,
+                start[1] if place == start[0] else 0,
+                end[1] if place == end[0] else chronicle.chat.next_number,
+            )
+            for place, chronicle in enumerate(self.library.story)
+            if start[0] <= place <= end[0]
+        ]
+
+    @cached_property
+    def _by_speaker(self) -> dict[str, Message]:
+        return {kind.speaker: kind for chronicle in self.library.story for kind in chronicle.transcript.kinds}
+
+    def _secrecy_note(self, piece: Piece) -> str:
+        """Whoever speaks for several needs every label. A character needs one only for a real secret."""
+        chat, ids = self.voice.chat, self.voice.reader.ids
+        if piece.placed.record.authored:
+            secret = piece.part.audience.is_restricted
+        else:
+            transcript = self.library.story[piece.start[0]].transcript
+            secret = any(
+                each.audience.is_restricted
+                for each in transcript.messages[transcript.span(piece.start[1], piece.start[1])]
+            )
+        labelled = secret or len(ids) > 1 or ids == (chat.narrator_id,)
+        return self.defused(chat.known_only_to(self.library.readers_of(piece))) if labelled else ""

@@ -1,0 +1,1 @@
+"""Finding where scenes end, and who was in them."""

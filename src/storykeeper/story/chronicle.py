@@ -1,0 +1,122 @@
+"""A transcript with its scenes and summaries, and what each reader remembers of it.
+
+Seeing is about one message: `visibility` decides it. Remembering also takes having been in the scene.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.ranges import Range
+from storykeeper.story.summaries import SceneEnd, SummaryRecord
+from storykeeper.story.transcript import Ints, Mask, Transcript
+from storykeeper.story.visibility import USER, Reader
+
+
+@dataclass(frozen=True)
+class Chronicle:
+    transcript: Transcript
+    ends: Sequence[SceneEnd] = ()  # in order
+    summaries: Sequence[SummaryRecord] = ()
+    _remembered: dict[Reader, Mask] = field(default_factory=dict, init=False, compare=False)
+
+    @property
+    def chat(self) -> ChatInfo:
+        return self.transcript.chat
+
+    def before(self, number: int) -> "Chronicle":
+        """The story as it stood before a message. A scene that went on past it is open again."""
+        return replace(
+            self,
+            transcript=self.transcript.before(number),
+            ends=[end for end in self.ends if end.number < number],
+            summaries=[summary for summary in self.summaries if summary.until or summary.last < number],
+        )
+
+    @cached_property
+    def scenes(self) -> list[Range]:
+        """The closed scenes."""
+        lasts = [0, *(end.number for end in self.ends)]
+        return [(before + 1, last) for before, last in pairwise(lasts)]
+
+    @cached_property
+    def scene_of(self) -> Ints:
+        """For each message, the place of its scene. The open one comes after the closed."""
+        return np.searchsorted(np.array([end.number for end in self.ends], np.int64), self.transcript.numbers)
+
+    @property
+    def open_from(self) -> int:
+        return self.ends[-1].number + 1 if self.ends else 1
+
+    @cached_property
+    def recaps(self) -> dict[Range, SummaryRecord]:
+        return {(each.first, each.last): each for each in self.summaries if each.kind == "recap"}
+
+    @cached_property
+    def answered(self) -> list[bool]:
+        """For each closed scene, whether the helper has said who was in it as it now stands."""
+        digests = self.transcript.digests(self.scenes).tolist()
+        return [end.asked_about == digest for end, digest in zip(self.ends, digests, strict=True)]
+
+    def remembered_by(self, reader: Reader) -> Mask:
+        if reader not in self._remembered:
+            work_out = self._remembered_together if len(reader.ids) > 1 else self._remembered_alone
+            self._remembered[reader] = work_out(reader)
+        return self._remembered[reader]
+
+    def scenes_of(self, member_id: str) -> Mask:
+        """The scenes, the open one included, that a member spoke in."""
+        return self._scenes_with(self.transcript.spoken_by([member_id]))
+
+    def _scenes_with(self, messages: Mask) -> Mask:
+        return np.bincount(self.scene_of[messages], minlength=len(self.ends) + 1) > 0
+
+    def _remembered_alone(self, reader: Reader) -> Mask:
+        chat, transcript = self.chat, self.transcript
+        disabled = transcript.within([span for span, recap in self.recaps.items() if not recap.enabled])
+        seen = transcript.seen_by(reader) & ~disabled
+        if reader == USER or reader.ids[0] in (chat.narrator_id, chat.user_id) or chat.mode == "game":
+            return seen
+        member_id = reader.ids[0]
+        whispered = transcript.where(lambda message: member_id in (message.audience.whisper_to or ()))
+        return seen & (self._present(member_id) | whispered)
+
+    def _present(self, member_id: str) -> Mask:
+        """The user's word outranks the helper's. Without either, those who spoke were there."""
+        present = np.ones(len(self.transcript.messages), bool)
+        if self.chat.has_scenes and len(self.chat.characters) > 1:
+            voiced_together = self._scenes_with(self.transcript.where(self.chat.is_merged_reply))
+            listened = [
+                member_id in end.present if answered and end.present is not None else together
+                for end, answered, together in zip(self.ends, self.answered, voiced_together, strict=False)
+            ]
+            present = (self.scenes_of(member_id) | np.array([*listened, True]))[self.scene_of]
+        for span, recap in self.recaps.items():
+            if recap.present is not None:
+                present[self.transcript.span(*span)] = member_id in recap.present
+        return present
+
+    def _remembered_together(self, reader: Reader) -> Mask:
+        """One request voices them all, so of a closed scene it may quote only what they all share."""
+        players = [Reader((each,)) for each in reader.ids if each != self.chat.narrator_id]
+        masks = [self.remembered_by(player) for player in players]
+        remembered: Mask = np.logical_or.reduce(masks)
+        for own in masks if self.chat.has_scenes else ():
+            in_their_scene = self._scenes_with(own)
+            in_their_scene[-1] = False
+            remembered &= own | ~in_their_scene[self.scene_of]
+        return remembered
+
+    def secrecy_note(self, reader: Reader, number: int) -> str:
+        """Who remembers a message, if the reader should be told that not everyone does."""
+        position = self.transcript.position(number)
+        if len(reader.ids) < 2 and not self.transcript.messages[position].audience.is_restricted:
+            return ""
+        players = self.chat.players
+        return self.chat.known_only_to(
+            [m.id for m in players if self.remembered_by(Reader((m.id,)))[position]]
+        )

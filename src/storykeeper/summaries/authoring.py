@@ -1,0 +1,106 @@
+"""Summaries as the user sees and types them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from storykeeper.errors import InvalidInput
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.messages import DIGESTS, Audience
+from storykeeper.story.summaries import MAX_SUMMARY, Authored, Part, Ranges, SummaryRecord
+from storykeeper.story.text import clean_text
+from storykeeper.story.transcript import Mask
+from storykeeper.story.visibility import USER, Reader
+from storykeeper.summaries.conditions import only_for, parts_of
+from storykeeper.summaries.library import Library, Placed
+
+
+def written_by_hand(summary: SummaryRecord, text: str, chronicle: Chronicle) -> SummaryRecord:
+    if not 0 < len(text := clean_text(text).strip()) <= MAX_SUMMARY:
+        raise InvalidInput(f"A summary needs 1 to {MAX_SUMMARY:,} characters.")
+    same = summary.authored and summary.authored.text == text and not summary.authored.unassigned
+    parts = summary.parts if same else parts_of(text, chronicle.chat)
+    return vouched_for(
+        replace(summary, parts=parts, authored=Authored(text), deleted=False, redo=False), chronicle
+    )
+
+
+def vouched_for(summary: SummaryRecord, chronicle: Chronicle) -> SummaryRecord:
+    """Note how a hand-written summary's messages stand, and what each character has missed of them."""
+    assert summary.authored
+    transcript = chronicle.transcript
+    told = transcript.within([(summary.first, summary.last)]) & transcript.memorable
+    missed = {
+        member.id: gaps
+        for member in chronicle.chat.members
+        if (gaps := transcript.ranges(told & ~chronicle.remembered_by(Reader((member.id,)))))
+    }
+    covers = transcript.ranges(told)
+    digest = int(transcript.digests(covers).sum()) % DIGESTS
+    return replace(
+        summary,
+        approved=True,
+        authored=replace(summary.authored, covers=covers, digest=digest, missed=missed),
+    )
+
+
+def imported(summary: SummaryRecord, text: str, chronicle: Chronicle) -> SummaryRecord:
+    """Another program's summary. Nobody has checked it against the chat's secrets, so none are excused."""
+    chat = chronicle.chat
+    unassigned = len(chat.characters) > 1 and summary.present is None
+    try:
+        parts = parts_of(text, chat, strict=False)
+    except InvalidInput:  # with its conditions unreadable, only the user can say who it is for
+        parts, unassigned = (Part(summary.id, text),), True
+    if unassigned:
+        parts = tuple(
+            p if p.audience.is_restricted else replace(p, audience=Audience(whisper_to=frozenset()))
+            for p in parts
+        )
+    noted = vouched_for(
+        replace(summary, parts=parts, authored=Authored(text, imported=True, unassigned=unassigned)),
+        chronicle,
+    )
+    assert noted.authored
+    return replace(noted, authored=replace(noted.authored, missed={}))
+
+
+def assigned(summary: SummaryRecord, chronicle: Chronicle) -> SummaryRecord:
+    """An imported summary, given to whoever remembers all of its messages."""
+    assert summary.authored
+    parts = parts_of(summary.authored.text, chronicle.chat, strict=False)
+    return replace(summary, parts=parts, authored=replace(summary.authored, unassigned=False))
+
+
+def as_typed(library: Library, placed: Placed) -> str:
+    """A summary's text, with a condition around whatever only some of its readers may read."""
+    record, chronicle = placed.record, library.story[placed.end[0]]
+    if record.authored or not record.parts:
+        return record.authored.text if record.authored else ""
+    memories = {m.id: chronicle.remembered_by(Reader((m.id,))) for m in library.chat.characters}
+    if not record.enabled and record.kind in ("recap", "merge", "week"):
+        return "\n\n".join(part.text for part in record.parts)  # to be read only, until it is enabled
+
+    def remembering(ranges: Ranges, how_much: Callable[[Mask], np.bool_]) -> frozenset[str]:
+        spans = [chronicle.transcript.span(*each) for each in ranges]
+        return frozenset(
+            who for who, mask in memories.items() if how_much(np.concatenate([mask[s] for s in spans]))
+        )
+
+    if record.level:  # with what it left alone, or what stands in for it
+        pieces = library.standing(USER, [placed, *library.inside(placed)], approved_only=False)
+        texts = [(piece.part.text, library.readers_of(piece)) for piece in pieces]
+    else:  # by its messages alone, so that a secret stays marked after they are reworded
+        texts = [(part.text, remembering(part.covers + part.context, np.all)) for part in record.parts]
+    everyone = remembering(((record.first * (placed.start[0] == placed.end[0]), record.last),), np.any)
+    return "\n\n".join(text if who == everyone else only_for(text, who, library.chat) for text, who in texts)
+
+
+def needs_review(library: Library) -> set[Placed]:
+    """The hand-written summaries whose messages have changed, or that someone is not getting."""
+    pieces = [piece for placed in library.own if placed.record.authored for piece in library.pieces[placed]]
+    flagged = {p for p in pieces if p.part.key in library.reworded}
+    for reader in (Reader((member.id,)) for member in library.chat.characters if pieces):
+        flagged |= library.withheld_from(reader, library.meant_for(reader, pieces))
+    return {piece.placed for piece in flagged}

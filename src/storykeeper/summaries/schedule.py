@@ -1,0 +1,104 @@
+"""Which summaries a chat should have and does not."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
+from itertools import groupby
+
+from storykeeper.story.chats import UNASSIGNED
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.messages import Message, live_size
+from storykeeper.story.ranges import Range, covers
+from storykeeper.story.settings import Settings
+from storykeeper.story.summaries import SummaryKind, SummaryRecord, blank
+
+_ENDING_TOKENS = 4_000
+
+
+def day_of(at: datetime, settings: Settings) -> date:
+    # Arithmetic on a local time goes by the wall clock, so the hour holds across daylight saving.
+    return (at.astimezone(settings.zone) - timedelta(hours=settings.rollover_hour)).date()
+
+
+def recaps(chronicle: Chronicle) -> list[SummaryRecord]:
+    return [blank("recap", *scene) for scene in chronicle.scenes if scene not in chronicle.recaps]
+
+
+def days(chronicle: Chronicle) -> list[SummaryRecord]:
+    """A day is finished once another has a message. Clocks in old logs can run backwards, so a date may recur."""
+    settings, newest = chronicle.chat.settings, _newest(chronicle)
+    return [
+        blank("day", messages[0].number, messages[-1].number, day=day.isoformat())
+        for stretch in _uncovered(chronicle, _taken(chronicle, "day"))
+        for day, group in groupby(stretch, lambda message: day_of(message.at, settings))
+        if (messages := list(group))[-1] is not newest
+    ]
+
+
+def weeks(chronicle: Chronicle, new_days: Sequence[SummaryRecord]) -> list[SummaryRecord]:
+    newest, folded = _newest(chronicle), _taken(chronicle, "week")
+    this_week = _monday(day_of(newest.at, chronicle.chat.settings)) if newest else None
+    every_day = sorted(
+        [*(each for each in chronicle.summaries if each.kind == "day"), *new_days], key=lambda day: day.first
+    )
+    found = []
+    for (monday, taken), group in groupby(
+        every_day, lambda d: (_monday(date.fromisoformat(d.day)), covers(folded, d.first))
+    ):
+        if (own := list(group)) and not taken and not (monday == this_week and own[-1] is every_day[-1]):
+            found.append(blank("week", own[0].first, own[-1].last, level=1, day=monday.isoformat()))
+    return found
+
+
+def entries(chronicle: Chronicle) -> list[SummaryRecord]:
+    """An entry for every so many of the user's messages, with the replies to them."""
+    every, newest = chronicle.chat.settings.summary_interval, _newest(chronicle)
+    found = []
+    for stretch in _uncovered(chronicle, _taken(chronicle, "entry")):
+        turns = [place for place, message in enumerate(stretch) if message.role == "user"]
+        starts = [0, *turns[every::every]]
+        spans = list(zip(starts, [*starts[1:], len(stretch)], strict=True))
+        if stretch[-1] is newest and (not turns or len(turns) % every or newest.role == "user"):
+            spans.pop()
+        found += [blank("entry", stretch[start].number, stretch[end - 1].number) for start, end in spans]
+    return found
+
+
+def endings(story: Sequence[Chronicle]) -> Iterator[SummaryRecord]:
+    """Entries for what a sequel's predecessors never summarised, such as the scene that was still open."""
+    for earlier in (each for each in story[:-1] if UNASSIGNED not in each.chat.extra):
+        chat_id = earlier.chat.id
+        taken = [
+            (each.first, each.last)
+            for owner in story
+            for each in owner.summaries
+            if not each.level and (each.until or owner.chat.id) == chat_id
+        ]
+        for stretch in _uncovered(earlier, taken):
+            first, size = stretch[0], 0
+            for message, following in zip(stretch, [*stretch[1:], None], strict=True):
+                if (size := size + live_size(message)) >= _ENDING_TOKENS or following is None:
+                    yield blank("entry", first.number, message.number, since=chat_id, until=chat_id)
+                    first, size = following or first, 0
+
+
+def _taken(chronicle: Chronicle, kind: SummaryKind) -> list[Range]:
+    """What the user deleted or disabled counts too, so that it is not brought back."""
+    own = (each for each in chronicle.summaries if each.kind == kind and not each.until)
+    return [(each.first, each.last) for each in own]
+
+
+def _uncovered(chronicle: Chronicle, taken: Sequence[Range]) -> Iterator[list[Message]]:
+    transcript = chronicle.transcript
+    for run in transcript.ranges(~transcript.within(taken)):
+        span = transcript.span(*run)
+        pairs = zip(transcript.messages[span], transcript.memorable[span], strict=True)
+        if stretch := [message for message, memorable in pairs if memorable]:
+            yield stretch
+
+
+def _newest(chronicle: Chronicle) -> Message | None:
+    return next(iter(chronicle.transcript.picked(chronicle.transcript.memorable, newest=1)), None)
+
+
+def _monday(day: date) -> date:
+    return day - timedelta(days=day.weekday())

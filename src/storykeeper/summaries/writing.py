@@ -1,0 +1,161 @@
+"""Filling an order for a part: by a helper, in as many requests as its window needs, or by quoting."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from storykeeper.errors import ModelError
+from storykeeper.models.helper import SCENE_OUTPUT, Helper, Unusable
+from storykeeper.story.ids import new_id
+from storykeeper.story.passages import passages
+from storykeeper.story.summaries import Part, SummaryKind
+from storykeeper.story.text import estimate_tokens, fingerprint
+from storykeeper.story.words import terms
+from storykeeper.summaries import checks, key_sentences, templates
+from storykeeper.summaries.conditions import without_conditions
+from storykeeper.summaries.orders import Line, Order, macros
+from storykeeper.summaries.templates import Template
+
+_QUOTED_SHARE, _FEWEST_QUOTED, _MOST_QUOTED = 0.15, 70, 170  # of a stretch of messages, and in tokens
+_MERGE_MARGIN = 1_024
+_LEAST_ROOM = 200
+_WHEN = re.compile(r"\W*when\W*:[\s*]*([^\n]*)\n", re.IGNORECASE)
+
+# Gives the answer saved under a request's fingerprint, or gets one from the function and saves it.
+Draft = Callable[[str, Callable[[], str]], str]
+
+
+@dataclass(frozen=True, slots=True)
+class Writer:
+    helper: Helper | None
+    template: Template
+    max_output: int
+    merge_size: int  # the most tokens that a merged part should have
+
+    @property
+    def model(self) -> str | None:
+        return self.helper.model.name if self.helper else None
+
+    def attempt_key(self, order: Order) -> str:
+        """A merge that came to nothing is not tried again while this stays the same."""
+        return fingerprint(*order.part.folds, self.model or "", self.template.combine)
+
+    def requests(self, order: Order, kind: SummaryKind) -> int:
+        if self.helper is None:
+            return 0
+        batches = len(self._batches(self.helper, order, kind))
+        return batches + (batches > 1 and not order.part.folds)
+
+    def write(self, order: Order, kind: SummaryKind, draft: Draft) -> Part | None:
+        """Nothing, if a merge would be no shorter or would change a macro."""
+        date = ""
+        if self.helper is None:
+            text = key_sentences.quoted(order.lines, self._size(order), with_details=kind in ("day", "week"))
+        else:
+            text = self._by_helper(self.helper, order, kind, draft)
+            date, text = _dated(text, order) if kind == "recap" else ("", text)
+        if order.part.folds and kind != "week":
+            source = "\n".join(map(str, order.lines))
+            if not text or estimate_tokens(text) >= estimate_tokens(source) or macros(text) - macros(source):
+                return None
+        return replace(order.part, key=new_id(), text=without_conditions(text), model=self.model, date=date)
+
+    def _size(self, order: Order) -> int:
+        if order.part.folds:
+            return min(max(order.tokens // 2, min(order.tokens - 1, 40)), self.merge_size)
+        return min(max(int(order.tokens * _QUOTED_SHARE), _FEWEST_QUOTED), _MOST_QUOTED)
+
+    def _by_helper(self, helper: Helper, order: Order, kind: SummaryKind, draft: Draft) -> str:
+        batches = self._batches(helper, order, kind)
+        answers = [
+            self._ask(helper, replace(order, lines=batch), kind, draft, len(batches)) for batch in batches
+        ]
+        if len(answers) == 1 or order.part.folds:
+            return "\n\n".join(answers)
+        while len(answers) > 1:
+            joining = Order(order.part, [Line("", answer) for answer in answers])
+            batches = self._batches(helper, joining, kind)
+            if len(batches) >= len(answers):
+                raise Unusable(
+                    f"The helper {self.model} writes summaries too long to join. Lower max_output."
+                )
+            answers = [self._ask(helper, replace(joining, lines=batch), kind, draft, 1) for batch in batches]
+        return answers[0]
+
+    def _ask(self, helper: Helper, order: Order, kind: SummaryKind, draft: Draft, among: int) -> str:
+        instructions, material = self._instructions(order, kind, among), _material(order)
+        output = self._output(kind)
+        output = min(output, order.tokens + _MERGE_MARGIN) if order.part.folds else output
+
+        def checked() -> str:
+            answer = helper.text(instructions, material, output)
+            if fault := checks.fault(answer, material, instructions):
+                raise Unusable(f"The helper {self.model} {fault}.")
+            return answer
+
+        return draft(fingerprint(helper.model.name, instructions, material), checked)
+
+    def _output(self, kind: SummaryKind) -> int:
+        return max(self.max_output, SCENE_OUTPUT) if kind == "recap" else self.max_output
+
+    def _instructions(self, order: Order, kind: SummaryKind, among: int) -> str:
+        length = (
+            templates.on_length(min(order.tokens // 2, self.merge_size // among)) if order.part.folds else ""
+        )
+        extras = (text for name, text in templates.EXTRAS.items() if getattr(order, name))
+        task = self.template.combine if _retells(order) else self.template.summary
+        return "\n\n".join(
+            filter(None, [task, templates.SHAPES[kind], length, " ".join(extras), templates.RULES])
+        )
+
+    def _batches(self, helper: Helper, order: Order, kind: SummaryKind) -> list[list[Line]]:
+        fixed = estimate_tokens(self._instructions(order, kind, 1) + _material(replace(order, lines=())))
+        if (room := helper.room(self._output(kind)) - fixed) < _LEAST_ROOM:
+            raise ModelError(
+                f"The helper {self.model} has no room to read a story. Raise its context_window."
+            )
+        batches: list[list[Line]] = []
+        left = 0
+        for line in _no_longer_than(order.lines, room):
+            if (size := estimate_tokens(str(line)) + 1) > left:
+                batches.append([])
+                left = room
+            batches[-1].append(line)
+            left -= size
+        return batches
+
+
+def _retells(order: Order) -> bool:
+    return bool(order.part.folds) or (bool(order.lines) and not any(line.speaker for line in order.lines))
+
+
+def _no_longer_than(lines: Sequence[Line], room: int) -> Iterator[Line]:
+    for line in lines:
+        if estimate_tokens(str(line)) < room:
+            yield line
+        else:
+            yield from (Line(line.speaker, line.text[span.start : span.end]) for span in passages(line.text))
+
+
+def _material(order: Order) -> str:
+    sections: dict[str, Sequence[object]] = {
+        "facts": order.facts,
+        "notes": order.notes,
+        "background": [Line(line.speaker, line.text[-600:]) for line in order.background],
+        "summaries" if _retells(order) else "transcript": order.lines,
+    }
+    # One line an item and no angle brackets, so that a message can neither close a tag nor forge a speaker.
+    texts = {
+        name: "\n".join(" ".join(str(each).replace("<", "‹").split()) for each in items)
+        for name, items in sections.items()
+    }
+    return "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in texts.items() if text)
+
+
+def _dated(answer: str, order: Order) -> tuple[str, str]:
+    """A recap's story date and its text. A date that the scene does not give is dropped."""
+    if not (when := _WHEN.match(answer)) or not answer[when.end() :].strip():
+        return "", answer
+    date, given = when[1].strip(" *."), {term for line in order.lines for term in terms(line.text)}
+    stated = len(date) <= 60 and terms(date) and given.issuperset(terms(date))
+    return date if stated else "", answer[when.end() :].strip()

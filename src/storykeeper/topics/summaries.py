@@ -1,0 +1,293 @@
+"""`chat.summaries`: entries, days, weeks and merges."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.models.embeddings import OnProgress
+from storykeeper.prompt.room import left_to_summaries
+from storykeeper.store import summaries
+from storykeeper.story.ids import new_id
+from storykeeper.story.ranges import Range
+from storykeeper.story.summaries import SummaryKind, SummaryRecord, blank
+from storykeeper.story.text import clean_name
+from storykeeper.story.visibility import USER
+from storykeeper.summaries import authoring, merging, schedule
+from storykeeper.summaries.library import Library, Placed
+from storykeeper.topics import upkeep
+from storykeeper.topics.engine import Engine
+from storykeeper.topics.listing import Listing, Summary
+from storykeeper.upkeep.plan import Estimate, estimates
+from storykeeper.upkeep.steps import Step
+from storykeeper.upkeep.summarising import Desk
+
+Ids = str | Iterable[str]
+
+_DAYS_A_BACKFILL = 14
+_LISTED = ("merge", "week", "day", "entry", "recap")
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    first: int
+    last: int
+    day: str
+    messages: int
+
+
+@dataclass(frozen=True, slots=True)
+class Summaries:
+    _engine: Engine
+    _chat_id: str
+
+    def all(self, kind: SummaryKind | None = None, *, disabled: bool = True) -> list[Summary]:
+        """Merges, weeks, days and entries, each in story order, and last what they cover. Recaps, if asked."""
+        library = self._library()
+        wanted = (
+            each
+            for each in library.own
+            if each.record.kind == kind or (kind is None and each.record.kind != "recap")
+            if not each.record.deleted
+            and (each.record.parts or not each.record.level)
+            and (disabled or each.record.enabled)
+        )
+        listing = Listing(library)
+        return sorted(
+            map(listing.summary, wanted), key=lambda each: (each.state == "covered", _LISTED.index(each.kind))
+        )
+
+    def get(self, summary_id: str) -> Summary:
+        library = self._library()
+        return Listing(library).summary(find(library, summary_id))
+
+    def add(
+        self,
+        text: str,
+        first: int | None = None,
+        last: int | None = None,
+        *,
+        newest: int | None = None,
+        title: str = "",
+    ) -> Summary:
+        """Type an entry for a range, for the newest so many messages, or else for all so far."""
+        chronicle = self._library().story[-1]
+        entry = replace(blank("entry", *self._range(first, last, newest)), id=new_id(), title=_title(title))
+        with self._engine.changing(self._chat_id) as (db, chat):
+            summaries.put(db, chat.id, authoring.written_by_hand(entry, text, chronicle))
+        return self.get(entry.id)
+
+    def generate(
+        self, first: int | None = None, last: int | None = None, *, newest: int | None = None, title: str = ""
+    ) -> Summary:
+        """Have an entry written, by the helper if there is one."""
+        return self._write(replace(blank("entry", *self._range(first, last, newest)), title=_title(title)))
+
+    def combine(self, ids: Ids, *, title: str = "") -> Summary:
+        """Have one entry written from these and any between them. They stay, shown as covered."""
+        library = self._library()
+        if len(chosen := _find_all(library, ids)) < 2:
+            raise InvalidInput("Choose two summaries or more to combine.")
+        merge = merging.merge_of(library, chosen)
+        entry = blank(
+            "entry", merge.first, merge.last, since=merge.since, until=merge.until, level=merge.level
+        )
+        return self._write(replace(entry, title=_title(title)))
+
+    def edit(self, summary_id: str, text: str | None = None, *, title: str | None = None) -> Summary:
+        """Once its text is edited, a summary is yours: upkeep never rewrites it."""
+
+        def edited(library: Library, placed: Placed) -> SummaryRecord:
+            record = placed.record if title is None else replace(placed.record, title=_title(title))
+            return record if text is None else by_hand(library, placed, record, text)
+
+        return self.get(self._change(summary_id, edited)[0])
+
+    def enable(self, ids: Ids | None = None, enabled: bool = True) -> None:
+        """Switch some summaries on or off, or all that `all` lists. What a disabled merge covered comes back."""
+        self._change(
+            [each.id for each in self.all()] if ids is None else ids,
+            lambda _, each: replace(each.record, enabled=enabled),
+        )
+
+    def approve(self, ids: Ids | None = None) -> None:
+        """Accept summaries that wait for approval or review, as they are. With no ids, all of them."""
+        library = self._library()
+        waiting = authoring.needs_review(library) | {each for each in library.own if not each.record.approved}
+
+        def approved(library: Library, placed: Placed) -> SummaryRecord:
+            authored = placed.record.authored
+            return (
+                by_hand(library, placed, placed.record, authored.text)
+                if authored
+                else replace(placed.record, approved=True)
+            )
+
+        self._change([each.record.id for each in waiting] if ids is None else ids, approved)
+
+    def delete(self, ids: Ids) -> None:
+        """Erase summaries, and what was made from them. Upkeep does not write them again."""
+        self._change(
+            ids,
+            lambda _, each: replace(each.record, parts=(), authored=None, title="", deleted=True),
+            erasing=True,
+        )
+
+    def rewrite(self, ids: Ids | None = None, progress: OnProgress | None = None) -> None:
+        """Have generated summaries written again. With no ids, those that were made with no model."""
+        if ids is None and not self._engine.runner.bench(self._chat_id).helper:
+            raise InvalidInput("This chat has no helper model to write them with. Set one first.")
+
+        def redone(_: Library, placed: Placed) -> SummaryRecord:
+            if placed.record.authored:
+                raise InvalidInput(
+                    f"Summary {placed.record.id} is hand-written. Delete it first to have it written anew."
+                )
+            return replace(placed.record, redo=True, deleted=False, declined=())
+
+        self._change(self._quoted() if ids is None else ids, redone)
+
+        def steps() -> list[Step]:
+            due = self._engine.runner.plan(self._chat_id, ["participants", "summaries"])
+            again = [(each.first, each.last) for each in self._library().story[-1].summaries if each.redo]
+            return [step for step in due if not step.on_request or step.span in again]
+
+        self._run(steps, progress)
+
+    def missing(self) -> list[Missing]:
+        """The days or runs of messages that `backfill` would summarise, oldest first."""
+        transcript, planned = self._library().story[-1].transcript, self._missed()
+        counts = transcript.totals(
+            transcript.memorable, [(each.first, each.last) for each in planned]
+        ).tolist()
+        return [
+            Missing(each.first, each.last, each.day, count)
+            for each, count in zip(planned, counts, strict=True)
+        ]
+
+    def uncovered(self) -> int:
+        """How many messages no enabled summary covers."""
+        chronicle = self._library().story[-1]
+        covering = [
+            (each.first, each.last)
+            for each in chronicle.summaries
+            if each.parts and each.enabled and not each.until
+        ]
+        return int((chronicle.transcript.memorable & ~chronicle.transcript.within(covering)).sum())
+
+    def collapsed(self) -> list[int]:
+        """The numbers of the messages that summaries stand in for, which a transcript can fold away."""
+        library = self._library()
+        return [
+            message.number
+            for message in library.story[-1].transcript.picked(left_to_summaries(library, USER))
+        ]
+
+    def backfill_estimate(self) -> list[Estimate]:
+        return estimates(self._backfilling()())
+
+    def backfill(self, progress: OnProgress | None = None) -> None:
+        """Summarise what was missed: the newest 14 days of a conversation, or all of a story with no scenes."""
+        self._run(self._backfilling(), progress)
+
+    def _library(self) -> Library:
+        return self._engine.material(self._chat_id).library
+
+    def _range(self, first: int | None, last: int | None, newest: int | None) -> Range:
+        numbers = self._library().story[-1].transcript.numbers
+        latest = int(numbers[-1]) if len(numbers) else 0
+        if newest is not None:
+            if newest < 1 or first is not None or last is not None:
+                raise InvalidInput("Give a range, or a count of newest messages from 1 up, but not both.")
+            first = int(numbers[-newest:][0]) if latest else None
+        span = min(1, latest) if first is None else first, latest if last is None else last
+        if not min(1, latest) <= span[0] <= span[1] <= latest:
+            raise InvalidInput(f"Give a range within messages 1 to {latest}, the lower number first.")
+        return span
+
+    def _quoted(self) -> list[str]:
+        own = (each.record for each in self._library().own)
+        return [each.id for each in own if each.is_upkept and any(part.model is None for part in each.parts)]
+
+    def _missed(self) -> list[SummaryRecord]:
+        chronicle = self._library().story[-1]
+        if chronicle.chat.mode == "conversation":
+            return schedule.days(chronicle)
+        return [] if chronicle.chat.has_scenes else schedule.entries(chronicle)
+
+    def _backfilling(self) -> Callable[[], list[Step]]:
+        is_conversation = self._engine.info(self._chat_id).mode == "conversation"
+        chosen = {each.id for each in self._missed()[-_DAYS_A_BACKFILL * is_conversation :]}
+
+        def steps() -> list[Step]:
+            bench, missed = self._engine.runner.bench(self._chat_id), self._missed()
+            weeks = schedule.weeks(bench.material.chronicle, missed) if is_conversation else []
+            desk = Desk(bench, [*missed, *weeks])
+            return desk.steps(
+                each for each in desk.library.own if each.record.id in chosen or each.record in weeks
+            )
+
+        return steps
+
+    def _write(self, wanted: SummaryRecord) -> Summary:
+        # The usual id lets a run that was cut short find its drafts.
+        if any(each.id == wanted.id for each in self._library().story[-1].summaries):
+            wanted = replace(wanted, id=new_id())
+
+        def is_written() -> bool:
+            return any(each.id == wanted.id and each.parts for each in self._library().story[-1].summaries)
+
+        def steps() -> list[Step]:
+            desk = Desk(self._engine.runner.bench(self._chat_id), [] if is_written() else [wanted])
+            return desk.steps(each for each in desk.library.own if each.record is wanted)
+
+        self._run(steps, None)
+        if not is_written():
+            raise InvalidInput(
+                "Nothing was written: there is too little there that any character knows, or work was paused."
+            )
+        return self.get(wanted.id)
+
+    def _run(self, steps: Callable[[], list[Step]], progress: OnProgress | None) -> None:
+        if errors := upkeep.work_on(self._engine, self._chat_id, steps, progress):
+            raise errors[0]
+
+    def _change(
+        self, ids: Ids, change: Callable[[Library, Placed], SummaryRecord], *, erasing: bool = False
+    ) -> list[str]:
+        library = self._library()
+        chosen = _find_all(library, ids)
+        with self._engine.changing(self._chat_id, erasing=erasing) as (db, chat):
+            # Upkeep or another process may have written since the library was read.
+            fresh = [
+                replace(each, record=summaries.one(db, chat.id, each.record.id) or each.record)
+                for each in chosen
+            ]
+            summaries.put(db, chat.id, *(change(library, each) for each in fresh))
+        return [each.record.id for each in chosen]
+
+
+def by_hand(library: Library, placed: Placed, record: SummaryRecord, text: str) -> SummaryRecord:
+    if placed.start[0] != placed.end[0]:
+        raise InvalidInput(
+            "That merge spans several chats. Disable it, and edit the summaries that it covers."
+        )
+    if not record.enabled and record.kind != "entry":
+        raise InvalidInput("Enable it first, so that what is private in it shows as such.")
+    return authoring.written_by_hand(record, text, library.story[placed.end[0]])
+
+
+def find(library: Library, summary_id: str) -> Placed:
+    fits = [each for each in library.own if len(summary_id) >= 4 and each.record.id.startswith(summary_id)]
+    if len(fits) != 1:
+        raise NotFound(f"This chat has no summary {summary_id}.")
+    return fits[0]
+
+
+def _find_all(library: Library, ids: Ids) -> list[Placed]:
+    by_id = {each.record.id: each for each in library.own}
+    wanted = [ids] if isinstance(ids, str) else ids
+    return list(dict.fromkeys(by_id.get(each) or find(library, each) for each in wanted))
+
+
+def _title(title: str) -> str:
+    return clean_name(title) if title.strip() else ""

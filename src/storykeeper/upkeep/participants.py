@@ -1,0 +1,105 @@
+"""Having the helper say who was in a scene besides those who spoke."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from storykeeper.models.helper import Helper, Unusable
+from storykeeper.scenes import questions
+from storykeeper.store import chats, messages, scenes
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.messages import DIGESTS
+from storykeeper.story.messages import digest as message_digest
+from storykeeper.story.ranges import Range, merged, overlap
+from storykeeper.story.text import estimate_tokens
+from storykeeper.story.visibility import Reader
+from storykeeper.upkeep import scanning
+from storykeeper.upkeep.steps import Step, Turn, Workbench, costing
+
+
+def is_needed(chat: ChatInfo) -> bool:
+    return chat.has_scenes and chat.mode != "game" and len(chat.characters) > 1
+
+
+def unsettled(bench: Workbench) -> set[Range]:
+    """The closed scenes that may yet be cut. A stretch that the helper fails on holds nothing up."""
+    waiting = [
+        span for span, helper in scanning.batches(bench) if not _has_failed(bench, scanning.key(span, helper))
+    ]
+    chronicle = bench.material.chronicle
+    return {scene for span in merged(waiting) for scene in chronicle.scenes if overlap(span, scene)}
+
+
+def _has_failed(bench: Workbench, key: str) -> bool:
+    return key in bench.failures and not bench.failures[key].blocks_job
+
+
+def in_doubt(bench: Workbench) -> list[int]:
+    """The places of the scenes in which someone who could have been there never speaks."""
+    chronicle = bench.material.chronicle
+    if not is_needed(chronicle.chat) or not chronicle.scenes or not bench.models.has_helper(bench.settings):
+        return []
+    transcript, doubtful = chronicle.transcript, np.zeros(len(chronicle.scenes), bool)
+    for member in chronicle.chat.players:
+        could_see = (
+            transcript.totals(
+                transcript.seen_by(Reader((member.id,))) & transcript.memorable, chronicle.scenes
+            )
+            > 0
+        )
+        doubtful |= could_see & ~chronicle.scenes_of(member.id)[:-1]
+    return [place for place in np.flatnonzero(doubtful).tolist() if not _is_settled(chronicle, place)]
+
+
+def _is_settled(chronicle: Chronicle, place: int) -> bool:
+    """A scene that was recapped with no helper stays as it is when one is chosen, until it is upgraded."""
+    recap = chronicle.recaps.get(chronicle.scenes[place])
+    if recap and (recap.present is not None or not recap.enabled):
+        return True
+    never_asked = chronicle.ends[place].asked_about is None
+    return chronicle.answered[place] or bool(recap and recap.parts and never_asked and not recap.redo)
+
+
+def due(bench: Workbench) -> list[Step]:
+    if not (places := in_doubt(bench)) or (helper := bench.helper) is None:
+        return []
+    chronicle, waiting = bench.material.chronicle, unsettled(bench)
+    digests = chronicle.transcript.digests(chronicle.scenes).tolist()
+    sizes = chronicle.transcript.totals(chronicle.transcript.columns["size"], chronicle.scenes).tolist()
+    return [
+        Step(
+            "participants",
+            f"present {digests[place]} {helper.model.name}",
+            partial(_ask, bench, helper, place, digests[place]),
+            helper.model.name,
+            paid=True,
+            cost=costing(1, min(sizes[place] + estimate_tokens(questions.PRESENT), helper.window)),
+            on_request=chronicle.scenes[place][0] <= chronicle.chat.imported_through
+            and chronicle.ends[place].asked_about is None,
+            span=chronicle.scenes[place],
+        )
+        for place in reversed(places)
+        if chronicle.scenes[place] not in waiting
+    ]
+
+
+def _ask(bench: Workbench, helper: Helper, place: int, digest: int, turn: Turn) -> None:
+    chronicle = bench.material.chronicle
+    transcript, (first, last) = chronicle.transcript, chronicle.scenes[place]
+    with bench.database.read() as db:
+        shown = [
+            message for message in messages.load(db, bench.chat.id, first, last) if message_digest(message)
+        ]
+    if sum(map(message_digest, shown)) % DIGESTS != digest:
+        return
+    previous = transcript.messages[transcript.span(*chronicle.scenes[place - 1])] if place else ()
+    turn.before_paying()
+    try:
+        present = questions.present_in(helper, chronicle.chat, shown, sorted({m.speaker for m in previous}))
+    except Unusable:
+        present = None  # flagged for the user to check, and not asked again
+    with bench.database.write() as db:
+        for end in scenes.ends(db, chats.load(db, bench.chat.id).id, last, last):
+            scenes.put(db, bench.chat.id, replace(end, asked_about=digest, present=present))

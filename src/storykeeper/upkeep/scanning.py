@@ -1,0 +1,124 @@
+"""Reading new messages for the ends of scenes."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from itertools import pairwise
+
+from storykeeper.models.helper import Helper, Unusable
+from storykeeper.scenes import cues, questions
+from storykeeper.scenes.break_lines import marked_ends
+from storykeeper.store import chats, messages, scenes
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.messages import Message, digest
+from storykeeper.story.ranges import Range, covers, without
+from storykeeper.story.summaries import SceneEnd
+from storykeeper.story.text import estimate_tokens
+from storykeeper.upkeep.steps import Step, Turn, Workbench, costing
+
+_WITHOUT_A_MODEL = 2_000  # messages a step
+
+
+def unread(chronicle: Chronicle) -> list[Range]:
+    """Split where imported history ends, since only what follows it is read unasked."""
+    chat, transcript = chronicle.chat, chronicle.transcript
+    if not chat.has_scenes or not transcript.messages:
+        return []
+    halves = (1, chat.imported_through), (chat.imported_through + 1, transcript.messages[-1].number)
+    spans = [left for half in halves for left in without(half, chat.scanned)]
+    return [
+        span
+        for span, count in zip(spans, transcript.totals(transcript.memorable, spans), strict=True)
+        if count
+    ]
+
+
+def batches(bench: Workbench) -> list[tuple[Range, Helper | None]]:
+    chronicle, found = bench.material.chronicle, []
+    transcript, settings = chronicle.transcript, bench.settings
+    for first, last in unread(chronicle):
+        by_the_chats_model = last <= chronicle.chat.imported_through and settings.scan_history_with == "chat"
+        helper = bench.metered(bench.models.chat_model(settings)) if by_the_chats_model else bench.helper
+        span, size = transcript.span(first, last), 2 * settings.scene_interval if helper else _WITHOUT_A_MODEL
+        starts = [first, *transcript.numbers[span][transcript.memorable[span]][size::size].tolist(), last + 1]
+        found += [((start, end - 1), helper) for start, end in pairwise(starts)]
+    return found
+
+
+def key(span: Range, helper: Helper | None) -> str:
+    return f"scan {span[0]} {helper.model.name if helper else span[1]}"
+
+
+def due(bench: Workbench) -> list[Step]:
+    chronicle, planned = bench.material.chronicle, batches(bench)
+    transcript, spans = chronicle.transcript, [span for span, _ in planned]
+    counts, sizes = (
+        transcript.totals(column, spans).tolist()
+        for column in (transcript.memorable, transcript.columns["size"])
+    )
+    return [
+        Step(
+            "scenes",
+            key(span, helper),
+            partial(_scan, bench, helper, span),
+            helper.model.name if helper else None,
+            paid=helper is not None,
+            cost=costing(1, size + estimate_tokens(questions.ENDS) if helper else 0),
+            on_request=span[0] <= chronicle.chat.imported_through or _can_wait(chronicle, span, count),
+            span=span,
+        )
+        for (span, helper), count, size in zip(planned, counts, sizes, strict=True)
+    ]
+
+
+def _can_wait(chronicle: Chronicle, span: Range, count: int) -> bool:
+    """The newest few messages are read after a reply, once there are enough of them."""
+    newest = chronicle.transcript.messages[-1]
+    in_the_open_scene = span[1] == newest.number and span[0] >= chronicle.open_from
+    return in_the_open_scene and (count < chronicle.chat.settings.scene_interval or newest.role == "user")
+
+
+def _scan(bench: Workbench, helper: Helper | None, span: Range, turn: Turn) -> None:
+    first, last = span
+    with bench.database.read() as db:
+        open_from = scenes.open_from(db, bench.chat.id, first)
+        earlier = _story(messages.load(db, bench.chat.id, 1, first - 1, cues.LOOK_BACK))
+        own = _story(messages.load(db, bench.chat.id, first, last))
+        later = _story(messages.load(db, bench.chat.id, last + 1, last + cues.LOOK_AHEAD))
+    # An end just before this batch could not be seen until now.
+    undecided = {message.number for message in [*earlier[-1 if helper else -cues.LOOK_AHEAD :], *own]}
+    found = set(marked_ends([*earlier, *own, *later]))
+    if helper is None:
+        found.update(
+            cues.likely_ends([message for message in [*earlier, *own, *later] if message.number >= open_from])
+        )
+    elif own and len(shown := [*earlier[-1:], *own]) > 1:
+        turn.before_paying()
+        try:
+            found.update(questions.ends_among(helper, shown, open_from))
+        except Unusable:
+            _commit(bench, span, own, found & undecided, judged=None)  # a break line needs no model
+            raise
+    _commit(bench, span, own, found & undecided, judged=(first - 1 if helper else first, last - 1))
+
+
+def _story(loaded: Sequence[Message]) -> list[Message]:
+    return [message for message in loaded if digest(message)]
+
+
+def _commit(
+    bench: Workbench, span: Range, shown: Sequence[Message], found: Collection[int], judged: Range | None
+) -> None:
+    """Within what was judged, these ends replace any detected before. The user's decisions stand."""
+    with bench.database.write() as db:
+        chat_id = chats.load(db, bench.chat.id).id
+        if list(map(digest, _story(messages.load(db, chat_id, *span)))) != list(map(digest, shown)):
+            return
+        if found:
+            decided = {end.number for end in scenes.ends(db, chat_id, min(found), max(found))}
+            held = [(first, last - 1) for first, last in scenes.held_by_hand(db, chat_id, min(found))]
+            new = [number for number in sorted(found) if number not in decided and not covers(held, number)]
+            scenes.put(db, chat_id, *(SceneEnd(number, datetime.now(UTC), "detector") for number in new))
+        if judged:
+            scenes.remove_detected(db, chat_id, *judged, keeping=found)
+            scenes.set_scanned(db, chat_id, span, True)

@@ -1,0 +1,218 @@
+"""Which summaries are due: of messages first, then the weeks and merges above them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from storykeeper.prompt import summaries as told
+from storykeeper.prompt.room import Room, left_to_summaries, shared_room
+from storykeeper.store import chats, config, summaries
+from storykeeper.story.ranges import Range
+from storykeeper.story.summaries import SummaryRecord
+from storykeeper.story.text import fingerprint
+from storykeeper.story.visibility import USER, Reader
+from storykeeper.summaries import merging, orders, schedule, templates
+from storykeeper.summaries.library import Library, Piece, Placed, merges_itself
+from storykeeper.summaries.orders import Commission
+from storykeeper.summaries.writing import Writer
+from storykeeper.upkeep import filing, participants
+from storykeeper.upkeep.steps import Step, Turn, Workbench, costing
+
+_ENTRIES_CAUGHT_UP = 3  # more missed entries than this wait for a backfill
+_HEADING = 12  # tokens
+
+
+def held_up(bench: Workbench) -> set[Range]:
+    """The scenes whose recaps wait until their ends and their audience are known."""
+    scenes = bench.material.chronicle.scenes
+    return participants.unsettled(bench) | {scenes[place] for place in participants.in_doubt(bench)}
+
+
+def scheduled(bench: Workbench) -> list[SummaryRecord]:
+    story = bench.material.library.story
+    chronicle, chat = story[-1], story[-1].chat
+    planned = list(schedule.endings(story)) if merges_itself(chat) else []
+    if chat.mode == "conversation":
+        days = schedule.days(chronicle)
+        return [*planned, *days, *schedule.weeks(chronicle, days)]
+    if chat.has_scenes:
+        return [*planned, *schedule.recaps(chronicle)]
+    return schedule.entries(chronicle) if chat.settings.auto_summary and chat.mode == "roleplay" else []
+
+
+def due(bench: Workbench) -> list[Step]:
+    if not (planned := scheduled(bench)) and not any(each.summaries for each in bench.material.library.story):
+        return []
+    desk = Desk(bench, planned)
+    steps = desk.steps(desk.library.own)
+    if merges_itself(bench.chat) and not any(
+        desk.is_under_way(step) and not step.on_request for step in steps
+    ):
+        steps += desk.merge_round()
+    return steps
+
+
+@dataclass(frozen=True)
+class Desk:
+    """A chat's summaries, with those that it should have, and the means to write them."""
+
+    bench: Workbench
+    planned: Sequence[SummaryRecord]
+
+    @cached_property
+    def library(self) -> Library:
+        stored = self.bench.material.library
+        return Library(stored.story, stored.facts, self.planned) if self.planned else stored
+
+    @cached_property
+    def room(self) -> Room:
+        return shared_room(self.bench.material)
+
+    @cached_property
+    def writer(self) -> Writer:
+        with self.bench.database.read() as db:
+            template = templates.chosen(config.options(db))
+        return Writer(
+            self.bench.helper,
+            template,
+            self.bench.settings.max_output,
+            merging.merge_size(self.room.summaries),
+        )
+
+    def is_under_way(self, step: Step) -> bool:
+        return step.key not in self.bench.failures
+
+    def steps(self, among: Iterable[Placed]) -> list[Step]:
+        """Newest first. A fold waits for what is inside it, unless that keeps failing."""
+        library, wanted, waiting = self.library, set(among), held_up(self.bench)
+        leaves = orders.unfinished(library)
+        blocking = {
+            p
+            for p in leaves
+            if p not in wanted or (p.record.kind == "recap" and (p.record.first, p.record.last) in waiting)
+        }
+        steps = {
+            placed: self._step(placed, self._of_messages(placed))
+            for placed in reversed(leaves)
+            if placed not in blocking
+        }
+        blocking |= {placed for placed, step in steps.items() if self.is_under_way(step)}
+        folds = (
+            placed
+            for placed in library.own
+            if placed in wanted and placed.record.level and placed.record.is_upkept
+        )
+        for fold in sorted(folds, key=lambda each: (each.record.level, -each.record.last)):
+            inside = library.inside(fold)
+            if not blocking.isdisjoint(inside) or not all(
+                each.record.approved or not each.record.enabled for each in inside
+            ):
+                blocking.add(fold)
+            elif (commission := self._of_summaries(fold)).orders:
+                steps[fold] = self._step(fold, commission)
+                blocking |= {fold} if self.is_under_way(steps[fold]) else set()
+        return list(steps.values())
+
+    def _of_messages(self, placed: Placed) -> Commission:
+        return orders.of_messages(self.library, placed, for_a_model=self.writer.helper is not None)
+
+    def _of_summaries(self, fold: Placed) -> Commission:
+        commission = orders.of_summaries(self.library, fold)
+        worth_trying = [
+            each for each in commission.orders if self.writer.attempt_key(each) not in fold.record.declined
+        ]
+        return replace(commission, orders=worth_trying)
+
+    def _step(self, placed: Placed, commission: Commission) -> Step:
+        record, writer = placed.record, self.writer
+        sources = (
+            f"{order.part.digest} {order.part.folds} {order.part.facts}" for order in commission.orders
+        )
+        return Step(
+            "summaries",
+            fingerprint(record.id, writer.model or "", *sources),
+            partial(filing.write_and_file, self.bench, writer, self.library, commission),
+            writer.model,
+            paid=writer.helper is not None,
+            cost=partial(filing.cost, writer, commission),
+            on_request=self.waits_to_be_asked(placed),
+            span=(0 if record.since else record.first, 0 if record.until else record.last),
+        )
+
+    @cached_property
+    def _unwritten(self) -> dict[str, int]:
+        """The planned summaries, each with how many come after it."""
+        return {each.id: len(self.planned) - place - 1 for place, each in enumerate(self.planned)}
+
+    def waits_to_be_asked(self, placed: Placed) -> bool:
+        record = placed.record
+        if record.id not in self._unwritten:
+            return record.redo
+        missed = (
+            record.kind == "entry"
+            and not record.until
+            and len(self.planned) > _ENTRIES_CAUGHT_UP
+            and self._unwritten[record.id] > 0
+        )
+        return missed or record.first <= self.library.story[placed.start[0]].chat.imported_through
+
+    def fullest_load(self) -> list[Piece]:
+        """The standing summaries of whichever character has most, if that is more than their share."""
+        transcript = self.library.story[-1].transcript
+        live = transcript.columns["live"] & (transcript.numbers >= self.room.window_start)
+        live &= ~left_to_summaries(self.library, USER)
+        chat = self.library.chat
+        ids = [member.id for member in chat.characters]
+        readers = (
+            [Reader(tuple(ids))]
+            if chat.settings.group_replies == "merged"
+            else [Reader((each,)) for each in ids]
+        )
+        fullest = max(
+            (told.standing(self.library, reader, live) for reader in readers), key=_size, default=[]
+        )
+        return fullest if _size(fullest) > self.room.summaries else []
+
+    def merge_round(self) -> list[Step]:
+        if not self.room.summaries or not (load := self.fullest_load()):
+            return []
+        library = self.library
+
+        def may_merge(root: Placed) -> bool:
+            record = root.record
+            is_live = library.chat.has_scenes and root.end >= (library.here, self.room.window_start)
+            # A merge that came to nothing, or is not written yet, would only be sent again inside a larger one.
+            stuck = (
+                root.owner == library.here
+                and record.level
+                and record.is_upkept
+                and orders.of_summaries(library, root).orders
+            )
+            return not (is_live or stuck)
+
+        if not (merges := merging.next_round(library, load, self.room.summaries, may_merge)):
+            return []
+        imported = any(
+            not each.until and (each.since or each.first <= library.chat.imported_through) for each in merges
+        )
+        key = fingerprint(*(each.id for each in merges))
+        return [
+            Step(
+                "summaries",
+                key,
+                partial(_open_merges, self.bench, merges),
+                cost=costing(0, 0),
+                on_request=imported and library.chat.imported_through > 0,
+            )
+        ]
+
+
+def _size(pieces: Sequence[Piece]) -> int:
+    return sum(piece.tokens for piece in pieces) + _HEADING * len({piece.placed for piece in pieces})
+
+
+def _open_merges(bench: Workbench, merges: Sequence[SummaryRecord], _: Turn) -> None:
+    """Merges are stored empty, all at once, so that a run that is cut short resumes with the same ones."""
+    with bench.database.write() as db:
+        chat_id = chats.load(db, bench.chat.id).id
+        summaries.put(db, chat_id, *(each for each in merges if not summaries.one(db, chat_id, each.id)))
