@@ -1,141 +1,199 @@
-"""Marking a value that a correction has outdated, wherever a card or an old message still states it."""
+"""Marking a value that a correction has outdated, wherever a card, summary or message still states it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property, lru_cache
 
 import regex
 
 from storykeeper.facts import vocabulary
 from storykeeper.facts.attributes import facets, names_of, states
-from storykeeper.facts.owners import Voices
-from storykeeper.facts.standing import Standing
+from storykeeper.facts.owners import Gender, Voices, gender_in
+from storykeeper.facts.standing import Standing, adds_up
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
+from storykeeper.story.facts import NOTE, Fact, FactKind
 from storykeeper.story.messages import Message
+from storykeeper.story.quoting import defused
 from storykeeper.story.text import fold
-from storykeeper.story.words import whole_phrase
+from storykeeper.story.words import terms, whole_phrase
+
+_LONGEST_MARK = 160  # characters; the list of facts has the whole value
+
+
+def _any_word(choices: Iterable[str]) -> str:
+    return rf"\b(?:{'|'.join(map(regex.escape, sorted(choices, key=len, reverse=True)))})\b"
+
+
+def _any_phrase(phrases: Iterable[str]) -> str:
+    return f"(?:{'|'.join(map(whole_phrase, sorted(phrases, key=len, reverse=True))) or '(?!)'})"
+
 
 _WORD = r"[\p{L}\p{M}\d'’-]+"
+_COLOUR = _any_word(vocabulary.COLOURS)
+_THING = _any_word({*vocabulary.LOOKS, *vocabulary.GARMENTS, "sky", "lips"})
 _BREAKS_OFF = r"(?:the|a|an|and|or|in|on|at|to|of|with|under|against|like|as|from|his|her|their|my|your)\b"
-_ADJECTIVE = rf"(?!{_BREAKS_OFF}){_WORD},? "
+_ADJECTIVE = rf"(?!{_BREAKS_OFF}|{_THING}){_WORD},? "
 _LINK = r"(?:is|are|was|were|of|named|called|(?:gleam|glow|shin|shone|flash|sparkl|glint|burn)\w*)"
-# Attributes that a text states without naming them: "a mage", "from Seville".
+_LABEL_END = r"""["']? ?[:(=–—-] ?["'\[]?"""
+_IS = r"(?:\b(?:is|was|am|are|as|being|became)|['’][sm]|[,:;(\[\"]|^|\n|[.!?])"
 _UNNAMED = {*vocabulary.KINDS, *vocabulary.VERBS.values(), "age", "height", "surname", NOTE}
-_IS = r"(?:\b(?:is|was|am|are|as|being|became)|['’][sm]|[,:;(\[]|^|\n|[.!?])"
-_CLAUSE_END = regex.compile(r"[.!?,;।\n\"”*)]|$")
+_YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ाीे])?)$")
+_DENIAL = regex.compile(r"(?i)(?:\bnot|n['’]t|never|no longer|instead of) (?:an? )?$")
+_CLAUSE_END = regex.compile(r"[.!?,;।。\n\"”*)\]]|$")
+_SENTENCE_SO_FAR = regex.compile(r"(?r)[^.!?।。\n]{0,200}$")
+_REFERS_BACK = regex.compile(r"(?i)\b(?:he|his|she|her|its?|they|their)\b")
 
 
-@dataclass(frozen=True)
-class _Outdated:
-    fact: Fact
-    values: Sequence[str]
+def _goes_unnamed(attribute: str) -> bool:
+    """Whether a text may state a value without naming its attribute: "a mage", "from Seville"."""
+    return attribute in _UNNAMED or attribute.startswith("relation") or attribute.endswith("name")
 
-    @property
-    def mark(self) -> str:
-        # After a change, or outside its scene, the old value was true at the time.
-        passing = self.fact.change or self.fact.scope in (Scope.ARC, Scope.SCENE)
-        return f" [{'Now' if passing else 'Corrected'}: {self.fact.text}]"
 
-    @cached_property
-    def _pattern(self) -> regex.Pattern[str]:
-        fact, stated = self.fact, _any_of(self.values)
+def _forms(attribute: str, value: str) -> list[str]:
+    """The ways in which a text gives an attribute a value."""
+    name = _any_phrase(names_of(attribute))
+    if attribute == "age":
+        return [rf"{value}(?=[ -](?:year|y/?o\b|साल))", rf"(?<=(?:{_IS}|\baged?|turned) ?){value}(?! ?\w)"]
+    if attribute in vocabulary.KINDS:
+        return [
+            rf"(?<=(?:{_IS}|{name} of) ?(?:an? |the )?(?:{_ADJECTIVE}){{0,3}}){value}",  # she is a young mage
+            rf"{value}(?= (?:है|हूँ|हैं|था|थी|(?-i:\p{{Lu}})))",  # Lieutenant Vesna
+        ]
+    if _goes_unnamed(attribute):
+        return [value]
+    return [
+        rf"{value}(?:-\w+)?,? (?:{_ADJECTIVE}){{0,2}}{name}",  # blue, piercing eyes
+        rf"{value}-{regex.escape(attribute.removesuffix('s'))}e?d\b",  # blue-eyed
+        rf"{name}(?:[ _]colou?r)?(?:{_LABEL_END}| {_LINK} | (?=\p{{Devanagari}}))"  # eyes are a pale blue
+        rf"(?:an? |as |the )?(?:{_ADJECTIVE}(?:and )?){{0,3}}?{value}(?! {_THING}| from | with tears)",
+        rf"{name}, (?:an? )?(?:{_ADJECTIVE}){{0,2}}?{value}(?! (?!and |as |like )\w)",  # eyes, blue as ice
+        rf"{name} (?:{_WORD} ){{0,2}}?(?:on|across|over|above) "  # a scar on her left cheek
+        rf"(?:{_WORD} ){{0,2}}?(?!{_COLOUR}){value}",
+    ]
+
+
+@lru_cache(maxsize=256)
+def _statement(attribute: str, values: tuple[str, ...], any_colour: bool) -> regex.Pattern[str]:
+    value = f"(?P<value>{_any_phrase(values)}|{_COLOUR if any_colour else '(?!)'})"
+    return regex.compile("|".join(_forms(attribute, value)), regex.IGNORECASE)
+
+
+class _Correction:
+    """A fact in force, and what it has made untrue."""
+
+    def __init__(self, fact: Fact, standing: Standing) -> None:
+        self.fact, self.subject = fact, fact.about[1]
+        old = standing.old_values(fact)
+        old = [_YEARS.sub("", value) for value in old] if fact.attribute == "age" else old
+        self.values = {fold(value): value for value in old}
         # Told that her eyes are green, we know that any other colour is wrong, said or not.
-        others = (
-            vocabulary.COLOURS if "colour" in facets(fact.value) and fact.attribute not in _UNNAMED else ()
-        )
-        value = _any_of([*self.values, *(colour for colour in others if not states(fact.value, colour))])
-        attribute = _any_of(names_of(fact.attribute))
-        forms = [
-            rf"(?P<value>{value})(?:-\w+)?,? (?:{_ADJECTIVE}){{0,2}}{attribute}",
-            rf"(?P<value>{value})-{regex.escape(fact.attribute.removesuffix('s'))}e?d\b",
-            rf"{attribute}(?: colou?r)?(?:[,:(] ?| ?{_LINK} | (?=\p{{Devanagari}}))(?:an? )?(?:{_ADJECTIVE}){{0,3}}?(?P<value>{value})",
-        ]
-        if fact.attribute in vocabulary.KINDS:
-            forms.append(rf"(?<={_IS} ?(?:an? |the )?(?:{_ADJECTIVE}){{0,3}})(?P<value>{stated})")
-            forms.append(rf"(?P<value>{stated})(?= (?:है|हूँ|हैं|था|थी))")
-        elif (
-            fact.attribute in _UNNAMED
-            or fact.attribute.startswith("relation")
-            or fact.attribute.endswith("name")
-        ):
-            forms.append(rf"(?P<value>{stated})")
-        else:
-            forms.append(
-                rf"{attribute} (?:{_WORD} ){{0,2}}?(?:on|across|over|above) (?:{_WORD} ){{0,2}}?(?P<value>{stated})"
-            )
-        return regex.compile("|".join(forms), regex.IGNORECASE)
+        visible = not _goes_unnamed(fact.attribute) and not adds_up(fact)
+        self.any_colour = visible and "colour" in facets(fact.value)
+        self._standing = standing
 
-    def places(self, text: str, folded: str, voices: Voices) -> Iterator[int]:
-        """Where a mark belongs: at the end of each clause that gives this subject an outdated value."""
-        clues = (*self.values, *(name.removesuffix("s") for name in names_of(self.fact.attribute)))
-        if not any(fold(clue) in folded for clue in clues):
-            return
-        for found in self._pattern.finditer(text):
-            clause_end = _CLAUSE_END.search(text, found.end())
-            end = clause_end.start() if clause_end else len(text)
-            denied = regex.search(
-                r"(?i)(\bnot|n't|never|instead of) (an? )?$",
-                text[max(0, found.start("value") - 16) : found.start("value")],
-            )
-            if (
-                not denied
-                and not states(found[0], self.fact.value)
-                and self._is_about_subject(text, found, voices)
-            ):
-                yield end
+    def mark(self) -> str:
+        text = " ".join(self.fact.text.translate(str.maketrans("[]", "()")).split())
+        shown = text if len(text) <= _LONGEST_MARK else f"{text[:_LONGEST_MARK]}…"
+        return f"{'Now' if self._standing.has_changed(self.fact) else 'Corrected'}: {shown}"
 
-    def _is_about_subject(self, text: str, found: regex.Match[str], voices: Voices) -> bool:
-        subject = self.fact.about[1]
-        # A title comes before its name: "Lieutenant Vesna".
-        named_next = [
-            key
-            for key, names in voices.names.items()
-            if text[found.end() :].lstrip().startswith(tuple(names))
-        ]
-        if named_next or self.fact.subject_id:
-            return subject in named_next if named_next else subject == voices.owner(text, found.start())
-        sentence = regex.split(r"[.!?।\n]", text[max(0, found.start() - 200) : found.start()])[-1]
-        return subject in fold(sentence)
+    def statements(self, text: str, folded: str) -> Iterator[regex.Match[str]]:
+        """Where a text gives anyone one of the outdated values."""
+        values = tuple(value for key, value in self.values.items() if key in folded)
+        if (values or self.any_colour) and self._is_mentioned(folded):
+            for found in _statement(self.fact.attribute, values, self.any_colour).finditer(text):
+                start = found.start("value")
+                if not self._agrees_with(found) and not _DENIAL.search(text, max(0, start - 16), start):
+                    yield found
 
+    def _is_mentioned(self, folded: str) -> bool:
+        """A cheap test, which spares nearly every fact the making of a pattern."""
+        attribute = self.fact.attribute
+        names = (fold(name).removesuffix("s") for name in names_of(attribute))
+        has_subject = bool(self.fact.subject_id) or self.subject in folded
+        return has_subject and (_goes_unnamed(attribute) or any(name in folded for name in names))
 
-def _any_of(phrases: Sequence[str]) -> str:
-    return f"(?:{'|'.join(map(whole_phrase, sorted(phrases, key=len, reverse=True))) or '(?!)'})"
+    def _agrees_with(self, found: regex.Match[str]) -> bool:
+        """Of "pale green" eyes, "green" is true too, unless that is what was corrected."""
+        partly = states(self.fact.value, found["value"]) and fold(found["value"]) not in self.values
+        return partly or states(found[0], self.fact.value)
+
+    def is_meant(self, found: regex.Match[str], voices: Voices) -> bool:
+        text = found.string
+        if not self.subject:
+            return True
+        if named := voices.named_at(text, found.end()):
+            return named == self.subject
+        if not self.fact.subject_id:  # a place or a passer-by is soon left behind
+            sentence = "".join(_SENTENCE_SO_FAR.findall(text, 0, found.start()))
+            if self.subject not in fold(sentence) and not _REFERS_BACK.search(sentence):
+                return False
+        return voices.owner(text, found.start()) == self.subject
 
 
 class Marker:
     """Marks texts for one reader, with the facts that this reader knows."""
 
     def __init__(self, standing: Standing, chat: ChatInfo) -> None:
-        facts = [fact for fact in standing.current if fact.kind == FactKind.FACT]
-        self._outdated = [_Outdated(fact, standing.old_values(fact)) for fact in facts]
+        corrections = (_Correction(f, standing) for f in standing.current if f.kind == FactKind.FACT)
+        self._corrections = [each for each in corrections if each.values or each.any_colour]
         self._chat = chat
-        self._names: Mapping[str, Sequence[str]] = {
-            member.id: (*member.character.names, *member.name.split()[:1], *member.name.split()[-1:])
-            for member in chat.members
-            if member.character.kind != "voice"
-        }
+        self._messages: dict[tuple[str, str], str] = {}  # fitting a budget marks each many times
 
     def in_profile(self, text: str, of: str | None) -> str:
         """A card, a persona or a lorebook entry, which describes one character or nobody."""
-        return self._marked(text, Voices(self._names, of, of, of))
+        return self._marked(text, Voices(of, of, of, describing=of is not None))
+
+    def in_summary(self, text: str) -> str:
+        """Text in the third person, which names whomever it is about."""
+        return self._marked(text, Voices())
 
     def in_summary(self, text: str) -> str:
         return self.in_profile(text, None)
 
     def in_message(self, text: str, message: Message) -> str:
+        if (key := (text, message.speaker_id)) not in self._messages:
+            self._messages[key] = self._marked(text, self._voices_in(message))
+        return self._messages[key]
+
+    def _voices_in(self, message: Message) -> Voices:
         chat = self._chat
-        only = chat.characters[0].id if len(chat.characters) == 1 else None
         if message.role == "character":
-            return self._marked(
-                text, Voices(self._names, message.speaker_id, chat.user_id, message.speaker_id)
-            )
-        listener = only if message.role == "user" else chat.user_id
-        return self._marked(text, Voices(self._names, message.speaker_id, listener, only))
+            return Voices(message.speaker_id, chat.user_id, message.speaker_id)
+        only = chat.characters[0].id if len(chat.characters) == 1 else None
+        return Voices(message.speaker_id, only if message.role == "user" else chat.user_id, only)
 
     def _marked(self, text: str, voices: Voices) -> str:
-        folded = fold(text) if self._outdated else ""
-        marks = {(end, each.mark) for each in self._outdated for end in each.places(text, folded, voices)}
+        """Each mark goes at the end of the clause that states an outdated value."""
+        folded = fold(text) if self._corrections else ""
+        stated = [(each, found) for each in self._corrections for found in each.statements(text, folded)]
+        if not stated:
+            return text
+        keys = {name: key for name, key in self._keys.items() if name in folded}
+        voices = replace(voices, keys=keys, genders=self._genders)
+        marks = {
+            (next(_CLAUSE_END.finditer(text, found.end())).start(), each.mark())
+            for each, found in stated
+            if each.is_meant(found, voices)
+        }
         for end, mark in sorted(marks, reverse=True):
-            text = text[:end] + mark + text[end:]
+            text = f"{text[:end]} [{defused(mark, self._chat.settings.preset)}]{text[end:]}"
         return text
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        """Every name that a text may use, with whom it means. Part of a name must fit only one person."""
+        people = [member for member in self._chat.members if member.character.kind != "voice"]
+        parts = [(part, m.id) for m in people for part in set(fold(m.name).split()) if terms(part)]
+        bearers = Counter(part for part, _ in parts)
+        return {
+            **{c.subject: c.subject for c in self._corrections if c.subject and not c.fact.subject_id},
+            **{part: key for part, key in parts if bearers[part] == 1},
+            **{fold(name): member.id for member in people for name in member.character.names},
+        }
+
+    @cached_property
+    def _genders(self) -> dict[str, Gender | None]:
+        cards = {m.id: m.character.card.description for m in self._chat.members if m.character.card}
+        descriptions = cards | {self._chat.user_id: self._chat.settings.persona}
+        return {key: gender_in(text) for key, text in descriptions.items()}

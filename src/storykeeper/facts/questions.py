@@ -1,12 +1,13 @@
 """What the user is told and asked about facts. All of it is made from stored records."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from storykeeper.facts import vocabulary
 from storykeeper.facts.attributes import same_value
 from storykeeper.facts.standing import Standing
+from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact, FactKind, Scope
 
 EVERY_STORY, THIS_STORY = "every story", "this story"
@@ -36,34 +37,33 @@ def where(fact: Fact) -> str:
 
 
 def confirmation(fact: Fact, standing: Standing) -> Confirmation:
+    text = fact.text.rstrip(".")
     if fact.state == "undone":
-        return Confirmation(fact, (), f"Undone: {'forgetting ' * fact.forgets}{fact.text}.")
+        return Confirmation(fact, (), f"No longer forgotten: {text}." if fact.forgets else f"Undone: {text}.")
     if fact.forgets:
-        return Confirmation(fact, (fact.value,), f"Forgotten {where(fact)}: {fact.text}.")
-    replaced = tuple(standing.old_values(fact)[:1])
-    instead = f" ({'was' if fact.change else 'not'} {replaced[0]})" if replaced else ""
-    held = "" if fact.status == "current" else f" It is {fact.status} here."
-    return Confirmation(fact, replaced, f"Saved {where(fact)}. {fact.text.rstrip('.')}{instead}.{held}")
+        return Confirmation(fact, (fact.value,), f"Forgotten {where(fact)}: {text}.")
+    if old := standing.old_value(fact):
+        text += f" (was {old})" if fact.change else f" (not {old})"
+    caveat = "" if fact.status == "current" else f" It is {fact.status} here."
+    return Confirmation(fact, (old,) if old else (), f"Saved {where(fact)}. {text}.{caveat}")
 
 
-def open_questions(standing: Standing, waiting: Iterable[Fact], names: Mapping[str, str]) -> list[Question]:
+def open_questions(standing: Standing, waiting: Iterable[Fact], chat: ChatInfo) -> list[Question]:
     """Oldest first. `waiting` are the facts that need an answer before they are saved."""
-    questions = [_about_scope(fact) for fact in standing.current if _might_outlive_the_story(fact, standing)]
-    questions += [_about_subject(f, names) if f.state == "unclear" else _for_approval(f) for f in waiting]
-    for tied in standing.conflicts:
-        values = tuple(fact.value for fact in tied)
-        text = f"Two records disagree. {tied[0].label}: {' or '.join(values)}?"
-        questions.append(Question(tied[-1].id, "conflict", text, values, tuple(tied)))
+    said_here = (fact for fact in standing.current if fact.chat == chat.id)
+    questions = [
+        *(_about_scope(fact) for fact in said_here if _might_outlive_the_story(fact, standing)),
+        *(_about_subject(f, chat) if f.state == "unclear" else _for_approval(f) for f in waiting),
+        *(_about_conflict(tuple(tied)) for tied in standing.conflicts),
+    ]
     return sorted(questions, key=lambda question: (question.facts[-1].at, question.facts[-1].number))
 
 
 def _might_outlive_the_story(fact: Fact, standing: Standing) -> bool:
     if fact.lasting is not None or fact.scope != Scope.STORY:
         return False
-    if any(
-        wider.scope.crosses_stories and same_value(wider.value, fact.value)
-        for wider in standing.beaten.get(fact.id, ())
-    ):
+    wider = (other for other in standing.beaten.get(fact.id, ()) if other.scope.crosses_stories)
+    if any(same_value(other.value, fact.value) for other in wider):
         return False
     # Places and things have no profile, and what happens in one story did not happen in the others.
     durable = fact.subject_id is not None and not fact.change and fact.attribute not in vocabulary.PASSING
@@ -75,10 +75,23 @@ def _about_scope(fact: Fact) -> Question:
     return Question(fact.id, "scope", text, (EVERY_STORY, THIS_STORY), (fact,))
 
 
-def _about_subject(fact: Fact, names: Mapping[str, str]) -> Question:
-    choices = tuple(names[each] for each in fact.candidates if each in names)
+def candidates_in(chat: ChatInfo, fact: Fact) -> dict[str, str]:
+    """The ids of those whom an unclear fact may be about, by the choice that names each."""
+    people = [member for member in chat.members if member.id in fact.candidates]
+    names = [member.name for member in people]
+    return {m.name if names.count(m.name) == 1 else f"{m.name} {m.id}": m.id for m in people}
+
+
+def _about_subject(fact: Fact, chat: ChatInfo) -> Question:
+    choices = tuple(candidates_in(chat, fact))
     text = f"Who is “{fact.wording}” about: {' or '.join(choices)}? Nothing is saved yet."
     return Question(fact.id, "subject", text, (*choices, DISCARD), (fact,))
+
+
+def _about_conflict(tied: tuple[Fact, ...]) -> Question:
+    values = tuple(fact.value for fact in tied)
+    text = f"The records disagree. {tied[0].label}: {' or '.join(values)}?"
+    return Question(tied[-1].id, "conflict", text, values, tied)
 
 
 def _for_approval(fact: Fact) -> Question:

@@ -1,19 +1,20 @@
-"""Turning what was spotted in a message into stored facts."""
+"""Reading a chat's facts, and turning what was spotted in a message into new ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
-from storykeeper.facts.spotting import patterns
+from storykeeper.facts.spotting import commands, patterns
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import LOOK_BACK, Setting
 from storykeeper.facts.standing import Place, Standing, standing
 from storykeeper.store import changes, chats, facts, messages
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.facts import Fact, FactKind, Scope
+from storykeeper.story.facts import WAITING, Fact, FactKind, Scope, arrival, says
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Message
+from storykeeper.story.text import fold
 from storykeeper.story.visibility import USER, Reader, knows
 
 
@@ -23,13 +24,14 @@ class Ledger:
     def __init__(self, db: Db, chat_id: str, before: int | None = None) -> None:
         story = chats.lineage(db, chat_id)
         self.chat = story[-1]
-        ends = [
-            *(sequel.predecessor_end for sequel in story[1:]),
-            changes.LAST_NUMBER if before is None else before - 1,
-        ]
-        ids = [chat.id for chat in story]
-        self.place = Place(dict(zip(ids, ends, strict=True)), facts.breaks_of(db, ids))
-        self.facts = facts.of_story(db, ids, [member.id for member in self.chat.members])
+        ends = {sequel.predecessor_id or "": sequel.predecessor_end for sequel in story[1:]}
+        ends[chat_id] = changes.LAST_NUMBER if before is None else before - 1
+        self.place = Place(ends, facts.breaks_of(db, list(ends)))
+        rows = facts.of_story(db, list(ends), [member.id for member in self.chat.members])
+        # Of a fact that branches share, this story's own copy says who heard it.
+        once = {fact.id: fact for fact in (*rows, *filter(self.place.contains, rows))}
+        self.facts = _with_newcomers(once.values(), self.chat)
+        self._now = facts.now(db)
 
     def standing(self, reader: Reader = USER) -> Standing:
         """A fact that a reader never heard neither holds for them nor replaces anything."""
@@ -38,42 +40,58 @@ class Ledger:
 
     @property
     def waiting(self) -> list[Fact]:
-        return [
-            fact for fact in self.facts if fact.state in ("unclear", "offered") and fact.chat == self.chat.id
-        ]
+        return [fact for fact in self.facts if fact.state in WAITING and fact.chat == self.chat.id]
 
     def now(self) -> datetime:
-        """A time after every other record's, even if the clock is coarse or was set back."""
-        times = [each.at for each in self.facts] + [each.at for each in self.place.breaks]
-        return max([datetime.now(UTC), *(at + timedelta(microseconds=10) for at in times)])
+        """A time after every record's."""
+        return self._now
+
+
+def _with_newcomers(said: Iterable[Fact], chat: ChatInfo) -> list[Fact]:
+    """What was said of a mere name is about whoever has since joined the cast under it."""
+    ids = {fold(member.name): member.id for member in chat.characters}
+    return [
+        replace(fact, subject_id=ids[name])
+        if not fact.subject_id and (name := fold(fact.subject)) in ids
+        else fact
+        for fact in said
+    ]
 
 
 def setting_of(db: Db, chat: ChatInfo, number: int) -> Setting:
-    before = messages.load(db, chat.id, 1, number - 1, LOOK_BACK)
+    return _setting(chat, messages.load(db, chat.id, 1, number - 1, LOOK_BACK))
+
+
+def _setting(chat: ChatInfo, before: Sequence[Message]) -> Setting:
     return Setting(chat, [message for message in before if not message.audience.off_record])
 
 
 def allowed_scope(kind: FactKind, subject_id: str | None, wanted: Scope) -> Scope:
-    """The nearest scope that a fact of this kind and subject can have. It is never a wider one."""
-    if kind == FactKind.PREFERENCE and not wanted.crosses_stories:
-        return Scope.STORY
-    if wanted.crosses_stories and subject_id:
+    """The nearest scope that a fact of this kind and subject can have."""
+    if not wanted.crosses_stories:
+        return Scope.STORY if kind == FactKind.PREFERENCE else wanted
+    if subject_id:
         return Scope.CHARACTER
-    if wanted == Scope.EVERYWHERE and kind == FactKind.PREFERENCE:
-        return wanted
-    return Scope.STORY if wanted.crosses_stories else wanted  # only a character has a profile
+    # Only a character has a profile, and only a preference can hold in every chat.
+    return wanted if (kind, wanted) == (FactKind.PREFERENCE, Scope.EVERYWHERE) else Scope.STORY
 
 
 def fact_from(proposal: Proposal, chat_id: str, number: int, at: datetime) -> Fact:
     wanted = proposal.scope or Scope.STORY
     scope = wanted if proposal.candidates else allowed_scope(proposal.kind, proposal.subject_id, wanted)
-    stated = proposal.scope is not None and (scope.crosses_stories or not wanted.crosses_stories)
+    as_asked = proposal.scope is not None and scope.crosses_stories == wanted.crosses_stories
     return Fact(
-        *(new_id(), proposal.kind, proposal.subject, proposal.attribute, proposal.value, scope, at),
+        id=new_id(),
+        kind=proposal.kind,
+        subject=proposal.subject,
+        attribute=proposal.attribute,
+        value=proposal.value,
+        scope=scope,
+        at=at,
         subject_id=proposal.subject_id,
         wrong=proposal.wrong,
         change=proposal.change,
-        lasting=scope.crosses_stories if stated else None,
+        lasting=scope.crosses_stories if as_asked else None,
         wording=proposal.wording,
         chat=chat_id,
         number=number,
@@ -82,36 +100,28 @@ def fact_from(proposal: Proposal, chat_id: str, number: int, at: datetime) -> Fa
     )
 
 
+def _facts_in(message: Message, proposals: Iterable[Proposal], at: datetime) -> Iterator[Fact]:
+    for proposal in proposals:
+        # A wish for one scene or arc is a direction, and the live window already carries it.
+        passing = proposal.kind == FactKind.PREFERENCE and proposal.scope in (Scope.SCENE, Scope.ARC)
+        if not passing or commands.command(message.text):
+            wording = proposal.wording if says(message.text, proposal.wording) else message.text.strip()
+            yield fact_from(replace(proposal, wording=wording), message.chat, message.number, at)
+
+
 def save_spotted(db: Db, message: Message, proposals: Sequence[Proposal], at: datetime) -> None:
     """Save what is new. What an earlier wording of the message gave stays as the user left it."""
     known = {fact.wording for fact in facts.of_chat(db, message.chat, message.number)}
-    # A preference for one scene or arc is a direction, and the live window already carries it.
-    lasting = [
-        p
-        for p in proposals
-        if p.kind == FactKind.FACT or p.scope not in (Scope.SCENE, Scope.ARC) or p.wording.startswith("/")
-    ]
-    if new := [fact_from(p, message.chat, message.number, at) for p in lasting if p.wording not in known]:
-        facts.add(db, new)
-        changes.log(db, message.chat, message.number, message.number)
+    facts.add(db, [fact for fact in _facts_in(message, proposals, at) if fact.wording not in known])
 
 
 def offers(chat: ChatInfo, history: Sequence[Message], after: int) -> list[Fact]:
     """Corrections found in imported messages, which hold only once the user approves them."""
-    found, now = [], datetime.now(UTC)
+    now, found = datetime.now(UTC), list[Fact]()
     for position, message in enumerate(history):
-        if (
-            message.role == "user"
-            and message.number > after
-            and not message.audience.off_record
-            and not message.text.startswith("/")
-        ):
-            spotted = patterns.spot(
-                message.text, Setting(chat, history[max(0, position - LOOK_BACK) : position])
-            )
-            found += [
-                fact_from(each, chat.id, message.number, now) for each in spotted if not each.candidates
-            ]
-    return [
-        replace(fact, state="offered", batch=chat.id if fact.scope.crosses_stories else "") for fact in found
-    ]
+        typed = message.role == "user" and not message.audience.off_record
+        if message.number > after and typed and not commands.command(message.text):
+            setting = _setting(chat, history[max(0, position - LOOK_BACK) : position])
+            clear = (each for each in patterns.spot(message.text, setting) if not each.candidates)
+            found += _facts_in(message, clear, now)
+    return [replace(f, state="offered", batch=arrival(now) if f.scope.crosses_stories else "") for f in found]

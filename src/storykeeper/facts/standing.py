@@ -1,14 +1,18 @@
 """Which facts hold at a place in a story. It is worked out on every reading, so undo needs no repair."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
+from storykeeper.facts import vocabulary
 from storykeeper.facts.attributes import rivals, same_value
-from storykeeper.story.facts import Break, Fact, Scope, Status
+from storykeeper.story.facts import NOTE, WAITING, Break, Fact, Scope, Status
+from storykeeper.story.text import fold
+from storykeeper.story.words import terms
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Place:
     ends: Mapping[str, int]  # the story's chats in order, each with the last message that counts
     breaks: Sequence[Break] = ()
@@ -18,20 +22,31 @@ class Place:
 
     def has_ended(self, fact: Fact) -> bool:
         """Whether a fact's scene or arc is over. An arc can run on into a sequel; a scene cannot."""
-        if fact.scope.narrowness <= Scope.STORY.narrowness:
-            return False
-        chats = list(self.ends)
-        if fact.scope == Scope.SCENE and fact.chat != chats[-1]:
+        if fact.scope == Scope.SCENE and self._order[fact.chat] < len(self.ends) - 1:
             return True
-        said = chats.index(fact.chat or ""), fact.number, fact.at
-        ends = (end for end in self.breaks if self.contains(end) and end.scope == fact.scope)
-        return any((chats.index(end.chat), end.number, end.at) > said for end in ends)
+        if (end := self._last_breaks.get(fact.scope)) is None:
+            return False
+        if end.chat != fact.chat:
+            return self._order[end.chat] > self._order[fact.chat]
+        # A fact that no message states was entered after its number, perhaps after the break there too.
+        return end.number >= fact.number and (bool(fact.wording) or end.at > fact.at)
+
+    @cached_property
+    def _order(self) -> dict[str | None, int]:
+        return {chat_id: position for position, chat_id in enumerate(self.ends)}
+
+    @cached_property
+    def _last_breaks(self) -> dict[Scope, Break]:
+        passed = sorted(
+            filter(self.contains, self.breaks), key=lambda end: (self._order[end.chat], end.number)
+        )
+        return {end.scope: end for end in passed}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Standing:
     history: Sequence[Fact] = ()  # oldest first, each with its status
-    beaten: Mapping[str, Sequence[Fact]] = field(default_factory=dict)  # by the id of the fact that won
+    beaten: Mapping[str, Sequence[Fact]] = field(default_factory=dict)  # what a fact itself put out of force
     conflicts: Sequence[Sequence[Fact]] = ()
 
     @property
@@ -39,67 +54,128 @@ class Standing:
         return [fact for fact in self.history if fact.status == "current"]
 
     def old_values(self, fact: Fact) -> list[str]:
-        """What was said or stored before, and no longer holds, newest first."""
-        losers = [each for each in reversed(self.beaten.get(fact.id, ())) if not each.forgets]
-        values: list[str] = []
-        for value in [fact.wrong, *(value for loser in losers for value in (loser.value, loser.wrong))]:
-            if value and not any(same_value(value, other) for other in (fact.value, *values)):
-                values.append(value)
-        return values
+        """What was said or stored before a fact and no longer holds, newest first."""
+        said = (value for each in self._line_of(fact) for value in (each.value, each.wrong) if value)
+        distinct: dict[Hashable, str] = {}
+        for value in said:
+            if not same_value(value, fact.value) and _claim(fact, value) not in self._claims:
+                distinct.setdefault(_keywords(value), value)
+        return list(distinct.values())
+
+    def old_value(self, fact: Fact) -> str:
+        return next(iter(self.old_values(fact)), "")
+
+    def has_changed(self, fact: Fact) -> bool:
+        """Whether an older value may have been true in its time, unlike one that was only a mistake."""
+        return fact.scope in (Scope.ARC, Scope.SCENE) or any(each.change for each in self._line_of(fact))
+
+    def _line_of(self, fact: Fact) -> Iterator[Fact]:
+        """A fact, then what it beat, and what that had beaten."""
+        waiting, seen = [fact], {fact.id}
+        while waiting:
+            yield (each := waiting.pop())
+            losers = [loser for loser in self.beaten.get(each.id, ()) if loser.id not in seen]
+            seen.update(loser.id for loser in losers)
+            waiting += losers
+
+    @cached_property
+    def _claims(self) -> set[Hashable]:
+        return {_claim(fact, fact.value) for fact in self.current}
 
 
 def standing(facts: Iterable[Fact], place: Place) -> Standing:
     """A later fact replaces its rivals in its own scope. Among those that remain, the narrowest wins."""
-    applying = [
-        f for f in facts if f.state in ("saved", "undone") and (f.scope.crosses_stories or place.contains(f))
-    ]
-    applying.sort(key=lambda fact: (fact.at, fact.number))
-    said_here = {fact.id for fact in applying if place.contains(fact)}
-    # A branch holds a copy of a character's fact, so that the fact lasts while either holds its source.
-    ordered = {fact.id: fact for fact in applying} | {
-        fact.id: fact for fact in applying if place.contains(fact)
-    }
-
+    applying = (f for f in facts if f.state not in WAITING and (f.scope.crosses_stories or place.contains(f)))
+    ordered = sorted(applying, key=lambda fact: (fact.at, fact.number))
     statuses: dict[str, Status] = {}
     beaten: dict[str, list[Fact]] = defaultdict(list)
-    survivors: dict[object, list[Fact]] = defaultdict(list)
-    for fact in ordered.values():
+    survivors = _Index()
+
+    for fact in ordered:
         if fact.state == "undone" or place.has_ended(fact):
             statuses[fact.id] = "undone" if fact.state == "undone" else "ended"
             continue
-        for earlier in [e for e in survivors[fact.about] if _replaces(fact, e, fact.id in said_here)]:
-            statuses[earlier.id] = "outdated"
-            beaten[fact.id] += [*beaten[earlier.id], earlier]
-            survivors[fact.about].remove(earlier)
-        survivors[fact.about].append(fact)
+        for earlier in survivors.opposed_by(fact):
+            if _replaces(fact, earlier, place):
+                statuses[earlier.id] = "outdated"
+                beaten[fact.id].append(earlier)
+                survivors.remove(earlier)
+        if fact.forgets:
+            statuses[fact.id] = "forgetting"
+        else:
+            survivors.add(fact)
 
-    conflicts = []
-    for group in survivors.values():
-        statuses |= {fact.id: "forgetting" for fact in group if fact.forgets}
-        asserted = [fact for fact in group if not fact.forgets]
-        for fact in reversed(asserted):
-            if fact.id in statuses:
-                continue
-            opposed = [
-                other
-                for other in asserted
-                if other is not fact and (rivals(fact, other) or rivals(other, fact))
-            ]
-            if any(other.scope.narrowness > fact.scope.narrowness for other in opposed):
-                statuses[fact.id] = "overridden"
-            elif tied := [other for other in opposed if other.scope == fact.scope]:
-                conflicts.append([*tied, fact])
-                statuses |= dict.fromkeys((each.id for each in conflicts[-1]), "unresolved")
-            else:
-                beaten[fact.id][:0] = opposed
-    history = [replace(fact, status=statuses.get(fact.id, "current")) for fact in ordered.values()]
-    return Standing(history, beaten, conflicts)
+    opposed = [(f, other) for f in ordered if f.id not in statuses for other in survivors.opposed_by(f)]
+    for fact, other in opposed:
+        if fact.scope.narrowness > other.scope.narrowness:
+            statuses[other.id] = "overridden"
+            beaten[fact.id].insert(0, other)
+
+    conflicts = _conflicts(pair for pair in opposed if not any(each.id in statuses for each in pair))
+    statuses.update((fact.id, "unresolved") for tied in conflicts for fact in tied)
+    history = [replace(f, status=statuses[f.id]) if f.id in statuses else f for f in ordered]
+    return Standing(history, dict(beaten), conflicts)
 
 
-def _replaces(later: Fact, earlier: Fact, said_here: bool) -> bool:
-    if not rivals(later, earlier):
+def _replaces(later: Fact, earlier: Fact, place: Place) -> bool:
+    repeats = same_value(later.value, earlier.value)
+    if later.forgets and not repeats:
         return False
     if later.scope == earlier.scope:
-        return later.batch in ("", earlier.batch) or same_value(later.value, earlier.value)
+        return repeats or later.follows(earlier)
     # "From now on" also retires what this story said, but not what any other story says.
-    return later.scope.crosses_stories and said_here and earlier.scope in (Scope.STORY, Scope.ARC)
+    return later.scope.crosses_stories and place.contains(later) and earlier.scope in (Scope.STORY, Scope.ARC)
+
+
+def _conflicts(opposed: Iterable[tuple[Fact, Fact]]) -> list[list[Fact]]:
+    """Groups of rivals in one scope, whose order nobody knows."""
+    groups: dict[str, dict[str, Fact]] = {}
+    for pair in opposed:
+        earlier, later = sorted(pair, key=lambda fact: fact.at)
+        if earlier.scope == later.scope and not later.follows(earlier):
+            group = groups.get(earlier.id, {earlier.id: earlier}) | groups.get(later.id, {later.id: later})
+            groups |= dict.fromkeys(group, group)
+    distinct = {min(group): group for group in groups.values()}
+    return [sorted(group.values(), key=lambda fact: fact.at) for group in distinct.values()]
+
+
+def adds_up(fact: Fact) -> bool:
+    return fact.attribute == NOTE or fact.attribute in vocabulary.MANY
+
+
+@lru_cache(maxsize=65_536)
+def _keywords(value: str) -> frozenset[Hashable]:
+    return frozenset(terms(value)) or frozenset([fold(value)])
+
+
+def _claim(fact: Fact, value: str) -> Hashable:
+    return fact.about, fact.attribute, _keywords(value)
+
+
+class _Index:
+    """Facts by subject, attribute and keyword, so that each is compared with only a few of the others."""
+
+    def __init__(self) -> None:
+        self._shelves: dict[Hashable, dict[str, Fact]] = defaultdict(dict)
+
+    def add(self, fact: Fact) -> None:
+        for shelf in self._shelves_of(fact):
+            shelf[fact.id] = fact
+
+    def remove(self, fact: Fact) -> None:
+        for shelf in self._shelves_of(fact):
+            del shelf[fact.id]
+
+    def opposed_by(self, fact: Fact) -> list[Fact]:
+        """A rival has the same attribute, if that takes one value, or else words that the fact names."""
+        about = fact.about
+        near = {} if adds_up(fact) else dict(self._shelves[about, "attribute", fact.attribute])
+        for value in filter(None, [fact.value if adds_up(fact) else "", fact.wrong]):
+            rarest = min((self._shelves[about, word] for word in _keywords(value)), key=len)
+            near.update(rarest)
+        return [other for other in near.values() if other.id != fact.id and rivals(fact, other)]
+
+    def _shelves_of(self, fact: Fact) -> list[dict[str, Fact]]:
+        about = fact.about
+        keys = [(about, "attribute", fact.attribute), *((about, word) for word in _keywords(fact.value))]
+        return [self._shelves[key] for key in keys]

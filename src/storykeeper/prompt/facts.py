@@ -1,23 +1,24 @@
 """The facts and preferences in a prompt."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from storykeeper.facts import vocabulary
 from storykeeper.facts.standing import Standing
 from storykeeper.prompt.instructions import Voice
-from storykeeper.story.facts import Fact, FactKind, Scope
+from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
 from storykeeper.story.quoting import defused
-from storykeeper.story.text import estimate_tokens
+from storykeeper.story.text import estimate_tokens, fold
 from storykeeper.story.visibility import Reader, knows
 from storykeeper.story.words import terms
 
-OVERRUN = 2_000  # tokens by which facts about who is here may pass their share
+OVERRUN = 2_000  # tokens by which the facts that a reply cannot do without may pass their share
+_FEW = 5  # a word that no more facts share picks them out
 
-_PREFACES = {
-    "facts": "These facts are settled. They outrank the character's description and anything said earlier:",
-    "unsettled": "The records disagree on these. Do not state them; if asked, say that you are unsure:",
-    "preferences": "How the user wants replies written. These are not events in the story:",
-}
+_SETTLED = "These facts are settled. They outrank the character's description and anything said earlier:"
+_UNSETTLED = "The records disagree on these. Do not state them; if asked, say that you are unsure:"
+_WISHES = "How the user wants replies written. These are not events in the story:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,61 +28,77 @@ class Told:
     fallbacks: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class _Line:
+    fact: Fact
+    preface: str
+    text: str
+    binding: bool = True  # without it, the card or the history would mislead the reply
+
+
 def told(standing: Standing, voice: Voice, recent: str, *, share: int, room: int) -> Told:
-    """Facts about whoever is mentioned or present come first, and may overrun `share`, but never `room`."""
-    mentioned, present = set(terms(recent)), {*voice.reader.ids, voice.chat.user_id}
-
-    def urgency(fact: Fact) -> tuple[bool, bool, bool]:
-        named = not mentioned.isdisjoint(terms(fact.subject))
-        here = fact.kind == FactKind.PREFERENCE or fact.subject_id in present
-        on_topic = not mentioned.isdisjoint(terms(f"{fact.attribute} {fact.value} {fact.wrong}"))
-        return named or here or (on_topic and not fact.subject), on_topic, named
-
-    lines = [
-        (fact, "facts", _line(fact, standing, voice))
-        for fact in standing.current
-        if fact.kind == FactKind.FACT
-    ]
-    wishes = [
-        f
-        for f in standing.current
-        if f.kind == FactKind.PREFERENCE and f.subject_id in (None, *voice.reader.ids)
-    ]
-    lines += [
-        (fact, "preferences", f"{fact.subject}: {fact.value}" if fact.subject else fact.value)
-        for fact in wishes
-    ]
-    lines += [
-        (tied[0], "unsettled", tied[0].label) for tied in standing.conflicts if tied[0].kind == FactKind.FACT
-    ]
-
-    chosen: dict[str, list[tuple[Fact, str]]] = {part: [] for part in _PREFACES}
+    """The facts that fit `share`. Those that a reply cannot do without may overrun it, but never `room`."""
+    lines = list(_lines(standing, voice))
+    chosen: dict[str, list[tuple[Fact, str]]] = {_SETTLED: [], _UNSETTLED: [], _WISHES: []}
     used = 0
-    for fact, part, line in sorted(lines, key=lambda each: (urgency(each[0]), each[0].at), reverse=True):
-        line = "- " + defused(" ".join(line.split()), voice.chat.settings.preset)
-        cost = estimate_tokens(line) + 1 + (0 if chosen[part] else estimate_tokens(_PREFACES[part]) + 1)
-        if used + cost <= min(room, share + OVERRUN * urgency(fact)[0]):
-            chosen[part].append((fact, line))
+    for line, needed in _by_urgency(lines, voice, recent):
+        text = "- " + defused(" ".join(line.text.split()), voice.chat.settings.preset)
+        cost = estimate_tokens(text) + 1 + (0 if chosen[line.preface] else estimate_tokens(line.preface) + 1)
+        if used + cost <= min(room, share + OVERRUN if needed else share):
+            chosen[line.preface].append((line.fact, text))
             used += cost
-    parts = (_part(part, entries) for part, entries in chosen.items() if entries)
-    ids = tuple(fact.id for part in ("facts", "preferences") for fact, _ in chosen[part])
+    parts = (_part(preface, entries) for preface, entries in chosen.items() if entries)
+    ids = tuple(fact.id for fact, _ in (*chosen[_SETTLED], *chosen[_WISHES]))
     dropped = len(lines) - sum(map(len, chosen.values()))
-    note = f"{dropped} facts had no room. Raise memory_budget or max_context."
+    note = f"{dropped:,} of {len(lines):,} facts had no room. Raise memory_budget or max_context."
     return Told("\n\n".join(parts), ids, (note,) if dropped else ())
 
 
-def _part(part: str, entries: Sequence[tuple[Fact, str]]) -> str:
-    return "\n".join([_PREFACES[part], *(line for _, line in sorted(entries, key=lambda entry: entry[0].at))])
+def _part(preface: str, entries: Sequence[tuple[Fact, str]]) -> str:
+    return "\n".join([preface, *(text for _, text in sorted(entries, key=lambda entry: entry[0].at))])
 
 
-def _line(fact: Fact, standing: Standing, voice: Voice) -> str:
-    old = standing.old_values(fact)[:1]
+def _by_urgency(lines: Sequence[_Line], voice: Voice, recent: str) -> list[tuple[_Line, bool]]:
+    """Each line and whether the reply needs it. Those about someone present or mentioned come first."""
+    mentioned, cast = set(terms(recent)), {member.id for member in voice.chat.members}
+    speaking = voice.reader.ids
+    shared = [mentioned.intersection(terms(f"{line.fact.text} {line.fact.wrong}")) for line in lines]
+    spread = Counter(word for words in shared for word in words)
+    ranked = []
+    for line, words in zip(lines, shared, strict=True):
+        fact = line.fact
+        here = not fact.subject or fact.subject_id in cast or not words.isdisjoint(terms(fact.subject))
+        needed = here and (line.binding or any(spread[word] <= _FEW for word in words))
+        topical = sum(1 / spread[word] for word in words)
+        ranked.append(((needed, here, topical, fact.subject_id in speaking, fact.at), line))
+    return [(line, urgency[0]) for urgency, line in sorted(ranked, key=lambda each: each[0], reverse=True)]
+
+
+def _lines(standing: Standing, voice: Voice) -> Iterator[_Line]:
+    speaking = voice.reader.ids
+    for fact in standing.current:
+        if fact.kind == FactKind.FACT:
+            old = standing.old_value(fact)
+            notes = "; ".join(filter(None, [_history(fact, old), _secrecy(fact, voice)]))
+            binding = bool(old) or fact.change or fact.attribute in vocabulary.SINGLE
+            yield _Line(fact, _SETTLED, f"{fact.text} ({notes})" if notes else fact.text, binding)
+        elif fact.subject_id in (None, *speaking) or voice.chat.narrator_id in speaking:
+            yield _Line(fact, _WISHES, f"{fact.subject}: {fact.value}" if fact.subject else fact.value)
+    for tied in standing.conflicts:
+        if tied[0].kind == FactKind.FACT:
+            either = f"{tied[0].subject}: {' or '.join(fact.value for fact in tied)}"
+            yield _Line(tied[0], _UNSETTLED, next((f.label for f in tied if f.attribute != NOTE), either))
+
+
+def _history(fact: Fact, old: str) -> str:
     if fact.scope in (Scope.SCENE, Scope.ARC):
-        notes = ["for this scene" if fact.scope == Scope.SCENE else "for now"]
-    elif fact.change:
-        notes = [f"a change; before it: {old[0]}" if old else "a change"]
-    else:
-        notes = [f"corrected; not {value}" for value in old if value.lower() not in fact.value.lower()]
+        return "for this scene" if fact.scope == Scope.SCENE else "for now"
+    if fact.change:
+        return f"a change; before it: {old}" if old else "a change"
+    return f"corrected; not {old}" if old and fold(old) not in fold(fact.value).split() else ""
+
+
+def _secrecy(fact: Fact, voice: Voice) -> str:
+    """Who knows a fact, if one request voices some who do not."""
     knowing = [member.name for member in voice.members if knows(voice.chat, Reader((member.id,)), fact)]
-    notes += [f"known only to {', '.join(knowing)}"] if 0 < len(knowing) < len(voice.members) else []
-    return f"{fact.text} ({'; '.join(notes)})" if notes else fact.text
+    return f"known only to {', '.join(knowing)}" if 0 < len(knowing) < len(voice.members) else ""

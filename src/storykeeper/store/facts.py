@@ -1,8 +1,12 @@
-"""Facts, the ends of scenes and arcs, and which messages the helper has read for corrections."""
+"""Facts, the ends of scenes and arcs, and which messages the helper has read for corrections.
 
-from collections.abc import Sequence
+A fact that crosses stories has one row for each chat that holds its source message, all under one id, and
+lasts while any of them does.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, and_, delete, func, insert, or_, select, update
@@ -10,38 +14,79 @@ from sqlalchemy import ColumnElement, Row, and_, delete, func, insert, or_, sele
 from storykeeper.store import changes, scenes
 from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.database import Db
-from storykeeper.store.tables import breaks, characters, facts, messages, unspotted, versions
-from storykeeper.story.facts import Break, Fact, FactKind, Scope
+from storykeeper.store.tables import breaks, characters, facts, members, messages, unspotted, versions
+from storykeeper.story.facts import WAITING, Break, Fact, FactKind, Scope, arrival, says
 from storykeeper.story.ids import new_id
 
 _f, _m, _v = facts.c, messages.c, versions.c
 _PLAIN = [field.name for field in fields(Fact) if field.name in facts.c]
-_CROSSES_STORIES = _f.scope.in_([scope for scope in Scope if scope.crosses_stories])
+_OF_THE_SOURCE = {"chat_id", "number", "wording", "speaker_id", "audience"}  # each row has its own
+_SHARED = and_(_f.scope.in_([scope for scope in Scope if scope.crosses_stories]), _f.state.not_in(WAITING))
 _WITH_SOURCE = (
-    select(facts, characters.c.name.label("current_name"), _v.text.label("source_text"))
-    .add_columns(_m.audience.label("source_audience"), _m.speaker_id.label("source_speaker"))
+    select(*(_f[name] for name in _PLAIN), _f.chat_id, characters.c.name.label("current_name"))
+    .add_columns(_m.audience.label("source_audience"), _m.speaker_id.label("source_speaker"), _v.text)
     .outerjoin_from(facts, characters, characters.c.id == _f.subject_id)
     .outerjoin(messages, and_(_m.chat_id == _f.chat_id, _m.number == _f.number, _f.wording != ""))
     .outerjoin(versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active))
     .order_by(_f.row)
 )
+_TICK = timedelta(microseconds=100)
+
+
+# --- Reading ---
 
 
 def _fact(row: Row[*tuple[Any, ...]]) -> Fact:
-    sourced = row.source_speaker is not None  # then who knows it follows the message
-    values: dict[str, Any] = {name: getattr(row, name) for name in _PLAIN} | {
-        "kind": FactKind(row.kind),
-        "scope": Scope(row.scope),
-        "subject": row.current_name or row.subject,
-        "at": datetime.fromtimestamp(row.at, UTC),
-        "chat": row.chat_id,
-        "candidates": tuple(row.candidates),
-        "speaker_id": row.source_speaker if sourced else row.speaker_id,
-        "audience": load_audience(row.source_audience if sourced else row.audience),
+    *plain, chat_id, current_name, source_audience, source_speaker, _ = row
+    values: dict[str, Any] = dict(zip(_PLAIN, plain, strict=True))
+    if source_speaker is not None:  # then who knows it follows the message
+        values |= {"speaker_id": source_speaker, "audience": source_audience}
+    audience = load_audience(values["audience"])
+    if values["wording"].startswith("/"):  # a command is kept from the model, but what it says is not
+        audience = replace(audience, off_record=False)
+    values |= {
+        "kind": FactKind(values["kind"]),
+        "scope": Scope(values["scope"]),
+        "subject": current_name or values["subject"],
+        "at": datetime.fromtimestamp(values["at"], UTC),
+        "chat": chat_id,
+        "candidates": tuple(values["candidates"]),
+        "audience": audience,
     }
-    if row.wording.startswith("/"):  # a command is kept from the model, but what it says is not
-        values["audience"] = replace(values["audience"], off_record=False)
     return Fact(**values)
+
+
+def _stored(db: Db, *conditions: ColumnElement[bool]) -> list[Fact]:
+    return [_fact(row) for row in db.execute(_WITH_SOURCE.where(*conditions))]
+
+
+def _intact(db: Db, *conditions: ColumnElement[bool]) -> list[Fact]:
+    """Leaves out those whose words were edited away."""
+    found = ((_fact(row), row[-1] or "") for row in db.execute(_WITH_SOURCE.where(*conditions)))
+    return [fact for fact, source_text in found if fact.by_hand or says(source_text, fact.wording)]
+
+
+def of_story(db: Db, chat_ids: Sequence[str], cast_ids: Sequence[str]) -> list[Fact]:
+    """What was said in these chats, and what any other said about this cast or for every chat."""
+    reaches_us = or_(_f.scope == Scope.EVERYWHERE, _f.subject_id.in_(cast_ids))
+    return _intact(db, or_(_f.chat_id.in_(chat_ids), and_(_SHARED, reaches_us)))
+
+
+def of_chat(db: Db, chat_id: str, number: int | None = None) -> list[Fact]:
+    return _stored(db, _f.chat_id == chat_id, *([] if number is None else [_f.number == number]))
+
+
+def exists(db: Db, fact_id: str) -> bool:
+    return db.scalar(select(_f.id).where(_f.id == fact_id).limit(1)) is not None
+
+
+def now(db: Db) -> datetime:
+    """A time after every fact's and break's, even if the clock is coarse or was set back."""
+    latest = max(db.scalar(select(func.max(table.c.at))) or 0 for table in (facts, breaks))
+    return max(datetime.now(UTC), datetime.fromtimestamp(latest, UTC) + _TICK)
+
+
+# --- Writing ---
 
 
 def _values(fact: Fact) -> dict[str, Any]:
@@ -49,95 +94,146 @@ def _values(fact: Fact) -> dict[str, Any]:
     return {name: getattr(fact, name) for name in _PLAIN} | stored
 
 
-def _matching(db: Db, *conditions: ColumnElement[bool], sources_intact: bool = False) -> list[Fact]:
-    rows = db.execute(_WITH_SOURCE.where(*conditions))
-    return [_fact(r) for r in rows if not sources_intact or r.by_hand or r.wording in (r.source_text or "")]
+def _row_of(fact: Fact) -> ColumnElement[bool]:
+    return and_(_f.id == fact.id, _f.chat_id.is_not_distinct_from(fact.chat))
 
 
-def _of_story(chat_ids: Sequence[str], cast_ids: Sequence[str]) -> ColumnElement[bool]:
-    from_elsewhere = and_(_CROSSES_STORIES, _f.state != "unclear", _f.state != "offered")
-    return or_(
-        _f.chat_id.in_(chat_ids),
-        and_(from_elsewhere, or_(_f.subject_id.is_(None), _f.subject_id.in_(cast_ids))),
-    )
+def _is_shared(fact: Fact) -> bool:
+    return fact.scope.crosses_stories and fact.state not in WAITING
 
 
-def of_story(db: Db, chat_ids: Sequence[str], cast_ids: Sequence[str]) -> list[Fact]:
-    """What was said in these chats, or anywhere about this cast, except where the words were edited away."""
-    return _matching(db, _of_story(chat_ids, cast_ids), sources_intact=True)
-
-
-def of_chat(db: Db, chat_id: str, number: int | None = None) -> list[Fact]:
-    return _matching(db, _f.chat_id == chat_id, *([] if number is None else [_f.number == number]))
-
-
-def exists(db: Db, fact_id: str) -> bool:
-    return db.scalar(select(_f.id).where(_f.id == fact_id).limit(1)) is not None
-
-
-def add(db: Db, new: Sequence[Fact]) -> None:
+def _insert(db: Db, new: Sequence[Fact]) -> None:
     if new:
         db.execute(insert(facts), [_values(fact) for fact in new])
 
 
+def _rewrite(db: Db, old: Fact, new: Fact) -> None:
+    db.execute(update(facts).where(_row_of(old)).values(_values(new)))
+
+
+def log_change(db: Db, changed: Sequence[Fact]) -> None:
+    """Tell every chat that these facts reach."""
+    chat_ids = {fact.chat for fact in changed if fact.chat}
+    if subjects := {fact.subject_id for fact in changed if _is_shared(fact)}:
+        casts = select(members.c.chat_id)
+        chat_ids.update(
+            db.scalars(casts if None in subjects else casts.where(members.c.character_id.in_(subjects)))
+        )
+    for chat_id in chat_ids:
+        changes.log(db, chat_id)
+
+
+def add(db: Db, new: Sequence[Fact]) -> None:
+    _insert(db, new)
+    log_change(db, new)
+
+
 def save(db: Db, fact: Fact) -> None:
-    """Store a fact's new state. Copies of it in branches keep their own source, if it still reaches them."""
-    if not fact.scope.crosses_stories:
-        db.execute(delete(facts).where(_f.id == fact.id, _f.chat_id.is_distinct_from(fact.chat)))
-    values = _values(fact)
-    shared = {name: values[name] for name in values.keys() - {"chat_id", "number", "speaker_id", "audience"}}
-    db.execute(update(facts).where(_f.id == fact.id).values(shared))
+    """Store a fact's new state, in every chat that holds it."""
+    state = {name: value for name, value in _values(fact).items() if name not in _OF_THE_SOURCE}
+    db.execute(update(facts).where(_f.id == fact.id).values(state))
+    log_change(db, [fact])
+
+
+def confine(db: Db, fact: Fact) -> None:
+    """Limit a shared fact to `fact.chat`. Any other chat that holds its source keeps it for its own story."""
+    rows = _stored(db, _f.id == fact.id)
+    db.execute(delete(facts).where(_f.id == fact.id))
+    others = [row for row in rows if row.chat not in (None, fact.chat)]
+    _insert(db, [fact, *(replace(row, id=new_id(), scope=Scope.STORY, lasting=False) for row in others)])
+    log_change(db, rows)
+
+
+def announce(db: Db, told: Iterable[Fact]) -> None:
+    for fact in told:
+        db.execute(update(facts).where(_row_of(fact)).values(announced=True))
+
+
+# --- Erasing ---
 
 
 def remove(db: Db, fact_id: str) -> None:
-    db.execute(delete(facts).where(_f.id == fact_id))
+    _erase(db, _stored(db, _f.id == fact_id))
 
 
 def release(db: Db, chat_id: str, number: int) -> None:
     """Before a message is erased: its facts go with it, but those edited by hand stay without its words."""
-    for fact in of_chat(db, chat_id, number):
-        this = and_(_f.id == fact.id, _f.chat_id == chat_id)
-        if fact.by_hand:
-            db.execute(update(facts).where(this).values(_values(replace(fact, wording=""))))
-        else:
-            db.execute(delete(facts).where(this))
+    drop_unworded(db, chat_id, number, ())
 
 
 def drop_unworded(db: Db, chat_id: str, number: int, texts: Sequence[str]) -> None:
-    """Erase the facts whose words are in none of a message's remaining versions."""
-    for fact in of_chat(db, chat_id, number):
-        if not fact.by_hand and not any(fact.wording in text for text in texts):
-            db.execute(delete(facts).where(_f.id == fact.id, _f.chat_id == chat_id))
+    """Release the facts whose words are in none of a message's remaining versions."""
+    unworded = [f for f in of_chat(db, chat_id, number) if not any(says(text, f.wording) for text in texts)]
+    for fact in unworded:
+        if fact.by_hand:
+            _rewrite(db, fact, fact.without_source())
+    _erase(db, [fact for fact in unworded if not fact.by_hand])
 
 
 def detach(db: Db, chat_id: str, *, keep: bool) -> None:
-    """Before a chat is erased: what was said for other stories too stays, or goes from them all."""
-    for fact in _matching(
-        db, _f.chat_id == chat_id, _CROSSES_STORIES, _f.state == "saved", sources_intact=True
-    ):
-        if keep:
-            kept = replace(fact, chat=None, number=0, by_hand=True, wording="")
-            db.execute(update(facts).where(_f.id == fact.id, _f.chat_id == chat_id).values(_values(kept)))
-        else:
-            remove(db, fact.id)
+    """Before a chat is erased. With `keep`, what it alone holds for other stories stays, with no source."""
+    if keep:
+        elsewhere = {fact.id for fact in _intact(db, _SHARED, _f.chat_id.is_distinct_from(chat_id))}
+        for fact in _intact(db, _SHARED, _f.chat_id == chat_id, _f.state == "saved"):
+            if fact.id not in elsewhere:
+                _rewrite(db, fact, replace(fact.without_source(), chat=None, number=0))
+    _erase(db, of_chat(db, chat_id))
+
+
+def _erase(db: Db, doomed: Sequence[Fact]) -> None:
+    for fact in doomed:
+        db.execute(delete(facts).where(_row_of(fact)))
+    if doomed:
+        # A record of forgetting repeats the value, so it must not outlive the last fact that states it.
+        stated = facts.alias()
+        db.execute(
+            delete(facts).where(_f.forgets, _f.value.not_in(select(stated.c.value).where(~stated.c.forgets)))
+        )
+        log_change(db, doomed)
+
+
+# --- Branches, imports and merges ---
+
+
+def _copy_for(chat_id: str, fact: Fact) -> Fact:
+    return replace(fact, chat=chat_id, id=fact.id if _is_shared(fact) else new_id(), announced=True)
 
 
 def copy(db: Db, source_id: str, target_id: str, *, through: int) -> None:
     """A branch's story facts are its own. A character's fact is the same fact, with one more source."""
-    held = _matching(db, _f.chat_id == source_id, _f.number <= through)
-    shared = {fact.id for fact in held if fact.scope.crosses_stories and fact.state in ("saved", "undone")}
-    add(db, [replace(fact, chat=target_id, id=fact.id if fact.id in shared else new_id()) for fact in held])
+    _insert(db, [_copy_for(target_id, f) for f in _stored(db, _f.chat_id == source_id, _f.number <= through)])
+
+
+def bring_in(db: Db, chat_id: str, arriving: Iterable[Fact], at: datetime) -> None:
+    """Add an archive's facts to a chat. A shared fact that is already here only gains a source."""
+    taken = set(db.scalars(select(_f.id)))
+    new = []
+    for fact in arriving:
+        if fact.id not in taken:
+            batch = arrival(at) + fact.batch if fact.scope.crosses_stories else fact.batch
+            new.append(replace(fact, chat=fact.chat and chat_id, batch=batch))
+        elif fact.chat:
+            ours = _stored(db, _f.id == fact.id)[0] if _is_shared(fact) else fact
+            sourced = replace(ours, number=fact.number, wording=fact.wording, audience=fact.audience)
+            new.append(_copy_for(chat_id, sourced))
+    add(db, new)
 
 
 def reassign(db: Db, old_id: str, new_id: str) -> None:
-    """After two characters are merged, nobody can say which one's profile came first."""
-    db.execute(update(facts).where(_f.subject_id == old_id, _CROSSES_STORIES).values(batch=old_id))
+    """Put one character in another's place. Nobody can say which one's profile came first."""
     db.execute(
-        update(facts).where(_f.subject_id == new_id, _CROSSES_STORIES, _f.batch == "").values(batch=new_id)
+        update(facts).where(_f.subject_id == old_id, _SHARED).values(batch=arrival(now(db)) + _f.batch)
     )
     db.execute(update(facts).where(_f.subject_id == old_id).values(subject_id=new_id))
     db.execute(update(facts).where(_f.speaker_id == old_id).values(speaker_id=new_id))
     db.execute(update(facts).values(audience=func.replace(_f.audience, f'"{old_id}"', f'"{new_id}"')))
+    for fact in _stored(db, _f.state == "unclear"):
+        candidates = dict.fromkeys(new_id if each == old_id else each for each in fact.candidates)
+        _rewrite(db, fact, replace(fact, candidates=tuple(candidates)))
+    log_change(db, _stored(db, _f.subject_id == new_id))
+
+
+# --- Scenes and arcs ---
 
 
 def breaks_of(db: Db, chat_ids: Sequence[str]) -> list[Break]:
@@ -178,6 +274,9 @@ def remove_break(db: Db, chat_id: str, number: int, scope: Scope) -> None:
         delete(breaks).where(breaks.c.chat_id == chat_id, breaks.c.number == number, breaks.c.scope == scope)
     )
     changes.log(db, chat_id)
+
+
+# --- Messages for the helper to read ---
 
 
 def set_unspotted(db: Db, chat_id: str, number: int, waiting: bool) -> None:

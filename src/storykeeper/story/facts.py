@@ -1,7 +1,8 @@
 """What the user said is true, or how they want replies written, and how far that reaches."""
 
-from dataclasses import dataclass
-from datetime import datetime
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal
 
@@ -22,11 +23,14 @@ class Scope(StrEnum):
 
     @property
     def narrowness(self) -> int:
-        return list(Scope).index(self)
+        return _SCOPES.index(self)
 
     @property
     def crosses_stories(self) -> bool:
         return self in (Scope.EVERYWHERE, Scope.CHARACTER)
+
+
+_SCOPES = list(Scope)
 
 
 class FactKind(StrEnum):
@@ -36,9 +40,12 @@ class FactKind(StrEnum):
 
 # "unclear" waits for the user to name its subject, and "offered", found in an import, for their approval.
 State = Literal["saved", "undone", "unclear", "offered"]
+WAITING: tuple[State, ...] = ("unclear", "offered")
 Status = Literal["current", "outdated", "overridden", "ended", "unresolved", "undone", "forgetting"]
 
 NOTE = "note"  # the attribute of a statement that fits no other. Notes add up.
+
+_GOES_ON = re.compile(r"[ ,-]*\w")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,14 +70,13 @@ class Fact:
     state: State = "saved"
     candidates: tuple[str, ...] = ()  # who an unclear subject might be
     forgets: bool = False  # retires this value and asserts nothing
-    # Facts from another machine, or about a merged character, have no known order against the others.
-    batch: str = ""
+    batch: str = ""  # an `arrival` for each import or merge that it came through, the latest first
     announced: bool = False
     status: Status = "current"  # worked out on reading, never stored
 
     @property
     def about(self) -> tuple[FactKind, str]:
-        return self.kind, self.subject_id or fold(self.subject)
+        return self.kind, self.subject_id or fold(self.subject).removeprefix("the ")
 
     @property
     def label(self) -> str:
@@ -82,6 +88,28 @@ class Fact:
     @property
     def text(self) -> str:
         return f"{self.label}: {self.value}" if self.label else self.value
+
+    def follows(self, earlier: "Fact") -> bool:
+        """Whether this was said with an earlier fact already on record, so that their order is known."""
+        came_later = earlier.batch.removeprefix(self.batch)
+        return earlier.batch.startswith(self.batch) and came_later < arrival(self.at)
+
+    def without_source(self) -> "Fact":
+        return replace(self, by_hand=True, wording="")
+
+
+def arrival(at: datetime) -> str:
+    """A label for facts that came from another machine or character at one moment. Labels sort by time."""
+    return f"joined {at.astimezone(UTC).isoformat(timespec='microseconds')};"
+
+
+def says(text: str, wording: str) -> bool:
+    """Whether a message has these words as they were meant: "she is 31" does not say "she is 3"."""
+    if wording.startswith("/"):
+        return text.strip() == wording
+    if not wording[-1:].isalnum():
+        return wording in text
+    return any(not _GOES_ON.match(rest) for rest in text.split(wording)[1:])
 
 
 @dataclass(frozen=True, slots=True)
