@@ -1,60 +1,66 @@
 """The command that lists and changes a chat's facts."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from storykeeper.cli.arguments import As, ChatName, Json, opened, pairs
 from storykeeper.cli.output import print_json, say
 from storykeeper.cli.views import show_facts, show_questions
+from storykeeper.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from storykeeper import Chat, Confirmation
 
 app = typer.Typer()
 
-Ids = list[str] | None
+Many = list[str] | None
+_COMMANDS = ("/remember", "/correct", "/prefer", "/forget")
 
 
 @app.command()
 def facts(
     name: ChatName,
-    add: Annotated[
-        Ids, typer.Option(metavar="COMMAND", help="As typed in a chat: '/correct Mira is 31'.")
-    ] = None,
-    edit: Annotated[Ids, typer.Option(metavar="ID=VALUE", help="Change a fact's value.")] = None,
+    add: Annotated[Many, typer.Option(metavar="COMMAND", help="As in a chat: '/correct Mira is 31'.")] = None,
+    edit: Annotated[Many, typer.Option(metavar="ID=VALUE", help="Change a fact's value.")] = None,
     scope: Annotated[
-        Ids, typer.Option(metavar="ID=SCOPE", help="everywhere, character, story, arc or scene.")
+        Many, typer.Option(metavar="ID=SCOPE", help="everywhere, character, story, arc or scene.")
     ] = None,
-    undo: Annotated[
-        Ids, typer.Option(metavar="ID", help="Take a fact back, restoring what it replaced.")
-    ] = None,
-    delete: Annotated[Ids, typer.Option(metavar="ID", help="Erase a fact.")] = None,
-    answer: Annotated[Ids, typer.Option(metavar="ID=CHOICE", help="Answer a question.")] = None,
-    history: Annotated[bool, typer.Option("--all", help="Include outdated and ended facts.")] = False,
+    undo: Annotated[Many, typer.Option(metavar="ID", help="Take a fact back; the old value returns.")] = None,
+    redo: Annotated[Many, typer.Option(metavar="ID", help="Restore a fact that was undone.")] = None,
+    delete: Annotated[Many, typer.Option(metavar="ID", help="Erase a fact.")] = None,
+    answer: Annotated[Many, typer.Option(metavar="ID=CHOICE", help="Answer a question.")] = None,
+    history: Annotated[bool, typer.Option("--all", help="Include outdated, ended and undone facts.")] = False,
     reader: As = None,
     json: Json = False,
 ) -> None:
     """List or change corrections and preferences."""
+    values, scopes, choices = pairs(edit), pairs(scope), pairs(answer)
     with opened(name) as chat:
-        for text in add or ():
-            chat.add(chat.cast.user.id, text if text.startswith("/") else f"/remember {text}")
         done = [
-            *(chat.facts.confirmations() if add else ()),
-            *(chat.facts.edit(fact, value=value) for fact, value in pairs(edit).items()),
-            *(chat.facts.rescope(fact, value) for fact, value in pairs(scope).items()),
-            *(chat.facts.undo(fact) for fact in undo or ()),
-            *filter(
-                None, (chat.facts.answer(question, choice) for question, choice in pairs(answer).items())
-            ),
+            *(confirmation for text in add or () for confirmation in _typed(chat, text)),
+            *(chat.facts.edit(fact, value=value) for fact, value in values.items()),
+            *(chat.facts.rescope(fact, wanted) for fact, wanted in scopes.items()),
+            *map(chat.facts.undo, undo or ()),
+            *map(chat.facts.redo, redo or ()),
+            *filter(None, (chat.facts.answer(question, choice) for question, choice in choices.items())),
         ]
         for fact in delete or ():
             chat.facts.delete(fact)
-        listed, questions = (
-            chat.facts.history() if history else chat.facts.current(reader),
-            chat.facts.questions(),
-        )
+        listed = chat.facts.history(reader) if history else chat.facts.current(reader)
+        questions = chat.facts.questions()
         if json:
             print_json({"facts": listed, "questions": questions, "confirmations": done})
             return
-        for confirmation in done:
-            say(confirmation.text, "magenta")
+        for line in (*(each.text for each in done), *(f"Erased fact {fact}." for fact in delete or ())):
+            say(line, "magenta")
         show_facts(chat, listed)
         show_questions(questions, with_ids=True)
+
+
+def _typed(chat: "Chat", text: str) -> list["Confirmation"]:
+    command = text if text.startswith("/") else f"/remember {text}"
+    if command.split()[0].lower().rstrip(":") not in _COMMANDS:  # or it would become a line of the story
+        raise InvalidInput(f"Start with one of: {', '.join(_COMMANDS)}.")
+    chat.add(chat.cast.user.id, command)
+    return chat.facts.confirmations()
