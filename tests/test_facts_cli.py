@@ -73,12 +73,10 @@ def test_the_chat_confirms_asks_takes_a_plain_answer_and_undoes(play, server):
 
 
 def test_a_short_second_correction_is_not_mistaken_for_an_answer(solo, play):
-    # Needs cli/session.py to leave a message that saved a fact on the record.
     play(GREEN, "OOC: Mira's eyes are grey")
     assert "Mira's eyes: grey" in sent(solo)
 
 
 def test_a_swipe_straight_after_a_command_rewrites_the_last_reply(solo, play):
-    # Needs /swipe in cli/slash_commands.py to pass over messages that are off the record.
     play("Look at me.", "/correct Mira: eyes = green", "/swipe")
     assert "Mira's eyes: green" in json.dumps(solo.request(2))

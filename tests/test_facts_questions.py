@@ -120,7 +120,6 @@ def test_profiles_from_two_machines_stay_unresolved_and_the_prompt_asserts_neith
 
 
 def test_another_machines_clock_settles_nothing(keeper, solo, tmp_path):
-    # Needs topics/importing.py to store an archive's facts with facts.bring_in.
     archive = archive_from_a_laptop(tmp_path)
     solo.facts.add("Mira", "eyes", "green", scope="character")
     keeper.import_chat(archive)
@@ -200,7 +199,6 @@ def test_an_archive_carries_facts_with_their_history_and_secrecy_and_doubles_non
 
 
 def test_a_separate_copy_keeps_what_a_profile_correction_retired(keeper, solo, tmp_path):
-    # Needs topics/importing.py to store an archive's facts with facts.bring_in.
     solo.add("Asha", "/remember Mira: eyes = blue")
     solo.add("Asha", "/correct @character Mira: eyes = green")
     solo.export(tmp_path / "all.json")

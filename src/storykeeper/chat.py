@@ -163,7 +163,10 @@ class Chat:
         """Give a message a new wording. The old one stays as an inactive version."""
         with self._engine.changing(self.id) as (db, chat):
             before = messages.record(db, self.id, number)
-            message = messages.rewrite(db, self.id, transcript.edited(before, text))
+            after = transcript.edited(before, text)
+            if before.role == "user" and command(text):
+                after = replace(after, audience=replace(after.audience, off_record=True))
+            message = messages.rewrite(db, self.id, after)
             if message.version != before.active:
                 correcting.after_editing(db, chat, message)
         return message

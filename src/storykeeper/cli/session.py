@@ -39,6 +39,11 @@ class Session:
             return message
         raise NotFound("This chat has no messages yet.")
 
+    @property
+    def last_in_the_story(self) -> "Message":
+        on_record = [message for message in self.chat.messages(limit=50) if not message.audience.off_record]
+        return on_record[-1] if on_record else self.last
+
     def speak(self, text: str, whisper_to: list[str] | None = None) -> None:
         user = self.chat.cast.user
         questions = self.chat.facts.questions()

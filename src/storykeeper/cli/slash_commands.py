@@ -101,7 +101,7 @@ def _version(session: Session, rest: str) -> None:
 @_command
 def _continue(session: Session, rest: str) -> None:
     """: go on with the last reply"""
-    session.stream(session.last.speaker, session.chat.continue_reply())
+    session.stream(session.last_in_the_story.speaker, session.chat.continue_reply())
 
 
 @_command

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 def confirm_cost(work: Sequence["Estimate"], yes: bool) -> None:
     paid = [each for each in work if each.paid]
     for each in paid:
+        requests = counted(each.requests, "request")
         warn(
-            f"{each.job.capitalize()}: {counted(each.requests, 'request')} to {each.model}, about {each.tokens:,} tokens."
+            f"{each.job.capitalize()}: about {requests} to {each.model}, with {each.tokens:,} tokens to read."
         )
     confirm("The provider may charge for this. Go ahead?", yes or not paid)
 

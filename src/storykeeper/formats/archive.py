@@ -12,6 +12,7 @@ from storykeeper.errors import InvalidInput
 from storykeeper.formats.documents import parse
 from storykeeper.formats.foreign_memory import ForeignMemory
 from storykeeper.story.chats import MAX_NUMBER, ChatRecord
+from storykeeper.story.facts import MAX_FACT
 from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import clean_name, clean_text
@@ -69,8 +70,11 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
     marks += [number for member in info.members for number in (member.knows_from, member.start_mark)]
     marks += [each.number for own in (chat.vectors, chat.facts, chat.breaks, chat.ends) for each in own]
     marks += [number for span in (*info.scanned, *_ranges(chat.summaries)) for number in span]
-    if any(each.at.tzinfo is None for own in (chat.facts, chat.breaks, chat.ends) for each in own):
+    times = [each.at for own in (chat.facts, chat.breaks, chat.ends) for each in own]
+    if any(at.tzinfo is None or not 1970 < at.year <= date.today().year + 1 for at in times):
         return "a fact or a scene has no usable time"
+    if any(len(fact.value) > MAX_FACT for fact in chat.facts):
+        return "a fact is too long"
     if len({each.id for each in chat.summaries}) < len(chat.summaries) or len(
         {end.number for end in chat.ends}
     ) < len(chat.ends):

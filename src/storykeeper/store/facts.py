@@ -76,10 +76,6 @@ def of_chat(db: Db, chat_id: str, number: int | None = None) -> list[Fact]:
     return _stored(db, _f.chat_id == chat_id, *([] if number is None else [_f.number == number]))
 
 
-def exists(db: Db, fact_id: str) -> bool:
-    return db.scalar(select(_f.id).where(_f.id == fact_id).limit(1)) is not None
-
-
 def now(db: Db) -> datetime:
     """A time after every fact's and break's, even if the clock is coarse or was set back."""
     latest = max(db.scalar(select(func.max(table.c.at))) or 0 for table in (facts, breaks))

@@ -6,10 +6,8 @@ from functools import lru_cache
 from storykeeper.story.settings import TITLES, Preset
 
 # The headings and line labels of summaries and recalled messages, and the marks on outdated values.
-_RECALL_LABEL = re.compile(
-    r"\[(?=\s*(?:Messages? (?:before )?\d|Scene \d|Week of \d|\d{4}-\d\d-\d\d, messages? \d|Earlier chat|Corrected:|Now:))|^[ \t]*#(?=\d)",
-    re.IGNORECASE | re.MULTILINE,
-)
+_HEADING = r"Messages? (?:before )?\d|Scene \d|Week of \d|\d{4}-\d\d-\d\d, messages? \d|Earlier chat"
+_RECALL_LABEL = re.compile(rf"\[(?=\s*(?:{_HEADING}|Corrected:|Now:))|^[ \t]*#(?=\d)", re.I | re.M)
 
 
 def tag(title: str) -> str:

@@ -9,7 +9,8 @@ _REFUSAL = re.compile(
     r"""\W*(?:(?:i[’']?m|i\ am)\ (?:so\ |very\ |really\ )?(?:sorry|afraid|unable|not\ able|not\ comfortable)
     |i\ (?:apologi[sz]e|can[’']?t|cannot|won[’']?t|will\ not|must\ decline|refuse|do\ not\ feel|don[’']?t\ feel)
     |sorry,|unfortunately,?\ i\b|as\ an\ (?:ai|language\ model)|this\ (?:request|content)\ (?:violates|is\ against)
-    |please\ (?:provide|share|paste)|извините|к\ сожалению,\ я|я\ не\ могу|抱歉|对不起|我无法|申し訳|माफ़?\ (?:कीजिए|करें)|मुझे\ खेद)""",
+    |please\ (?:provide|share|paste)
+    |извините|к\ сожалению,\ я|я\ не\ могу|抱歉|对不起|我无法|申し訳|माफ़?\ (?:कीजिए|करें)|मुझे\ खेद)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _LEAST_FROM_THE_SOURCE = 0.25  # real summaries take half their words or more from what they summarise

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -14,6 +15,7 @@ from storykeeper.story.facts import Fact, FactKind, Scope
 from storykeeper.story.messages import DIGESTS, Message, memorable_text
 from storykeeper.story.summaries import Part, Ranges
 from storykeeper.story.text import estimate_tokens
+from storykeeper.story.transcript import Mask
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.story.words import terms
 from storykeeper.summaries.library import Library, Piece, Placed, fact_key
@@ -73,10 +75,12 @@ def unfinished(library: Library) -> list[Placed]:
     for reader in (Reader((member.id,)) for member in library.chat.characters):
         serving = _serving(library, reader, [piece for _, piece in pieces])
         told = np.bincount(rows, sizes * serving, minlength=len(leaves))
-        lacking |= told != library.totals(
-            lambda each: each.remembered_by(reader) & each.transcript.memorable, spans
-        )
+        lacking |= told != library.totals(partial(_to_be_told, reader), spans)
     return list(compress(leaves, lacking))
+
+
+def _to_be_told(reader: Reader, chronicle: Chronicle) -> Mask:
+    return chronicle.remembered_by(reader) & chronicle.transcript.memorable
 
 
 def _serving(library: Library, reader: Reader, pieces: Sequence[Piece]) -> list[bool]:

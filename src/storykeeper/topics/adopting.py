@@ -30,7 +30,9 @@ def adopt(db: Db, chat_id: str, memory: ForeignMemory) -> list[str]:
     if memory.turns:
         _adopt_turns(db, chats.load(db, chat_id), memory.turns)
     left_out = _adopt_summaries(db, chats.load(db, chat_id), memory.summaries) if memory.summaries else 0
-    warning = f"{left_out:,} of its summaries are left out: their messages are not in this chat, or you wrote a recap there."
+    warning = (
+        f"{left_out:,} summaries are left out: their messages are not here, or you wrote a recap of them."
+    )
     return [warning] if left_out else []
 
 

@@ -30,8 +30,9 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
         messages.append(db, here.id, new)
         chats.change(db, here.id, imported_through=new[-1].number)
     skipped = [str(m.number) for m in chat.messages if m.number < here.next_number and m.number not in stored]
-    left_out = f"Left out, because these numbers were deleted here: {', '.join(skipped[:20])}{'…' * (len(skipped) > 20)}."
-    return [f"{left_out} To keep the file's messages, import it as a separate chat."] if skipped else []
+    listed = ", ".join(skipped[:20]) + "…" * (len(skipped) > 20)
+    advice = "To keep the file's messages, import it as a separate chat."
+    return [f"Left out, because these numbers were deleted here: {listed}. {advice}"] if skipped else []
 
 
 def _joining(member: Member, here: ChatInfo) -> Member:

@@ -100,11 +100,11 @@ class Replying:
 
     def _message(self, number: int | None) -> Message:
         with self.engine.database.read() as db:
-            found = (
-                messages.load(db, self.chat_id, limit=1)
-                if number is None
-                else [messages.one(db, self.chat_id, number)]
-            )
+            # A command typed since the last reply is no part of the story.
+            recent = [
+                each for each in messages.load(db, self.chat_id, limit=50) if not each.audience.off_record
+            ]
+            found = recent[-1:] if number is None else [messages.one(db, self.chat_id, number)]
         if not found or found[0].role == "user":
             raise InvalidInput("Only a character's message can be written again or continued.")
         return found[0]

@@ -88,14 +88,18 @@ def _of_participants(bench: Workbench) -> Iterator[Problem]:
         or (recap.present is None and recap.enabled)
     )
     if undecided:
-        text = f"The helper could not tell who was in {_listed('scene', undecided)}, so only those who spoke remember it."
-        yield Problem("participants", f"{text} Check the audience.", False, undecided)
+        text = f"The helper could not tell who was in {_listed('scene', undecided)}"
+        yield Problem(
+            "participants", f"{text}. Only those who spoke remember it. Check the audience.", False, undecided
+        )
 
 
 def _for_review(desk: Desk) -> Iterator[Problem]:
     own, changed = desk.library.own, authoring.needs_review(desk.library)
     if flagged := [each for each in own if each in changed]:
-        text = f"{_counted(flagged)} hand-written or imported, and the messages or who knows them have changed. Review and approve."
+        text = (
+            f"{_counted(flagged)} to be reviewed: the messages behind them, or who knows those, have changed."
+        )
         yield Problem("review", text, False, *_named(desk, flagged))
     if waiting := [each for each in own if not each.record.approved and each.record.is_upkept]:
         yield Problem("review", f"{_counted(waiting)} waiting for approval.", False, *_named(desk, waiting))
@@ -114,7 +118,9 @@ def _of_crowding(desk: Desk) -> Iterator[Problem]:
             passing=passing,
         )
     else:
-        text = "Summaries fill their share of memory and cannot be merged further. Raise memory_budget, or disable some."
+        text = (
+            "Summaries fill their share of memory and cannot be merged. Raise memory_budget, or disable some."
+        )
         yield Problem("crowded", text, False)
 
 
