@@ -1,4 +1,7 @@
-"""When two statements are about the same thing. "Eyes" and "eye colour" are; hair's colour and length are not."""
+"""When two statements are about the same thing.
+
+"Eyes" and "eye colour" are; the colour and the length of someone's hair are not.
+"""
 
 import re
 from functools import lru_cache
@@ -12,10 +15,14 @@ _FAMILIES = vocabulary.SINGLE | vocabulary.MANY
 _BY_WORD = {fold(word): name for name, family in _FAMILIES.items() for word in family}
 _FACETS = {"colour": vocabulary.COLOURS, "length": vocabulary.LENGTHS, "texture": vocabulary.TEXTURES}
 _FACET_NAMED = re.compile(r"(?:^(?:the )?colou?r of (?:the )?| (?:colou?r|length|style|का रंग)$)")
-_AGE = re.compile(r"\d{1,5}s?$|.*\b(years?[ -]old|y/?o)$|.* साल( क[ाीे])?$")
+_BY_NOUN = {fold(noun): kind for kind, nouns in vocabulary.KINDS.items() for noun in nouns}
+_NUMBER = rf"(?:\d{{1,5}}|(?:{'|'.join(sorted(vocabulary.NUMBERS))})(?:[ -]\w+)?)"
+_AGE = re.compile(rf"(?:(?:early|mid|late)[ -])?{_NUMBER}s?|.*(?:\byears?[ -]old|[\d ]y/?o| साल(?: क[ाीे])?)")
 _HEIGHT = re.compile(
-    r"""\d\s?(['′]|ft\b|feet|foot|cm\b)|\b(feet|foot|met(re|er)s?) (tall|\w+$)|^(tall|short)$"""
+    r"\d ?(?:['′]|ft\b|feet|foot|cm\b)|\b(?:feet|foot|met(?:re|er)s?) (?:tall|\w+$)|^(?:tall|short)$| फ़?ुट"
 )
+_QUALIFIER = re.compile(r" (?:of|at|in|on|for|from|to|with|who|by|since|and) ")
+_TRADE = re.compile(r"\w\w(?:ologist|smith|keeper|maker|monger|wright|mancer|ographer|ician)$")
 
 
 def canonical(phrase: str) -> str:
@@ -26,7 +33,8 @@ def canonical(phrase: str) -> str:
 def is_known(attribute: str) -> bool:
     return (
         attribute in _FAMILIES
-        or attribute.startswith(("favourite ", "relation to "))
+        or attribute in vocabulary.KINDS
+        or attribute.startswith(("favourite ", "पसंदीदा ", "relation to "))
         or attribute.endswith(" name")
     )
 
@@ -36,18 +44,21 @@ def names_of(attribute: str) -> tuple[str, ...]:
     return _FAMILIES.get(attribute) or (attribute.removesuffix("'s name"),)
 
 
+def mentions(attribute: str) -> str:
+    """Those words as one text to search for. A note has none."""
+    return "" if attribute == NOTE else " ".join(names_of(attribute))
+
+
 def implied_by(value: str) -> str:
     """The attribute that "she is …" speaks of."""
     value = fold(value)
-    if _AGE.match(value) or re.split("[ -]", value)[0] in vocabulary.NUMBERS:
-        return "age"
     if _HEIGHT.search(value):
         return "height"
-    head = re.split(r" (?:of|at|in|on|for|from|to|with|who) ", value)[0]
-    kinds = (
-        name for name, nouns in vocabulary.KINDS.items() if {head, *head.split()[-1:]} & set(map(fold, nouns))
-    )
-    return next(kinds, NOTE)
+    if _AGE.fullmatch(value):
+        return "age"
+    head = _QUALIFIER.split(value)[0]
+    noun = head.rpartition(" ")[2]
+    return _BY_NOUN.get(head) or _BY_NOUN.get(noun) or ("occupation" if _TRADE.search(noun) else NOTE)
 
 
 def topic_of(preference: str) -> str:

@@ -17,17 +17,19 @@ SINGLE = _families("""
     build physique, weight वज़न, accent लहजा, age उम्र आयु, birthday जन्मदिन, gender, pronouns pronoun,
     name first_name real_name full_name given_name नाम, surname last_name family_name उपनाम सरनेम, middle_name,
     nickname, title, rank पद ओहदा, species race प्रजाति, occupation job profession trade career class पेशा नौकरी,
-    home house residence घर, hometown birthplace homeland गाँव, nationality, religion faith धर्म, major,
+    home house residence घर, hometown birthplace homeland गाँव, nationality, religion faith धर्म,
     dominant_hand handedness, marital_status, material, vehicle car गाड़ी, weapon हथियार, instrument,
     mother mom mum माँ, father dad पिता, husband पति, wife पत्नी, capital राजधानी, colour color रंग,
-    clothing clothes outfit कपड़े पोशाक, location
+    clothing clothes outfit कपड़े पोशाक, location, workplace, studies degree major, diet, orientation sexuality,
+    magic element, star_sign zodiac_sign zodiac, blood_type, alignment, codename callsign alias, breed
 """)
 # Attributes whose values add up.
 MANY = _families("""
     scar scars निशान, tattoo tattoos टैटू, piercing piercings, birthmark mole तिल, freckles, friend friends दोस्त,
     sister sisters बहन, brother brothers भाई, sibling siblings, child children kids बच्चे, son sons बेटा,
     daughter daughters बेटी, pet pets, allergy allergies एलर्जी, fear fears phobia, language languages भाषा,
-    hobby hobbies शौक, power powers ability abilities, enemy enemies rival
+    hobby hobbies शौक, power powers ability abilities, enemy enemies rival,
+    relation, trait
 """)
 # True for a while only, so not worth asking about for other stories.
 PASSING = _words("clothing location mood")
@@ -44,7 +46,8 @@ LENGTHS = _words("""
 """)
 TEXTURES = _words("curly straight wavy frizzy घुँघराले घुंघराले सीधे")
 NUMBERS = _words("""
-    sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand
+    eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty
+    sixty seventy eighty ninety hundred thousand twenties thirties forties fifties sixties seventies
 """)
 
 # What "she is a …" says, by the noun.
@@ -59,13 +62,22 @@ KINDS = {
         pirate poet priest priestess professor programmer ranger reporter rogue sailor scholar scientist
         scribe singer smuggler soldier sorcerer sorceress spy student surgeon tailor teacher thief vet
         veterinarian waiter waitress warlock warrior witch wizard writer
+        agent analyst apprentice artificer assistant astronaut astronomer athlete attorney author barber boxer
+        brewer builder coach composer consultant curator designer developer director drummer editor
+        fighter guitarist instructor intern investigator jeweller jeweler lecturer lifeguard manager midwife
+        miner model navigator ninja novelist officer physicist pianist plumber policeman potter psychiatrist
+        receptionist researcher samurai scout sculptor secretary servant shaman shepherd sheriff sniper squire
+        therapist trader trainer translator tutor violinist weaver welder
         अध्यापक इंजीनियर कवि किसान गायक गायिका जासूस टीचर डॉक्टर नर्स पत्रकार पायलट लेखक लेखिका वकील वैद्य व्यापारी
-        शिक्षक शिक्षिका सिपाही सैनिक
+        शिक्षक शिक्षिका सिपाही सैनिक अध्यापिका क्लर्क चित्रकार चोर छात्र छात्रा जज ड्राइवर दर्ज़ी नर्तकी पुजारी प्रोफ़ेसर मैनेजर
+        रसोइया लोहार शिकारी
     """),
     "species": _words("""
         alien android angel centaur cyborg demon dragon dragonborn drow dryad dwarf elf fae fairy ghost giant
         gnome goblin half-elf half-orc halfling human kitsune mermaid nymph orc robot selkie shapeshifter
-        tiefling troll vampire werewolf इंसान जिन्न नागिन परी भूत राक्षस
+        tiefling troll vampire werewolf banshee changeling demigod djinn genie god goddess harpy hybrid lich
+        merman minotaur mortal mutant ogre pixie satyr siren spirit succubus undead wraith zombie
+        अप्सरा इंसान चुड़ैल जिन्न नागिन परी भूत राक्षस
     """),
     "rank": _words("""
         admiral baron baroness colonel commander corporal count countess duchess duke earl emperor empress
@@ -74,12 +86,49 @@ KINDS = {
     """),
     "dominant hand": _words("left-handed right-handed left_handed right_handed ambidextrous lefty"),
     "marital status": _words("married single unmarried divorced engaged widow widower widowed विधवा शादीशुदा"),
-    "gender": _words("male female man woman nonbinary non-binary"),
+    "gender": _words("male female nonbinary non-binary"),
+    "diet": _words("vegetarian vegan pescatarian शाकाहारी मांसाहारी"),
+    "orientation": _words("gay lesbian bisexual bi asexual aromantic pansexual"),
+    "religion": _words("atheist agnostic buddhist catholic christian hindu jain jewish muslim pagan sikh"),
+    "nationality": _words("""
+        american australian brazilian british canadian chinese dutch egyptian english french german greek
+        indian irish italian japanese korean mexican nigerian norwegian polish portuguese russian scottish
+        spanish swedish turkish welsh
+    """),
+    "relation": _words("""
+        aunt boss boyfriend bride brother classmate colleague cousin coworker dad daughter ex ex-husband
+        ex-wife father fiance fiancé fiancee fiancée friend girlfriend godfather godmother granddaughter
+        grandfather grandma grandmother grandpa grandson guardian half-brother half-sister husband landlady
+        landlord lover mentor mom mother mum neighbor neighbour nephew niece partner rival roommate sibling
+        sister son spouse stepbrother stepdad stepfather stepmom stepmother stepsister twin uncle ward wife
+        brother-in-law sister-in-law only_child
+        चाचा चाची दादा दादी देवर दोस्त ननद नाना नानी पड़ोसी पति पत्नी पिता बहन बुआ बेटा बेटी भाई भाभी मंगेतर माँ मामा मौसी
+    """),
+    "trait": _words("""
+        adopted albino amputee asthmatic autistic barefoot bilingual blind claustrophobic clean-shaven
+        colorblind colourblind deaf diabetic dyslexic illiterate immortal intolerant mute nearsighted orphan
+        paralysed paralyzed pregnant retired teetotal अंधा अंधी अनपढ़ अनाथ गूँगा गूँगी बहरा बहरी
+    """),
 }
 
 # What a verb says about its subject. Any other verb makes a note.
 VERBS = {
     "lives": "home",
+    "live": "home",
+    "moved to": "home",
+    "raised": "hometown",
+    "come from": "hometown",
+    "work as": "occupation",
+    "works at": "workplace",
+    "work at": "workplace",
+    "studies": "studies",
+    "study": "studies",
+    "majors in": "studies",
+    "drive": "vehicle",
+    "wields": "weapon",
+    "fights with": "weapon",
+    "made out of": "material",
+    "go by": "nickname",
     "grew up": "hometown",
     "born": "hometown",
     "comes from": "hometown",
@@ -95,6 +144,8 @@ VERBS = {
     "goes by": "nickname",
     "allergic to": "allergy",
     "afraid of": "fear",
+    "scared of": "fear",
+    "terrified of": "fear",
 }
 
 # Preferences that replace an earlier one on the same topic. Others add up.
@@ -111,5 +162,5 @@ TOPICS = {
 LOOKS = _words("eyes hair skin fur wings horns tail scales ears beard")
 GARMENTS = _words("""
     apron armor armour cape cloak coat costume disguise dress gown hoodie jacket kimono mask robe sari shirt
-    skirt suit sundress sweater tux tuxedo uniform
+    skirt suit sundress sweater tux tuxedo uniform boots jeans pajamas pyjamas swimsuit
 """)

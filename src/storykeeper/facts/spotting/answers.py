@@ -1,68 +1,37 @@
 """Recognising a plain reply to an open question."""
 
 from storykeeper.facts.questions import DISCARD, EVERY_STORY, KEEP, THIS_STORY, Question
-from storykeeper.facts.spotting.asides import asides
+from storykeeper.facts.spotting.asides import Aside, asides
+from storykeeper.facts.spotting.languages import LANGUAGES
 from storykeeper.facts.spotting.scopes import reach
 from storykeeper.story.facts import Scope
 from storykeeper.story.text import fold
 from storykeeper.story.words import words
 
-_YES = {"yes", "yeah", "yep", "yup", "sure", "y", "always", "everywhere", "हाँ", "हां", "हमेशा"}
-_NO = {"no", "nope", "nah", "n", "here", "नहीं", "यहीं"}
-_PADDING = set(
-    [
-        "please",
-        "pls",
-        "thanks",
-        "it",
-        "that",
-        "should",
-        "hold",
-        "keep",
-        "make",
-        "just",
-        "only",
-        "this",
-        "one",
-        "i",
-        "mean",
-        "meant",
-        "is",
-        "s",
-        "about",
-        "ok",
-        "okay",
-        "जी",
-        "में",
-        "सिर्फ़",
-        "सिर्फ",
-        "बस",
-    ]
-)
+_YES = {word for language in LANGUAGES for word in language.answers.yes}
+_NO = {word for language in LANGUAGES for word in language.answers.no}
+_PADDING = {word for language in LANGUAGES for word in language.answers.padding}
+
 _LONGEST = 80
+_BY_SCOPE = {Scope.EVERYWHERE: EVERY_STORY, Scope.CHARACTER: EVERY_STORY, Scope.STORY: THIS_STORY}
+_YES_OR_NO = {"scope": (EVERY_STORY, THIS_STORY), "approval": (KEEP, DISCARD)}
 
 
 def answer_in(message: str, question: Question, *, just_asked: bool) -> str | None:
     """The choice that a message makes. A bare "yes" or name may be story, so it counts only at once."""
-    for aside in asides(message):
-        whole = aside.kind == "marked" or (
-            aside.written in message.strip() and len(words(aside.text)) == len(words(message))
-        )
-        if not whole or len(aside.text) > _LONGEST:
-            continue
-        extent = reach(aside.text)
-        left = set(words(fold(extent.rest))) - _PADDING
-        if (
-            question.kind == "scope"
-            and extent.scope in (Scope.EVERYWHERE, Scope.CHARACTER, Scope.STORY)
-            and left <= _YES | _NO
-        ):
-            return THIS_STORY if extent.scope == Scope.STORY else EVERY_STORY
-        if not (just_asked or aside.kind == "marked") or not left:
-            continue
-        yes_or_no = {"scope": (EVERY_STORY, THIS_STORY), "approval": (KEEP, DISCARD)}.get(question.kind)
-        if yes_or_no and just_asked and (left <= _YES or left <= _NO):
-            return yes_or_no[left <= _NO]
-        if len(named := [c for c in question.choices if left <= set(words(fold(c))) and not yes_or_no]) == 1:
-            return named[0]
-    return None
+    replies = (aside for aside in asides(message) if aside.alone and len(aside.text) <= _LONGEST)
+    return next(filter(None, (_choice(reply, question, just_asked) for reply in replies)), None)
+
+
+def _choice(reply: Aside, question: Question, just_asked: bool) -> str | None:
+    extent = reach(reply.text)
+    said = set(words(fold(extent.rest))) - _PADDING
+    if question.kind == "scope" and extent.scope in _BY_SCOPE and said <= _YES | _NO:
+        return _BY_SCOPE[extent.scope]
+    if not said:
+        return None
+    if question.kind in _YES_OR_NO:
+        yes, no = _YES_OR_NO[question.kind]
+        return None if not just_asked else yes if said <= _YES else no if said <= _NO else None
+    named = [choice for choice in question.choices if said <= set(words(fold(choice)))]
+    return named[0] if len(named) == 1 and (just_asked or reply.kind == "marked") else None

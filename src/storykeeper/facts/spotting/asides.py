@@ -1,60 +1,94 @@
 """Telling what the user says as themselves from what their character says and does."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from storykeeper.facts.spotting.phrases import END, any_of
+
 MAX_READ = 6_000  # characters at each end of a message
 
-_OOC = r"(?:o\.?o\.?c\b\.?|out of character|ओओसी|किरदार से बाहर)"
-_LABEL = rf"(?:{_OOC}|a/n\b|(?:author'?s note|note(?: to (?:the )?\w+)?|correction|edit|fix|meta|नोट|सुधार)(?=\s?:))"
+# "marked" is plainly out of character. Brackets may hold a character's thought, and bare text narration.
+Kind = Literal["marked", "bracketed", "bare"]
+
+_OOC = any_of(r"o\.?o\.?c\.?, out[ -]of[ -]character, a/n, ओओसी, किरदार से बाहर") + END
+_HEADING = any_of(
+    r"(author'?s|side|gm|dm|system) ?note, note( to (the )?\w+)?, correction, edit, fix, meta, retcon, "
+    r"p\.?s\.?, नोट, सुधार"
+)
+_LABEL = rf"(?:{_OOC}|{_HEADING}(?= ?:))"
+# Every repeat that may fail is bounded, so that no text takes quadratic time.
 _INSIDE = r"[^\n]{1,600}?"
-_MARKED = re.compile(
-    rf"""\(\(+({_INSIDE})\)\)+ | \[\[({_INSIDE})\]\] | <ooc>({_INSIDE})</ooc>
-    | [(\[{{<*]\s?{_LABEL.replace(" ", r"[ ]")}\s?[)\]}}>*][:\s]*([^\n]+)
-    | \(\s?{_LABEL.replace(" ", r"[ ]")}((?:[^()]|\([^()]*\))+)\)?
-    | [\[{{<]\s?{_LABEL.replace(" ", r"[ ]")}([^\]}}>]+)[\]}}>]?
-    | (?:^|(?<=[\s*]))(?:{_OOC.replace(" ", r"[ ]")}|//+|(?:^correction|^edit|^note|^सुधार)\s?:)([^\n]+)
-    | \(\(+([^\n]+)""",
-    re.IGNORECASE | re.VERBOSE | re.MULTILINE,
+_MARKINGS = (
+    rf"\({{2,4}}({_INSIDE})\){{2,4}}",
+    rf"\[\[({_INSIDE})\]\]",
+    r"\{\{(?! ?(?:char|user) ?\}\})([^\n}]{1,600})\}\}",
+    rf"<ooc>({_INSIDE})</ooc>",
+    rf"[(\[{{<*] ?{_LABEL}:? ?[)\]}}>*]([^\n]+)",  # [ooc] and the rest of the line
+    rf"\( ?{_LABEL}((?:[^()]|\([^()]{{0,200}}\))+)\)?",
+    rf"[\[{{<] ?{_LABEL}([^\]}}>]+)[\]}}>]?",
+    rf"(?<![^\s*/-])(?:{_OOC}|//|\|\|)([^\n]+)",
+    rf"(?:^|(?<=[.!?*\"”] )){_HEADING} ?:([^\n]+)",
+    r"\(\(([^\n]+)",  # never closed
 )
-_BRACKETED = re.compile(r"\(([^()\n]+)\)|\[([^\[\]\n]+)\]|(?<!\{)\{([^{}\n]+)\}")
-_ACTED = re.compile(
-    r'["“«„「][^"”»“」\n]*["”»“」]?|\*+[^*\n]+\*+|(?:^|(?<=\s))[\'‘][^\n]{1,400}?[.,!?…][\'’]|^[—–] ?[^\n]*',
-    re.M,
+_MARKED = re.compile("|".join(_MARKINGS), re.IGNORECASE | re.MULTILINE)
+_BRACKETED = re.compile(r"\(([^()\n]+)(?:\)|$)|\[([^\[\]\n]+)\]|(?<!\{)\{([^{}\n]+)\}|<([^<>\n]+ [^<>\n]+)>")
+
+_PERFORMANCES = (
+    r'["“«„「][^"”»“」\n]*["”»“」]?',
+    r"\*{1,3}[^*\n]+\*{1,3}",
+    r"(?<!\S)['‘][^\n]{1,400}?[.,!?…]['’]",
+    r"^[—–][^\n]*",
 )
-_EMPHASIS = re.compile(r"(?<=\w )[\"“*]+([\w'’ -]{1,30})[\"”*]+")
+# Speech and action, unless they stand in brackets, where they are quoted or stressed.
+_PERFORMED = re.compile(
+    rf"(?P<kept>\([^()\n]+\)|\[[^\[\]\n]+\])|{'|'.join(_PERFORMANCES)}", re.MULTILINE
+)
+_STRESSED = re.compile(r"(?<=\w )[\"“*]{1,3}[\w'’-]+(?: [\w'’-]+){0,2}[\"”*]{1,3}")
+_DECORATION = re.compile(r"[\"“”*_](?<!\d\")|(?<!\w)'(?=\w)|(?<=[a-rt-z])'(?!\w)")
 
 
 @dataclass(frozen=True, slots=True)
 class Aside:
     text: str
-    # "marked" is plainly out of character. Brackets may hold a character's thought, and bare text narration.
-    kind: Literal["marked", "bracketed", "bare"]
+    kind: Kind
     written: str  # as it stands in the message
+    alone: bool  # the message holds nothing else
 
 
-def asides(message: str) -> Iterator[Aside]:
-    rest = message if len(message) <= 2 * MAX_READ else f"{message[:MAX_READ]}\n{message[-MAX_READ:]}"
-    for found in _MARKED.finditer(rest):
-        yield from _aside(next(filter(None, found.groups())), "marked")
-    # Short quoted or starred words inside a sentence are emphasis; the rest is speech and action.
-    rest = _ACTED.sub(lambda found: found[0] if _is_emphasis(found) else "\n", _MARKED.sub("\n", rest))
+def asides(message: str) -> list[Aside]:
+    if len(message) > 2 * MAX_READ:
+        message = f"{message[:MAX_READ]}\n{message[-MAX_READ:]}"
+    letters = _letters(message)
+    return [
+        Aside(plain(written), kind, written, kind == "marked" or _letters(written) == letters)
+        for part, kind in _parts(message)
+        if (written := part.strip(" \t\r:,-—–)/|"))
+    ]
+
+
+def plain(text: str) -> str:
+    """A text on one line, with straight apostrophes and no quotation marks or emphasis."""
+    straight = unicodedata.normalize("NFC", text).replace("’", "'").replace("‘", "'")
+    return " ".join(_DECORATION.sub("", straight).split())
+
+
+def _parts(message: str) -> Iterator[tuple[str, Kind]]:
+    for found in _MARKED.finditer(message):
+        yield found[found.lastindex or 0], "marked"
+    rest = _PERFORMED.sub(_unless_performed, _MARKED.sub("\n", message))
     for found in _BRACKETED.finditer(rest):
-        yield from _aside(next(filter(None, found.groups())), "bracketed")
+        yield found[found.lastindex or 0], "bracketed"
     for line in _BRACKETED.sub("\n", rest).splitlines():
-        yield from _aside(line, "bare")
+        yield line, "bare"
 
 
-def _is_emphasis(found: re.Match[str]) -> bool:
-    emphasis = _EMPHASIS.match(found.string, found.start())
-    return emphasis is not None and emphasis.end() == found.end() and len(emphasis[1].split()) <= 3
+def _unless_performed(found: re.Match[str]) -> str:
+    """A few quoted or starred words inside a sentence are only stressed."""
+    return found[0] if found["kept"] or _STRESSED.fullmatch(found.string, *found.span()) else "\n"
 
 
-def _aside(written: str, kind: Literal["marked", "bracketed", "bare"]) -> Iterator[Aside]:
-    if written := written.strip(" \t\r:,-—–)"):
-        text = re.sub(
-            r"[\"“”*_]|(?<!\w)'(?=\w)|(?<=[a-rt-z])'(?!\w)", "", written.replace("’", "'").replace("‘", "'")
-        )
-        yield Aside(" ".join(text.split()), kind, written)
+def _letters(text: str) -> int:
+    return sum(map(str.isalpha, text))

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import attributes
-from storykeeper.facts.spotting import patterns
+from storykeeper.facts.spotting.asides import Aside, plain
+from storykeeper.facts.spotting.corrections import stated_in
+from storykeeper.facts.spotting.preferences import preference
+from storykeeper.facts.spotting.remarks import Remark
 from storykeeper.facts.spotting.scopes import reach
 from storykeeper.facts.spotting.statements import Proposal
-from storykeeper.facts.spotting.subjects import Setting
+from storykeeper.facts.spotting.subjects import Setting, addressed
 from storykeeper.story.cast import first_mention
 from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
 from storykeeper.story.words import terms
@@ -21,6 +24,8 @@ _COMMAND = re.compile(
 _SPELLED_OUT = re.compile(
     r"([^:：=\n]{1,200})[:：]([^:：=\n]{1,100})[=＝]([^\n]+?)(?:(?:!=|≠|, not )([^\n]+))?"
 )
+_STRAY_COMMA = re.compile(r" ,(?=[.!]?$)")  # left where a scope was worded
+_MAY_DROP = 2  # words, such as "actually" and "colour"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,46 +50,40 @@ def proposals(given: Command, setting: Setting) -> list[Proposal]:
             f"Say what to {given.name}, in up to {MAX_FACT:,} characters: /{given.name} Mira's eyes are green"
         )
     extent = reach(given.text)
-    said = re.sub(r"^[\s,]+|[\s,]+(?=[.!]?$)", "", extent.rest) or given.text
+    scope = given.scope or extent.scope
+    said = _STRAY_COMMA.sub("", " ".join(extent.rest.split())).strip(" ,") or given.text
     if given.name == "prefer":
-        found = [patterns.preference(said, extent, given.written, setting)]
-    elif spelled := _SPELLED_OUT.fullmatch(said):
-        subject, attribute, value, wrong = (part.strip() for part in spelled.groups(""))
-        found = [
-            about(
-                subject,
-                setting,
-                Proposal(FactKind.FACT, "", value, "", attributes.canonical(attribute), wrong=wrong),
-            )
-        ]
+        found = [preference(said, given.written, scope, setting)]
     else:
-        found = patterns.read_as_fact(given.text, setting)
-        if not _keeps_everything(found, said):
-            found = [_note(said, found, setting)]
+        found = _spelled_out(said, setting) or _in_plain_words(given.text, said, setting)
     return [
-        replace(
-            each,
-            wording=given.written,
-            scope=given.scope or extent.scope,
-            change=each.change or extent.onward,
-        )
+        replace(each, wording=given.written, scope=scope, change=each.change or extent.onward)
         for each in found
     ]
 
 
 def about(subject: str, setting: Setting, proposal: Proposal) -> Proposal:
     member = setting.member(subject)
-    return replace(
-        proposal, subject=member.name if member else subject, subject_id=member.id if member else None
-    )
+    return addressed(proposal, [member] if member else subject)
+
+
+def _spelled_out(said: str, setting: Setting) -> list[Proposal]:
+    if not (spelled := _SPELLED_OUT.fullmatch(said)):
+        return []
+    subject, attribute, value, wrong = (part.strip() for part in spelled.groups(""))
+    proposal = Proposal(FactKind.FACT, "", value, "", attributes.canonical(attribute), wrong=wrong)
+    return [about(subject, setting, proposal)]
+
+
+def _in_plain_words(text: str, said: str, setting: Setting) -> list[Proposal]:
+    found = stated_in(Remark(Aside(plain(text), "marked", text, alone=True)), setting)
+    return found if _keeps_everything(found, said) else [_note(said, found, setting)]
 
 
 def _keeps_everything(found: Sequence[Proposal], said: str) -> bool:
     """A command asks for all of its text to be kept, so a reading that drops much of it is no use."""
-    kept = " ".join(
-        f"{p.subject} {' '.join(attributes.names_of(p.attribute))} {p.value} {p.wrong}" for p in found
-    )
-    return bool(found) and len(set(terms(said)) - set(terms(kept))) <= 2
+    kept = " ".join(f"{p.subject} {attributes.mentions(p.attribute)} {p.value} {p.wrong}" for p in found)
+    return bool(found) and len(set(terms(said)) - set(terms(kept))) <= _MAY_DROP
 
 
 def _note(said: str, partly_read: Sequence[Proposal], setting: Setting) -> Proposal:
@@ -102,9 +101,7 @@ def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
     wanted = set(terms(given.text))
 
     def words_of(fact: Fact) -> set[int]:
-        return set(
-            terms(f"{fact.text} {fact.wording} {' '.join(attributes.names_of(fact.attribute))} colour color")
-        )
+        return set(terms(f"{fact.text} {fact.wording} {attributes.mentions(fact.attribute)} colour color"))
 
     fits = [fact for fact in facts if fact.id == given.text or (wanted and wanted <= words_of(fact))]
     fits = [fact for fact in fits if wanted <= set(terms(fact.text))] or fits

@@ -10,18 +10,21 @@ import regex
 from pydantic import BaseModel, Field
 
 from storykeeper.facts import attributes
-from storykeeper.facts.spotting import english_cues, hindi, patterns
+from storykeeper.facts.spotting import preferences
 from storykeeper.facts.spotting.asides import Aside, asides
 from storykeeper.facts.spotting.commands import about
-from storykeeper.facts.spotting.scopes import reach
+from storykeeper.facts.spotting.languages import is_readable
+from storykeeper.facts.spotting.remarks import Remark, Voice, sentences_of
 from storykeeper.facts.spotting.statements import Proposal
-from storykeeper.facts.spotting.subjects import Setting
+from storykeeper.facts.spotting.subjects import Setting, addressed
 from storykeeper.story.facts import NOTE, FactKind
 from storykeeper.story.messages import memorable_text
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms, whole_phrase
 
 _CONTEXT_MESSAGES, _CONTEXT_CHARACTERS = 3, 600
+_MOST_OF_A_REMARK = 0.7
+_LONGEST_ATTRIBUTE = 3  # words
 
 INSTRUCTIONS = """\
 You read one remark by the user of a role-play chat, and report whether they are correcting a fact of the \
@@ -62,15 +65,12 @@ def remarks(text: str) -> list[Aside]:
 
 
 def _is_out_of_character(aside: Aside) -> bool:
-    signs = (
-        cues.ABOUT_THE_WRITING.search(aside.text) or cues.OPENS_A_CORRECTION.match(aside.text)
-        for cues in (english_cues, hindi)
-    )
-    return (
-        aside.kind == "marked"
-        or any(signs)
-        or (aside.kind == "bracketed" and patterns.might_correct(aside.text))
-    )
+    remark = Remark(aside)
+    cues = remark.language.facts
+    disputes = remark.has(cues.objects) or remark.has(cues.insists)
+    if aside.kind == "bare" and remark.voice == Voice.UNMARKED:
+        return remark.has(cues.objects)
+    return remark.voice == Voice.CERTAIN or (remark.voice == Voice.LIKELY and disputes)
 
 
 def question(found: list[Aside], setting: Setting) -> str:
@@ -86,72 +86,78 @@ def question(found: list[Aside], setting: Setting) -> str:
 
 def validated(answer: Answer, found: list[Aside], setting: Setting) -> Iterator[Proposal]:
     for said in answer.corrections:
-        value = said.value.strip(" .")
-        for aside in [aside for aside in found if terms(value) and _says(aside.text, value)][:1]:
-            sentence = next(
-                (s for s in re.findall(r"[^.!?।？。]+[.!?।？。]*", aside.text) if fold(value) in fold(s)),
-                aside.text,
-            )
-            if said.kind == "preference":
-                if patterns.could_be_preference(sentence):
-                    yield patterns.preference(sentence.strip(), reach(aside.text), aside.written, setting)
-            elif proposal := _fact(said, value, sentence, aside, setting):
-                yield proposal
+        said = said.model_copy(update={"value": said.value.strip(" .")})
+        sources = ((aside, s) for aside in found for s in sentences_of(aside.text) if _says(s, said.value))
+        if not terms(said.value) or not (source := next(sources, None)):
+            continue
+        remark, sentence = Remark(source[0]), source[1]
+        if said.kind == "preference":
+            if _could_be_a_preference(sentence, remark):
+                yield preferences.preference(sentence, remark.aside.written, remark.reach.scope, setting)
+        elif _is_asserted(said.value, sentence, remark, setting) and not _is_muddled(said, remark, setting):
+            yield from _fact(said, remark, setting)
 
 
 def _says(text: str, phrase: str) -> bool:
     return bool(phrase) and bool(regex.search(whole_phrase(fold(phrase)), fold(text)))
 
 
-def _fact(said: _Correction, value: str, sentence: str, aside: Aside, setting: Setting) -> Proposal | None:
-    doubted = sentence.endswith(("?", "？")) or any(
-        cues.NOT_ASSERTED.search(sentence) for cues in (english_cues, hindi)
+def _could_be_a_preference(sentence: str, remark: Remark) -> bool:
+    """A language that has no patterns gets the benefit of the doubt."""
+    cues = remark.language.preferences
+    if not is_readable(sentence):
+        return True
+    on_style = any(cue.search(sentence) for cue in (cues.craft, cues.style, cues.standing))
+    return on_style and not cues.one_off.search(sentence) and preferences.is_request(sentence, remark.language)
+
+
+def _is_asserted(value: str, sentence: str, remark: Remark, setting: Setting) -> bool:
+    cues = remark.language.facts
+    if sentence.endswith(("?", "？")) or cues.unasserted.search(sentence) or remark.has(cues.real_life):
+        return False
+    clauses = remark.language.grammar.clauses(remark.language.grammar.respelled(sentence))
+    read = (each for clause in clauses for each in remark.language.grammar.read(clause, setting.names))
+    return not any(_says(each.wrong, value) for each in read)
+
+
+def _is_muddled(said: _Correction, remark: Remark, setting: Setting) -> bool:
+    """A weak model fills its fields with whole sentences, or with each other."""
+    return (
+        len(said.value) > _MOST_OF_A_REMARK * len(remark.aside.text)
+        or len(said.attribute.split()) > _LONGEST_ATTRIBUTE
+        or setting.member(said.value) is not None
+        or fold(said.value) in map(fold, (said.subject, said.attribute, said.wrong))
     )
-    denied = re.search(
-        rf"\b(not|n't|never) (an? |the )?{re.escape(fold(value))}|{re.escape(fold(value))} नहीं",
-        fold(sentence),
-    )
-    # A weak model fills its fields with whole sentences, or with each other.
-    muddled = (
-        len(value) > 0.7 * len(aside.text)
-        or len(said.attribute.split()) > 3
-        or setting.member(value) is not None
-    )
-    if (
-        doubted
-        or denied
-        or muddled
-        or fold(value) in (fold(said.subject), fold(said.attribute), fold(said.wrong))
-    ):
-        return None
-    extent = reach(aside.text)
-    wrong = (
-        said.wrong
-        if _says(aside.text, said.wrong) or any(_says(m.text, said.wrong) for m in setting.recent)
-        else ""
-    )
+
+
+def _fact(said: _Correction, remark: Remark, setting: Setting) -> Iterator[Proposal]:
+    """The proposal, if the user's words bear out both its attribute and its subject."""
+    text = remark.aside.text
+    seen = [text, *(line.text for line in setting.lines)]
+    wrong = said.wrong if any(_says(each, said.wrong) for each in seen) else ""
     attribute = attributes.canonical(said.attribute) if re.fullmatch(r"[\w' -]+", said.attribute) else NOTE
-    if (
-        not wrong
-        and not any(_says(aside.text, name) for name in attributes.names_of(attribute))
-        and attributes.implied_by(value) != attribute
-    ):
-        return None
+    named = any(_says(text, name) for name in attributes.names_of(attribute))
+    if not (wrong or named or attributes.implied_by(said.value) == attribute):
+        return
     proposal = Proposal(
         FactKind.FACT,
         "",
-        value,
-        aside.written,
+        said.value,
+        remark.aside.written,
         attribute,
         wrong=wrong,
-        scope=extent.scope,
-        change=said.change or extent.onward,
+        scope=remark.reach.scope,
+        change=said.change or remark.reach.onward,
     )
     if said.subject == "?":
-        return replace(proposal, candidates=tuple(member.id for member in setting.chat.characters))
-    member, named = setting.member(said.subject), setting.named_in(aside.text)
-    if (member and (not named or member in named or member.id == setting.chat.user_id)) or _says(
-        aside.text, said.subject
-    ):
-        return about(" ".join(said.subject.split()), setting, proposal)
-    return None
+        yield addressed(proposal, setting.chat.characters)
+    elif _could_be_meant(said.subject, text, setting):
+        yield about(" ".join(said.subject.split()), setting, proposal)
+
+
+def _could_be_meant(subject: str, text: str, setting: Setting) -> bool:
+    """Someone whom the remark names, or any member if it names no character."""
+    member, named = setting.member(subject), setting.named_in(text)
+    if member and (not named or member in named or member.id == setting.chat.user_id):
+        return True
+    return _says(text, subject)

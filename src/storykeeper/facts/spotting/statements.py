@@ -1,10 +1,16 @@
-"""What the language patterns read out of a text, and what is proposed once its subject is known."""
+"""What a language reads out of a clause, and what is proposed once its subject is known."""
 
 from dataclasses import dataclass
 
 from storykeeper.story.facts import NOTE, FactKind, Scope
 
-HE, SHE, THEY, ME, YOU = "he", "she", "they", "I", "you"
+HE, SHE, THEY, IT, ME, YOU = "he", "she", "they", "it", "I", "you"
+MY_CHARACTER = "my character"  # unlike ME, never the real person
+UNSAID = ""
+THIRD_PERSON = (HE, SHE, THEY)
+PRONOUNS = (*THIRD_PERSON, IT, ME, YOU, MY_CHARACTER, UNSAID)
+
+RELATION_TO_ME = "relation to me"
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +21,9 @@ class Statement:
     wrong: str = ""
     change: bool = False
     past: bool = False  # told in the past tense, as narration often is
+    habitual: bool = False  # says what someone is, has or tends to do, and not what they are doing
     denial: bool = False  # says only what is not so
+    fragment: bool = False  # has no verb, so it means something only beside a denial
 
 
 @dataclass(frozen=True, slots=True)

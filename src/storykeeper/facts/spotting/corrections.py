@@ -1,0 +1,88 @@
+"""The story facts that a remark puts right."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from storykeeper.facts import attributes
+from storykeeper.facts.spotting import evidence, pronouns
+from storykeeper.facts.spotting.reading import statements
+from storykeeper.facts.spotting.remarks import Remark
+from storykeeper.facts.spotting.statements import IT, PRONOUNS, RELATION_TO_ME, UNSAID, Proposal, Statement
+from storykeeper.facts.spotting.subjects import Setting, addressed
+from storykeeper.story.cast import Member
+from storykeeper.story.facts import NOTE, FactKind
+from storykeeper.story.words import terms, words
+
+
+def corrections(
+    remark: Remark, sentences: Sequence[str], setting: Setting, said_before: str
+) -> list[Proposal]:
+    """What these sentences of a remark correct. `said_before` is the message up to the remark."""
+    stated = [_completed(each, setting) for each in statements(sentences, remark.language, setting.names)]
+    weights = {each: evidence.weight(each, remark, setting) for each in stated}
+    meant = [each for each, weight in weights.items() if weight >= evidence.ENOUGH]
+    # Beside a clear correction, a loose statement is its explanation and no second fact.
+    clear = [each for each in meant if _is_clear(each)]
+    likeliest = sorted(meant, key=lambda each: (each.denial, -weights[each]))[:1]
+    return [_proposal(each, remark, setting, said_before) for each in clear or likeliest]
+
+
+def stated_in(remark: Remark, setting: Setting) -> list[Proposal]:
+    """All that a remark states, when the user has already said that it is a fact."""
+    stated = statements(remark.sentences, remark.language, setting.names)
+    return [_proposal(each, remark, setting, "") for each in stated if each.subject not in (IT, UNSAID)]
+
+
+def _is_clear(statement: Statement) -> bool:
+    return not statement.denial and (attributes.is_known(statement.attribute) or bool(statement.wrong))
+
+
+def _completed(statement: Statement, setting: Setting) -> Statement:
+    """A statement with what it leaves unsaid filled in from the story."""
+    if statement.attribute == RELATION_TO_ME:
+        return replace(statement, attribute=f"relation to {setting.chat.user.name}")
+    if statement.subject in (UNSAID, IT) and statement.attribute == NOTE:
+        return replace(statement, attribute=_attribute_beside(statement.wrong, setting))
+    thing = statement.subject.lower().removeprefix("the ")
+    if statement.attribute == "name" and thing and (owner := pronouns.owner_of(thing, setting)):
+        return replace(statement, subject=owner.name, attribute=f"{thing}'s name")
+    return statement
+
+
+def _attribute_beside(wrong: str, setting: Setting) -> str:
+    """What "green, not blue" is about, if the story has just said "blue eyes"."""
+    line = setting.line_with(wrong)
+    for word, following in pairwise(words(line.text) if line else ()):
+        if terms(word) == terms(wrong)[-1:] and attributes.is_known(attributes.canonical(following)):
+            return attributes.canonical(following)
+    return NOTE
+
+
+def _proposal(statement: Statement, remark: Remark, setting: Setting, said_before: str) -> Proposal:
+    proposal = Proposal(
+        FactKind.FACT,
+        "",
+        statement.value,
+        remark.aside.written,
+        statement.attribute,
+        wrong=statement.wrong,
+        scope=remark.reach.scope,
+        change=statement.change or remark.reach.onward,
+    )
+    return addressed(proposal, _subject(statement, remark, setting, said_before))
+
+
+def _subject(statement: Statement, remark: Remark, setting: Setting, said_before: str) -> list[Member] | str:
+    subject = statement.subject
+    if subject not in PRONOUNS:
+        article, _, rest = subject.partition(" ")
+        member = setting.member(subject)
+        return [member] if member else rest if article.lower() == "the" and rest else subject
+    lead_in = remark.text.partition(statement.value)[0]
+    return pronouns.meant_by(
+        subject,
+        setting,
+        said_before=lead_in if setting.named_in(lead_in) else said_before,
+        clues=f"{statement.wrong} {attributes.mentions(statement.attribute)}",
+    )

@@ -1,0 +1,96 @@
+"""Tidying English as it is typed, and cutting it into clauses."""
+
+import re
+
+from storykeeper.facts.spotting.phrases import END, any_of, pattern
+
+_SHORTHAND = {
+    "u": "you",
+    "ur": "your",
+    "bday": "birthday",
+    "fav": "favourite",
+    "fave": "favourite",
+    "yrs": "years",
+    "bc": "because",
+    "cuz": "because",
+    "thats": "that's",
+}
+_SHORT = pattern(rf"(?<![\w'.-])(?:{'|'.join(_SHORTHAND)})(?![\w'-])")
+_CONTRACTIONS = [
+    (pattern(short), long)
+    for short, long in {
+        r"\b(he|she)'?s(?= got\b| (?:always |never )?(?:had|been)\b)": r"\1 has",
+        r"\b(he|she)'?s\b|\b(it|that)'s\b": r"\1\2 is",
+        r"\b(i)'?m\b": r"\1 am",
+        r"\b(i)'?ve\b": r"\1 have",
+        r"\b(they|you)'?re\b": r"\1 are",
+        r"\b(is|are|was|were|has|have)n'?t\b": r"\1 not",
+        r"[ ,]+(remember|ok|okay|got it|alright)\?{1,9}": r", \1.",  # a tag asks nothing
+        r" ?(?:!=|≠) ?": ", not ",
+        r" ?= ?": " is ",
+    }.items()
+]
+
+_INTERJECTIONS = """
+    nope, nah, wait, u+m+, u+h+, e+r+m*, ugh, hm+, hey, oh, ah, oops, whoops, whoa, ok, okay, yeah, yes, yep,
+    well, psst, ahem, sorry, dude, bro, omg, hold (on|up), hang on, my bad
+"""
+_ASIDES = """
+    btw, fyi, iirc, afaik, tbh, lol, lmao, haha+, ffs, smh, pls, plz, please, thanks, thx, ty, actually,
+    again, remember, by the way, for the record, now, though, tho
+"""
+_LINKS = "so, and, but, also, just, anyway, because, since, then, plus"
+_OPENING = pattern(
+    rf"(?:\W|(?:{any_of(_INTERJECTIONS)}|{any_of(_ASIDES)}|{any_of(_LINKS)}){END}"
+    r"|no+(?=\W*$|[,.!]| (?:no+|wait|he|she|his|her|my|the|i|it|its|they)\b| (?-i:[A-Z])))+"
+)
+_CLOSING = any_of("ok, okay, too, instead, here, any ?more, dude, you know, these days, all along, as well")
+_LAST_WORD = pattern(rf" (?:{any_of(_ASIDES)}|{_CLOSING})$")
+
+_SUBJECT = any_of("he, she, they, i, it, his, her, their, my, you, your, we")
+# Words after which a new statement starts, even with no comma: "I told you she is a healer".
+_REPORTS = any_of("""
+    said, says, told you, telling you, mentioned, established, agreed, decided, remember, forgot, forgetting,
+    forget, know, note, reminder, mind, sure, clear, clarify, meant?, let'?s say, btw, fyi, lol, lmao, record,
+    heads up, correction, thing, retcon, canon
+""")
+_AUXILIARY = any_of("is, are, am, was, were, do, does, did, has, have, should, must, will, can, would")
+_JOINT = "\n"
+_JOINTS = [
+    (pattern(before), after)
+    for before, after in {
+        r"[;:()—–…]|,(?!\d{3})| -+>? |\.{2,}|(?<=\w)- ": _JOINT,
+        rf" (?=(?:but|because|cause|which|rather than|instead of|where did|(?:so|since|as|like) {_SUBJECT})\b)": _JOINT,
+        rf" (?=and (?:{_SUBJECT}|{_AUXILIARY}|not|always|never|now)\b)": _JOINT,
+        rf"\b({_REPORTS})(?: that)? (?=(?:{_SUBJECT}|the|(?-i:[A-Z])\w+)(?: \w|'s))": rf"\1{_JOINT}",
+        r"(?<=\w) (?=(?:he|she|they|it) (?:is|are|has)\b)(?<!\bthat )(?<!\bhow )": _JOINT,
+        # "Not" starts a clause of its own unless it belongs to a verb.
+        rf"\b(?!(?:{_AUXILIARY}|actually|definitely|also|and|but|rather|please) )([\w'-]+) (?=not\b)": rf"\1{_JOINT}",
+    }.items()
+]
+
+
+def respelled(text: str) -> str:
+    text = _SHORT.sub(lambda found: _SHORTHAND[found[0].lower()], text)
+    for short, long in _CONTRACTIONS:
+        text = short.sub(long, text)
+    return text
+
+
+def split(sentence: str) -> list[str]:
+    for joint, marked in _JOINTS:
+        sentence = joint.sub(marked, sentence)
+    return [clause.strip() for clause in sentence.split(_JOINT) if re.search(r"\w", clause)]
+
+
+def trimmed(clause: str) -> str:
+    opening = _OPENING.match(clause)
+    clause = _without_end_marks(clause[opening.end() if opening else 0 :])
+    while filler := _LAST_WORD.search(clause):
+        clause = _without_end_marks(clause[: filler.start()])
+    return clause
+
+
+def _without_end_marks(text: str) -> str:
+    marks = re.match(r"[^\w\u0900-\u0963]*", text[::-1])
+    return text[: len(text) - marks.end()] if marks else text

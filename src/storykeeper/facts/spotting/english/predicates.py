@@ -1,0 +1,141 @@
+"""Reading what an English clause says of its subject: "is a healer", "has green eyes", "can't swim"."""
+
+import re
+from dataclasses import replace
+
+from storykeeper.facts import attributes, vocabulary
+from storykeeper.facts.spotting.phrases import WORD, any_of, literally, pattern
+from storykeeper.facts.spotting.statements import RELATION_TO_ME, Statement
+from storykeeper.story.facts import NOTE
+
+_ADVERB = any_of("""
+    actually, really, always, now, still, definitely, literally, just, only, already, canonically, currently,
+    also, technically, officially, fully, completely, in fact, very much
+""")
+_ADVERBS = f"(?:{_ADVERB} ){{0,3}}"
+_MEANT_TO = any_of(
+    "(is|are|am|was|were) (actually )?(supposed|meant) to, should( always| now)?, must, needs? to"
+)
+BE = _ADVERBS + any_of(f"""
+    {_MEANT_TO} be, (has|have) (always |never |only ever )?been, became, becomes, turn(ed|s), is, are, am,
+    was, were
+""")
+_DOES_NOT = any_of("(does|do|did)( not|n'?t), can'?t, can ?not, won'?t, never, no longer")
+# Verbs for how someone is, rather than for what they are doing.
+_HABITS = any_of("""
+    (wear|play|speak|own|drink|eat|smoke|use|ride|work|wield|fight|write|hate|love|like|prefer|fear|run|rule)s?,
+    (live|drive|serve|worship|belong|sleep|sing|keep|need|lead|walk)s?, carr(y|ies), stud(y|ies), teach(es)?,
+    (dislike|despise|loathe|adore)s?, has, have, can, died, lost, married, quit, retired, graduated, went to
+""")
+VERB = f"(?:{BE}|{_ADVERBS}(?:{_DOES_NOT}|{_HABITS}|{literally(vocabulary.VERBS)}))"
+
+_BEING = pattern(rf"(?P<verb>{BE}) {_ADVERBS}(?P<not>not |no longer |never )?{_ADVERBS}(?P<value>.+)")
+_HAVING = pattern(rf"{_ADVERBS}(?:{_MEANT_TO} )?(?:has|have)(?: got| always had)? {_ADVERBS}(?P<what>.+)")
+_DENYING = pattern(
+    rf"{_ADVERBS}(?:{_DOES_NOT}|(?:has|have) (?:no|not|never))(?: even| ever)?(?: have| had)? (?P<what>.+)"
+)
+_RESTYLING = pattern(
+    rf"{_ADVERBS}(?:has |have )?(?:cuts?|dye[sd]|shave[sd]|chopped|bleached|grew) (?:his|her|their|my) "
+    r"(?P<part>hair|beard) (?P<value>.+)"
+)
+_TELLING = pattern(rf"{_ADVERBS}(?P<verb>{literally(vocabulary.VERBS)})(?: (?:in|on|at))? (?P<value>.+)")
+_HABITUAL = pattern(rf"{_ADVERBS}{_HABITS}\b|always ")
+_ACTING = pattern(rf"{_ADVERBS}(?:\w+(?:s|ed)|took|went|met|left|won|got|gave|broke|sold|had|should|must)\b")
+_PAST = pattern(r"(?:was|were|did|had|\w+ed)\b(?! (?:always|supposed|meant|born|raised))")
+
+_DETERMINER = any_of("an?, the, his, her, their, my, some, from, named, called")
+_LEADING = pattern(rf"^(?:(?:in|on|at) )?(?:{_DETERMINER} )*")
+_NOUN_PHRASE = pattern(r"(?:an?|the) ")
+_NAMED = pattern(r"(?:named|called) (?P<name>.+)")
+_SOMEONES = pattern(rf"(?:(?P<mine>my)|(?P<whose>{WORD}(?: {WORD})?)'s) (?P<what>.+)")
+_COLOURED = pattern(r"(?:an? |natural )*(?:(blonde?|brunette|redhead|ginger|bald)|(\w+)[ -](hair|eye)e?d)")
+_WORN = pattern(rf"in (?:an? |his |her )?((?:.+ )?{literally(vocabulary.GARMENTS)}s?)")
+
+
+def bare(phrase: str) -> str:
+    """A value without the little words that lead up to it."""
+    return _LEADING.sub("", phrase)
+
+
+def read(subject: str, predicate: str) -> list[Statement]:
+    if being := _BEING.fullmatch(predicate):
+        return [_qualified(_described(subject, being["value"]), being)]
+    if denying := _DENYING.fullmatch(predicate):
+        what = denying["what"]
+        denied = next(iter(features(subject, what) or _told(subject, what)), None)
+        wrong = denied.value if denied else bare(what)
+        return [Statement(subject, NOTE, predicate, wrong, habitual=True, denial=True)]
+    if (having := _HAVING.fullmatch(predicate)) and (found := features(subject, having["what"])):
+        return found
+    if restyling := _RESTYLING.fullmatch(predicate):
+        return [Statement(subject, restyling["part"].lower(), restyling["value"], change=True)]
+    if told := _told(subject, predicate):
+        return told
+    if _HABITUAL.match(predicate):
+        return [Statement(subject, NOTE, predicate, habitual=True)]
+    past = bool(_PAST.match(predicate))
+    return [Statement(subject, NOTE, predicate, past=past)] if _ACTING.match(predicate) else []
+
+
+def of_attribute(owner: str, thing: str, predicate: str) -> list[Statement]:
+    """What "are green" says of someone's "eyes"."""
+    if not (being := _BEING.fullmatch(predicate)):
+        return []
+    value, attribute = being["value"], attributes.canonical(thing)
+    if named := _NAMED.fullmatch(value):
+        value, attribute = named["name"], attributes.canonical(f"{thing}'s name")
+    # "On her wrist" needs all of its words.
+    value = value if attribute in vocabulary.MANY else bare(value)
+    habitual = bool(_NOUN_PHRASE.match(being["value"]) or attributes.facets(value))
+    return [_qualified(Statement(owner, attribute, value, habitual=habitual), being)]
+
+
+def features(subject: str, listed: str) -> list[Statement]:
+    """Reads "green eyes and a scar on her wrist", if every part is a feature."""
+    found = [_feature(subject, bare(part)) for part in listed.split(" and ")]
+    return [each for each in found if each] if all(found) else []
+
+
+def _feature(subject: str, phrase: str) -> Statement | None:
+    described, _, last = phrase.rpartition(" ")
+    coloured = " " not in described and "colour" in attributes.facets(described)
+    if described and (attributes.canonical(last) in vocabulary.SINGLE or coloured):
+        return Statement(subject, attributes.canonical(last), described, habitual=True)
+    thing, _, name = re.sub(" called ", " named ", phrase).partition(" named ")
+    if name and attributes.canonical(thing) not in vocabulary.MANY:
+        return Statement(subject, attributes.canonical(f"{thing}'s name"), name)
+    many = [named for word in phrase.split()[:3] if (named := attributes.canonical(word)) in vocabulary.MANY]
+    return Statement(subject, many[0], name or phrase) if many else None
+
+
+def _told(subject: str, predicate: str) -> list[Statement]:
+    """A verb that names an attribute: "lives in Goa"."""
+    if not (telling := _TELLING.fullmatch(predicate)):
+        return []
+    return [Statement(subject, vocabulary.VERBS[telling["verb"].lower()], bare(telling["value"]))]
+
+
+def _described(subject: str, value: str) -> Statement:
+    """What follows "she is"."""
+    if told := _told(subject, value):
+        return told[0]
+    if worn := _WORN.fullmatch(value):
+        return Statement(subject, "clothing", worn[1])
+    if coloured := _COLOURED.fullmatch(value):
+        return Statement(subject, attributes.canonical(coloured[3] or "hair"), coloured[1] or coloured[2])
+    attribute = attributes.implied_by(bare(value))
+    if (someones := _SOMEONES.fullmatch(value)) and attribute in ("relation", "occupation"):
+        attribute = RELATION_TO_ME if someones["mine"] else f"relation to {someones['whose']}"
+        return Statement(subject, attribute, someones["what"])
+    if attribute == NOTE:
+        habitual = bool(_NOUN_PHRASE.match(value) or attributes.facets(value))
+        return Statement(subject, NOTE, value, habitual=habitual)
+    return Statement(subject, attribute, value if attribute == "relation" else bare(value))
+
+
+def _qualified(statement: Statement, being: re.Match[str]) -> Statement:
+    """A statement with the tense and the "not" of its verb."""
+    statement = replace(statement, past=bool(_PAST.match(being[0])))
+    if being["not"] or "never" in being["verb"].lower():
+        return replace(statement, value=f"not {statement.value}", wrong=bare(statement.value), denial=True)
+    return statement

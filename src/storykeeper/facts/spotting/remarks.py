@@ -1,0 +1,66 @@
+"""An aside made ready for reading: its language, scope and sentences, and how surely it is the user's."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+from storykeeper.facts.spotting.asides import Aside
+from storykeeper.facts.spotting.language import Cue, Language
+from storykeeper.facts.spotting.languages import language_of
+from storykeeper.facts.spotting.scopes import Reach, reach
+
+_LONGEST_SENTENCE = 400
+_LONGEST_OUTBURST = 200  # bare text that runs on for longer is a piece of the story
+_SENTENCE_END = re.compile(r"(?<=[.!?।？。])(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b(?:St|Ms|Lt)\.)(?<!\.\.) ")
+
+
+class Voice(IntEnum):
+    """How surely the user is speaking as themselves. The value is its weight as evidence."""
+
+    IN_STORY = 0
+    UNMARKED = 2  # a short message with no narration around it
+    LIKELY = 3
+    CERTAIN = 4
+
+
+def sentences_of(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if len(sentence) <= _LONGEST_SENTENCE]
+
+
+@dataclass(frozen=True)
+class Remark:
+    aside: Aside
+
+    @cached_property
+    def language(self) -> Language:
+        return language_of(self.aside.text)
+
+    @cached_property
+    def text(self) -> str:
+        return self.language.grammar.respelled(self.aside.text)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return reach(self.text)
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        """Without the words that gave the scope."""
+        return sentences_of(self.reach.rest)
+
+    def has(self, cue: Cue) -> bool:
+        return cue.search(self.text) is not None
+
+    @cached_property
+    def voice(self) -> Voice:
+        aside, cues = self.aside, self.language.facts
+        if aside.kind == "marked" or self.reach.named or self.has(cues.about_the_writing):
+            return Voice.CERTAIN
+        if aside.kind == "bracketed":
+            return Voice.CERTAIN if aside.alone or self.has(cues.chatty) else Voice.LIKELY
+        if self.has(cues.narrates):
+            return Voice.IN_STORY
+        if self.has(cues.chatty):
+            return Voice.LIKELY
+        return Voice.UNMARKED if aside.alone and len(aside.text) <= _LONGEST_OUTBURST else Voice.IN_STORY
