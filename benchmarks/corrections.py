@@ -40,21 +40,23 @@ def is_right(case: dict[str, Any], saved: list[Fact], asked: bool) -> bool:
 
 
 def score(path: Path, helper: str, show_misses: bool) -> None:
-    total, right, wrongly_saved = Counter[str](), Counter[str](), 0
+    total, right, mistaken = Counter[str](), Counter[str](), Counter[str]()
     for case in json_lines(path):
         saved, asked = play(case, helper)
         group = "saved" if case["expect"] in ("fact", "preference") else case["expect"]
         total[group] += 1
-        right[group] += (correct := is_right(case, saved, asked))
-        wrongly_saved += group == "saved" and bool(saved) and not correct
-        if show_misses and not correct:
+        if is_right(case, saved, asked):
+            right[group] += 1
+            continue
+        mistaken[group] += bool(saved)
+        if show_misses:
             wanted = [case[key] for key in ("expect", "subject", "value", "scope")]
-            print(
-                f"  {case['text']}\n    wanted {wanted}, got {[(f.text, f.scope.value) for f in saved]}{' asked' * asked}"
-            )
+            got = [(fact.text, fact.scope.value) for fact in saved]
+            print(f"  {case['text']}\n    wanted {wanted}, got {got}{' and asked' * asked}")
     print(
-        f"{path.name}: {right['saved']} of {total['saved']} saved rightly and {wrongly_saved} wrongly; "
-        f"{total['none'] - right['none']} false saves in {total['none']}; {right['ask']} of {total['ask']} asked"
+        f"{path.name}: {right['saved']} of {total['saved']} saved rightly and {mistaken['saved']} wrongly;",
+        f"{total['none'] - right['none']} false saves in {total['none']};",
+        f"{right['ask']} of {total['ask']} asked",
     )
 
 

@@ -26,16 +26,18 @@ _TRADE = re.compile(r"\w\w(?:ologist|smith|keeper|maker|monger|wright|mancer|ogr
 
 
 def canonical(phrase: str) -> str:
-    phrase = _FACET_NAMED.sub("", " ".join(fold(phrase).split())).replace("favorite", "favourite")
+    phrase = " ".join(fold(phrase).split()).replace("favorite", "favourite")
+    phrase = phrase if phrase.startswith("favourite ") else _FACET_NAMED.sub("", phrase)
     return _BY_WORD.get(phrase) or re.sub(r"\bcolor\b", "colour", phrase) or NOTE
 
 
 def is_known(attribute: str) -> bool:
+    """Whether it is something that people are known to correct: "eyes", "native language", "dog's name"."""
     return (
         attribute in _FAMILIES
+        or attribute.rpartition(" ")[2] in _BY_WORD
         or attribute in vocabulary.KINDS
         or attribute.startswith(("favourite ", "पसंदीदा ", "relation to "))
-        or attribute.endswith(" name")
     )
 
 
@@ -58,7 +60,8 @@ def implied_by(value: str) -> str:
         return "age"
     head = _QUALIFIER.split(value)[0]
     noun = head.rpartition(" ")[2]
-    return _BY_NOUN.get(head) or _BY_NOUN.get(noun) or ("occupation" if _TRADE.search(noun) else NOTE)
+    listed = _BY_NOUN.get(head) or _BY_NOUN.get(noun) or _BY_NOUN.get(noun.removesuffix("s"))
+    return listed or ("occupation" if _TRADE.search(noun) else NOTE)
 
 
 def topic_of(preference: str) -> str:

@@ -12,34 +12,33 @@ def _families(text: str) -> dict[str, tuple[str, ...]]:
 
 # Attributes with one value at a time, each under the name that it is stored by.
 SINGLE = _families("""
-    eyes eye irises आँखें आँख आँखों आंखें आंख आंखों, hair curls braid locks बाल बालों, skin complexion त्वचा,
-    fur coat_of_fur, wings wing पंख, horns horn सींग, tail पूँछ, scales, ears, beard दाढ़ी, height कद लंबाई,
-    build physique, weight वज़न, accent लहजा, age उम्र आयु, birthday जन्मदिन, gender, pronouns pronoun,
-    name first_name real_name full_name given_name नाम, surname last_name family_name उपनाम सरनेम, middle_name,
-    nickname, title, rank पद ओहदा, species race प्रजाति, occupation job profession trade career class पेशा नौकरी,
-    home house residence घर, hometown birthplace homeland गाँव, nationality, religion faith धर्म,
-    dominant_hand handedness, marital_status, material, vehicle car गाड़ी, weapon हथियार, instrument,
-    mother mom mum माँ, father dad पिता, husband पति, wife पत्नी, capital राजधानी, colour color रंग,
-    clothing clothes outfit कपड़े पोशाक, location, workplace, studies degree major, diet, orientation sexuality,
-    magic element, star_sign zodiac_sign zodiac, blood_type, alignment, codename callsign alias, breed
+    eyes eye irises आँखें आँख आँखों आंखें आंख आंखों, hair curls braid locks बाल बालों, skin complexion त्वचा, fur
+    coat_of_fur, wings wing पंख, horns horn सींग, tail पूँछ, scales, ears, beard दाढ़ी, height कद लंबाई, build
+    physique, weight वज़न, accent लहजा, age उम्र आयु, birthday जन्मदिन, gender, pronouns pronoun, name first_name
+    real_name full_name given_name नाम, surname last_name family_name उपनाम सरनेम, middle_name, nickname,
+    title, rank पद ओहदा, species race प्रजाति, occupation job profession trade career class पेशा नौकरी, home
+    house residence घर, hometown birthplace homeland गाँव, nationality, religion faith धर्म, dominant_hand
+    handedness, marital_status, material, vehicle car गाड़ी, weapon हथियार, instrument, mother mom mum माँ,
+    father dad पिता, husband पति, wife पत्नी, capital राजधानी, colour color रंग, clothing clothes outfit कपड़े
+    पोशाक, location, workplace, studies degree major, diet, orientation sexuality, magic element, star_sign
+    zodiac_sign zodiac, blood_type, alignment, codename callsign alias, breed
 """)
 # Attributes whose values add up.
 MANY = _families("""
-    scar scars निशान, tattoo tattoos टैटू, piercing piercings, birthmark mole तिल, freckles, friend friends दोस्त,
-    sister sisters बहन, brother brothers भाई, sibling siblings, child children kids बच्चे, son sons बेटा,
-    daughter daughters बेटी, pet pets, allergy allergies एलर्जी, fear fears phobia, language languages भाषा,
-    hobby hobbies शौक, power powers ability abilities, enemy enemies rival,
-    relation, trait
+    scar scars निशान, tattoo tattoos टैटू, piercing piercings, birthmark mole तिल, freckles, friend friends
+    दोस्त, sister sisters बहन बहनें, brother brothers भाई, sibling siblings, child children kids बच्चे, son sons
+    बेटा, daughter daughters बेटी, pet pets, allergy allergies एलर्जी, fear fears phobia, language languages
+    भाषा, hobby hobbies शौक, power powers ability abilities, enemy enemies rival, relation, trait
 """)
 # True for a while only, so not worth asking about for other stories.
 PASSING = _words("clothing location mood")
 
 COLOURS = _words("""
-    amber auburn azure beige black blond blonde blue bronze brown brunette chestnut cobalt copper crimson cyan
-    emerald ginger gold golden gray green grey hazel indigo ivory lavender lilac maroon navy ochre olive orange
-    pink platinum purple raven red russet sapphire scarlet silver tan teal turquoise violet white yellow
-    काला काली काले नीला नीली नीले हरा हरी हरे भूरा भूरी भूरे लाल पीला पीली पीले सफ़ेद सफेद सुनहरा सुनहरी सुनहरे
-    स्लेटी गुलाबी बैंगनी कत्थई
+    amber auburn azure beige black blond blonde blue bronze brown brunette chestnut cobalt copper crimson
+    cyan emerald ginger gold golden gray green grey hazel indigo ivory lavender lilac maroon navy ochre olive
+    orange pink platinum purple raven red russet sapphire scarlet silver tan teal turquoise violet white
+    yellow काला काली काले नीला नीली नीले हरा हरी हरे भूरा भूरी भूरे लाल पीला पीली पीले सफ़ेद सफेद सुनहरा सुनहरी सुनहरे स्लेटी
+    गुलाबी बैंगनी कत्थई
 """)
 LENGTHS = _words("""
     bob bobbed buzzed cropped long shaved short shoulder-length waist-length chin-length लंबे लंबी छोटे छोटी
@@ -53,24 +52,23 @@ NUMBERS = _words("""
 # What "she is a …" says, by the noun.
 KINDS = {
     "occupation": _words("""
-        accountant actor actress alchemist apothecary archaeologist archer architect archivist artist assassin
-        baker banker barbarian bard barista bartender blacksmith bodyguard botanist butcher butler captain
-        carpenter cartographer chef chemist cleric clerk cook cop courier dancer dentist detective diplomat
-        doctor driver druid engineer farmer firefighter fisherman florist gardener guard hacker healer herbalist
-        hunter innkeeper janitor journalist judge knight lawyer librarian mage maid mechanic medic mercenary
-        merchant monk musician necromancer nun nurse painter paladin paramedic pharmacist photographer pilot
-        pirate poet priest priestess professor programmer ranger reporter rogue sailor scholar scientist
-        scribe singer smuggler soldier sorcerer sorceress spy student surgeon tailor teacher thief vet
-        veterinarian waiter waitress warlock warrior witch wizard writer
-        agent analyst apprentice artificer assistant astronaut astronomer athlete attorney author barber boxer
-        brewer builder coach composer consultant curator designer developer director drummer editor
-        fighter guitarist instructor intern investigator jeweller jeweler lecturer lifeguard manager midwife
-        miner model navigator ninja novelist officer physicist pianist plumber policeman potter psychiatrist
-        receptionist researcher samurai scout sculptor secretary servant shaman shepherd sheriff sniper squire
-        therapist trader trainer translator tutor violinist weaver welder
-        अध्यापक इंजीनियर कवि किसान गायक गायिका जासूस टीचर डॉक्टर नर्स पत्रकार पायलट लेखक लेखिका वकील वैद्य व्यापारी
-        शिक्षक शिक्षिका सिपाही सैनिक अध्यापिका क्लर्क चित्रकार चोर छात्र छात्रा जज ड्राइवर दर्ज़ी नर्तकी पुजारी प्रोफ़ेसर मैनेजर
-        रसोइया लोहार शिकारी
+        accountant actor actress alchemist apothecary archaeologist archer architect archivist artist
+        assassin baker banker barbarian bard barista bartender blacksmith bodyguard botanist butcher butler
+        captain carpenter cartographer chef chemist cleric clerk cook cop courier dancer dentist detective
+        diplomat doctor driver druid engineer farmer firefighter fisherman florist gardener guard hacker
+        healer herbalist hunter innkeeper janitor journalist judge knight lawyer librarian mage maid mechanic
+        medic mercenary merchant monk musician necromancer nun nurse painter paladin paramedic pharmacist
+        photographer pilot pirate poet priest priestess professor programmer ranger reporter rogue sailor
+        scholar scientist scribe singer smuggler soldier sorcerer sorceress spy student surgeon tailor
+        teacher thief vet veterinarian waiter waitress warlock warrior witch wizard writer agent analyst
+        apprentice artificer assistant astronaut astronomer athlete attorney author barber boxer brewer
+        builder coach composer consultant curator designer developer director drummer editor fighter
+        guitarist instructor intern investigator jeweller jeweler lecturer lifeguard manager midwife miner
+        model navigator ninja novelist officer physicist pianist plumber policeman potter psychiatrist
+        receptionist researcher samurai scout sculptor secretary servant shaman shepherd sheriff sniper
+        squire therapist trader trainer translator tutor violinist weaver welder अध्यापक इंजीनियर कवि किसान
+        गायक गायिका जासूस टीचर डॉक्टर नर्स पत्रकार पायलट लेखक लेखिका वकील वैद्य व्यापारी शिक्षक शिक्षिका सिपाही सैनिक
+        अध्यापिका क्लर्क चित्रकार चोर छात्र छात्रा जज ड्राइवर दर्ज़ी नर्तकी पुजारी प्रोफ़ेसर मैनेजर रसोइया लोहार शिकारी
     """),
     "species": _words("""
         alien android angel centaur cyborg demon dragon dragonborn drow dryad dwarf elf fae fairy ghost giant
@@ -85,8 +83,10 @@ KINDS = {
         इंस्पेक्टर कर्नल मेजर राजकुमार राजकुमारी राजा रानी सेनापति
     """),
     "dominant hand": _words("left-handed right-handed left_handed right_handed ambidextrous lefty"),
-    "marital status": _words("married single unmarried divorced engaged widow widower widowed विधवा शादीशुदा"),
-    "gender": _words("male female nonbinary non-binary"),
+    "marital status": _words(
+        "married single unmarried divorced engaged dating widow widower widowed विधवा शादीशुदा"
+    ),
+    "gender": _words("male female woman nonbinary non-binary"),
     "diet": _words("vegetarian vegan pescatarian शाकाहारी मांसाहारी"),
     "orientation": _words("gay lesbian bisexual bi asexual aromantic pansexual"),
     "religion": _words("atheist agnostic buddhist catholic christian hindu jain jewish muslim pagan sikh"),
@@ -101,8 +101,8 @@ KINDS = {
         grandfather grandma grandmother grandpa grandson guardian half-brother half-sister husband landlady
         landlord lover mentor mom mother mum neighbor neighbour nephew niece partner rival roommate sibling
         sister son spouse stepbrother stepdad stepfather stepmom stepmother stepsister twin uncle ward wife
-        brother-in-law sister-in-law only_child
-        चाचा चाची दादा दादी देवर दोस्त ननद नाना नानी पड़ोसी पति पत्नी पिता बहन बुआ बेटा बेटी भाई भाभी मंगेतर माँ मामा मौसी
+        brother-in-law sister-in-law only_child चाचा चाची दादा दादी देवर दोस्त ननद नाना नानी पड़ोसी पति पत्नी
+        पिता बहन बुआ बेटा बेटी भाई भाभी मंगेतर माँ मामा मौसी
     """),
     "trait": _words("""
         adopted albino amputee asthmatic autistic barefoot bilingual blind claustrophobic clean-shaven

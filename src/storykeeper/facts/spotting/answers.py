@@ -8,9 +8,9 @@ from storykeeper.story.facts import Scope
 from storykeeper.story.text import fold
 from storykeeper.story.words import words
 
-_YES = {word for language in LANGUAGES for word in language.answers.yes}
-_NO = {word for language in LANGUAGES for word in language.answers.no}
-_PADDING = {word for language in LANGUAGES for word in language.answers.padding}
+_YES = {word for language in LANGUAGES for word in language.answers.yes.split()}
+_NO = {word for language in LANGUAGES for word in language.answers.no.split()}
+_PADDING = {word for language in LANGUAGES for word in language.answers.padding.split()}
 
 _LONGEST = 80
 _BY_SCOPE = {Scope.EVERYWHERE: EVERY_STORY, Scope.CHARACTER: EVERY_STORY, Scope.STORY: THIS_STORY}
@@ -32,6 +32,8 @@ def _choice(reply: Aside, question: Question, just_asked: bool) -> str | None:
         return None
     if question.kind in _YES_OR_NO:
         yes, no = _YES_OR_NO[question.kind]
-        return None if not just_asked else yes if said <= _YES else no if said <= _NO else None
+        if just_asked and (said <= _YES or said <= _NO):
+            return yes if said <= _YES else no
+        return None
     named = [choice for choice in question.choices if said <= set(words(fold(choice)))]
     return named[0] if len(named) == 1 and (just_asked or reply.kind == "marked") else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storykeeper.facts.spotting.phrases import END, any_of
+from storykeeper.story.facts import MAX_FACT
 
 MAX_READ = 6_000  # characters at each end of a message
 
@@ -15,8 +16,10 @@ Kind = Literal["marked", "bracketed", "bare"]
 
 _OOC = any_of(r"o\.?o\.?c\.?, out[ -]of[ -]character, a/n, ओओसी, किरदार से बाहर") + END
 _HEADING = any_of(
-    r"(author'?s|side|gm|dm|system) ?note, note( to (the )?\w+)?, correction, edit, fix, meta, retcon, "
-    r"p\.?s\.?, नोट, सुधार"
+    r"""
+    ((author'?s|side|style|gm|dm|system) ?)?note( to (the )?\w+)?, correction, edit, fix, meta, retcon,
+    p\.?s\.?, नोट, सुधार
+    """
 )
 _LABEL = rf"(?:{_OOC}|{_HEADING}(?= ?:))"
 # Every repeat that may fail is bounded, so that no text takes quadratic time.
@@ -43,10 +46,10 @@ _PERFORMANCES = (
     r"^[—–][^\n]*",
 )
 # Speech and action, unless they stand in brackets, where they are quoted or stressed.
-_PERFORMED = re.compile(
-    rf"(?P<kept>\([^()\n]+\)|\[[^\[\]\n]+\])|{'|'.join(_PERFORMANCES)}", re.MULTILINE
+_PERFORMED = re.compile(rf"(?P<kept>\([^()\n]+\)|\[[^\[\]\n]+\])|{'|'.join(_PERFORMANCES)}", re.MULTILINE)
+_STRESSED = re.compile(
+    r"(?<=\w )[\"“*]{1,3}[\w'’-]+(?: [\w'’-]+){0,2}[\"”*]{1,3}|(?<=\w )[\"“][a-z][\w'’ -]{1,60}[\"”]"
 )
-_STRESSED = re.compile(r"(?<=\w )[\"“*]{1,3}[\w'’-]+(?: [\w'’-]+){0,2}[\"”*]{1,3}")
 _DECORATION = re.compile(r"[\"“”*_](?<!\d\")|(?<!\w)'(?=\w)|(?<=[a-rt-z])'(?!\w)")
 
 
@@ -63,8 +66,8 @@ def asides(message: str) -> list[Aside]:
         message = f"{message[:MAX_READ]}\n{message[-MAX_READ:]}"
     letters = _letters(message)
     return [
-        Aside(plain(written), kind, written, kind == "marked" or _letters(written) == letters)
-        for part, kind in _parts(message)
+        Aside(plain(written[:MAX_FACT]), kind, written, kind == "marked" or _letters(written) == letters)
+        for part, kind in dict.fromkeys(_parts(message))
         if (written := part.strip(" \t\r:,-—–)/|"))
     ]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from storykeeper.facts import attributes
 from storykeeper.facts.spotting import evidence, pronouns
@@ -44,18 +43,23 @@ def _completed(statement: Statement, setting: Setting) -> Statement:
         return replace(statement, attribute=f"relation to {setting.chat.user.name}")
     if statement.subject in (UNSAID, IT) and statement.attribute == NOTE:
         return replace(statement, attribute=_attribute_beside(statement.wrong, setting))
-    thing = statement.subject.lower().removeprefix("the ")
-    if statement.attribute == "name" and thing and (owner := pronouns.owner_of(thing, setting)):
-        return replace(statement, subject=owner.name, attribute=f"{thing}'s name")
-    return statement
+    thing = statement.subject
+    if statement.subject in PRONOUNS or not (owner := pronouns.owner_of(thing, setting)):
+        return statement
+    attribute = thing if statement.attribute == NOTE else f"{thing}'s {statement.attribute}"
+    return replace(statement, subject=owner.name, attribute=attributes.canonical(attribute))
 
 
 def _attribute_beside(wrong: str, setting: Setting) -> str:
     """What "green, not blue" is about, if the story has just said "blue eyes"."""
     line = setting.line_with(wrong)
-    for word, following in pairwise(words(line.text) if line else ()):
-        if terms(word) == terms(wrong)[-1:] and attributes.is_known(attributes.canonical(following)):
-            return attributes.canonical(following)
+    said = ["", *words(line.text if line else ""), ""]
+    for before, word, after in zip(said, said[1:], said[2:], strict=False):
+        if terms(word) and terms(word) == terms(wrong)[-1:]:
+            if word.istitle() and setting.member(before):
+                return "surname"
+            if attributes.is_known(attributes.canonical(after)):
+                return attributes.canonical(after)
     return NOTE
 
 
@@ -76,9 +80,8 @@ def _proposal(statement: Statement, remark: Remark, setting: Setting, said_befor
 def _subject(statement: Statement, remark: Remark, setting: Setting, said_before: str) -> list[Member] | str:
     subject = statement.subject
     if subject not in PRONOUNS:
-        article, _, rest = subject.partition(" ")
         member = setting.member(subject)
-        return [member] if member else rest if article.lower() == "the" and rest else subject
+        return [member] if member else subject
     lead_in = remark.text.partition(statement.value)[0]
     return pronouns.meant_by(
         subject,

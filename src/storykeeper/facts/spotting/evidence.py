@@ -1,90 +1,116 @@
 """Whether a statement is meant as a correction.
 
 Three kinds of evidence add up: that the user is speaking as themselves (`Voice`), that they dispute
-something, and that what they say is the sort of thing that stays true. No one kind is enough alone.
+something, and that what they say is the sort of thing that stays true. No one kind is enough alone, and
+each other thing that the words could be takes some away. "(OOC: she's left-handed)" passes on voice and
+substance. A bare "she's a healer, not a mage" passes only if the story has just called her a mage.
 """
 
 from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.remarks import Remark, Voice
-from storykeeper.facts.spotting.statements import IT, ME, PRONOUNS, UNSAID, YOU, Statement
+from storykeeper.facts.spotting.statements import IT, PERSONAL, PRONOUNS, THIRD_PERSON, UNSAID, Statement
 from storykeeper.facts.spotting.subjects import Setting
 from storykeeper.story.facts import NOTE
+from storykeeper.story.words import terms
 
 ENOUGH = 6
 
-_LONGEST_VALUE = 14  # words
+_LONGEST_VALUE, _LONGEST_WRONG = 14, 3  # words
 
 
 def weight(statement: Statement, remark: Remark, setting: Setting) -> int:
     if len(statement.value.split()) > _LONGEST_VALUE or not _is_about_the_story(statement, remark, setting):
         return 0
-    dispute = _disagreement(statement, setting) + _protest(remark)
+    dispute = _disagreement(statement, remark, setting) + _protest(statement, remark, setting)
     return remark.voice + dispute + _substance(statement, remark) - _doubt(statement, remark, setting)
 
 
 def _is_about_the_story(statement: Statement, remark: Remark, setting: Setting) -> bool:
     subject, known = statement.subject, attributes.is_known(statement.attribute)
     if subject in (UNSAID, IT):
-        return known
-    if subject in (ME, YOU):
-        in_earnest = known or bool(statement.wrong) or statement.habitual
+        return known and (subject == UNSAID or bool(statement.wrong))
+    if subject in PERSONAL:
+        in_earnest = known or setting.has_said(f"{statement.wrong} {statement.attribute}")
         return in_earnest and not remark.has(remark.language.facts.real_life)
     if subject in PRONOUNS or setting.member(subject):
         return True
     if remark.language.preferences.craft.search(subject):
         return False
-    return setting.has_said(subject) or known or remark.reach.named or setting.has_said(statement.wrong)
+    return known or remark.reach.named or setting.has_said(f"{subject} {statement.value} {statement.wrong}")
 
 
-def _disagreement(statement: Statement, setting: Setting) -> int:
+def _disagreement(statement: Statement, remark: Remark, setting: Setting) -> int:
     """How squarely it goes against what has just been written."""
     if setting.has_said(statement.wrong):
-        return 2 if statement.denial else 3
-    if not setting.is_new(statement.value):
-        return 0
+        # A long denial is bound to share some word with the story.
+        squarely = not statement.denial and len(terms(statement.wrong)) <= _LONGEST_WRONG
+        return 3 if squarely else 2
+    if not (statement.wrong or setting.is_new(statement.value) or remark.has(remark.language.facts.insists)):
+        return -1  # it only repeats the story
     if _has_a_rival(statement, setting):
         return 2
-    same_topic = setting.has_said(f"{statement.value} {attributes.mentions(statement.attribute)}")
-    return int(same_topic or (bool(statement.wrong) and not statement.denial))
+    topic = f"{statement.subject} {attributes.mentions(statement.attribute)} {statement.value}"
+    return int(setting.has_said(topic) or (bool(statement.wrong) and not statement.denial))
 
 
 def _has_a_rival(statement: Statement, setting: Setting) -> bool:
     """Whether the story has just given another value of the same kind: another job, another eye colour."""
-    if statement.attribute in vocabulary.KINDS:
-        return setting.has_said(" ".join(vocabulary.KINDS[statement.attribute]))
-    line = setting.line_with(attributes.mentions(statement.attribute))
-    return bool(line and attributes.facets(statement.value) & attributes.facets(line.text))
+    attribute = statement.attribute
+    if attribute == NOTE:  # "teaches history", after "I teach maths"
+        return statement.habitual and setting.has_said(statement.value.split()[0])
+    if line := setting.line_with(attributes.mentions(attribute)):
+        alike = attributes.facets(statement.value) & attributes.facets(line.text)
+        return bool(alike) or (attribute not in vocabulary.LOOKS and attributes.is_known(attribute))
+    kind = attributes.implied_by(statement.value)
+    return kind != NOTE and kind in setting.kinds_said
 
 
-def _protest(remark: Remark) -> int:
+def _protest(statement: Statement, remark: Remark, setting: Setting) -> int:
     """How plainly the wording sets something straight or lays it down."""
     cues = remark.language.facts
     if remark.has(cues.objects) or remark.reach.named or remark.reach.onward:
         return 2
-    return int(remark.reach.scope is not None or remark.has(cues.insists) or remark.has(cues.changes))
+    insists = remark.reach.scope is not None or remark.has(cues.insists) or remark.has(cues.changes)
+    return insists + _is_volunteered(statement, remark, setting)
+
+
+def _is_volunteered(statement: Statement, remark: Remark, setting: Setting) -> bool:
+    """Whoever stops playing only to say, soberly, how someone or something is, means it to be so."""
+    if statement.subject in PERSONAL or remark.has(remark.language.facts.reacts):
+        return False
+    of_the_cast = statement.subject in THIRD_PERSON or setting.member(statement.subject) is not None
+    lasting = (statement.habitual or attributes.is_known(statement.attribute)) and not statement.denial
+    return remark.voice == Voice.CERTAIN or (remark.aside.alone and of_the_cast and lasting)
 
 
 def _substance(statement: Statement, remark: Remark) -> int:
-    """How likely it is to stay true: a trait, a habit, or only a mood."""
-    attribute, value = statement.attribute, statement.value
+    """How likely it is to stay true: a trait, a habit, or only a mood or an opinion."""
+    cues, attribute, value = remark.language.facts, statement.attribute, statement.value
     # "Her eyes are cold, not kind" is narration. A correction of looks names a colour or a length.
     figurative = attribute in vocabulary.LOOKS and not attributes.facets(value)
-    if attributes.is_known(attribute) and not figurative:
+    trait = attributes.is_known(attribute) and not figurative
+    mood = cues.fleeting.search(value) and (not trait or attribute in vocabulary.LOOKS)
+    if mood or (cues.opinion.search(value) and not (trait and (statement.wrong or statement.change))):
+        return -1 if remark.reach.named else -4
+    if trait:
         return 1 if attribute in vocabulary.PASSING else 2
-    if remark.language.facts.fleeting.search(value):
-        return -1 if remark.reach.named else -3
     return int(statement.habitual and not figurative)
 
 
 def _doubt(statement: Statement, remark: Remark, setting: Setting) -> int:
     """Other things that the same words could be."""
-    bare = remark.aside.kind == "bare" and remark.voice < Voice.CERTAIN
-    personal = statement.subject in (ME, YOU)
-    unquoted_speech = personal and bare
-    real_person = personal and not remark.reach.named
-    narration = statement.past and remark.voice < Voice.CERTAIN
-    joke = remark.has(remark.language.facts.reacts) and statement.attribute == NOTE and not statement.wrong
-    stranger = not (
-        statement.subject in PRONOUNS or setting.member(statement.subject) or setting.has_said(statement.subject)
-    )
-    return 2 * unquoted_speech + real_person + narration + joke + stranger
+    subject, certain = statement.subject, remark.voice == Voice.CERTAIN
+    real_person = subject in PERSONAL and remark.reach.scope is None
+    unquoted_speech = remark.aside.kind == "bare" and not certain and _could_be_spoken(statement, setting)
+    narration = statement.narrated and not (certain and attributes.is_known(statement.attribute))
+    stranger = not (subject in PRONOUNS or setting.member(subject) or setting.has_said(subject))
+    return real_person + 2 * unquoted_speech + narration + stranger
+
+
+def _could_be_spoken(statement: Statement, setting: Setting) -> bool:
+    """Whether a character might say it. They would hardly tell someone, by name, what that person is like."""
+    if statement.subject in PERSONAL:
+        return True
+    if statement.subject in THIRD_PERSON:
+        return setting.ends_in_a_question and not statement.wrong
+    return not setting.member(statement.subject) and (statement.denial or not statement.wrong)

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal
 
 import regex
@@ -65,12 +64,12 @@ def remarks(text: str) -> list[Aside]:
 
 
 def _is_out_of_character(aside: Aside) -> bool:
+    """The less sure it is that the user is speaking, the more plainly they must be objecting."""
     remark = Remark(aside)
     cues = remark.language.facts
-    disputes = remark.has(cues.objects) or remark.has(cues.insists)
-    if aside.kind == "bare" and remark.voice == Voice.UNMARKED:
-        return remark.has(cues.objects)
-    return remark.voice == Voice.CERTAIN or (remark.voice == Voice.LIKELY and disputes)
+    objects = remark.voice >= Voice.UNMARKED and remark.has(cues.objects)
+    insists = remark.voice >= Voice.LIKELY and remark.has(cues.insists)
+    return remark.voice == Voice.CERTAIN or objects or insists
 
 
 def question(found: list[Aside], setting: Setting) -> str:
@@ -108,7 +107,9 @@ def _could_be_a_preference(sentence: str, remark: Remark) -> bool:
     if not is_readable(sentence):
         return True
     on_style = any(cue.search(sentence) for cue in (cues.craft, cues.style, cues.standing))
-    return on_style and not cues.one_off.search(sentence) and preferences.is_request(sentence, remark.language)
+    return (
+        on_style and not cues.one_off.search(sentence) and preferences.is_request(sentence, remark.language)
+    )
 
 
 def _is_asserted(value: str, sentence: str, remark: Remark, setting: Setting) -> bool:

@@ -34,9 +34,11 @@ class FactCues:
     # What is no fact, however it is put.
     asks: Cue
     unasserted: Cue  # guesses, wishes, lies and praise
+    retracts: Cue  # "just kidding", which takes back a whole remark
     real_life: Cue
     reacts: Cue  # "lmao"
-    fleeting: Cue  # in a value: opinions, moods and what is going on
+    opinion: Cue  # in a value: "so cute"
+    fleeting: Cue  # in a value: a mood, or what is going on
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class PreferenceCues:
     style: Cue  # words that a story may use as well: "violence"
     standing: Cue  # "always"
     one_off: Cue  # "this reply"
+    content: Cue  # "keep it up": all is well, so nothing is asked for
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,11 @@ class ScopeCues:
 
 @dataclass(frozen=True)
 class AnswerWords:
-    yes: frozenset[str]
-    no: frozenset[str]
-    padding: frozenset[str]
+    """The words of a plain reply to a question, set apart by spaces."""
+
+    yes: str
+    no: str
+    padding: str
 
 
 @dataclass(frozen=True)

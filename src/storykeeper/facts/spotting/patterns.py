@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from storykeeper.facts.spotting.asides import MAX_READ, asides
 from storykeeper.facts.spotting.corrections import corrections
-from storykeeper.facts.spotting.preferences import is_preference, preference
+from storykeeper.facts.spotting.preferences import preference, wishes
 from storykeeper.facts.spotting.remarks import Remark, Voice
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting
@@ -26,10 +26,15 @@ def _remarks(text: str) -> Iterator[Remark]:
             yield remark
 
 
-def _proposals(remark: Remark, setting: Setting, message: str) -> Iterator[Proposal]:
-    written, trimmed = remark.aside.written, remark.language.grammar.trimmed
-    wishes = [sentence for sentence in remark.sentences if is_preference(sentence, remark, setting)]
-    for wish in wishes:
-        yield preference(trimmed(wish), written, remark.reach.scope, setting)
-    rest = [sentence for sentence in remark.sentences if sentence not in wishes]
-    yield from corrections(remark, rest, setting, message[:MAX_READ].partition(written)[0])
+def _proposals(remark: Remark, setting: Setting, message: str) -> list[Proposal]:
+    if remark.has(remark.language.facts.retracts):
+        return []
+    written, wished = remark.aside.written, list(wishes(remark, setting))
+    taken = {sentence for wish in wished for sentence in wish.sentences}
+    rest = [sentence for sentence in remark.sentences if sentence not in taken]
+    facts = corrections(remark, rest, setting, message[:MAX_READ].partition(written)[0])
+    # Beside a wish, "I'm dyslexic" is the real person's reason for it.
+    facts = [fact for fact in facts if not wished or fact.wrong or fact.subject_id != setting.chat.user_id]
+    # Beside a correction, "stop changing it" only drives the point home.
+    texts = [remark.language.grammar.trimmed(wish.text) for wish in wished if wish.style or not facts]
+    return [*(preference(text, written, remark.reach.scope, setting) for text in texts), *facts]

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 _LETTER = r"[\w\u0900-\u0963]"
 START, END = f"(?<!{_LETTER})", f"(?!{_LETTER})"
 WORD = r"[\w\u0900-\u0963'-]+"
+EMOJI = "[\U0001f300-\U0001faff\u2764]"
 
 
 def any_of(phrases: str) -> str:

@@ -1,4 +1,4 @@
-"""Who "she" is. A pronoun is resolved from the last messages, and if they leave a choice the user is asked."""
+"""Who "she" is. A pronoun is resolved from the last messages. If they leave a choice, the user is asked."""
 
 import re
 
@@ -38,11 +38,13 @@ def pronoun_in(text: str) -> str | None:
 def owner_of(thing: str, setting: Setting) -> Member | None:
     """Whose "the cat" is, if the story has just called it someone's."""
     line = setting.line_with(thing)
-    for member in setting.chat.members if line else ():
-        owned = rf"{re.escape(member.name)}(?:{_POSSESSIVE}) (?:\w+ )?{re.escape(thing)}"
-        if line and re.search(owned, line.text, re.IGNORECASE):
-            return member
-    return None
+    if not line or not thing.islower():
+        return None
+    owned = rf"(?:(\w+)(?:{_POSSESSIVE})|\b(?:his|her)) (?:\w+ )?{re.escape(thing)}\b"
+    if not (found := re.search(owned, line.text)):
+        return None
+    owners = [setting.member(found[1])] if found[1] else setting.named_in(line.text)
+    return owners[0] if len(owners) == 1 else None
 
 
 def _last_message(setting: Setting) -> Line | None:

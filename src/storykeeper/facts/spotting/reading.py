@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import filterfalse, takewhile
 
 from storykeeper.facts import attributes
 from storykeeper.facts.spotting.language import Language, Names
-from storykeeper.facts.spotting.statements import IT, ME, THEY, THIRD_PERSON, UNSAID, YOU, Statement
+from storykeeper.facts.spotting.statements import IT, PERSONAL, THEY, THIRD_PERSON, UNSAID, Statement
 from storykeeper.story.facts import NOTE
+from storykeeper.story.words import terms
 
 
 def statements(sentences: Iterable[str], language: Language, names: Names) -> list[Statement]:
     said: list[Statement] = []
     for statement in _clause_by_clause(sentences, language, names):
         said.append(_following(said[-1], statement) if said else statement)
+    # A denial that is answered lives on as the answer's wrong value.
     for place in range(len(said)):
         if said[place].denial and (other := _answer_to(place, said)) is not None:
             said[other] = _contrasted(said[other], said[place])
@@ -21,17 +24,20 @@ def statements(sentences: Iterable[str], language: Language, names: Names) -> li
 
 
 def _clause_by_clause(sentences: Iterable[str], language: Language, names: Names) -> Iterator[Statement]:
+    """What is asserted. A word of doubt takes the rest of its sentence with it."""
     grammar, cues = language.grammar, language.facts
     for sentence in sentences:
         change = bool(cues.changes.search(sentence))
-        clauses = grammar.clauses(sentence)
-        for place, clause in enumerate(clauses):
-            # A doubt or a question governs the rest of its sentence, and a question mark its last clause.
-            asked = sentence.endswith("?") and place == len(clauses) - 1 and not cues.insists.search(clause)
-            if asked or cues.asks.search(clause) or cues.unasserted.search(clause):
-                break
+        clauses = list(
+            takewhile(lambda clause: not cues.unasserted.search(clause), grammar.clauses(sentence))
+        )
+        # A question mark belongs to the last clause. "Um, she's a vegan?" has one, but asks nothing.
+        if clauses and clauses[-1].endswith("?") and not cues.objects.search(sentence):
+            clauses.pop()
+        for clause in filterfalse(cues.asks.search, clauses):
             for statement in grammar.read(grammar.trimmed(clause), names):
-                yield replace(statement, change=statement.change or change)
+                if terms(statement.value):
+                    yield replace(statement, change=statement.change or change)
 
 
 def _following(earlier: Statement, later: Statement) -> Statement:
@@ -52,34 +58,38 @@ def _answer_to(place: int, said: list[Statement]) -> int | None:
     """Which statement gives the right value for a denied one."""
     denial = said[place]
     # A bare "not blue" rejects what stands before it; "they aren't blue" awaits what follows.
-    before, after = [*range(place)][::-1][:2], [*range(place + 1, len(said))][:3]
-    nearby = [
-        at
-        for at in (before + after if denial.fragment else after + before)
-        if not (said[at].denial or said[at].wrong) and _may_be_the_same(denial.subject, said[at].subject)
-    ]
-    alike = [at for at in nearby if said[at].attribute == denial.attribute != NOTE and not said[at].fragment]
+    before, after = [*range(place)[::-1][:2]], [*range(place + 1, len(said))[:3]]
+    nearby = [at for at in (before + after if denial.fragment else after + before) if _fits(said[at], denial)]
     whole = [at for at in nearby if not said[at].fragment]
+    alike = [at for at in whole if said[at].attribute == denial.attribute != NOTE]
+    onward = [at for at in whole if at > place or not denial.habitual]
     pieces = [at for at in nearby if at == place + 1 or (at == place - 1 and denial.fragment)]
-    return next(iter(alike + whole + pieces), None)
+    return next(iter(alike + onward + pieces), None)
+
+
+def _fits(right: Statement, denial: Statement) -> bool:
+    """A deed can stand in for a deed ("he doesn't smoke, he vapes"), but not for a trait."""
+    deed_for_trait = right.narrated and right.attribute == NOTE != denial.attribute
+    taken = right.denial or bool(right.wrong)
+    return not (taken or deed_for_trait) and _may_be_the_same(denial.subject, right.subject)
 
 
 def _may_be_the_same(one: str, other: str) -> bool:
     if one == other or UNSAID in (one, other):
         return True
-    return bool({one, other} & {*THIRD_PERSON, IT}) and not {one, other} & {ME, YOU}
+    return bool({one, other} & {*THIRD_PERSON, IT}) and not {one, other} & {*PERSONAL}
 
 
 def _contrasted(right: Statement, denial: Statement) -> Statement:
     attribute = right.attribute
     if attribute == NOTE and not denial.fragment:
         attribute = denial.attribute
-    wrong = denial.wrong
+    wrong, vague = denial.wrong, right.subject in (UNSAID, IT, *THIRD_PERSON)
     for name in (*attributes.names_of(attribute), "one", "ones"):
         wrong = wrong.removesuffix(f" {name}")
     return replace(
         right,
-        subject=denial.subject if right.subject in (UNSAID, IT, *THIRD_PERSON) and denial.subject else right.subject,
+        subject=denial.subject if vague and denial.subject else right.subject,
         attribute=attribute,
         wrong=wrong,
         habitual=right.habitual or denial.habitual,

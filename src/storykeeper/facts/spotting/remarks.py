@@ -11,7 +11,7 @@ from storykeeper.facts.spotting.languages import language_of
 from storykeeper.facts.spotting.scopes import Reach, reach
 
 _LONGEST_SENTENCE = 400
-_LONGEST_OUTBURST = 200  # bare text that runs on for longer is a piece of the story
+_LONGEST_OUTBURST = 200
 _SENTENCE_END = re.compile(r"(?<=[.!?।？。])(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b(?:St|Ms|Lt)\.)(?<!\.\.) ")
 
 
@@ -19,7 +19,7 @@ class Voice(IntEnum):
     """How surely the user is speaking as themselves. The value is its weight as evidence."""
 
     IN_STORY = 0
-    UNMARKED = 2  # a short message with no narration around it
+    UNMARKED = 2  # a short message with no narration in it, or narration with a sign of the user
     LIKELY = 3
     CERTAIN = 4
 
@@ -55,12 +55,22 @@ class Remark:
     @cached_property
     def voice(self) -> Voice:
         aside, cues = self.aside, self.language.facts
-        if aside.kind == "marked" or self.reach.named or self.has(cues.about_the_writing):
+        if aside.kind == "marked" or (aside.kind == "bracketed" and aside.alone):
             return Voice.CERTAIN
+        about_the_writing = self.reach.named or self.has(cues.about_the_writing)
+        gives_itself_away = about_the_writing or self.reach.onward or self.has(cues.chatty)
         if aside.kind == "bracketed":
-            return Voice.CERTAIN if aside.alone or self.has(cues.chatty) else Voice.LIKELY
+            return Voice.CERTAIN if gives_itself_away else Voice.LIKELY
+        if not gives_itself_away:
+            return (
+                Voice.UNMARKED if self._is_an_outburst() and not self.has(cues.narrates) else Voice.IN_STORY
+            )
         if self.has(cues.narrates):
-            return Voice.IN_STORY
-        if self.has(cues.chatty):
-            return Voice.LIKELY
-        return Voice.UNMARKED if aside.alone and len(aside.text) <= _LONGEST_OUTBURST else Voice.IN_STORY
+            return Voice.UNMARKED
+        return Voice.CERTAIN if about_the_writing else Voice.LIKELY
+
+    def _is_an_outburst(self) -> bool:
+        """Whether it is all of a message, and too brief to be a turn in the story."""
+        if not self.aside.alone or len(self.text) > _LONGEST_OUTBURST:
+            return False
+        return len(self.sentences) <= 2 or self.has(self.language.facts.objects)

@@ -8,7 +8,8 @@ HE, SHE, THEY, IT, ME, YOU = "he", "she", "they", "it", "I", "you"
 MY_CHARACTER = "my character"  # unlike ME, never the real person
 UNSAID = ""
 THIRD_PERSON = (HE, SHE, THEY)
-PRONOUNS = (*THIRD_PERSON, IT, ME, YOU, MY_CHARACTER, UNSAID)
+PERSONAL = (ME, YOU)  # as likely the real person, or a character speaking without quotation marks
+PRONOUNS = (*THIRD_PERSON, *PERSONAL, IT, MY_CHARACTER, UNSAID)
 
 RELATION_TO_ME = "relation to me"
 
@@ -20,7 +21,7 @@ class Statement:
     value: str
     wrong: str = ""
     change: bool = False
-    past: bool = False  # told in the past tense, as narration often is
+    narrated: bool = False  # tells of the past or of an action, as the story itself does
     habitual: bool = False  # says what someone is, has or tends to do, and not what they are doing
     denial: bool = False  # says only what is not so
     fragment: bool = False  # has no verb, so it means something only beside a denial

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from storykeeper.facts.attributes import implied_by
 from storykeeper.facts.spotting.asides import MAX_READ
 from storykeeper.facts.spotting.language import Names
 from storykeeper.facts.spotting.statements import Proposal
@@ -64,6 +65,15 @@ class Setting:
 
     def is_new(self, phrase: str) -> bool:
         return not self._terms.issuperset(terms(phrase))
+
+    @cached_property
+    def kinds_said(self) -> set[str]:
+        """The attributes that have just been given a value for anyone, such as an age or an occupation."""
+        return {implied_by(word) for line in self.lines for word in words(line.text)}
+
+    @property
+    def ends_in_a_question(self) -> bool:
+        return bool(self.recent) and self.recent[-1].text.rstrip(' "”*').endswith("?")
 
     def line_with(self, phrase: str) -> Line | None:
         wanted = set(terms(phrase))

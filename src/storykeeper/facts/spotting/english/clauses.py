@@ -33,18 +33,20 @@ _CONTRACTIONS = [
 
 _INTERJECTIONS = """
     nope, nah, wait, u+m+, u+h+, e+r+m*, ugh, hm+, hey, oh, ah, oops, whoops, whoa, ok, okay, yeah, yes, yep,
-    well, psst, ahem, sorry, dude, bro, omg, hold (on|up), hang on, my bad
+    well, psst, ahem, sorry, dude, bro, omg, wtf, bruh, excuse me, hold (on|up), hang on, my bad
 """
 _ASIDES = """
     btw, fyi, iirc, afaik, tbh, lol, lmao, haha+, ffs, smh, pls, plz, please, thanks, thx, ty, actually,
     again, remember, by the way, for the record, now, though, tho
 """
 _LINKS = "so, and, but, also, just, anyway, because, since, then, plus"
-_OPENING = pattern(
-    rf"(?:\W|(?:{any_of(_INTERJECTIONS)}|{any_of(_ASIDES)}|{any_of(_LINKS)}){END}"
-    r"|no+(?=\W*$|[,.!]| (?:no+|wait|he|she|his|her|my|the|i|it|its|they)\b| (?-i:[A-Z])))+"
-)
-_CLOSING = any_of("ok, okay, too, instead, here, any ?more, dude, you know, these days, all along, as well")
+# Not the "no" of "no emojis".
+_NO = r"no+(?=\W*$|[,.!]| (?:no+|wait|he|she|his|her|my|the|i|it|its|they)\b| (?-i:[A-Z]))"
+_OPENING = pattern(rf"(?:\W|{_NO}|(?:{any_of(_INTERJECTIONS)}|{any_of(_ASIDES)}|{any_of(_LINKS)}){END})+")
+_CLOSING = any_of("""
+    ok, okay, too, instead, here, last time, before, earlier, any ?more, dude, you know, these days,
+    all along, as well
+""")
 _LAST_WORD = pattern(rf" (?:{any_of(_ASIDES)}|{_CLOSING})$")
 
 _SUBJECT = any_of("he, she, they, i, it, his, her, their, my, you, your, we")
@@ -55,18 +57,20 @@ _REPORTS = any_of("""
     heads up, correction, thing, retcon, canon
 """)
 _AUXILIARY = any_of("is, are, am, was, were, do, does, did, has, have, should, must, will, can, would")
-_JOINT = "\n"
+_LINKS_A_CLAUSE = any_of(f"""
+    but, because, cause, which, rather than, instead of, where did, (so|since) {_SUBJECT},
+    (as|like) (i|we|you), and (?!i are)({_SUBJECT}|{_AUXILIARY}|not|always|never|now),
+    and (?-i:[A-Z])\\w+('s| is| has)
+""")
+_EMBEDS = any_of("that, how, when, where, while, until, if, whether, like, out, once, after, before")
+_BELONGS_TO_NOT = f"(?:{_AUXILIARY}|actually|definitely|also|and|but|rather|please)"
+# Where one clause ends. Each pattern's group is the word before the joint, which stays.
 _JOINTS = [
-    (pattern(before), after)
-    for before, after in {
-        r"[;:()—–…]|,(?!\d{3})| -+>? |\.{2,}|(?<=\w)- ": _JOINT,
-        rf" (?=(?:but|because|cause|which|rather than|instead of|where did|(?:so|since|as|like) {_SUBJECT})\b)": _JOINT,
-        rf" (?=and (?:{_SUBJECT}|{_AUXILIARY}|not|always|never|now)\b)": _JOINT,
-        rf"\b({_REPORTS})(?: that)? (?=(?:{_SUBJECT}|the|(?-i:[A-Z])\w+)(?: \w|'s))": rf"\1{_JOINT}",
-        r"(?<=\w) (?=(?:he|she|they|it) (?:is|are|has)\b)(?<!\bthat )(?<!\bhow )": _JOINT,
-        # "Not" starts a clause of its own unless it belongs to a verb.
-        rf"\b(?!(?:{_AUXILIARY}|actually|definitely|also|and|but|rather|please) )([\w'-]+) (?=not\b)": rf"\1{_JOINT}",
-    }.items()
+    pattern(r"()(?:[;:()—–…]|,(?!\d{3})| -{1,3}>? |\.{2,}|(?<=\w)- )"),
+    pattern(rf"() (?={_LINKS_A_CLAUSE}\b)"),
+    pattern(rf"\b({_REPORTS})(?: that)? (?=(?:{_SUBJECT}|the|(?-i:[A-Z])\w+)(?: \w|'s))"),
+    pattern(rf"\b(?!{_EMBEDS} )(\w+) (?=(?:he|she|they|it) (?:is|are|has)\b)"),
+    pattern(rf"\b(?!{_BELONGS_TO_NOT} )(\w+) (?=not\b)"),
 ]
 
 
@@ -78,9 +82,9 @@ def respelled(text: str) -> str:
 
 
 def split(sentence: str) -> list[str]:
-    for joint, marked in _JOINTS:
-        sentence = joint.sub(marked, sentence)
-    return [clause.strip() for clause in sentence.split(_JOINT) if re.search(r"\w", clause)]
+    for joint in _JOINTS:
+        sentence = joint.sub("\\1\n", sentence)
+    return [clause.strip() for clause in sentence.splitlines() if re.search(r"\w", clause)]
 
 
 def trimmed(clause: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.phrases import WORD, any_of, literally, pattern
-from storykeeper.facts.spotting.statements import RELATION_TO_ME, Statement
+from storykeeper.facts.spotting.statements import ME, RELATION_TO_ME, Statement
 from storykeeper.story.facts import NOTE
 
 _ADVERB = any_of("""
@@ -24,8 +24,9 @@ _DOES_NOT = any_of("(does|do|did)( not|n'?t), can'?t, can ?not, won'?t, never, n
 # Verbs for how someone is, rather than for what they are doing.
 _HABITS = any_of("""
     (wear|play|speak|own|drink|eat|smoke|use|ride|work|wield|fight|write|hate|love|like|prefer|fear|run|rule)s?,
-    (live|drive|serve|worship|belong|sleep|sing|keep|need|lead|walk)s?, carr(y|ies), stud(y|ies), teach(es)?,
-    (dislike|despise|loathe|adore)s?, has, have, can, died, lost, married, quit, retired, graduated, went to
+    (live|drive|serve|worship|belong|sleep|sing|lead)s?, carr(y|ies), stud(y|ies), teach(es)?,
+    (dislike|despise|loathe|adore)s?, has, have, can, died, lost, married, quit, retired, graduated, went to,
+    used to
 """)
 VERB = f"(?:{BE}|{_ADVERBS}(?:{_DOES_NOT}|{_HABITS}|{literally(vocabulary.VERBS)}))"
 
@@ -38,18 +39,22 @@ _RESTYLING = pattern(
     rf"{_ADVERBS}(?:has |have )?(?:cuts?|dye[sd]|shave[sd]|chopped|bleached|grew) (?:his|her|their|my) "
     r"(?P<part>hair|beard) (?P<value>.+)"
 )
-_TELLING = pattern(rf"{_ADVERBS}(?P<verb>{literally(vocabulary.VERBS)})(?: (?:in|on|at))? (?P<value>.+)")
+_TELLING = pattern(
+    rf"(?:has )?{_ADVERBS}(?P<verb>{literally(vocabulary.VERBS)})(?: (?:in|on|at))? (?P<value>.+)"
+)
 _HABITUAL = pattern(rf"{_ADVERBS}{_HABITS}\b|always ")
-_ACTING = pattern(rf"{_ADVERBS}(?:\w+(?:s|ed)|took|went|met|left|won|got|gave|broke|sold|had|should|must)\b")
+_ACTING = pattern(rf"{_ADVERBS}(?:\w+(?:s|ed)|took|went|met|left|won|got|gave|broke|sold|had)\b")
 _PAST = pattern(r"(?:was|were|did|had|\w+ed)\b(?! (?:always|supposed|meant|born|raised))")
 
 _DETERMINER = any_of("an?, the, his, her, their, my, some, from, named, called")
 _LEADING = pattern(rf"^(?:(?:in|on|at) )?(?:{_DETERMINER} )*")
-_NOUN_PHRASE = pattern(r"(?:an?|the) ")
+# "A falconer", "in the south" and "Orsk" say what or where something is; "livid" only how it is just now.
+_DEFINING = pattern(r"(?:an?|the|in|on|at|under|near|made|missing) |\d|(?-i:[A-Z][a-z])|\w+er than ")
 _NAMED = pattern(r"(?:named|called) (?P<name>.+)")
 _SOMEONES = pattern(rf"(?:(?P<mine>my)|(?P<whose>{WORD}(?: {WORD})?)'s) (?P<what>.+)")
 _COLOURED = pattern(r"(?:an? |natural )*(?:(blonde?|brunette|redhead|ginger|bald)|(\w+)[ -](hair|eye)e?d)")
 _WORN = pattern(rf"in (?:an? |his |her )?((?:.+ )?{literally(vocabulary.GARMENTS)}s?)")
+_BETWEEN_TWO = ("relation", "marital status")
 
 
 def bare(phrase: str) -> str:
@@ -73,8 +78,7 @@ def read(subject: str, predicate: str) -> list[Statement]:
         return told
     if _HABITUAL.match(predicate):
         return [Statement(subject, NOTE, predicate, habitual=True)]
-    past = bool(_PAST.match(predicate))
-    return [Statement(subject, NOTE, predicate, past=past)] if _ACTING.match(predicate) else []
+    return [Statement(subject, NOTE, predicate, narrated=True)] if _ACTING.match(predicate) else []
 
 
 def of_attribute(owner: str, thing: str, predicate: str) -> list[Statement]:
@@ -86,8 +90,14 @@ def of_attribute(owner: str, thing: str, predicate: str) -> list[Statement]:
         value, attribute = named["name"], attributes.canonical(f"{thing}'s name")
     # "On her wrist" needs all of its words.
     value = value if attribute in vocabulary.MANY else bare(value)
-    habitual = bool(_NOUN_PHRASE.match(being["value"]) or attributes.facets(value))
-    return [_qualified(Statement(owner, attribute, value, habitual=habitual), being)]
+    return [_qualified(Statement(owner, attribute, value, habitual=_defines(being["value"])), being)]
+
+
+def related(subject: str, other: str, predicate: str) -> list[Statement]:
+    """What "are cousins" says of the first of two people."""
+    attribute = RELATION_TO_ME if other == ME else f"relation to {other}"
+    said = read(subject, predicate)
+    return [replace(each, attribute=attribute) for each in said if each.attribute in _BETWEEN_TWO]
 
 
 def features(subject: str, listed: str) -> list[Statement]:
@@ -97,15 +107,17 @@ def features(subject: str, listed: str) -> list[Statement]:
 
 
 def _feature(subject: str, phrase: str) -> Statement | None:
+    thing, _, name = phrase.replace(" called ", " named ").partition(" named ")
+    many = [named for word in thing.split()[:3] if (named := attributes.canonical(word)) in vocabulary.MANY]
+    if many:
+        return Statement(subject, many[0], name or phrase)
+    if name:
+        return Statement(subject, attributes.canonical(f"{thing}'s name"), name)
     described, _, last = phrase.rpartition(" ")
     coloured = " " not in described and "colour" in attributes.facets(described)
     if described and (attributes.canonical(last) in vocabulary.SINGLE or coloured):
         return Statement(subject, attributes.canonical(last), described, habitual=True)
-    thing, _, name = re.sub(" called ", " named ", phrase).partition(" named ")
-    if name and attributes.canonical(thing) not in vocabulary.MANY:
-        return Statement(subject, attributes.canonical(f"{thing}'s name"), name)
-    many = [named for word in phrase.split()[:3] if (named := attributes.canonical(word)) in vocabulary.MANY]
-    return Statement(subject, many[0], name or phrase) if many else None
+    return None
 
 
 def _told(subject: str, predicate: str) -> list[Statement]:
@@ -128,14 +140,17 @@ def _described(subject: str, value: str) -> Statement:
         attribute = RELATION_TO_ME if someones["mine"] else f"relation to {someones['whose']}"
         return Statement(subject, attribute, someones["what"])
     if attribute == NOTE:
-        habitual = bool(_NOUN_PHRASE.match(value) or attributes.facets(value))
-        return Statement(subject, NOTE, value, habitual=habitual)
+        return Statement(subject, NOTE, value, habitual=_defines(value))
     return Statement(subject, attribute, value if attribute == "relation" else bare(value))
+
+
+def _defines(value: str) -> bool:
+    return bool(_DEFINING.match(value) or attributes.facets(value))
 
 
 def _qualified(statement: Statement, being: re.Match[str]) -> Statement:
     """A statement with the tense and the "not" of its verb."""
-    statement = replace(statement, past=bool(_PAST.match(being[0])))
+    statement = replace(statement, narrated=bool(_PAST.match(being[0])))
     if being["not"] or "never" in being["verb"].lower():
         return replace(statement, value=f"not {statement.value}", wrong=bare(statement.value), denial=True)
     return statement

@@ -36,12 +36,20 @@ _OPENING = pattern(rf"(?:[\s,.!।]|(?:{_FILLER}|नहीं){END})+")
 _LAST_WORD = pattern(rf" {any_of('यार, ना, न, जी, प्लीज़, अब, वैसे, btw')}$")
 _MID_FILLER = pattern(rf" {any_of('असल में, दरअसल, तो, अब, हमेशा से')}(?= )")
 _TAG = pattern(rf"[ ,]+{any_of('याद है( ना?)?, ठीक है, समझे')}\?{{1,9}}")
+_AFTER_A_VERB = "(?:{})".format("|".join(f"(?<= {verb})" for verb in ("है", "हैं", "बताऊँ", "बताऊं", "कहूँ", "बोलूँ")))
 # A clause ends at its "is", and at a "not" that no verb follows.
-_JOINT = pattern(rf"[,;:—()]| - | बल्कि | कि (?<!न कि )|(?<= नहीं) (?!{_IS}{END}|\S+त[ाीे]{END})|(?<= है) |(?<= हैं) ")
+_JOINT = pattern(
+    rf"[,;:—()]| - | बल्कि | कि (?<!न कि )|(?<= नहीं) (?!{_IS}{END}|\S+त[ाीे]{END})|{_AFTER_A_VERB} "
+)
 _DENIAL = pattern(rf"(?:न|ना) कि (?P<rather>.+)|(?P<what>.+?)(?: {_IS})? नहीं(?P<verb>(?: \S+){{0,3}})")
 _ENDS_IN_IS = pattern(rf" {_IS}$")
+_PRESENT = pattern(rf" {any_of('है, हैं, हूँ, हो, चाहिए')}$|नहीं")
 _HABITUAL = pattern(rf"\S+त[ाीे](?: {_IS})?$|^एक |पास |पसंद|नफ़?रत")
 _THING = rf"(?P<thing>(?:(?:पसंदीदा|असली|पूरा|छोट[ाीे]|बड़[ाीे]) )?\S+(?: {_OF} (?:रंग|नाम))?)"
+# A place or a thing, unless the first word belongs to what follows it, as a value or an object does.
+_BOUND = rf"(?:में|पर|से|{_OF}|साल|रंग|नहीं|\S+त[ाीे])"
+_THING_IS = pattern(rf"(?P<thing>\S+) (?!{_BOUND} )(?P<rest>\S+ .*{_IS}|एक .+)")
+_COUNT = any_of("एक, दो, तीन, चार, पाँच, कोई, सिर्फ़")
 
 
 def respelled(text: str) -> str:
@@ -76,19 +84,21 @@ def _opening(clause: str, names: Names) -> tuple[str, str, str]:
     """A clause's subject, the attribute that it names, and the rest."""
     who = literally([*names, *_PRONOUNS])
     owner = rf"(?:(?P<who>{who}|\S+) {_OF}|(?P<pronoun>{literally(_OWNERS)})(?! किरदार| कैरेक्टर))"
-    owned = re.fullmatch(rf"{owner} (?!पास ){_THING} (?!{_IS}$|नहीं$)(?P<rest>.+)", clause)
+    owned = re.fullmatch(rf"{owner} (?!पास |{_COUNT} ){_THING} (?!{_IS}$|नहीं$)(?P<rest>.+)", clause)
     if owned:
         subject = _OWNERS.get(owned["pronoun"]) or _PRONOUNS.get(owned["who"]) or owned["who"]
         thing, named, _ = owned["thing"].partition(" का नाम")
         return subject, attributes.canonical(f"{thing}'s name" if named else thing), owned["rest"]
-    if plain := re.fullmatch(rf"(?P<who>{who})(?: (?:ने|को|जी|के(?= पास)))? (?P<rest>.+)", clause):
+    if plain := re.fullmatch(rf"(?P<who>{who})(?: (?:ने|को|जी|{_OF}))? (?P<rest>.+)", clause):
         subject = _PRONOUNS.get(plain["who"], plain["who"])
         gendered = {"ता है": HE, "ती है": SHE}.get(clause[-5:], THEY)
         return gendered if subject == THEY else subject, NOTE, plain["rest"]
-    # A place or a thing, if enough follows for the first word not to be the value itself.
-    if thing_is := re.fullmatch(rf"(\S+) (?!(?:में|पर|से|{_OF}|साल|रंग) )(\S+ .*{_IS}|एक .+)", clause):
-        return (UNSAID, NOTE, clause) if "नहीं" in thing_is[2].split()[:1] else (thing_is[1], NOTE, thing_is[2])
-    return UNSAID, NOTE, clause
+    if not (thing_is := _THING_IS.fullmatch(clause)):
+        return UNSAID, NOTE, clause
+    attribute = attributes.canonical(thing_is["thing"])
+    if attribute in vocabulary.LOOKS:
+        return THEY, attribute, thing_is["rest"]
+    return thing_is["thing"], NOTE, thing_is["rest"]
 
 
 def _statement(subject: str, attribute: str, rest: str) -> Statement:
@@ -98,7 +108,7 @@ def _statement(subject: str, attribute: str, rest: str) -> Statement:
         subject,
         attribute,
         value,
-        past=rest.endswith((" था", " थी", " थे")),
+        narrated=" " in rest and not _PRESENT.search(rest),
         habitual=bool(_HABITUAL.search(rest)),
         fragment=subject == UNSAID,
     )

@@ -1,0 +1,339 @@
+"""What is taken for a correction or a preference, by the patterns, by commands and by a helper."""
+
+import json
+import time
+
+import pytest
+
+import storykeeper
+
+BLUE_EYES = "Mira's blue eyes follow the gulls."
+NOTHING_MUCH = "Mira coils a rope."
+
+
+def saved(chat):
+    return [fact.text for fact in chat.facts.current()]
+
+
+def said(chat, story, remark):
+    chat.add("Mira", story)
+    chat.add("Asha", remark)
+    return chat.facts.current()
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "(OOC: Mira's eyes are grey, not blue)",
+        "((her eyes aren't blue, they're grey))",
+        "[[grey eyes, not blue]]",
+        "grey, not blue",
+        "um shes got grey eyes",
+        "miras eyes arent blue. her eyes are grey btw",
+        "you keep writing blue but her eye colour is grey",
+        "ooc: please change her eye color to grey",
+        "((could you make her eyes grey))",
+        '*I lean on the rail.* "Nice view." // her eyes are grey',
+        "I lean on the rail. (Her eyes are grey, by the way.) The wind picks up.",
+        "Her eyes are supposed to be grey.",
+    ],
+)
+def test_one_correction_is_understood_however_it_is_typed(solo, remark):
+    said(solo, BLUE_EYES, remark)
+    assert saved(solo) == ["Mira's eyes: grey"]
+
+
+@pytest.mark.parametrize(
+    ("story", "remark", "fact"),
+    [
+        ("Mira, ever the nurse, frowns.", "shes a pilot not a nurse", "Mira's occupation: pilot"),
+        (
+            "Mira, ever the nurse, frowns.",
+            "(she isn't a nurse, she's a falconer)",
+            "Mira's occupation: falconer",
+        ),
+        ('"I am forty," Mira says.', "no wait, she's 29", "Mira's age: 29"),
+        ("Mira's ferret Pip yawns.", "(the ferret is called Biscotti)", "Mira's ferret's name: Biscotti"),
+        ("Mira signs as Mira Holt.", "it's Hault, not Holt", "Mira's surname: Hault"),
+        ("Mira wades into the surf.", "ooc: Mira can't swim", "Mira: can't swim"),
+        ("Mira tunes her harp.", "((she doesn't play the harp, she plays the oboe))", "Mira: plays the oboe"),
+        ("Mira greets you as a stranger.", "(btw she is my aunt)", "Mira's relation to Asha: aunt"),
+        ('"You are a soldier," Mira says.', "((im a cook, not a soldier))", "Asha's occupation: cook"),
+        (NOTHING_MUCH, "[ooc: my character has red hair]", "Asha's hair: red"),
+        ("Mira points to Oakmere, a busy city.", "((Oakmere is a hamlet))", "Oakmere: a hamlet"),
+        (
+            "Mira lifts the tin lantern.",
+            "(the lantern is made of brass, not tin)",
+            "lantern's material: brass",
+        ),
+        ("मीरा की काली आँखें चमकती हैं।", "(ooc: उसकी आँखें काली नहीं, हरी हैं)", "Mira's eyes: हरी"),
+        ("वो डॉक्टर है।", "((वो पायलट है, डॉक्टर नहीं))", "Mira's occupation: पायलट"),
+        ("वो पटना लौटती है।", "ooc: वो पटना में नहीं, पुणे में रहती है", "Mira's home: पुणे"),
+        ("तुम बीस की हो।", "(मेरी उम्र तीस है, बीस नहीं)", "Asha's age: तीस"),
+    ],
+)
+def test_people_places_and_things_can_be_corrected(solo, story, remark, fact):
+    said(solo, story, remark)
+    assert saved(solo) == [fact]
+
+
+def test_the_rejected_value_is_kept_and_the_explanation_is_not(solo):
+    [fact] = said(solo, BLUE_EYES, "(ooc: her eyes are grey, not blue, she gets them from her father)")
+    assert (fact.value, fact.wrong, fact.change) == ("grey", "blue", False)
+
+
+def test_a_change_is_told_from_a_fix(solo):
+    [fact] = said(solo, "Mira, ever the nurse, frowns.", "(she's no longer a nurse, she's a florist now)")
+    assert (fact.value, fact.change) == ("florist", True)
+
+
+@pytest.mark.parametrize(
+    ("remark", "scope"),
+    [
+        ("(she has white hair)", "story"),
+        ("in this AU Mira has white hair", "story"),
+        ("((she has white hair, but only in this story, not in every story))", "story"),
+        ("(just for this scene she has white hair)", "scene"),
+        ("(she has white hair, only for the wedding)", "scene"),
+        ("ooc: until this arc ends she has white hair", "arc"),
+        ("(from now on she has white hair)", "character"),
+        ("Mira has white hair, in this and every other chat", "character"),
+        ("((she has white hair, not just in this story))", "character"),
+        ("(इस सीन में उसके बाल सफ़ेद हैं)", "scene"),
+        ("(हर कहानी में उसके बाल सफ़ेद हैं)", "character"),
+    ],
+)
+def test_the_wording_sets_the_scope(solo, remark, scope):
+    [fact] = said(solo, NOTHING_MUCH, remark)
+    assert (fact.attribute, fact.scope) == ("hair", scope)
+
+
+@pytest.mark.parametrize(
+    ("remark", "subject", "kept", "scope"),
+    [
+        ("keep replies to two paragraphs please", "", "two paragraphs", "story"),
+        ("((stop narrating my actions, in all my chats))", "", "my actions", "everywhere"),
+        ("could you use the past tense?", "", "past tense", "story"),
+        ("(ooc: the word smirk is in every reply. drop it)", "", "smirk", "story"),
+        ("[I'd like more banter in this campaign]", "", "banter", "story"),
+        ("ooc: Mira should never swear, whatever the story", "Mira", "never swear", "character"),
+        ("(जवाब छोटे रखा करो)", "", "छोटे", "story"),
+        ("किसी भी चैट में इमोजी मत डालो", "", "इमोजी मत", "everywhere"),
+    ],
+)
+def test_a_wish_about_the_writing_is_a_preference(solo, remark, subject, kept, scope):
+    [wish] = said(solo, NOTHING_MUCH, remark)
+    assert (wish.kind, wish.subject, wish.scope) == ("preference", subject, scope)
+    assert kept in wish.value
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        '"Your eyes are grey, not blue," I tell her.',
+        "*Her eyes are grey, not blue, I realise.*",
+        "Her eyes are cold, not kind.",
+        "Her eyes are red from crying.",
+        "I'm a fisher, not a gull. Leave me be.",
+        "no, we take the other boat *tugs her sleeve*",
+        "From now on you row and I steer.",
+        "Keep it short, please.",
+        "I pass her the flask (not that she needs it) and sit down.",
+        "(ooc: are her eyes grey?)",
+        "((what if her eyes were grey))",
+        "((her eyes are grey. jk))",
+        "((her accent is so cute))",
+        "((she's an angel 😭))",
+        "((she is going to push me overboard))",
+        "ooc: my brother is a pilot irl, he'd like this",
+        "(ooc: I'm a teacher, so mornings are slow)",
+        "ooc: make the next reply longer",
+        "((have her drop the anchor))",
+        "((I love the dialogue in this story, keep it up))",
+        "ooc: do you like writing in the present tense?",
+        "“मेरी आँखें हरी हैं, नीली नहीं,” मैं कहती हूँ।",
+        "((काश उसकी आँखें हरी होतीं))",
+        "ooc: क्या उसकी आँखें हरी हैं?",
+    ],
+)
+def test_story_questions_praise_and_real_life_save_nothing(solo, remark):
+    assert said(solo, BLUE_EYES, remark) == []
+    assert solo.facts.questions() == []
+
+
+def test_a_reply_never_creates_a_fact(solo):
+    solo.add("Mira", "(OOC: my eyes are grey, not blue)")
+    assert saved(solo) == []
+
+
+def test_a_pronoun_means_whoever_the_mistake_was_about(group):
+    group.add("Mira", BLUE_EYES)
+    group.add("Kaito", "Kaito bails water.")
+    group.add("Asha", "(her eyes are grey, not blue)")
+    assert saved(group) == ["Mira's eyes: grey"]
+
+
+def test_an_unclear_pronoun_saves_nothing_until_a_plain_reply_settles_it(group):
+    said(group, "Mira and Kaito, both sailors, shrug.", "((she's a smuggler, not a sailor))")
+    assert saved(group) == []
+    assert [question.kind for question in group.facts.questions()] == ["subject"]
+    group.add("Asha", "I meant Mira")
+    assert saved(group) == ["Mira's occupation: smuggler"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "scope"),
+    [("yes", "character"), ("every story", "character"), ("हाँ", "character"), ("no", "story")],
+)
+def test_a_plain_reply_answers_the_question_of_scope(solo, answer, scope):
+    said(solo, BLUE_EYES, "(her eyes are grey)")
+    solo.add("Asha", answer)
+    assert [fact.scope for fact in solo.facts.current()] == [scope]
+    assert solo.facts.questions() == []
+
+
+@pytest.mark.parametrize(
+    ("command", "fact", "scope"),
+    [
+        ("/correct Mira's eyes are grey, not blue", "Mira's eyes: grey", "story"),
+        (
+            "/remember Mira has a scar on her chin in every story",
+            "Mira's scar: scar on her chin",
+            "character",
+        ),
+        ("/correct Mira: глаза = серые != синие", "Mira's глаза: серые", "story"),
+        ("/remember @scene Mira trägt einen roten Mantel", "Mira: Mira trägt einen roten Mantel", "scene"),
+        ("/remember 港の灯台は壊れている", "港の灯台は壊れている", "story"),
+        ("/prefer @everywhere Réponds brièvement", "Replies: Réponds brièvement", "everywhere"),
+    ],
+)
+def test_commands_work_in_any_language(solo, command, fact, scope):
+    assert [(each.text, each.scope) for each in said(solo, BLUE_EYES, command)] == [(fact, scope)]
+
+
+def test_a_command_keeps_what_the_patterns_cannot_read(solo):
+    [fact] = said(solo, NOTHING_MUCH, "/remember Mira is a pilot, and owes the harbour master nine crowns")
+    assert "pilot" in fact.value
+    assert "nine crowns" in fact.value
+
+
+def test_forget_needs_words_that_fit_exactly_one_fact(solo):
+    solo.add("Asha", "/remember Mira boit du thé")
+    solo.add("Asha", "/remember Mira boit du cidre")
+    with pytest.raises(storykeeper.Ambiguous):
+        solo.add("Asha", "/forget boit")
+    with pytest.raises(storykeeper.NotFound):
+        solo.add("Asha", "/forget café")
+    solo.add("Asha", "/forget cidre")
+    assert saved(solo) == ["Mira: Mira boit du thé"]
+
+
+@pytest.mark.parametrize("piece", ["(", "[", "no, ", "a-", "((her eyes are grey)) ", "ooc: she is ", "नहीं "])
+def test_a_huge_repetitive_message_is_added_quickly(solo, piece):
+    started = time.process_time()
+    solo.add("Asha", (piece * 2_000_000)[:2_000_000])
+    assert time.process_time() - started < 10
+
+
+class Helper:
+    """Gives one answer to every request to spot corrections, and counts them."""
+
+    def __init__(self):
+        self.answer, self.asked = '{"corrections": []}', []
+
+    def will_report(self, **fields):
+        correction = {"kind": "fact", "subject": "Mira", "attribute": "eyes", **fields}
+        self.answer = json.dumps({"corrections": [correction]})
+
+    def __call__(self, request):
+        if "corrections" in (request.schema or {}).get("properties", {}):
+            self.asked.append(request)
+        yield self.answer
+
+
+@pytest.fixture
+def helper():
+    return Helper()
+
+
+@pytest.fixture
+def helped(helper):
+    with storykeeper.open(helper=helper) as keeper:
+        chat = keeper.create_chat(["Mira", "Kaito"], user="Asha")
+        chat.add("Mira", BLUE_EYES)
+        yield chat
+
+
+def prepared(chat, remark):
+    chat.add("Asha", remark)
+    chat.prepare()
+    return saved(chat)
+
+
+GERMAN = "((Mira hat graue Augen, keine blauen))"
+
+
+def test_the_helper_reads_what_the_patterns_cannot(helped, helper):
+    helper.will_report(value="graue", wrong="blue")
+    helped.add("Asha", GERMAN)
+    assert saved(helped) == []
+    helped.prepare()
+    assert saved(helped) == ["Mira's eyes: graue"]
+
+
+def test_the_helper_can_report_a_preference_in_the_users_own_words(helped, helper):
+    helper.will_report(kind="preference", subject="", value="короче")
+    assert prepared(helped, "((отвечай, пожалуйста, короче))") == ["Replies: отвечай, пожалуйста, короче"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "I haul on the rope, not that it helps.",
+        '"Actually, no. You keep saying that, but it is wrong."',
+        "*remembers that she always hated boats*",
+        "I hand over the map (the torn one) and wait.",
+        "no, we take the other boat",
+        "(her eyes are grey, not blue)",
+    ],
+)
+def test_narration_dialogue_and_what_is_already_saved_cost_no_request(helped, helper, message):
+    prepared(helped, message)
+    assert helper.asked == []
+
+
+@pytest.mark.parametrize(
+    ("remark", "report"),
+    [
+        (GERMAN, {"value": "violet", "wrong": "blue"}),
+        (GERMAN, {"value": "graue", "wrong": "blue", "subject": "Kaito"}),
+        (GERMAN, {"value": "graue", "wrong": "blue", "subject": "Zorblax"}),
+        (GERMAN, {"value": "graue", "attribute": "occupation"}),
+        (GERMAN, {"value": GERMAN.strip("()"), "wrong": "blue"}),
+        (GERMAN, {"value": "Mira", "wrong": "blue"}),
+        ("((would grey eyes suit her?))", {"value": "grey", "wrong": "blue"}),
+        ("((what a storm, though not violet enough))", {"value": "violet", "wrong": "blue"}),
+        ("((back in five minutes))", {"kind": "preference", "value": "five minutes"}),
+    ],
+)
+def test_a_report_that_the_users_words_do_not_bear_out_is_dropped(helped, helper, remark, report):
+    helper.will_report(**report)
+    assert prepared(helped, remark) == []
+    assert len(helper.asked) == 1
+    assert helped.facts.questions() == []
+
+
+def test_a_helper_that_is_unsure_of_the_subject_has_the_user_asked(helped, helper):
+    helper.will_report(subject="?", value="graue", wrong="blue")
+    assert prepared(helped, "((die hat graue Augen, keine blauen))") == []
+    assert [question.kind for question in helped.facts.questions()] == ["subject"]
+
+
+@pytest.mark.parametrize(
+    "nonsense", ["As you say, captain!", "[1, 2", '{"corrections": [{"kind": "poem"}]}', ""]
+)
+def test_nonsense_from_the_helper_is_stored_nowhere(helped, helper, nonsense):
+    helper.answer = nonsense
+    assert prepared(helped, GERMAN) == []
+    assert helped.facts.history() == []
+    assert helped.facts.questions() == []
