@@ -50,7 +50,7 @@ def test_one_correction_is_understood_however_it_is_typed(solo, remark):
         (
             "Mira, ever the nurse, frowns.",
             "(she isn't a nurse, she's a falconer)",
-            "Mira's occupation: falconer",
+            "Mira's occupation: a falconer",
         ),
         ('"I am forty," Mira says.', "no wait, she's 29", "Mira's age: 29"),
         ("Mira's ferret Pip yawns.", "(the ferret is called Biscotti)", "Mira's ferret's name: Biscotti"),

@@ -10,12 +10,13 @@ from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.remarks import Remark, Voice
 from storykeeper.facts.spotting.statements import IT, PERSONAL, PRONOUNS, THIRD_PERSON, UNSAID, Statement
 from storykeeper.facts.spotting.subjects import Setting
-from storykeeper.story.facts import NOTE
+from storykeeper.story.facts import NOTE, Scope
 from storykeeper.story.words import terms
 
 ENOUGH = 6
 
 _LONGEST_VALUE, _LONGEST_WRONG = 14, 3  # words
+_PASSING = (Scope.SCENE, Scope.ARC)
 
 
 def weight(statement: Statement, remark: Remark, setting: Setting) -> int:
@@ -89,8 +90,11 @@ def _substance(statement: Statement, remark: Remark) -> int:
     # "Her eyes are cold, not kind" is narration. A correction of looks names a colour or a length.
     figurative = attribute in vocabulary.LOOKS and not attributes.facets(value)
     trait = attributes.is_known(attribute) and not figurative
-    mood = cues.fleeting.search(value) and (not trait or attribute in vocabulary.LOOKS)
-    if mood or (cues.opinion.search(value) and not (trait and (statement.wrong or statement.change))):
+    # A remark about one scene is expected to speak of a passing state.
+    for_a_while = remark.reach.named and remark.reach.scope in _PASSING and not remark.has(cues.reacts)
+    mood = cues.fleeting.search(value) and (not trait or attribute in vocabulary.LOOKS) and not for_a_while
+    opinion = cues.opinion.search(value) and not (trait and (statement.wrong or statement.change))
+    if mood or opinion:
         return -1 if remark.reach.named else -4
     if trait:
         return 1 if attribute in vocabulary.PASSING else 2
@@ -99,10 +103,13 @@ def _substance(statement: Statement, remark: Remark) -> int:
 
 def _doubt(statement: Statement, remark: Remark, setting: Setting) -> int:
     """Other things that the same words could be."""
-    subject, certain = statement.subject, remark.voice == Voice.CERTAIN
+    cues, subject, certain = remark.language.facts, statement.subject, remark.voice == Voice.CERTAIN
     real_person = subject in PERSONAL and remark.reach.scope is None
     unquoted_speech = remark.aside.kind == "bare" and not certain and _could_be_spoken(statement, setting)
-    narration = statement.narrated and not (certain and attributes.is_known(statement.attribute))
+    backstory = (
+        attributes.is_known(statement.attribute) or statement.change or remark.has(cues.about_the_writing)
+    )
+    narration = statement.narrated and not (certain and backstory)
     stranger = not (subject in PRONOUNS or setting.member(subject) or setting.has_said(subject))
     return real_person + 2 * unquoted_speech + narration + stranger
 

@@ -42,7 +42,7 @@ def _clause_by_clause(sentences: Iterable[str], language: Language, names: Names
 
 def _following(earlier: Statement, later: Statement) -> Statement:
     """A clause with no subject of its own goes on about the one before."""
-    if earlier.subject in (UNSAID, IT):
+    if earlier.subject in (UNSAID, IT) or (later.subject == IT and later.narrated):
         return later
     if later.subject in (UNSAID, IT) or (later.subject == THEY and earlier.denial):
         inherits = later.attribute == NOTE and earlier.denial
@@ -69,9 +69,10 @@ def _answer_to(place: int, said: list[Statement]) -> int | None:
 
 def _fits(right: Statement, denial: Statement) -> bool:
     """A deed can stand in for a deed ("he doesn't smoke, he vapes"), but not for a trait."""
-    deed_for_trait = right.narrated and right.attribute == NOTE != denial.attribute
+    deed = right.narrated and right.attribute == NOTE
+    unlike = deed and (denial.attribute != NOTE or right.subject == IT)
     taken = right.denial or bool(right.wrong)
-    return not (taken or deed_for_trait) and _may_be_the_same(denial.subject, right.subject)
+    return not (taken or unlike) and _may_be_the_same(denial.subject, right.subject)
 
 
 def _may_be_the_same(one: str, other: str) -> bool:

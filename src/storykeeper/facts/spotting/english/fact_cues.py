@@ -74,11 +74,12 @@ FACTS = FactCues(
     """),
     unasserted=cue(r"""
         if(?! (i|you) (recall|remember)), unless, imagine, suppose, maybe, perhaps, might, wish, wonder\w*,
-        (would|could)( \w+)? (be|have|look|suit|make), probably, hope\w*, bet, guess\w*, theory, not sure,
-        idk, thinking (of|about), considering, tempted, pretend\w*, lying, lies?, lied, bluff\w*, claims?,
-        thinks, believes, dream\w*, (in )?(my|our|an) ?other (chat|story|rp|au), someday, one day, eventually,
-        reminds, can'?t (wait|believe), (love|loved|loving|like|liked|adore) (that|how|the way|when), glad,
-        i thought, feels? like, as though
+        (would|could)(?! you| we)( \w+)? (be|have|look|suit|make), probably, hope\w*, bet, guess\w*, theory,
+        not sure, idk, thinking (of|about), considering, tempted, pretend\w*, lying, lies?, lied, bluff\w*,
+        claims?, thinks, believes, dream\w*, (in )?(my|our|an) ?other (chat|story|rp|au), someday, one day,
+        eventually, reminds, can'?t (wait|believe),
+        (love|loved|loving|like|liked|adore) (that|how|the way|when), glad, i thought, feels? like, as though,
+        (someone|somebody|people|my friend) (\w+ ){0,2}(said|says?)
     """),
     retracts=cue("""
         jk, (just|only|i am) (kidding|joking), (have not|not yet) decided, undecided,
@@ -98,7 +99,8 @@ FACTS = FactCues(
         dork, goner, so, such, too, kinda, totally, total, absolute, a point, no (idea|clue|chill),
         in character, spot on, red flag, fool, coward, liar, threat, problem, joke, trap, correct, zero,
         dead (man|meat), on fire, in trouble, beautiful, pretty, interesting, weird, stupid, silly,
-        ridiculous, fitting, everything, ^(queen|king|angel|god|goddess|saint)$
+        ridiculous, fitting, everything, ^(queen|king|angel|god|goddess|saint)$,
+        (?<!than )(me|him|you|it|this|that|us|her)$
     """),
     fleeting=cue(
         # Moods
@@ -109,7 +111,7 @@ FACTS = FactCues(
         """,
         # What is going on, or is yet to
         r"^(not )?(being|gonna|about to|(?!\w*thing|\w?\w?\w?ing|missing)\w+ing), going to, will",
-        r"(has|have|needs?) to, (from|with) \w+ing, (?<!than )(me|him|you|it|this|that|us|her)$",
+        r"(has|have|needs?) to, (from|with) \w+ing",
         r"(\w+n'?t|not) (know$|notice|see|hear|reali[sz]e|suspect|deserve|care)",
     ),
 )

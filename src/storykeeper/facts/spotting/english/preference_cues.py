@@ -17,11 +17,12 @@ _AMOUNTS = any_of(r"""
 """)
 _WISHES = any_of(r"""
     i('?d| would)?( really| much| just)? (prefer|rather|appreciate|(want|need)(?! to)),
-    i( really)? (hate|dislike|can'?t stand),
-    i('?d| would)( really)? (like|love), i (really )?(do not|don'?t) (want|like|enjoy|need),
-    i like (my|shorter|longer|short|long|more|less), i am (not (comfortable|a fan|into)|tired of|sick of),
-    it('?d| would) (be \w+|help) if, (can|could) \w+ (stop|not|be|use|talk|speak|please),
-    (can|could|would|will) (you|we|i (get|have)), let'?s (keep|use|stick|avoid|switch|not), would prefer
+    i( really)? (hate|dislike|can'?t stand), i('?d| would)( really)? (like|love),
+    i (really )?(do not|don'?t) (want|like|enjoy|need),
+    i like (it when|my|shorter|longer|short|long|more|less),
+    i am (not (comfortable|a fan|into)|tired of|sick of), it('?d| would) (be \w+|help) if,
+    (can|could) \w+ (stop|not|be|use|talk|speak|please), (can|could|would|will) (you|we|i (get|have)),
+    let'?s (keep|use|stick|avoid|switch|not), would prefer
 """)
 _DUTIES = any_of("should(n'?t)?, must, needs? to, (has|have) to, (is|are) (way |far |getting )*too")
 
@@ -34,19 +35,20 @@ PREFERENCES = PreferenceCues(
         replies, responses, (each|every|per|a) (reply|response|message|post), (your|the) (messages|posts),
         (short|long)(er)? (messages|posts|answers), (us(e|ing)|say(ing)?|read|avoid|ban) the word,
         paragraphs?, paras?, (past|present|future) tense, (first|second|third|1st|2nd|3rd)[ -]person, pov,
-        dialog(ue)?s?, narrat\w+, prose, emojis?, emoticons?, asterisks, italics?, markdown, formatting,
-        headers, bullet (points|lists), quotation marks, em[ -]?dash\w*, ellips[ie]s, exclamation \w+, metric,
-        spellings?, pacing, metaphors, similes, adverbs, adjectives, cliffhangers, word count, \d+ words,
-        (speak|talk|writ|act|decid)\w* (\w+ ){0,2}(for|as) (me|my), my (character'?s? )?(actions|dialogue),
-        (control|play)\w* my (character|char), god-?mod\w+, slow[ -]burn, fade to black, sfw, nsfw, pg(-13)?
+        dialog(ue)?s?, narrat\w+, prose, emojis?, emoticons?, asterisks, italics?, markdown, lowercase,
+        formatting, headers, bullet (points|lists), quotation marks, em[ -]?dash\w*, ellips[ie]s,
+        exclamation \w+, metric, spellings?, pacing, metaphors, similes, adverbs, adjectives, cliffhangers,
+        word count, \d+ words, (speak|talk|writ|act|decid)\w* (\w+ ){0,2}(for|as) (me|my),
+        my (character'?s? )?(actions|dialogue), (control|play)\w* my (character|char), god-?mod\w+,
+        slow[ -]burn, fade to black, sfw, nsfw, pg(-13)?
     """),
     style=cue(r"""
         reply, response, messages?, posts?, answers, sentences?, lines, words?, wordy, verbose, concise,
-        brief, short(er)?, long(er)?, length, descripti\w+, bold, quotes, caps, lowercase, imperial, units,
+        brief, short(er)?, long(er)?, length, descripti\w+, bold, quotes, caps, imperial, units,
         celsius, tone, pace, style, swear\w*, swore, curs(e|es|ing), cuss\w*, profanity, gore, gory, graphic,
         violen\w+, romance, explicit, flirt\w*, clich[eé]s?, purple, flowery, poetic, monologu\w+, sensory,
         detail\w*, slang, rhyme, (in)?formal\w*, casual\w*, pet ?names?, nicknames, summar(y|ies|i[sz]ing),
-        recap\w*, repe[at]\w+, time[ -]?skips, english, hindi, language, phrases?, humou?r, jokes, puns,
+        recap\w*, repe[at]\w+, time[ -]?skips?, english, hindi, language, phrases?, humou?r, jokes, puns,
         angst, drama, horror, twists, questions, thoughts, speech, accent, dialect, stutter\w*, sarcas\w+,
         banter, combat, exposition, npcs, vocabulary, my character, brackets, speeches, tags
     """),

@@ -15,7 +15,7 @@ _SCENE_LOOSELY = any_of("bit, part, sequence, encounter, flashback, moment, even
 
 _ONLY = "((just|only|but only) )?"
 _ALONE = "( (only|alone|specifically))?"
-_IN = any_of("in, for, during, throughout, within, across, to, on, with, of")
+_IN = any_of("in, for, during, throughout, within, across, to, on, with, (?<!as )of")
 _THIS = any_of("this, the current, our current, the (rest|duration|remainder|length) of (this|the)")
 _KIND_OF = r"((?!and |or |is )[\w'-]+ ){0,2}?"
 _ENDS = any_of("ends, is over, is done, wraps up, lasts")
@@ -36,6 +36,7 @@ _ALL_STORIES = f"""
     {_APPLIES}({_IN} |{_NO_IDIOM}){_EVERY} {_STORY}( {_WE_PLAY})?,
     ({_IN} )?{_REGARDLESS} ({_STORY}|character)( {_WE_PLAY})?,
     ({_IN} )?future {_STORY}, ({_IN} )?((my|our|the) )?other {_STORY} (too|as well), across {_STORY},
+    (carr(y|ies) over|appl(y|ies)|sticks?) {_IN} (other|new) {_STORY},
     {_IN} {_EVERY} (characters?|bots?), all (characters|bots), globally, across the board,
     (as a )?(general|global|universal) (rule|setting|preference|note)
 """
