@@ -50,7 +50,9 @@ class Session:
         message = self.chat.add(user.id, text, whisper_to=whisper_to)
         self.tell_news()
         still_open = {(question.id, question.kind) for question in self.chat.facts.questions()}
-        only_answered = len(text) < 30 and any((q.id, q.kind) not in still_open for q in questions)
+        corrects = any(fact.number == message.number for fact in self.chat.facts.current())
+        settles = any((q.id, q.kind) not in still_open for q in questions)
+        only_answered = len(text) < 30 and settles and not corrects
         if only_answered:  # no part of the story
             self.chat.set_audience(message.number, off_record=True)
         if only_answered or message.audience.off_record:

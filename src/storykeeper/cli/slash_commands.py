@@ -81,7 +81,7 @@ def _reply(session: Session, rest: str) -> None:
 @_command
 def _swipe(session: Session, rest: str) -> None:
     """[#N]: write another version of a reply"""
-    message = session.chat.message(_picked(session, rest))
+    message = session.chat.message(_picked(session, rest)) if rest else session.last_in_the_story
     session.stream(message.speaker, session.chat.regenerate(message.number))
 
 

@@ -148,9 +148,6 @@ class Marker:
         """Text in the third person, which names whomever it is about."""
         return self._marked(text, Voices())
 
-    def in_summary(self, text: str) -> str:
-        return self.in_profile(text, None)
-
     def in_message(self, text: str, message: Message) -> str:
         if (key := (text, message.speaker_id)) not in self._messages:
             self._messages[key] = self._marked(text, self._voices_in(message))

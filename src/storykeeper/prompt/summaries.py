@@ -49,6 +49,8 @@ def standing(library: Library, reader: Reader, live: Mask) -> list[Piece]:
 
 def story_so_far(teller: Teller, pieces: Sequence[Piece], *, most: int, share: int) -> Told:
     """All of it if that takes `most` tokens or fewer, and otherwise what fits in `share`."""
+    if not pieces:
+        return Told()
     fallbacks: tuple[str, ...] = ()
     if sum(piece.tokens for piece in pieces) > most or estimate_tokens(text := _text(teller, pieces)) > most:
         pieces = _thinned(teller, pieces, min(share, most))

@@ -81,7 +81,8 @@ class Transcript:
         starts, ends = self._bounds(ranges)
         size = len(self.messages) + 1
         depth: Ints = np.cumsum(np.bincount(starts, minlength=size) - np.bincount(ends, minlength=size))
-        return np.greater(depth[:-1], 0)
+        inside: Mask = depth[:-1] > 0
+        return inside
 
     def ranges(self, mask: Mask) -> tuple[Range, ...]:
         """The fewest ranges that hold these messages and no others."""

@@ -78,13 +78,7 @@ def _add_memory(db: Db, chat: ChatRecord, chat_id: str, after: int) -> None:
     passages.save_vectors(db, chat_id, chat.vectors, replacing=False)
     for end in (end for end in chat.breaks if end.number > after):
         facts.put_break(db, replace(end, chat=chat_id))
-    batch = new_id()
-    for fact in (fact for fact in chat.facts if fact.number > after):
-        known = facts.exists(db, fact.id)
-        if not fact.scope.crosses_stories:
-            facts.add(db, [replace(fact, chat=chat_id, id=new_id() if known else fact.id)])
-        elif not known:
-            facts.add(db, [replace(fact, chat=fact.chat and chat_id, batch=batch + fact.batch)])
+    facts.bring_in(db, chat_id, (fact for fact in chat.facts if fact.number > after), datetime.now(UTC))
 
 
 def _add_summaries(db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str, str]) -> None:
