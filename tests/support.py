@@ -1,8 +1,10 @@
 """A scripted model, and ways to say things about stories briefly."""
 
 import json
+import re
 import subprocess
 import sys
+from itertools import pairwise
 
 CHORES = [
     "We mended the nets and talked about the weather.",
@@ -10,6 +12,7 @@ CHORES = [
     "Somebody had to scrub the deck before dark.",
     "We counted the barrels twice and got two answers.",
 ]
+PADDING = "And so it was, as we all know, and so it had to be, for all we can do or say of it now."
 
 
 class ScriptedModel:
@@ -84,3 +87,34 @@ def line(name, text, **fields):
 def cli(*arguments, typed=""):
     command = [sys.executable, "-m", "storykeeper", *map(str, arguments)]
     return subprocess.run(command, input=typed, capture_output=True, encoding="utf-8", timeout=120)
+
+
+class CopyingHelper:
+    """The worst keeper of secrets: a summary repeats every telling word that it was shown.
+
+    A scene ends before a message that begins "Later", and whoever "listens" is present.
+    """
+
+    def __init__(self):
+        self.requests = []
+
+    def __call__(self, request):
+        self.requests.append(request)
+        shown = request.messages[-1]["content"]
+        asked_for = request.schema["properties"] if request.schema else {}
+        if "last_messages" in asked_for:
+            pairs = pairwise(json.loads(shown)["messages"])
+            ends = [before["number"] for before, after in pairs if after["text"].startswith("Later")]
+            yield json.dumps({"last_messages": ends})
+        elif "present" in asked_for:
+            yield json.dumps({"present": re.findall(r"(\w+) listens", shown), "sure": "fog" not in shown})
+        elif asked_for:
+            yield "{}"
+        else:
+            words = dict.fromkeys(re.findall(r"\w{5,}", re.sub(r"</?\w+>", "", shown)))
+            padding = "" if "<summaries>" in shown else PADDING  # so that a merge comes out shorter
+            yield f"Told: {' '.join(words)}. {padding}"
+
+    @property
+    def summarised(self):
+        return [request.messages[-1]["content"] for request in self.requests if not request.schema]

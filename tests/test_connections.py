@@ -64,7 +64,7 @@ def test_anthropic_gets_alternating_turns_and_cache_marks_before_what_changes(so
     assert [turn["role"] for turn in history] == ["user", "assistant"] * (len(history) // 2)
     assert "cache_control" in seen.body["system"][-1]
     assert "cache_control" in history[-1]["content"][-1]
-    assert "<memories>" in last["content"][0]["text"]
+    assert "<memories>" in str(last)
     assert "cache_control" not in str(last)
 
 

@@ -10,6 +10,11 @@ import storykeeper
 from storykeeper import Lorebook, LoreEntry
 
 
+@pytest.fixture(autouse=True)
+def only_embedding_is_due(solo):
+    solo.configure(helper="none", scenes=False)
+
+
 @pytest.fixture
 def chat(keeper, solo, server):
     keeper.connections.add("vectors", base_url=server.url, embedding_model="toy", embedding_batch=8)
@@ -150,6 +155,7 @@ def test_the_worker_embeds_new_messages_but_pays_nothing_for_imported_history(ke
     path = write_json(tmp_path / "old.jsonl", line("Asha", "Long ago."), line("Mira", "Far away."))
     with storykeeper.open(embeddings="vectors", background=True) as working:
         chat = working.import_chat(path)
+        chat.configure(scenes=False)
         chat.add("Asha", "Just now.")
         assert eventually(lambda: chat.upkeep.estimate()[0].requests == 1)
     assert server.embedded == [["Just now."]]

@@ -58,6 +58,7 @@ def test_a_fact_spreads_to_no_other_story_character_or_version(keeper, solo):
 
 def test_the_narrowest_scope_wins_and_leaves_the_wider_ones_intact(solo):
     solo.facts.add("Mira", "hair", "black", scope="character")
+    solo.add("Mira", "Pass me the dye.")
     solo.arcs.start("In disguise")
     for scope, colour in [("scene", "white"), ("arc", "blonde"), ("story", "red")]:
         solo.facts.add("Mira", "hair", colour, scope=scope)
@@ -86,11 +87,11 @@ def test_a_profile_correction_retires_this_storys_value_and_no_other_storys(keep
 
 def test_a_scene_fact_ends_with_its_scene_and_returns_if_that_is_reopened(solo):
     solo.add("Asha", "/remember @scene Mira: clothing = a red cloak")
-    last = solo.add("Mira", "Shall we dance?").number
+    solo.add("Mira", "Shall we dance?")
     assert "red cloak (for this scene)" in sent(solo)
     solo.scenes.end()
     assert "cloak" not in sent(solo)
-    solo.scenes.reopen(last)
+    solo.scenes.reopen(1)
     assert held(solo) == ["Mira's clothing: a red cloak"]
 
 

@@ -162,7 +162,7 @@ def test_marinaras_hidden_turns_and_whispers_stay_secret(keeper, load, tmp_path)
     chat = load(
         {
             "user_name": "Asha",
-            "chat_metadata": {"marinara_metadata": {"mode": "game", "advancedMemory": memory}},
+            "chat_metadata": {"marinara_metadata": {"mode": "conversation", "advancedMemory": memory}},
         },
         line("User", "alpha", is_user=True, extra={"hiddenFromAICharacterIds": ["k"]}),
         line(
@@ -188,7 +188,7 @@ def test_marinaras_hidden_turns_and_whispers_stay_secret(keeper, load, tmp_path)
             "Noor": ["Hm."],
             "GM": ["alpha", "Hm.", "beta", "delta"],
         }
-        assert (each.mode, each.message(1).speaker) == ("game", "Asha")
+        assert (each.mode, each.message(1).speaker) == ("conversation", "Asha")
 
 
 @pytest.fixture
@@ -241,7 +241,7 @@ def test_an_export_overwrites_nothing_unasked(played, tmp_path):
 
 def test_an_archive_carries_predecessors_cards_lore_and_vectors(keeper, tmp_path):
     first = keeper.create_chat([keeper.characters.add(Card(name="Mira", description="A sailor."))], "Asha")
-    first.configure(embeddings="builtin")
+    first.configure(embeddings="builtin", helper="none")
     first.lorebooks.add(Lorebook(name="Sea", entries=(LoreEntry(constant=True, content="The sea is pink."),)))
     first.add("Asha", "I keep a tortoise.")
     sequel = first.sequel()

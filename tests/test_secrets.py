@@ -83,6 +83,7 @@ def test_a_secret_triggers_no_lore_and_no_recall_for_those_who_missed_it(group):
     group.lorebooks.add(
         Lorebook(name="Navy", entries=(LoreEntry(keys=("admiral",), content="He has a parrot."),))
     )
+    group.configure(scenes=False)  # or the scene's key lines would quote it to everyone
     group.add("Asha", "The admiral owes me money.")
     push_out_of_the_window(group)
     group.add("Asha", SECRET, whisper_to=["Mira"])

@@ -6,12 +6,13 @@ from dataclasses import replace
 from pydantic import TypeAdapter
 
 from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.facts.saving import Ledger
 from storykeeper.prompt.build import build
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.material import Material
 from storykeeper.prompt.report import Report
 from storykeeper.prompt.why import Explanation, explain
-from storykeeper.store import changes, messages, replies
+from storykeeper.store import changes, chats, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
 from storykeeper.story.cast import Member, next_speakers
@@ -56,6 +57,15 @@ def up_next(transcript: Transcript) -> list[Member]:
 
 def basis(material: Material) -> dict[str, int]:
     return {snapshot.chat.id: snapshot.chat.revision for snapshot in material.story}
+
+
+def nothing_erased(db: Db, material: Material) -> bool:
+    """Whether a request may be kept. It could quote a message or fact that was deleted while the model wrote."""
+    for chat_id, revision in basis(material).items():
+        if chats.revision(db, chat_id) is None or changes.happened_since(db, chat_id, revision, "erasure"):
+            return False
+    held = material.ledger
+    return not held.facts or {f.id for f in held.facts} <= {f.id for f in Ledger(db, held.chat.id).facts}
 
 
 def still_holds(db: Db, revisions: dict[str, int], material: Material, number: int) -> bool:

@@ -11,7 +11,7 @@ from storykeeper.prompt.limits import corrected_scale
 from storykeeper.prompt.material import Material
 from storykeeper.prompt.report import Report
 from storykeeper.scenes import break_lines
-from storykeeper.store import changes, chats, messages, replies
+from storykeeper.store import chats, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
 from storykeeper.story.chats import ChatInfo
@@ -124,8 +124,7 @@ class Replying:
             if place is None:
                 return None
             with self.engine.changing(self.chat_id) as (db, chat):
-                # The request may quote a message that was deleted while the model wrote.
-                intact = not any(_has_lost_text(db, *each) for each in basis.items())
+                intact = prompts.nothing_erased(db, material)
                 message = place(
                     db, chat, version if task == "continue" else replace(version, text=version.text.lstrip())
                 )
@@ -157,10 +156,6 @@ def _parts(version: Version, chat: ChatInfo) -> list[Version]:
 def _has_a_later_part(db: Db, message: Message) -> bool:
     following = messages.load(db, message.chat, message.number + 1, message.number + 1)
     return any(each.speaker_id == message.speaker_id and break_lines.opens(each.text) for each in following)
-
-
-def _has_lost_text(db: Db, chat_id: str, revision: int) -> bool:
-    return chats.revision(db, chat_id) is None or changes.happened_since(db, chat_id, revision, "erasure")
 
 
 def _voice_of(message: Message, material: Material) -> Voice:
