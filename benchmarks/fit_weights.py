@@ -59,7 +59,7 @@ def share_recalled(example: Example, weights: Floats) -> float:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as home, storykeeper.open(home) as keeper:
+    with tempfile.TemporaryDirectory() as home, storykeeper.open(home, helper="none") as keeper:
         folds = [list(examples(conversation)) for conversation in locomo(keeper)]
     for name, weight in zip(WEIGHTS, fit([example for fold in folds for example in fold]), strict=True):
         print(f"{name:<16}{weight:5.1f}")

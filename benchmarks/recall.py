@@ -108,7 +108,7 @@ def main() -> None:
 
     with (
         tempfile.TemporaryDirectory() as home,
-        storykeeper.open(Path(home), embeddings=options.embeddings) as keeper,
+        storykeeper.open(Path(home), embeddings=options.embeddings, helper="none") as keeper,
     ):
         conversations = list(locomo(keeper))
         evidence_recalled("Storykeeper", conversations, ours)

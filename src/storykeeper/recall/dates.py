@@ -18,12 +18,13 @@ ASKS_WHEN = re.compile(
 )
 TIME_WORDS = "yesterday today tomorrow last next ago recently week weekend month year"
 
+AFTERMATH = 7 * 86_400  # seconds for which people still talk about a day
+
 Period = tuple[float, float]
 
 
-def periods(text: str, *, first: datetime, now: datetime, zone: tzinfo) -> list[Period]:
+def on_the_calendar(text: str, *, first: datetime, now: datetime) -> list[Period]:
     """The days and months that a text names. With no year, they are taken in every year of the story."""
-    now = now.astimezone(zone)
     years = range(max(first.year, now.year - 50), now.year + 1)
     named = [(int(year), int(month), int(day)) for year, month, day in _NUMERIC.findall(text)]
     for preposition, day_before, name, day_after, year in _WRITTEN.findall(text):
@@ -31,19 +32,25 @@ def periods(text: str, *, first: datetime, now: datetime, zone: tzinfo) -> list[
         if day or year or preposition:  # a bare "may" or "march" is seldom a month
             month = next(n for n, full in enumerate(_MONTHS, 1) if full.startswith(name.casefold()))
             named += [(each, month, day) for each in ([int(year)] if year else years)]
-    found = [period for date in named if (period := _period(*date, zone))]
+    return [period for date in named if (period := _period(*date, now.tzinfo))]
+
+
+def counted_back(text: str, now: datetime) -> list[Period]:
+    """The times that a text names from the present, such as "last night"."""
     midnight = now.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
-    for phrase, (earliest, latest) in _DAYS_AGO.items():
-        if phrase in text.lower():
-            found.append((midnight - earliest * 86_400, midnight - (latest - 1) * 86_400))
-    return found
+    return [
+        (midnight - earliest * 86_400, midnight - (latest - 1) * 86_400)
+        for phrase, (earliest, latest) in _DAYS_AGO.items()
+        if phrase in text.lower()
+    ]
 
 
 def undated(text: str) -> str:
-    return re.sub("|".join([_WRITTEN.pattern, _NUMERIC.pattern, *_DAYS_AGO]), "", text, flags=re.IGNORECASE)
+    text = _WRITTEN.sub(lambda found: "" if any(found.group(1, 2, 4, 5)) else found[0], text)
+    return re.sub("|".join([_NUMERIC.pattern, *_DAYS_AGO]), "", text, flags=re.IGNORECASE)
 
 
-def _period(year: int, month: int, day: int, zone: tzinfo) -> Period | None:
+def _period(year: int, month: int, day: int, zone: tzinfo | None) -> Period | None:
     try:
         start = datetime(year, month, day or 1, tzinfo=zone)
         end = start + timedelta(days=1) if day else (start + timedelta(days=32)).replace(day=1)

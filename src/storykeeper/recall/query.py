@@ -7,7 +7,7 @@ import numpy as np
 import regex
 
 from storykeeper.recall.corpus import Corpus
-from storykeeper.recall.dates import ASKS_WHEN, Period, periods, undated
+from storykeeper.recall.dates import AFTERMATH, ASKS_WHEN, Period, counted_back, on_the_calendar, undated
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.passages import sentences
 from storykeeper.story.rarity import rarity
@@ -44,7 +44,7 @@ class Query:
     speakers: Sequence[str]
     periods: Sequence[Period]
     asks_when: bool
-    only_dated: bool  # it asks what happened at a time, and names no subject
+    means_its_date: bool  # unlike the "last night" of "I slept badly last night"
 
 
 def of_turn(seen: Sequence[Message], reader: Reader) -> tuple[str, str]:
@@ -71,14 +71,30 @@ def parse(text: str, context: str, corpus: Corpus) -> Query:
     ]
     # A query that is nothing but a name is about that name.
     plain = stripped if terms(stripped := _without(empty_names, text)) else text
+    now = corpus.latest.astimezone(corpus.chat.settings.zone)
+    dates = [
+        (start, end)
+        for start, end in on_the_calendar(text, first=corpus.message(0).at, now=now)
+        if start <= corpus.times.max() and end + AFTERMATH >= corpus.times.min()
+    ]
+    dateless = undated(plain)
+    only_dated = (
+        all(weight < _PLAIN_WEIGHT for _, weight in _weighted(dateless)) and len(sentences(plain)) == 1
+    )
+    # Messages seldom spell out their own date, so its words may match but are not missed.
+    aside = plain if dates else ""
+    plain = dateless if dates and terms(dateless) else plain
     clauses = [plain[span.start : span.end].strip() for span in sentences(plain)]
     context = _without(empty_names, context)
-    found = _terms(clauses, context)
+    found = _terms(clauses, context, aside)
     whole = f"{context}\n{plain}" if context and len(terms(plain)) <= _FEW_TERMS else plain
-    dates = periods(text, first=corpus.message(0).at, now=corpus.latest, zone=corpus.chat.settings.zone)
-    only_dated = all(weight < _PLAIN_WEIGHT for _, weight in _weighted(undated(plain))) and len(clauses) == 1
     return Query(
-        found, _texts(whole, clauses, found), list(named), dates, bool(ASKS_WHEN.search(text)), only_dated
+        found,
+        _texts(whole, clauses, found),
+        list(named),
+        [*dates, *counted_back(text, now)],
+        bool(ASKS_WHEN.search(text)),
+        bool(dates) or only_dated,
     )
 
 
@@ -109,10 +125,11 @@ def _without(names: Sequence[str], text: str) -> str:
     return regex.sub(rf"(?:{pattern})(?:['’]s\b)? ?", "", text, flags=regex.IGNORECASE)
 
 
-def _terms(clauses: Sequence[str], context: str) -> list[Term]:
+def _terms(clauses: Sequence[str], context: str, aside: str) -> list[Term]:
     # The less the query says by itself, the more it leans on its context.
     lean = max(_CONTEXT_WEIGHT, 1 - 0.2 * len(terms(" ".join(clauses))))
-    found = {
+    found = {term(stem): Term(term(stem), 0.25, False, frozenset()) for stem, _ in _weighted(aside)}
+    found |= {
         term(stem): Term(term(stem), weight * lean, weight >= _CUE_WEIGHT, frozenset())
         for stem, weight in _weighted(context)
     }

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from storykeeper.models.embeddings import Vectors
 from storykeeper.recall.corpus import Corpus, Scores
-from storykeeper.recall.dates import TIME_WORDS
+from storykeeper.recall.dates import AFTERMATH, TIME_WORDS
 from storykeeper.recall.query import Query, Term
 from storykeeper.story.transcript import Mask
 from storykeeper.story.words import terms
@@ -16,7 +16,7 @@ _SATURATION, _LENGTH_EFFECT = 1.1, 0.7  # BM25's k1 and b
 _REACHES = {"words": 0, "words_nearby": 2, "words_around": 8}
 _CENTRE_DAMPING = 30
 _SLIGHTEST_SENTENCE = 0.7  # holding all of "Look!" is not much
-_DAY, _PAUSE = 86_400, 3 * 3_600
+_PAUSE = 3 * 3_600
 
 _Counts = dict[Term, Scores]  # how often each passage has a term, for the terms that some passage has
 
@@ -28,7 +28,7 @@ class Evidence:
     signals: dict[str, Scores]
     likeness: Scores  # a passage's similarity in meaning; NaN where that is unknown
     coverage: Scores  # the largest share of one sentence of the query that it holds
-    cued: Mask  # whether it has a word of the query that is rare, or the date that is all the query asks
+    cued: Mask  # whether it has a word of the query that is rare, or the date that the query asks about
     familiarity: float  # the share of the query that the story holds anywhere
     strangeness: float  # the weight of the query's rarest word that the story never uses
     unknown_cues: frozenset[int]
@@ -61,7 +61,7 @@ def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) 
         for term, found in counts.items()
         if term.cue and np.count_nonzero(found) <= 5 + len(corpus) / 50
     )
-    cued = (sum(cues, nothing) > 0) | ((signals["date"] == 1) & query.only_dated)
+    cued = (sum(cues, nothing) > 0) | ((signals["date"] > 0.5) & query.means_its_date)
     asked = [term for term in query.terms if term.clauses]
     familiarity = sum(t.weight**3 for t in asked if t in counts) / max(sum(t.weight**3 for t in asked), 1e-9)
     strangeness = max((term.weight for term in asked if term not in counts), default=0)
@@ -113,7 +113,7 @@ def _by_date(corpus: Corpus, query: Query) -> Scores:
     """1 inside a named period, and fading over the week after, when people still talk about it."""
     score = np.zeros(len(corpus), np.float32)
     for start, end in query.periods:
-        fading = np.clip(1 - (corpus.times - end) / (7 * _DAY), 0, 1)
+        fading = np.clip(1 - (corpus.times - end) / AFTERMATH, 0, 1)
         np.maximum(score, fading * (corpus.times >= start), out=score)
     return score
 
