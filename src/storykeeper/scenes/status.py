@@ -1,0 +1,81 @@
+"""The panels in which some cards state the place and time of every reply."""
+
+import re
+from dataclasses import dataclass
+
+from storykeeper.story.text import fold
+from storykeeper.story.words import terms
+
+_LABELS = {
+    "place": "location|place|setting|место|локация|स्थान|地点|地點|場所",
+    "time": "time|date|day|время|дата|समय|时间|時間|日期|日時",
+}
+_SIGNS = {"place": "📍🗺", "time": "🕐-🕧⏰⌚🕰📅📆🗓"}
+_FIELDS = {
+    field: re.compile(
+        rf"(?:(?:^|[|\[(;,])[^\w\n|\[(;,]{{0,8}}(?:current )?(?:{labels})[*_ ]{{0,3}}[:：]|[{_SIGNS[field]}])"
+        r"((?:(?!, ?\w+: )[^|\n\];📍🕐-🕧⏰📅]){1,80})",
+        re.MULTILINE,
+    )
+    for field, labels in _LABELS.items()
+}
+_BARE = re.compile(r"[*_`]*\[([^\[\]\n]{1,120})\]")  # [Harbour office | Day 3, 14:20]
+_BETWEEN_FIELDS = re.compile(r"[|,•·—–]| - ")
+_TAG = re.compile(r"<[^<>\n]*>")
+_CLOCK = re.compile(r"\b(\d\d?)(?::(\d\d) ?([ap](?=\.?m\b))?| ?([ap])(?=\.?m\b))(?:\.?m\b)?")
+_PART_OF_DAY = re.compile(r"\b(?:dawn|morning|noon|midday|afternoon|dusk|evening|night|midnight)\b")
+_DAY = re.compile(r"\d+|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b")
+_A_SKIP = 120  # minutes
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    place: frozenset[int]
+    day: tuple[str, ...]
+    part_of_day: str
+    minute: int | None
+
+
+def status(text: str) -> Status | None:
+    text = _TAG.sub("\n", fold(text)).strip()
+    place, time = (" ".join(pattern.findall(text)) for pattern in _FIELDS.values())
+    if not place and not time and (bare := _BARE.match(text)):
+        fields = _BETWEEN_FIELDS.split(bare[1])
+        timed = [field for field in fields if _DAY.search(field) or _PART_OF_DAY.search(field)]
+        if timed and len(fields) > 1:
+            place, time = " ".join(field for field in fields if field not in timed), " ".join(timed)
+    if not place and not time:
+        return None
+    clock, part = _CLOCK.search(time), _PART_OF_DAY.search(time)
+    return Status(
+        frozenset(terms(place)),
+        tuple(_DAY.findall(_CLOCK.sub("", time))),
+        part[0] if part else "",
+        _minute(clock) if clock else None,
+    )
+
+
+def _minute(clock: re.Match[str]) -> int:
+    hour, half = int(clock[1]), clock[3] or clock[4]
+    return (hour % 12 + 12 * (half == "p") if half else hour) * 60 + int(clock[2] or 0)
+
+
+def change(before: Status, after: Status) -> float:
+    """1 for another place or a skip in time, and a half for another corner of the place or part of the day."""
+    return max(_moved(before.place, after.place), _skipped(before, after))
+
+
+def _moved(before: frozenset[int], after: frozenset[int]) -> float:
+    if before <= after or after <= before:
+        return 0
+    return 0.5 if len(before & after) * 2 >= min(len(before), len(after)) else 1
+
+
+def _skipped(before: Status, after: Status) -> float:
+    another_day = bool(before.day and after.day and before.day != after.day)
+    if before.minute is not None and after.minute is not None:
+        passed = after.minute - before.minute + 24 * 60 * another_day
+        return float((abs(passed) >= _A_SKIP and passed % (24 * 60) >= _A_SKIP) or passed >= 24 * 60)
+    if another_day or (before.part_of_day.endswith(("night", "evening")) and after.part_of_day == "morning"):
+        return 1
+    return 0.5 * bool(before.part_of_day and after.part_of_day and before.part_of_day != after.part_of_day)
