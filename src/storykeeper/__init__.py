@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from storykeeper.prompt.report import Prompt, Report
     from storykeeper.prompt.why import Explanation
     from storykeeper.recall.search import Recalled
+    from storykeeper.store.progress import HelperUsage
     from storykeeper.story.cards import Card, Lorebook, LoreEntry
     from storykeeper.story.cast import Character
     from storykeeper.story.facts import Fact, Scope
@@ -44,6 +45,7 @@ __all__ = [
     "Estimate",
     "Explanation",
     "Fact",
+    "HelperUsage",
     "InvalidInput",
     "Keeper",
     "LoreEntry",
@@ -82,6 +84,7 @@ _HOMES = {
     "prompt.report": ("Prompt", "Report"),
     "prompt.why": ("Explanation",),
     "recall.search": ("Recalled",),
+    "store.progress": ("HelperUsage",),
     "story.cards": ("Card", "Lorebook", "LoreEntry"),
     "story.cast": ("Character",),
     "story.facts": ("Fact", "Scope"),

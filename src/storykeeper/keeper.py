@@ -120,6 +120,7 @@ class Keeper:
         into: str | None = None,
         separate: bool = False,
         characters: Mapping[str, str] | None = None,
+        mode: Mode | None = None,
     ) -> Chat:
         """Import a SillyTavern or Marinara chat, or an archive. See `import_file`."""
         contents = files.read(Path(path))
@@ -130,7 +131,7 @@ class Keeper:
             kinds: dict[type, str] = {Card: "character card", Lorebook: "lorebook"}
             kind = kinds.get(type(contents), "memory export")
             raise InvalidInput(f"{Path(path).name} is a {kind}, not a chat. Use import_file.")
-        chat, warnings = self._import_story(contents, into, separate, characters)
+        chat, warnings = self._import_story(contents, into, separate, characters, mode)
         for warning in warnings:
             logging.getLogger("storykeeper").warning("%s", warning)
         return chat
@@ -142,15 +143,17 @@ class Keeper:
         into: str | None = None,
         separate: bool = False,
         characters: Mapping[str, str] | None = None,
+        mode: Mode | None = None,
     ) -> Imported:
         """Import a chat, an archive, a card, a lorebook or a memory export: all of it or nothing.
 
         `into` names a chat that a longer copy extends, or that any of the last three joins. An archive merges
         into the chat that it came from, unless `separate`. `characters` maps a speaker's name to an id.
+        `mode` is for a new chat, if not the one that its file gives.
         """
         contents = files.read(Path(path))
         if isinstance(contents, Story):
-            chat, warnings = self._import_story(contents, into, separate, characters)
+            chat, warnings = self._import_story(contents, into, separate, characters, mode)
             return Imported(chat, chat.id, warnings)
         target = self.chat(into) if into else None
         if isinstance(contents, ForeignMemory):
@@ -186,10 +189,15 @@ class Keeper:
         self.close()
 
     def _import_story(
-        self, story: Story, into: str | None, separate: bool, choices: Mapping[str, str] | None
+        self,
+        story: Story,
+        into: str | None,
+        separate: bool,
+        choices: Mapping[str, str] | None,
+        mode: Mode | None,
     ) -> tuple[Chat, list[str]]:
         chat_id, warnings = importing.store(
-            self._engine, story, into and self.chat(into).id, separate, choices or {}
+            self._engine, story, into and self.chat(into).id, separate, choices or {}, mode
         )
         return self.chat(chat_id), warnings
 

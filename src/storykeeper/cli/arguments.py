@@ -1,13 +1,16 @@
 """Arguments that several commands take."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import storykeeper
+from storykeeper.cli.output import harmless
 from storykeeper.errors import InvalidInput
 
 ChatName = Annotated[
@@ -16,6 +19,18 @@ ChatName = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 As = Annotated[str | None, typer.Option("--as", metavar="NAME", help="The character whose view to take.")]
+Text = Annotated[
+    str | None,
+    typer.Argument(help="Without it, the text is typed in or read from a pipe.", show_default=False),
+]
+
+
+class ListByDefault(TyperGroup):
+    """`scenes CHAT` means `scenes list CHAT`, as with `facts CHAT`."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        only_a_chat = args[0] not in self.commands and all(each.startswith("-") for each in args[1:2])
+        return super().resolve_command(ctx, ["list", *args] if only_a_chat else args)
 
 
 @contextmanager
@@ -39,6 +54,16 @@ def number_range(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2] or found[1])
 
 
+def text_or_typed(text: str | None, current: str = "") -> str:
+    if text is not None or not sys.stdin.isatty():
+        return sys.stdin.read() if text is None else text
+    from prompt_toolkit import prompt
+
+    return prompt(
+        default=harmless(current), multiline=True, bottom_toolbar="Alt+Enter saves · Ctrl+C cancels"
+    )
+
+
 def confirm(question: str, yes: bool) -> None:
     if not yes:
-        typer.confirm(question, abort=True, err=True)
+        typer.confirm(harmless(question), abort=True, err=True)

@@ -9,9 +9,11 @@ import storykeeper
 from storykeeper.cli.arguments import ChatName, Json, Yes, confirm, opened, pairs
 from storykeeper.cli.output import counted, print_json, progress_bar, say, table, warn
 from storykeeper.cli.views import show_messages
+from storykeeper.cli.work import who_helps
 
 app = typer.Typer()
 
+Mode = Literal["roleplay", "conversation", "game"]
 Title = Annotated[str | None, typer.Option(help="The new chat's title.")]
 
 
@@ -27,25 +29,30 @@ def import_file(
     character: Annotated[
         list[str] | None, typer.Option(metavar="NAME=ID", help="Which character a speaker is.")
     ] = None,
+    mode: Annotated[Mode | None, typer.Option(help="The new chat's mode, if not the file's own.")] = None,
     json: Json = False,
 ) -> None:
     """Import a chat, a character card, a lorebook or an archive."""
     with storykeeper.open() as keeper:
         with progress_bar("Importing"):
-            imported = keeper.import_file(file, into=into, separate=separate, characters=pairs(character))
-        item = imported.item
+            imported = keeper.import_file(
+                file, into=into, separate=separate, characters=pairs(character), mode=mode
+            )
+        item, next_steps = imported.item, list[str]()
         facts: dict[str, Any] = {"id": imported.id, "messages": 0, "warnings": list(imported.warnings)}
         if isinstance(item, storykeeper.Chat):
             count = next(listed.messages for listed in keeper.chats() if listed.id == item.id)
             facts |= {"kind": "chat", "name": item.title, "messages": count}
-            facts["warnings"] += [problem.text for problem in item.upkeep.health()]
+            next_steps.append(who_helps(item))
+            if item.mode != "game" and not all(member.knowledge_confirmed for member in item.cast.all()):
+                next_steps.append(
+                    f"Check where each character's knowledge starts: storykeeper cast {item.id}"
+                )
             if offered := sum(question.kind == "approval" for question in item.facts.questions()):
                 facts["warnings"].append(
                     f"Found {counted(offered, 'correction')}. Review with: storykeeper facts {item.id}"
                 )
-            summary = (
-                f"{counted(count, 'message')}. To search by meaning too, run: storykeeper prepare {item.id}"
-            )
+            summary = f"{counted(count, 'message')}. To summarise and index them, run: storykeeper prepare {item.id}"
         elif isinstance(item, storykeeper.Character):
             facts |= {"kind": "character", "name": item.name}
             summary = "added to the chat." if into else f"start a chat with: storykeeper new {item.id}"
@@ -55,6 +62,8 @@ def import_file(
     if json:
         return print_json(facts)
     say(f"Imported the {facts['kind']} {facts['name']} ({imported.id}): {summary}")
+    for line in next_steps:
+        say(line, "dim")
     for warning in facts["warnings"]:
         warn(warning)
     return None
@@ -64,7 +73,7 @@ def import_file(
 def new(
     characters: Annotated[list[str], typer.Argument(metavar="CHARACTER...", help="Names or ids.")],
     user: Annotated[str, typer.Option(help="Your character's name.")] = "User",
-    mode: Literal["roleplay", "conversation", "game"] = "roleplay",
+    mode: Mode = "roleplay",
     title: Title = None,
     json: Json = False,
 ) -> None:
@@ -92,10 +101,7 @@ def _announce(chat: "storykeeper.Chat", json: bool) -> None:
         print_json({"id": chat.id, "title": chat.title})
     else:
         say(f"Started {chat.title}. Play it with: storykeeper chat {chat.id}")
-        say(
-            f"Memory work will be done {f'by {chat.upkeep.helper}' if chat.upkeep.helper else 'without a model'}.",
-            "dim",
-        )
+        say(who_helps(chat), "dim")
 
 
 @app.command("list")

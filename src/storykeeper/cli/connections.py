@@ -12,6 +12,7 @@ from storykeeper.cli.output import print_json, progress_bar, say, table
 app = typer.Typer(help="List, add or test connections to models.")
 
 _PROVIDERS = "openai, anthropic, openrouter, gemini, ollama, llama.cpp, koboldcpp, lmstudio or custom."
+_HELPERS = {"own": "each chat's own model", "none": "no model"}
 
 
 @app.callback(invoke_without_command=True)
@@ -21,15 +22,18 @@ def list_connections(context: typer.Context, json: Json = False) -> None:
     with storykeeper.open() as keeper:
         connections = keeper.connections
         known, default, embeddings = connections.all(), connections.default, connections.default_embeddings
+        helper = connections.default_helper or "own"
     if json:
-        return print_json({"connections": known, "default": default, "embeddings": embeddings})
+        return print_json(
+            {"connections": known, "default": default, "helper": helper, "embeddings": embeddings}
+        )
     rows = [(c.name + " (default)" * (c.name == default), c.url, c.model, c.embedding_model) for c in known]
     table(
         ["Name", "Address", "Model", "Embeddings"],
         rows,
         if_empty="No connections yet. Try `connections add`.",
     )
-    return say(f"Default embeddings: {embeddings}.")
+    return say(f"Default helper: {_HELPERS.get(helper, helper)}. Default embeddings: {embeddings}.")
 
 
 @app.command()
@@ -99,7 +103,7 @@ def helper(
     """Choose the default model for memory work."""
     with storykeeper.open() as keeper:
         keeper.connections.set_default_helper(None if name == "own" else name)
-    say(f"The default helper is now: {name}.")
+    say(f"Memory work now goes to {_HELPERS.get(name, name)}, unless a chat says otherwise.")
 
 
 @app.command()

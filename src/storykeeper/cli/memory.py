@@ -7,7 +7,7 @@ import typer
 from storykeeper.cli.arguments import As, ChatName, Json, Yes, confirm, number_range, opened
 from storykeeper.cli.output import counted, opening, print_json, progress_bar, say, table
 from storykeeper.cli.views import show_explanation, show_recalled, show_report
-from storykeeper.cli.work import confirm_cost, raise_failures
+from storykeeper.cli.work import raise_failures
 
 app = typer.Typer()
 
@@ -63,21 +63,6 @@ def why(name: ChatName, phrase: str, reply: Reply = None, reader: As = None, jso
     """Explain why a reply did not know something."""
     with opened(name) as chat:
         (print_json if json else show_explanation)(chat.why(phrase, reply, reader=reader))
-
-
-@app.command()
-def prepare(name: ChatName, yes: Yes = False, json: Json = False) -> None:
-    """Do all pending memory work. It can be stopped, and goes on where it left off."""
-    with opened(name) as chat:
-        work = chat.upkeep.estimate()
-        confirm_cost(work, yes)
-        with progress_bar("Preparing") as progress:
-            chat.prepare(progress)
-        raise_failures(chat)
-    if json:
-        print_json({"done": work})
-    else:
-        say("Memory is ready.")
 
 
 @app.command()

@@ -40,17 +40,28 @@ def print_json(value: object) -> None:
     sys.stdout.write(to_json(value, indent=2).decode() + "\n")
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, if_empty: str = "") -> None:
+def table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], *, if_empty: str = "", clipped: bool = False
+) -> None:
+    """With `clipped`, the last column takes what width is left, and stays on one line."""
     from rich.table import Column, Table
 
-    shown = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    columns = [Column(heading, overflow="fold") for heading in headings]
+    if clipped:
+        columns[-1] = Column(headings[-1], no_wrap=True, ratio=1)
+    shown = Table(*columns, box=None, pad_edge=False, expand=clipped)
     for row in rows:
         shown.add_row(*(harmless("" if cell is None else cell) for cell in row))
     console().print(shown if shown.row_count else if_empty)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def span(first: int, last: int) -> str:
+    """A range of messages as it is typed. 0 is an end that lies in an earlier chat."""
+    return f"{first or 'earlier'}{f'-{last}' if last != first else ''}"
 
 
 def opening(text: str, length: int = 60) -> str:

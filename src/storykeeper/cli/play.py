@@ -38,7 +38,7 @@ def chat(name: ChatName) -> None:
             except Error as error:
                 warn(str(error), "red")
                 failed = True
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, typer.Abort):
                 say()
     raise typer.Exit(failed and not sys.stdin.isatty())  # a script should hear of a failure
 
@@ -54,7 +54,7 @@ def _typed(session: Session) -> Iterator[str]:
         completer=WordCompleter([f"/{name}" for name in COMMANDS], sentence=True),
         complete_while_typing=False,
         key_bindings=keys,
-        rprompt=lambda: session.status,
+        rprompt=lambda: session.status or session.marker,
         refresh_interval=0.5,
     )
     while True:

@@ -23,6 +23,7 @@ class Session:
         self.chat = chat
         self.offered = ""  # text to put in the input line, for the user to change
         self.status = ""
+        self.marker = ""  # shown beside the input line for as long as memory has a problem
         self._told: set[str] = set()
 
     def introduce(self) -> None:
@@ -32,6 +33,7 @@ class Session:
             "dim",
         )
         show_messages(self.chat, self.chat.messages(limit=6))
+        self.check_health()
 
     @property
     def last(self) -> "Message":
@@ -96,7 +98,8 @@ class Session:
             say(f"#{reply.message.number}{f' · remembered {recalled}' if recalled else ''}", "dim")
         if report.ending in _ENDINGS:
             warn(_ENDINGS[report.ending])
-        self._tell_once([*report.fallbacks, *(problem.text for problem in self.chat.upkeep.health())])
+        self._tell_once(report.fallbacks)
+        self.check_health()
         self.tell_news()
         say()
         return report.ending != "interrupted"
@@ -109,6 +112,11 @@ class Session:
         new = [q for q in self.chat.facts.questions() if q.text not in self._told and q.kind != "approval"]
         self._told |= {question.text for question in new}
         show_questions(new[-2:])
+
+    def check_health(self) -> None:
+        if news := self.chat.upkeep.announcement():
+            warn(f"{news} (/health, /fix)")
+        self.marker = "memory needs attention: /health" if self.chat.upkeep.needs_attention else ""
 
     def _tell_once(self, notes: Iterable[str]) -> None:
         for note in notes:

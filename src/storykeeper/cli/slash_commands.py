@@ -13,6 +13,7 @@ from storykeeper.cli.views import (
     show_recalled,
     show_report,
 )
+from storykeeper.cli.work import repair, show_health
 from storykeeper.errors import InvalidInput
 
 _Command = Callable[[Session, str], None]
@@ -253,6 +254,21 @@ def _why(session: Session, rest: str) -> None:
 def _report(session: Session, rest: str) -> None:
     """: what went into the last reply's prompt"""
     show_report(session.chat.report())
+
+
+@_command
+def _health(session: Session, rest: str) -> None:
+    """: what is wrong with this chat's memory, if anything"""
+    show_health(session.chat)
+
+
+@_command
+def _fix(session: Session, rest: str) -> None:
+    """: repair its memory, asking first if that costs money"""
+    try:
+        repair(session.chat, yes=False)
+    finally:
+        session.check_health()
 
 
 @_command

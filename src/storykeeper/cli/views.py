@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from storykeeper.cli.output import counted, say, table, warn
+from storykeeper.cli.output import counted, say, span, table, warn
 
 if TYPE_CHECKING:
-    from storykeeper import Chat, Explanation, Fact, Message, Question, Recalled, Report
+    from storykeeper import Chat, Explanation, Fact, HelperUsage, Message, Question, Recalled, Report
 
 
 def heading(speaker: str, *, of_user: bool = False, notes: Iterable[str] = ()) -> None:
@@ -49,18 +49,30 @@ def show_recalled(found: "Recalled") -> None:
 def show_report(report: "Report") -> None:
     sections = ", ".join(f"{name.replace('_', ' ')} {tokens:,}" for name, tokens in report.sections.items())
     numbers = ", ".join(f"#{number}" for number in sorted({quote.number for quote in report.recalled}))
+    scenes = ", ".join(
+        f"{span(each.first, each.last)}{f' (no excerpt: {each.no_excerpt})' if each.no_excerpt else ''}"
+        for each in report.scenes
+    )
     lines = [
         f"About {report.tokens:,} of {report.cap:,} tokens: {sections}.",
         f"The live window starts at message {report.window_start}.",
-        f"Recalled: {numbers or report.nothing_recalled}.",
+        *([f"Recalled scenes, by their messages: {scenes}."] if scenes else []),
+        f"Recalled: {numbers or report.nothing_recalled or 'recaps only'}.",
         *([f"Lore: {'; '.join(report.lore)}."] if report.lore else []),
     ]
     if usage := report.usage:
         read = f"{counted(usage.input_tokens, 'token')} ({usage.cached_tokens:,} cached)"
         lines.append(f"{report.model} read {read} and wrote {usage.output_tokens:,}.")
-    say("\n".join(lines), "dim")
+    say("\n".join([*lines, *map(helper_usage, report.helper_usage)]), "dim")
     for fallback in report.fallbacks:
         warn(fallback)
+
+
+def helper_usage(usage: "HelperUsage") -> str:
+    return (
+        f"Memory work in this chat: {counted(usage.requests, 'request')} to {usage.model}, "
+        f"which read {counted(usage.input_tokens, 'token')} and wrote {usage.output_tokens:,}."
+    )
 
 
 def show_explanation(explanation: "Explanation") -> None:

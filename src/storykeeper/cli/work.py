@@ -4,23 +4,81 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from storykeeper.cli.arguments import confirm
-from storykeeper.cli.output import counted, warn
-from storykeeper.errors import ModelError
+from storykeeper.cli.output import counted, print_json, progress_bar, say, warn
+from storykeeper.cli.views import helper_usage
+from storykeeper.errors import Error, ModelError
 
 if TYPE_CHECKING:
-    from storykeeper import Chat, Estimate
+    from storykeeper import Chat, Estimate, Problem
+
+_MOST_NAMED = 10
+
+
+def who_helps(chat: "Chat") -> str:
+    try:
+        helper = chat.upkeep.helper
+    except Error as error:  # a missing key must not fail the command that only mentions the helper
+        return f"Memory work waits for its model. {error}"
+    if helper:
+        return f"Memory work is done by {helper}. For none, run: storykeeper settings {chat.id} helper=none"
+    return "Memory work is done without a model, by quoting key sentences."
+
+
+def cost(work: "Estimate") -> str:
+    if not work.paid:
+        return f"{work.job.capitalize()}: free, on this machine."
+    requests = counted(work.requests, "request")
+    return f"{work.job.capitalize()}: about {requests} to {work.model}, with {work.tokens:,} tokens to read."
 
 
 def confirm_cost(work: Sequence["Estimate"], yes: bool) -> None:
     paid = [each for each in work if each.paid]
     for each in paid:
-        requests = counted(each.requests, "request")
-        warn(
-            f"{each.job.capitalize()}: about {requests} to {each.model}, with {each.tokens:,} tokens to read."
-        )
+        warn(cost(each))
     confirm("The provider may charge for this. Go ahead?", yes or not paid)
 
 
+def confirm_helper(chat: "Chat", task: str, yes: bool) -> None:
+    """For work whose size is plain from what was asked."""
+    if helper := chat.upkeep.helper:
+        confirm(f"Have {helper} {task}? The provider may charge for this.", yes)
+
+
 def raise_failures(chat: "Chat") -> None:
-    if failures := [problem.text for problem in chat.upkeep.health() if problem.kind == "failure"]:
+    """A command whose work failed, or was paused from elsewhere, must not look as if it had finished."""
+    if failures := [each.text for each in chat.upkeep.health() if each.kind in ("failure", "stopped")]:
         raise ModelError(" ".join(failures))
+
+
+def repair(chat: "Chat", yes: bool, json: bool = False) -> None:
+    confirm_cost(chat.upkeep.estimate(), yes)
+    with progress_bar("Fixing") as progress:
+        fixed = chat.upkeep.fix(progress)
+    if json:
+        print_json(fixed)
+    else:
+        say(f"Fixed {counted(fixed.scenes, 'scene')}. " * bool(fixed.scenes), end="")
+        say("Still to be seen to:" if fixed.left else "Nothing is left to fix.")
+        show_problems(fixed.left)
+    if any(problem.kind == "failure" for problem in fixed.left):
+        raise ModelError("Some of the work failed. What was finished is kept.")
+
+
+def show_health(chat: "Chat") -> None:
+    problems = chat.upkeep.health()
+    show_problems(problems)
+    if any(problem.fixable for problem in problems):
+        say(f"To repair what needs no decision, run: storykeeper fix {chat.id}")
+    elif not problems:
+        say("Memory has no problems.")
+    say("\n".join([who_helps(chat), *map(helper_usage, chat.upkeep.usage())]), "dim")
+
+
+def show_problems(problems: Sequence["Problem"]) -> None:
+    for problem in problems:
+        say(f"- {problem.text}", None if problem.passing else "yellow")
+        named = {"Scenes": problem.scenes, "Summaries": [each[:6] for each in problem.summaries]}
+        for label, which in named.items():
+            if which and problem.kind == "review":
+                more = ", …" * (len(which) > _MOST_NAMED)
+                say(f"  {label}: {', '.join(map(str, which[:_MOST_NAMED]))}{more}", "dim")

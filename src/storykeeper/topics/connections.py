@@ -24,6 +24,11 @@ class Connections:
         return self._engine.models().default_connection
 
     @property
+    def default_helper(self) -> str | None:
+        chosen = self._engine.models().default_helper
+        return "function" if callable(chosen) else chosen
+
+    @property
     def default_embeddings(self) -> str:
         return self._engine.models().default_embeddings or "builtin"
 

@@ -3,13 +3,15 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import get_args
 
+from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import offers
 from storykeeper.formats.archive import Story
 from storykeeper.models.choice import RESERVED_NAMES
 from storykeeper.store import chats, facts, lorebooks, messages, passages, scenes, summaries
 from storykeeper.store.database import Db
-from storykeeper.story.chats import ChatRecord
+from storykeeper.story.chats import ChatRecord, Mode
 from storykeeper.story.ids import new_id
 from storykeeper.story.ranges import covers
 from storykeeper.story.text import MAX_NAME, clean_name
@@ -20,9 +22,16 @@ from storykeeper.topics.recasting import recast_chat, resolve_cast
 
 
 def store(
-    engine: Engine, story: Story, into: str | None, separate: bool, choices: Mapping[str, str]
+    engine: Engine,
+    story: Story,
+    into: str | None,
+    separate: bool,
+    choices: Mapping[str, str],
+    mode: Mode | None,
 ) -> tuple[str, list[str]]:
     """Store a file's chats in one transaction. Gives the id of the last, and any warnings."""
+    if mode not in (None, *get_args(Mode)):
+        raise InvalidInput(f"There is no mode called {mode}. Choose from: {', '.join(get_args(Mode))}.")
     records = story.chats[-1:] if into else story.chats
     chat_ids = {chat.info.id: into or (new_id() if separate else chat.info.id) for chat in records}
     models = {*engine.models().connections, *RESERVED_NAMES}
@@ -31,13 +40,20 @@ def store(
         for chat in records:
             chat_id = chat_ids[chat.info.id]
             here = chats.load(db, chat_id) if into or chats.revision(db, chat_id) is not None else None
+            if here and mode not in (None, here.mode):
+                raise InvalidInput(
+                    f"{here.title} is here as a {here.mode} chat. Import a separate copy instead."
+                )
             resolve_cast(db, chat.info, here, choices, cast)
             chat = recast_chat(db, chat, cast)
             if here:
                 warnings += extend(db, here, chat, is_archive=story.is_archive)
             else:
                 info = replace(
-                    chat.info, id=chat_id, predecessor_id=chat_ids.get(chat.info.predecessor_id or "")
+                    chat.info,
+                    id=chat_id,
+                    mode=mode or chat.info.mode,
+                    predecessor_id=chat_ids.get(chat.info.predecessor_id or ""),
                 )
                 _add(db, replace(chat, info=replace(info, story_id=story_id) if separate else info), models)
             # Only memory of what was not here yet is taken, so that nothing is doubled or brought back.

@@ -144,7 +144,7 @@ class Summaries:
                 )
             return replace(placed.record, redo=True, deleted=False, declined=())
 
-        self._change(self._quoted() if ids is None else ids, redone)
+        self._change([each.id for each in self.upgradable()] if ids is None else ids, redone)
 
         def steps() -> list[Step]:
             due = self._engine.runner.plan(self._chat_id, ["participants", "summaries"])
@@ -152,6 +152,16 @@ class Summaries:
             return [step for step in due if not step.on_request or step.span in again]
 
         self._run(steps, progress)
+
+    def upgradable(self) -> list[Summary]:
+        """The summaries and recaps that were made with no model, and that `rewrite` would hand to the helper."""
+        library = self._library()
+        listing = Listing(library)
+        return [
+            listing.summary(each)
+            for each in library.own
+            if each.record.is_upkept and any(part.model is None for part in each.record.parts)
+        ]
 
     def missing(self) -> list[Missing]:
         """The days or runs of messages that `backfill` would summarise, oldest first."""
@@ -203,10 +213,6 @@ class Summaries:
         if not min(1, latest) <= span[0] <= span[1] <= latest:
             raise InvalidInput(f"Give a range within messages 1 to {latest}, the lower number first.")
         return span
-
-    def _quoted(self) -> list[str]:
-        own = (each.record for each in self._library().own)
-        return [each.id for each in own if each.is_upkept and any(part.model is None for part in each.parts)]
 
     def _missed(self) -> list[SummaryRecord]:
         chronicle = self._library().story[-1]

@@ -68,6 +68,11 @@ class Upkeep:
     def health(self) -> list[Problem]:
         return problems(self._engine.runner, self._chat_id)
 
+    @property
+    def needs_attention(self) -> bool:
+        """Whether a problem stood at the last `announcement`. It is quick, to serve a marker that stays on screen."""
+        return bool(set(self._engine.info(self._chat_id).announced) - {fingerprint(_BY_WHO_SPOKE)})
+
     def announcement(self) -> str | None:
         """Words for the problems that the user has not been told of. Each is given once while it lasts."""
         bench = self._engine.runner.bench(self._chat_id)

@@ -5,8 +5,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 from filelock import FileLock, Timeout
 
@@ -22,7 +23,6 @@ from storykeeper.story.chats import UpkeepState
 from storykeeper.upkeep.plan import JOBS, plan
 from storykeeper.upkeep.steps import Job, Step, Turn, Workbench
 
-REQUESTS_A_CHANGE = 4  # paid ones, in the background
 _FAILURES_IN_A_ROW = 3  # then the connection is broken, and the rest of that job waits
 _UNUSABLE_IN_A_ROW = 10  # then the helper is not up to that job, and each try costs money
 _FIRST_WAIT, _LONGEST_WAIT = 15, 3_600  # seconds
@@ -44,6 +44,14 @@ Plan = Callable[[], list[Step]]
 
 class _Enough(Exception):
     """No more may be paid for now. What the step has saved so far is kept."""
+
+
+@dataclass(slots=True)
+class Allowance:
+    """What one change to a chat lets the background do."""
+
+    requests: int = 4  # paid ones
+    done: set[str] = field(default_factory=set)  # a step that runs and is still due waits for the next change
 
 
 @dataclass(frozen=True)
@@ -80,14 +88,19 @@ class Runner:
 
         errors: list[Error] = []
         with self._lock(chat_id, wait=True), suppress(_Enough):
+            # Narrower work neither ends a pause nor, if it is interrupted, begins one.
+            is_prepare, before = state == "preparing", self._state(chat_id)
+            after: UpkeepState = "idle" if is_prepare or before == "working" else before
             self.set_state(chat_id, state)
             try:
                 errors.extend(self._run_all(chat_id, steps, Turn(report, carry_on)))
             except KeyboardInterrupt:
-                self.set_state(chat_id, "paused")
+                self._leave(chat_id, state, "paused" if is_prepare else after)
                 raise
             self._forget_solved(chat_id)
-            self._finish(chat_id, state)
+            # A prepare that could not reach its model was no consent to pay for history later, unasked.
+            reached = all(isinstance(error, Unusable) for error in errors)
+            self._leave(chat_id, state, after, prepared=is_prepare and reached)
         return errors
 
     def _run_all(self, chat_id: str, steps: Plan, turn: Turn) -> Iterator[Error]:
@@ -109,44 +122,51 @@ class Runner:
                     given_up.add(job)
                     break
 
-    def run_some(self, chat_id: str, allowance: int, report: OnProgress) -> tuple[int, float | None]:
-        """Work unasked for a moment. Gives the paid requests still allowed, and how soon to come back."""
+    def run_some(self, chat_id: str, allowance: Allowance, report: OnProgress) -> float | None:
+        """Work unasked for a moment. Gives the seconds after which to come back, if there is more to do."""
         try:
             with self._lock(chat_id, wait=False):
                 return self._run_some(chat_id, allowance, report)
         except Timeout:
-            return allowance, _SLICE_SECONDS
+            return _SLICE_SECONDS
         except NotFound:  # the chat was deleted
-            return 0, None
+            return None
 
-    def _run_some(self, chat_id: str, allowance: int, report: OnProgress) -> tuple[int, float | None]:
+    def _run_some(self, chat_id: str, allowance: Allowance, report: OnProgress) -> float | None:
         if (state := self._state(chat_id)) == "paused":
-            return allowance, None
+            return None
         asked = state == "preparing"  # a prepare that a restart cut short
 
         def pay() -> None:
-            nonlocal allowance
-            if (allowance <= 0 and not asked) or self._state(chat_id) != state:
+            if (allowance.requests <= 0 and not asked) or self._state(chat_id) != state:
                 raise _Enough
-            allowance -= 1
+            allowance.requests -= 1
 
-        steps = [step for step in self.plan(chat_id) if asked or not step.on_request]
+        steps = [
+            step
+            for step in self.plan(chat_id)
+            if step.key not in allowance.done
+            if asked or not (step.on_request or (step.paid and allowance.requests <= 0))
+        ]
         with self.database.read() as db:
             failures = progress.failures(db, chat_id)
-        waits = {step.key: _wait(step, failures) for step in steps if asked or allowance > 0 or not step.paid}
-        ready = [step for step in steps if waits.get(step.key) == 0]
+        waits = {step.key: _wait(step, failures) for step in steps}
+        ready = [step for step in steps if waits[step.key] == 0]
         deadline = time.monotonic() + _SLICE_SECONDS
         with suppress(_Enough):
             for step in (step for step in ready if step.job == ready[0].job):
-                if self._attempt(chat_id, step, Turn(report, pay)) or time.monotonic() > deadline:
+                if self._attempt(chat_id, _never_crashing(step), Turn(report, pay)):
+                    break
+                allowance.done.add(step.key)
+                if time.monotonic() > deadline:
                     break
         if ready:
-            return allowance, _BREATH_SECONDS
+            return _BREATH_SECONDS
         self._forget_solved(chat_id)
         later = [wait for wait in waits.values() if wait is not None]
         if asked and not later:
-            self._finish(chat_id, "preparing")
-        return allowance, min(later, default=None)
+            self._leave(chat_id, "preparing", "idle", prepared=True)
+        return min(later, default=None)
 
     def set_state(self, chat_id: str, state: UpkeepState) -> None:
         with self.database.write() as db:
@@ -159,12 +179,13 @@ class Runner:
         except Timeout:
             return True
 
-    def _finish(self, chat_id: str, state: UpkeepState) -> None:
+    def _leave(self, chat_id: str, state: UpkeepState, after: UpkeepState, *, prepared: bool = False) -> None:
+        """End a state, unless the user has paused or cancelled it meanwhile."""
         with self.database.write() as db:
             if (chat := chats.load(db, chat_id)).upkeep == state:
                 # Once prepared, imported history is looked after like the rest.
-                waiting = 0 if state == "preparing" else chat.imported_through
-                chats.change(db, chat_id, affects_story=False, upkeep="idle", imported_through=waiting)
+                waiting = 0 if prepared else chat.imported_through
+                chats.change(db, chat_id, affects_story=False, upkeep=after, imported_through=waiting)
 
     def _attempt(self, chat_id: str, step: Step, turn: Turn) -> Error | None:
         """A failure is stored and logged, not raised: the rest of memory goes on without this step."""
@@ -199,15 +220,31 @@ class Runner:
             with self.database.write() as db:
                 progress.remove_failures(db, chat_id, solved)
 
-    def _state(self, chat_id: str) -> str:
+    def _state(self, chat_id: str) -> UpkeepState:
         with self.database.read() as db:
-            return chats.upkeep_state(db, chat_id)
+            return cast(UpkeepState, chats.upkeep_state(db, chat_id))
 
     @contextmanager
     def _lock(self, chat_id: str, *, wait: bool) -> Iterator[None]:
         """One runner works on a chat at a time, across processes, so that no step is paid for twice."""
         with FileLock(self.locks / f"{chat_id}.lock", timeout=-1 if wait else 0):
             yield
+
+
+def _never_crashing(step: Step) -> Step:
+    """The background has no caller to raise to, so health must hear of a crash. Its text may hold a key."""
+
+    def run(turn: Turn) -> None:
+        try:
+            step.run(turn)
+        except (Error, _Enough):
+            raise
+        except Exception as crash:
+            raise Error(
+                f"{_STAGES[step.job]} met a {type(crash).__name__}. Run prepare to see it."
+            ) from crash
+
+    return replace(step, run=run)
 
 
 def _wait(step: Step, failures: Mapping[str, Failure]) -> float | None:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from storykeeper.upkeep.runner import REQUESTS_A_CHANGE
+from storykeeper.upkeep.runner import Allowance
 
 _CLOSE_WAIT_SECONDS = 3
 
@@ -15,9 +15,9 @@ _log = logging.getLogger("storykeeper")
 class Worker:
     """Gives each chat a moment in turn, so that one long import does not starve another chat."""
 
-    def __init__(self, work: Callable[[str, int], tuple[int, float | None]]) -> None:
+    def __init__(self, work: Callable[[str, Allowance], float | None]) -> None:
         self._work = work
-        self._due: dict[str, tuple[float, int]] = {}  # when, and how many paid requests are still allowed
+        self._due: dict[str, tuple[float, Allowance]] = {}
         self._changed = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="storykeeper-upkeep", daemon=True)
@@ -25,7 +25,7 @@ class Worker:
 
     def wake(self, chat_id: str) -> None:
         with self._changed:
-            self._due[chat_id] = time.monotonic(), REQUESTS_A_CHANGE
+            self._due[chat_id] = time.monotonic(), Allowance()
             self._changed.notify()
 
     def close(self) -> None:
@@ -34,10 +34,10 @@ class Worker:
             self._changed.notify()
         self._thread.join(_CLOSE_WAIT_SECONDS)  # a step that is cut short is simply due again
 
-    def _next(self) -> tuple[str, int] | None:
+    def _next(self) -> tuple[str, Allowance] | None:
         with self._changed:
             while not self._closed:
-                chat_id = min(self._due, key=self._due.__getitem__, default=None)
+                chat_id = min(self._due, key=lambda each: self._due[each][0], default=None)
                 wait = self._due[chat_id][0] - time.monotonic() if chat_id else None
                 if chat_id and wait is not None and wait <= 0:
                     return chat_id, self._due.pop(chat_id)[1]
@@ -46,12 +46,13 @@ class Worker:
 
     def _run(self) -> None:
         while turn := self._next():
+            chat_id, allowance = turn
             try:
-                allowance, wait = self._work(*turn)
+                wait = self._work(chat_id, allowance)
             except Exception:
                 if not self._closed:
-                    _log.exception("Upkeep failed for chat %s.", turn[0])
+                    _log.exception("Upkeep failed for chat %s.", chat_id)
                 continue
             if wait is not None:
                 with self._changed:
-                    self._due.setdefault(turn[0], (time.monotonic() + wait, allowance))
+                    self._due.setdefault(chat_id, (time.monotonic() + wait, allowance))

@@ -1,0 +1,69 @@
+"""Commands that run, stop and check a chat's memory work."""
+
+from typing import Annotated
+
+import typer
+
+from storykeeper.cli.arguments import ChatName, Json, Yes, opened
+from storykeeper.cli.output import print_json, progress_bar, say
+from storykeeper.cli.work import confirm_cost, cost, raise_failures, repair, show_health
+
+app = typer.Typer()
+
+
+@app.command()
+def prepare(
+    name: ChatName,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Only say what it would take.")] = False,
+    yes: Yes = False,
+    json: Json = False,
+) -> None:
+    """Do all pending memory work. Ctrl+C pauses it, and it goes on where it left off."""
+    with opened(name) as chat:
+        work = chat.upkeep.estimate()
+        if estimate:
+            return print_json({"due": work}) if json else say("\n".join(map(cost, work)) or "Nothing is due.")
+        confirm_cost(work, yes)
+        try:
+            with progress_bar("Preparing") as progress:
+                chat.prepare(progress)
+        except KeyboardInterrupt:
+            say(f"Paused. To go on, run: storykeeper prepare {chat.id}")
+            raise
+        raise_failures(chat)
+    return print_json({"done": work}) if json else say("Memory is ready.")
+
+
+@app.command()
+def pause(name: ChatName) -> None:
+    """Stop a chat's memory work, wherever it runs, until prepare or cancel."""
+    with opened(name) as chat:
+        chat.upkeep.pause()
+    say("Memory work is paused. A request that is under way will finish.")
+
+
+@app.command()
+def cancel(name: ChatName) -> None:
+    """Give up a prepare, or end a pause. Finished work is kept."""
+    with opened(name) as chat:
+        chat.upkeep.cancel()
+    say("Cancelled. New messages are looked after as usual.")
+
+
+@app.command()
+def health(name: ChatName, json: Json = False) -> None:
+    """List a chat's memory problems, and what its helper has been used for."""
+    with opened(name) as chat:
+        if json:
+            print_json(
+                {"problems": chat.upkeep.health(), "state": chat.upkeep.state, "usage": chat.upkeep.usage()}
+            )
+        else:
+            show_health(chat)
+
+
+@app.command()
+def fix(name: ChatName, yes: Yes = False, json: Json = False) -> None:
+    """Repair every problem that needs no decision from you."""
+    with opened(name) as chat:
+        repair(chat, yes, json)
