@@ -1,6 +1,8 @@
 """How many corrections are saved rightly, and how many other messages are saved by mistake.
 
 Usage: python benchmarks/corrections.py [--helper CONNECTION] [--misses] [FILE...]
+
+With no file it scores every set of cases, then imports chats that hold no corrections.
 """
 
 import argparse
@@ -60,6 +62,20 @@ def score(path: Path, helper: str, show_misses: bool) -> None:
     )
 
 
+def count_false_offers(path: Path, show_misses: bool) -> None:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        storykeeper.open(home, helper="none", embeddings="none") as keeper,
+    ):
+        chat = keeper.import_chat(path)
+        typed = sum(message.role == "user" for message in chat.messages())
+        offers = [question.text for question in chat.facts.questions()]
+    if show_misses:
+        for offer in offers:
+            print(f"  {offer}")
+    print(f"{path.name}: {len(offers)} corrections offered from {typed:,} of the user's messages")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
@@ -70,7 +86,11 @@ def main() -> None:
         data_folder() / "corrections.jsonl",
         *sorted(CASES.glob("corrections-*.jsonl")),
     ]:
-        score(path, options.helper, options.misses)
+        # Whoever has read the held-out misses can no longer measure with them.
+        score(path, options.helper, options.misses and "held-out" not in path.name)
+    if not options.files:
+        for path in [data_folder() / "campaign.jsonl", *sorted(data_folder().glob("locomo/chat-*.jsonl"))]:
+            count_false_offers(path, options.misses)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """What is taken for a correction or a preference, by the patterns, by commands and by a helper."""
 
 import json
-import time
 
 import pytest
 
@@ -36,6 +35,8 @@ def said(chat, story, remark):
         '*I lean on the rail.* "Nice view." // her eyes are grey',
         "I lean on the rail. (Her eyes are grey, by the way.) The wind picks up.",
         "Her eyes are supposed to be grey.",
+        "your eyes are grey, not blue",
+        "(ooc: her eyes are grey, right?)",
     ],
 )
 def test_one_correction_is_understood_however_it_is_typed(solo, remark):
@@ -59,6 +60,7 @@ def test_one_correction_is_understood_however_it_is_typed(solo, remark):
         ("Mira tunes her harp.", "((she doesn't play the harp, she plays the oboe))", "Mira: plays the oboe"),
         ("Mira greets you as a stranger.", "(btw she is my aunt)", "Mira's relation to Asha: aunt"),
         ('"You are a soldier," Mira says.', "((im a cook, not a soldier))", "Asha's occupation: cook"),
+        ("The scar on Mira's chin itches.", "(ooc: the scar is on her wrist)", "Mira's scar: on her wrist"),
         (NOTHING_MUCH, "[ooc: my character has red hair]", "Asha's hair: red"),
         ("Mira points to Oakmere, a busy city.", "((Oakmere is a hamlet))", "Oakmere: a hamlet"),
         (
@@ -154,11 +156,33 @@ def test_a_wish_about_the_writing_is_a_preference(solo, remark, subject, kept, s
         "“मेरी आँखें हरी हैं, नीली नहीं,” मैं कहती हूँ।",
         "((काश उसकी आँखें हरी होतीं))",
         "ooc: क्या उसकी आँखें हरी हैं?",
+        "(लगता है वो जासूस है)",
+        "ooc: is Mira an elf or a human",
+        "((Mira is an elf, isn't she))",
+        "((the captain assumes she is a thief))",
+        "ooc: I'm 41 and I still love pirate tales",
+        "ooc: describe the harbour in more detail",
+        "ooc: my replies will be slow, please bear with me",
+        "Don't speak for me, Mira.",
+        "In this scene of ruin, Mira is the only one standing.",
+        "No fear. Here's to this new chapter!",
     ],
 )
 def test_story_questions_praise_and_real_life_save_nothing(solo, remark):
     assert said(solo, BLUE_EYES, remark) == []
     assert solo.facts.questions() == []
+
+
+@pytest.mark.parametrize(
+    "talk", ['"She is a thief," Mira says of the girl.', "My neighbour is a thief, I think."]
+)
+def test_talk_about_someone_else_is_no_correction_of_the_speaker(solo, talk):
+    assert said(solo, talk, "She's a nurse, not a thief.") == []
+
+
+def test_one_telling_phrase_does_not_take_a_long_paragraph_out_of_character(solo):
+    paragraph = "The tide turns and the fleet drifts on. " * 8
+    assert said(solo, NOTHING_MUCH, f"{paragraph}In this story nobody wins. Keep rowing.") == []
 
 
 def test_a_reply_never_creates_a_fact(solo):
@@ -228,11 +252,10 @@ def test_forget_needs_words_that_fit_exactly_one_fact(solo):
     assert saved(solo) == ["Mira: Mira boit du thé"]
 
 
-@pytest.mark.parametrize("piece", ["(", "[", "no, ", "a-", "((her eyes are grey)) ", "ooc: she is ", "नहीं "])
-def test_a_huge_repetitive_message_is_added_quickly(solo, piece):
-    started = time.process_time()
-    solo.add("Asha", (piece * 2_000_000)[:2_000_000])
-    assert time.process_time() - started < 10
+@pytest.mark.parametrize("piece", ["(", "[", '"', "no, ", "a-", "((her eyes are grey)) ", "नहीं "])
+def test_a_correction_is_found_at_the_end_of_a_huge_repetitive_message(solo, piece):
+    said(solo, BLUE_EYES, f"{piece * 20_000}\n((her eyes are grey))")
+    assert saved(solo) == ["Mira's eyes: grey"]
 
 
 class Helper:

@@ -63,7 +63,9 @@ class Aside:
 
 def asides(message: str) -> list[Aside]:
     if len(message) > 2 * MAX_READ:
-        message = f"{message[:MAX_READ]}\n{message[-MAX_READ:]}"
+        # Whole lines only, since half a remark says something else.
+        start, end = message[:MAX_READ].rpartition("\n")[0], message[-MAX_READ:].partition("\n")[2]
+        message = f"{start}\n{end}"
     letters = _letters(message)
     return [
         Aside(plain(written[:MAX_FACT]), kind, written, kind == "marked" or _letters(written) == letters)

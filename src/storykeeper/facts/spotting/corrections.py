@@ -19,12 +19,11 @@ def corrections(
 ) -> list[Proposal]:
     """What these sentences of a remark correct. `said_before` is the message up to the remark."""
     stated = [_completed(each, setting) for each in statements(sentences, remark.language, setting.names)]
-    weights = {each: evidence.weight(each, remark, setting) for each in stated}
-    meant = [each for each, weight in weights.items() if weight >= evidence.ENOUGH]
+    meant = [each for each in stated if evidence.weight(each, remark, setting) >= evidence.ENOUGH]
     # Beside a clear correction, a loose statement is its explanation and no second fact.
     clear = [each for each in meant if _is_clear(each)]
-    likeliest = sorted(meant, key=lambda each: (each.denial, -weights[each]))[:1]
-    return [_proposal(each, remark, setting, said_before) for each in clear or likeliest]
+    first = sorted(meant, key=lambda each: each.denial)[:1]
+    return [_proposal(each, remark, setting, said_before) for each in clear or first]
 
 
 def stated_in(remark: Remark, setting: Setting) -> list[Proposal]:

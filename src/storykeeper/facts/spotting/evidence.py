@@ -7,6 +7,7 @@ substance. A bare "she's a healer, not a mage" passes only if the story has just
 """
 
 from storykeeper.facts import attributes, vocabulary
+from storykeeper.facts.spotting.pronouns import may_be_an_outsider
 from storykeeper.facts.spotting.remarks import Remark, Voice
 from storykeeper.facts.spotting.statements import IT, PERSONAL, PRONOUNS, THIRD_PERSON, UNSAID, Statement
 from storykeeper.facts.spotting.subjects import Setting
@@ -33,6 +34,8 @@ def _is_about_the_story(statement: Statement, remark: Remark, setting: Setting) 
     if subject in PERSONAL:
         in_earnest = known or setting.has_said(f"{statement.wrong} {statement.attribute}")
         return in_earnest and not remark.has(remark.language.facts.real_life)
+    if subject in THIRD_PERSON and remark.voice <= Voice.UNMARKED:
+        return not may_be_an_outsider(statement.wrong, setting)
     if subject in PRONOUNS or setting.member(subject):
         return True
     if remark.language.preferences.craft.search(subject):
@@ -104,20 +107,22 @@ def _substance(statement: Statement, remark: Remark) -> int:
 def _doubt(statement: Statement, remark: Remark, setting: Setting) -> int:
     """Other things that the same words could be."""
     cues, subject, certain = remark.language.facts, statement.subject, remark.voice == Voice.CERTAIN
-    real_person = subject in PERSONAL and remark.reach.scope is None
+    real_person = (subject in PERSONAL and remark.reach.scope is None) * (1 if statement.wrong else 2)
     unquoted_speech = remark.aside.kind == "bare" and not certain and _could_be_spoken(statement, setting)
     backstory = (
         attributes.is_known(statement.attribute) or statement.change or remark.has(cues.about_the_writing)
     )
     narration = statement.narrated and not (certain and backstory)
     stranger = not (subject in PRONOUNS or setting.member(subject) or setting.has_said(subject))
-    return real_person + 2 * unquoted_speech + narration + stranger
+    return real_person + 2 * (unquoted_speech + remark.has(cues.hedges)) + narration + stranger
 
 
 def _could_be_spoken(statement: Statement, setting: Setting) -> bool:
     """Whether a character might say it. They would hardly tell someone, by name, what that person is like."""
-    if statement.subject in PERSONAL:
+    if len(statement.wrong.split()) > _LONGEST_WRONG + 1:
         return True
+    if statement.subject in PERSONAL:
+        return not (statement.attribute in vocabulary.LOOKS and setting.has_said(statement.wrong))
     if statement.subject in THIRD_PERSON:
         return setting.ends_in_a_question and not statement.wrong
     return not setting.member(statement.subject) and (statement.denial or not statement.wrong)

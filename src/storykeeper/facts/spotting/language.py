@@ -34,6 +34,7 @@ class FactCues:
     # What is no fact, however it is put.
     asks: Cue
     unasserted: Cue  # guesses, wishes, lies and praise
+    hedges: Cue  # "…, right?", which corrects only where the story has said otherwise
     retracts: Cue  # "just kidding", which takes back a whole remark
     real_life: Cue
     reacts: Cue  # "lmao"
@@ -48,6 +49,7 @@ class PreferenceCues:
     style: Cue  # words that a story may use as well: "violence"
     standing: Cue  # "always"
     one_off: Cue  # "this reply"
+    directs: Cue  # "describe the room", which is for the next reply unless more is said
     content: Cue  # "keep it up": all is well, so nothing is asked for
 
 

@@ -33,7 +33,17 @@ class Wish:
     def style(self) -> int:
         """How surely it is about the writing."""
         cues = self.remark.language.preferences
+        if cues.directs.search(self.text) and not self.lasting:
+            return 0
         return _CRAFT if cues.craft.search(self.text) else int(bool(cues.style.search(self.text)))
+
+    @cached_property
+    def lasting(self) -> int:
+        """How plainly it is meant for more than the next reply."""
+        reach = self.remark.reach
+        if reach.scope in _LASTING:
+            return 1 + reach.named
+        return int(bool(self.remark.language.preferences.standing.search(self.text)))
 
     @cached_property
     def requests(self) -> bool:
@@ -46,12 +56,12 @@ def wishes(remark: Remark, setting: Setting) -> Iterator[Wish]:
         wish = alone = Wish((sentence,), remark)
         if alone.requests and not alone.style and earlier.style and not earlier.requests:
             wish = Wish((earlier.text, sentence), remark)  # "You use that word a lot. Stop it."
-        if _weight(wish) >= _ENOUGH and not _is_a_fact(wish, setting):
+        if _weight(wish, setting) >= _ENOUGH and not _is_a_fact(wish, setting):
             yield wish
         earlier = alone
 
 
-def _weight(wish: Wish) -> int:
+def _weight(wish: Wish, setting: Setting) -> int:
     """Evidence adds up: the user's own voice, a request, a matter of style, and that it should last."""
     remark, language = wish.remark, wish.remark.language
     cues, scoped = language.preferences, remark.reach.scope in _LASTING
@@ -61,9 +71,13 @@ def _weight(wish: Wish) -> int:
         return 0
     if _is_idle(wish.sentences[-1], language):
         return 0
-    lasting = remark.reach.named + (scoped or bool(cues.standing.search(wish.text)))
     joking = not wish.style and remark.has(language.facts.reacts)
-    return remark.voice + 2 * wish.requests + wish.style + lasting - joking
+    spoken = remark.aside.kind == "bare" and _addresses_a_character(wish.text, setting)
+    return remark.voice + 2 * wish.requests + wish.style + wish.lasting - joking - spoken
+
+
+def _addresses_a_character(text: str, setting: Setting) -> bool:
+    return any(setting.member(part.strip(" .!?।")) for part in text.split(","))
 
 
 def is_request(sentence: str, language: Language) -> bool:

@@ -7,6 +7,7 @@ from storykeeper.facts.spotting.languages import LANGUAGES
 from storykeeper.facts.spotting.statements import HE, ME, MY_CHARACTER, SHE, YOU
 from storykeeper.facts.spotting.subjects import Line, Setting, is_name
 from storykeeper.story.cast import Member
+from storykeeper.story.words import terms
 
 _SPEECH = re.compile(r'"[^"]*"|“[^“”]*”')
 _POSSESSIVE = "|".join(language.grammar.possessive for language in LANGUAGES)
@@ -31,17 +32,28 @@ def meant_by(pronoun: str, setting: Setting, *, said_before: str, clues: str = "
     return (_subjects_of(line, possible, setting) if line else None) or possible or characters
 
 
+def may_be_an_outsider(wrong: str, setting: Setting) -> bool:
+    """Whether "he" could be someone whom the characters are talking about, and not one of them."""
+    if not (last := _last_message(setting)):
+        return False
+    if speeches := _SPEECH.findall(last.text):
+        return any(pronoun_in(each) and set(terms(wrong)) & set(terms(each)) for each in speeches)
+    narrated = "*" in last.text or setting.named_in(last.text) or pronoun_in(last.text.partition(" ")[0])
+    return not narrated
+
+
 def pronoun_in(text: str) -> str | None:
     return next((pronoun for pronoun in (HE, SHE) if _uses(pronoun, text)), None)
 
 
 def owner_of(thing: str, setting: Setting) -> Member | None:
-    """Whose "the cat" is, if the story has just called it someone's."""
+    """Whose "the cat" is, if the story has just called it someone's, or placed it on them."""
     line = setting.line_with(thing)
     if not line or not thing.islower():
         return None
-    owned = rf"(?:(\w+)(?:{_POSSESSIVE})|\b(?:his|her)) (?:\w+ )?{re.escape(thing)}\b"
-    if not (found := re.search(owned, line.text)):
+    whose, it = rf"\b(?:(\w+)(?:{_POSSESSIVE})|his|her) ", rf"{re.escape(thing)}\b"
+    found = re.search(rf"{whose}(?:\w+ )?{it}", line.text) or re.search(f"{it} on {whose}", line.text)
+    if not found:
         return None
     owners = [setting.member(found[1])] if found[1] else setting.named_in(line.text)
     return owners[0] if len(owners) == 1 else None

@@ -12,6 +12,7 @@ from storykeeper.facts.spotting.scopes import Reach, reach
 
 _LONGEST_SENTENCE = 400
 _LONGEST_OUTBURST = 200
+_LONGEST_UNMARKED = 300  # in a longer paragraph, one telling phrase is likely chance
 _SENTENCE_END = re.compile(r"(?<=[.!?।？。])(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b(?:St|Ms|Lt)\.)(?<!\.\.) ")
 
 
@@ -65,7 +66,7 @@ class Remark:
             return (
                 Voice.UNMARKED if self._is_an_outburst() and not self.has(cues.narrates) else Voice.IN_STORY
             )
-        if self.has(cues.narrates):
+        if self.has(cues.narrates) or len(self.text) > _LONGEST_UNMARKED:
             return Voice.UNMARKED
         return Voice.CERTAIN if about_the_writing else Voice.LIKELY
 

@@ -33,11 +33,12 @@ _CONTRACTIONS = [
 
 _INTERJECTIONS = """
     nope, nah, wait, u+m+, u+h+, e+r+m*, ugh, hm+, hey, oh, ah, oops, whoops, whoa, ok, okay, yeah, yes, yep,
-    well, psst, ahem, sorry, dude, bro, omg, wtf, bruh, excuse me, hold (on|up), hang on, my bad
+    well, psst, ahem, sorry, dude, bro, omg, wtf, bruh, excuse me, hold (on|up), hang on, my bad, listen
 """
 _ASIDES = """
     btw, fyi, iirc, afaik, tbh, lol, lmao, haha+, ffs, smh, pls, plz, please, thanks, thx, ty, actually,
-    again, remember, by the way, for the record, now, though, tho
+    again, remember, by the way, for the record, now, though, tho, technically, (un)?fortunately,
+    obviously, seriously, basically
 """
 _LINKS = "so, and, but, also, just, anyway, because, since, then, plus"
 # Not the "no" of "no emojis".

@@ -11,7 +11,8 @@ _SLIPS = rf"""
     you (keep|kept)( on)? {_WRITING}, stop {_WRITING} (that )?(him|her|his|he|she|them), typo, continuity,
     you (just )?(wrote|typed|mixed|swapped|switched|misspelled|misgendered), you got (\w+ ){{1,3}}wrong,
     retcon\w*, correction, nitpick, (please|pls|plz) (fix|correct), (fix|correct) (that|it|this),
-    (small|quick|tiny|minor|little|one) (thing|fix|note|detail|reminder|change), (wrong|other) way a?round
+    (small|quick|tiny|minor|little|one) (thing|fix|note|detail|reminder|change)(?! (on|in|from|to the) ),
+    (wrong|other) way a?round
 """
 _REPEATS = r"""
     (i|we)( have)? (already |literally |just )?(told you|established|said|agreed|mentioned|decided),
@@ -29,7 +30,7 @@ _OWN_VERBS = any_of(r"""
     prefer, typed, wrote, put, forgot, read, see, swear, checked, changed, made, gave, set, get, keep, asked,
     \w+ly
 """)
-_INVERTED = "(is|are|was|were|does|did|has|have(?= you)|should|would|do)(n'?t| not)?"
+_INVERTED = "(is|are|was|were|does|did|has|have(?= you| i | we )|should|would|do)(n'?t| not)?"
 _LEAD = r"\W*((so|but|wait|ok|hey|also|lol|btw) ){0,3}"
 
 FACTS = FactCues(
@@ -37,7 +38,7 @@ FACTS = FactCues(
         _SLIPS,
         rf"""
         (in|on|per|check|read|from|see|to) (the|his|her|their|my|[\w-]+'s) (character )?{_SOURCES},
-        {_SOURCES} (\w+ )?(says|has), canon(ically)?, ooc, redo, regen\w*, re-?roll, rewrite, scroll(ed)? up,
+        {_SOURCES} (\w+ )?(says|has), canon(ically)?, ooc, redo, regen\w*, rewrite, scroll(ed)? up,
         my (character|char|oc|persona), (last|first|previous|earlier) (reply|message|post|response|chapter),
         the (ai|bot|model), we( have)? (already )?established
         """,
@@ -70,16 +71,22 @@ FACTS = FactCues(
     """),
     asks=cue(rf"""
         ^{_LEAD}(what|why|how(?! many times)|who|when|where(?! did)),
-        ^{_LEAD}{_INVERTED} (he|she|they|it|you|we|i|his|her|my|the|that|this)
+        ^{_LEAD}{_INVERTED} (he|she|they|it|you|we|i|his|her|my|the|that|this),
+        ^{_LEAD}{_INVERTED} (?-i:[A-Z])\w+('s)? \w+
     """),
     unasserted=cue(r"""
         if(?! (i|you) (recall|remember)), unless, imagine, suppose, maybe, perhaps, might, wish, wonder\w*,
         (would|could)(?! you| we)( \w+)? (be|have|look|suit|make), probably, hope\w*, bet, guess\w*, theory,
         not sure, idk, thinking (of|about), considering, tempted, pretend\w*, lying, lies?, lied, bluff\w*,
+        assumes, suspects, tells (?!you)\w+, rumou?rs?, supposedly, allegedly, whether, sake of argument,
         claims?, thinks, believes, dream\w*, (in )?(my|our|an) ?other (chat|story|rp|au), someday, one day,
         eventually, reminds, can'?t (wait|believe),
         (love|loved|loving|like|liked|adore) (that|how|the way|when), glad, i thought, feels? like, as though,
         (someone|somebody|people|my friend) (\w+ ){0,2}(said|says?)
+    """),
+    hedges=cue(r"""
+        (right|correct|yeah|no)\?+, (is not|does ?n'?t|was not) (he|she|it)(?=\W*$), remind me,
+        in the (books?|novels?|anime|manga|show|movie|film)
     """),
     retracts=cue("""
         jk, (just|only|i am) (kidding|joking), (have not|not yet) decided, undecided,
@@ -96,7 +103,7 @@ FACTS = FactCues(
         dumb, evil, favou?rite, fine, fun, funny, genius, good, gorgeous, great, hilarious, hot, icon, iconic,
         idiot, insane, jerk, legend, lovely, mean, menace, mess, disaster, monster, mood, nice, ok, okay,
         perfect, precious, savage, scary, sweet, sweetheart, terrible, terrifying, unhinged, wild, worst,
-        dork, goner, so, such, too, kinda, totally, total, absolute, a point, no (idea|clue|chill),
+        dork, goner, so, such, too, kinda, totally, total, absolute, a point, no (idea|clue|chill|chance),
         in character, spot on, red flag, fool, coward, liar, threat, problem, joke, trap, correct, zero,
         dead (man|meat), on fire, in trouble, beautiful, pretty, interesting, weird, stupid, silly,
         ridiculous, fitting, everything, ^(queen|king|angel|god|goddess|saint)$,

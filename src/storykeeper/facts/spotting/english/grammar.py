@@ -23,7 +23,7 @@ _OWNERS = {"his": HE, "her": SHE, "their": THEY, "its": IT, "my": ME, "your": YO
 _LONGEST_FRAGMENT = 4  # words
 
 _REJECTS = any_of("""
-    not, never (been|was|were), never(?= \\w+$), rather than, instead of,
+    not(?! that | only | just ), never (been|was|were), never(?= \\w+$), rather than, instead of,
     (drop|lose|forget|ignore|scrap)(?= the ),
     you (keep |kept |just )?(say|said|writ|wrote|put|call|mad|mak|gav|giv|typ)\\w*( (him|her|them|me|it))?,
     stop (say|writ|call|mak|giv)ing( (him|her|them|me|it))?
@@ -36,7 +36,7 @@ _THINGS = pattern(rf"{_THING}(?:'s|(?<=name)s) (?P<rest>.+)")
 _THING_DOES = pattern(rf"{_THING} (?P<rest>{VERB} .+)")
 _OF = pattern(rf"the {_THING} (?:of|on) (?P<owner>.{{1,40}}?) (?P<rest>{BE} .+)")
 _FINITE = pattern(rf"(?={VERB} )(?:(?:never |no longer |now )?\w+s|{BE}|doesn'?t|can'?t|cannot)\b")
-_OBJECT = pattern(r"\b(?:me|him|you|them|it)\b")  # so there is a verb, though not a known one
+_PRONOUN = pattern(r"\b(?:i|we|me|him|you|them|it)\b")  # so there is a verb, though not a known one
 _ARTICLE = pattern("^(?:the|our|this) ")
 
 # Orders that set a fact, and the statements that they come to.
@@ -149,7 +149,7 @@ def _of_a_thing(owner: str, rest: str) -> list[Statement]:
 def _without_a_subject(clause: str) -> list[Statement]:
     if _FINITE.match(clause):
         return predicates.read(UNSAID, clause)
-    if not terms(clause) or len(clause.split()) > _LONGEST_FRAGMENT or _OBJECT.search(clause):
+    if not terms(clause) or len(clause.split()) > _LONGEST_FRAGMENT or _PRONOUN.search(clause):
         return []
     described = predicates.features(UNSAID, clause) or predicates.read(UNSAID, f"is {clause}")
     return [replace(each, fragment=True) for each in described if not each.denial]

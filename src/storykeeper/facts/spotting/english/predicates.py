@@ -17,8 +17,8 @@ _MEANT_TO = any_of(
     "(is|are|am|was|were) (actually )?(supposed|meant) to, should( always| now)?, must, needs? to"
 )
 BE = _ADVERBS + any_of(f"""
-    {_MEANT_TO} be, (has|have) (always |never |only ever )?been, became, becomes, turn(ed|s), is, are, am,
-    was, were
+    {_MEANT_TO} be, (has|have) (always |never |only ever )?been, became, becomes, is, are, am, was, were,
+    turn(ed|s)(?! \\w+ into )
 """)
 _DOES_NOT = any_of("(does|do|did)( not|n'?t), can'?t, can ?not, won'?t, never, no longer")
 # Verbs for how someone is, rather than for what they are doing.
@@ -54,6 +54,7 @@ _NAMED = pattern(r"(?:named|called) (?P<name>.+)")
 _SOMEONES = pattern(rf"(?:(?P<mine>my)|(?P<whose>{WORD}(?: {WORD})?)'s) (?P<what>.+)")
 _COLOURED = pattern(r"(?:an? |natural )*(?:(blonde?|brunette|redhead|ginger|bald)|(\w+)[ -](hair|eye)e?d)")
 _WORN = pattern(rf"in (?:an? |his |her )?((?:.+ )?{literally(vocabulary.GARMENTS)}s?)")
+_DONE_TO_SOMEONE = pattern(r"^\w+ (?:me|you|him|them|us|it)\b")  # "hit me" is an event, and no wrong value
 _BETWEEN_TWO = ("relation", "marital status")
 
 
@@ -67,6 +68,8 @@ def read(subject: str, predicate: str) -> list[Statement]:
         return [_qualified(_described(subject, being["value"]), being)]
     if denying := _DENYING.fullmatch(predicate):
         what = denying["what"]
+        if _DONE_TO_SOMEONE.search(what):
+            return []
         denied = next(iter(features(subject, what) or _told(subject, what)), None)
         wrong = denied.value if denied else bare(what)
         return [Statement(subject, NOTE, predicate, wrong, habitual=True, denial=True)]

@@ -5,15 +5,16 @@ from storykeeper.facts.spotting.phrases import any_of, cue
 
 _ORDERS = any_of(r"""
     stop, quit, keep, do not, don'?t, never(?! thought| \w+ed\b), always, use, write, make, avoid, cut,
-    tone, dial, drop, limit, give, let(?!'?s), have, skip, stick, leave, lay off, ease, go easy, put, switch,
-    narrate, describe, reply, respond, answer, call, refer, address, end, start, include, add, try, slow,
-    speed, fade, focus, throw in, shorten, lengthen, trim, ditch, lose, remove, cap, aim, stay, be, show,
-    speak, talk, format, wrap, lean, bring, treat, take, spell, censor, translate, mark, refrain, vary, match,
-    mix, chill, cool it
+    tone, dial, drop, limit, give, let(?!'?s), have(?! an? | i | we | you ), skip, stick, leave, lay off,
+    ease, go easy, put, switch, narrate, describe, reply, respond, answer, call, refer, address, end, start,
+    include, add, try, slow, speed, fade, focus, throw in, shorten, lengthen, trim, ditch, lose, remove, cap,
+    aim, stay, be, show, speak, talk, format, wrap, lean, bring, treat, take, spell, censor, translate, mark,
+    refrain, vary, match, mix, chill, cool it
 """)
 _AMOUNTS = any_of(r"""
-    no, less, fewer, more, shorter, longer, enough, only, max(imum)?, at (most|least), (way |far )?too, zero,
-    (first|second|third)[ -]person, (past|present) tense, short, long, plain, simple, (\d+|one|two|three) \w+s
+    no(?= \w), less, fewer, more, shorter, longer, enough, only, max(imum)?, at (most|least), (way |far )?too,
+    zero, (first|second|third)[ -]person, (past|present) tense, short, long, plain, simple,
+    (\d+|one|two|three) \w+s
 """)
 _WISHES = any_of(r"""
     i('?d| would)?( really| much| just)? (prefer|rather|appreciate|(want|need)(?! to)),
@@ -61,9 +62,11 @@ PREFERENCES = PreferenceCues(
         redo, again but, rewrite, regen\w*, skip (ahead|to|forward), at some point, soon, yet, so far,
         sorry for, brb, afk, gtg
     """),
+    directs=cue(r"(describe|narrate|show|give me|write|add|throw in) (an?|the|this|that|what|how)"),
     content=cue(r"""
         keep (going|it up|them coming|doing), carry on, (do not|don'?t|never) (worry|change|stop),
-        no (worries|problem|rush|notes|complaints|corrections?),
+        no (worries|problem|rush|notes|complaints|corrections?), no need to (apologi[sz]e|worry),
+        my (replies|responses|posts|messages) (are|will|may|might),
         i (really )?(love|loved|adore|am loving) th\w+
     """),
 )

@@ -15,8 +15,9 @@ _SCENE_LOOSELY = any_of("bit, part, sequence, encounter, flashback, moment, even
 
 _ONLY = "((just|only|but only) )?"
 _ALONE = "( (only|alone|specifically))?"
-_IN = any_of("in, for, during, throughout, within, across, to, on, with, (?<!as )of")
-_THIS = any_of("this, the current, our current, the (rest|duration|remainder|length) of (this|the)")
+_IN = any_of("in, for, during, throughout, within, across, to, on, with")
+_THIS = any_of("this, the current, our current, (the (rest|duration|remainder|length)|all) of (this|the)")
+_NO_FIGURE = "(?!'s| of (?!the |this |our |ours|him|her))"  # "in this scene of chaos"
 _KIND_OF = r"((?!and |or |is )[\w'-]+ ){0,2}?"
 _ENDS = any_of("ends, is over, is done, wraps up, lasts")
 
@@ -32,7 +33,7 @@ _WE_PLAY = any_of("""
 
 _ALL_STORIES = f"""
     not (just|only) ({_IN} )?({_THIS_ONE}|here),
-    ({_IN} )?{_THIS_ONE} (and|or) ({_IN} )?{_EVERY}( {_STORY}| ones?| others?)?,
+    ({_IN} )?{_THIS_ONE} (and|or) ({_IN} )?{_EVERY}( {_STORY}| ones?| others?|(?! of)),
     {_APPLIES}({_IN} |{_NO_IDIOM}){_EVERY} {_STORY}( {_WE_PLAY})?,
     ({_IN} )?{_REGARDLESS} ({_STORY}|character)( {_WE_PLAY})?,
     ({_IN} )?future {_STORY}, ({_IN} )?((my|our|the) )?other {_STORY} (too|as well), across {_STORY},
@@ -50,8 +51,8 @@ _A_WHILE = rf"""
 
 def _within(stretch: str) -> str:
     return f"""
-        {_ONLY}{_IN} {_ONLY}{_THIS} {_KIND_OF}{stretch}{_ALONE}, (just|only) this {stretch},
-        this {stretch}( only|(?= ?[:,])), {stretch}[ -]only,
+        {_ONLY}{_IN} {_ONLY}{_THIS} {_KIND_OF}{stretch}{_NO_FIGURE}{_ALONE}, (just|only) this {stretch},
+        this {stretch} only, (?<!\\w )this {stretch}(?= ?[:,]), {stretch}[ -]only,
         {_ONLY}(until|till|while|as long as) (the end of )?(this|the) {_KIND_OF}{stretch}( {_ENDS})?
     """
 
