@@ -7,10 +7,11 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS), "sept"])
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?\b"
 _WRITTEN = re.compile(
-    rf"\b(in |during |last )?(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY})?(?:,? (\d{{4}})\b)?",
+    rf"\b(in |during |last |of )?(?:{_DAY} (?:of )?)?({_MONTH})\b\.?(?: {_DAY})?(?:,? (\d{{4}})\b)?",
     re.IGNORECASE,
 )
 _NUMERIC = re.compile(r"(?<!\d)(\d{4})[-/年](\d{1,2})[-/月](\d{1,2})(?!\d)")
+_YEAR = re.compile(r"\b(?:in|during|of|spring|summer|autumn|fall|winter) (\d{4})\b(?![-/])", re.IGNORECASE)
 _DAYS_AGO = {"yesterday": (1, 1), "last night": (0.25, 0.75), "last week": (14, 1), "last month": (62, 7)}
 
 ASKS_WHEN = re.compile(
@@ -24,9 +25,10 @@ Period = tuple[float, float]
 
 
 def on_the_calendar(text: str, *, first: datetime, now: datetime) -> list[Period]:
-    """The days and months that a text names. With no year, they are taken in every year of the story."""
+    """The days, months and years that a text names. With no year, they are taken in every year of the story."""
     years = range(max(first.year, now.year - 50), now.year + 1)
     named = [(int(year), int(month), int(day)) for year, month, day in _NUMERIC.findall(text)]
+    named += [(int(year), 0, 0) for year in _YEAR.findall(text)]
     for preposition, day_before, name, day_after, year in _WRITTEN.findall(text):
         day = int(day_before or day_after or 0)
         if day or year or preposition:  # a bare "may" or "march" is seldom a month
@@ -47,13 +49,18 @@ def counted_back(text: str, now: datetime) -> list[Period]:
 
 def undated(text: str) -> str:
     text = _WRITTEN.sub(lambda found: "" if any(found.group(1, 2, 4, 5)) else found[0], text)
-    return re.sub("|".join([_NUMERIC.pattern, *_DAYS_AGO]), "", text, flags=re.IGNORECASE)
+    return re.sub("|".join([_NUMERIC.pattern, _YEAR.pattern, *_DAYS_AGO]), "", text, flags=re.IGNORECASE)
 
 
 def _period(year: int, month: int, day: int, zone: tzinfo | None) -> Period | None:
+    """A day of 0 stands for the whole month, and a month of 0 for the whole year."""
     try:
-        start = datetime(year, month, day or 1, tzinfo=zone)
-        end = start + timedelta(days=1) if day else (start + timedelta(days=32)).replace(day=1)
+        start = datetime(year, month or 1, day or 1, tzinfo=zone)
+        end = (
+            start + timedelta(days=1)
+            if day
+            else (start + timedelta(days=32 if month else 366)).replace(day=1)
+        )
     except (ValueError, OverflowError):  # no such date
         return None
     return start.timestamp(), end.timestamp()

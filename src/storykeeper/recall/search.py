@@ -46,7 +46,7 @@ def search(corpus: Corpus, text: str, context: str, meaning: Meaning, wanted: Ma
     asked = query.parse(text, context, corpus)
     vectors, fallbacks = _vectors(corpus, asked.texts, meaning, wanted)
     evidence = signals.gather(corpus, asked, vectors, wanted)
-    rows = dict.fromkeys(_with_context(corpus, ranking.ranked(evidence, wanted)))
+    rows = dict.fromkeys(_with_context(corpus, ranking.ranked(corpus, evidence, wanted)))
     return Matches([row for row in rows if wanted[row]], fallbacks, vectors, evidence.unknown_cues)
 
 

@@ -1,24 +1,33 @@
 """Evidence that a passage answers a query. Each signal has a value for every passage."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from storykeeper.models.embeddings import Vectors
 from storykeeper.recall.corpus import Corpus, Scores
 from storykeeper.recall.dates import AFTERMATH, TIME_WORDS
 from storykeeper.recall.query import Query, Term
-from storykeeper.story.transcript import Mask
+from storykeeper.story.transcript import Ints, Mask
 from storykeeper.story.words import terms
 
 _SATURATION, _LENGTH_EFFECT = 1.1, 0.7  # BM25's k1 and b
-_REACHES = {"words": 0, "words_nearby": 2, "words_around": 8}
+_NEARBY, _AROUND = 2, 8  # passages to each side
+_TELLING_MATCH = 0.5  # BM25 of a rare word said once, as a share of the logarithm of the story's size
 _CENTRE_DAMPING = 30
 _SLIGHTEST_SENTENCE = 0.7  # holding all of "Look!" is not much
+_FULL_STATEMENT = 6  # terms
 _PAUSE = 3 * 3_600
 
-_Counts = dict[Term, Scores]  # how often each passage has a term, for the terms that some passage has
+
+class _Uses(NamedTuple):
+    """The passages that have a term, in order, and how often each has it."""
+
+    rows: Ints
+    counts: Scores
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +37,8 @@ class Evidence:
     signals: dict[str, Scores]
     likeness: Scores  # a passage's similarity in meaning; NaN where that is unknown
     coverage: Scores  # the largest share of one sentence of the query that it holds
-    cued: Mask  # whether it has a word of the query that is rare, or the date that the query asks about
+    cue: Scores  # the weight of the rarest word that it shares with the query and with few other passages
+    dated: Mask  # whether it is from the date that the query asks about
     familiarity: float  # the share of the query that the story holds anywhere
     strangeness: float  # the weight of the query's rarest word that the story never uses
     unknown_cues: frozenset[int]
@@ -36,64 +46,102 @@ class Evidence:
 
 def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) -> Evidence:
     """Only wanted passages can match: the live window holds the query itself, which would beat them all."""
-    counts = {term: found for term in query.terms if (found := corpus.frequencies(term.id) * wanted).any()}
+    uses = {term: found for term in query.terms if (found := _uses(corpus, term, wanted)).rows.size}
     nothing = np.zeros(len(corpus), np.float32)
-    signals = _by_words(corpus, counts)
+    signals = _by_words(corpus, uses)
     compared = corpus.passages["embedded"] & wanted & (vectors is not None)
     likeness = nothing if vectors is None else _likeness(corpus, vectors) * compared
     # A passage that is waiting for its vector is taken to mean what its words say.
     meaning = np.where(compared, likeness / max(float(likeness.max()), 0.3), signals["words"] * 0.8)
-    asks = corpus.passages["asks"].astype(np.float32)
+    asks, tells_when = corpus.passages["asks"].astype(np.float32), _tells_when(corpus)
     signals |= {
         "meaning": meaning,
-        "meaning_nearby": sliding_window_view(np.pad(meaning, 3), 7).max(axis=1),
-        "answers_words": _of_previous(signals["words"] * asks),
-        "answers_meaning": _of_previous(meaning * asks),
+        "meaning_nearby": np.max([_shifted(meaning, by) for by in range(-3, 4)], axis=0),
+        "answers_words": _shifted(signals["words"] * asks, 1),
+        "answers_meaning": _shifted(meaning * asks, 1),
         "asks": asks,
-        "length": np.log1p(corpus.passages["length"], dtype=np.float32),
+        "substance": np.minimum(corpus.passages["length"] / _FULL_STATEMENT, 1, dtype=np.float32),
         "speaker": corpus.spoken_by(query.speakers).astype(np.float32),
         "date": _by_date(corpus, query),
-        "tells_when": _tells_when(corpus) if query.asks_when else nothing,
+        "tells_when": tells_when,
+        "answers_when": tells_when * query.asks_when,
         "opens_sitting": _opens_sitting(corpus),
     }
-    cues = (
-        found
-        for term, found in counts.items()
-        if term.cue and np.count_nonzero(found) <= 5 + len(corpus) / 50
-    )
-    cued = (sum(cues, nothing) > 0) | ((signals["date"] > 0.5) & query.means_its_date)
     asked = [term for term in query.terms if term.clauses]
-    familiarity = sum(t.weight**3 for t in asked if t in counts) / max(sum(t.weight**3 for t in asked), 1e-9)
-    strangeness = max((term.weight for term in asked if term not in counts), default=0)
-    likeness = np.where(compared, likeness, np.nan)
-    unknown = frozenset(term.id for term in asked if term.cue and term not in counts)
     return Evidence(
-        signals, likeness, _coverage(corpus, query, counts), cued, familiarity, strangeness, unknown
+        signals,
+        likeness=np.where(compared, likeness, np.nan),
+        coverage=_coverage(len(corpus), query, uses),
+        cue=_cue(len(corpus), uses),
+        dated=(signals["date"] > 0.5) & query.means_its_date,
+        familiarity=_mass(term for term in asked if term in uses) / max(_mass(asked), 1e-9),
+        strangeness=max((term.weight for term in asked if term not in uses), default=0),
+        unknown_cues=frozenset(term.id for term in asked if term.cue and term not in uses),
     )
 
 
-def _by_words(corpus: Corpus, counts: _Counts) -> dict[str, Scores]:
+def _uses(corpus: Corpus, term: Term, wanted: Mask) -> _Uses:
+    counts = corpus.frequencies(term.id)
+    rows = np.flatnonzero((counts > 0) & wanted)
+    return _Uses(rows, counts[rows])
+
+
+def _mass(found: Iterable[Term]) -> float:
+    return sum(term.weight**3 for term in found)
+
+
+def _by_words(corpus: Corpus, uses: dict[Term, _Uses]) -> dict[str, Scores]:
     """BM25 of each passage alone, and together with its neighbours."""
-    size, lengths = len(corpus), corpus.passages["length"].astype(np.float32)
-    scores = {name: np.zeros(size, np.float32) for name in _REACHES}
-    for name, reach in _REACHES.items():
-        spans = _window(lengths, reach)
-        dampers = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * spans / max(float(spans.mean()), 1))
-        for term, found in counts.items():
-            within = _window(found, reach)
-            rows = np.flatnonzero(within)
-            scarcity = np.log1p((size - len(rows) + 0.5) / (len(rows) + 0.5))
-            scores[name][rows] += term.weight * scarcity * within[rows] / (within[rows] + dampers[rows])
-    return {name: score / max(float(score.max()), 1e-9) for name, score in scores.items()}
+    lengths = corpus.passages["length"].astype(np.float32)
+    alone, nearby, around = (_bm25(lengths, uses, reach) for reach in (0, _NEARBY, _AROUND))
+    # Some passage always matches best. If only by a common word, meaning should decide.
+    trust = min(float(alone.max()) / (_TELLING_MATCH * math.log1p(len(corpus))), 1)
+    scores = {"words": alone, "words_nearby": nearby, "words_around": around}
+    return {name: score * (trust / max(float(score.max()), 1e-9)) for name, score in scores.items()}
 
 
-def _coverage(corpus: Corpus, query: Query, counts: _Counts) -> Scores:
-    best = np.zeros(len(corpus), np.float32)
-    for clause in {clause for term in counts for clause in term.clauses}:
-        own = [term for term in query.terms if clause in term.clauses]
-        held = sum(term.weight * (counts[term] > 0) for term in own if term in counts)
+def _bm25(lengths: Scores, uses: dict[Term, _Uses], reach: int) -> Scores:
+    """Each passage is scored as one text with those within reach of it."""
+    size = len(lengths)
+    spans = np.convolve(lengths, np.ones(2 * reach + 1, np.float32))[reach : reach + size]
+    dampers = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * spans / max(float(spans.mean()), 1))
+    scores = np.zeros(size, np.float32)
+    for term, found in uses.items():
+        rows, counts = _spread(found, reach, size)
+        scores[rows] += term.weight * _scarcity(len(rows), size) * counts / (counts + dampers[rows])
+    return scores
+
+
+def _spread(uses: _Uses, reach: int, size: int) -> _Uses:
+    """The passages within reach of a use, and how many uses each has within reach."""
+    reached = uses.rows[:, None] + np.arange(-reach, reach + 1)
+    reached_before = np.append(-1, reached[:-1, -1])
+    rows = reached[(reached > reached_before[:, None]) & (reached < size)]
+    totals = np.append(np.float32(0), uses.counts.cumsum())
+    first, end = np.searchsorted(uses.rows, [rows - reach, rows + reach + 1])
+    return _Uses(rows, totals[end] - totals[first])
+
+
+def _scarcity(holders: int, size: int) -> float:
+    return math.log1p((size - holders + 0.5) / (holders + 0.5))
+
+
+def _coverage(size: int, query: Query, uses: dict[Term, _Uses]) -> Scores:
+    best = np.zeros(size, np.float32)
+    for clause in {clause for term in uses for clause in term.clauses}:
+        own, held = [term for term in query.terms if clause in term.clauses], np.zeros_like(best)
+        for term in filter(uses.__contains__, own):
+            held[uses[term].rows] += term.weight
         np.maximum(best, held / max(sum(term.weight for term in own), _SLIGHTEST_SENTENCE), out=best)
     return best
+
+
+def _cue(size: int, uses: dict[Term, _Uses]) -> Scores:
+    weights = np.zeros(size, np.float32)
+    for term, (rows, _) in uses.items():
+        if term.cue and len(rows) <= 5 + size / 50:
+            weights[rows] = np.maximum(weights[rows], term.weight)
+    return weights
 
 
 def _likeness(corpus: Corpus, vectors: Vectors) -> Scores:
@@ -101,9 +149,9 @@ def _likeness(corpus: Corpus, vectors: Vectors) -> Scores:
     centre = corpus.centre(vectors.shape[1], damping=_CENTRE_DAMPING)
     queries = vectors - centre
     queries /= np.maximum(np.linalg.norm(queries, axis=1, keepdims=True), 1e-6)
-    products = corpus.products(np.vstack([queries, centre]))
-    lengths = np.sqrt(np.maximum(1 - 2 * products[:, -1] + centre @ centre, 1e-6))
-    cosines: Scores = (products[:, :-1] - queries @ centre).max(axis=1) / lengths
+    *products, with_centre = corpus.products(np.vstack([queries, centre])).T
+    lengths = np.sqrt(np.maximum(1 - 2 * with_centre + centre @ centre, 1e-6))
+    cosines: Scores = (np.array(products) - (queries @ centre)[:, None]).max(axis=0) / lengths
     # "Of course." is a little like everything.
     cosines *= np.minimum((corpus.passages["length"] + 1) / 3, 1)
     return cosines
@@ -119,6 +167,7 @@ def _by_date(corpus: Corpus, query: Query) -> Scores:
 
 
 def _tells_when(corpus: Corpus) -> Scores:
+    """A passage that says when something happened reports an event."""
     mentions = sum(map(corpus.frequencies, terms(TIME_WORDS)), np.zeros(len(corpus), np.float32))
     return np.sign(mentions)
 
@@ -127,13 +176,10 @@ def _opens_sitting(corpus: Corpus) -> Scores:
     """People tell their news first, so this fades over the first few passages after a long pause."""
     rows = np.arange(len(corpus))
     began = np.maximum.accumulate(rows * (np.diff(corpus.times, prepend=0) > _PAUSE))
-    return np.exp((began - rows) / 4, dtype=np.float32)
+    return np.exp(np.maximum(began - rows, -80) / 4, dtype=np.float32)
 
 
-def _window(values: Scores, reach: int) -> Scores:
-    """Each value summed with its neighbours'."""
-    return np.convolve(values, np.ones(2 * reach + 1, np.float32))[reach : reach + len(values)]
-
-
-def _of_previous(values: Scores) -> Scores:
-    return np.pad(values, (1, 0))[:-1]
+def _shifted(values: Scores, by: int) -> Scores:
+    """For each passage, the value of the one that many before it."""
+    start = abs(by) - by
+    return np.pad(values, abs(by))[start : start + len(values)]
