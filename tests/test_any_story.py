@@ -1,37 +1,44 @@
 """Whatever is done to a story, in whatever order, a prompt holds nothing stale and nothing unseen.
 
-Every wording carries a token of its own. A plain model of the rules says who may be shown which tokens.
+Every wording and fact carries a token of its own, and the helper copies all that it is shown into its
+summaries. A plain model of the rules says who may be shown which tokens.
 """
 
 import copy
+import os
 import re
 import tempfile
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from hypothesis import settings
+from hypothesis import Phase, event, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
-from support import ScriptedModel, text_of
+from support import CopyingHelper, ScriptedModel, text_of
 
 import storykeeper
 
 CAST = ("Mira", "Kaito", "Noor")
 TOPICS = ("lantern", "compass", "anchor")
-CAP = 520
+CAP = 800
 
 names = st.sampled_from(CAST)
 groups = st.sets(names, max_size=2)
 topics = st.sampled_from(TOPICS)
 picks = st.integers(0, 1000)
+has_messages = precondition(lambda self: self.story.said)
+has_scenes = precondition(lambda self: self.chat.scenes.all())
 
 
 @dataclass
 class Said:
     speaker: str
     tokens: list
-    active: int = 0
     hidden_from: set = field(default_factory=set)
     whisper_to: set | None = None
+    listener: str | None = None
+    active: int = 0
 
     def reaches(self, reader):
         heard = self.whisper_to is None or reader in (self.speaker, *self.whisper_to)
@@ -41,28 +48,68 @@ class Said:
 @dataclass
 class Story:
     id: str
-    said: dict
+    said: dict = field(default_factory=dict)
+    facts: dict = field(default_factory=dict)  # by token: the newest number then, and whom it is kept from
+    vouched: dict = field(
+        default_factory=lambda: defaultdict(set)
+    )  # tokens in hand-written recaps, by reader
+    invited: set = field(default_factory=set)  # numbers and readers whom the user ever put in their scene
+    decided_through: int = 0  # the last message of any scene whose audience the user set
     predecessors: list = field(default_factory=list)  # each with the last number that counts
 
-    def allowed(self, reader, before=10**9):
-        parts = [*self.predecessors, (self, before - 1)]
-        known = (said for story, last in parts for number, said in story.said.items() if number <= last)
+    def parts(self, before=10**9):
+        return [*self.predecessors, (self, before - 1)]
+
+    def seen(self, reader, before=10**9):
+        known = (said for story, last in self.parts(before) for n, said in story.said.items() if n <= last)
         return {said.tokens[said.active] for said in known if said.reaches(reader)}
+
+    def excused(self, reader):
+        """Facts, and what the user wrote by hand, which outlives edits but never a new secret."""
+        tokens = set()
+        for story, last in self.parts():
+            kept_from = {t for said in story.said.values() if not said.reaches(reader) for t in said.tokens}
+            tokens |= story.vouched[reader] - kept_from
+            tokens |= {t for t, (n, hidden) in story.facts.items() if n <= last and reader not in hidden}
+        return tokens
+
+    def allowed(self, reader, before=10**9):
+        return self.seen(reader, before) | self.excused(reader)
+
+    def missed(self, reader, scenes):
+        """The messages of the closed scenes that a reader cannot have been in."""
+        missed = {}
+        for scene in scenes:
+            own = {n: said for n, said in self.said.items() if scene.first <= n <= scene.last}
+            if not any(reader in (said.speaker, said.listener) for said in own.values()):
+                missed |= {
+                    n: said.tokens[said.active]
+                    for n, said in own.items()
+                    if reader not in (said.whisper_to or ()) and (n, reader) not in self.invited
+                }
+        return missed
 
 
 def tokens_in(text):
     return set(re.findall(r"tok\d+x", text))
 
 
+def one_of(things, choice):
+    return things[choice % len(things)]
+
+
 class AnyStory(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder, self.model, self.made = tempfile.TemporaryDirectory(), ScriptedModel(), 0
-        self.keeper = storykeeper.open(self.folder.name, model=self.model, embeddings="none")
-        chat = self.keeper.create_chat(CAST, "Asha")
-        chat.configure(max_context=CAP, memory_budget=250, tail=2)
-        self.story = Story(chat.id, {})
+        self.open()
+        self.story = Story(self.keeper.create_chat(CAST, "Asha").id)
         self.stories = [self.story]
+
+    def open(self):
+        self.keeper = storykeeper.open(
+            self.folder.name, model=self.model, helper=CopyingHelper(), embeddings="none"
+        )
 
     def teardown(self):
         self.keeper.close()
@@ -72,24 +119,45 @@ class AnyStory(RuleBasedStateMachine):
     def chat(self):
         return self.keeper.chat(self.story.id)
 
-    def wording(self, topic):
+    def token(self):
         self.made += 1
-        return f"tok{self.made}x", f"About the {topic}, I must say tok{self.made}x and nothing more."
+        return f"tok{self.made}x"
+
+    def wording(self, topic, listener=None, later=False):
+        token, aside = self.token(), f" {listener} listens." if listener else ""
+        return token, f"{'Later, about' if later else 'About'} the {topic}, I say {token} and no more.{aside}"
 
     def pick(self, choice):
-        number = sorted(self.story.said)[choice % len(self.story.said)]
+        number = one_of(sorted(self.story.said), choice)
         return number, self.story.said[number]
 
-    @initialize()
-    def play_past_the_live_window(self):
-        for turn in range(14):
-            self.add(("Asha", *CAST)[turn % 4], TOPICS[turn % 3], set(), None)
+    @initialize(
+        scenes=st.sampled_from([True, True, True, False]), helper=st.sampled_from([None, None, "none"])
+    )
+    def play_past_the_live_window(self, scenes, helper):
+        self.chat.configure(
+            max_context=CAP, memory_budget=380, tail=2, scenes=scenes, auto_summary=True, helper=helper
+        )
+        for turn in range(32):
+            speaker = ("Asha", CAST[turn // 4 % 3], "Asha", CAST[turn // 8 % 3])[turn % 4]
+            hidden_from = {CAST[turn % 3]} if turn % 7 == 0 else set()
+            self.add(speaker, TOPICS[turn % 3], hidden_from, None, "Mira" if turn % 9 == 0 else None, False)
+            if turn % 4 == 3:
+                self.chat.scenes.end()
+        self.prepare()
 
-    @rule(speaker=st.just("Asha") | names, topic=topics, hidden_from=groups, whisper_to=st.none() | groups)
-    def add(self, speaker, topic, hidden_from, whisper_to):
-        token, text = self.wording(topic)
+    @rule(
+        speaker=st.just("Asha") | names,
+        topic=topics,
+        hidden_from=groups,
+        whisper_to=st.none() | groups,
+        listener=st.none() | names,
+        later=st.booleans(),
+    )
+    def add(self, speaker, topic, hidden_from, whisper_to, listener, later):
+        token, text = self.wording(topic, listener, later)
         message = self.chat.add(speaker, text, hidden_from=hidden_from, whisper_to=whisper_to)
-        self.story.said[message.number] = Said(speaker, [token], 0, hidden_from, whisper_to)
+        self.story.said[message.number] = Said(speaker, [token], hidden_from, whisper_to, listener)
 
     @rule(reader=names, topic=topics)
     def reply(self, reader, topic):
@@ -99,9 +167,15 @@ class AnyStory(RuleBasedStateMachine):
         assert tokens_in(self.model.last_prompt) <= self.story.allowed(reader)
         self.story.said[number] = Said(reader, [token])
 
-    @precondition(lambda self: self.story.said)
-    @rule(choice=picks, topic=topics, by_hand=st.booleans())
-    def edit_or_swipe(self, choice, topic, by_hand):
+    @rule()
+    def prepare(self):
+        self.chat.prepare()
+        assert not [problem for problem in self.chat.upkeep.health() if problem.kind in ("failure", "gap")]
+        event(f"prepared with merges: {bool(self.chat.summaries.all('merge'))}")
+
+    @has_messages
+    @rule(choice=picks, topic=topics, by_hand=st.booleans(), then_prepare=st.booleans())
+    def edit_or_swipe(self, choice, topic, by_hand, then_prepare):
         (number, said), (token, text) = self.pick(choice), self.wording(topic)
         if by_hand or said.speaker == "Asha":
             self.chat.edit(number, text)
@@ -110,68 +184,133 @@ class AnyStory(RuleBasedStateMachine):
             self.chat.regenerate(number).finish()
             assert tokens_in(self.model.last_prompt) <= self.story.allowed(said.speaker, before=number)
         said.tokens, said.active = [*said.tokens, token], len(said.tokens)
+        if then_prepare:
+            self.prepare()
 
-    @precondition(lambda self: self.story.said)
+    @has_messages
     @rule(choice=picks, version=picks)
     def swipe_back(self, choice, version):
         number, said = self.pick(choice)
         said.active = version % len(said.tokens)
         self.chat.choose_version(number, said.active)
 
-    @precondition(lambda self: self.story.said)
+    @has_messages
     @rule(choice=picks)
     def delete(self, choice):
         number, _ = self.pick(choice)
         self.chat.delete(number)
         del self.story.said[number]
 
-    @precondition(lambda self: self.story.said)
+    @has_messages
     @rule(choice=picks, name=names)
     def hide(self, choice, name):
         number, said = self.pick(choice)
         self.chat.hide(number, [name])
         said.hidden_from = said.hidden_from | {name}
 
-    @precondition(lambda self: self.story.said)
+    @has_messages
     @rule(choice=picks, whisper_to=st.none() | groups)
     def whisper(self, choice, whisper_to):
         number, said = self.pick(choice)
         self.chat.set_audience(number, whisper_to=whisper_to)
         said.hidden_from, said.whisper_to = set(), whisper_to
 
-    @precondition(lambda self: self.story.said)
+    @rule(topic=topics, hidden_from=groups)
+    def state_a_fact(self, topic, hidden_from):
+        fact = self.chat.facts.add("Asha", topic, self.token(), hidden_from=hidden_from).fact
+        self.story.facts[fact.value] = fact.number, hidden_from
+        self.chat.summaries.rewrite(
+            [each.id for each in self.chat.summaries.all("recap") if not each.by_hand][-2:]
+        )
+
+    @precondition(lambda self: self.story.facts)
+    @rule(choice=picks)
+    def delete_a_fact(self, choice):
+        token = one_of(sorted(self.story.facts), choice)
+        self.chat.facts.delete(next(fact.id for fact in self.chat.facts.history() if fact.value == token))
+        del self.story.facts[token]
+
+    @has_messages
+    @rule(choice=picks)
+    def end_a_scene(self, choice):
+        with suppress(storykeeper.InvalidInput):  # its recap is hand-written
+            self.chat.scenes.end(self.pick(choice)[0])
+
+    @has_scenes
+    @rule(choice=picks)
+    def reopen_a_scene(self, choice):
+        with suppress(storykeeper.InvalidInput):
+            self.chat.scenes.reopen(one_of(self.chat.scenes.all(), choice).number)
+
+    @has_scenes
+    @rule(choice=picks, present=groups)
+    def say_who_was_there(self, choice, present):
+        scene = self.chat.scenes.set_audience(one_of(self.chat.scenes.all(), choice).number, present)
+        self.story.invited |= {(n, name) for n in range(scene.first, scene.last + 1) for name in present}
+        self.story.decided_through = max(self.story.decided_through, scene.last)
+
+    @has_scenes
+    @rule(choice=picks)
+    def touch_up_a_recap(self, choice):
+        scene = one_of(self.chat.scenes.all(), choice)
+        if scene.recap and scene.recap.state == "ready":
+            self.chat.scenes.edit(scene.number, f"{scene.recap.text}\n\nIt rained.")
+            for reader in CAST:
+                self.story.vouched[reader] |= tokens_in(scene.recap.text) & self.story.allowed(reader)
+
+    @has_messages
     @rule(choice=picks)
     def branch(self, choice):
         last, _ = self.pick(choice)
-        shared = {number: copy.deepcopy(said) for number, said in self.story.said.items() if number <= last}
-        self.stories.append(Story(self.chat.branch(last).id, shared, self.story.predecessors))
-        self.story = self.stories[-1]
+        branch = Story(self.chat.branch(last).id, predecessors=self.story.predecessors)
+        branch.said = {n: copy.deepcopy(said) for n, said in self.story.said.items() if n <= last}
+        branch.facts = {token: fact for token, fact in self.story.facts.items() if fact[0] <= last}
+        branch.vouched, branch.invited = copy.deepcopy(self.story.vouched), set(self.story.invited)
+        branch.decided_through = self.story.decided_through
+        self.stories.append(branch)
+        self.story = branch
 
     @rule()
     def sequel(self):
         earlier = [*self.story.predecessors, (self.story, max(self.story.said, default=0))]
-        self.stories.append(Story(self.chat.sequel().id, {}, earlier))
+        self.stories.append(Story(self.chat.sequel().id, predecessors=earlier))
         self.story = self.stories[-1]
 
     @rule(choice=picks)
     def switch_story(self, choice):
-        self.story = self.stories[choice % len(self.stories)]
+        self.story = one_of(self.stories, choice)
 
     @rule()
     def reopen(self):
         self.keeper.close()
-        self.keeper = storykeeper.open(self.folder.name, model=self.model, embeddings="none")
+        self.open()
 
     @invariant()
     def prompts_hold_only_what_their_reader_may_know(self):
-        chat = self.chat
+        chat, story = self.chat, self.story
+        scenes = chat.scenes.all() if chat.settings.scenes else []
         for reader in CAST:
-            prompt, allowed = chat.prompt(reader), self.story.allowed(reader)
-            assert tokens_in(text_of(prompt)) <= allowed
+            prompt = chat.prompt(reader)
+            told = tokens_in(text_of(prompt))
+            assert told <= story.allowed(reader)
             assert prompt.report.tokens <= CAP
-            # The other half of the promise: all that may be known can be found.
-            assert tokens_in(chat.recall(" ".join(TOPICS), reader=reader, budget=9000).text) == allowed
+            live = {n for first, last in prompt.report.live for n in range(first, last + 1)}
+            missed = story.missed(reader, scenes)
+            assert told.isdisjoint({missed[n] for n in missed.keys() - live} - story.excused(reader))
+
+            # The other half of the promise: what a reader surely knows can be found.
+            found = tokens_in(chat.recall(" ".join(TOPICS), reader=reader, budget=20_000).text)
+            open_from = max(scenes[-1].last if scenes else 0, story.decided_through) + 1
+            in_the_open = {said.tokens[said.active] for n, said in story.said.items() if n >= open_from}
+            assert found <= story.allowed(reader)
+            assert found.isdisjoint(missed.values())
+            assert in_the_open & story.seen(reader) <= found
 
 
 TestAnyStory = AnyStory.TestCase
-TestAnyStory.settings = settings(max_examples=12, stateful_step_count=30)
+# A story of 30 steps builds about 90 prompts.
+TestAnyStory.settings = settings(
+    max_examples=int(os.environ.get("STORYKEEPER_TEST_STORIES", "6")),
+    stateful_step_count=30,
+    phases=[Phase.generate],  # shrinking a story takes many minutes
+)

@@ -72,7 +72,8 @@ class Transcript:
 
     def where(self, test: Callable[[Message], bool]) -> Mask:
         """The messages that pass a test of their speaker or audience."""
-        return np.array([test(kind) for kind in self.kinds], bool)[self.columns["kind"]]
+        passing: Mask = np.array([test(kind) for kind in self.kinds], bool)[self.columns["kind"]]
+        return passing
 
     def span(self, first: int, last: int) -> slice:
         return slice(self.position(first), self.position(last + 1))
