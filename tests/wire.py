@@ -46,6 +46,7 @@ class MockServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.seen = []
         self.answers = []  # each a list of events, a (status, body) pair, or HANG
+        self.otherwise = None  # a function from a chat request to its answer, once those run out
         self.released = threading.Event()
 
     def __enter__(self):
@@ -84,6 +85,8 @@ class _Handler(BaseHTTPRequestHandler):
             return 200, {
                 "data": [{"index": i, "embedding": toy_vector(t)} for i, t in enumerate(body["input"])]
             }
+        if self.server.otherwise:
+            return self.server.otherwise(body)
         if self.path.endswith("/messages"):
             return anthropic_stream({"type": "text_delta", "text": "Aye."})
         return [chunk("Aye."), chunk(finish="stop")]

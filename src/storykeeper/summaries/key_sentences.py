@@ -3,10 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from storykeeper.facts.spotting.asides import asides
+from storykeeper.story.irregular import BASE_FORMS
 from storykeeper.story.passages import sentences
 from storykeeper.story.rarity import rarity
 from storykeeper.story.text import estimate_tokens
@@ -16,6 +17,7 @@ from storykeeper.summaries.orders import Line
 _LONGEST = 60  # tokens in one quoted sentence
 _CANDIDATES, _STRETCHES = 160, 4
 _MOST_DETAILS = 3
+_WORTH_QUOTING = 0.2  # of the best sentence. Room is left over sooner than filled with chatter
 _MARKUP = re.compile(r"[*_`\"“”„«»]+|<[^<>\n]{1,80}>|^\s*[#>-]+|^\[\d{4}-\d\d-\d\d\]$|\([^()]{1,30}\)")
 # What people later expect to be remembered: what was done, decided, promised or revealed.
 _MATTERS = re.compile(
@@ -28,11 +30,29 @@ _MATTERS = re.compile(
     |वादा|फ़?ैसला|राज़|शादी|обеща|реши|тайн|约定|秘密|决定|約束""",
     re.IGNORECASE | re.VERBOSE,
 )
-# Quoted alone, these say little: they point at something left out, or only react.
-_LEANS = re.compile(
-    r"(?:he|she|it|they|that|this|those|so|and|but|or|yeah|yes|no|oh|wow|okay|well|thanks|thank|hey|hi)\b",
+# Quoted alone, these point at something that was left out.
+_LEANS = re.compile(r"(?:he|she|it|they|that|this|those|these|and|but|or|then)\b", re.IGNORECASE)
+_FILLER = re.compile(
+    r"^(?:(?:oh|ah|uh|um|wow|woah|whoa|hey|hi|yeah|yep|yup|well|so|okay|ok|all right|anyway|actually|by the way"
+    r"|btw|plus|also|haha|lol)[,!] +)+",
     re.IGNORECASE,
 )
+# Greeting, praising and musing fill a chat, and tell nothing that happened.
+_SMALL_TALK = frozenset(
+    stem
+    for word in """
+    wow woah whoa yay woohoo hey hi hello bye yeah yep yup okay thanks thank congrats sorry glad sure agree totally
+    really super definitely absolutely truly pretty always never keep sounds looks seems must amazing awesome great
+    cool nice good wonderful fantastic incredible lovely beautiful gorgeous stunning cute sweet fun blast exciting
+    inspiring rewarding important special meaningful powerful positive proud grateful thankful appreciate happy
+    happiness joy hope life way things stuff lot gonna wanna kinda
+    """.split()  # noqa: SIM905
+    for stem in stems(word)
+)
+_OF_ONESELF = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b")
+_SPECIFIC = re.compile(r"(?<=[a-z] )[A-Z][a-z]+|\b(?:\d+|two|three|four|five|six|seven|eight|nine|ten)\b")
+_ADDRESSING = re.compile(r", [A-Z][a-z]+(?=[.!?])")
+_FRAGMENT = 3  # words
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,69 +67,96 @@ class _Sentence:
 
 def quoted(lines: Sequence[Line], tokens: int, *, with_details: bool = False) -> str:
     """The best sentences that fit, in order, a line each. Details come last, as a list."""
-    chosen = [each.line for each in sorted(_best(lines, tokens), key=lambda each: each.place)]
-    details = [line for line in chosen if with_details and _MATTERS.search(line.text)][
-        : min(_MOST_DETAILS, len(chosen) // 2)
-    ]
-    return "\n".join(
-        [*(str(line) for line in chosen if line not in details), *(f"- {line}" for line in details)]
-    )
+    best = _best(lines, tokens)
+    details = [each for each in best if with_details and _MATTERS.search(each.line.text)]
+    details = details[: min(_MOST_DETAILS, len(best) // 2)]
+    in_order = sorted(best, key=lambda each: (each in details, each.place))
+    return "\n".join(f"{'- ' * (each in details)}{each.line}" for each in in_order)
 
 
 def _best(lines: Sequence[Line], tokens: int) -> list[_Sentence]:
-    said = list(dict.fromkeys(_split(lines, min(_LONGEST, tokens))))
+    # Saying a speaker's name adds nothing, since each line begins with one.
+    empty = _SMALL_TALK.union(
+        *(stems(word) for name in {line.speaker for line in lines} for word in words(name))
+    )
+    said = list(dict.fromkeys(_split(lines, min(_LONGEST, tokens), empty)))
     rarities: dict[str, float] = {}
-    found = [_sentence(line, place, len(said), rarities) for place, line in enumerate(said)]
+    found = [_sentence(line, place, len(said), rarities, empty) for place, line in enumerate(said)]
     uses = Counter(stem for each in found for stem in each.stems)
     # Rare words carry a story, and those that it keeps returning to are its subject.
-    weights = {stem: rarities[stem] * (1 + math.log(count)) for stem, count in uses.items()}
+    weights = {stem: rarities[stem] * (1 + math.log(count) / 2) for stem, count in uses.items()}
 
     def worth(each: _Sentence) -> float:
         return each.appeal * sum(weights[stem] for stem in sorted(each.stems)) / math.sqrt(each.tokens + 8)
 
     left = sorted(found, key=worth, reverse=True)[:_CANDIDATES]
     chosen: list[_Sentence] = []
-    taken = Counter[int]()
+    taken, least = Counter[int](), max(map(worth, left), default=0) * _WORTH_QUOTING
     while left := [each for each in left if each.tokens <= tokens]:
         # How things began is never left out, and no one stretch takes all the room.
-        opening = [each for each in left if each.stretch == 0 and not chosen]
+        opening = [each for each in left if each.stretch == 0 and not chosen and worth(each) > least]
         best = max(opening or left, key=lambda each: worth(each) * 0.8 ** taken[each.stretch])
-        if chosen and worth(best) < 0.2:
-            break
-        chosen.append(best)
         left.remove(best)
+        if chosen and worth(best) <= least:
+            continue
+        chosen.append(best)
         taken[best.stretch] += 1
         tokens -= best.tokens
         weights |= {stem: weights[stem] / 4 for stem in best.stems}
     return chosen
 
 
-def _split(lines: Sequence[Line], longest: int) -> Iterator[Line]:
+def _split(lines: Sequence[Line], longest: int, empty: Set[str]) -> Iterator[Line]:
     for line in lines:
         text = line.text
         for aside in asides(text) if "(" in text or "[" in text or "ooc" in text.lower() else ():
             text = text.replace(aside.written, "") if aside.kind == "marked" else text
-        for span in sentences(text):
-            sentence = " ".join(_MARKUP.sub("", text[span.start : span.end]).split())
-            room = longest - estimate_tokens(line.speaker) - 3
+        room = longest - estimate_tokens(line.speaker) - 3
+        for sentence in _thoughts(text, room, empty):
             if (size := estimate_tokens(sentence)) > room > 0:
                 cut = sentence[: len(sentence) * room // size]
                 sentence = f"{cut.rpartition(' ')[0] or cut}…"
-            if words(sentence):
-                yield Line(line.speaker, sentence)
+            yield Line(line.speaker, sentence)
 
 
-def _sentence(line: Line, place: int, count: int, rarities: dict[str, float]) -> _Sentence:
-    own = set()
-    for word in words(line.text):
-        for stem in stems(word):
-            own.add(stem)
-            if stem not in rarities:
-                rarities[stem] = 0.1 + rarity(word if word.isascii() else stem)
-    appeal = 1.6 if _MATTERS.search(line.text) else 1.0
-    appeal *= 0.5 if line.text.endswith(("?", "？", "--", "—")) else 1
-    appeal *= 0.65 if _LEANS.match(line.text) else 1
-    appeal *= min(len(own) / 5, 1)
-    return _Sentence(
-        line, place, place * _STRETCHES // count, frozenset(own), appeal, estimate_tokens(str(line)) + 1
+def _thoughts(text: str, room: int, empty: Set[str]) -> list[str]:
+    """Sentences, joined where one makes no sense without the other."""
+    found: list[str] = []
+    for span in sentences(text):
+        sentence = " ".join(_MARKUP.sub("", text[span.start : span.end]).split())
+        if (plain := _FILLER.sub("", sentence)) != sentence:
+            sentence = plain[:1].upper() + plain[1:]
+        if not words(sentence):
+            continue
+        before = found[-1] if found else ""
+        completes = (
+            before.endswith(".")
+            and (len(before.split()) <= _FRAGMENT or _LEANS.match(sentence))
+            and not all(empty >= set(stems(word)) for word in words(before))
+        )
+        if completes and estimate_tokens(joined := f"{before} {sentence}") <= room * 2 // 3:
+            found[-1] = joined
+        else:
+            found.append(sentence)
+    return found
+
+
+def _sentence(line: Line, place: int, count: int, rarities: dict[str, float], empty: Set[str]) -> _Sentence:
+    said = [(word, stem) for word in words(_ADDRESSING.sub("", line.text)) for stem in stems(word)]
+    for word, stem in said:
+        if stem not in rarities:
+            rarities[stem] = 0.25 + rarity(word if word.isascii() else stem)
+    own = frozenset(stem for _, stem in said) - empty
+    in_the_past = any(word.endswith("ed") or word in BASE_FORMS for word, stem in said if stem in own)
+    factors = (
+        (1.6, _MATTERS.search(line.text)),
+        (1.3, in_the_past),
+        (1.4, _OF_ONESELF.search(line.text)),
+        (1.3, any(not empty >= set(stems(word)) for word in _SPECIFIC.findall(line.text))),
+        (0.4, line.text.endswith(("?", "？", "--", "—"))),
+        (0.6, _LEANS.match(line.text)),
+        (0.8 ** sum(stem in _SMALL_TALK for _, stem in said), True),
+        (len(own) / 4, len(own) < 4),
     )
+    appeal = math.prod(factor for factor, applies in factors if applies)
+    return _Sentence(line, place, place * _STRETCHES // count, own, appeal, estimate_tokens(str(line)) + 1)

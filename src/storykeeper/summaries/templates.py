@@ -58,4 +58,4 @@ def stored(options: Mapping[str, Any]) -> dict[str, Template]:
 
 
 def chosen(options: Mapping[str, Any]) -> Template:
-    return stored(options).get(options.get("template", ""), DEFAULT)
+    return stored(options)[options.get("template") or DEFAULT.name]

@@ -50,7 +50,9 @@ class Writer:
         """Nothing, if a merge would be no shorter or would change a macro."""
         date = ""
         if self.helper is None:
-            text = key_sentences.quoted(order.lines, self._size(order), with_details=kind in ("day", "week"))
+            text = key_sentences.quoted(
+                order.lines, self._size(order, kind), with_details=kind in ("day", "week")
+            )
         else:
             text = self._by_helper(self.helper, order, kind, draft)
             date, text = _dated(text, order) if kind == "recap" else ("", text)
@@ -60,7 +62,9 @@ class Writer:
                 return None
         return replace(order.part, key=new_id(), text=without_conditions(text), model=self.model, date=date)
 
-    def _size(self, order: Order) -> int:
+    def _size(self, order: Order, kind: SummaryKind) -> int:
+        if kind == "week":  # a quiet week need not be shorter than a busy day
+            return min(max(order.tokens // 2, _MOST_QUOTED), max(self.merge_size, _MOST_QUOTED))
         if order.part.folds:
             return min(max(order.tokens // 2, min(order.tokens - 1, 40)), self.merge_size)
         return min(max(int(order.tokens * _QUOTED_SHARE), _FEWEST_QUOTED), _MOST_QUOTED)
@@ -99,9 +103,12 @@ class Writer:
         return max(self.max_output, SCENE_OUTPUT) if kind == "recap" else self.max_output
 
     def _instructions(self, order: Order, kind: SummaryKind, among: int) -> str:
-        length = (
-            templates.on_length(min(order.tokens // 2, self.merge_size // among)) if order.part.folds else ""
+        most = (
+            self._size(order, kind) // among
+            if kind == "week"
+            else min(order.tokens // 2, self.merge_size // among)
         )
+        length = templates.on_length(most) if order.part.folds else ""
         extras = (text for name, text in templates.EXTRAS.items() if getattr(order, name))
         task = self.template.combine if _retells(order) else self.template.summary
         return "\n\n".join(
