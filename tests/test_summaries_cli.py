@@ -67,6 +67,7 @@ def test_entries_are_written_combined_edited_switched_and_erased(run, solo):
     run("summaries", "approve", solo.id, "--all")
     assert "Piped [bold]in." in run("summaries", solo.id).out
 
+    run("summaries", "edit", solo.id, typed["id"], typed="They buried a coin at the harbour. " * 10)
     assert run("summaries", "combine", solo.id, typed["id"], made["id"], "--json").data["last"] == 18
     run("summaries", "edit", solo.id, made["id"][:6], "--title", "Bells")
     assert made["text"] in run("summaries", "show", solo.id, made["id"]).out
@@ -87,8 +88,8 @@ def test_a_log_is_imported_as_a_conversation_and_its_missing_days_are_backfilled
     assert "done by scribe" in imported.out and "storykeeper cast" in imported.out and imported.err == ""
     assert "Missing days: 2026-03-02, 2026-03-03, 2026-03-04." in run("summaries", "log").out
     asked = run("summaries", "backfill", "log", typed="y\n")
-    assert "about 3 requests to scribe" in asked.err and "Wrote 3 summaries." in asked.out
-    assert "3 requests to scribe" in run("prompt", "log").out
+    assert "about 4 requests to scribe" in asked.err and "Wrote 3 summaries." in asked.out
+    assert "4 requests to scribe" in run("prompt", "log").out
 
     changed = run("settings", "log", "rollover_hour=6")
     assert changed.err == "The days already summarised keep the old hour and time zone.\n"
@@ -142,10 +143,10 @@ def test_scenes_are_listed_searched_changed_and_cleared(run, keeper, log, paid):
 
 def test_the_report_names_recalled_scenes(run, keeper, paid):
     chat = keeper.create_chat(["Mira"], user="Asha")
-    for place in PLACES * 2:
-        talk(chat, place if place not in chat.recall(place, reader=None).text else "road", "road", "road")
+    for place in PLACES:
+        talk(chat, place, "road", "road")
         chat.scenes.end()
-    chat.configure(max_context=1400, memory_budget=700, helper="none")
+    chat.configure(max_context=1200, memory_budget=600, helper="none")
     chat.prepare()
     chat.add("Asha", "Where is the orchardcoin?")
     assert "Recalled scenes, by their messages: 7-12" in run("prompt", chat.id).out

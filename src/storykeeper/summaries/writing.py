@@ -56,17 +56,17 @@ class Writer:
         else:
             text = self._by_helper(self.helper, order, kind, draft)
             date, text = _dated(text, order) if kind == "recap" else ("", text)
-        if order.part.folds and kind != "week":
+        if kind == "merge":
             source = "\n".join(map(str, order.lines))
             if not text or estimate_tokens(text) >= estimate_tokens(source) or macros(text) - macros(source):
                 return None
         return replace(order.part, key=new_id(), text=without_conditions(text), model=self.model, date=date)
 
     def _size(self, order: Order, kind: SummaryKind) -> int:
-        if kind == "week":  # a quiet week need not be shorter than a busy day
-            return min(max(order.tokens // 2, _MOST_QUOTED), max(self.merge_size, _MOST_QUOTED))
-        if order.part.folds:
+        if kind == "merge":
             return min(max(order.tokens // 2, min(order.tokens - 1, 40)), self.merge_size)
+        if order.part.folds:  # a quiet week need not be shorter than a busy day
+            return max(min(order.tokens // 2, self.merge_size), _MOST_QUOTED)
         return min(max(int(order.tokens * _QUOTED_SHARE), _FEWEST_QUOTED), _MOST_QUOTED)
 
     def _by_helper(self, helper: Helper, order: Order, kind: SummaryKind, draft: Draft) -> str:
@@ -103,12 +103,7 @@ class Writer:
         return max(self.max_output, SCENE_OUTPUT) if kind == "recap" else self.max_output
 
     def _instructions(self, order: Order, kind: SummaryKind, among: int) -> str:
-        most = (
-            self._size(order, kind) // among
-            if kind == "week"
-            else min(order.tokens // 2, self.merge_size // among)
-        )
-        length = templates.on_length(most) if order.part.folds else ""
+        length = templates.on_length(self._size(order, kind) // among) if order.part.folds else ""
         extras = (text for name, text in templates.EXTRAS.items() if getattr(order, name))
         task = self.template.combine if _retells(order) else self.template.summary
         return "\n\n".join(

@@ -249,7 +249,7 @@ class Summaries:
         self._run(steps, None)
         if not is_written():
             raise InvalidInput(
-                "Nothing was written: there is too little there that any character knows, or work was paused."
+                "Nothing was written: no character knows enough of it, it awaits approval, or work was paused."
             )
         return self.get(wanted.id)
 
