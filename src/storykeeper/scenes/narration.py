@@ -7,12 +7,20 @@ from dataclasses import dataclass
 from storykeeper.scenes import phrases
 from storykeeper.story.text import fold
 
-_EDGE = 160  # characters at a message's end in which it takes its leave
-_SPEECH = re.compile(r'"[^"\n]*"|“[^“”\n]*”|«[^«»\n]*»|「[^「」\n]*」|^[ \t]*— [^\n]*', re.MULTILINE)
-_ASIDE = re.compile(r"[(\[]+ ?ooc\b[^()\[\]]*[)\]]*|^ooc\b[^\n]*|```[^`]*```|<[^<>\n]*>", re.MULTILINE)
+_ENDING = 160  # characters
+_CLAUSE = 20  # characters after a phrase in which "will" or "would" still governs it
+_SPEECH = re.compile(
+    r'"[^"\n]*"|“[^“”\n]*”|«[^«»\n]*»|「[^「」\n]*」|^— [^\n]*'
+    r"|(?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,400}[.,!?]['’](?!\w)",
+    re.MULTILINE,
+)
+_ASIDE = re.compile(r"[(\[]{1,2} ?ooc\b[^()\[\]]*[)\]]*|^ooc\b[^\n]*|```[^`]*```|<[^<>\n]*>", re.MULTILINE)
 _ACTION = re.compile(r"(?<!\*)\*[^*]+\*(?!\*)")
-_SENTENCE = re.compile(r"\w[^.!?。！？।…\n*\[\]()]*[?？]?")
-_JOINER = re.compile(r"(?:and|but|so|then|and so|and then|finally|eventually),? ")
+_SENTENCE = re.compile(r"\w[^.!?。।\n*\[\]()]*\??")
+_OPENING = re.compile(rf"[*_]*{_SENTENCE.pattern}")
+_NUMBER = re.compile(r"\d+")
+_WORD = re.compile(r"\w+")
+_JOINER = re.compile(r"^(?:and so|and then|and|but|so|then|finally|eventually),? ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,36 +35,58 @@ class Turn:
 @dataclass(frozen=True, slots=True)
 class Wording:
     turn: Turn | None
+    quotes: bool  # it puts speech in quotation marks
+    opens_with_action: bool
+    time: str  # a word of time in its first sentence, unless that is quoted
+    setting: frozenset[str]  # the kinds of place there
+    places: frozenset[str]  # and anywhere outside quotation marks
     greets: bool
-    leaves: bool
-    asks: bool
+    ending: str
+
+    @property
+    def leaves(self) -> bool:
+        return bool(phrases.LEAVING.search(self.ending))
+
+    @property
+    def awaits_an_answer(self) -> bool:
+        return self.ending.rstrip('"”»」*_ ').endswith(("?", "—"))
 
 
 def wording(text: str) -> Wording:
     text = _blanked(_ASIDE, fold(text)).strip()
+    told = _blanked(_SPEECH, text)
+    opening = first[0] if (first := _OPENING.match(told)) and _happens(first[0], first.end()) else ""
     return Wording(
-        turn=max(_turns(text), key=lambda turn: turn.clear, default=None),
+        turn=max(_turns(told, quotes=told != text), key=lambda turn: turn.clear, default=None),
+        quotes=told != text,
+        opens_with_action=text.startswith(("*", "_")),
+        time=time[0] if (time := phrases.TIME.search(opening)) else "",
+        setting=phrases.PLACES.intersection(_WORD.findall(opening)),
+        places=phrases.PLACES.intersection(_WORD.findall(told)),
         greets=bool(phrases.GREETING.match(text)),
-        leaves=bool(phrases.LEAVING.search(text, max(0, len(text) - _EDGE))),
-        asks=text.rstrip('"”»」*_ ').endswith(("?", "？", "—")),
+        ending=text[-_ENDING:],
     )
 
 
-def _turns(text: str) -> Iterator[Turn]:
-    told = _blanked(_SPEECH, text)
-    # With no quotation marks, what stands outside asterisks may be speech, such as an anecdote.
-    actions = [(0, len(text))] if told != text else [action.span() for action in _ACTION.finditer(text)]
-    for place, sentence in enumerate(_SENTENCE.finditer(told)):
-        start = joiner.end() if (joiner := _JOINER.match(sentence[0])) else 0
-        skip = phrases.SKIP.match(sentence[0], start)
-        found = skip or phrases.SKIP_WITHIN.search(sentence[0])
-        narrated = any(first <= sentence.start() < last for first, last in actions)
-        heads_a_line = place == 0 or told[sentence.start() - 1] in "\n[*"
-        clear = bool(found and narrated) or bool(skip and heads_a_line)
-        found = found or phrases.MOVE.match(sentence[0], start)
-        if found and not phrases.UNREAL.search(sentence[0]):
-            yield Turn(found[0], clear, late=sentence.start() > len(text) / 2)
+def _turns(told: str, quotes: bool) -> Iterator[Turn]:
+    # Without quotation marks, what stands beside an *action* is speech, and may be an anecdote.
+    actions = [(0, len(told))] if quotes else [action.span() for action in _ACTION.finditer(told)]
+    for sentence in _SENTENCE.finditer(told):
+        at, text = sentence.start(), _JOINER.sub("", sentence[0])
+        skip = phrases.SKIP.match(text)
+        within = skip or phrases.SKIP_WITHIN.search(text)
+        found = within or phrases.MOVE.match(text)
+        if found and _happens(text, found.end() + _CLAUSE):
+            narrated = any(first <= at < last for first, last in actions)
+            heads_a_line = at == 0 or told[at - 1] in "\n[*"
+            clear = bool(within and narrated) or bool(skip and (heads_a_line or not actions))
+            yield Turn(_NUMBER.sub("", found[0]), clear, late=at > len(told) / 2)
+
+
+def _happens(sentence: str, up_to: int) -> bool:
+    return not phrases.UNREAL.search(sentence, 0, up_to) and not phrases.UNREAL_ENDING.search(sentence)
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """Of the same length, so that places in the text stay where they were."""
     return pattern.sub(lambda found: "\n" * len(found[0]), text)

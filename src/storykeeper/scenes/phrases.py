@@ -30,7 +30,11 @@ _ARRIVE = _any(
     r"(?:pull|pulls|pulled) (?:up (?:to|at|outside)|into the)",
 )
 _WAKE = r"(?:a?wakes?|a?woke|awakens?|awakened)"
-_NEXT = rf"(?:the )?(?:very )?(?:next|following) {_WHEN}(?!['’]s)"
+_NEXT = rf"(?:the (?:very )?(?:next|following) {_WHEN}|next (?:morning|day))(?!['’]s)"
+_AT_AN_HOUR = (
+    rf"(?:by|come|at|towards?|(?:just|shortly|well|long) (?:before|after|past)) "
+    rf"(?!night\b)(?:late |early )?{_HOUR}"
+)
 _LATER = rf"{_LONG}(?: or (?:two|so)| and a half)? (?:later|afterwards?)"
 
 _HINDI_SPAN = r"(?:घंट[ेों]+|दिन(?:ों)?|हफ़?्त[ेों]+|सप्ताह|महीन[ेों]+|साल(?:ों)?|बरस(?:ों)?|वर्ष(?:ों)?)"
@@ -45,13 +49,14 @@ SKIP = re.compile(
             rf"(?:{_COUNT} )?{_LATER}",
             rf"(?:(?:much )?later|late|early) (?:that|the same|in the|at|on that) (?:same )?{_WHEN}",
             rf"that (?:same )?(?:night|evening|afternoon|weekend|{_WEEKDAY}|{_SEASON})(?!['’]s| (?:was|had|is|still))",
-            rf"(?:by|come|at|towards?|(?:just|shortly|well|long) (?:before|after|past)) (?:late |early )?{_HOUR}",
+            rf"{_AT_AN_HOUR}(?!,? (?:we|i)\b)",  # "At dawn we ride" may be a plan
             rf"(?:by|come|on) (?:{_WEEKDAY}|{_SEASON}|the (?:{_HOUR} of|\w+(?:th|nd|rd) (?:day|{_HOUR})))",
             rf"(?:(?:when|as|once) )?(?:the )?(?:{_HOUR}|{_WEEKDAY}|{_SEASON}|a new day) {_AT_LAST}"
             r"(?:comes|came|breaks|broke|arrives|arrived|falls|fell|dawns|dawned|finds|found|rolls around)",
             rf"(?:the )?(?:{_COUNT} |rest of the )?{_LONG} (?:(?:has|have|had) )?"
             r"(?:pass(?:es|ed)?|(?:go|goes|went|gone|slip\w*|drift\w*|crawl\w*|fl[yie]\w*) (?:by|past)"
             r"|(?:turn|blur|ble+d|stretch)\w* (?:in)?to)",
+            rf"{_COUNT} {_LONG} (?:on|in|out)(?=,)|{_COUNT} {_LONG} into",
             rf"(?:after|over) {_COUNT} {_LONG}(?= of|,)",
             rf"it(?:['’]s| is| was) (?:well |long |nearly |almost )?(?:past |after )?"
             rf"(?:{_HOUR}|dark|late|{_COUNT} {_LONG}) "
@@ -75,10 +80,10 @@ SKIP = re.compile(
     )
 )
 
-# These do the same further into a sentence: "She finds him at the forge the next morning."
+# These do the same where the text is surely narration: "She finds him at the forge the next morning."
 SKIP_WITHIN = re.compile(
     rf"\b(?<!for )(?<!until )(?<!about )(?<!of )(?:the (?:next|following) (?:{_HOUR}|day)(?!['’]s)"
-    rf"|{_LATER}|later that {_WHEN})\b"
+    rf"|{_LATER}|later that {_WHEN}|^{_AT_AN_HOUR})\b"
 )
 
 # At the start of a sentence, these suggest a new scene, but as often carry one on.
@@ -93,7 +98,7 @@ MOVE = re.compile(
             rf"{_THEY} {_AT_LAST}(?:(?:step|walk|head|emerge)(?:s|d|ed|ped)? (?:out )?(?:into|onto)"
             r"|enter(?:s|ed)?) the",
             r"the (?:walk|ride|drive|journey|trip|road|climb|flight|crossing|way) (?:to|back|home|takes|took|up|down)",
-            rf"(?:the )?(?:(?:early|pale|gr[ae]y) )?(?:morning (?:sun|light|sunlight)|sunlight|{_WEEKDAY})",
+            r"(?:the )?(?:(?:early|pale|gr[ae]y) )?(?:morning (?:sun|light|sunlight)|sunlight)",
             r"(?:спустя|через) некоторое время|позже|утром|вечером|тем временем",
         )
         + r"\b",
@@ -101,11 +106,33 @@ MOVE = re.compile(
     )
 )
 
-# A sentence with one of these plans, recalls or supposes, and so moves nothing.
-UNREAL = re.compile(
-    r"\b(?:will|would|shall|should|might|if|tomorrow|going to|gonna|remember\w*|recall\w*|used to|imagin\w+"
-    r"|(?:he|she|they|i|we|you) had (?:been|\w+ed)|завтра|буд[еу]\w*)\b|\w['’](?:ll|d)\b|[?？]|明天|明日|[ेंए]ग[ाीे](?!\w)"
+# Narration that sets a new scene tends to say when and where it is in its first sentence.
+TIME = re.compile(
+    rf"\b(?:{_HOUR}|{_WEEKDAY}|summer|autumn|winter|overnight|o['’]clock|\d ?[ap]m|{_LONG}|daylight|moonrise"
+    r"|january|february|april|june|july|august|september|october|november|december)\b"
 )
+PLACES = frozenset(
+    """
+    academy airport alley apartment arena attic bakery balcony ballroom bar barn barracks basement bathhouse bathroom
+    bay beach bedroom bridge building bus cabin cafe café cafeteria camp campus canyon capital car carriage castle
+    cathedral cave cavern cell cellar cemetery chamber chambers chapel church city classroom clearing cliff clinic
+    club coast cockpit corridor cottage courthouse courtroom courtyard deck desert diner dock docks dorm dungeon
+    elevator estate factory farm festival field forest forge fort fortress gallery garage garden gardens gate gates
+    graveyard guild gym hall hallway hangar harbor harbour headquarters hill home hospital hotel house hut infirmary
+    inn island jail kitchen lab laboratory lake library lobby mall manor mansion market marketplace meadow monastery
+    motel mountain museum office orchard palace park pier platform plaza porch port prison pub quarters
+    restaurant river road roof rooftop ruins school shop shore shrine square stable stables stairwell station store
+    street streets studio swamp tavern temple tent theater theatre tower town trail train tunnel valley vault village
+    ward warehouse woods workshop yard
+    """.split()  # noqa: SIM905
+)
+
+# A clause with one of these plans, recalls or supposes, and so moves nothing.
+UNREAL = re.compile(
+    r"\b(?:will|would|shall|should|might|(?<!as )if|tomorrow|going to|gonna|remember\w*|recall\w*|used to"
+    r"|imagin\w+|(?:he|she|they|i|we|you) had (?:been|\w+ed)|завтра|буд[еу]\w*)\b|\w['’](?:ll|d)\b|明天|明日"
+)
+UNREAL_ENDING = re.compile(r"(?:\?|[ेंँएू]ग[ाीे])$")  # a question, or Hindi's future
 
 LEAVING = re.compile(
     r"\b(?:good ?night|good-?bye|bye|farewell|adieu|see you|take care|sleep well|talk (?:to you )?(?:soon|later)"

@@ -9,21 +9,29 @@ from storykeeper.story.messages import Message
 from storykeeper.story.words import terms
 
 SIDE = 6  # messages compared on each side
+_FEWEST_TURNS = 3
 _FADE = 0.85
 _HOUR = 3600
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1 * _HOUR, 96 * _HOUR
 
 
 def of_speakers(before: Sequence[Message], after: Sequence[Message]) -> float:
-    was, now = _voices(before[::-1]), _voices(after)
+    """The user and the narrator go wherever the story goes, so only characters count."""
+    sides = [[message for message in side if message.role == "character"] for side in (before[::-1], after)]
+    if min(map(len, sides)) < _FEWEST_TURNS:
+        return 0
+    was, now = _shares(sides[0][:SIDE]), _shares(sides[1][:SIDE])
+    if len(now) == min(SIDE, len(sides[1])):  # a crowd, taking turns
+        return 0
     return 1 - sum(math.sqrt(share * now[name]) for name, share in was.items() if name in now)
 
 
-def _voices(outwards: Sequence[Message]) -> dict[str, float]:
-    """Each speaker's share of the talk, in which the messages nearest the gap count most."""
+def _shares(outwards: Sequence[Message]) -> dict[str, float]:
+    """Each speaker's share of the talk, in which long messages and those nearest the gap count most."""
     weights: dict[str, float] = {}
     for distance, message in enumerate(outwards):
-        weights[message.speaker_id] = weights.get(message.speaker_id, 0) + _FADE**distance
+        weight = _FADE**distance * math.sqrt(len(message.text) + 20)
+        weights[message.speaker_id] = weights.get(message.speaker_id, 0) + weight
     total = sum(weights.values())
     return {name: weight / total for name, weight in weights.items()}
 
@@ -47,7 +55,8 @@ class Topics:
             within += row[:own_side]
             across += row[own_side:]
         inside = sum(within) / len(within)
-        return max(0, inside - sum(across) / len(across)) / (inside + 0.02)
+        # Squared, since any talk drifts by half without changing its subject.
+        return (max(0, inside - sum(across) / len(across)) / (inside + 0.02)) ** 2
 
 
 def _likeness(one: frozenset[int], other: frozenset[int]) -> float:

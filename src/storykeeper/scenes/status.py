@@ -22,10 +22,12 @@ _FIELDS = {
 _BARE = re.compile(r"[*_`]*\[([^\[\]\n]{1,120})\]")  # [Harbour office | Day 3, 14:20]
 _BETWEEN_FIELDS = re.compile(r"[|,•·—–]| - ")
 _TAG = re.compile(r"<[^<>\n]*>")
-_CLOCK = re.compile(r"\b(\d\d?)(?::(\d\d) ?([ap](?=\.?m\b))?| ?([ap])(?=\.?m\b))(?:\.?m\b)?")
+_CLOCK = re.compile(r"\b(\d\d?)(?::(\d\d)(?::\d\d)? ?([ap](?=\.?m\b))?| ?([ap])(?=\.?m\b))(?:\.?m\b)?")
 _PART_OF_DAY = re.compile(r"\b(?:dawn|morning|noon|midday|afternoon|dusk|evening|night|midnight)\b")
-_DAY = re.compile(r"\d+|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b")
-_A_SKIP = 120  # minutes
+_WEEKDAY = r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
+_DAY = re.compile(rf"\b\d+(?!\d| ?(?:sec|min|hour))|{_WEEKDAY}")
+_ANY_TIME = re.compile(rf"{_CLOCK.pattern}|{_PART_OF_DAY.pattern}|{_WEEKDAY}|\bday \d")
+_A_SKIP, _A_DAY = 120, 24 * 60  # minutes
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,7 @@ def status(text: str) -> Status | None:
     place, time = (" ".join(pattern.findall(text)) for pattern in _FIELDS.values())
     if not place and not time and (bare := _BARE.match(text)):
         fields = _BETWEEN_FIELDS.split(bare[1])
-        timed = [field for field in fields if _DAY.search(field) or _PART_OF_DAY.search(field)]
+        timed = [field for field in fields if _ANY_TIME.search(field)]
         if timed and len(fields) > 1:
             place, time = " ".join(field for field in fields if field not in timed), " ".join(timed)
     if not place and not time:
@@ -74,8 +76,9 @@ def _moved(before: frozenset[int], after: frozenset[int]) -> float:
 def _skipped(before: Status, after: Status) -> float:
     another_day = bool(before.day and after.day and before.day != after.day)
     if before.minute is not None and after.minute is not None:
-        passed = after.minute - before.minute + 24 * 60 * another_day
-        return float((abs(passed) >= _A_SKIP and passed % (24 * 60) >= _A_SKIP) or passed >= 24 * 60)
+        passed = after.minute - before.minute + _A_DAY * another_day
+        # With no date, a clock that reads much earlier has gone round midnight. Models also slip by minutes.
+        return float((passed + _A_DAY if passed <= -_A_SKIP else passed) >= _A_SKIP)
     if another_day or (before.part_of_day.endswith(("night", "evening")) and after.part_of_day == "morning"):
         return 1
     return 0.5 * bool(before.part_of_day and after.part_of_day and before.part_of_day != after.part_of_day)

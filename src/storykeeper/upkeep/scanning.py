@@ -86,12 +86,14 @@ def _scan(bench: Workbench, helper: Helper | None, span: Range, turn: Turn) -> N
         own = _story(messages.load(db, bench.chat.id, first, last))
         later = _story(messages.load(db, bench.chat.id, last + 1, last + cues.LOOK_AHEAD))
         settled = {end.number for end in scenes.next_ends(db, bench.chat.id, last)}
-    # An end just before this batch could not be seen until now.
-    undecided = {message.number for message in [*earlier[-1 if helper else -cues.LOOK_AHEAD :], *own]}
+    unended = [message for message in earlier if message.number >= open_from]
+    # An end shortly before this batch could not be seen until now.
+    undecided = {
+        message.number for message in [*(earlier[-1:] if helper else unended[-cues.LOOK_AHEAD :]), *own]
+    }
     found = set(marked_ends([*earlier, *own, *later]))
     if helper is None:
-        unended = [message for message in [*earlier, *own, *later] if message.number >= open_from]
-        found.update(cues.likely_ends(unended, known=found | settled))
+        found.update(cues.likely_ends([*unended, *own, *later], known=found | settled))
     elif own and len(shown := [*earlier[-1:], *own]) > 1:
         turn.before_paying()
         try:
