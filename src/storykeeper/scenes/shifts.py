@@ -16,9 +16,11 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 1 * _HOUR, 96 * _HOUR
 
 
 def of_speakers(before: Sequence[Message], after: Sequence[Message]) -> float:
-    """The user and the narrator go wherever the story goes, so only characters count."""
-    sides = [[message for message in side if message.role == "character"] for side in (before[::-1], after)]
-    if min(map(len, sides)) < _FEWEST_TURNS:
+    """The user and the narrator may go wherever the story goes. Where they do, only the others count."""
+    along = {message.role for message in before[-SIDE:]} & {message.role for message in after[:SIDE]}
+    along.discard("character")
+    sides = [[message for message in side if message.role not in along] for side in (before[::-1], after)]
+    if min(map(len, sides)) < _FEWEST_TURNS + bool(along):
         return 0
     was, now = _shares(sides[0][:SIDE]), _shares(sides[1][:SIDE])
     if len(now) == min(SIDE, len(sides[1])):  # a crowd, taking turns
