@@ -79,6 +79,8 @@ FACTS = FactCues(
         (would|could)(?! you| we)( \w+)? (be|have|look|suit|make), probably, hope\w*, bet, guess\w*, theory,
         not sure, idk, thinking (of|about), considering, tempted, pretend\w*, lying, lies?, lied, bluff\w*,
         assumes, suspects, tells (?!you)\w+, rumou?rs?, supposedly, allegedly, whether, sake of argument,
+        (\w+n'?t|not|never) (\w+ )?(think|believe|say|said|saying), (going to|gonna|almost) (say|said),
+        doubt, convinced, (letter|note|sign) (reads|says),
         claims?, thinks, believes, dream\w*, (in )?(my|our|an) ?other (chat|story|rp|au), someday, one day,
         eventually, reminds, can'?t (wait|believe),
         (love|loved|loving|like|liked|adore) (that|how|the way|when), glad, i thought, feels? like, as though,
@@ -86,7 +88,7 @@ FACTS = FactCues(
     """),
     hedges=cue(r"""
         (right|correct|yeah|no)\?+, (is not|does ?n'?t|was not) (he|she|it)(?=\W*$), remind me,
-        in the (books?|novels?|anime|manga|show|movie|film)
+        or (he|she) (is|has), not that, in the (books?|novels?|anime|manga|show|movie|film)
     """),
     retracts=cue("""
         jk, (just|only|i am) (kidding|joking), (have not|not yet) decided, undecided,
@@ -107,7 +109,7 @@ FACTS = FactCues(
         in character, spot on, red flag, fool, coward, liar, threat, problem, joke, trap, correct, zero,
         dead (man|meat), on fire, in trouble, beautiful, pretty, interesting, weird, stupid, silly,
         ridiculous, fitting, everything, ^(queen|king|angel|god|goddess|saint)$,
-        (?<!than )(me|him|you|it|this|that|us|her)$
+        (?<!than )(me|him|you|it|this|that|us|her)$, (reason|why) i
     """),
     fleeting=cue(
         # Moods
@@ -118,7 +120,7 @@ FACTS = FactCues(
         """,
         # What is going on, or is yet to
         r"^(not )?(being|gonna|about to|(?!\w*thing|\w?\w?\w?ing|missing)\w+ing), going to, will",
-        r"(has|have|needs?) to, (from|with) \w+ing",
+        r"(has|have|needs?) to, (from|with) \w+ing, ^\w+ with \w+$",
         r"(\w+n'?t|not) (know$|notice|see|hear|reali[sz]e|suspect|deserve|care)",
     ),
 )

@@ -59,14 +59,18 @@ PREFERENCES = PreferenceCues(
     """),
     one_off=cue(r"""
         (this|that|next|last) (reply|message|post|response|time|turn), (that|next|last) one, (for|this) once,
-        redo, again but, rewrite, regen\w*, skip (ahead|to|forward), at some point, soon, yet, so far,
-        sorry for, brb, afk, gtg
+        make this one, try again, redo, again but, rewrite, regen\w*, skip (ahead|to|forward), at some point,
+        soon, yet, so far, sorry for, brb, afk, gtg
     """),
-    directs=cue(r"(describe|narrate|show|give me|write|add|throw in) (an?|the|this|that|what|how)"),
+    directs=cue(r"""
+        (describe|narrate|show|give me|write|add|throw in) (an?|the|this|that|what|how),
+        (add|put|write) (\w+ ){1,6}here
+    """),
     content=cue(r"""
         keep (going|it up|them coming|doing), carry on, (do not|don'?t|never) (worry|change|stop),
         no (worries|problem|rush|notes|complaints|corrections?), no need to (apologi[sz]e|worry),
-        my (replies|responses|posts|messages) (are|will|may|might),
+        my (replies|responses|posts|messages) (are|will|may|might), i (should|need to|have to),
+        for me to write, (pacing|length|style|dialogue|prose) (is|was) (fine|good|great|perfect),
         i (really )?(love|loved|adore|am loving) th\w+
     """),
 )
