@@ -190,6 +190,10 @@ def test_one_telling_phrase_does_not_take_a_long_paragraph_out_of_character(solo
     assert said(solo, NOTHING_MUCH, f"{paragraph}In this story nobody wins. Keep rowing.") == []
 
 
+def test_agreeing_with_the_story_corrects_nothing(solo):
+    assert said(solo, "Mira, ever the nurse, frowns.", "(she's a nurse, good for her)") == []
+
+
 def test_a_reply_never_creates_a_fact(solo):
     solo.add("Mira", "(OOC: my eyes are grey, not blue)")
     assert saved(solo) == []

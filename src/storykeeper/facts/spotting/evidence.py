@@ -49,8 +49,12 @@ def _disagreement(statement: Statement, remark: Remark, setting: Setting) -> int
         # A long denial is bound to share some word with the story.
         squarely = not statement.denial and len(terms(statement.wrong)) <= _LONGEST_WRONG
         return 3 if squarely else 2
-    if not (statement.wrong or setting.is_new(statement.value) or remark.has(remark.language.facts.insists)):
-        return -1  # it only repeats the story
+    if not (remark.reach.scope or remark.has(remark.language.facts.insists)):
+        # A colour that has just been used may have been the colour of something else.
+        if setting.has_just_said(statement.value) and statement.attribute not in vocabulary.LOOKS:
+            return -2
+        if not (statement.wrong or setting.is_new(statement.value)):
+            return -1  # it only repeats the story
     if _has_a_rival(statement, setting):
         return 2
     topic = f"{statement.subject} {attributes.mentions(statement.attribute)} {statement.value}"
@@ -84,7 +88,11 @@ def _is_volunteered(statement: Statement, remark: Remark, setting: Setting) -> b
         return False
     of_the_cast = statement.subject in THIRD_PERSON or setting.member(statement.subject) is not None
     lasting = (statement.habitual or attributes.is_known(statement.attribute)) and not statement.denial
-    return remark.voice == Voice.CERTAIN or (remark.aside.alone and of_the_cast and lasting)
+    # Plain brackets also hold stage directions: "[The ship is silent.]"
+    sets_the_stage = remark.aside.kind == "bracketed" and not (of_the_cast or lasting or statement.wrong)
+    if remark.voice == Voice.CERTAIN:
+        return not sets_the_stage
+    return remark.aside.alone and of_the_cast and lasting
 
 
 def _substance(statement: Statement, remark: Remark) -> int:

@@ -63,6 +63,10 @@ class Setting:
         """Whether any word of a phrase, other than a name from the cast, has just been used."""
         return not self._terms.isdisjoint(set(terms(phrase)) - self._name_terms)
 
+    def has_just_said(self, phrase: str) -> bool:
+        """Whether the very last sentence holds all of a phrase."""
+        return any(line.terms.issuperset(terms(phrase)) for line in self.lines[:1] if self.recent)
+
     def is_new(self, phrase: str) -> bool:
         return not self._terms.issuperset(terms(phrase))
 

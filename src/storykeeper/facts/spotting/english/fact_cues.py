@@ -80,7 +80,7 @@ FACTS = FactCues(
         not sure, idk, thinking (of|about), considering, tempted, pretend\w*, lying, lies?, lied, bluff\w*,
         assumes, suspects, tells (?!you)\w+, rumou?rs?, supposedly, allegedly, whether, sake of argument,
         (\w+n'?t|not|never) (\w+ )?(think|believe|say|said|saying), (going to|gonna|almost) (say|said),
-        doubt, convinced, (letter|note|sign) (reads|says),
+        doubt, convinced, calling it now, idea for, (letter|note|sign) (reads|says),
         claims?, thinks, believes, dream\w*, (in )?(my|our|an) ?other (chat|story|rp|au), someday, one day,
         eventually, reminds, can'?t (wait|believe),
         (love|loved|loving|like|liked|adore) (that|how|the way|when), glad, i thought, feels? like, as though,
@@ -88,7 +88,7 @@ FACTS = FactCues(
     """),
     hedges=cue(r"""
         (right|correct|yeah|no)\?+, (is not|does ?n'?t|was not) (he|she|it)(?=\W*$), remind me,
-        or (he|she) (is|has), not that, in the (books?|novels?|anime|manga|show|movie|film)
+        or (he|she) (is|has), not that, i think, in the (books?|novels?|anime|manga|show|movie|film)
     """),
     retracts=cue("""
         jk, (just|only|i am) (kidding|joking), (have not|not yet) decided, undecided,

@@ -4,7 +4,7 @@ from storykeeper.facts.spotting.language import PreferenceCues
 from storykeeper.facts.spotting.phrases import any_of, cue
 
 _ORDERS = any_of(r"""
-    stop, quit, keep, do not, don'?t, never(?! thought| \w+ed\b), always, use, write, make, avoid, cut,
+    stop, quit, keep, do not, don'?t, never(?! thought| an? | \w+ed\b), always, use, write, make, avoid, cut,
     tone, dial, drop, limit, give, let(?!'?s), have(?! an? | i | we | you ), skip, stick, leave, lay off,
     ease, go easy, put, switch, narrate, describe, reply, respond, answer, call, refer, address, end, start,
     include, add, try, slow, speed, fade, focus, throw in, shorten, lengthen, trim, ditch, lose, remove, cap,
@@ -70,6 +70,7 @@ PREFERENCES = PreferenceCues(
         keep (going|it up|them coming|doing), carry on, (do not|don'?t|never) (worry|change|stop),
         no (worries|problem|rush|notes|complaints|corrections?), no need to (apologi[sz]e|worry),
         my (replies|responses|posts|messages) (are|will|may|might), i (should|need to|have to),
+        take your time, no pressure, take it from, i('ll| will) be,
         for me to write, (pacing|length|style|dialogue|prose) (is|was) (fine|good|great|perfect),
         i (really )?(love|loved|adore|am loving) th\w+
     """),
