@@ -91,7 +91,12 @@ def imported(keeper: storykeeper.Keeper, story: Story) -> storykeeper.Chat:
 
 def detected(keeper: storykeeper.Keeper, story: Story) -> list[int]:
     chat = imported(keeper, story)
-    chat.prepare()
+
+    def stop_before_the_recaps(progress: storykeeper.Progress) -> None:
+        if progress.done == progress.total and all(left.job != "scenes" for left in chat.upkeep.estimate()):
+            chat.upkeep.pause()
+
+    chat.prepare(stop_before_the_recaps)
     for problem in chat.upkeep.health():
         if problem.kind == "failure":
             print(f"  {problem.text}")
@@ -129,7 +134,7 @@ def borrow_connection(keeper: storykeeper.Keeper, name: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--helper", help="a connection, which will also write recaps and may cost money")
+    parser.add_argument("--helper", help="the name of a connection, whose use may cost money")
     parser.add_argument("--messages", type=int, help="read only this many messages of each story")
     parser.add_argument("--stories", type=int, help="read only this many stories of each set")
     parser.add_argument("--plays", type=Path, help="a folder of other plays")
