@@ -117,6 +117,13 @@ def test_missing_days_are_listed_and_backfilled_fourteen_at_a_time_newest_first(
     assert (chat.summaries.missing(), spans(chat.summaries.all("week"))) == ([], [(1, 14), (15, 28)])
 
 
+def test_an_estimate_counts_the_weeks_that_the_days_will_make(chat):
+    talk_daily(chat, "2026-03-07", 4)
+    estimates = [chat.upkeep.estimate(), chat.summaries.backfill_estimate()]
+    chat.prepare()
+    assert [each.requests for (each,) in estimates] == [chat.upkeep.usage()[0].requests] * 2 == [4, 4]
+
+
 def test_a_long_real_conversation_gets_its_days_and_weeks_with_no_model(keeper, data):
     chat = keeper.import_chat(data / "locomo" / "chat-1.jsonl", mode="conversation")
     chat.configure(helper="none", recall=False)

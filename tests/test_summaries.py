@@ -261,6 +261,31 @@ def test_key_sentences_tell_what_happened_and_leave_out_the_small_talk(solo):
     ]
 
 
+@pytest.mark.parametrize(
+    ("said", "summary"),
+    [
+        ("我把钥匙藏在灯塔下面了，你答应过不告诉别人。", "阿莎把钥匙藏在灯塔下，米拉答应保密。"),
+        ("मैंने चाबी मंदिर के पीछे छिपा दी है।", "आशा ने चाबी मंदिर के पीछे छिपाई।"),
+        ("Я спрятала ключ под маяком вчера вечером.", "Аша спрятала ключ у маяка."),
+    ],
+)
+def test_a_summary_is_kept_only_in_the_storys_own_language(solo, scribe, said, summary):
+    solo.add("Asha", said)
+    scribe.next = [["Asha hid the key somewhere safe and nobody else knows where."], [summary]]
+    with pytest.raises(ModelError, match="not in its language"):
+        solo.summaries.generate()
+    assert solo.summaries.generate().text == summary
+
+
+def test_a_disabled_entry_is_neither_rewritten_nor_replaced(chat, scribe):
+    chat.configure(auto_summary=True)
+    chat.prepare()
+    chat.summaries.enable(enabled=False)
+    chat.edit(1, "We stayed at home.")
+    chat.prepare()
+    assert ([each.state for each in chat.summaries.all()], len(scribe.requests)) == (["disabled"], 1)
+
+
 def test_a_failed_rewrite_keeps_the_old_text(chat, scribe):
     entry = chat.summaries.generate(1, 4)
     scribe.next = [["They walked to the harbour and", Stopped("cut_off")]]

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 import storykeeper
-from storykeeper.cli.output import harmless
+from storykeeper.cli.output import harmless, warn
 from storykeeper.errors import InvalidInput
 
 ChatName = Annotated[
@@ -59,9 +59,8 @@ def text_or_typed(text: str | None, current: str = "") -> str:
         return sys.stdin.read() if text is None else text
     from prompt_toolkit import prompt
 
-    return prompt(
-        default=harmless(current), multiline=True, bottom_toolbar="Alt+Enter saves · Ctrl+C cancels"
-    )
+    warn("Alt+Enter saves, and Ctrl+C cancels.", "dim")
+    return prompt(default=harmless(current), multiline=True)
 
 
 def confirm(question: str, yes: bool) -> None:

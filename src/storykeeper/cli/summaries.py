@@ -171,11 +171,13 @@ def delete(name: ChatName, ids: Ids = None, everything: All = False, yes: Yes = 
 def rewrite(name: ChatName, ids: Ids = None, yes: Yes = False) -> None:
     """Have summaries written again. With no ids, all that were made without a model."""
     with opened(name) as chat:
-        count = len(ids or chat.summaries.upgradable())
-        confirm_helper(chat, f"write {_counted(count)} again", yes or not count)
+        chosen = {each.id for each in (map(chat.summaries.get, ids) if ids else chat.summaries.upgradable())}
+        confirm_helper(chat, f"write {_counted(len(chosen))} again", yes or not chosen)
         with progress_bar("Summarising") as progress:
             chat.summaries.rewrite(ids or None, progress)
-    say(f"Rewrote {_counted(count)}.")
+        listed = [*chat.summaries.all(), *chat.summaries.all("recap")]
+    left = sum(each.id in chosen and each.state in ("stale", "unwritten", "disabled") for each in listed)
+    say(f"Rewrote {_counted(len(chosen) - left)}.{f' Not rewritten: {left:,}.' if left else ''}")
 
 
 @app.command()

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from storykeeper.cli.arguments import ChatName, Json, Yes, opened
-from storykeeper.cli.output import print_json, progress_bar, say
-from storykeeper.cli.work import confirm_cost, cost, raise_failures, repair, show_health
+from storykeeper.cli.output import print_json, progress_bar, say, warn
+from storykeeper.cli.work import confirm_cost, cost, raise_failures, repair, show_health, show_problems
 
 app = typer.Typer()
 
@@ -28,10 +28,14 @@ def prepare(
             with progress_bar("Preparing") as progress:
                 chat.prepare(progress)
         except KeyboardInterrupt:
-            say(f"Paused. To go on, run: storykeeper prepare {chat.id}")
+            warn(f"Paused. To go on, run: storykeeper prepare {chat.id}")
             raise
-        raise_failures(chat)
-    return print_json({"done": work}) if json else say("Memory is ready.")
+        raise_failures(chat, ("failure", "stopped"))  # another process may have paused it
+        left = chat.upkeep.health()
+    if json:
+        return print_json({"done": work, "left": left})
+    say("Memory is prepared. Still to be seen to:" if left else "Memory is ready.")
+    return show_problems(left)
 
 
 @app.command()

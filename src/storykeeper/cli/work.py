@@ -44,9 +44,8 @@ def confirm_helper(chat: "Chat", task: str, yes: bool) -> None:
         confirm(f"Have {helper} {task}? The provider may charge for this.", yes)
 
 
-def raise_failures(chat: "Chat") -> None:
-    """A command whose work failed, or was paused from elsewhere, must not look as if it had finished."""
-    if failures := [each.text for each in chat.upkeep.health() if each.kind in ("failure", "stopped")]:
+def raise_failures(chat: "Chat", kinds: Sequence[str] = ("failure",)) -> None:
+    if failures := [each.text for each in chat.upkeep.health() if each.kind in kinds]:
         raise ModelError(" ".join(failures))
 
 

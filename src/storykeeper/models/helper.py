@@ -81,8 +81,9 @@ class Helper:
                 self.on_usage(usage or Usage(asked, estimate_tokens(answer)))
         answer = without_thinking(answer)[0].strip()
         if stop.reason != "done" or not answer:
+            held_by_window = request.max_tokens == self.output_allowance(self.window)
             problems = {
-                "cut_off": "was cut off. Raise max_output",
+                "cut_off": f"was cut off. Raise {'its context_window' if held_by_window else 'max_output'}",
                 "refused": "refused. Try another",
                 "done": "said nothing",
             }

@@ -17,6 +17,7 @@ from storykeeper.summaries.library import Library, Placed
 from storykeeper.topics import upkeep
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.listing import Listing, Summary
+from storykeeper.upkeep.forecast import folds_above
 from storykeeper.upkeep.plan import Estimate, estimates
 from storykeeper.upkeep.steps import Step
 from storykeeper.upkeep.summarising import Desk
@@ -193,7 +194,8 @@ class Summaries:
         ]
 
     def backfill_estimate(self) -> list[Estimate]:
-        return estimates(self._backfilling()())
+        steps = self._backfilling()()
+        return estimates([*steps, *folds_above(self._engine.runner.bench(self._chat_id), steps)])
 
     def backfill(self, progress: OnProgress | None = None) -> None:
         """Summarise what was missed: the newest 14 days of a conversation, or all of a story with no scenes."""
