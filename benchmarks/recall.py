@@ -101,9 +101,8 @@ def recall_within(budget: int) -> Callable[[Chat], Search]:
     return lambda chat: lambda query: chat.recall(query, reader=None, budget=budget).messages
 
 
-def quoted_in_prompt(chat: Chat, question: str) -> tuple[list[Message], int]:
+def quoted_in_prompt(chat: Chat, messages: dict[int, Message], question: str) -> tuple[list[Message], int]:
     """The passages that the prompt for a question recalls, best first, and where its live window starts."""
-    messages = {message.number: message for message in chat.messages()}
     user = next(message for message in reversed(messages.values()) if message.role == "user")
     asked = chat.add(user.speaker, question, at=messages[max(messages)].at)
     prompt = chat.prompt()
@@ -119,14 +118,18 @@ def evidence_in_prompts(conversations: Sequence[Conversation]) -> None:
     for chat, questions in conversations:
         chat.configure(max_context=8_000, memory_budget=4_000)
         prepared(chat)
-        plain = chat.branch(chat.messages()[-1].number)
+        messages = {message.number: message for message in chat.messages()}
+        plain = chat.branch(max(messages))
         plain.configure(scenes=False)
         for question in questions:
-            (ours, start), (theirs, other_start) = (quoted_in_prompt(c, question.text) for c in (chat, plain))
+            (ours, start), (theirs, other_start) = (
+                quoted_in_prompt(c, messages, question.text) for c in (chat, plain)
+            )
             if earlier := frozenset(n for n in question.evidence if n < min(start, other_start)):
-                room = sum(len(shown(message)) for message in ours)
+                # Plain recall gets as many characters as scenes quoted, and may finish its last passage.
+                level = len(within_allowance(theirs, sum(len(shown(message)) for message in ours) - 1)) + 1
                 with_scenes.append((Question(question.text, earlier), ours))
-                without.append((Question(question.text, earlier), within_allowance(theirs, room)))
+                without.append((Question(question.text, earlier), theirs[:level]))
     print_row("In the prompt, scenes on", with_scenes)
     print_row("In the prompt, scenes off", without)
 

@@ -130,3 +130,18 @@ def test_a_date_recalls_its_day_only_when_it_is_all_that_is_asked(solo):
     solo.add("Mira", "Good morning.", at=day + timedelta(hours=14))
     assert "sheep" in recalled(solo, "What happened last night?")
     assert recalled(solo, "I dreamt of volcanoes last night.") == ""
+
+
+def test_a_calendar_date_finds_its_day_though_no_message_spells_it_out(solo):
+    day = datetime(2025, 5, 3, 20, tzinfo=UTC)
+    solo.add("Mira", "Mother and I shared a pie.", at=day)
+    for later in range(30, 50):
+        solo.add("Mira", "The wind turned cold again.", at=day + timedelta(days=later))
+    assert "pie" in recalled(solo, "Who did Mira have dinner with on May 3, 2025?")
+    assert recalled(solo, "Who did Mira have dinner with on May 3, 2019?") == ""
+
+
+def test_a_date_inside_the_fiction_is_found_by_its_words(solo):
+    solo.add("Mira", "The coronation is on 9 March 1412.")
+    pass_time(solo, 20)
+    assert "coronation" in recalled(solo, "What happens on 9 March 1412?")

@@ -1,6 +1,6 @@
 """Recalling whole scenes: each one's recap, and an excerpt around its best match."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, groupby, zip_longest
@@ -36,11 +36,12 @@ class SceneRecall:
             if self._is_past(scene := self._scene_of(row)):
                 best.setdefault(scene, row)
         order = list(dict.fromkeys([*list(best)[:1], *self._named_in_recaps(found.unknown_cues), *best]))
+        # A heading with nothing under it would only waste a place.
+        order = [scene for scene in order if (scene in best and settings.excerpt_max) or self._untold(scene)]
 
         chosen: list[Scene] = []
-        rows = (
-            list(found.rows[:1]) if settings.excerpt_max else []
-        )  # the best match of all is never crowded out
+        # The best match of all is never crowded out.
+        rows = list(found.rows[:1]) if settings.excerpt_max else []
         for scene in order[: settings.max_scenes]:
             own = [best[scene]] if scene in best and settings.excerpt_max else []
             wished = list(dict.fromkeys([*rows, *own]))
@@ -51,9 +52,7 @@ class SceneRecall:
         # In turns, so that excerpts shrink evenly.
         in_turns = (row for row in chain(*zip_longest(*around)) if row is not None)
         elsewhere = (row for row in found.rows if settings.excerpt_max or self._scene_of(row) not in chosen)
-        return chosen, excerpts.fit(
-            self.corpus, chain(rows, in_turns, elsewhere), budget - self._size(chosen)
-        )
+        return chosen, self._fit(chosen, chain(rows, in_turns, elsewhere), budget)
 
     def again(
         self, earlier: Sequence[RecalledScene], rows: Sequence[int], budget: int
@@ -66,7 +65,14 @@ class SceneRecall:
         chosen = [places[key] for each in earlier if (key := (each.chat, each.first, each.last)) in places]
         while chosen and self._size(chosen) > budget:
             chosen.pop()
-        return chosen, excerpts.fit(self.corpus, rows, budget - self._size(chosen))
+        return chosen, self._fit(chosen, rows, budget)
+
+    def _fit(self, scenes: Sequence[Scene], wished: Iterable[int], budget: int) -> list[int]:
+        rows = excerpts.fit(self.corpus, wished, budget - self._size(scenes))
+        # A run of passages that crosses the end of a scene gets one heading more than was counted.
+        while rows and estimate_tokens(self.text(scenes, rows)) > budget:
+            rows.pop()
+        return rows
 
     def text(self, scenes: Collection[Scene], rows: Sequence[int]) -> str:
         by_scene = {scene: list(own) for scene, own in groupby(sorted(rows), self._scene_of)}
@@ -116,6 +122,9 @@ class SceneRecall:
             ) and self._is_past(scene):
                 yield scene
 
+    def _untold(self, scene: Scene) -> list[Piece]:
+        return [piece for piece in self._recaps.get(scene, ()) if piece.part.key not in self.already_told]
+
     def _opening(self, scene: Scene) -> str:
         """A scene's heading and recap."""
         library, pieces = self.teller.library, self._recaps.get(scene, [])
@@ -127,7 +136,7 @@ class SceneRecall:
         )
         earlier = " of an earlier chat" * (scene[0] < library.here)
         heading = f"[Scene {scene[1] + 1}{earlier}, {spelled(first, last)}{f', {date}' if date else ''}]"
-        if not (untold := [piece for piece in pieces if piece.part.key not in self.already_told]):
+        if not (untold := self._untold(scene)):
             return heading
         return f"{heading}\n{'Key lines:' if all(map(is_quoted, untold)) else 'Recap:'}\n{self.teller.body(untold)}"
 
