@@ -31,13 +31,20 @@ def show_prompt(chat: storykeeper.Chat, cap: int) -> None:
     chat.configure(max_context=cap, memory_budget=max(cap // 10, 2_000))
     report = prepared(chat).prompt("Matt").report
     first = min(span.first for span in report.summarised)
-    print(f"A prompt has {report.tokens:,} of {cap:,} tokens, with summaries from message {first}", *report.fallbacks)
+    print(
+        f"A prompt has {report.tokens:,} of {cap:,} tokens, with summaries from message {first}",
+        *report.fallbacks,
+    )
 
 
 def show_early_edit(chat: storykeeper.Chat) -> None:
     chat.edit(10, "We had better start again from the beginning.")
-    recaps, merges = (sum(each.state == "stale" for each in chat.summaries.all(kind)) for kind in ("recap", "merge"))
-    print(f"An edit of message 10 spoils {recaps} recap and {merges} of {len(chat.summaries.all('merge'))} merges")
+    recaps, merges = (
+        sum(each.state == "stale" for each in chat.summaries.all(kind)) for kind in ("recap", "merge")
+    )
+    print(
+        f"An edit of message 10 spoils {recaps} recap and {merges} of {len(chat.summaries.all('merge'))} merges"
+    )
     with timed("Prepare after that edit"):
         prepared(chat)
 

@@ -141,14 +141,18 @@ class Chat:
             correcting.after_adding(db, chat, message)
         return message
 
-    def messages(self, *, before: int | None = None, limit: int | None = None) -> list[Message]:
-        """The messages in order: all, or the newest `limit` of those before a number."""
+    def messages(
+        self, *, before: int | None = None, limit: int | None = None, set_aside: bool = False
+    ) -> list[Message]:
+        """The messages in order: all, or the newest `limit` of those before a number.
+
+        `set_aside` includes those that a front end has stopped sending through the proxy.
+        """
         if limit is not None and not 0 <= limit <= LAST_NUMBER:
             raise InvalidInput(f"limit must be from 0 to {LAST_NUMBER}.")
         with self._engine.database.read() as db:
-            return messages.load(
-                db, chats.load(db, self.id).id, 1, LAST_NUMBER if before is None else before - 1, limit
-            )
+            last = LAST_NUMBER if before is None else before - 1
+            return messages.load(db, chats.load(db, self.id).id, 1, last, limit, set_aside=set_aside)
 
     def message(self, number: int) -> Message:
         with self._engine.database.read() as db:

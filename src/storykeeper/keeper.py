@@ -25,6 +25,7 @@ from storykeeper.topics.adopting import adopt
 from storykeeper.topics.characters import Characters
 from storykeeper.topics.connections import Connections
 from storykeeper.topics.engine import Engine
+from storykeeper.topics.relay.proxy import Proxy
 from storykeeper.topics.templates import Templates
 
 
@@ -65,6 +66,7 @@ class Keeper:
         self.characters = Characters(engine)
         self.connections = Connections(engine)
         self.templates = Templates(engine)
+        self.proxy = Proxy(engine)
 
     def chats(self) -> list[ChatListing]:
         with self._engine.database.read() as db:

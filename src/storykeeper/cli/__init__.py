@@ -15,6 +15,7 @@ from storykeeper.cli import (
     memory,
     play,
     scenes,
+    serving,
     settings,
     summaries,
     templates,
@@ -30,7 +31,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so perhaps a key
     rich_markup_mode=None,
 )
-for commands in (chats.app, play.app, facts.app, memory.app, upkeep.app, settings.app, casting.app):
+for commands in (
+    chats.app,
+    play.app,
+    serving.app,
+    facts.app,
+    memory.app,
+    upkeep.app,
+    settings.app,
+    casting.app,
+):
     app.add_typer(commands)
 app.add_typer(summaries.app, name="summaries")
 app.add_typer(scenes.app, name="scenes")

@@ -82,9 +82,11 @@ class Models:
 
     def has_helper(self, settings: Settings) -> bool:
         chosen = settings.helper or self.default_helper
-        return chosen != "none" and bool(
-            chosen or self.function or settings.connection or self.default_connection
-        )
+        if chosen or settings.connection:
+            return chosen != "none"
+        # A connection that only the proxy uses may leave the choice of model to the front end.
+        default = self.connections.get(self.default_connection or "")
+        return bool(self.function or (default and default.model))
 
     def helper(self, settings: Settings) -> ChatModel | None:
         """The chat's own choice, else the default helper, else the model that writes its replies."""
@@ -126,12 +128,21 @@ class Models:
             endpoint, connection.embedding_model, connection.embedding_batch or source.preset.embedding_batch
         )
 
-    def _endpoint(self, connection: Connection) -> Endpoint:
+    def upstream(self, settings: Settings, callers_key: str) -> Endpoint:
+        """Where the proxy sends a chat's requests. The caller's key serves if the connection has none."""
+        if not (name := settings.connection or self.default_connection) or not self.named(name).url:
+            raise ModelError(
+                "Storykeeper has no provider to send this to. Run `storykeeper connections add`, "
+                "or set STORYKEEPER_BASE_URL."
+            )
+        return self._endpoint(self.named(name), callers_key)
+
+    def _endpoint(self, connection: Connection, otherwise: str = "") -> Endpoint:
         if connection.name == FROM_ENVIRONMENT:
             own = self.environment.api_key.get_secret_value() if self.environment.api_key else ""
         else:
             own = self.keys.read().get(connection.name, "")
-        key = usable_key(own or os.environ.get(connection.key_variable, ""))
+        key = usable_key(own or os.environ.get(connection.key_variable) or otherwise)
         if connection.key_variable and not key:
             raise ModelError(
                 f"Connection {connection.name} needs an API key. Set {connection.key_variable}, "

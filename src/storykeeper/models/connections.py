@@ -91,6 +91,10 @@ class Connection(Options):
         return self.base_url or self.preset.base_url
 
     @property
+    def needs_strict_roles(self) -> bool:
+        return self.preset.strict_roles if self.strict_roles is None else self.strict_roles
+
+    @property
     def key_variable(self) -> str:
         # A provider's usual key goes to that provider only, never to another address.
         return self.key_env or (self.preset.key_env if self.url == self.preset.base_url else "")

@@ -33,7 +33,7 @@ def _client(endpoint: Endpoint) -> openai.OpenAI:
 
 def _body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     connection, messages = endpoint.connection, list(request.messages)
-    if connection.preset.strict_roles if connection.strict_roles is None else connection.strict_roles:
+    if connection.needs_strict_roles:
         messages = [
             {"role": turn[0]["role"], "content": "\n\n".join(part["content"] for part in turn)}
             for turn in alternating(messages)

@@ -83,7 +83,7 @@ def arrange(
                 made += turns[section.marker]
             elif text.strip():
                 made.append(
-                    Block(section.marker or title or "text", role, _wrapped(preset, title, text, "##"))
+                    Block(section.marker or title or "text", role, wrapped(preset, title, text, "##"))
                 )
         blocks += [_grouped(preset, group, made)] if group and made else made
     return blocks
@@ -91,10 +91,10 @@ def arrange(
 
 def _grouped(preset: Preset, group: str, blocks: Sequence[Block]) -> Block:
     source = next((block.source for block in blocks if block.source in _CHANGES_EACH_TURN), group)
-    return Block(source, blocks[0].role, _wrapped(preset, group, "\n\n".join(b.content for b in blocks), "#"))
+    return Block(source, blocks[0].role, wrapped(preset, group, "\n\n".join(b.content for b in blocks), "#"))
 
 
-def _wrapped(preset: Preset, title: str, text: str, heading: str) -> str:
+def wrapped(preset: Preset, title: str, text: str, heading: str) -> str:
     if preset.wrap == "none" or not title.strip():
         return text
     return (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from storykeeper.errors import PromptTooLarge
 from storykeeper.story.chats import ChatInfo
 
-_SAFETY_MARGIN = 0.05
+SAFETY_MARGIN = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class Limits:
 def limits(chat: ChatInfo, context_window: int | None) -> Limits:
     settings = chat.settings
     cap, memory = settings.max_context, settings.memory_budget
-    if context_window and (room := int(context_window * (1 - _SAFETY_MARGIN)) - settings.max_reply) < cap:
+    if context_window and (room := int(context_window * (1 - SAFETY_MARGIN)) - settings.max_reply) < cap:
         if room <= 0:
             raise PromptTooLarge(
                 f"max_reply ({settings.max_reply:,}) leaves no room for a prompt in the connection's "

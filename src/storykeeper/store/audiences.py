@@ -17,4 +17,4 @@ def load_audience(stored: str | None) -> Audience:
         return EVERYONE
     values = json.loads(stored)
     whisper_to = None if values["whisper_to"] is None else frozenset(values["whisper_to"])
-    return Audience(frozenset(values["hidden_from"]), whisper_to, values["off_record"])
+    return Audience(frozenset(values["hidden_from"]), whisper_to, values["off_record"], values["set_aside"])

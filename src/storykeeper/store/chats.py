@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import Table, delete, func, insert, literal, select, true, update
 
 from storykeeper.errors import InvalidInput, NotFound
@@ -12,10 +13,11 @@ from storykeeper.store import changes, characters, facts, replies, tables
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, members
 from storykeeper.story.cast import Member
-from storykeeper.story.chats import ChatInfo, Mode
+from storykeeper.story.chats import ChatInfo, Link, Mode
 from storykeeper.story.settings import Settings
 
 MAX_CAST = 2_000
+_LINK = TypeAdapter[Link | None](Link | None)
 _MEMBER_FIELDS = [field.name for field in fields(Member) if field.name != "character"]
 
 
@@ -29,7 +31,7 @@ class ChatListing:
 
 
 def listing(db: Db) -> list[ChatListing]:
-    of_chat = tables.messages.c.chat_id == chats.c.id
+    of_chat = (tables.messages.c.chat_id == chats.c.id) & ~tables.messages.c.set_aside
     count = select(func.count()).where(of_chat).scalar_subquery()
     last_at = select(func.max(tables.messages.c.at)).where(of_chat).scalar_subquery()
     rows = db.execute(
@@ -70,6 +72,7 @@ def load(db: Db, chat_id: str) -> ChatInfo:
         "created_at": datetime.fromtimestamp(row.created_at, UTC),
         "scanned": tuple((first, last) for first, last in row.scanned),
         "announced": tuple(row.announced),
+        "link": _LINK.validate_python(row.link),
         "members": tuple(
             Member(characters.from_row(m), **{name: getattr(m, name) for name in _MEMBER_FIELDS})
             for m in cast
@@ -98,6 +101,7 @@ def _values(chat: ChatInfo) -> dict[str, Any]:
     return {column.name: getattr(chat, column.name) for column in chats.c} | {
         "settings": chat.settings.model_dump(mode="json", exclude_defaults=True),
         "created_at": chat.created_at.timestamp(),
+        "link": _LINK.dump_python(chat.link, mode="json"),
     }
 
 

@@ -61,9 +61,13 @@ def _stored(db: Db, *conditions: ColumnElement[bool]) -> list[Fact]:
 
 
 def _intact(db: Db, *conditions: ColumnElement[bool]) -> list[Fact]:
-    """Leaves out those whose words were edited away."""
+    """Leaves out those whose words were edited away or set aside."""
     found = ((_fact(row), row[-1] or "") for row in db.execute(_WITH_SOURCE.where(*conditions)))
-    return [fact for fact, source_text in found if fact.by_hand or says(source_text, fact.wording)]
+    return [
+        fact
+        for fact, source_text in found
+        if fact.by_hand or (says(source_text, fact.wording) and not fact.audience.set_aside)
+    ]
 
 
 def of_story(db: Db, chat_ids: Sequence[str], cast_ids: Sequence[str]) -> list[Fact]:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, and_, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Table, and_, delete, func, insert, select, true, update
 
 from storykeeper.errors import NotFound
 from storykeeper.store import changes, facts, passages, replies, scenes
@@ -17,7 +17,7 @@ from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.store.tables import characters, chats, messages, versions
 from storykeeper.story.chats import MessageRecord
-from storykeeper.story.messages import Attachment, Message, Role, Version
+from storykeeper.story.messages import Attachment, Message, Role, Version, wording_key
 
 _m, _v = messages.c, versions.c
 _ACTIVE = (
@@ -38,12 +38,17 @@ def _within(table: Table, chat_id: str, first: int, last: int) -> ColumnElement[
 
 
 def load(
-    db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER, limit: int | None = None
+    db: Db,
+    chat_id: str,
+    first: int = 1,
+    last: int = LAST_NUMBER,
+    limit: int | None = None,
+    *,
+    set_aside: bool = True,
 ) -> list[Message]:
     """The messages in a range, or the newest `limit` of them, in order."""
-    rows = db.execute(
-        _ACTIVE.where(_within(messages, chat_id, first, last)).order_by(_m.number.desc()).limit(limit)
-    )
+    wanted = _ACTIVE.where(_within(messages, chat_id, first, last), true() if set_aside else ~_m.set_aside)
+    rows = db.execute(wanted.order_by(_m.number.desc()).limit(limit))
     return [_message(chat_id, *row) for row in reversed(rows.all())]
 
 
@@ -65,6 +70,12 @@ def one(db: Db, chat_id: str, number: int) -> Message:
 def newest_number(db: Db, chat_id: str) -> int | None:
     newest: int | None = db.scalar(select(func.max(_m.number)).where(_m.chat_id == chat_id))
     return newest
+
+
+def any_restricted(db: Db, chat_id: str | None) -> bool:
+    """Whether a chat, or any chat, has a message that is hidden from someone or whispered."""
+    found = select(_m.audience).where(_m.audience.is_not(None), _m.chat_id == chat_id if chat_id else true())
+    return any(load_audience(each).is_restricted for each in db.scalars(found.distinct()))
 
 
 def stored_at(db: Db, chat_id: str, number: int) -> datetime:
@@ -106,7 +117,7 @@ def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
     if not new:
         return
     now = time.time()
-    db.execute(insert(messages), [_message_row(chat_id, m) | {"stored_at": now} for m in new])
+    db.execute(insert(messages), [_message_row(chat_id, m) | _on_arrival(m, now) for m in new])
     db.execute(insert(versions), [row for m in new for row in _version_rows(chat_id, m)])
     passages.add(db, chat_id, new)
     db.execute(update(chats).where(chats.c.id == chat_id).values(next_number=new[-1].number + 1))
@@ -116,7 +127,7 @@ def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
 def rewrite(db: Db, chat_id: str, message: MessageRecord) -> Message:
     """Store a message's new state. This is the one way that a stored message changes."""
     number = message.number
-    if message.versions[message.active].text != one(db, chat_id, number).text:
+    if message.audience.set_aside or message.versions[message.active].text != one(db, chat_id, number).text:
         _reconsider_scene_end(db, chat_id, number)
     db.execute(
         update(messages)
@@ -176,10 +187,15 @@ def _message_row(chat_id: str, m: MessageRecord) -> dict[str, Any]:
         "active": m.active,
         "audience": dump_audience(m.audience),
         "off_record": m.audience.off_record,
+        "set_aside": m.audience.set_aside,
         "archived": m.archived,
         "pinned": m.pinned,
         "forgotten": m.forgotten,
     }
+
+
+def _on_arrival(message: MessageRecord, now: float) -> dict[str, Any]:
+    return {"stored_at": now, "wording_key": wording_key(message.versions[message.active].text)}
 
 
 def _version_rows(chat_id: str, message: MessageRecord) -> list[dict[str, Any]]:

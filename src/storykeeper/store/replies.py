@@ -10,6 +10,7 @@ from storykeeper.store.database import Db
 from storykeeper.store.tables import replies
 
 KEPT_REQUESTS = 20
+UNCLAIMED = -1  # the version of a relayed request, which waits on the message that it answers
 _r = replies.c
 
 
@@ -28,6 +29,12 @@ def add(db: Db, chat_id: str, reply: SavedReply) -> None:
     db.execute(insert(replies), {"chat_id": chat_id, "sequence": sequence, **values})
     expired = _r.sequence == sequence - KEPT_REQUESTS
     db.execute(update(replies).where(_r.chat_id == chat_id, expired).values(request=None))
+
+
+def claim(db: Db, chat_id: str, number: int) -> None:
+    """Give a reply that has come back through the proxy the requests that were relayed for it."""
+    unclaimed = _r.chat_id == chat_id, _r.version == UNCLAIMED
+    db.execute(update(replies).where(*unclaimed).values(number=number, version=0))
 
 
 def of_message(db: Db, chat_id: str, number: int) -> list[SavedReply]:

@@ -90,6 +90,7 @@ chats = Table(
     _required("token_scale", Double),
     _required("created_at", Double),
     _required("extra", JSON),
+    Column("link", _OPTIONAL_JSON),
 )
 
 members = Table(
@@ -126,6 +127,9 @@ messages = Table(
     _required("pinned", Boolean),
     _required("forgotten", Boolean),
     _required("stored_at", Double),
+    _required("set_aside", Boolean),
+    _required("wording_key", BigInteger),  # of its first text, or of the last that a front end sent
+    Index("messages_by_wording", "wording_key"),
 )
 
 versions = Table(

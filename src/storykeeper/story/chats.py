@@ -25,6 +25,18 @@ UNASSIGNED = "storykeeper_unassigned"
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    """What the proxy knows about the front end that plays a chat. It holds none of the story's text."""
+
+    name: str = ""  # from the address, a header or a marker
+    at: float = 0  # the time of the latest request
+    replies: tuple[tuple[int, str], ...] = ()  # the key of each recent reply's opening, and who spoke it
+    notes: tuple[int, ...] = ()  # the keys of paragraphs that the front end injects
+    asked: tuple[str, ...] = ()  # the questions that the user has been shown
+    problem: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class ChatInfo:
     id: str
     title: str
@@ -47,6 +59,7 @@ class ChatInfo:
     revision: int = 0
     token_scale: float = 1.0  # the model's count of tokens over our estimate
     extra: dict[str, Any] = field(default_factory=dict)
+    link: Link | None = None
 
     @property
     def characters(self) -> list[Member]:

@@ -27,6 +27,7 @@ class Audience:
     hidden_from: frozenset[str] = frozenset()
     whisper_to: frozenset[str] | None = None
     off_record: bool = False  # a note for the user alone, which reaches no model
+    set_aside: bool = False  # off the record only for as long as the user's front end leaves it out
 
     @property
     def is_restricted(self) -> bool:
@@ -90,6 +91,11 @@ def digest(message: Message) -> int:
     """
     text = "" if message.forgotten or message.audience.off_record else memorable_text(message)
     return int(fingerprint(str(message.number), text), 16) % DIGESTS if text else 0
+
+
+def wording_key(text: str) -> int:
+    """What a text is known by when a front end sends it again, whatever happens to its spacing."""
+    return int(fingerprint(*text.split()), 16) % DIGESTS
 
 
 def live_text(message: Message) -> str:

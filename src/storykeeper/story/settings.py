@@ -148,6 +148,9 @@ class Settings(Options):
     turn_order: Literal["mention", "turn", "picked"] = Field(
         "mention", description="Who replies in a group: whoever is named, each in turn, or only as picked."
     )
+    proxy_notes: bool = Field(
+        True, description="Whether the proxy adds confirmations and questions to the end of a reply."
+    )
     instructions: str = Field("", description="Replaces the built-in instructions.")
     persona: str = Field("", description="A description of the user's character.")
     authors_note: str = Field("", description="A note placed inside the history.")

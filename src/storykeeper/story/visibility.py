@@ -6,7 +6,7 @@ from enum import Enum, auto
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact
-from storykeeper.story.messages import Audience, Message
+from storykeeper.story.messages import EVERYONE, Audience, Message
 
 NEVER = 2**62
 
@@ -63,6 +63,12 @@ def visible_from(chat: ChatInfo, reader: Reader, message: Message) -> int:
 
 def sees(chat: ChatInfo, reader: Reader, message: Message) -> bool:
     return message.number >= visible_from(chat, reader, message)
+
+
+def is_kept_from(chat: ChatInfo, reader: Reader, message: Message) -> bool:
+    """Whether the user decided that a reader must not see a message. An import's guess is no decision."""
+    confirmed = all(member.knowledge_confirmed for member in chat.members if member.id in reader.ids)
+    return (confirmed or message.audience != EVERYONE) and not sees(chat, reader, message)
 
 
 def knows(chat: ChatInfo, reader: Reader, fact: Fact, *, in_this_story: bool = True) -> bool:

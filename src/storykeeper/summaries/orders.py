@@ -233,9 +233,9 @@ def of_summaries(library: Library, fold: Placed) -> Commission:
         )
         for group in groups.values()
     ]
-    is_week = fold.record.kind == "week"
+    asked_for = fold.record.kind != "merge"
     return Commission(
-        fold, kept, [order for order in orders if is_week or order.tokens >= _TOO_SHORT_TO_MERGE]
+        fold, kept, [each for each in orders if asked_for or each.tokens >= _TOO_SHORT_TO_MERGE]
     )
 
 

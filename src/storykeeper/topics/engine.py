@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -50,6 +51,7 @@ class Engine:
         self._snapshots = Snapshots(self.database)
         self.runner = Runner(self.database, self.models, self.material, self.folder / "locks")
         self._worker: Worker | None = None
+        self._config: tuple[dict[str, Any], dict[str, dict[str, Any]]] = {}, {}
 
     def start_worker(self, report: OnProgress) -> None:
         self._worker = Worker(lambda chat_id, allowance: self.runner.run_some(chat_id, allowance, report))
@@ -66,7 +68,17 @@ class Engine:
     def models(self) -> Models:
         """Read afresh each time, so that a change made by another process counts at once."""
         with self.database.read() as db:
-            options, stored = config.options(db), config.connections(db)
+            self._config = config.options(db), config.connections(db)
+        return self._models(*self._config)
+
+    def routes(self) -> Models:
+        """The models as last read, if the store cannot be read now. A reply needs no more than that."""
+        try:
+            return self.models()
+        except StorageError:
+            return self._models(*self._config)
+
+    def _models(self, options: dict[str, Any], stored: dict[str, dict[str, Any]]) -> Models:
         connections = {name: Connection.model_validate(details) for name, details in stored.items()}
         default = options.get("connection")
         if from_environment := self._environment.connection():

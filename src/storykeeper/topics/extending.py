@@ -69,4 +69,5 @@ def _combined(ours: MessageRecord, theirs: MessageRecord, is_archive: bool) -> M
 def _stricter(one: Audience, other: Audience) -> Audience:
     whispers = [each.whisper_to for each in (one, other) if each.whisper_to is not None]
     whisper_to = frozenset.intersection(*whispers) if whispers else None
-    return Audience(one.hidden_from | other.hidden_from, whisper_to, one.off_record or other.off_record)
+    off_record = one.off_record or other.off_record
+    return Audience(one.hidden_from | other.hidden_from, whisper_to, off_record, one.set_aside)

@@ -106,4 +106,5 @@ def _successor(chat: ChatInfo, title: str | None, label: str) -> ChatInfo:
         upkeep="idle",
         announced=(),
         extra={},
+        link=None,
     )

@@ -50,6 +50,7 @@ def recast_chat(db: Db, chat: ChatRecord, cast: Ids) -> ChatRecord:
             theirs(was.hidden_from),
             None if was.whisper_to is None else theirs(was.whisper_to),
             was.off_record,
+            was.set_aside,
         )
 
     def recast(m: MessageRecord) -> MessageRecord:

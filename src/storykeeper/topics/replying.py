@@ -24,7 +24,6 @@ from storykeeper.topics.stream import Reply
 from storykeeper.topics.transcript import Names
 
 _Place = Callable[[Db, ChatInfo, Version], Message]
-_MERGED_SPEAKER = "The cast"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +42,11 @@ class Replying:
 
         def place(db: Db, chat: ChatInfo, version: Version) -> Message:
             merged = len(voice.members) > 1
-            by = transcript.speaker(db, chat, _MERGED_SPEAKER, "voice") if merged else voice.members[0]
+            by = (
+                transcript.speaker(db, chat, transcript.MERGED_SPEAKER, "voice")
+                if merged
+                else voice.members[0]
+            )
             for part in _parts(version, chat):
                 role: Role | None = "character" if merged else None
                 message = transcript.append(

@@ -15,6 +15,7 @@ from storykeeper.story.text import clean_name, clean_text, fold
 Names = str | Iterable[str]
 
 MAX_ATTACHMENTS = 50
+MERGED_SPEAKER = "The cast"  # signs a reply that is no one character's
 
 
 def speaker(db: Db, chat: ChatInfo, name: str, kind: Kind = "character") -> Member:

@@ -14,7 +14,15 @@ from storykeeper.upkeep.steps import Workbench
 from storykeeper.upkeep.summarising import Desk
 
 Kind = Literal[
-    "failure", "stopped", "unconfirmed knowledge", "gap", "stale", "participants", "review", "crowded"
+    "failure",
+    "stopped",
+    "unconfirmed knowledge",
+    "gap",
+    "stale",
+    "participants",
+    "review",
+    "crowded",
+    "proxy",
 ]
 
 
@@ -43,6 +51,8 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
     ):
         text = f"Taken to know the story only from their first line: {guessed}. Confirm or change that in the cast."
         found.append(Problem("unconfirmed knowledge", text, False))
+    if chat.link and chat.link.problem:
+        found.append(Problem("proxy", chat.link.problem, False))
     if assigning.due(bench):
         text = "Imported group memory has no audience yet, so only the narrator has it."
         found.append(Problem("participants", text, True))

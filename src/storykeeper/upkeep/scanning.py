@@ -75,7 +75,10 @@ def _can_wait(chronicle: Chronicle, span: Range, count: int) -> bool:
     """The newest few messages are read after a reply, once there are enough of them."""
     newest = chronicle.transcript.messages[-1]
     in_the_open_scene = span[1] == newest.number and span[0] >= chronicle.open_from
-    return in_the_open_scene and (count < chronicle.chat.settings.scene_interval or newest.role == "user")
+    reply_due = (
+        newest.role == "user" and not chronicle.chat.link
+    )  # the proxy stores a reply only a turn later
+    return in_the_open_scene and (count < chronicle.chat.settings.scene_interval or reply_due)
 
 
 def _scan(bench: Workbench, helper: Helper | None, span: Range, turn: Turn) -> None:

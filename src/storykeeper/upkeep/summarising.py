@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import itemgetter
 
 from storykeeper.prompt import summaries as told
 from storykeeper.prompt.room import Room, left_to_summaries, shared_room
 from storykeeper.store import chats, config, summaries
 from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryRecord
-from storykeeper.story.text import fingerprint
+from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.summaries import merging, orders, schedule, templates
 from storykeeper.summaries.library import Library, Piece, Placed, merges_itself
@@ -19,7 +20,7 @@ from storykeeper.upkeep import filing, participants
 from storykeeper.upkeep.steps import Step, Turn, Workbench, costing
 
 _ENTRIES_CAUGHT_UP = 3  # more missed entries than this wait for a backfill
-_HEADING = 12  # tokens
+_HEADING = 16  # tokens
 
 
 def held_up(bench: Workbench) -> set[Range]:
@@ -168,10 +169,19 @@ class Desk:
             if chat.settings.group_replies == "merged"
             else [Reader((each,)) for each in ids]
         )
-        fullest = max(
-            (told.standing(self.library, reader, live) for reader in readers), key=_size, default=[]
+        loads = ((told.standing(self.library, reader, live), reader) for reader in readers)
+        size, fullest = max(
+            ((self._size(*each), each[0]) for each in loads), key=itemgetter(0), default=(0, [])
         )
-        return fullest if _size(fullest) > self.room.summaries else []
+        return fullest if size > self.room.summaries else []
+
+    def _size(self, pieces: Sequence[Piece], reader: Reader) -> int:
+        """With their headings, and the labels that tell someone who speaks for several who knows each."""
+        library = self.library
+        labelled = pieces if len(reader.ids) > 1 or reader.ids == (library.chat.narrator_id,) else ()
+        labels = (library.chat.known_only_to(library.readers_of(piece)) for piece in labelled)
+        headings = _HEADING * len({piece.placed for piece in pieces})
+        return sum(piece.tokens for piece in pieces) + sum(map(estimate_tokens, labels)) + headings
 
     def merge_round(self) -> list[Step]:
         if not self.room.summaries or not (load := self.fullest_load()):
@@ -205,10 +215,6 @@ class Desk:
                 on_request=imported and library.chat.imported_through > 0,
             )
         ]
-
-
-def _size(pieces: Sequence[Piece]) -> int:
-    return sum(piece.tokens for piece in pieces) + _HEADING * len({piece.placed for piece in pieces})
 
 
 def _open_merges(bench: Workbench, merges: Sequence[SummaryRecord], _: Turn) -> None:

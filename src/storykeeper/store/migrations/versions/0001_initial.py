@@ -63,6 +63,7 @@ def upgrade() -> None:
         sa.Column("token_scale", sa.Double(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("extra", sa.JSON(), nullable=False),
+        sa.Column("link", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(
             ["narrator_id"],
             ["characters.id"],
@@ -211,6 +212,8 @@ def upgrade() -> None:
         sa.Column("pinned", sa.Boolean(), nullable=False),
         sa.Column("forgotten", sa.Boolean(), nullable=False),
         sa.Column("stored_at", sa.Double(), nullable=False),
+        sa.Column("set_aside", sa.Boolean(), nullable=False),
+        sa.Column("wording_key", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(
             ["speaker_id"],
@@ -218,6 +221,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("chat_id", "number"),
     )
+    op.create_index("messages_by_wording", "messages", ["wording_key"], unique=False)
     op.create_table(
         "scene_ends",
         sa.Column("chat_id", sa.Text(), nullable=False),

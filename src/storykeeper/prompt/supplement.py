@@ -1,0 +1,99 @@
+"""Memory for a prompt that a front end has built itself."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from storykeeper.facts.marking import Marker as Corrections
+from storykeeper.prompt import facts, layout, summaries
+from storykeeper.prompt.history import History
+from storykeeper.prompt.instructions import Voice
+from storykeeper.prompt.limits import SAFETY_MARGIN
+from storykeeper.prompt.material import Material
+from storykeeper.prompt.memory import remember
+from storykeeper.prompt.report import Report, Span
+from storykeeper.prompt.telling import Teller
+from storykeeper.recall import lore, query
+from storykeeper.story.messages import memorable_text
+from storykeeper.story.ranges import runs
+from storykeeper.story.settings import TITLES, Marker
+from storykeeper.story.text import estimate_tokens
+
+_WRAPPING = 24  # tokens around a section
+
+
+@dataclass(frozen=True, slots=True)
+class Supplement:
+    standing: str  # reads the same from turn to turn
+    recalled: str
+    report: Report
+
+
+def supplement(
+    material: Material, voice: Voice, sent: Collection[int], *, used: int, reply: int
+) -> Supplement:
+    """`sent` are the messages that the front end sends. Its prompt takes `used` tokens, and its reply `reply`."""
+    transcript, library, settings = material.transcript, material.library, voice.chat.settings
+    cap, budget = used + settings.memory_budget, settings.memory_budget
+    if window := material.context_window:
+        cap = int(window * (1 - SAFETY_MARGIN)) - reply
+        budget = max(0, min(budget, cap // 3, cap - used))
+    standing = library.facts(voice.reader)
+    teller = Teller(library, voice, Corrections(standing, voice.chat))
+    visible = transcript.seen_by(voice.reader)
+    is_live = visible & np.isin(transcript.numbers, list(sent))
+    live = transcript.picked(is_live)
+    # A greeting that the front end keeps is no part of the run of newest messages.
+    left_out = transcript.numbers[visible & transcript.columns["live"] & ~is_live]
+    start = int(left_out[-1]) + 1 if len(left_out) else 1
+    texts: dict[Marker, str] = {}
+
+    def room() -> int:
+        return max(
+            0, budget - sum(estimate_tokens(text) + _WRAPPING for text in texts.values() if text) - _WRAPPING
+        )
+
+    recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
+    told = facts.told(standing, voice, recent, share=budget // 4, room=room())
+    texts["facts"] = told.text
+    pieces = summaries.standing(library, voice.reader, is_live)
+    so_far = summaries.story_so_far(teller, pieces, most=min(room(), budget * 3 // 4), share=budget * 6 // 10)
+    texts["chat_summary"] = so_far.text
+    earlier = summaries.earlier_in_the_scene(teller, start, room() // 5)
+    texts["current_scene_summary"] = earlier.text
+    seen = [
+        message for message in transcript.picked(visible, newest=lore.MOST_SCANNED) if not message.forgotten
+    ]
+    memory = remember(
+        material, teller, History(live, ()), query.of_turn(seen, voice.reader), so_far.keys, room()
+    )
+    texts["recalled_scenes"] = memory.text
+
+    sections = {
+        m: layout.wrapped(settings.preset, TITLES[m], text, "##") for m, text in texts.items() if text
+    }
+    sizes = {"front end": used} | {str(marker): estimate_tokens(text) for marker, text in sections.items()}
+    report = Report(
+        voice.reader.ids,
+        sum(sizes.values()),
+        cap,
+        budget,
+        sizes,
+        start,
+        runs(message.number for message in live),
+        facts=told.ids,
+        lore=(),
+        fallbacks=(*told.fallbacks, *so_far.fallbacks, *memory.fallbacks),
+        summarised=(*so_far.spans, *earlier.spans, *(Span(s.chat, s.first, s.last) for s in memory.scenes)),
+        helper_usage=tuple(material.helper_usage),
+        recalled=memory.recalled,
+        over_budget=memory.over_budget,
+        nothing_recalled=memory.nothing,
+        unembedded=memory.unembedded,
+        scenes=memory.scenes,
+    )
+    late: tuple[Marker, ...] = ("current_scene_summary", "recalled_scenes", "facts")
+    return Supplement(
+        sections.get("chat_summary", ""), "\n\n".join(sections[m] for m in late if m in sections), report
+    )

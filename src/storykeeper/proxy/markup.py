@@ -1,0 +1,45 @@
+"""The text that Storykeeper and a front end pass to each other inside a chat. No provider is sent it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from storykeeper.proxy.wire import Json, reworded, role_of, text_of
+from storykeeper.story.text import storable
+
+# [storykeeper chat=Harbour; char={{char}}; user={{user}}; type={{lastGenerationType}}]
+_MARKER = re.compile(r"\[storykeeper:? +(\w+ *=[^\[\]\n]{0,1000})\]\n?", re.IGNORECASE)
+_NOTE_OPENS = "[OOC Storykeeper: "
+_NOTE = re.compile(rf"\n{{0,2}}{re.escape(_NOTE_OPENS)}[^\]\n]*\]?")  # a front end may trim its end
+_OUR_SECTIONS = re.compile(
+    r"^<(story_so_far|earlier_in_this_scene|memories|facts)>\n(?:(?!<\1>).*\n)*?</\1>$", re.MULTILINE
+)
+
+
+def marked(messages: Sequence[Json]) -> dict[str, str]:
+    """The marker's values. Only the front end's own prompt can carry one, and never the story."""
+    prompts = (each for each in messages if role_of(each) == "system" or len(messages) == 1)
+    found = (marker for each in prompts for marker in _MARKER.findall(storable(text_of(each))))
+    pairs = (pair.partition("=") for marker in found for pair in marker.split(";"))
+    # A macro that the front end does not know comes back as it was typed.
+    return {name.strip().lower(): value.strip(" \"'") for name, _, value in pairs if "{{" not in value}
+
+
+def stripped(messages: Sequence[Json]) -> list[Json]:
+    """Without markers and our notes. A message that held nothing else goes too."""
+    kept = []
+    for message in messages:
+        pattern = _NOTE if role_of(message) == "assistant" else _MARKER
+        clean = reworded(message, partial(pattern.sub, ""))
+        if clean == message or text_of(clean).strip() or clean.get("tool_calls"):
+            kept.append(clean)
+    return kept
+
+
+def without_our_sections(text: str) -> str:
+    return _OUR_SECTIONS.sub("", text) if "</" in text else text
+
+
+def note(sentences: Iterable[str]) -> str:
+    text = " ".join(" ".join(sentences).split()).replace("[", "(").replace("]", ")")
+    return f"\n\n{_NOTE_OPENS}{text}]" if text else ""

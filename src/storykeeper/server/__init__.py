@@ -1,0 +1,1 @@
+"""The HTTP door: the proxy, the REST API and the web app."""

@@ -1,0 +1,51 @@
+"""The server's parts, put together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+import httpx2
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from storykeeper import Keeper
+from storykeeper.server import errors, proxy
+from storykeeper.server.access import Access, Guard
+
+
+def create_app(keeper: Keeper, access: Access, *, notes: bool = True) -> FastAPI:
+    client = httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with client:
+            yield
+
+    # FastAPI's documentation pages load their scripts from the internet.
+    app = FastAPI(
+        title="Storykeeper",
+        version=version("storykeeper"),
+        openapi_url="/api/v1/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+    )
+    app.state.keeper = keeper
+    errors.install(app)
+    app.include_router(proxy.routes(keeper, access, client, notes=notes))
+
+    @app.get("/healthz", tags=["server"])
+    async def healthz() -> dict[str, str]:
+        """`degraded` while the latest request through the proxy went without its memory."""
+        return {"status": "degraded" if keeper.proxy.failure else "ok"}
+
+    app.add_middleware(Guard, access=access)
+    if access.origins:  # outermost, since a browser's preflight carries no token
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=access.origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["*"],
+        )
+    return app

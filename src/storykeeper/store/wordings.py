@@ -1,0 +1,44 @@
+"""Finding stored messages by the wordings that a front end sends."""
+
+from collections.abc import Collection
+
+from sqlalchemy import func, select, update
+
+from storykeeper.store.database import Db
+from storykeeper.store.tables import chats, messages
+
+_m = messages.c
+_CANDIDATES = 6
+_RECENTLY_PLAYED = 3
+
+
+def chats_holding(db: Db, keys: Collection[int], among: Collection[str] | None) -> list[str]:
+    """The chats that have most of these wordings, and those played last, whose replies may be coming back."""
+    shared = func.count(_m.wording_key.distinct())
+    played = func.coalesce(chats.c.link["at"].as_float(), 0)
+    holding = select(_m.chat_id).join_from(messages, chats).where(_m.wording_key.in_(keys))
+    recent = select(chats.c.id).where(chats.c.link.is_not(None))
+    if among is not None:
+        holding, recent = (query.where(chats.c.id.in_(among)) for query in (holding, recent))
+    best = holding.group_by(_m.chat_id).order_by(shared.desc(), func.max(played).desc()).limit(_CANDIDATES)
+    latest = recent.order_by(played.desc()).limit(_RECENTLY_PLAYED)
+    return list(dict.fromkeys([*db.scalars(best), *db.scalars(latest)]))
+
+
+def chats_linked_as(db: Db, name: str) -> list[str]:
+    return list(db.scalars(select(chats.c.id).where(chats.c.link["name"].as_string() == name)))
+
+
+def landmarks(db: Db, chat_id: str, keys: Collection[int]) -> dict[int, int]:
+    """For each of these wordings that a chat has exactly once, its message's number."""
+    found = select(_m.wording_key, func.max(_m.number)).where(_m.chat_id == chat_id, _m.wording_key.in_(keys))
+    return dict(db.execute(found.group_by(_m.wording_key).having(func.count() == 1)).all())
+
+
+def keys_between(db: Db, chat_id: str, first: int, last: int) -> dict[int, int]:
+    found = select(_m.number, _m.wording_key).where(_m.chat_id == chat_id, _m.number.between(first, last))
+    return dict(db.execute(found).all())
+
+
+def set_key(db: Db, chat_id: str, number: int, key: int) -> None:
+    db.execute(update(messages).where(_m.chat_id == chat_id, _m.number == number).values(wording_key=key))
