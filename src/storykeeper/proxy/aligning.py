@@ -107,7 +107,7 @@ def _matches(stored: Sequence[Stored], turns: Sequence[Turn]) -> list[Pair]:
     fixed = _in_order(list(_unique(stored, turns))) or _overlap(stored, turns)
     pairs: list[Pair] = []
     bounds: list[Pair] = [(-1, -1), *fixed, (len(stored), len(turns))]
-    for before, after in pairwise(bounds):
+    for before, after in zip(bounds[:-1], bounds[1:], strict=True):
         onward = list(_run(stored, turns, before, after, 1)) if before[0] >= 0 else []
         limit = onward[-1] if onward else before
         back = list(_run(stored, turns, after, limit, -1)) if after[0] < len(stored) else []
