@@ -120,9 +120,11 @@ class Models:
             )
         if not connection.embedding_model:
             raise ModelError(f"Connection {name} has no embeddings. Give it an embedding_model, {choices}.")
-        url = connection.embedding_url or source.url
-        # A key goes only to the server it was made for.
-        same_server = not source.url or url.split("/")[2] == source.url.split("/")[2]
+        if not (home := source.url or source.embedding_url):
+            raise ModelError(f"Connection {source.name} has no address of its own to lend to {name}.")
+        url = connection.embedding_url or home
+        # A key goes only to the server it was made for, and never from HTTPS to plain HTTP.
+        same_server = url.split("/")[:3] == home.split("/")[:3]
         endpoint = Endpoint(connection, url, self._endpoint(source).key if same_server else "")
         return RemoteEmbedder(
             endpoint, connection.embedding_model, connection.embedding_batch or source.preset.embedding_batch

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from storykeeper import Keeper
-from storykeeper.server import errors, proxy
+from storykeeper.server import api, errors, proxy
 from storykeeper.server.access import Access, Guard
 
 
@@ -32,6 +32,7 @@ def create_app(keeper: Keeper, access: Access, *, notes: bool = True) -> FastAPI
     )
     app.state.keeper = keeper
     errors.install(app)
+    app.include_router(api.router)
     app.include_router(proxy.routes(keeper, access, client, notes=notes))
 
     @app.get("/healthz", tags=["server"])

@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from storykeeper import errors
 from storykeeper.story.text import storable
@@ -24,6 +25,7 @@ _BY_STATUS = {
     401: "unauthorized",
     403: "forbidden",
     404: "not_found",
+    405: "method_not_allowed",
     413: "too_large",
     429: "too_many_requests",
 }
@@ -36,6 +38,10 @@ class Cause(BaseModel):
 
 class Failure(BaseModel):
     error: Cause
+
+
+# A crash's own text could hold a key.
+CRASH = Failure(error=Cause(type="internal_error", message="Storykeeper met a fault. See the server's log."))
 
 
 def described(error: errors.Error) -> tuple[int, Failure]:
@@ -65,4 +71,13 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]  # without the value, which may be a key
-        return refusal(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}.")
+        cause = first["msg"].removeprefix("Value error, ")
+        return refusal(422, f"{'.'.join(map(str, first['loc']))}: {cause}.")
+
+    @app.exception_handler(ClientDisconnect)
+    def cut_short(_: Request, __: ClientDisconnect) -> JSONResponse:
+        return refusal(400, "The request was cut short.")
+
+    @app.exception_handler(Exception)
+    def crashed(_: Request, __: Exception) -> JSONResponse:
+        return JSONResponse(CRASH.model_dump(), 500)

@@ -1,0 +1,122 @@
+"""Chats and their settings."""
+
+import threading
+import warnings
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import Field, create_model
+
+from storykeeper import Keeper, NotFound, Notice, Settings
+from storykeeper.server.api.given import Body, Number, Shown, TheChat, TheKeeper
+from storykeeper.server.api.paging import Page, Paging
+from storykeeper.story.chats import Mode
+
+router = APIRouter(prefix="/chats")
+
+_hearing_notices = threading.Lock()  # warnings are caught for the whole process
+
+
+class Chat(Shown):
+    id: str
+    title: str
+    mode: Mode
+    messages: int
+    last_message_at: datetime | None
+
+
+class NewChat(Body):
+    characters: list[str]
+    """Names or ids. A name that is not known makes a new character."""
+    user: str = "User"
+    mode: Mode = "roleplay"
+    title: str | None = None
+    greet: bool = True
+    """Whether characters who have a card open with its greeting."""
+
+
+class ChatChange(Body):
+    title: str
+
+
+class NewSequel(Body):
+    title: str | None = None
+
+
+class NewBranch(NewSequel):
+    number: Number
+    """The last message that it shares."""
+
+
+_EACH_OPTIONAL: dict[str, Any] = {
+    name: (Annotated[field.annotation, Field(description=field.description), *field.metadata] | None, None)
+    for name, field in Settings.model_fields.items()
+}
+SettingsChange = create_model("SettingsChange", __base__=Body, **_EACH_OPTIONAL)
+
+
+class Configured(Shown):
+    settings: Settings
+    warnings: list[str]
+
+
+@router.get("")
+def list_chats(keeper: TheKeeper, paging: Paging) -> Page[Chat]:
+    return paging.showing(keeper.chats(), Chat.of)
+
+
+@router.post("", status_code=201)
+def create_chat(keeper: TheKeeper, body: NewChat) -> Chat:
+    return _listed(keeper, keeper.create_chat(**dict(body)).id)
+
+
+@router.get("/{chat}")
+def get_chat(keeper: TheKeeper, chat: TheChat) -> Chat:
+    return _listed(keeper, chat.id)
+
+
+@router.patch("/{chat}")
+def change_chat(keeper: TheKeeper, chat: TheChat, body: ChatChange) -> Chat:
+    chat.rename(body.title)
+    return _listed(keeper, chat.id)
+
+
+@router.delete("/{chat}", status_code=204)
+def delete_chat(keeper: TheKeeper, chat: TheChat, keep_facts: bool = True) -> None:
+    """Facts that it saved for a character or for every chat stay, unless `keep_facts` is off."""
+    keeper.delete_chat(chat.id, keep_facts=keep_facts)
+
+
+@router.post("/{chat}/branch", status_code=201)
+def branch_chat(keeper: TheKeeper, chat: TheChat, body: NewBranch) -> Chat:
+    """A new story that shares this one up to and including a message."""
+    return _listed(keeper, chat.branch(body.number, title=body.title).id)
+
+
+@router.post("/{chat}/sequel", status_code=201)
+def start_sequel(keeper: TheKeeper, chat: TheChat, body: NewSequel) -> Chat:
+    """An empty chat that goes on with this story and can recall it."""
+    return _listed(keeper, chat.sequel(title=body.title).id)
+
+
+@router.get("/{chat}/settings")
+def get_settings(chat: TheChat) -> Settings:
+    return chat.settings
+
+
+@router.patch("/{chat}/settings")
+def change_settings(chat: TheChat, body: SettingsChange) -> Configured:
+    """Change some settings, all or none. Null restores a default."""
+    with _hearing_notices, warnings.catch_warnings(record=True, action="always", category=Notice) as heard:
+        settings = chat.configure(**body.model_dump(exclude_unset=True))
+    return Configured(
+        settings=settings, warnings=[str(each.message) for each in heard or () if each.category is Notice]
+    )
+
+
+def _listed(keeper: Keeper, chat_id: str) -> Chat:
+    for listing in keeper.chats():
+        if listing.id == chat_id:
+            return Chat.of(listing)
+    raise NotFound(f"Chat {chat_id} has just been deleted.")

@@ -1,0 +1,73 @@
+"""The models that replies and embeddings come from. Keys go in and never come out."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, SecretStr
+
+from storykeeper.server.api.given import Body, Number, Shown, TheKeeper
+from storykeeper.server.api.paging import Page, Paging
+
+router = APIRouter(prefix="/connections")
+
+
+# Listed by hand, without key_env: with it a caller could send any of the server's variables to any address.
+class _Details(BaseModel):
+    provider: str | None = None
+    base_url: str | None = None
+    model: str | None = None
+    context_window: int | None = None
+    timeout: float | None = None
+    strict_roles: bool | None = None
+    embedding_model: str | None = None
+    embedding_url: str | None = None
+    embedding_via: str | None = None
+    embedding_batch: Number | None = None
+
+
+class Connection(_Details, Shown):
+    name: str
+
+
+class NewConnection(_Details, Body):
+    api_key: SecretStr | None = None
+    """If it is not given, the present key stays, unless the address changes."""
+
+
+class Key(Body):
+    api_key: SecretStr | None
+    """Null removes it."""
+
+
+@router.get("")
+def list_connections(keeper: TheKeeper, paging: Paging) -> Page[Connection]:
+    return paging.showing(keeper.connections.all(), Connection.of)
+
+
+@router.put("/{connection}")
+def set_connection(keeper: TheKeeper, connection: str, body: NewConnection) -> Connection:
+    """Add a connection, or replace the one of this name. The first with a chat model is the default."""
+    details = body.model_dump(exclude={"api_key"})
+    address = body.provider or "custom", body.base_url, body.embedding_url
+    for old in keeper.connections.all():
+        if old.name == connection and (old.provider, old.base_url, old.embedding_url) == address:
+            details["key_env"] = old.key_env  # chosen on the server, and for this address only
+    return Connection.of(keeper.connections.add(connection, api_key=_revealed(body.api_key), **details))
+
+
+@router.delete("/{connection}", status_code=204)
+def delete_connection(keeper: TheKeeper, connection: str) -> None:
+    keeper.connections.remove(connection)
+
+
+@router.put("/{connection}/key", status_code=204)
+def set_key(keeper: TheKeeper, connection: str, body: Key) -> None:
+    keeper.connections.set_key(connection, _revealed(body.api_key))
+
+
+@router.post("/{connection}/test", status_code=204)
+def test_connection(keeper: TheKeeper, connection: str) -> None:
+    """Make the smallest request of each kind that it offers."""
+    keeper.connections.test(connection)
+
+
+def _revealed(key: SecretStr | None) -> str | None:
+    return key.get_secret_value() if key else None

@@ -1,0 +1,77 @@
+"""Importing and exporting. Files travel in bodies: no caller names a path on the server."""
+
+import re
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+import anyio
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Query, Request, Response
+
+from storykeeper import Character, Chat
+from storykeeper.server.api.given import Shown, TheChat, TheKeeper
+from storykeeper.story.chats import Mode
+from storykeeper.topics.exporting import Format
+
+router = APIRouter()
+
+_FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+_NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
+_LONGEST_NAME = 200  # bytes
+
+_Casting = Annotated[
+    tuple[Annotated[str, Query(pattern="=")], ...],
+    Query(description="`NAME=ID`: which character a speaker is, where several have that name."),
+]
+
+
+class Imported(Shown):
+    kind: Literal["chat", "character", "lorebook"]
+    id: str
+    warnings: list[str]
+
+
+@router.post("/import", status_code=201, openapi_extra={"requestBody": _FILE | {"required": True}})
+async def import_file(
+    keeper: TheKeeper,
+    request: Request,
+    name: Annotated[str, Query(description="The file's name, which may become a title.")] = "",
+    into: Annotated[str | None, Query(description="A chat to extend, or to add this to.")] = None,
+    separate: Annotated[bool, Query(description="Make a new chat of an archive that would merge.")] = False,
+    mode: Mode | None = None,
+    character: _Casting = (),
+) -> Imported:
+    """Import a chat, an archive, a card, a lorebook or a memory export, sent as the body: all or nothing."""
+    casting = dict(pair.rsplit("=", 1) for pair in character)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, _file_name(name) or "Upload")
+        async with await anyio.open_file(path, "wb") as file:
+            async for chunk in request.stream():
+                await file.write(chunk)
+        imported = await run_sync(
+            partial(keeper.import_file, path, into=into, separate=separate, characters=casting, mode=mode)
+        )
+    item = imported.item
+    return Imported(
+        kind="chat" if isinstance(item, Chat) else "character" if isinstance(item, Character) else "lorebook",
+        id=imported.id,
+        warnings=list(imported.warnings),
+    )
+
+
+@router.get("/chats/{chat}/export", response_class=Response, responses={200: _FILE})
+def export_chat(chat: TheChat, format: Format = "archive") -> Response:
+    """Download an archive with all memory, or the transcript in SillyTavern's format."""
+    with TemporaryDirectory() as folder:
+        chat.export(path := Path(folder, "export"), format)
+        content = path.read_bytes()
+    name = f"{_file_name(chat.title) or chat.id}.{'json' if format == 'archive' else 'jsonl'}"
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return Response(content, 200, {"Content-Disposition": disposition}, "application/octet-stream")
+
+
+def _file_name(text: str) -> str:
+    return _NOT_IN_A_FILE_NAME.sub("_", text).encode()[:_LONGEST_NAME].decode(errors="ignore").strip(". ")

@@ -1,0 +1,53 @@
+"""The imported books, and which of them a chat uses."""
+
+from fastapi import APIRouter
+
+from storykeeper import Lorebook, NotFound
+from storykeeper.server.api.given import Body, Shown, TheChat, TheKeeper
+from storykeeper.server.api.paging import Page, Paging
+
+router = APIRouter()
+
+
+class ListedLorebook(Shown):
+    id: str
+    name: str
+    entries: int
+
+
+class LorebookChoice(Body):
+    lorebook: str | Lorebook
+    """The id or name of an imported book, or a whole new one."""
+
+
+@router.get("/lorebooks")
+def list_lorebooks(keeper: TheKeeper, paging: Paging) -> Page[ListedLorebook]:
+    return paging.showing(list(keeper.lorebooks().items()), _listed)
+
+
+@router.get("/lorebooks/{lorebook}")
+def get_lorebook(keeper: TheKeeper, lorebook: str) -> Lorebook:
+    if found := keeper.lorebooks().get(lorebook):
+        return found
+    raise NotFound(f"There is no lorebook {lorebook}.")
+
+
+@router.get("/chats/{chat}/lorebooks")
+def list_used_lorebooks(chat: TheChat, paging: Paging) -> Page[ListedLorebook]:
+    return paging.showing(list(chat.lorebooks.all().items()), _listed)
+
+
+@router.post("/chats/{chat}/lorebooks", status_code=204)
+def use_lorebook(chat: TheChat, body: LorebookChoice) -> None:
+    """A card's own book needs no adding."""
+    chat.lorebooks.add(body.lorebook)
+
+
+@router.delete("/chats/{chat}/lorebooks/{lorebook}", status_code=204)
+def stop_using_lorebook(chat: TheChat, lorebook: str) -> None:
+    chat.lorebooks.remove(lorebook)
+
+
+def _listed(pair: tuple[str, Lorebook]) -> ListedLorebook:
+    book_id, book = pair
+    return ListedLorebook(id=book_id, name=book.name, entries=len(book.entries))

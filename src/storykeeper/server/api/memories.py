@@ -1,0 +1,45 @@
+"""What recall can find, a few messages at a time."""
+
+from fastapi import APIRouter, Response
+from pydantic import Field
+
+from storykeeper.server.api.given import Body, Number, TheChat
+from storykeeper.server.api.paging import Page, Paging
+from storykeeper.server.api.streams import Stream
+from storykeeper.server.api.upkeep import WORKS, working
+from storykeeper.topics.memories import Memory
+
+router = APIRouter(prefix="/chats/{chat}/memories")
+
+
+class MemoryPage(Page[Memory]):
+    tokens: int = Field(description="On all pages.")
+
+
+class Forgetting(Body):
+    first: Number
+    last: Number | None = None
+
+
+@router.get("")
+def list_memories(chat: TheChat, paging: Paging) -> MemoryPage:
+    memories = chat.memories.all()
+    return MemoryPage(tokens=sum(memory.tokens for memory in memories), **dict(paging.of(memories)))
+
+
+@router.post("/forget", status_code=204)
+def forget_memories(chat: TheChat, body: Forgetting) -> None:
+    """Take messages out of recall until the next rebuild. They stay in the transcript."""
+    chat.memories.forget(body.first, body.last)
+
+
+@router.post("/clear", status_code=204)
+def clear_memories(chat: TheChat) -> None:
+    """Forget every message."""
+    chat.memories.clear()
+
+
+@router.post("/rebuild", **WORKS)
+def rebuild_memories(chat: TheChat, stream: Stream = False) -> Response:
+    """Index the whole chat again, forgotten messages included."""
+    return working(chat, chat.memories.rebuild, stream)
