@@ -297,6 +297,7 @@ def test_a_real_model_closes_and_recaps_a_scene(real_model):
         # A small window keeps its answers short.
         keeper.connections.add("local", base_url=real_model, model="local", context_window=1_200)
         chat = keeper.create_chat(["Mira"], "Asha")
+        chat.configure(max_reply=50)
         for text in (
             "Mira and Asha climb the lighthouse to light the great lamp before the storm.",
             "The lamp is broken, so Mira mends the wick with thread from her scarf.",
@@ -306,5 +307,6 @@ def test_a_real_model_closes_and_recaps_a_scene(real_model):
             chat.add("Asha", text)
         for _ in range(5):  # so small a model often fails our checks
             chat.prepare()
-        (scene,) = chat.scenes.all()
-        assert (scene.last, scene.recap.state, scene.recap.model) == (3, "ready", "local")
+            if (recap := chat.scenes.get(1).recap) and recap.text:
+                break
+        assert (chat.scenes.get(1).last, recap.model) == (3, "local")

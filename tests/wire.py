@@ -1,6 +1,7 @@
 """A provider on loopback that speaks OpenAI's and Anthropic's protocols, and misbehaves on request."""
 
 import json
+import select
 import threading
 import zlib
 from contextlib import suppress
@@ -48,6 +49,7 @@ class MockServer(ThreadingHTTPServer):
         self.answers = []  # each a list of events, a (status, body) pair, or HANG
         self.otherwise = None  # a function from a chat request to its answer, once those run out
         self.released = threading.Event()
+        self.hung_up = threading.Event()  # a caller left while it was kept waiting
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -67,13 +69,24 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        self.server.seen.append(Seen(self.path, {k.lower(): v for k, v in self.headers.items()}, {}))
+        self._start(200, "application/json")
+        self.wfile.write(b'{"data": [{"id": "usual"}]}')
+
+    def _hang(self):
+        while not self.server.released.wait(0.02):
+            if select.select([self.connection], [], [], 0)[0]:
+                self.server.hung_up.set()
+                return
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append(Seen(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
         answer = self.server.answers.pop(0) if self.server.answers else self._usual(body)
         with suppress(ConnectionError):
             if answer is HANG:
-                self.server.released.wait()
+                self._hang()
             elif isinstance(answer, tuple):
                 self._start(answer[0], "application/json")
                 self.wfile.write(json.dumps(answer[1]).encode())
@@ -102,7 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b": a comment, as some routers send\n\n")
         for event in events:
             if event is HANG:
-                self.server.released.wait()
+                self._hang()
                 return
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())

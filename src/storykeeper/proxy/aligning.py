@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from storykeeper.proxy.turns import Turn
 
@@ -53,8 +53,13 @@ class Alignment:
         return len(self.edited) + len(self.missing) + len(self.returning) + 10 * (self.branch_at is not None)
 
 
-def align(stored: Sequence[Stored], turns: Sequence[Turn], *, from_start: bool = True) -> Alignment:
-    """`stored` runs to the chat's end or well past the turns. With nothing in common, every turn is new."""
+def align(
+    stored: Sequence[Stored], turns: Sequence[Turn], *, from_start: bool = True, apart: bool = False
+) -> Alignment:
+    """`stored` runs to the chat's end or well past the turns. With nothing in common, every turn is new.
+
+    `apart` says that the two are known to have parted ways, however alike their ends are.
+    """
     if not (same := _matches(stored, turns)):
         return Alignment(new=range(len(turns)))
     edited = list(_edit_of_the_oldest(stored, turns, same[0]))
@@ -71,7 +76,7 @@ def align(stored: Sequence[Stored], turns: Sequence[Turn], *, from_start: bool =
 
     at, turn = same[-1]
     undone, fresh = _present(stored, range(at + 1, len(stored))), range(turn + 1, len(turns))
-    branch_at = stored[at].number if len(undone) > MOST_UNDONE else None
+    branch_at = stored[at].number if apart or len(undone) > MOST_UNDONE else None
     if branch_at is None:
         while undone and fresh and _same_speaker(stored[undone[0]], turns[fresh[0]]):
             (same if turns[fresh[0]].key in stored[undone[0]].keys else edited).append(
@@ -107,7 +112,7 @@ def _matches(stored: Sequence[Stored], turns: Sequence[Turn]) -> list[Pair]:
     fixed = _in_order(list(_unique(stored, turns))) or _overlap(stored, turns)
     pairs: list[Pair] = []
     bounds: list[Pair] = [(-1, -1), *fixed, (len(stored), len(turns))]
-    for before, after in zip(bounds[:-1], bounds[1:], strict=True):
+    for before, after in pairwise(bounds):
         onward = list(_run(stored, turns, before, after, 1)) if before[0] >= 0 else []
         limit = onward[-1] if onward else before
         back = list(_run(stored, turns, after, limit, -1)) if after[0] < len(stored) else []
@@ -122,12 +127,14 @@ def _unique(stored: Sequence[Stored], turns: Sequence[Turn]) -> Iterator[Pair]:
             places.setdefault(key, []).append(at)
     sent = Counter(turn.key for turn in turns)
     for place, turn in enumerate(turns):
-        if sent[turn.key] == 1 == len(own := places.get(turn.key, ())) and _is(stored[own[0]], turn):
-            pair = own[0], place
-            sides = ((len(stored), len(turns)), 1), ((-1, -1), -1)
-            if len(turn.text) >= _TELLING or any(
-                next(_run(stored, turns, pair, *side), None) for side in sides
-            ):
+        own = places.get(turn.key, [])
+        if sent[turn.key] == 1 == len(own) and _is(stored[own[0]], turn):
+            pair: Pair = own[0], place
+            neighbours = chain(
+                _run(stored, turns, pair, (len(stored), len(turns)), 1),
+                _run(stored, turns, pair, (-1, -1), -1),
+            )
+            if len(turn.text) >= _TELLING or any(neighbours):
                 yield pair
 
 
@@ -140,11 +147,11 @@ def _in_order(pairs: Sequence[Pair]) -> list[Pair]:
         length = bisect_left(lowest, -pairs[index][0])
         following[index] = heads[length - 1] if length else None
         lowest[length : length + 1], heads[length : length + 1] = [-pairs[index][0]], [index]
-    chain, at = [], heads[-1] if heads else None
+    rising, at = [], heads[-1] if heads else None
     while at is not None:
-        chain.append(pairs[at])
+        rising.append(pairs[at])
         at = following[at]
-    return chain
+    return rising
 
 
 def _overlap(stored: Sequence[Stored], turns: Sequence[Turn]) -> list[Pair]:

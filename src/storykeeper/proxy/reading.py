@@ -17,9 +17,11 @@ _BOTH_PARTIES = re.compile(
     rf"Write {_NAME}'s next reply in a fictional [\w ]{{0,20}}between [^\n]{{1,600}} and {_NAME}\.(?:\s|$)"
 )
 _PLAYS = re.compile(r"\AYou are ([A-Z][\w'-]{1,40}(?: [A-Z][\w'-]{1,40}){0,2})[.,]")
-_START = re.compile(
-    r"^(?:\[Start a new (?:group )?chat(?:\. Group members: ([^\n]*))?\]|Let's get started\.)$", re.I | re.M
-)
+_START = re.compile(r"^\[Start a new (?:group )?chat(?:\. Group members: ([^\n]*))?\]$", re.I | re.M)
+_PLACEHOLDERS = (
+    "[Start a new chat]",
+    "Let's get started.",
+)  # put in where a model wants the user to speak first
 _NUDGE = re.compile(rf"^\[Write the next reply only as {_NAME}\.\]$", re.MULTILINE)
 _IMPERSONATE = re.compile(rf"^\[Write your next reply from the point of view of {_NAME}[,.]", re.MULTILINE)
 _CONTINUE = re.compile(r"^\[Continue (?:your last|the following) message", re.MULTILINE)
@@ -68,8 +70,8 @@ def read(messages: Sequence[Json], marker: dict[str, str], *, streamed: bool) ->
     # Without a system message after the first, the front end has turned its later ones into the user's.
     folded = "system" not in roles[1:]
     prompts = [place for place, role in enumerate(roles) if role == "system" or (folded and role == "user")]
-    starts = [(place, found) for place in prompts if (found := _START.search(texts[place]))]
-    begins, start = starts[0] if starts else (0, None)
+    starts = ((at, _START.search(texts[at])) for at in prompts if roles[at] == "system" or at < 2)
+    begins, start = next(((at, found) for at, found in starts if found), (0, None))
 
     def instruction(pattern: re.Pattern[str]) -> re.Match[str] | None:
         found = (pattern.search(texts[place]) for place in reversed(prompts) if place in closing)
@@ -81,7 +83,8 @@ def read(messages: Sequence[Json], marker: dict[str, str], *, streamed: bool) ->
         if roles[place] in ("user", "assistant") and not name.startswith("example_"):
             text = texts[place][start.end() if start and place == begins else 0 :]
             end = _instruction_starts(text) if folded and place in closing else len(text)
-            if text[:end].strip() and not _NOTE.fullmatch(text.strip()):
+            is_placeholder = start and folded and place == 1 and text in _PLACEHOLDERS
+            if text[:end].strip() and not is_placeholder and not _NOTE.fullmatch(text.strip()):
                 said.append(Said(place, roles[place] == "user", text[:end].strip(), name, text[end:]))
 
     opening = "\n".join(texts[place][:5_000] for place in range(said[0].place + 1 if said else len(texts)))

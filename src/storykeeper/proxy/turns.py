@@ -56,15 +56,16 @@ def turns(
     """`known` are the keys of the stored messages, and `notes` those of paragraphs that are not story."""
     by_field = Counter(map(_as_field, names))
     fields = {_as_field(name): name for name in names if by_field[_as_field(name)] == 1}
+    labels = fields | {name: name for name in names}
     found = []
     for said in reading.said:
-        for raw in _apart(said, names, known) if reading.joined else [said.text]:
-            speaker, text = _unlabelled(raw, names, known)
+        for raw in _apart(said, labels, known) if reading.joined else [said.text]:
+            label, text = _unlabelled(raw, labels, known)
             text = without_our_sections(text if said.by_user else without_thinking(text)[0])
             if notes and not all(wording_key(each) not in notes for each in paragraphs(text)):
                 text = "\n\n".join(each for each in paragraphs(text) if wording_key(each) not in notes)
             if text := text.strip():
-                named = speaker or fields.get(said.name) or said.name.replace("_", " ").strip()[:200]
+                named = labels.get(label or said.name) or said.name.replace("_", " ").strip()[:200]
                 found.append(Turn(said.by_user, text, wording_key(text), named, said.place, raw))
     return found
 

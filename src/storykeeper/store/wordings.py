@@ -12,17 +12,18 @@ _CANDIDATES = 6
 _RECENTLY_PLAYED = 3
 
 
-def chats_holding(db: Db, keys: Collection[int], among: Collection[str] | None) -> list[str]:
-    """The chats that have most of these wordings, and those played last, whose replies may be coming back."""
+def chats_holding(db: Db, keys: Collection[int], among: Collection[str] | None) -> dict[str, int]:
+    """The chats with most of these wordings, and how many. Then those played last, whose replies may be coming back."""
     shared = func.count(_m.wording_key.distinct())
     played = func.coalesce(chats.c.link["at"].as_float(), 0)
-    holding = select(_m.chat_id).join_from(messages, chats).where(_m.wording_key.in_(keys))
+    holding = select(_m.chat_id, shared).join_from(messages, chats).where(_m.wording_key.in_(keys))
     recent = select(chats.c.id).where(chats.c.link.is_not(None))
     if among is not None:
-        holding, recent = (query.where(chats.c.id.in_(among)) for query in (holding, recent))
+        holding, recent = holding.where(chats.c.id.in_(among)), recent.where(chats.c.id.in_(among))
     best = holding.group_by(_m.chat_id).order_by(shared.desc(), func.max(played).desc()).limit(_CANDIDATES)
     latest = recent.order_by(played.desc()).limit(_RECENTLY_PLAYED)
-    return list(dict.fromkeys([*db.scalars(best), *db.scalars(latest)]))
+    found = dict(db.execute(best).all())
+    return found | {chat_id: 0 for chat_id in db.scalars(latest) if chat_id not in found}
 
 
 def chats_linked_as(db: Db, name: str) -> list[str]:

@@ -44,7 +44,11 @@ class Connections:
             self._engine.keys.set(name, api_key)
         with self._engine.database.write() as db:
             config.set_connection(db, name, connection.model_dump(exclude_defaults=True))
-            if connection.model and "connection" not in config.options(db):
+            default = config.connections(db).get(config.options(db).get("connection", ""))
+            for_the_proxy = (
+                not connection.embedding_model and default is None
+            )  # the front end names the model
+            if for_the_proxy or (connection.model and not (default or {}).get("model")):
                 config.set_option(db, "connection", name)
         return connection
 

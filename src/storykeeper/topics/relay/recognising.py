@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from storykeeper.proxy import turns as turn_taking
-from storykeeper.proxy.aligning import Alignment, Stored, align
+from storykeeper.proxy.aligning import MOST_UNDONE, Alignment, Stored, align
 from storykeeper.proxy.reading import Reading
-from storykeeper.proxy.turns import Turn
+from storykeeper.proxy.turns import Turn, opening_key, paragraphs
 from storykeeper.store import chats, messages, wordings
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo, Link
@@ -16,7 +16,7 @@ from storykeeper.story.text import fold
 from storykeeper.topics.relay.commands import is_command
 
 _KEYS_LOOKED_UP = 800
-_SLACK = 200  # messages read on either side of where the request should lie
+_SLACK = 60  # messages read on either side of where the request should lie
 _RECENT = 12  # messages among which a front end's notes are looked for
 _ENOUGH_IN_COMMON = 40  # characters
 
@@ -46,9 +46,15 @@ def called(db: Db, name: str) -> list[str]:
 def recognised(db: Db, reading: Reading, named: Sequence[str] | None) -> Match | None:
     """`named` are the chats that the request's name allows, if it has one."""
     keys = turn_taking.possible_keys(reading, _KEYS_LOOKED_UP)
-    candidates = wordings.chats_holding(db, keys, named) or (named or [])[:1]
-    matches = [compared(db, chats.load(db, chat_id), reading, keys) for chat_id in candidates]
-    fitting = [each for each in matches if each.sure or (named and each.alignment.same)]
+    fitting: list[Match] = []
+    for chat_id, shared in wordings.chats_holding(db, keys, named).items():
+        if any(
+            len(each.alignment.same) > shared or (each.sure and not each.alignment.changes and shared)
+            for each in fitting
+        ):
+            break  # the likeliest come first, and none of the rest can do better
+        match = compared(db, chats.load(db, chat_id), reading, keys)
+        fitting += [match] if match.sure or (named and match.alignment.same) else []
     if len(fitting) > 1 and not any(each.alignment.same for each in fitting):
         return None
     return max(fitting, key=lambda each: each.rank, default=None)
@@ -57,7 +63,6 @@ def recognised(db: Db, reading: Reading, named: Sequence[str] | None) -> Match |
 def compared(db: Db, chat: ChatInfo, reading: Reading, keys: Collection[int] = ()) -> Match:
     link, reach = chat.link or Link(), 2 * len(reading.said) + _SLACK
     centre = max(wordings.landmarks(db, chat.id, keys).values(), default=chat.next_number)
-    # A short request can match once by chance, so the chat's end is read too if it is anywhere near.
     near = [
         *messages.load(db, chat.id, 1, centre, reach),
         *messages.load(db, chat.id, centre + 1, centre + 4 * reach),
@@ -79,6 +84,8 @@ def compared(db: Db, chat: ChatInfo, reading: Reading, keys: Collection[int] = (
 
     from_start = not near or not messages.load(db, chat.id, 1, near[0].number - 1, 1)
     alignment = align(stored, turns, from_start=from_start)
+    if _holds_another_swipe(link, stored, turns, alignment):
+        alignment = align(stored, turns, from_start=from_start, apart=True)
     answered = _is_answered(link, stored, turns, alignment)
     return Match(
         chat, turns, alignment, notes, answered, answered or _is_sure(stored, turns, alignment, from_start)
@@ -109,18 +116,28 @@ def _turns(chat: ChatInfo, reading: Reading, known: Collection[int], notes: Coll
     return [replace(turn, speaker=ids.get(turn.speaker, turn.speaker)) for turn in found]
 
 
+def _holds_another_swipe(
+    link: Link, stored: Sequence[Stored], turns: Sequence[Turn], alignment: Alignment
+) -> bool:
+    """Whether an old reply has turned into another that we relayed, as when two chats get the same messages."""
+    older = {m.number: m.text for m in [m for m in stored if not m.set_aside][:-MOST_UNDONE]}
+    changed = (
+        (opening_key(turns[place].text), older.get(number)) for place, number in alignment.edited.items()
+    )
+    return any(old and new in dict(link.replies) and new != opening_key(old) for new, old in changed)
+
+
 def _is_answered(link: Link, stored: Sequence[Stored], turns: Sequence[Turn], alignment: Alignment) -> bool:
     """Whether a reply that we relayed follows the message that it answered, or opens the request."""
     openings, texts = dict(link.replies), {message.number: message.text for message in stored}
 
     def is_stored(place: int) -> bool:
-        return place in alignment.same or (
-            place in alignment.edited and turns[place].text in texts[alignment.edited[place]]
-        )
+        ours = paragraphs(texts[alignment.numbers[place]]) if place in alignment.numbers else []
+        return place in alignment.same or not set(ours).isdisjoint(paragraphs(turns[place].text))
 
     return any(
         not turns[place].by_user
-        and turn_taking.opening_key(turns[place].text) in openings
+        and opening_key(turns[place].text) in openings
         and (place == 0 or is_stored(place - 1))
         for place in alignment.new[:1]
     )
