@@ -2,7 +2,11 @@ import re
 from pathlib import Path
 
 import pytest
+from serving import serving
 
+import storykeeper
+
+ADDRESS = "http://127.0.0.1:8765"
 ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 EXAMPLES = [
@@ -13,10 +17,15 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_runs_and_its_assertions_hold(code, tmp_path, monkeypatch):
+def test_an_example_runs_and_its_assertions_hold(code, tmp_path, monkeypatch, server):
     assert "assert " in code
     monkeypatch.chdir(tmp_path)
-    exec(code, {})
+    if ADDRESS not in code:
+        exec(code, {})
+        return
+    with storykeeper.open(helper="none") as keeper, serving(keeper) as url:
+        keeper.connections.add("provider", base_url=server.url, model="any")
+        exec(code.replace(ADDRESS, url), {})
 
 
 @pytest.mark.parametrize("name", PAGES)
