@@ -105,3 +105,19 @@ def test_a_marinara_entry_in_a_closed_folder_is_off(load):
         (False, ()),
         (True, ("/a.c/i",)),
     ]
+
+
+def test_a_cards_picture_becomes_a_small_portrait_that_survives_a_merge(keeper, tmp_path):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_text("chara", base64.b64encode(b'{"name": "Mira", "description": "A pilot."}').decode())
+    Image.new("RGB", (800, 1200), "red").save(tmp_path / "mira.png", pnginfo=chunks)
+    mira = keeper.import_file(tmp_path / "mira.png").id
+    portrait = keeper.characters.portrait(mira)
+    with Image.open(io.BytesIO(portrait)) as image:
+        assert (image.format, image.size, "chara" in image.info) == ("WEBP", (256, 256), False)
+    keeper.create_chat(["Captain"], user="Asha")
+    assert keeper.characters.portrait("Captain") is None
+    keeper.characters.merge(mira, into="Captain")
+    with pytest.raises(storykeeper.InvalidInput, match="not a PNG"):
+        keeper.characters.set_portrait("Captain", b"<svg onload='alert(1)'/>")
+    assert keeper.characters.portrait("Captain") == portrait

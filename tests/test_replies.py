@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from support import push_out_of_the_window, recalled, sent, stored_bytes
 
@@ -161,3 +163,26 @@ def test_a_merged_reply_voices_everyone_in_one_request(group, model):
     group.regenerate().finish()
     assert [request.messages for request in model.requests] == [model.requests[0].messages] * 2
     assert "You play Mira, Kaito" in model.last_prompt
+
+
+def test_another_thread_stops_a_reply_whose_model_has_gone_silent():
+    waiting, released = threading.Event(), threading.Event()
+
+    def stalling(request):
+        yield "The tide was already turning when she"
+        waiting.set()
+        released.wait(30)
+        yield " said too much."
+
+    with storykeeper.open(model=stalling, helper="none") as keeper:
+        chat = keeper.create_chat(["Mira"], user="Asha")
+        reply = chat.reply()
+        reader = threading.Thread(target=reply.finish)
+        reader.start()
+        assert waiting.wait(30)
+        reply.stop()
+        kept = chat.messages()
+        released.set()
+        reader.join(30)
+        assert [(m.text, m.interrupted) for m in kept] == [("The tide was already turning when she", True)]
+        assert chat.messages() == kept

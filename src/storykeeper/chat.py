@@ -41,6 +41,8 @@ from storykeeper.topics.summaries import Summaries
 from storykeeper.topics.transcript import Names
 from storykeeper.topics.window import Window
 
+_LONGEST_BARE_ANSWER = 30  # characters
+
 
 class Chat:
     def __init__(self, engine: Engine, chat_id: str) -> None:
@@ -73,6 +75,11 @@ class Chat:
     @property
     def settings(self) -> Settings:
         return self._engine.info(self.id).settings
+
+    @property
+    def revision(self) -> int:
+        """A number that grows whenever the chat or its memory changes, in any process."""
+        return self._engine.info(self.id).revision
 
     def rename(self, title: str) -> None:
         with self._engine.changing(self.id) as (db, _):
@@ -140,6 +147,24 @@ class Chat:
             message = transcript.append(db, chat, by, version, at=at, audience=audience)
             correcting.after_adding(db, chat, message)
         return message
+
+    def say(
+        self,
+        text: str,
+        *,
+        hidden_from: Names | None = None,
+        whisper_to: Names | None = None,
+        attachments: Iterable[Attachment] = (),
+    ) -> Message:
+        """Add the user's turn. One that only answers a question of Storykeeper's is put off the record."""
+        asked = {(question.id, question.kind) for question in self.facts.questions()}
+        message = self.add(
+            self.cast.user.id, text, hidden_from=hidden_from, whisper_to=whisper_to, attachments=attachments
+        )
+        if len(text) >= _LONGEST_BARE_ANSWER or asked <= {(q.id, q.kind) for q in self.facts.questions()}:
+            return message
+        corrects = any(fact.number == message.number for fact in self.facts.current())
+        return message if corrects else self.set_audience(message.number, off_record=True)
 
     def messages(
         self, *, before: int | None = None, limit: int | None = None, set_aside: bool = False

@@ -166,7 +166,7 @@ class Keeper:
             with self._engine.changing(target.id) as (db, _):
                 return Imported(target, target.id, adopt(db, target.id, contents))
         if isinstance(contents, Card):
-            character = self.characters.add(contents)
+            character = self.characters.add(contents, file=Path(path).read_bytes())
             if target:
                 self._give_card(target, character)
             return Imported(character, character.id)

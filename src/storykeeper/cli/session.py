@@ -48,16 +48,9 @@ class Session:
 
     def speak(self, text: str, whisper_to: list[str] | None = None) -> None:
         user = self.chat.cast.user
-        questions = self.chat.facts.questions()
-        message = self.chat.add(user.id, text, whisper_to=whisper_to)
+        message = self.chat.say(text, whisper_to=whisper_to)
         self.tell_news()
-        still_open = {(question.id, question.kind) for question in self.chat.facts.questions()}
-        corrects = any(fact.number == message.number for fact in self.chat.facts.current())
-        settles = any((q.id, q.kind) not in still_open for q in questions)
-        only_answered = len(text) < 30 and settles and not corrects
-        if only_answered:  # no part of the story
-            self.chat.set_audience(message.number, off_record=True)
-        if only_answered or message.audience.off_record:
+        if message.audience.off_record:
             return
         settings = self.chat.settings
         if whisper_to:  # answered in a whisper too

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import Row, delete, insert, select, update
 
 from storykeeper.store import changes
 from storykeeper.store.database import Db
-from storykeeper.store.tables import characters, members
+from storykeeper.store.tables import characters, members, portraits
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Character, Kind, find_character
 from storykeeper.story.ids import new_id
@@ -72,7 +72,8 @@ def save(db: Db, character: Character) -> Character:
 
 
 def retire(db: Db, merged: Character, survivor: Character) -> Character:
-    """Let the survivor answer to the other's names, and take its card if it has none."""
+    """Let the survivor answer to the other's names, and take its card and portrait if it has none."""
+    set_portrait(db, survivor.id, portrait(db, survivor.id) or portrait(db, merged.id))
     db.execute(update(characters).where(characters.c.id == merged.id).values(merged_into=survivor.id))
     aliases = dict.fromkeys(name for name in (*survivor.aliases, *merged.names) if name != survivor.name)
     return save(db, replace(survivor, aliases=tuple(aliases), card=survivor.card or merged.card))
@@ -80,3 +81,14 @@ def retire(db: Db, merged: Character, survivor: Character) -> Character:
 
 def chats_with(db: Db, character_id: str) -> list[str]:
     return list(db.scalars(select(members.c.chat_id).where(members.c.character_id == character_id)))
+
+
+def portrait(db: Db, character_id: str) -> bytes | None:
+    found: bytes | None = db.scalar(select(portraits.c.webp).where(portraits.c.character_id == character_id))
+    return found
+
+
+def set_portrait(db: Db, character_id: str, webp: bytes | None) -> None:
+    db.execute(delete(portraits).where(portraits.c.character_id == character_id))
+    if webp:
+        db.execute(insert(portraits), {"character_id": character_id, "webp": webp})

@@ -65,6 +65,13 @@ characters = Table(
     Column("merged_into", Text, ForeignKey("characters.id")),
 )
 
+portraits = Table(
+    "portraits",
+    metadata,
+    _key("character_id", Text, ForeignKey("characters.id")),
+    _required("webp", LargeBinary),
+)
+
 lorebooks = Table("lorebooks", metadata, _key("id", Text), _required("name", Text), _required("book", JSON))
 
 chats = Table(

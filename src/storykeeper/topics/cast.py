@@ -1,12 +1,13 @@
 """`chat.cast`: who is in a chat, what they know, and whose turn it is."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from storykeeper.errors import InvalidInput
 from storykeeper.store import characters, chats
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.visibility import Reader
 from storykeeper.topics import prompts
 from storykeeper.topics.engine import Engine
 
@@ -41,6 +42,14 @@ class Cast:
     def up_next(self) -> list[Member]:
         """Who would reply now, in order: those the user just named, or else whoever was silent longest."""
         return prompts.up_next(self._engine.story(self._chat_id)[0][-1].transcript)
+
+    def unknown_to(self, name: str) -> dict[int, Literal["unseen", "unremembered"]]:
+        """The numbers of the messages that a character cannot see, or sees only while they are live."""
+        chronicle = self._engine.story(self._chat_id)[0][-1].chronicle
+        reader, numbers = Reader((chronicle.chat.member(name).id,)), chronicle.transcript.numbers
+        unseen = set(numbers[~chronicle.transcript.seen_by(reader)].tolist())
+        unknown = numbers[~chronicle.remembered_by(reader)].tolist()
+        return {number: "unseen" if number in unseen else "unremembered" for number in unknown}
 
     def add(self, character: str | Character, *, knows_from: int | None = None) -> Member:
         """Bring a character in. Unless told otherwise, they know nothing of what came before."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.formats import portraits
 from storykeeper.store import characters, chats, facts, messages, scenes, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card
@@ -26,10 +27,28 @@ class Characters:
         with self._engine.database.read() as db:
             return _existing(db, name)
 
-    def add(self, card: Card) -> Character:
-        """The character with this card. A different card under the same name is someone else."""
+    def add(self, card: Card, *, file: bytes = b"") -> Character:
+        """The character with this card. A different card under the same name is someone else.
+
+        `file` is what the card came in. Its picture becomes the portrait, if there is none yet.
+        """
+        picture = portraits.of_card(file) if file else None
         with self._engine.database.write() as db:
-            return characters.with_card(db, card)
+            character = characters.with_card(db, card)
+            characters.set_portrait(db, character.id, characters.portrait(db, character.id) or picture)
+        return character
+
+    def portrait(self, name: str) -> bytes | None:
+        """A small square WebP image. No model is ever sent it."""
+        with self._engine.database.read() as db:
+            return characters.portrait(db, (characters.by_id(db, name) or _existing(db, name)).id)
+
+    def set_portrait(self, name: str, picture: bytes | None) -> None:
+        small = None if picture is None else portraits.thumbnail(picture)
+        if picture is not None and small is None:
+            raise InvalidInput("That is not a PNG, JPEG, WebP or GIF picture.")
+        with self._engine.database.write() as db:
+            characters.set_portrait(db, _existing(db, name).id, small)
 
     def rename(self, name: str, new_name: str) -> Character:
         """The old name stays as an alias, since the story's text still uses it."""

@@ -6,7 +6,7 @@ from typing import Any
 from storykeeper.errors import InvalidInput
 from storykeeper.models.chat import Request
 from storykeeper.models.choice import FROM_ENVIRONMENT, RESERVED_NAMES
-from storykeeper.models.connections import Connection
+from storykeeper.models.connections import PROVIDERS, Connection, Provider
 from storykeeper.store import config
 from storykeeper.story.settings import Settings, parse_options
 from storykeeper.topics.engine import Engine
@@ -18,6 +18,11 @@ class Connections:
 
     def all(self) -> list[Connection]:
         return list(self._engine.models().connections.values())
+
+    @property
+    def providers(self) -> dict[str, Provider]:
+        """The providers that a connection can name in place of an address."""
+        return dict(PROVIDERS)
 
     @property
     def default(self) -> str | None:

@@ -1,5 +1,6 @@
 """A reply as it arrives. However it ends, the text that had come is kept."""
 
+import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -25,13 +26,15 @@ class _Received:
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     message: Message | None = None
+    ended: bool = False
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Reply:
     """Iterate over it for pieces of text. Closing it, or dropping it, stops the model."""
 
     def __init__(self, events: Callable[[], Iterable[Event]], label: str, report: Report, save: Save) -> None:
-        self._received = _Received(report)
+        self._received, self._save = _Received(report), save
         # The generator does not refer back to this object, so dropping the reply closes it at once.
         self._pieces = _pieces(events, label, self._received, save)
 
@@ -61,6 +64,10 @@ class Reply:
     def close(self) -> None:
         self._pieces.close()
 
+    def stop(self) -> None:
+        """From another thread: save what has come, now. The stream ends when the model next sends anything."""
+        _keep(self._received, self._save)
+
     def __iter__(self) -> Self:
         return self
 
@@ -77,20 +84,32 @@ class Reply:
 def _pieces(
     events: Callable[[], Iterable[Event]], label: str, received: _Received, save: Save
 ) -> Generator[str]:
-    received.report = replace(received.report, ending="interrupted")
+    if received.ended:
+        return
     try:
         with closing(_closable(events())) as source:
             yield from _text(without_label(split_thinking(source), label), received)
     finally:
+        stopped = received.ended
+        _keep(received, save)
+    if not stopped and not without_thinking(storable("".join(received.text)))[0].strip():
+        raise ModelError(
+            _NO_TEXT.get(received.report.ending or "", "The model sent an empty reply. Try again.")
+        )
+
+
+def _keep(received: _Received, save: Save) -> None:
+    """Save the reply once, whichever thread ends it first."""
+    with received.lock:
+        if received.ended:
+            return
+        received.ended = True
+        received.report = replace(received.report, ending=received.report.ending or "interrupted")
         text, thought = without_thinking(storable("".join(received.text)))
         if text.strip():
             reasoning = storable("".join(received.reasoning)).strip() or thought
             version = Version(text.rstrip(), reasoning, interrupted=received.report.ending != "done")
             received.message = save(version, received.report)
-    if not text.strip():
-        raise ModelError(
-            _NO_TEXT.get(received.report.ending or "", "The model sent an empty reply. Try again.")
-        )
 
 
 def _closable(events: Iterable[Event]) -> Generator[Event]:
@@ -100,6 +119,8 @@ def _closable(events: Iterable[Event]) -> Generator[Event]:
 def _text(events: Iterable[Event], received: _Received) -> Iterator[str]:
     stop, length = Stopped("done"), 0
     for event in events:
+        if received.ended:
+            return
         if isinstance(event, Usage):
             received.report = replace(received.report, usage=event)
         elif isinstance(event, Stopped):

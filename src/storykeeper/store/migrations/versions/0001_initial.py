@@ -79,6 +79,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "portraits",
+        sa.Column("character_id", sa.Text(), nullable=False),
+        sa.Column("webp", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["character_id"],
+            ["characters.id"],
+        ),
+        sa.PrimaryKeyConstraint("character_id"),
+    )
+    op.create_table(
         "breaks",
         sa.Column("chat_id", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
