@@ -170,15 +170,18 @@ def _run(
     stored: Sequence[Stored], turns: Sequence[Turn], start: Pair, stop: Pair, step: int
 ) -> Iterator[Pair]:
     """The equal messages next to a pair, in one direction. It steps over what the front end need not send."""
-    turn = start[1] + step
-    for at in range(start[0] + step, stop[0], step):
-        if turn == stop[1]:
+    at = start[0]
+    for turn in range(start[1] + step, stop[1], step):
+        found = None
+        for place in range(at + step, stop[0], step):
+            is_present = stored[place].expected and not stored[place].set_aside
+            # Of two that read the same, the one that is still in the story is meant.
+            found = place if _is(stored[place], turns[turn]) and (is_present or found is None) else found
+            if is_present:
+                break
+        if found is None:
             return
-        if _is(stored[at], turns[turn]):
-            yield at, turn
-            turn += step
-        elif stored[at].expected and not stored[at].set_aside:
-            return
+        yield (at := found), turn
 
 
 def _edits(stored: Sequence[Stored], turns: Sequence[Turn], gone: Sequence[int], come: range) -> list[Pair]:
