@@ -80,4 +80,4 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     def crashed(_: Request, __: Exception) -> JSONResponse:
-        return JSONResponse(CRASH.model_dump(), 500)
+        return JSONResponse(CRASH.model_dump(), 500, {"Connection": "close"})  # as uvicorn is about to

@@ -1,5 +1,6 @@
 """Slow work, which goes on for as long as its caller is listening, and can tell them how it is going."""
 
+import logging
 import threading
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -17,6 +18,13 @@ Emit = Callable[[str, object], None]
 Stream = Annotated[bool, Query(description="Answer with server-sent events.")]
 
 _PING_SECONDS = 15  # gateways drop a connection that stays silent
+_EVENT = {
+    "type": "object",
+    "properties": {
+        "event": {"type": "string"},
+        "data": {"type": "string", "contentMediaType": "application/json"},
+    },
+}
 _EVENT_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-cache"),
@@ -27,7 +35,7 @@ _EVENT_HEADERS = [
 def or_events(steps: str) -> dict[int | str, dict[str, Any]]:
     """For the description of a route that can stream."""
     told = f"With `stream`: {steps}, then `done` with this result, or `error`."
-    return {200: {"description": told, "content": {"text/event-stream": {"schema": {"type": "string"}}}}}
+    return {200: {"description": told, "content": {"text/event-stream": {"schema": _EVENT}}}}
 
 
 class _CallerLeft(KeyboardInterrupt):
@@ -51,10 +59,6 @@ class Running(Response):
                 # A limiter of its own, or enough slow work would leave no thread to serve a pause.
                 status, result = await to_thread.run_sync(self._outcome, limiter=anyio.CapacityLimiter(1))
                 tasks.cancel_scope.cancel()
-        except Exception:
-            if self._begun:
-                await self._write(_event("error", CRASH), more=False)
-            raise
         finally:
             self._left.set()
         if self._begun or (self._stream and status == 200):
@@ -69,6 +73,9 @@ class Running(Response):
             return described(error)
         except _CallerLeft:
             return 200, None
+        except Exception:  # a stream that has begun is past the app's own handler
+            logging.getLogger("storykeeper").exception("A request failed.")
+            return 500, CRASH
 
     def _emit(self, name: str, data: object) -> None:
         if self._left.is_set():
