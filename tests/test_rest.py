@@ -1,10 +1,11 @@
+import io
 import json
 import threading
 import time
-from pathlib import Path
 from urllib.parse import quote, unquote
 
 import pytest
+from PIL import Image
 from rest import client_of
 from support import CHORES, CopyingHelper, line
 
@@ -12,7 +13,7 @@ import storykeeper
 from storykeeper import ModelError, Reasoning
 from storykeeper.server.api import streams
 
-STORY = (Path(__file__).parent.parent / "examples" / "the-dark-light.jsonl").read_bytes()
+STORY = "\n".join(json.dumps(line(name, text)) for name in ("Asha", "Mira") for text in CHORES).encode()
 KEY = "sk-a-key-that-must-not-travel"
 
 
@@ -59,6 +60,7 @@ def test_a_story_is_played_swiped_edited_branched_and_deleted(api, chat, model):
     )
     assert [("step" in recalled(chat, "key", who)) for who in ("Mira", "Kaito", None)] == [True, False, True]
     assert "step" not in json.dumps(chat("GET /prompt", reader="Kaito"))
+    assert chat("GET /cast/Kaito/unknown")["items"] == [{"number": 1, "why": "unseen"}]
     assert chat("POST /why", {"phrase": "under the step", "reader": "Kaito"})["cause"] == "hidden"
 
     for words in ("I know.", "Which step", "would that be?", "The top one."):
@@ -91,7 +93,7 @@ def test_a_story_is_played_swiped_edited_branched_and_deleted(api, chat, model):
 
 
 def test_a_correction_is_confirmed_asked_about_and_taken_back(chat):
-    chat.say("(OOC: Mira's eyes are green, not blue.)")
+    chat("POST /messages/say", {"text": "(OOC: Mira's eyes are green, not blue.)"})
     [confirmation] = chat("POST /confirmations")
     assert "green" in confirmation["text"] and chat("POST /confirmations") == []
     [question] = chat.each("id", "/questions")
@@ -251,6 +253,15 @@ def test_a_title_stays_text_in_the_name_of_a_download(chat):
     assert "set-cookie" not in headers
 
 
+def test_a_portrait_is_uploaded_as_a_picture_and_nothing_else(api, chat):
+    Image.new("RGB", (30, 40), "teal").save(picture := io.BytesIO(), "PNG")
+    api("PUT /characters/Mira/portrait", picture.getvalue())
+    assert api.refusal("PUT /characters/Mira/portrait", b"<svg/>").startswith("422")
+    assert Image.open(io.BytesIO(api.send("GET /characters/Mira/portrait").content)).format == "WEBP"
+    api("DELETE /characters/Mira/portrait")
+    assert api.refusal("GET /characters/Mira/portrait").startswith("404")
+
+
 # --- Paging ---
 
 
@@ -293,7 +304,8 @@ def test_each_piece_is_sent_before_the_next_is_written(chat, model):
 
 @pytest.mark.parametrize("stream", [True, False])
 def test_leaving_stops_the_model_and_keeps_what_had_arrived(chat, model, stream):
-    model.will_say("Once", *[lambda: time.sleep(0.02), " more"] * 900, " The end.")
+    written = []
+    model.will_say("Once", *[lambda: written.append(time.sleep(0.02)), " more"] * 1500)
     if stream:
         with chat.events("/reply", {"reader": "Mira"}) as events:
             next(events)
@@ -301,7 +313,18 @@ def test_leaving_stops_the_model_and_keeps_what_had_arrived(chat, model, stream)
         with pytest.raises(Exception, match="timed out"):
             chat.http.post(f"{chat.prefix}/reply", json={"reader": "Mira"}, timeout=1)
     [message] = eventually(lambda: chat("GET /messages")["items"])
-    assert message["interrupted"] and message["text"].startswith("Once") and "end" not in message["text"]
+    assert message["interrupted"] and message["text"].startswith("Once")
+    time.sleep(0.3)
+    assert len(written) <= message["text"].count("more") + 2
+
+
+def test_leaving_a_silent_model_saves_at_once(chat, model):
+    saved = threading.Event()
+    model.will_say("Once", lambda: saved.wait(30), " too late")
+    with chat.events("/reply", {"reader": "Mira"}) as events:
+        next(events)
+    assert eventually(lambda: chat.each("text", "/messages")) == ["Once"]
+    saved.set()
 
 
 def test_a_failure_has_a_status_before_the_first_piece_and_is_an_event_after(chat, model):
@@ -388,11 +411,22 @@ def test_bad_requests_get_one_shape_and_change_nothing(api, chat):
         ("404 not_found", "DELETE /facts/%2E%2E", None),
         ("404 not_found", "GET /summaries/%00", None),
         ("404 not_found", "GET /no-such-thing", None),
-        ("405 method_not_allowed", "DELETE /messages", None),
+        ("404 not_found: There is no route DELETE", "DELETE /messages", None),
+        ("404 not_found: There is no route DELETE", "DELETE /", None),
     ]:
         assert chat.refusal(request, body).startswith(expected)
     assert api.refusal("GET /chats/%2E%2E").startswith("404 not_found: There is no chat ..")
     assert (chat("GET /messages"), chat("GET /settings")) == before
+
+
+def test_lore_of_endless_weight_does_not_break_a_prompt(chat):
+    entries = [
+        {"content": rock, "keys": ["cliff"], "group": "rock", "group_weight": "inf"}
+        for rock in ("Chalk", "Flint")
+    ]
+    chat("POST /lorebooks", {"lorebook": {"name": "Coast", "entries": entries}})
+    chat.say("A cliff.")
+    assert len(chat("GET /prompt")["report"]["lore"]) == 1
 
 
 def test_half_an_emoji_does_not_cost_a_message(chat, model):

@@ -4,7 +4,6 @@ import os
 import shutil
 import socket
 from contextlib import closing
-from pathlib import Path
 from random import Random
 from tempfile import mkdtemp
 from urllib.parse import urlsplit
@@ -17,13 +16,12 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 from serving import serving
-from support import CopyingHelper, ScriptedModel
+from support import CopyingHelper, ScriptedModel, pass_time
 
 import storykeeper
 from storykeeper import Lorebook, LoreEntry
 
 EXAMPLES = int(os.environ.get("STORYKEEPER_TEST_FUZZ", "6"))
-STORY = Path(__file__).parent.parent / "examples" / "the-dark-light.jsonl"
 # These would have the server call a made-up address, or download a model.
 LEFT_OUT = {"set_connection", "test_connection", "set_default_embeddings"}
 CHOOSE_A_MODEL = {"embeddings", "decision", "decision_model"}
@@ -31,8 +29,9 @@ CHOOSE_A_MODEL = {"embeddings", "decision", "decision_model"}
 
 def seed(keeper):
     """Gives, for each parameter and field that names something, values that resolve."""
-    chat = keeper.import_chat(STORY, separate=True)
-    name, user = chat.cast.up_next()[0].name, chat.cast.user.name
+    name, user = "Mira", "Asha"
+    chat = keeper.create_chat([name, "Kaito"], user)
+    pass_time(chat, 30)
     chat.scenes.end(10)
     chat.scenes.end(20)
     chat.prepare()

@@ -130,5 +130,5 @@ def _has_key(key: str, entry: LoreEntry, text: _Text) -> bool:
 
 
 def _winner(rivals: Sequence[LoreEntry], scan: Scan) -> LoreEntry:
-    weights = [entry.group_weight + 1e-9 for entry in rivals]
+    weights = [min(entry.group_weight, 1e9) + 1e-9 for entry in rivals]  # their sum must be finite
     return random.Random(scan.seed + rivals[0].group).choices(rivals, weights)[0]

@@ -1,8 +1,9 @@
 """The REST API. Each route is a call or two to the library, which holds every rule."""
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Request
 from fastapi.security import HTTPBearer
 
+from storykeeper import NotFound
 from storykeeper.server.api import (
     arcs,
     cast,
@@ -50,3 +51,9 @@ for topic in (
     connections,
 ):
     router.include_router(topic.router, tags=[topic.__name__.rpartition(".")[2]])
+
+
+# Without this the web app would answer, and DELETE /chats/x/ would be redirected to deleting the chat.
+@router.api_route("/{path:path}", methods=["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)
+async def no_such_route(request: Request, path: str) -> None:
+    raise NotFound(f"There is no route {request.method} /{path}. /api/v1/openapi.json lists them all.")

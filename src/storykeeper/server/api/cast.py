@@ -1,5 +1,7 @@
 """Who is in a chat, what they know, and where their live window starts."""
 
+from typing import Literal
+
 from fastapi import APIRouter
 
 from storykeeper import Chat
@@ -35,6 +37,12 @@ class MemberChange(Body):
     muted: bool | None = None
 
 
+class Unknown(Shown):
+    number: int
+    why: Literal["unseen", "unremembered"]
+    """What is unremembered is seen only while it is in the live window."""
+
+
 class Narrator(Body):
     name: str | None
 
@@ -66,6 +74,13 @@ def change_member(chat: TheChat, member: str, body: MemberChange) -> Member:
     if body.muted is not None:
         chat.cast.mute(member, body.muted)
     return _shown(chat, chat.cast.get(member))
+
+
+@router.get("/cast/{member}/unknown")
+def list_unknown(chat: TheChat, member: str, paging: Paging) -> Page[Unknown]:
+    """The messages that a character does not know."""
+    unknown = list(chat.cast.unknown_to(member).items())
+    return paging.showing(unknown, lambda pair: Unknown(number=pair[0], why=pair[1]))
 
 
 @router.put("/narrator", status_code=204)

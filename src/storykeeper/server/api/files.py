@@ -1,4 +1,4 @@
-"""Importing and exporting. Files travel in bodies: no caller names a path on the server."""
+"""Imports, exports and portraits. Files travel in bodies: no caller names a path on the server."""
 
 import re
 from functools import partial
@@ -11,7 +11,7 @@ import anyio
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Request, Response
 
-from storykeeper import Character, Chat
+from storykeeper import Character, Chat, NotFound
 from storykeeper.server.api.given import Shown, TheChat, TheKeeper
 from storykeeper.story.chats import Mode
 from storykeeper.topics.exporting import Format
@@ -19,6 +19,7 @@ from storykeeper.topics.exporting import Format
 router = APIRouter()
 
 _FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+_UPLOAD = {"requestBody": _FILE | {"required": True}}
 _NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 _LONGEST_NAME = 200  # bytes
 
@@ -34,7 +35,7 @@ class Imported(Shown):
     warnings: list[str]
 
 
-@router.post("/import", status_code=201, openapi_extra={"requestBody": _FILE | {"required": True}})
+@router.post("/import", status_code=201, openapi_extra=_UPLOAD)
 async def import_file(
     keeper: TheKeeper,
     request: Request,
@@ -71,6 +72,28 @@ def export_chat(chat: TheChat, format: Format = "archive") -> Response:
     name = f"{_file_name(chat.title) or chat.id}.{'json' if format == 'archive' else 'jsonl'}"
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
     return Response(content, 200, {"Content-Disposition": disposition}, "application/octet-stream")
+
+
+@router.get(
+    "/characters/{character}/portrait",
+    response_class=Response,
+    responses={200: {"content": {"image/webp": {}}}},
+)
+def get_portrait(keeper: TheKeeper, character: str) -> Response:
+    if picture := keeper.characters.portrait(character):
+        return Response(picture, media_type="image/webp")
+    raise NotFound(f"{character} has no portrait.")
+
+
+@router.put("/characters/{character}/portrait", status_code=204, openapi_extra=_UPLOAD)
+async def set_portrait(keeper: TheKeeper, character: str, request: Request) -> None:
+    """A PNG, JPEG, WebP or GIF picture, sent as the body. It is kept as a small square."""
+    await run_sync(keeper.characters.set_portrait, character, await request.body())
+
+
+@router.delete("/characters/{character}/portrait", status_code=204)
+def delete_portrait(keeper: TheKeeper, character: str) -> None:
+    keeper.characters.set_portrait(character, None)
 
 
 def _file_name(text: str) -> str:

@@ -33,6 +33,11 @@ class NewMessage(NewAudience):
     reasoning: str = ""
 
 
+class Turn(Secrecy):
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
 class MessageChange(Body):
     version: Number | None = None
     """The version to make active, counted from 0."""
@@ -67,6 +72,12 @@ def list_messages(
 def add_message(chat: TheChat, body: NewMessage) -> Message:
     """Add a message. Corrections and commands in the user's take effect at once."""
     return chat.add(**dict(body))
+
+
+@router.post("/say", status_code=201)
+def say(chat: TheChat, body: Turn) -> Message:
+    """Add the user's turn. One that is only a command, or an answer to a question, is put off the record."""
+    return chat.say(**dict(body))
 
 
 @router.get("/{number}")

@@ -63,4 +63,4 @@ def _writing(reply: Reply, stream: bool) -> Response:
         text, reasoning = storable(reply.text), storable(reply.reasoning)
         return Replied(text=text, reasoning=reasoning, message=reply.message, report=reply.report)
 
-    return Running(work, stream=stream)
+    return Running(work, stream=stream, stop=reply.stop)

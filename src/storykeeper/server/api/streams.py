@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 import anyio
@@ -11,7 +12,7 @@ from fastapi import Query, Response
 from pydantic_core import to_json
 from starlette.types import Receive, Scope, Send
 
-from storykeeper import Error
+from storykeeper import Error, NotFound
 from storykeeper.server.errors import CRASH, described
 
 Emit = Callable[[str, object], None]
@@ -43,11 +44,13 @@ class _CallerLeft(KeyboardInterrupt):
 
 
 class Running(Response):
-    """Runs `work` in a thread. Once the caller has left, its next event stops it."""
+    """Runs `work` in a thread. Once the caller has left, `stop` is called, and its next event ends it."""
 
-    def __init__(self, work: Callable[[Emit], object], *, stream: bool) -> None:
+    def __init__(
+        self, work: Callable[[Emit], object], *, stream: bool, stop: Callable[[], None] = lambda: None
+    ) -> None:
         super().__init__()
-        self._work, self._stream = work, stream
+        self._work, self._stream, self._stop = work, stream, stop
         self._left = threading.Event()
         self._begun = False
 
@@ -90,6 +93,8 @@ class Running(Response):
                     self._left.set()
             if waiting.cancelled_caught and self._stream:
                 await self._write(b": working\n\n")
+        with suppress(NotFound):  # its chat was deleted meanwhile
+            await to_thread.run_sync(self._stop)
 
     async def _write(self, content: bytes, more: bool = True) -> None:
         if not self._begun:
