@@ -228,6 +228,16 @@ def test_a_download_can_be_uploaded_again(api):
         assert api.each("text", f"/chats/{copy}/messages") == chat.each("text", "/messages")
 
 
+def test_a_recap_that_has_lost_its_sources_can_still_be_listed(api, chat):
+    chat.say(*CHORES, speaker="Mira")
+    chat("POST /scenes/end", {})
+    chat("POST /upkeep/prepare")
+    archive = chat("GET /export")
+    archive["chats"][0]["summaries"][0]["parts"][0]["covers"] = []
+    copy = api("POST /import", archive, separate=True)["id"]
+    assert api(f"GET /chats/{copy}/scenes/1")["recap"]["state"] == "stale"
+
+
 def test_an_upload_says_which_character_a_speaker_is(api):
     _, second = (api("POST /characters", {"card": {"name": "Mira", "description": d}})["id"] for d in "ab")
     log = json.dumps(line("Mira", "Ahoy.")).encode()

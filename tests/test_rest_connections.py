@@ -58,9 +58,10 @@ def test_a_connection_is_set_up_and_writes_a_reply_and_its_key_is_never_shown(ap
     assert api("GET /status")["connection"] is None
 
 
-def test_a_caller_cannot_name_an_environment_variable(api, elsewhere):
+def test_a_caller_cannot_name_a_variable_or_a_file_on_the_server(api, elsewhere):
     details = {"base_url": elsewhere.url, "model": "small", "key_env": "HOME"}
     assert api.refusal("PUT /connections/thief", details).startswith("422 invalid_input: body.key_env")
+    assert "command line" in api.refusal("PUT /connections/thief", {"provider": "builtin", "model": "a.gguf"})
     assert api.each("name", "/connections") == []
 
 

@@ -85,7 +85,9 @@ def as_typed(library: Library, placed: Placed) -> str:
     def remembering(ranges: Ranges, how_much: Callable[[Mask], np.bool_]) -> frozenset[str]:
         spans = [chronicle.transcript.span(*each) for each in ranges]
         return frozenset(
-            who for who, mask in memories.items() if how_much(np.concatenate([mask[s] for s in spans]))
+            who
+            for who, mask in memories.items()
+            if spans and how_much(np.concatenate([mask[s] for s in spans]))
         )
 
     if record.level:  # with what it left alone, or what stands in for it

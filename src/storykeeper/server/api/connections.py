@@ -1,7 +1,7 @@
 """The models that replies and embeddings come from. Keys go in and never come out."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, SecretStr, field_validator
 
 from storykeeper.server.api.given import Body, Number, Shown, TheKeeper
 from storykeeper.server.api.paging import Page, Paging
@@ -30,6 +30,13 @@ class Connection(_Details, Shown):
 class NewConnection(_Details, Body):
     api_key: SecretStr | None = None
     """If it is not given, the present key stays, unless the address changes."""
+
+    @field_validator("provider")
+    @classmethod
+    def _names_no_file(cls, provider: str | None) -> str | None:
+        if provider == "builtin":
+            raise ValueError("a built-in model is a file on the server, so add it with the command line")
+        return provider
 
 
 class Key(Body):
