@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field
 from itertools import groupby
 
+CONTINUE = "[Continue your last message without repeating its original content.]"
+
 
 @dataclass
 class Tavern:
@@ -32,9 +34,7 @@ class Tavern:
 
     def go_on(self):
         name, text = self.log[-1]
-        more = self.send(
-            self.request(name, "[Continue your last message without repeating its original content.]")
-        )
+        more = self.send(self.request(name, CONTINUE))
         self.log[-1] = name, f"{text} {more}"
 
     def impersonate(self):
@@ -62,6 +62,7 @@ class Tavern:
         history = [self._turn(*each) for each in self.log[-self.window :]]
         for depth, role, text in self.injected:
             history.insert(max(0, len(history) - depth), (role, text, None))
+        unfinished = [history.pop()] if instruction == CONTINUE else []
         main = f"Write {name or self.cast[0]}'s next reply in a fictional chat between {who} and Asha.{self.prompt}"
         parts = [
             ("system", main, None),
@@ -77,6 +78,7 @@ class Tavern:
             *history,
             *[("system", f"[Write the next reply only as {name}.]", None)] * bool(group and name),
             *((role, text, None) for role, text in self.after_history),
+            *unfinished,
             *[("system", instruction, None)] * bool(instruction),
         ]
         messages = [

@@ -326,6 +326,15 @@ def test_the_front_ends_own_summary_is_written_without_secrets(provider, plottin
     assert "poisoned" not in provider.text
 
 
+@pytest.mark.parametrize("post_processing", ["", "strict"])
+def test_in_a_group_too_a_continuation_and_a_quiet_prompt_store_nothing(provider, plotting, post_processing):
+    plotting.post_processing, before = post_processing, provider.stored
+    plotting.go_on()
+    assert "poisoned" not in provider.text
+    plotting.quietly("Name the mood.")
+    assert provider.stored == before
+
+
 def test_a_whisper_to_a_stranger_reaches_nobody(provider, plotting):
     assert "Nobody heard" in plotting.say("(/whisper Mria: I have the antidote.)")
     assert "antidote" not in provider.text

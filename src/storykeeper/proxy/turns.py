@@ -11,7 +11,7 @@ from storykeeper.proxy.reading import Reading, Said
 from storykeeper.story.messages import Message, without_thinking, wording_key
 
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
-_LABEL = re.compile(r"([^:\n]{1,200}): ")
+_LABEL = re.compile(r"([^:\n]{1,200}):(?: |\Z)")
 _OPENING = 60  # characters by which a reply is known again. Front ends often trim its end
 _SHORTEST_NOTE = 20
 _MOST_JOINED = 60  # paragraphs in which to look for messages that were joined

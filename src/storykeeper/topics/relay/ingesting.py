@@ -60,7 +60,9 @@ def ingest(db: Db, match: Match, reading: Reading, name: str) -> Ingested:
         chat = lineage.branch(db, chat, alignment.branch_at, None)
     notes = tuple(dict.fromkeys([*link.notes, *match.notes]))[-_NOTES_KEPT:]
     link = replace(link, name=name or link.name, at=datetime.now(UTC).timestamp(), notes=notes, problem="")
-    chats.change(db, chat.id, affects_story=False, link=link)
+    chats.change(
+        db, chat.id, affects_story=False, link=replace(link, tells_quiet=not reading.like_a_quiet_prompt)
+    )
     chat = _with_newcomers(db, chats.load(db, chat.id), match, reading)
 
     done = Ingested(chat.id, alignment.numbers)

@@ -126,6 +126,14 @@ class Proxy:
         engine, is_story = self._engine, reading.kind in ("reply", "continue") and not reading.collapsed
         if not (match := self._find(relayed, reading, name, is_story)):
             return
+        follows_a_reply = bool(reading.said) and not reading.said[-1].by_user
+        if (
+            reading.like_a_quiet_prompt
+            and follows_a_reply
+            and match.chat.link
+            and match.chat.link.tells_quiet
+        ):
+            reading, is_story = replace(reading, kind="utility"), False
         numbers = match.alignment.numbers
         if is_story and (match.sure or numbers or match.chat.next_number == 1):
             with engine.database.write() as db:
@@ -167,7 +175,8 @@ class Proxy:
         if is_story:
             relayed._speaker = voice.members[0].id if len(voice.members) == 1 else ""
             self._keep(relayed, material, report, with_request=not reading.unfinished)
-            if any(chat.is_merged_reply(m) for m in material.transcript.messages[-2:]) and reading.is_group:
+            newest = material.transcript.picked(material.transcript.memorable, newest=2)
+            if reading.is_group and any(map(chat.is_merged_reply, newest)):
                 self._report(relayed, _NO_NAMES)
 
     def _find(self, relayed: Relayed, reading: Reading, name: str, is_story: bool) -> Match | None:
