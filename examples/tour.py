@@ -17,7 +17,7 @@ with storykeeper.open() as keeper:
     try:
         chat = keeper.chat("The Dark Light")
     except storykeeper.NotFound:
-        chat = keeper.import_chat(Path(__file__).with_name("the-dark-light.jsonl"))
+        chat = keeper.import_chat(Path(storykeeper.__file__).parent / "web/the-dark-light.jsonl")
 
     with Progress(transient=True) as bars:
         bar = bars.add_task("Preparing")

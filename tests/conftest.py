@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,13 @@ def needs(variable, what):
     if variable not in os.environ:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"set {variable} to {what}")
     return os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not (found := shutil.which("chromium") or shutil.which("chromium-browser")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("put chromium on the PATH to test the web app")
+    return found
 
 
 @pytest.fixture(autouse=True)

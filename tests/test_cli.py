@@ -17,7 +17,7 @@ def printed(*arguments):
 
 
 def test_a_story_is_imported_searched_previewed_and_exported(tmp_path):
-    imported = printed("import", EXAMPLES / "the-dark-light.jsonl")
+    imported = printed("import", EXAMPLES.parent / "src/storykeeper/web/the-dark-light.jsonl")
     chat = imported["id"]
     assert imported["messages"] == printed("list")[0]["messages"] == 52
     assert cli("prepare", chat).stdout == "Memory is ready.\n"

@@ -14,11 +14,12 @@ from storykeeper.formats.archive import Story
 from storykeeper.formats.foreign_memory import ForeignMemory
 from storykeeper.models.chat import ModelFunction
 from storykeeper.models.embeddings import OnProgress, ignore_progress
-from storykeeper.store import chats, lorebooks
+from storykeeper.store import chats, lorebooks, messages
 from storykeeper.store.chats import ChatListing
 from storykeeper.story.cards import Card, Lorebook
 from storykeeper.story.cast import Character
 from storykeeper.story.chats import Mode
+from storykeeper.story.messages import Message
 from storykeeper.story.text import fold
 from storykeeper.topics import importing, lineage
 from storykeeper.topics.adopting import adopt
@@ -71,6 +72,12 @@ class Keeper:
     def chats(self) -> list[ChatListing]:
         with self._engine.database.read() as db:
             return chats.listing(db)
+
+    def glance(self, chat_id: str) -> tuple[list[Character], Message | None]:
+        """A chat's cast and newest message, for a list of chats. Unlike `chat`, it starts no upkeep."""
+        with self._engine.database.read() as db:
+            newest = messages.load(db, chat_id, limit=1, set_aside=False)
+            return [member.character for member in chats.load(db, chat_id).members], next(iter(newest), None)
 
     def chat(self, name: str) -> Chat:
         """The chat with this id or title, or the only one whose id starts this way."""

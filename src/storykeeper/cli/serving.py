@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import threading
 from typing import Annotated
 
 import typer
@@ -32,12 +33,20 @@ def serve(
     notes: Annotated[
         bool, typer.Option(help="Add confirmations to replies that pass through the proxy.")
     ] = True,
+    show: Annotated[bool, typer.Option("--open/--no-open", help="Open the web app in your browser.")] = False,
+    sample: Annotated[
+        bool, typer.Option("--sample", help="If there are no chats yet, add the sample story.")
+    ] = False,
 ) -> None:
-    """Run the proxy for your front end, and the REST API."""
+    """Run the web app, the proxy for your front end, and the REST API."""
+    import webbrowser
+
     import uvicorn
 
     from storykeeper.server.access import Access, is_loopback
     from storykeeper.server.app import create_app
+    from storykeeper.web.app import mount
+    from storykeeper.web.sample import add_sample
 
     if not is_loopback(host) and len(token) < _SHORTEST_TOKEN:
         raise InvalidInput(
@@ -53,13 +62,17 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each piece of a reply would wait
     logging.getLogger("storykeeper").setLevel(logging.WARNING)
     with listener, storykeeper.open(background=True) as keeper:
+        if sample and not keeper.chats():
+            add_sample(keeper)
+        server = create_app(keeper, access, notes=notes)
+        mount(server, keeper, access)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         say(f"Storykeeper is at {address}", "bold")
         say(f"Give your front end {address}/v1 as its OpenAI-compatible address.")
         say(_models(keeper))
-        config = uvicorn.Config(
-            create_app(keeper, access, notes=notes), log_level="warning", timeout_graceful_shutdown=5
-        )
+        if show:  # in a thread, since a browser in the terminal would hold the server up
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        config = uvicorn.Config(server, log_level="warning", timeout_graceful_shutdown=5)
         uvicorn.Server(config).run([listener])
 
 
@@ -67,7 +80,7 @@ def _models(keeper: "storykeeper.Keeper") -> str:
     connections = keeper.connections
     default = next((each for each in connections.all() if each.name == connections.default), None)
     if default is None:
-        return "No provider is set up yet: see `storykeeper connections add --help`."
+        return "No provider is set up yet. Add one under Models in the web app."
     helper = connections.default_helper or default.model or "none"
     work = "with no model" if helper == "none" else f"by {helper}"
     return f"Replies come from {default.url}. Memory work is done {work}."

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
@@ -16,7 +17,8 @@ from storykeeper.server.errors import refusal
 
 MAX_BODY, MAX_UPLOAD = 64 * 2**20, 500 * 2**20
 COOKIE = "storykeeper_token"
-_OPEN_TO_ALL = ("/healthz", "/sign-in")
+SIGN_IN = "/sign-in"
+_OPEN_TO_ALL = ("/healthz", SIGN_IN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,11 @@ def is_loopback(host: str) -> bool:
 def bearer(connection: HTTPConnection) -> str:
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def is_page_request(request: HTTPConnection) -> bool:
+    """Whether a browser is asking for something to show."""
+    return request.scope.get("method") == "GET" and "text/html" in request.headers.get("accept", "")
 
 
 class Guard:
@@ -84,6 +91,8 @@ class Guard:
             return refusal(429, message, {"Retry-After": str(60 - int(time.time()) % 60)})
         given = bearer(request), headers.get("x-storykeeper-token", ""), request.cookies.get(COOKIE, "")
         if access.token and request.scope["path"] not in _OPEN_TO_ALL and not any(map(access.accepts, given)):
+            if is_page_request(request):
+                return RedirectResponse(SIGN_IN, 303)
             return refusal(401, "Give the server's token as the API key.", {"WWW-Authenticate": "Bearer"})
         length = headers.get("content-length", "")
         return refusal(413, _too_large(most)) if length.isdecimal() and int(length) > most else None

@@ -1,0 +1,1 @@
+"""The web app. It calls the facades and holds no rules."""

@@ -1,0 +1,72 @@
+"""Putting the web app on the server. NiceGUI's state is the process's, so this is done once."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
+from nicegui import app as nicegui_app
+from nicegui import ui
+from starlette.staticfiles import StaticFiles
+
+from storykeeper import Keeper
+from storykeeper.server.access import Access, is_page_request
+from storykeeper.server.errors import refusal
+from storykeeper.web import sign_in, transfers
+from storykeeper.web.headers import PageHeaders
+from storykeeper.web.pages.characters import characters_page
+from storykeeper.web.pages.connections import connections_page
+from storykeeper.web.pages.stories import stories_page
+from storykeeper.web.play.page import chat_page
+from storykeeper.web.play.sitting import Sittings
+
+_STATIC = Path(__file__).with_name("static")
+_PATIENCE = 120  # seconds for a page's data, which may wait behind an import
+_RECONNECT_SECONDS = 60  # a page that is away for longer is loaded afresh
+
+
+def mount(app: FastAPI, keeper: Keeper, access: Access) -> None:
+    sittings = Sittings()
+
+    @ui.page("/", response_timeout=_PATIENCE)
+    async def stories() -> None:
+        await stories_page(keeper)
+
+    @ui.page("/characters", title="Characters · Storykeeper", response_timeout=_PATIENCE)
+    async def characters() -> None:
+        await characters_page(keeper)
+
+    @ui.page("/models", title="Models · Storykeeper", response_timeout=_PATIENCE)
+    async def models() -> None:
+        await connections_page(keeper)
+
+    @ui.page("/chat/{name}", response_timeout=_PATIENCE)
+    async def chat(name: str) -> None:
+        await chat_page(keeper, sittings, name)
+
+    styles = (
+        f'<link rel="stylesheet" href="/web/static/{each.name}">' for each in sorted(_STATIC.glob("*.css"))
+    )
+    ui.add_head_html(f'{"".join(styles)}<script src="/web/static/app.js"></script>', shared=True)
+    nicegui_app.add_exception_handler(404, _not_found)
+    nicegui_app.on_shutdown(sittings.stop)
+    app.include_router(sign_in.routes(access), include_in_schema=False)
+    app.include_router(transfers.routes(keeper), include_in_schema=False)
+    app.mount("/web/static", StaticFiles(directory=_STATIC))
+    app.add_middleware(PageHeaders)
+    ui.run_with(
+        app,
+        title="Storykeeper",
+        viewport="width=device-width, initial-scale=1, viewport-fit=cover, interactive-widget=resizes-content",
+        favicon=_STATIC / "icon.svg",
+        language="en-US",
+        binding_refresh_interval=None,
+        reconnect_timeout=_RECONNECT_SECONDS,
+        gzip_middleware_factory=None,
+        tailwind=False,
+        show_welcome_message=False,
+    )
+
+
+async def _not_found(request: Request, _: Exception) -> Response:
+    """Every address that the server does not know ends up here, an API client's included."""
+    return RedirectResponse("/") if is_page_request(request) else refusal(404, "Not Found")

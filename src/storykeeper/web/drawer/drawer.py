@@ -1,0 +1,77 @@
+"""The drawer's frame and tabs."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from storykeeper.web.drawer.cast import CastTab
+from storykeeper.web.drawer.facts import FactsTab
+from storykeeper.web.drawer.overview import OverviewTab
+from storykeeper.web.drawer.scenes import ScenesTab
+from storykeeper.web.drawer.settings import SettingsTab
+from storykeeper.web.drawer.stored import StoredTab
+from storykeeper.web.drawer.summaries import SummariesTab
+from storykeeper.web.kit.actions import button
+from storykeeper.web.kit.elements import Region, box, heading, text
+from storykeeper.web.play.view import View
+
+
+class Contents(Protocol):
+    def draw(self, view: View) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class _Tab:
+    label: str
+    icon: str
+    read: Callable[[View], Contents]
+
+
+_TABS = {
+    "overview": _Tab("Overview", "insights", OverviewTab.read),
+    "facts": _Tab("Facts", "bookmark_border", FactsTab.read),
+    "scenes": _Tab("Scenes", "movie", ScenesTab.read),
+    "summaries": _Tab("Summaries", "notes", SummariesTab.read),
+    "stored": _Tab("Search", "search", StoredTab.read),
+    "cast": _Tab("Cast", "people", CastTab.read),
+    "settings": _Tab("Settings", "tune", SettingsTab.read),
+}
+
+
+class Drawer:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._tab: str | None = None
+        with box("drawer", "aside", aria_label="Memory") as self._frame:
+            with box("bar", "header"):
+                heading("Memory", 2)
+                button("Close memory", partial(view.open, None), "close", "icon", data_closes_drawer=True)
+            self._tabs = Region(box("tabs", "nav", aria_label="Parts of memory"))
+            self._panel = box("panel-slot")
+        self._frame.set_visibility(False)
+
+    async def refresh(self) -> None:
+        view, tab = self._view, self._view.tab
+        self._frame.set_visibility(tab is not None)
+        if tab != self._tab:
+            self._tab = tab
+            with self._panel.clear():  # a new element, so that it starts at its top
+                self._contents = Region(box("panel"))
+                with self._contents.element:
+                    text("Reading the story", "pulse")
+        if tab is None:
+            return
+        self._tabs.show((tab, view.basics.mode), lambda _: self._draw_tabs())
+        if view.outline.is_read:
+            self._contents.show(
+                await asyncio.to_thread(_TABS[tab].read, view), lambda found: found.draw(view)
+            )
+
+    def _draw_tabs(self) -> None:
+        view = self._view
+        for name, tab in _TABS.items():
+            if name != "scenes" or view.basics.mode != "conversation":
+                label = "Days" if name == "summaries" and view.basics.mode == "conversation" else tab.label
+                button(label, partial(view.open, name), tab.icon, "tab", aria_current=name == view.tab)

@@ -1,0 +1,202 @@
+"""Facts, preferences, open questions and arcs."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from storykeeper import Confirmation, Fact, Question, Scope
+from storykeeper.topics.arcs import Arc
+from storykeeper.web.drawer.parts import more_button, source_link
+from storykeeper.web.kit import forms
+from storykeeper.web.kit.actions import button, doing, toast
+from storykeeper.web.kit.dialogs import confirm, form_dialog
+from storykeeper.web.kit.elements import box, empty, fold, hint, line, tag, text
+from storykeeper.web.play import audiences
+from storykeeper.web.play.notes import draw_question
+from storykeeper.web.play.sitting import Privacy
+from storykeeper.web.play.view import View
+
+_SCOPES = {
+    Scope.SCENE: "This scene",
+    Scope.ARC: "This arc",
+    Scope.STORY: "This story",
+    Scope.CHARACTER: "Every story with them",
+    Scope.EVERYWHERE: "Every chat",
+}
+_FOR_FACTS = {str(scope): words for scope, words in _SCOPES.items() if scope != Scope.EVERYWHERE}
+_FOR_PREFERENCES = {
+    str(scope): words for scope, words in _SCOPES.items() if scope not in (Scope.SCENE, Scope.ARC)
+}
+_HOLDING = ("current", "unresolved")
+
+
+@dataclass(frozen=True, slots=True)
+class FactsTab:
+    facts: list[Fact]
+    questions: list[Question]
+    arcs: list[Arc]
+    listed: int
+
+    @classmethod
+    def read(cls, view: View) -> Self:
+        own = view.chat.facts
+        return cls(own.history(view.reader)[::-1], own.questions(), view.chat.arcs.all(), view.listed)
+
+    def draw(self, view: View) -> None:
+        with box("buttons"):
+            button("Add a fact", partial(_add_fact, view), "add", "small")
+            button("Add a preference", partial(_add_preference, view), "add", "small")
+        for question in self.questions[: self.listed]:
+            with box("note", data_icon="help_outline"):
+                draw_question(view, question)
+        more_button(view, self.questions[: self.listed], len(self.questions))
+        holding = [fact for fact in self.facts if fact.status in _HOLDING]
+        if not holding:
+            empty(
+                "bookmark_border",
+                "Correct a character as you play, as in “her eyes are green”, and it is kept here.",
+            )
+        self._list(view, holding)
+        with box():
+            if past := [fact for fact in self.facts if fact.status not in _HOLDING]:
+                with fold("No longer in force"):
+                    self._list(view, past)
+            with fold("Arcs"):
+                self._draw_arcs(view)
+
+    def _list(self, view: View, facts: list[Fact]) -> None:
+        with box("entries"):
+            for fact in facts[: self.listed]:
+                _fact(view, fact)
+            more_button(view, facts[: self.listed], len(facts))
+
+    def _draw_arcs(self, view: View) -> None:
+        arcs = view.chat.arcs
+
+        def name(title: str, *, is_new: bool) -> None:
+            with form_dialog(
+                title, "Save", lambda values: (arcs.start if is_new else arcs.rename)(values.text("name"))
+            ):
+                forms.field("name", "Name", required=True)
+
+        hint("An arc is a named stretch of the story. A fact can be limited to one.")
+        for arc in self.arcs:
+            line(f"{arc.name}, from message {arc.first}{', still open' * arc.open}")
+        with box("buttons"):
+            button("Start an arc", partial(name, "Start an arc", is_new=True), style="small")
+            if any(arc.open for arc in self.arcs):
+                button("Rename it", partial(name, "Rename the arc", is_new=False), style="small")
+                button("End it", doing(arcs.end), style="small")
+
+
+def _fact(view: View, fact: Fact) -> None:
+    facts = view.chat.facts
+    with box(
+        f"entry{' dim' * (fact.status not in _HOLDING)}", "article", data_key=fact.id, aria_label=fact.text
+    ):
+        with box("entry-head"):
+            with box("fact"):
+                hint(fact.label)
+                line(fact.value)
+            if not fact.forgets:
+                button("Edit", partial(_edit, view, fact), "edit", "icon")
+            if fact.status == "undone":
+                button(
+                    "Bring it back",
+                    doing(partial(facts.redo, fact.id), lambda done: toast(done.text)),
+                    "redo",
+                    "icon",
+                )
+            else:
+                redo = doing(partial(facts.redo, fact.id))
+                button(
+                    "Undo",
+                    doing(partial(facts.undo, fact.id), lambda done: toast(done.text, redo)),
+                    "undo",
+                    "icon",
+                )
+            consequence = "It is erased from every story that it holds in. Whatever it replaced holds again."
+            ask = partial(
+                confirm,
+                "Delete this fact?",
+                consequence,
+                "Delete",
+                partial(facts.delete, fact.id),
+                quote=fact.text,
+            )
+            button("Delete", ask, "delete", "icon")
+        with box("marks"):
+            if fact.status != "current":
+                tag(fact.status.capitalize(), "caution" * (fact.status == "unresolved"))
+            tag(_SCOPES[fact.scope])
+            if fact.audience.whisper_to is not None:
+                tag(f"Only {view.basics.names(fact.audience.whisper_to)}", "secret", "lock")
+            if fact.audience.hidden_from:
+                tag(f"Hidden from {view.basics.names(fact.audience.hidden_from)}", "secret", "visibility_off")
+            if fact.chat != view.chat.id or fact.by_hand:
+                text("From another chat" if fact.chat != view.chat.id else "Entered by hand")
+            else:
+                source_link(view, fact.number, fact.number)
+
+
+def _confirmed(view: View, confirmation: Confirmation) -> None:
+    toast(confirmation.text, doing(partial(view.chat.facts.undo, confirmation.fact.id)))
+
+
+def _add_fact(view: View) -> None:
+    def save(values: forms.Values) -> Confirmation:
+        privacy = audiences.chosen(values)
+        return view.chat.facts.add(
+            values.text("subject"),
+            values.text("attribute") or "note",
+            values.text("value"),
+            scope=values.text("scope"),
+            change=values.flag("change"),
+            hidden_from=privacy.hidden_from,
+            whisper_to=privacy.whisper_to,
+        )
+
+    with form_dialog("Add a fact", "Save", save, partial(_confirmed, view)):
+        with box("pair"):
+            forms.field("subject", "About whom, or what", required=True, list="subjects")
+            forms.field("attribute", "Which detail", placeholder="eyes, age, home…")
+        with box("", "datalist", id="subjects"):
+            forms.options({member.name: member.name for member in view.basics.members}, None)
+        forms.field("value", "What is true", required=True)
+        forms.picks("scope", "Where it holds", _FOR_FACTS, [Scope.STORY], one=True)
+        forms.switch("change", "It has changed", note="What was said before stays true of the past.")
+        audiences.fields(view, Privacy())
+
+
+def _add_preference(view: View) -> None:
+    def save(values: forms.Values) -> Confirmation:
+        return view.chat.facts.prefer(
+            values.text("wish"), character=values.text("who") or None, scope=values.text("scope")
+        )
+
+    with form_dialog("Add a preference", "Save", save, partial(_confirmed, view)):
+        forms.field("wish", "How should replies be written?", required=True, placeholder="Keep them short")
+        forms.picks("who", "Whose", {"": "Everyone's"} | view.basics.characters, [""], one=True)
+        forms.picks("scope", "Where it holds", _FOR_PREFERENCES, [Scope.STORY], one=True)
+
+
+def _edit(view: View, fact: Fact) -> None:
+    facts, is_fact = view.chat.facts, fact.kind == "fact"
+
+    def save(values: forms.Values) -> str:
+        value, attribute, words = values.text("value"), values.text("attribute") or None, "Nothing changed."
+        if values.text("scope") != fact.scope:
+            words = facts.rescope(fact.id, values.text("scope")).text
+        if value != fact.value or attribute not in (None, fact.attribute):
+            words = facts.edit(fact.id, value=value, attribute=attribute).text
+        return words
+
+    with form_dialog(fact.label, "Save", save, toast):
+        if fact.wording:
+            text(fact.wording, "quoted", "blockquote", dir="auto")
+        if is_fact:
+            forms.field("attribute", "Which detail", fact.attribute, required=True)
+        forms.area("value", "What is true" if is_fact else "Your wish", fact.value, required=True)
+        forms.picks(
+            "scope", "Where it holds", _FOR_FACTS if is_fact else _FOR_PREFERENCES, [fact.scope], one=True
+        )

@@ -1,0 +1,93 @@
+"""The order, roles and wrapping of a prompt's sections."""
+
+import asyncio
+from typing import Any, get_args
+
+from storykeeper.story.settings import TITLES, ChatRole, Marker, Section
+from storykeeper.web.kit import forms
+from storykeeper.web.kit.dialogs import dialog, footer
+from storykeeper.web.kit.elements import Region, box, fold, hint
+from storykeeper.web.play.view import View
+
+_Draft = dict[str, Any]  # a section that has not been validated yet
+
+_CONTENTS = (
+    {"": "Your own text"}
+    | {marker: TITLES.get(marker, marker.replace("_", " ").capitalize()) for marker in get_args(Marker)}
+    | {"recalled_messages": "Memories (older marker)"}
+)
+_WRAPS = {"xml": "XML tags", "markdown": "Markdown headings", "none": "Nothing"}
+
+
+def edit_preset(view: View) -> None:
+    preset = view.basics.settings.preset
+
+    async def send(values: forms.Values) -> None:
+        sections = [_read(values, key) for key in values.many("keys")]
+        verb, _, key = values.pressed.partition(" ")
+        if verb in ("", "reset"):
+            edited = {"wrap": values.text("wrap"), "sections": sections}
+            await asyncio.to_thread(view.chat.configure, preset=None if verb else edited)
+            opened.close()
+            return
+        keyed = list(zip(values.many("keys"), sections, strict=True))
+        if verb == "add":
+            keyed.append((str(max(map(int, values.many("keys")), default=0) + 1), Section().model_dump()))
+        else:
+            moved = keyed.pop(place := values.many("keys").index(key))
+            if verb != "remove":
+                keyed.insert(max(0, place - 1) if verb == "up" else place + 1, moved)
+        listing.show(keyed, _draw)
+
+    with dialog("Preset", "wide") as opened, forms.form(send):
+        forms.submit("Save", hidden=True)  # the first button is the one that Enter presses
+        hint(
+            "The prompt's sections, in order. Keep last what changes each turn, so providers can cache the rest."
+        )
+        forms.picks("wrap", "Wrap each section in", _WRAPS, [preset.wrap], one=True)
+        listing = Region(box())
+        listing.show([(str(place), each.model_dump()) for place, each in enumerate(preset.sections)], _draw)
+        with box("buttons"):
+            forms.submit("Add a section", "small", "add", "add")
+            forms.submit(
+                "Restore the default", "quiet small", "reset", data_asks="Discard this chat's preset?"
+            )
+        footer("Save")
+
+
+def _read(values: forms.Values, key: str) -> _Draft:
+    typed = {name: values.text(f"{name} {key}") for name in ("name", "text", "role", "group")}
+    return typed | {"marker": values.text(f"marker {key}") or None, "enabled": values.flag(f"enabled {key}")}
+
+
+def _draw(sections: list[tuple[str, _Draft]]) -> None:
+    for key, section in sections:
+        title = section["name"] or _CONTENTS[section["marker"] or ""]
+        with box("preset-section", data_key=f"section {key}"):
+            box("", "input", type="hidden", name="keys", value=key)
+            box(
+                "",
+                "input",
+                type="checkbox",
+                name=f"enabled {key}",
+                defaultChecked=section["enabled"],
+                aria_label=f"Send {title}",
+            )
+            with fold(title):
+                with box("pair"):
+                    forms.select(f"marker {key}", "Holds", _CONTENTS, section["marker"])
+                    forms.select(
+                        f"role {key}",
+                        "Role",
+                        {role: role.capitalize() for role in get_args(ChatRole)},
+                        section["role"],
+                    )
+                    forms.field(f"name {key}", "Name", section["name"])
+                    forms.field(f"group {key}", "Group", section["group"])
+                forms.area(f"text {key}", "Text", section["text"])
+            for verb, label, icon in (
+                ("up", "Move up", "arrow_upward"),
+                ("down", "Move down", "arrow_downward"),
+                ("remove", "Remove", "close"),
+            ):
+                forms.submit(f"{label}: {title}", "icon", f"{verb} {key}", icon)

@@ -1,0 +1,200 @@
+"""The archive of scenes."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from storykeeper import Scene
+from storykeeper.web.drawer.parts import (
+    CONDITIONS,
+    WAITING,
+    authorship,
+    more_button,
+    source_link,
+    state_tag,
+    summary_text,
+)
+from storykeeper.web.kit import forms
+from storykeeper.web.kit.actions import Action, button, doing
+from storykeeper.web.kit.dialogs import confirm, dialog, form_dialog
+from storykeeper.web.kit.elements import box, empty, heading, hint, line, tag, text
+from storykeeper.web.kit.words import day, dotted, listed
+from storykeeper.web.play import work
+from storykeeper.web.play.view import View
+
+
+@dataclass(frozen=True, slots=True)
+class ScenesTab:
+    scenes: list[Scene]  # the newest first
+    total: int
+    words: str
+    is_narrowed: bool
+    are_on: bool
+
+    @classmethod
+    def read(cls, view: View) -> Self:
+        reader = view.basics.characters.get(view.reader or "")
+        found = [
+            scene
+            for scene in (view.chat.scenes.search(view.words) if view.words else view.chat.scenes.all())
+            if (not view.singled_out or scene.number in view.singled_out)
+            and (not reader or reader in scene.audience)
+        ]
+        return cls(
+            found[::-1][: view.listed], len(found), view.words, bool(view.singled_out), view.basics.has_scenes
+        )
+
+    def draw(self, view: View) -> None:
+        if not self.are_on:
+            hint("Scenes are switched off in this chat's settings, so summaries carry its older history.")
+        if self.is_narrowed:
+            with box("buttons"):
+                button("All scenes", partial(view.open, "scenes"), "arrow_back", "quiet small")
+        else:
+            with box("entry-head"):
+                forms.search_box("Search scenes", self.words, lambda words: view.change(words=words))
+                button("More for scenes", partial(_menu, view), "more_horiz", "icon")
+        if not self.scenes:
+            empty(
+                "movie",
+                "No scene has those words." if self.words else "When a scene ends, its recap appears here.",
+            )
+        with box("entries"):
+            for scene in self.scenes:
+                _scene(view, scene)
+            more_button(view, self.scenes, self.total)
+
+
+def _scene(view: View, scene: Scene) -> None:
+    recap, title = scene.recap, f"Scene {scene.number}"
+    with box(f"entry{' dim' * (not scene.enabled)}", "article", data_key=title, aria_label=title):
+        with box("entry-head"):
+            heading(title)
+            if recap:
+                state_tag(recap)
+            button("Edit the recap", partial(_edit, view, scene), "edit", "icon")
+            button("More", partial(_scene_menu, view, scene), "more_horiz", "icon")
+        with box("marks"):
+            source_link(view, scene.first, scene.last)
+            when = scene.date or (day(scene.at.astimezone(view.basics.settings.zone)) if scene.at else "")
+            text(dotted(when, authorship(recap) if recap and recap.text else ""))
+        if recap and recap.text:
+            summary_text(recap.text)
+        else:
+            hint("No recap.")
+        with box("marks"):
+            tag(f"Remembered by {listed(scene.audience)}", icon="people")
+            if recap and recap.state in WAITING:
+                button("Approve", doing(partial(view.chat.summaries.approve, recap.id)), "check", "small")
+
+
+def _menu(view: View) -> None:
+    chat = view.chat
+    consequence = (
+        "Every detected scene and generated summary is erased, so that Prepare starts afresh. "
+        "Messages, settings, facts and what you wrote all stay."
+    )
+    with dialog("Scenes", "menu") as menu:
+        menu.item("End the open scene now", doing(chat.scenes.end), "flag")
+        menu.item("Look for scene breaks again", _rescan(view, None, None), "youtube_searched_for")
+        menu.item("Prepare everything that is due", work.prepare(view), "auto_fix_high")
+        menu.item(
+            "Delete all generated memory",
+            partial(confirm, "Delete all generated memory?", consequence, "Delete", chat.scenes.clear),
+            "delete",
+            "risky",
+        )
+
+
+def _scene_menu(view: View, scene: Scene) -> None:
+    scenes, number, recap = view.chat.scenes, scene.number, scene.recap
+    with dialog(f"Scene {number}", "menu") as menu:
+        menu.item("Change who remembers it", partial(_audience, view, scene), "people")
+        switch = "Disable it, so that nobody remembers it" if scene.enabled else "Enable it"
+        menu.item(switch, doing(partial(scenes.enable, number, not scene.enabled)), "power_settings_new")
+        if recap and not recap.by_hand:
+            menu.item("Have the recap written again", work.rewrite(view, [recap.id]), "refresh")
+        menu.item(
+            "Look for scene breaks again", _rescan(view, scene.first, scene.last), "youtube_searched_for"
+        )
+        joining = "Its end is taken away, and the joined scene gets a new recap."
+        join = partial(
+            confirm,
+            f"Join scene {number} to the next?",
+            joining,
+            "Join",
+            partial(scenes.reopen, number),
+            tone="primary",
+        )
+        menu.item("Join it to the next scene", join, "merge")
+        if recap and recap.text:
+            consequence = f"It is remembered by {listed(scene.audience)}. Its messages can still be recalled."
+            erase = partial(scenes.delete_recap, number)
+            menu.item(
+                "Delete the recap",
+                partial(confirm, "Delete this recap?", consequence, "Delete", erase, quote=recap.text),
+                "delete",
+                "risky",
+            )
+
+
+def _edit(view: View, scene: Scene) -> None:
+    with form_dialog(
+        f"Recap of scene {scene.number}",
+        "Save",
+        lambda v: view.chat.scenes.edit(scene.number, v.text("text")),
+        style="wide",
+    ):
+        note, kept_as = (
+            f"Once you edit it, it is never rewritten. {CONDITIONS}",
+            f"{view.chat.id} scene {scene.first}",
+        )
+        forms.area(
+            "text",
+            "Recap",
+            scene.recap.text if scene.recap else "",
+            note,
+            required=True,
+            data_draft=kept_as,
+            data_prose=True,
+        )
+
+
+def _audience(view: View, scene: Scene) -> None:
+    def save(values: forms.Values) -> None:
+        view.chat.scenes.set_audience(scene.number, None if values.flag("automatic") else values.many("who"))
+
+    characters = view.basics.characters
+    deciders = {
+        "user": "You decided this.",
+        "helper": "The helper decided this.",
+        "who spoke": "This goes by who spoke.",
+    }
+    with form_dialog(f"Who remembers scene {scene.number}?", "Save", save):
+        forms.picks(
+            "who",
+            "They were there",
+            characters,
+            [each for each, name in characters.items() if name in scene.audience],
+        )
+        hint(f"{deciders.get(scene.decided_by, '')} What is hidden from someone stays hidden.")
+        if scene.decided_by == "user":
+            forms.switch("automatic", "Leave it to Storykeeper again")
+
+
+def _rescan(view: View, first: int | None, last: int | None) -> Action:
+    def start(values: forms.Values) -> None:
+        view.sitting.work(
+            "Looking for scenes",
+            partial(view.chat.scenes.rescan, values.number("first"), values.number("last")),
+        )
+
+    def ask(price: str) -> None:
+        with form_dialog("Look for scene breaks again", "Start", start):
+            with box("pair"):
+                forms.number("first", "From message", first, min=1, placeholder="The open scene")
+                forms.number("last", "To message", last, min=1, placeholder="The newest")
+            line("Scenes that change get new recaps. Nothing outside them is touched.")
+            hint(price)
+
+    return doing(partial(work.price_note, view), ask)

@@ -1,0 +1,110 @@
+"""Searching the story, and the stored memories that a search draws on."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from storykeeper import Recalled
+from storykeeper.topics.memories import Memory
+from storykeeper.web.drawer.parts import more_button, source_link
+from storykeeper.web.kit import forms
+from storykeeper.web.kit.actions import button
+from storykeeper.web.kit.dialogs import confirm
+from storykeeper.web.kit.elements import box, empty, heading, hint, line, tag, text
+from storykeeper.web.kit.words import clipped, counted, day, dotted, moment, span
+from storykeeper.web.play.inspector import quotations
+from storykeeper.web.play.view import View
+
+_FOUND_TOKENS = 1_200
+_STATES = {
+    "ready": "Ready",
+    "waiting": "Waiting to be indexed",
+    "embedding unavailable": "Found by words only",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class StoredTab:
+    words: str
+    found: Recalled | None = None
+    memories: tuple[Memory, ...] = ()  # the newest first
+    total: int = 0
+    tokens: int = 0
+
+    @classmethod
+    def read(cls, view: View) -> Self:
+        if view.words:
+            return cls(view.words, view.chat.recall(view.words, reader=view.reader, budget=_FOUND_TOKENS))
+        every = view.chat.memories.all()
+        return cls(
+            "", None, tuple(every[::-1][: view.listed]), len(every), sum(each.tokens for each in every)
+        )
+
+    def draw(self, view: View) -> None:
+        forms.search_box("Search the whole story", self.words, lambda words: view.change(words=words))
+        if self.found is None:
+            self._draw_stored(view)
+            return
+        for fallback in self.found.fallbacks:
+            hint(fallback)
+        if not self.found.messages:
+            empty("search_off", "Nothing that is remembered matches that.")
+        with box("section"):
+            quotations(view, [(message, message.text) for message in self.found.messages])
+
+    def _draw_stored(self, view: View) -> None:
+        memories = view.chat.memories
+        rebuilding = (
+            "All is indexed again, and what you forgot comes back. A hosted embedding model may charge."
+        )
+        rebuild = partial(view.sitting.work, "Rebuilding", memories.rebuild)
+        clearing = "Nothing said so far will be recalled or summarised until you rebuild. The messages stay."
+        with box("section"):
+            heading("Stored memories")
+            hint(dotted(counted(self.total, "memory", "memories"), f"about {counted(self.tokens, 'token')}"))
+            with box("buttons"):
+                button(
+                    "Rebuild",
+                    partial(confirm, "Rebuild memory?", rebuilding, "Rebuild", rebuild, tone="primary"),
+                    "refresh",
+                    "small",
+                )
+                button(
+                    "Forget all",
+                    partial(confirm, "Forget everything?", clearing, "Forget all", memories.clear),
+                    "delete_sweep",
+                    "small",
+                )
+        with box("entries"):
+            for memory in self.memories:
+                _memory(view, memory)
+            more_button(view, self.memories, self.total)
+
+
+def _memory(view: View, memory: Memory) -> None:
+    zone, title = view.basics.settings.zone, span(memory.first, memory.last)
+    dates = dict.fromkeys(day(at.astimezone(zone)) for at in (memory.first_at, memory.last_at))
+    consequence = "They stay in the transcript, but leave recall and later summaries until you rebuild."
+    forget = partial(view.chat.memories.forget, memory.first, memory.last)
+    with box("entry", "article", data_key=title, aria_label=title):
+        with box("entry-head"):
+            with box("marks"):
+                source_link(view, memory.first, memory.last)
+                text(" to ".join(dates))
+            tag(_STATES[memory.state], "good" * (memory.state == "ready"))
+            button(
+                "Forget",
+                partial(
+                    confirm, f"Forget {title.lower()}?", consequence, "Forget", forget, quote=memory.text
+                ),
+                "delete_sweep",
+                "icon",
+            )
+        line(clipped(memory.text, 220), "plain")
+        hint(
+            dotted(
+                counted(memory.messages, "message"),
+                counted(memory.tokens, "token"),
+                f"stored {moment(memory.created_at, zone)}",
+            )
+        )

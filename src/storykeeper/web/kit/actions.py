@@ -1,0 +1,104 @@
+"""Buttons, and what happens when one is pressed. The engine is synchronous, so its calls run in threads."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from nicegui import ui
+
+from storykeeper import Chat, Error
+from storykeeper.web.kit.elements import box, text
+
+Action = Callable[[], object]
+Result = TypeVar("Result")
+
+_AFTER_ACTION, _TOASTS = "after action", "toasts"
+_TOAST_SECONDS = 9
+
+
+def ignore(_: object) -> None:
+    pass
+
+
+def doing(work: Callable[[], Result], then: Callable[[Result], object] = ignore) -> Action:
+    """An action that calls the engine off the event loop, and then shows what came of it."""
+
+    async def action() -> None:
+        then(await asyncio.to_thread(work))
+
+    return action
+
+
+def after_each_action(refresh: Action) -> None:
+    ui.context.client.storage[_AFTER_ACTION] = refresh
+
+
+async def _finished(action: Action) -> None:
+    if inspect.isawaitable(result := action()):
+        await result
+
+
+def warn(words: str) -> None:
+    toast(words, tone="trouble")
+
+
+async def attempt(control: ui.element, action: Action, on_error: Callable[[str], object] = warn) -> None:
+    """Run a control's action, one at a time. An expected failure is shown, not raised."""
+    if control.props.get("aria-busy"):
+        return
+    client = control.client
+    control.props["aria-busy"] = True
+    with client.content:  # which outlives the control
+        try:
+            await _finished(action)
+            await _finished(client.storage.get(_AFTER_ACTION, lambda: None))
+        except Error as error:
+            on_error(str(error))
+        finally:
+            if not control.is_deleted:
+                del control.props["aria-busy"]
+
+
+def button(label: str, action: Action, icon: str | None = None, style: str = "", **more: Any) -> ui.element:
+    """In the style "icon" the label is spoken and shown as a tooltip, but not printed."""
+    is_bare = "icon" in style.split()
+    named = {"aria_label": label, "title": label} if is_bare else {}
+    control = text(
+        "" if is_bare else label, f"button {style}", "button", type="button", data_icon=icon, **named | more
+    )
+    return control.on("click", lambda: attempt(control, action), [])
+
+
+def in_browser(function: str, *arguments: object) -> None:
+    """Call a function of app.js."""
+    ui.run_javascript(f"storykeeper.{function}(...{json.dumps(arguments)})")
+
+
+def toast_rack() -> None:
+    ui.context.client.storage[_TOASTS] = box("toasts", popover="manual", role="status")
+
+
+def toast(words: str, undo: Action | None = None, *, tone: str = "") -> None:
+    rack: ui.element = ui.context.client.storage[_TOASTS]
+
+    def dismiss() -> None:
+        if not slip.is_deleted:
+            slip.delete()
+
+    def undone() -> Awaitable[None]:
+        dismiss()
+        return _finished(undo or dismiss)
+
+    with rack.clear(), box(f"toast {tone}") as slip:
+        text(words, dir="auto")
+        if undo:
+            button("Undo", undone, style="quiet")
+        button("Dismiss", dismiss, "close", "icon")
+    if not tone:  # trouble stays until it has been read
+        asyncio.get_running_loop().call_later(_TOAST_SECONDS, dismiss)
+
+
+def open_chat(chat: Chat) -> None:
+    ui.navigate.to(f"/chat/{chat.id}")

@@ -1,0 +1,91 @@
+"""Native dialogs, which trap focus and close on Escape. On a phone they rise from the bottom."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from nicegui import ui
+
+from storykeeper.web.kit.actions import Action, Result, button, ignore
+from storykeeper.web.kit.elements import box, heading, line, text
+from storykeeper.web.kit.forms import Values, form, submit
+
+_CLOSE = "(event) => event.target.closest('dialog').close()"
+
+
+@dataclass(frozen=True, slots=True)
+class Dialog:
+    element: ui.element
+
+    def close(self) -> None:
+        if not self.element.is_deleted:
+            self.element.delete()
+
+    def item(self, label: str, action: Action, icon: str, style: str = "") -> None:
+        """A line of a menu, which closes when one is chosen."""
+
+        def chosen() -> object:
+            self.close()
+            return action()
+
+        button(label, chosen, icon, f"item {style}")
+
+
+@contextmanager
+def dialog(title: str, style: str = "") -> Iterator[Dialog]:
+    with ui.context.client.content, box(style, "dialog", aria_label=title) as element:
+        opened = Dialog(element)
+        element.on("close", opened.close, [])
+        with box("dialog-body"):
+            heading(title, 2)
+            yield opened
+        closer = box(
+            "button icon dialog-close", "button", type="button", data_icon="close", aria_label="Close"
+        )
+        closer.on("click", js_handler=_CLOSE)
+
+
+def footer(label: str, style: str = "primary") -> None:
+    with box("dialog-foot"):
+        cancel = text("Cancel", "button quiet", "button", type="button", autofocus=style == "danger")
+        cancel.on("click", js_handler=_CLOSE)
+        submit(label, style)
+
+
+@contextmanager
+def form_dialog(
+    title: str,
+    label: str,
+    save: Callable[[Values], Result],
+    then: Callable[[Result], object] = ignore,
+    *,
+    style: str = "",
+    tone: str = "primary",
+) -> Iterator[Dialog]:
+    """`save` calls the engine, in a thread. The dialog closes only if that succeeds."""
+
+    async def send(values: Values) -> None:
+        result = await asyncio.to_thread(save, values)
+        opened.close()
+        then(result)
+
+    with dialog(title, style) as opened, form(send):
+        yield opened
+        footer(label, tone)
+
+
+def confirm(
+    title: str,
+    consequence: str,
+    label: str,
+    work: Callable[[], Result],
+    then: Callable[[Result], object] = ignore,
+    *,
+    quote: str = "",
+    tone: str = "danger",
+) -> None:
+    with form_dialog(title, label, lambda _: work(), then, tone=tone):
+        if quote:
+            text(quote, "quoted", "blockquote", dir="auto", tabindex=0)
+        line(consequence)

@@ -1,0 +1,139 @@
+"""Native forms. The browser holds what is typed, and sends it all at once."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from nicegui import ui
+from nicegui.events import GenericEventArguments
+
+from storykeeper import InvalidInput
+from storykeeper.web.kit.actions import attempt
+from storykeeper.web.kit.elements import box, text
+
+_PRESSED = "pressed"
+
+
+@dataclass(frozen=True, slots=True)
+class Values:
+    _sent: Mapping[str, list[str]]
+
+    def many(self, name: str) -> list[str]:
+        return self._sent.get(name, [])
+
+    def text(self, name: str) -> str:
+        return "".join(self.many(name)).strip()
+
+    def flag(self, name: str) -> bool:
+        return bool(self.many(name))
+
+    def number(self, name: str) -> int | None:
+        try:
+            return int(typed) if (typed := self.text(name)) else None
+        except ValueError:
+            raise InvalidInput("Give a whole number.") from None
+
+    @property
+    def pressed(self) -> str:
+        """Which of a form's several buttons sent it."""
+        return self.text(_PRESSED)
+
+
+@contextmanager
+def form(send: Callable[[Values], object], classes: str = "form", **more: Any) -> Iterator[ui.element]:
+    """A failure shows inside the form, and what was typed stays."""
+
+    async def submitted(event: GenericEventArguments) -> None:
+        trouble.set_text("")
+        await attempt(element, lambda: send(Values(event.args)), trouble.set_text)
+
+    with box(classes, "form", autocomplete="off", **more) as element:
+        yield element
+        trouble = text("", "form-trouble", "p", role="alert")
+    element.on("submit.prevent", submitted, js_handler="(event) => storykeeper.submit(event, emit)")
+
+
+def submit(
+    label: str, style: str = "primary", value: str = "", icon: str | None = None, **more: Any
+) -> ui.element:
+    is_bare = "icon" in style.split()
+    named = {"aria_label": label, "title": label} if is_bare else {}
+    attributes = {"type": "submit", "name": _PRESSED, "value": value, "data_icon": icon} | named | more
+    return text("" if is_bare else label, f"button {style}", "button", **attributes)
+
+
+@contextmanager
+def _labelled(label: str, note: str, classes: str = "field") -> Iterator[dict[str, str]]:
+    with box(classes, "label") as wrapper:
+        name = text(label, "field-name", dir="auto")
+        described = f"{wrapper.html_id}-note"
+        yield {"aria_labelledby": name.html_id} | ({"aria_describedby": described} if note else {})
+        if note:
+            text(note, "hint", id=described)
+
+
+# Vue resets a `value` whenever anything on the page changes, so these set the default instead.
+def field(name: str, label: str, value: object = "", note: str = "", **more: Any) -> None:
+    with _labelled(label, note) as named:
+        box(
+            "",
+            "input",
+            name=name,
+            defaultValue="" if value is None else str(value),
+            dir="auto",
+            **named,
+            **more,
+        )
+
+
+def number(name: str, label: str, value: float | None = None, note: str = "", **more: Any) -> None:
+    field(name, label, value, note, type="number", **more)
+
+
+def area(name: str, label: str, value: str = "", note: str = "", **more: Any) -> None:
+    with _labelled(label, note) as named:
+        box("", "textarea", name=name, defaultValue=value, dir="auto", **named, **more)
+
+
+def options(choices: Mapping[str, str], value: str | None) -> None:
+    for key, words in choices.items():
+        text(words, "", "option", value=key, defaultSelected=key == (value or ""))
+
+
+def select(name: str, label: str, choices: Mapping[str, str], value: str | None = "", note: str = "") -> None:
+    with _labelled(label, note) as named, box("", "select", name=name, **named):
+        options(choices, value)
+
+
+def switch(name: str, label: str, on: bool = False, note: str = "") -> None:
+    with _labelled(label, note, "switch") as named:
+        box("", "input", type="checkbox", role="switch", name=name, defaultChecked=on, **named)
+
+
+def picks(
+    name: str, label: str, choices: Mapping[str, str], picked: Collection[str] = (), *, one: bool = False
+) -> None:
+    """A row of choices to tick: any number of them, or exactly one."""
+    with box("picks", "fieldset"):
+        text(label, "field-name", "legend")
+        for key, words in choices.items():
+            with box("pick", "label"):
+                kind = "radio" if one else "checkbox"
+                box("", "input", type=kind, name=name, value=key, defaultChecked=key in picked)
+                text(words, dir="auto")
+
+
+def search_box(label: str, value: str, search: Callable[[str], object]) -> None:
+    with form(lambda values: search(values.text("words")), "search", role="search"):
+        box(
+            "",
+            "input",
+            type="search",
+            name="words",
+            defaultValue=value,
+            placeholder=label,
+            aria_label=label,
+            dir="auto",
+        )
+        submit("Search", "icon", icon="search")

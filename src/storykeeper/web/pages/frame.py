@@ -1,0 +1,40 @@
+"""What surrounds each page."""
+
+import asyncio
+from collections.abc import Callable
+
+from storykeeper import Keeper
+from storykeeper.web.kit.actions import Result, after_each_action, toast_rack
+from storykeeper.web.kit.elements import Region, box, link
+
+_PLACES = {"/": "Stories", "/characters": "Characters", "/models": "Models"}
+
+
+def theme_button() -> None:
+    label = "Switch between light and dark"
+    control = box("button icon", "button", type="button", data_icon="contrast", aria_label=label, title=label)
+    control.on("click", js_handler="() => storykeeper.switchTheme()")
+
+
+def masthead(here: str) -> None:
+    toast_rack()
+    with box("masthead", "header"):
+        link("Storykeeper", "/", "brand")
+        with box("places", "nav", aria_label="Sections"):
+            for address, name in _PLACES.items():
+                link(name, address, "", aria_current="page" if address == here else None)
+        theme_button()
+
+
+async def framed(
+    keeper: Keeper, here: str, load: Callable[[Keeper], Result], draw: Callable[[Keeper, Result], object]
+) -> None:
+    """A page that shows what `load` reads, and reads it again after each action."""
+    masthead(here)
+    region = Region(box("sheet", "main"))
+
+    async def refresh() -> None:
+        region.show(await asyncio.to_thread(load, keeper), lambda content: draw(keeper, content))
+
+    after_each_action(refresh)
+    await refresh()

@@ -1,0 +1,39 @@
+"""The models that a form can offer for each job. The empty choice is the default, and names it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from storykeeper import Keeper
+
+NO_MODEL = "No model: quote key sentences"
+_BUILT_IN = {
+    "builtin": "Built-in (English)",
+    "multilingual": "Built-in (many languages)",
+    "none": "Words only",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ModelChoices:
+    replies: dict[str, str]
+    helpers: dict[str, str]
+    embeddings: dict[str, str]
+
+    @classmethod
+    def of(cls, keeper: Keeper) -> Self:
+        connections = keeper.connections
+        every = connections.all()
+        chat = {each.name: f"{each.model} ({each.name})" if each.model else each.name for each in every}
+        helpers = chat | {"none": NO_MODEL}
+        embeddings = _BUILT_IN | {
+            e.name: f"{e.embedding_model} ({e.name})" for e in every if e.embedding_model
+        }
+        replying = chat.get(connections.default or "")
+        helping = helpers.get(
+            connections.default_helper or "", "The model that replies" if replying else NO_MODEL
+        )
+        return cls(
+            {"": f"Default: {replying}" if replying else "No model yet"} | chat,
+            {"": f"Default: {helping}"} | helpers,
+            {"": "Default"} | embeddings,
+        )

@@ -1,0 +1,58 @@
+"""Setting up a chat."""
+
+from typing import cast
+
+from storykeeper import Character, Chat, Keeper, Settings
+from storykeeper.story.chats import Mode
+from storykeeper.story.settings import parse_options
+from storykeeper.web.kit import forms
+from storykeeper.web.kit.actions import Action, doing, open_chat
+from storykeeper.web.kit.dialogs import form_dialog
+from storykeeper.web.kit.elements import box, fold, hint
+from storykeeper.web.kit.faces import told_apart
+from storykeeper.web.kit.words import MODES
+from storykeeper.web.pages.model_choices import ModelChoices
+
+
+def new_story(keeper: Keeper, starring: str = "") -> Action:
+    def create(values: forms.Values) -> Chat:
+        settings = {
+            name: values.text(name) or None for name in ("connection", "helper", "persona", "time_zone")
+        }
+        parse_options(Settings, settings)  # before there is a chat to leave half set up
+        named = [name.strip() for name in values.text("names").split(",") if name.strip()]
+        chat = keeper.create_chat(
+            [*values.many("cast"), *named],
+            values.text("user"),
+            cast(Mode, values.text("mode")),
+            title=values.text("title") or None,
+        )
+        chat.configure(**settings)
+        return chat
+
+    def ask(known: tuple[list[Character], ModelChoices]) -> None:
+        everyone, models = known
+        characters = told_apart([each for each in everyone if each.kind == "character"])
+        personas = [each.name for each in everyone if each.kind == "persona"]
+        with form_dialog("New story", "Begin", create, open_chat):
+            if characters:
+                forms.picks("cast", "Who is in it?", characters, [starring])
+            label = "Anyone new?" if characters else "Who is in it?"
+            forms.field("names", label, placeholder="Names, with commas between them")
+            forms.field(
+                "user", "Your name in the story", "".join(personas[:1]), required=True, list="personas"
+            )
+            with box("", "datalist", id="personas"):
+                forms.options({name: name for name in personas}, None)
+            forms.picks("mode", "Kind", MODES, ["roleplay"], one=True)
+            hint("Role-plays and games are remembered scene by scene, and conversations day by day.")
+            with box("pair"):
+                forms.select("connection", "Replies are written by", models.replies)
+                forms.select("helper", "Memory work is done by", models.helpers)
+            hint("Memory work is a few short requests after a reply, which a provider may charge for.")
+            with fold("Title and persona"):
+                forms.field("title", "Title")
+                forms.area("persona", "Describe your character")
+            box("", "input", type="hidden", name="time_zone", data_zone=True)
+
+    return doing(lambda: (keeper.characters.all(), ModelChoices.of(keeper)), ask)

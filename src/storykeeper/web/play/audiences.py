@@ -1,0 +1,85 @@
+"""Choosing who a message is for."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from storykeeper import InvalidInput, Message
+from storykeeper.web.kit import forms
+from storykeeper.web.kit.actions import doing, toast
+from storykeeper.web.kit.dialogs import form_dialog
+from storykeeper.web.kit.elements import box, fold, hint
+from storykeeper.web.kit.words import counted
+from storykeeper.web.play.sitting import Privacy
+from storykeeper.web.play.view import View
+
+_KINDS = {"everyone": "Everyone", "hide": "Hide from…", "whisper": "Whisper to…"}
+_MOST_AT_ONCE = 10_000
+
+
+def fields(view: View, privacy: Privacy, more: dict[str, str] | None = None) -> None:
+    with box("privacy"):
+        forms.picks("kind", "Who can see it?", _KINDS | (more or {}), [privacy.kind], one=True)
+        with box("privacy-names"):
+            forms.picks("who", "Characters", view.basics.characters, privacy.ids)
+            hint("A whisper is also kept from anyone who joins later. A narrator sees everything.")
+
+
+def chosen(values: forms.Values) -> Privacy:
+    if (kind := values.text("kind")) not in ("hide", "whisper"):
+        return Privacy(kind)
+    if not values.many("who"):
+        raise InvalidInput("Pick at least one character.")
+    return Privacy(kind, tuple(values.many("who")))
+
+
+def between(view: View, first: int, last: int) -> list[Message]:
+    if not 0 <= last - first < _MOST_AT_ONCE:
+        raise InvalidInput(f"Give a range of up to {_MOST_AT_ONCE:,} messages, the lower number first.")
+    found = view.chat.messages(before=last + 1, limit=last - first + 1)
+    return [message for message in found if message.number >= first] or [view.chat.message(first)]
+
+
+def of_next_message(view: View) -> None:
+    with form_dialog("Your next messages", "Done", chosen, partial(setattr, view.sitting, "privacy")):
+        fields(view, view.sitting.privacy)
+
+
+def of_message(view: View, message: Message) -> None:
+    audience, chat = message.audience, view.chat
+
+    def save(values: forms.Values) -> list[Message]:
+        privacy, before = (
+            chosen(values),
+            between(view, message.number, values.number("last") or message.number),
+        )
+        is_note = privacy.kind == "nobody"
+        # Commands and notes inside a range stay off the record.
+        for each in (m for m in before if m.number == message.number or not m.audience.off_record):
+            chat.set_audience(
+                each.number,
+                hidden_from=privacy.hidden_from,
+                whisper_to=privacy.whisper_to,
+                off_record=is_note,
+            )
+        return before
+
+    def restore(messages: Sequence[Message]) -> None:
+        for each in messages:
+            was = each.audience
+            chat.set_audience(
+                each.number, hidden_from=was.hidden_from, whisper_to=was.whisper_to, off_record=was.off_record
+            )
+
+    def tell(before: list[Message]) -> None:
+        toast(f"Changed who can see {counted(len(before), 'message')}.", doing(partial(restore, before)))
+
+    if audience.off_record:
+        now = Privacy("nobody")
+    elif audience.whisper_to is not None:
+        now = Privacy("whisper", tuple(audience.whisper_to - audience.hidden_from))
+    else:
+        now = Privacy("hide" if audience.hidden_from else "everyone", tuple(audience.hidden_from))
+    with form_dialog(f"Message {message.number}", "Save", save, tell):
+        fields(view, now, {"nobody": "Only you"})
+        with fold("Several messages"):
+            forms.number("last", "Do the same up to message", min=message.number)

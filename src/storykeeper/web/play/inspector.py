@@ -1,0 +1,179 @@
+"""What went into a reply, or would go into the next: memories, budget, the request, and why not."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from storykeeper import Explanation, Message, NotFound, Report
+from storykeeper.story.messages import memorable_text
+from storykeeper.web.kit import forms
+from storykeeper.web.kit.actions import Action, button, doing
+from storykeeper.web.kit.dialogs import Dialog, dialog
+from storykeeper.web.kit.elements import Region, box, fold, heading, hint, line, tag, text
+from storykeeper.web.kit.words import clipped, counted, dotted, span
+from storykeeper.web.play.pictures import budget_bar
+from storykeeper.web.play.view import View
+
+_WHY_NOTHING = {
+    "recall is off": "Nothing was recalled, because recall is switched off.",
+    "nothing earlier": "Nothing needed recalling: the whole story is still sent word for word.",
+    "no room": "Nothing was recalled, because memory had no room left.",
+    "nothing relevant": "Nothing earlier had enough to do with what was just said.",
+}
+_MOST_QUOTED = 60
+
+
+@dataclass(frozen=True, slots=True)
+class _Inspection:
+    report: Report
+    quotes: list[tuple[Message, str]]
+    facts: list[str]
+    request: str
+
+
+def inspect_reply(view: View, number: int) -> Action:
+    def read() -> _Inspection:
+        report = view.chat.report(number)
+        try:
+            request = json.dumps(view.chat.request(number), indent=2, ensure_ascii=False)
+        except NotFound as gone:
+            request = str(gone)
+        return _inspection(view, report, request)
+
+    return doing(read, partial(_show, view, f"What message {number} remembered", number, None))
+
+
+def inspect_next(view: View, reader: str | None) -> Action:
+    def read() -> _Inspection:
+        prompt = view.chat.prompt(reader)
+        request = "\n\n".join(f"── {each['role']} ──\n{each['content']}" for each in prompt.messages)
+        return _inspection(view, prompt.report, request)
+
+    def show(found: _Inspection) -> None:
+        readers = found.report.readers
+        _show(view, f"What {view.basics.names(readers)} would be told now", None, reader or readers[0], found)
+
+    return doing(read, show)
+
+
+def _inspection(view: View, report: Report, request: str) -> _Inspection:
+    quotes = []
+    for quote in report.recalled[:_MOST_QUOTED]:
+        with suppress(NotFound):  # deleted since
+            message = (view.chat if quote.chat == view.chat.id else view.keeper.chat(quote.chat)).message(
+                quote.number
+            )
+            quotes.append((message, memorable_text(message)[quote.start : quote.end]))
+    facts = [fact.text for fact in view.chat.facts.history() if fact.id in report.facts]
+    return _Inspection(report, quotes, facts, request)
+
+
+def _show(view: View, title: str, number: int | None, reader: str | None, found: _Inspection) -> None:
+    report = found.report
+    with dialog(title, "wide") as opened:
+        with box("section", tabindex=-1, autofocus=True):
+            budget_bar(report)
+            hint(_usage(report))
+            for fallback in report.fallbacks:
+                line(fallback, "caution")
+        with box("section"):
+            heading("Recalled")
+            _recalled(view, found, opened)
+        for name, items in (("Facts", found.facts), ("Lore", report.lore)):
+            if items:
+                with box("section"):
+                    heading(name)
+                    for item in items:
+                        line(item)
+        with box("section"):
+            heading("Why was this forgotten?")
+            _ask_why(view, number, reader)
+        with box("section"):
+            heading("View as")
+            with box("buttons"):
+                for member_id, name in view.basics.characters.items():
+                    button(name, partial(_view_as, view, member_id, opened), "visibility", "small")
+        with fold("The exact request"):
+            text(found.request, "request", "pre", tabindex=0)
+
+
+def _view_as(view: View, member_id: str, opened: Dialog) -> object:
+    opened.close()
+    view.reader = member_id
+    return inspect_next(view, member_id)()
+
+
+def _usage(report: Report) -> str:
+    lines = [f"Sent word for word from message {report.window_start}."]
+    if usage := report.usage:
+        read = f"{counted(usage.input_tokens, 'token')} ({usage.cached_tokens:,} cached)"
+        lines.append(f"{report.model} read {read} and wrote {usage.output_tokens:,}.")
+    return " ".join([*lines, *["It kept the memories chosen for an earlier version."] * report.memory_reused])
+
+
+def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
+    report, shown = found.report, set[int]()
+    if report.nothing_recalled:
+        line(_WHY_NOTHING.get(report.nothing_recalled, report.nothing_recalled))
+    else:
+        hint(
+            "Chosen because their words or meaning match what had just been said. The best match comes first."
+        )
+    numbers = {(view.chat.id, scene.first): f"Scene {scene.number}" for scene in view.outline.scenes}
+    for scene in report.scenes:
+        with box("entry"):
+            with box("entry-head"):
+                heading(dotted(numbers.get((scene.chat, scene.first), ""), span(scene.first, scene.last)), 4)
+                if scene.no_excerpt:
+                    tag(f"Recap only: {scene.no_excerpt}")
+            own = {
+                place: quoted
+                for place, quoted in enumerate(found.quotes)
+                if quoted[0].chat == scene.chat and scene.first <= quoted[0].number <= scene.last
+            }
+            shown |= own.keys()
+            quotations(view, sorted(own.values(), key=lambda quoted: quoted[0].number), opened)
+    if rest := [quoted for place, quoted in enumerate(found.quotes) if place not in shown]:
+        with box("entry"):
+            quotations(view, rest, opened)
+    if report.over_budget:
+        hint(f"Found, but with no room: {', '.join(f'#{quote.number}' for quote in report.over_budget)}.")
+
+
+def quotations(view: View, quotes: Sequence[tuple[Message, str]], opened: Dialog | None = None) -> None:
+    def go_to(number: int) -> None:
+        if opened:
+            opened.close()
+        view.go_to(number)
+
+    for message, words in quotes:
+        face = view.basics.faces.get(message.speaker_id)
+        with box("quotation", style=face and face.style):
+            with box("", "p", dir="auto"):
+                text(f"{message.speaker} ", "speaker")
+                text(clipped(words, 600))
+            if message.chat == view.chat.id:
+                button(
+                    f"#{message.number}",
+                    partial(go_to, message.number),
+                    style="quiet small",
+                    title="Go to it",
+                )
+            else:
+                tag("Earlier chat")
+
+
+def _ask_why(view: View, number: int | None, reader: str | None) -> None:
+    def draw(explanation: Explanation) -> None:
+        line(f"{explanation.text} {explanation.remedy}")
+        if explanation.message:
+            text(clipped(explanation.message.text), "quoted", "blockquote", dir="auto")
+
+    async def ask(phrase: str) -> None:
+        answer.show(await asyncio.to_thread(view.chat.why, phrase, number, reader=reader), draw)
+
+    forms.search_box("A few words of what was forgotten", "", ask)
+    answer = Region(box("section", role="status"))

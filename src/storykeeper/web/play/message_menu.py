@@ -1,0 +1,114 @@
+"""Everything that can be done to one message."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from storykeeper import Message
+from storykeeper.story.messages import Version
+from storykeeper.web.kit import forms
+from storykeeper.web.kit.actions import button, doing, in_browser, open_chat, toast
+from storykeeper.web.kit.dialogs import confirm, dialog, form_dialog
+from storykeeper.web.kit.elements import box, heading, hint, line, tag
+from storykeeper.web.kit.prose import prose, rendered
+from storykeeper.web.kit.words import clipped, moment
+from storykeeper.web.play import audiences, turns
+from storykeeper.web.play.inspector import inspect_reply
+from storykeeper.web.play.view import View
+
+
+def show(view: View, message: Message) -> None:
+    chat, number = view.chat, message.number
+    with dialog(f"{message.speaker}, message {number}", "menu") as menu:
+        hint(moment(message.at, view.basics.settings.zone))
+        menu.item("Edit", partial(edit, view, message), "edit")
+        menu.item("Copy", partial(in_browser, "copy", message.text), "content_copy")
+        if message.role == "character":
+            menu.item("Write another version", partial(turns.write_again, view, message), "refresh")
+            menu.item("Continue it", partial(turns.go_on, view, message), "fast_forward")
+            menu.item("What it remembered", inspect_reply(view, number), "manage_search")
+        menu.item(
+            "All versions", doing(partial(chat.versions, number), partial(_versions, view, message)), "layers"
+        )
+        box("", "hr")
+        menu.item("Hide or whisper", partial(audiences.of_message, view, message), "visibility_off")
+        pin = "Unpin" if message.pinned else "Pin, so that it is always sent"
+        menu.item(pin, doing(partial(chat.pin, number, not message.pinned)), "push_pin")
+        archive = "Take out of the archive" if message.archived else "Archive: recall it only when needed"
+        menu.item(archive, doing(partial(chat.archive, number, not message.archived)), "inventory_2")
+        menu.item("Send word for word from here", partial(_mark, view, number), "vertical_align_bottom")
+        if view.basics.has_scenes:
+            ended = doing(
+                partial(chat.scenes.end, number), lambda _: toast("The scene ends with that message.")
+            )
+            menu.item("End the scene here", ended, "flag")
+        box("", "hr")
+        menu.item("Branch from here", partial(_branch, view, number), "call_split")
+        menu.item("Delete", partial(_delete, view, message), "delete", "risky")
+
+
+def edit(view: View, message: Message) -> None:
+    def save(values: forms.Values) -> None:
+        view.chat.edit(message.number, values.text("text"))
+
+    with form_dialog(f"Edit message {message.number}", "Save", save, style="wide"):
+        note, kept_as = (
+            "The old wording stays, as another version.",
+            f"{message.chat} {message.number} {message.version}",
+        )
+        forms.area("text", "Text", message.text, note, required=True, data_draft=kept_as, data_prose=True)
+
+
+def _versions(view: View, message: Message, versions: Sequence[Version]) -> None:
+    chat, number = view.chat, message.number
+    with dialog(f"Versions of message {number}", "wide") as opened:
+        for index, version in enumerate(versions):
+            with box("entry", "article"):
+                with box("entry-head"):
+                    heading(f"Version {index + 1}")
+                    if index == message.version:
+                        tag("In the story", "good")
+                    else:
+                        choose = doing(partial(chat.choose_version, number, index), lambda _: opened.close())
+                        button("Use this one", choose, style="small")
+                    if len(versions) > 1:
+                        erase = partial(chat.delete_version, number, index)
+                        ask = partial(
+                            confirm,
+                            f"Delete version {index + 1}?",
+                            "It is erased for good.",
+                            "Delete",
+                            erase,
+                            lambda _: opened.close(),
+                        )
+                        button(f"Delete version {index + 1}", ask, "delete", "icon")
+                prose(rendered(version.text), "brief")
+
+
+def _mark(view: View, number: int) -> None:
+    def save(values: forms.Values) -> None:
+        view.chat.window.mark(number, reader=values.text("reader") or None)
+
+    with form_dialog(f"Start at message {number}", "Set the mark", save):
+        line("Earlier messages are no longer sent word for word. They are still recalled when they matter.")
+        forms.picks("reader", "For", {"": "Everyone"} | view.basics.characters, [""], one=True)
+
+
+def _branch(view: View, number: int) -> None:
+    with form_dialog(
+        "Branch from here",
+        "Branch",
+        lambda v: view.chat.branch(number, title=v.text("title") or None),
+        open_chat,
+    ):
+        line(f"A new story that knows all of this one up to message {number}, and nothing after it.")
+        forms.field("title", "Title", placeholder=f"{view.basics.title} (branch at {number})")
+
+
+def _delete(view: View, message: Message) -> None:
+    confirm(
+        f"Delete message {message.number}?",
+        "It is erased for good, with its other versions and all that memory made from it.",
+        "Delete",
+        partial(view.chat.delete, message.number),
+        quote=clipped(message.text),
+    )

@@ -1,0 +1,89 @@
+"""What Storykeeper has to say, just above the composer: confirmations, a question, and trouble."""
+
+from functools import partial
+
+from storykeeper import Confirmation, Question
+from storykeeper.web.kit.actions import button, doing
+from storykeeper.web.kit.elements import Region, box, line, link
+from storykeeper.web.play.sitting import Note
+from storykeeper.web.play.view import View
+
+_ICONS = {
+    "saved": "bookmark_added",
+    "trouble": "error_outline",
+    "health": "healing",
+    "plain": "info",
+    "no model": "power",
+}
+_MOST_SHOWN = 3
+
+
+class Notes:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._region = Region(box("notes", role="status"))
+
+    def read(self) -> list[Question]:
+        """What an import offers waits in the drawer, since there can be a great many."""
+        view = self._view
+        for confirmation in view.chat.facts.confirmations():
+            view.sitting.tell(_note(confirmation))
+        return [q for q in view.chat.facts.questions() if q.kind != "approval" and q.id not in view.postponed]
+
+    def show(self, questions: list[Question]) -> None:
+        view = self._view
+        notes = [
+            note for note in view.sitting.notes if not (note.kind == "no model" and view.basics.has_model)
+        ]
+        self._region.show((notes[-_MOST_SHOWN:], questions[-1:]), self._draw)
+
+    def _draw(self, content: tuple[list[Note], list[Question]]) -> None:
+        view, sitting = self._view, self._view.sitting
+
+        def undo(note: Note) -> None:
+            undone = view.chat.facts.undo(note.fact_id)
+            sitting.dismiss(note)
+            sitting.tell(Note(undone.text, "saved"))
+
+        def review(note: Note) -> None:
+            sitting.dismiss(note)
+            view.open("overview")
+
+        for note in content[0]:
+            with box(f"note is-{note.kind.replace(' ', '-')}", data_icon=_ICONS[note.kind]):
+                line(note.text)
+                if note.fact_id:
+                    button("Undo", doing(partial(undo, note)), style="small")
+                elif note.kind == "health":
+                    button("Review", partial(review, note), style="small")
+                elif note.kind == "no model":
+                    link("Connect a model", "/models", "button small")
+                button("Dismiss", partial(sitting.dismiss, note), "close", "icon")
+        for question in content[1]:
+            with box("note", data_icon="help_outline"):
+                draw_question(view, question)
+                button(
+                    "Ask me later",
+                    partial(view.change, postponed=view.postponed | {question.id}),
+                    "close",
+                    "icon",
+                )
+
+
+def draw_question(view: View, question: Question) -> None:
+    def answer(choice: str) -> None:
+        if confirmation := view.chat.facts.answer(question.id, choice):
+            view.sitting.dismiss(
+                *(note for note in view.sitting.notes if note.fact_id == confirmation.fact.id)
+            )
+            view.sitting.tell(_note(confirmation))
+
+    with box("question"):
+        line(question.text)
+        with box("buttons"):
+            for choice in question.choices:
+                button(choice[:1].upper() + choice[1:], doing(partial(answer, choice)), style="small")
+
+
+def _note(confirmation: Confirmation) -> Note:
+    return Note(confirmation.text, "saved", confirmation.fact.id)

@@ -1,0 +1,134 @@
+"""A page of the transcript, read and laid out: each message with whatever stands above it."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from storykeeper import Message
+from storykeeper.web.kit.faces import Face
+from storykeeper.web.kit.prose import rendered
+from storykeeper.web.kit.words import counted, day, dotted, moment
+from storykeeper.web.play.view import View
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    message: Message
+    html: str
+    face: Face
+    when: str
+    marks: tuple[tuple[str, str], ...]  # an icon and words
+    versions: int
+    is_last: bool  # in the story
+    is_dim: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Divider:
+    number: int
+    title: str
+    scene: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class StartMark:
+    number: int
+    reader: str | None
+    words: str
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Messages that are not shown."""
+
+    number: int
+    words: str
+    can_unfold: bool
+
+
+Row = Said | Divider | StartMark | Gap
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    rows: list[Row]
+    numbers: list[int]
+    has_earlier: bool
+    has_later: bool
+
+
+def read_page(view: View) -> Page:
+    chat, before, count = view.chat, view.before, view.count
+    found = chat.messages(before=before, limit=count + 1, set_aside=True)
+    has_later = before is not None and any(m.number >= before for m in chat.messages(limit=1, set_aside=True))
+    shown = found[-count:]
+    previous = dict(zip((m.number for m in found), [None, *found], strict=False))
+    last = None if has_later else next((m for m in reversed(shown) if not m.audience.off_record), None)
+    rows: list[Row] = []
+    for why_not, run in groupby(shown, lambda message: _why_not_shown(view, message)):
+        messages = list(run)
+        for message in messages:
+            rows += _above(view, previous[message.number], message)
+            if not why_not:
+                rows.append(_said(view, message, is_last=message is last))
+        if why_not:
+            words = f"{counted(len(messages), 'message')} {why_not}"
+            rows.append(Gap(messages[0].number, words, can_unfold=why_not == "summarised"))
+    return Page(rows, [message.number for message in shown], len(found) > count, has_later)
+
+
+def _why_not_shown(view: View, message: Message) -> str:
+    if view.reader and view.outline.unknown.get(message.number) == "unseen":
+        return f"that {view.basics.names([view.reader])} cannot see"
+    return "summarised" if message.number in view.outline.collapsed and not view.unfolded else ""
+
+
+def _above(view: View, previous: Message | None, message: Message) -> Iterator[Row]:
+    basics, scenes, number = view.basics, view.outline.scenes, message.number
+    since = previous.number if previous else 0
+    if basics.mode == "conversation":
+        today = day(message.at.astimezone(basics.settings.zone))
+        if previous is None or today != day(previous.at.astimezone(basics.settings.zone)):
+            yield Divider(number, today)
+    elif scenes and basics.has_scenes:
+        place, earlier = (bisect_left(scenes, each, key=lambda scene: scene.last) for each in (number, since))
+        if place != earlier or previous is None:
+            closed = scenes[place] if place < len(scenes) else None
+            yield Divider(
+                number,
+                dotted(f"Scene {place + 1}", closed.date if closed else ""),
+                closed.number if closed else None,
+            )
+    if previous and since < view.outline.window_start <= number:
+        yield StartMark(number, None, "Sent word for word from here. What came before is recalled as needed.")
+    for member in basics.members:
+        if member.start_mark and since < member.start_mark <= number:
+            yield StartMark(number, member.id, f"Sent to {member.name} word for word from here.")
+
+
+def _said(view: View, message: Message, *, is_last: bool) -> Said:
+    basics, audience = view.basics, message.audience
+    unremembered = bool(view.reader) and message.number in view.outline.unknown
+    hearers = (audience.whisper_to or frozenset()) - {message.speaker_id}
+    marks = {
+        ("visibility_off", f"Hidden from {basics.names(audience.hidden_from)}"): audience.hidden_from,
+        ("lock", f"Whispered to {basics.names(hearers)}"): audience.whisper_to is not None,
+        ("person_off", f"{basics.names([view.reader or ''])} will not remember this"): unremembered,
+        ("link_off", "Set aside by your front end"): audience.set_aside,
+        ("speaker_notes_off", "Off the record"): audience.off_record and not audience.set_aside,
+        ("inventory_2", "Archived"): message.archived and not audience.off_record,
+        ("push_pin", "Pinned"): message.pinned,
+        ("delete_sweep", "Forgotten"): message.forgotten,
+        ("pause", "Unfinished"): message.interrupted,
+    }
+    return Said(
+        message,
+        rendered(message.text),
+        basics.faces.get(message.speaker_id, Face(message.speaker)),
+        moment(message.at, basics.settings.zone),
+        tuple(mark for mark, applies in marks.items() if applies),
+        len(view.chat.versions(message.number)) if is_last or message.version else 1,
+        is_last,
+        unremembered or audience.off_record,
+    )

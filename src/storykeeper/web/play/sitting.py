@@ -1,0 +1,178 @@
+"""What is under way in a chat. It belongs to the server, not to a page, so a reload interrupts nothing."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from storykeeper import Attachment, Error, InvalidInput, Progress, Reply
+
+Work = Callable[[Callable[[Progress], object]], str | None]  # gives words for how it went
+
+_ENDINGS = {
+    "cut_off": "The reply reached its length limit. Continue goes on with it.",
+    "refused": "The provider stopped this reply.",
+}
+_log = logging.getLogger("storykeeper")
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    text: str
+    kind: Literal["saved", "trouble", "health", "plain", "no model"] = "plain"
+    fact_id: str = ""  # what Undo takes back
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """A reply to ask for."""
+
+    speaker_id: str
+    start: Callable[[], Reply]
+    number: int | None = None  # the message that it stands in for
+    so_far: str = ""  # the text that it continues
+    is_draft: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Writing:
+    cue: Cue
+    reply: Reply | None = None  # once its prompt is built
+    stopped: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    label: str
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Privacy:
+    """Who the user's next message is for."""
+
+    kind: str = "everyone"
+    ids: tuple[str, ...] = ()
+
+    @property
+    def hidden_from(self) -> tuple[str, ...] | None:
+        return self.ids if self.kind == "hide" else None
+
+    @property
+    def whisper_to(self) -> tuple[str, ...] | None:
+        return self.ids if self.kind == "whisper" else None
+
+
+@dataclass(slots=True)
+class Sitting:
+    changes: int = 0  # pages look at this to know when to read the chat again
+    writing: Writing | None = None
+    job: Job | None = None
+    notes: tuple[Note, ...] = ()
+    suggestion: str = ""  # a draft for the user, until a page takes it
+    attachments: tuple[Attachment, ...] = ()
+    privacy: Privacy = Privacy()
+    _lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def touch(self) -> None:
+        with self._lock:
+            self.changes += 1
+
+    def tell(self, note: Note) -> None:
+        with self._lock:
+            self.notes = (*(each for each in self.notes if each != note), note)
+            self.touch()
+
+    def dismiss(self, *notes: Note) -> None:
+        with self._lock:
+            self.notes = tuple(each for each in self.notes if each not in notes)
+
+    def require_quiet(self) -> None:
+        if self.writing:
+            raise InvalidInput("A reply is still being written. Wait for it, or stop it.")
+
+    def play(self, cues: Sequence[Cue]) -> None:
+        """Have these replies written, one after another."""
+        with self._lock:
+            self.require_quiet()
+            if cues:
+                self.dismiss(*(note for note in self.notes if note.kind in ("trouble", "plain")))
+                self._begin(cues)
+
+    def stop(self) -> None:
+        """What has arrived is kept, and whoever was to speak next does not."""
+        if writing := self.writing:
+            writing.stopped = True
+            try:
+                if writing.reply:
+                    writing.reply.stop()
+            finally:
+                self._end(writing, ())
+
+    def work(self, label: str, work: Work) -> None:
+        def run() -> None:
+            if outcome := work(lambda progress: setattr(job, "progress", progress)):
+                self.tell(Note(outcome))
+
+        def end() -> None:
+            self.job = None
+
+        with self._lock:
+            if self.job:
+                raise InvalidInput("Other memory work is under way. Wait for it, or cancel it.")
+            self.dismiss(*(note for note in self.notes if note.kind != "saved"))
+            self.job = job = Job(label)
+        self._in_background(run, end)
+
+    def _begin(self, cues: Sequence[Cue]) -> None:
+        self.writing = writing = Writing(cues[0])
+        following: list[Cue] = []
+
+        def write() -> None:
+            writing.reply = reply = writing.cue.start()
+            if not writing.stopped and (ending := _ENDINGS.get(reply.finish().report.ending or "")):
+                self.tell(Note(ending))
+            following.extend(cues[1:])
+
+        self._in_background(write, lambda: self._end(writing, following))
+
+    def _end(self, writing: Writing, following: Sequence[Cue]) -> None:
+        with self._lock:
+            if self.writing is not writing:
+                return
+            if writing.cue.is_draft and writing.reply:
+                self.suggestion = writing.reply.text.strip()
+            if following and not writing.stopped:
+                self._begin(following)
+            else:
+                self.writing = None
+            self.touch()
+
+    def _in_background(self, work: Callable[[], object], end: Callable[[], object]) -> None:
+        def run() -> None:
+            try:
+                work()
+            except Error as error:
+                self.tell(Note(str(error), "trouble"))
+            except Exception as crash:  # its text may hold a key
+                _log.error("The web app met a %s.", type(crash).__name__)
+                self.tell(Note(f"That failed with a {type(crash).__name__}. Nothing was lost.", "trouble"))
+            finally:
+                end()
+                self.touch()
+
+        self.touch()
+        threading.Thread(target=run, name="storykeeper-web", daemon=True).start()
+
+
+class Sittings(defaultdict[str, Sitting]):
+    """By chat id."""
+
+    def __init__(self) -> None:
+        super().__init__(Sitting)
+
+    def stop(self) -> None:
+        for sitting in list(self.values()):
+            sitting.stop()

@@ -1,0 +1,127 @@
+"""The messages on screen: a window that slides over the chat, and the reply that is being written."""
+
+from functools import partial
+
+from nicegui import ui
+
+from storykeeper.web.kit.actions import button, doing
+from storykeeper.web.kit.elements import Region, box, empty, line, text
+from storykeeper.web.kit.faces import Face
+from storykeeper.web.kit.prose import prose, rendered
+from storykeeper.web.play.message import draw_message
+from storykeeper.web.play.rows import Divider, Gap, Page, Row, Said, StartMark
+from storykeeper.web.play.sitting import Writing
+from storykeeper.web.play.view import MOST_SHOWN, PAGE, View
+
+_THOUGHT_SHOWN = 240  # characters
+
+
+class Transcript:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._drawn: dict[Row | Writing, ui.element] = {}
+        self._writing: Writing | None = None
+        self._written = ("", "")
+        with box("scroller", role="region", aria_label="Messages", tabindex=0), box("pages"):
+            self._top = Region(box("edge"))
+            self._list = box("messages")
+            self._bottom = Region(box("edge"))
+
+    def show(self, page: Page, writing: Writing | None) -> None:
+        """Only what has changed is drawn, so that neither the scroll position nor a selection is lost."""
+        self._writing = writing
+        wanted: list[Row | Writing] = list(page.rows)
+        if writing and writing.cue.number:
+            wanted = [
+                writing if isinstance(r, Said) and r.message.number == writing.cue.number else r
+                for r in wanted
+            ]
+        elif writing and not page.has_later:
+            wanted.append(writing)
+        for row in self._drawn.keys() - set(wanted):
+            self._drawn.pop(row).delete()
+        for place, row in enumerate(wanted):
+            if row not in self._drawn:
+                with self._list:
+                    self._drawn[row] = self._draw(row).move(target_index=place)
+        is_folded = any(isinstance(row, Gap) and row.can_unfold for row in page.rows)
+        self._top.show(
+            (page.has_earlier, page.numbers[:1], bool(wanted), is_folded),
+            lambda _: self._draw_top(page, is_folded, bool(wanted)),
+        )
+        self._bottom.show((page.has_later, page.numbers[-1:]), lambda _: self._draw_bottom(page))
+        self.show_writing()
+
+    def show_writing(self) -> None:
+        writing = self._writing
+        if writing and writing.reply and writing in self._drawn:
+            written = writing.reply.text, writing.reply.reasoning[-_THOUGHT_SHOWN:]
+            if written != self._written:
+                self._written = written
+                self._words.props["innerHTML"] = rendered(f"{writing.cue.so_far} {written[0]}".strip())
+                self._thought.set_text(written[1])
+                self._thinking.set_visibility(not written[0])
+
+    def _draw(self, row: Row | Writing) -> ui.element:
+        view = self._view
+        match row:
+            case Said():
+                return draw_message(view, row)
+            case Writing():
+                return self._draw_writing(row)
+            case Divider():
+                with box("divider") as element:
+                    if row.scene:
+                        button(row.title, partial(view.open, "scenes", scenes=[row.scene]), style="quiet")
+                    else:
+                        text(row.title)
+            case StartMark():
+                with box("start-mark", data_icon="vertical_align_bottom") as element:
+                    line(row.words)
+                    button(
+                        "Lift", doing(partial(view.chat.window.lift, reader=row.reader)), style="quiet small"
+                    )
+            case Gap():
+                with box("gap", data_icon="unfold_more" if row.can_unfold else "visibility_off") as element:
+                    line(row.words)
+                    if row.can_unfold:
+                        button("Show", partial(view.change, unfolded=True), style="quiet small")
+        return element
+
+    def _draw_writing(self, writing: Writing) -> ui.element:
+        face = self._view.basics.faces.get(writing.cue.speaker_id, Face("The cast"))
+        role = "user" if writing.cue.is_draft else "character"
+        self._written = ("", "")
+        with box(f"message writing by-{role}", "article", style=face.style, aria_busy="true") as element:
+            face.draw()
+            with box("message-head", "header"):
+                text(face.name, "speaker", dir="auto")
+            self._words = prose(rendered(writing.cue.so_far))
+            with box("thinking", role="status") as self._thinking:
+                text("Thinking", "pulse")
+                self._thought = line("", "hint")
+        return element
+
+    def _draw_top(self, page: Page, is_folded: bool, has_rows: bool) -> None:
+        if page.has_earlier:
+            count = min(len(page.numbers) + PAGE, MOST_SHOWN)
+            dropped = page.numbers[count - PAGE :]
+            earlier = partial(
+                self._view.change, count=count, before=dropped[0] if dropped else self._view.before
+            )
+            # Folded messages take no room, so scrolling would page through them all.
+            button("Earlier messages", earlier, style="quiet", data_on_sight=not is_folded)
+        elif not has_rows:
+            empty("edit", "A blank page. Write the first line, or send nothing to let a character begin.")
+
+    def _draw_bottom(self, page: Page) -> None:
+        view = self._view
+        if page.has_later:
+
+            def later() -> None:
+                view.change(count=min(view.count + PAGE, MOST_SHOWN), before=(view.before or 0) + PAGE)
+
+            button("Later messages", later, style="quiet", data_on_sight=True)
+            button("Back to the latest", view.go_to_latest, "arrow_downward", "to-latest")
+        else:
+            view.before = None  # so that new messages appear

@@ -1,0 +1,122 @@
+"""Long memory work: asking before it costs anything, and the bar that shows, pauses and resumes it."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from storykeeper import Estimate, Progress
+from storykeeper.web.kit.actions import Action, button, doing
+from storykeeper.web.kit.dialogs import confirm, form_dialog
+from storykeeper.web.kit.elements import Region, box, hint, line
+from storykeeper.web.kit.words import counted, dotted
+from storykeeper.web.play.sitting import Work
+from storykeeper.web.play.view import View
+
+_JOBS = {
+    "corrections": "Reading corrections",
+    "scenes": "Finding scenes",
+    "participants": "Finding who was there",
+    "audiences": "Assigning imported memory",
+    "summaries": "Summarising",
+    "embedding": "Indexing by meaning",
+}
+
+
+def estimated(
+    view: View, title: str, label: str, estimate: Callable[[], Sequence[Estimate]], work: Work
+) -> Action:
+    """Say which models would do how much, and start once the user agrees."""
+
+    def ask(estimates: Sequence[Estimate]) -> None:
+        with form_dialog(title, "Start", lambda _: view.sitting.work(label, work)):
+            for each in estimates:
+                with box("cost"):
+                    line(_JOBS.get(each.job, each.job.capitalize()))
+                    paid = f"About {counted(each.requests, 'request')} to {each.model}, reading {each.tokens:,} tokens"
+                    hint(paid if each.paid else "Free, on this machine")
+            is_paid = any(each.paid for each in estimates)
+            hint(
+                f"{'The provider may charge for this. ' * is_paid}You can play meanwhile, and pause at any time."
+            )
+
+    return doing(estimate, ask)
+
+
+def price_note(view: View) -> str:
+    """For work whose size is plain from what was asked. It calls the engine."""
+    helper = view.chat.upkeep.helper
+    return (
+        f"This is done by {helper}, and the provider may charge for it."
+        if helper
+        else "This needs no model, and is free."
+    )
+
+
+def priced(view: View, title: str, label: str, work: Work) -> Action:
+    start = partial(view.sitting.work, label, work)
+    return doing(
+        partial(price_note, view), lambda price: confirm(title, price, "Start", start, tone="primary")
+    )
+
+
+def rewrite(view: View, ids: Sequence[str] | None) -> Action:
+    title = "Have them written again?" if ids is None or len(ids) > 1 else "Have it written again?"
+    return priced(view, title, "Rewriting", partial(view.chat.summaries.rewrite, ids))
+
+
+def prepare(view: View, title: str = "Prepare memory") -> Action:
+    upkeep = view.chat.upkeep
+
+    def work(progress: Callable[[Progress], object]) -> str | None:
+        fixed = upkeep.fix(progress)
+        if upkeep.state == "paused":
+            return None
+        done = f"Finished {counted(fixed.scenes, 'scene')}. " * bool(fixed.scenes)
+        left = [problem for problem in fixed.left if not problem.passing]
+        return done + (
+            f"Memory still has {counted(len(left), 'thing')} to see to." if left else "Memory is ready."
+        )
+
+    return estimated(view, title, "Preparing", upkeep.estimate, work)
+
+
+class WorkBar:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._region = Region(box())
+        self._shown: Progress | None = None
+        self._is_running = False
+
+    def show(self) -> None:
+        job, state = self._view.sitting.job, self._view.outline.state
+        self._region.show(
+            (job.label if job else "", state if state == "paused" or not job else ""), self._draw
+        )
+
+    def show_progress(self) -> None:
+        job = self._view.sitting.job
+        if self._is_running and job and (now := job.progress) and now != self._shown:
+            self._shown = now
+            self._words.set_text(dotted(now.stage, f"{now.done:,} of {now.total:,}"))
+            self._meter.props.update(value=now.done, max=now.total)
+
+    def _draw(self, content: tuple[str, str]) -> None:
+        (label, state), view = content, self._view
+        self._is_running, self._shown = False, None
+        if not label and state == "idle":
+            return
+        with box(
+            "strip",
+            role="group",
+            aria_label="Memory work",
+            data_icon="pause" if state == "paused" else "hourglass_top",
+        ):
+            if state == "paused":
+                line("Pausing after the request that is under way." if label else "Memory work is paused.")
+                if not label:
+                    button("Resume", prepare(view, "Resume memory work"), style="small")
+            else:
+                self._is_running = True
+                self._words = line(label or "Working on memory")
+                self._meter = box("", "progress", aria_label="Progress")
+                button("Pause", doing(view.chat.upkeep.pause), style="small")
+            button("Cancel", doing(view.chat.upkeep.cancel), style="quiet small")

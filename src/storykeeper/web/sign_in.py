@@ -1,0 +1,39 @@
+"""The one page that needs no token: it asks for it, and keeps it in a cookie that scripts cannot read."""
+
+from pathlib import Path
+from string import Template
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from storykeeper.server.access import COOKIE, SIGN_IN, Access
+
+_HERE = Path(__file__).parent
+_COOKIE_SECONDS = 30 * 86_400
+
+
+def routes(access: Access) -> APIRouter:
+    router = APIRouter()
+    # The style sheets are behind the token too, so the page carries its own copy.
+    style = "".join((_HERE / "static" / name).read_text("utf-8") for name in ("base.css", "controls.css"))
+    page = Template((_HERE / "sign_in.html").read_text("utf-8"))
+
+    @router.get(SIGN_IN)
+    async def ask() -> Response:
+        return (
+            HTMLResponse(page.substitute(style=style, trouble="")) if access.token else RedirectResponse("/")
+        )
+
+    @router.post(SIGN_IN)
+    async def check(request: Request, token: Annotated[str, Form()] = "") -> Response:
+        if not access.accepts(token.strip()):
+            return HTMLResponse(page.substitute(style=style, trouble="That is not this server's token."), 401)
+        response = RedirectResponse("/", 303)
+        is_https = request.url.scheme == "https"
+        response.set_cookie(
+            COOKIE, access.token, _COOKIE_SECONDS, httponly=True, samesite="lax", secure=is_https
+        )
+        return response
+
+    return router

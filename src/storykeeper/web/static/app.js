@@ -1,0 +1,203 @@
+// What must happen in the browser: drafts, uploads, dialogs, focus and keys. Everything else is in Python.
+"use strict";
+
+window.storykeeper = (() => {
+  const root = document.documentElement;
+  const one = (selector) => document.querySelector(selector);
+  const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+  const composer = () => one(".composer textarea");
+  const isNarrow = () => matchMedia("(max-width: 900px)").matches;
+
+  // --- Theme ---
+
+  root.dataset.theme = localStorage.getItem("theme") ?? "";
+
+  function switchTheme() {
+    const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    localStorage.setItem("theme", (root.dataset.theme = isDark ? "light" : "dark"));
+  }
+
+  // --- Forms and drafts ---
+
+  const draftKey = (field) => `draft ${field.dataset.draft}`;
+
+  function setDraft(field, text) {
+    field.value = text;
+    text ? localStorage.setItem(draftKey(field), text) : localStorage.removeItem(draftKey(field));
+  }
+
+  addEventListener("input", ({ target }) => target.dataset?.draft && localStorage.setItem(draftKey(target), target.value));
+
+  function submit(event, emit) {
+    const question = event.submitter?.dataset.asks;
+    // Sent while offline, it would arrive whenever the connection returned, perhaps twice.
+    if ((window.did_handshake && !window.socket.connected) || (question && !confirm(question))) return;
+    const values = {};
+    for (const [name, value] of new FormData(event.target, event.submitter)) {
+      if (typeof value === "string") (values[name] ??= []).push(value.replaceAll("\r\n", "\n"));
+    }
+    emit(values);
+  }
+
+  // Whatever was typed while the message was on its way stays.
+  function sent(text) {
+    const typed = composer().value.trimStart();
+    if (typed.startsWith(text)) setDraft(composer(), typed.slice(text.length).trimStart());
+  }
+
+  function suggest(text) {
+    setDraft(composer(), [composer().value.trimEnd(), text].filter(Boolean).join("\n\n"));
+    composer().focus();
+  }
+
+  let lastTicked;
+  addEventListener("click", ({ target, shiftKey }) => {
+    if (target.matches("dialog.menu")) target.close(); // its backdrop
+    if (!target.matches("[data-run]")) return;
+    const boxes = all("[data-run]");
+    if (shiftKey && boxes.includes(lastTicked)) {
+      const [first, last] = [boxes.indexOf(lastTicked), boxes.indexOf(target)].sort((a, b) => a - b);
+      for (const box of boxes.slice(first, last + 1)) box.checked = target.checked;
+    }
+    lastTicked = target;
+  });
+
+  // --- Uploads ---
+
+  async function upload(chooser, emit) {
+    const files = [...chooser.files];
+    const outcome = { tickets: [], failures: [] };
+    chooser.value = "";
+    root.classList.add("uploading");
+    for (const file of files) {
+      try {
+        const response = await fetch(`/web/upload/?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file });
+        const answer = await response.json();
+        response.ok ? outcome.tickets.push(answer.ticket) : outcome.failures.push(`${file.name}: ${answer.error.message}`);
+      } catch {
+        outcome.failures.push(`${file.name} could not be sent. It may be too large.`);
+      }
+    }
+    root.classList.remove("uploading");
+    if (files.length) emit(outcome);
+  }
+
+  for (const name of ["dragover", "dragleave", "drop"]) {
+    addEventListener(name, (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault(); // or the browser would leave the page to show the file
+      const chooser = one("[data-drops]");
+      root.classList.toggle("dropping", name === "dragover" && Boolean(chooser));
+      if (name === "drop" && chooser) {
+        chooser.files = event.dataTransfer.files;
+        chooser.dispatchEvent(new Event("change"));
+      }
+    });
+  }
+
+  // --- Scrolling ---
+
+  let wanted; // the number of a message to show once it has arrived
+
+  function reveal(number) {
+    wanted = number;
+    if (isNarrow()) one("[data-closes-drawer]").click();
+    setTimeout(showWanted, 400);
+    setTimeout(() => (wanted = undefined), 5000);
+  }
+
+  function showWanted() {
+    const message = wanted && one(`[data-key="message ${wanted}"]`);
+    if (!message?.checkVisibility()) return;
+    wanted = undefined;
+    message.scrollIntoView({ block: "center" });
+    message.animate([{ background: "color-mix(in srgb, orange 22%, transparent)" }, {}], 2500);
+  }
+
+  let isHeadingDown = false;
+
+  function toLatest() {
+    isHeadingDown = Boolean(one(".to-latest"));
+    one(".scroller").scrollTop = 0; // it is laid out from the bottom
+  }
+
+  const onSight = () =>
+    (onSight.observer ??= new IntersectionObserver(
+      (entries) => entries.forEach((entry) => entry.isIntersecting && !wanted && !isHeadingDown && entry.target.click()),
+      { root: one(".scroller"), rootMargin: "900px 0px" },
+    ));
+
+  // --- What the server draws ---
+
+  const openFolds = new Set();
+  addEventListener("toggle", ({ target }) => target.matches(".panel details") && openFolds[target.open ? "add" : "delete"](target.dataset.key), true);
+
+  const ARRIVALS = {
+    dialog: (dialog) => dialog.showModal(),
+    "[data-draft]": (field) => (field.value = localStorage.getItem(draftKey(field)) ?? field.value),
+    "[data-zone]": (field) => (field.value = Intl.DateTimeFormat().resolvedOptions().timeZone),
+    "[data-on-sight]": (button) => onSight().observe(button),
+    ".panel details": (fold) => (fold.open ||= openFolds.has(fold.dataset.key)),
+    ".composer textarea": (field) => matchMedia("(pointer: fine)").matches && field.focus(),
+    ".toast": ({ parentElement: rack }) => (rack.togglePopover(false), rack.togglePopover(true)), // above any dialog
+  };
+  const within = (nodes, selector) =>
+    nodes.flatMap((node) => (node.matches(selector) ? [node] : []).concat(all(selector, node)));
+
+  // A control that is drawn again, or whose dialog has closed, hands its focus to its successor.
+  const identity = (control) =>
+    `${control.closest("[data-key]")?.dataset.key} ${control.ariaLabel ?? (control.name || control.textContent)}`;
+  let focused = [];
+  addEventListener("focusin", ({ target }) => {
+    if (target.matches("button, input, summary, textarea, select")) focused = [identity(target), ...focused].slice(0, 30);
+  });
+  addEventListener("pointerdown", () => (focused = []));
+
+  function keepFocus() {
+    if (document.activeElement !== document.body || !focused.length || !matchMedia("(pointer: fine)").matches) return;
+    const controls = new Map(all("button:enabled, input, summary, textarea, select").map((each) => [identity(each), each]));
+    focused.map((key) => controls.get(key)).find((each) => each?.checkVisibility())?.focus({ preventScroll: true });
+  }
+
+  new MutationObserver((changes) => {
+    const elements = (kind) => changes.flatMap((change) => [...change[kind]]).filter((node) => node instanceof Element);
+    const [added, removed] = [elements("addedNodes").filter((node) => node.isConnected), elements("removedNodes")];
+    for (const field of within(removed, "dialog [data-draft]")) localStorage.removeItem(draftKey(field));
+    for (const [selector, arrive] of Object.entries(ARRIVALS)) new Set(within(added, selector)).forEach((each) => arrive(each));
+    if (isHeadingDown && !one(".to-latest")) toLatest();
+    showWanted();
+    if (removed.length) keepFocus();
+  }).observe(root, { childList: true, subtree: true });
+
+  // --- Keys ---
+
+  addEventListener("keydown", (event) => {
+    const { target, code, key, altKey, shiftKey, ctrlKey, metaKey } = event;
+    if (event.isComposing || event.keyCode === 229) return;
+    const isPlain = !(altKey || shiftKey || ctrlKey || metaKey);
+    const isSending = target === composer() && isPlain && matchMedia("(pointer: fine)").matches;
+    if (key === "Enter" && target.matches("textarea") && (isSending || ctrlKey || metaKey)) {
+      event.preventDefault();
+      if (!event.repeat) target.form.requestSubmit();
+      return;
+    }
+    if (one("dialog[open]") || ctrlKey || metaKey || shiftKey || event.repeat) return;
+    if (isPlain && key !== "Escape" && (target !== composer() || target.value)) return;
+    const selectors = [`[data-shortcut="${altKey ? `Alt+${code}` : code}"]`].concat(key === "Escape" ? "[data-closes-drawer]" : []);
+    const control = selectors.map((each) => all(each).at(-1)).find((each) => each && !each.closest(".hidden"));
+    if (control) {
+      event.preventDefault();
+      control.click();
+    }
+  });
+
+  // Browsers offer the clipboard only over HTTPS or on this machine.
+  const copy = (text) => navigator.clipboard?.writeText(text) ?? prompt("Copy this:", text);
+
+  function fractionAcross({ clientX, currentTarget }) {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    return (clientX - left) / width;
+  }
+
+  return { switchTheme, submit, sent, suggest, upload, reveal, toLatest, copy, fractionAcross };
+})();
