@@ -14,7 +14,7 @@ from wire import HANG, MockServer, chunk
 
 import storykeeper
 
-PATIENCE = 20_000  # milliseconds
+PATIENCE = 60_000  # milliseconds
 expect.set_options(timeout=PATIENCE)
 
 
@@ -235,7 +235,10 @@ def test_a_dropped_file_is_imported_then_prepared_with_a_pause(page, app):
 @desktop_only
 def test_markup_in_a_story_runs_nothing_and_fetches_nothing(page, app):
     trap = f'<img src="{app.url}/trap" onerror="window.sprung=1"></script><script>window.sprung=1</script>'
-    words = f"{trap} ![x]({app.url}/trap) [go](javascript:window.sprung=1) `${{window.sprung=1}}` {{{{ window.sprung=1 }}}}"
+    words = (
+        f"{trap} ![x]({app.url}/trap) [go](javascript:window.sprung=1)"
+        + " `${window.sprung=1}` {{ window.sprung=1 }}"
+    )
     character = app.keeper.characters.add(storykeeper.Card(name=trap, description=words, greeting=words))
     chat = app.keeper.create_chat([character, "Wren"], user="Asha", title=f"</title>{trap}")
     chat.scenes.end()

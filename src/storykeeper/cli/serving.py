@@ -1,7 +1,9 @@
 """Starting the server."""
 
 import logging
+import signal
 import socket
+import sys
 import threading
 from typing import Annotated
 
@@ -73,6 +75,9 @@ def serve(
         if show:  # in a thread, since a browser in the terminal would hold the server up
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         config = uvicorn.Config(server, log_level="warning", timeout_graceful_shutdown=5)
+        signal.signal(
+            signal.SIGTERM, lambda *_: sys.exit()
+        )  # so that the data folder is closed in good order
         uvicorn.Server(config).run([listener])
 
 

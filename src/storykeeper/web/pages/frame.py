@@ -31,7 +31,7 @@ async def framed(
 ) -> None:
     """A page that shows what `load` reads, and reads it again after each action."""
     masthead(here)
-    region = Region(box("sheet", "main"))
+    region = Region(box("sheet"))
 
     async def refresh() -> None:
         region.show(await asyncio.to_thread(load, keeper), lambda content: draw(keeper, content))

@@ -29,7 +29,7 @@ async def chat_page(keeper: Keeper, sittings: Sittings, name: str) -> None:
         chat = await asyncio.to_thread(keeper.chat, name)
     except Error:
         masthead("")
-        with box("sheet", "main"):
+        with box("sheet"):
             empty("search_off", "This story is not here. It may have been deleted.")
             link("Your stories", "/", "button centred")
         return
@@ -43,7 +43,7 @@ class _Page:
         self._view, self._revision, self._outlines = view, 0, 0
         toast_rack()
         with box("stage"):
-            with box("story", "main"):
+            with box("story"):
                 self._header, self._work = Header(view), WorkBar(view)
                 self._transcript = Transcript(view)
                 with box("desk"):
