@@ -91,6 +91,8 @@ class _Correction:
         visible = not _goes_unnamed(fact.attribute) and not adds_up(fact)
         self.any_colour = visible and "colour" in facets(fact.value)
         self._standing = standing
+        names = [fold(name).removesuffix("s") for name in names_of(fact.attribute)]
+        self._signs = list(self.values) if _goes_unnamed(fact.attribute) else names
 
     def mark(self) -> str:
         text = " ".join(self.fact.text.translate(str.maketrans("[]", "()")).split())
@@ -100,18 +102,16 @@ class _Correction:
     def statements(self, text: str, folded: str) -> Iterator[regex.Match[str]]:
         """Where a text gives anyone one of the outdated values."""
         values = tuple(value for key, value in self.values.items() if key in folded)
-        if (values or self.any_colour) and self._is_mentioned(folded):
+        if values or self.any_colour:
             for found in _statement(self.fact.attribute, values, self.any_colour).finditer(text):
                 start = found.start("value")
                 if not self._agrees_with(found) and not _DENIAL.search(text, max(0, start - 16), start):
                     yield found
 
-    def _is_mentioned(self, folded: str) -> bool:
+    def is_mentioned(self, folded: str) -> bool:
         """A cheap test, which spares nearly every fact the making of a pattern."""
-        attribute = self.fact.attribute
-        names = (fold(name).removesuffix("s") for name in names_of(attribute))
         has_subject = bool(self.fact.subject_id) or self.subject in folded
-        return has_subject and (_goes_unnamed(attribute) or any(name in folded for name in names))
+        return has_subject and any(map(folded.__contains__, self._signs))
 
     def _agrees_with(self, found: regex.Match[str]) -> bool:
         """Of "pale green" eyes, "green" is true too, unless that is what was corrected."""
@@ -163,7 +163,8 @@ class Marker:
     def _marked(self, text: str, voices: Voices) -> str:
         """Each mark goes at the end of the clause that states an outdated value."""
         folded = fold(text) if self._corrections else ""
-        stated = [(each, found) for each in self._corrections for found in each.statements(text, folded)]
+        touched = (each for each in self._corrections if each.is_mentioned(folded))
+        stated = [(each, found) for each in touched for found in each.statements(text, folded)]
         if not stated:
             return text
         keys = {name: key for name, key in self._keys.items() if name in folded}

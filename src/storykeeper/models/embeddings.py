@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from storykeeper.models.connections import Endpoint
 
 Vectors = NDArray[np.float32]
+Quantised = NDArray[np.int8]
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,10 +72,15 @@ def normalised(vectors: ArrayLike) -> Vectors:
     return matrix / lengths
 
 
+def quantised(vectors: Vectors) -> tuple[Quantised, Vectors]:
+    """A byte a dimension, which moves a cosine by less than 0.001, and what a step of each vector's is worth."""
+    steps = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-9) / 127
+    return np.rint(vectors / steps).astype(np.int8), steps
+
+
 def pack(vector: Vectors) -> bytes:
-    """A byte a dimension. Only the direction matters, and this moves a cosine by less than 0.001."""
-    scale = 127 / max(float(np.abs(vector).max()), 1e-9)
-    return bytes(np.rint(vector * scale).astype(np.int8))
+    """Only the direction matters."""
+    return quantised(vector)[0].tobytes()
 
 
 def unpack(packed: Sequence[bytes]) -> Vectors:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from storykeeper.errors import PromptTooLarge
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.layout import Block
-from storykeeper.story.messages import Message, live_text
+from storykeeper.story.messages import EVERYONE, Message, live_text
 from storykeeper.story.quoting import defused
 from storykeeper.story.settings import ChatRole
 from storykeeper.story.transcript import Mask, Transcript
@@ -33,7 +34,8 @@ def is_live(transcript: Transcript, voice: Voice, start: int) -> Mask:
 
 def fitted(messages: Sequence[Message], voice: Voice, room: int) -> History:
     """The pinned messages and as many of the newest as fit."""
-    blocks = {message.number: _block(message, voice) for message in messages}
+    sent_as = _Blocks(voice)
+    blocks = {message.number: sent_as(message) for message in messages}
     kept = {message.number for message in messages[:-1] if message.pinned}
     room -= sum(blocks[number].size for number in kept)
     if room < 0:
@@ -67,24 +69,46 @@ def _newest_turn(messages: Sequence[Message], reader: Reader) -> int:
     return messages[-1].number if messages else 0
 
 
-def _block(message: Message, voice: Voice) -> Block:
+class _Blocks:
+    """A window holds thousands of messages, and nearly all are sent just as they were last turn."""
+
+    def __init__(self, voice: Voice) -> None:
+        self._voice, self._preset = voice, voice.chat.settings.preset
+        self._heads: dict[tuple[str, str], tuple[ChatRole, str]] = {}
+
+    def __call__(self, message: Message) -> Block:
+        if message.audience is not EVERYONE or len(self._voice.members) > 1:
+            role, label = _head(message, self._voice)
+        elif head := self._heads.get(kind := (message.speaker_id, message.role)):
+            role, label = head
+        else:
+            role, label = self._heads[kind] = _head(message, self._voice)
+        return _block(role, defused(label + live_text(message), self._preset))
+
+
+@lru_cache(maxsize=16_384)
+def _block(role: ChatRole, content: str) -> Block:
+    return Block("history", role, content)
+
+
+def _head(message: Message, voice: Voice) -> tuple[ChatRole, str]:
+    """A message's role and label."""
     chat = voice.chat
     own = voice.reader.voices(message)
-    role: ChatRole = "assistant" if own else "user"
     note = secrecy_note(chat, voice.reader, message)
     # Between two people the roles say who speaks.
     obvious = (
         len(voice.members) == 1 if own else len(chat.characters) == 1 and message.speaker_id == chat.user_id
     )
     label = "" if obvious and not note else f"{message.speaker}{f' ({note})' if note else ''}: "
-    return Block("history", role, defused(label + live_text(message), chat.settings.preset))
+    return "assistant" if own else "user", label
 
 
 def _shortened(message: Message, voice: Voice, room: int) -> tuple[Block, int]:
     """The end of a message that is too long to send whole. Some room is left to recall its start."""
     kept = len(message.text)
     while kept := kept * 9 // 10:
-        block = _block(replace(message, text=_SHORTENED + message.text[-kept:]), voice)
+        block = _Blocks(voice)(replace(message, text=_SHORTENED + message.text[-kept:]))
         if block.size <= room * 3 // 4:
             return block, len(message.text) - kept
     if message.attachments:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from storykeeper.story.cards import Card
@@ -29,7 +30,7 @@ _HONESTY = (
 _DRAFTING = "You help {{user}} write their side of an ongoing story."
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Voice:
     """Who the model speaks for in one prompt."""
 
@@ -42,7 +43,7 @@ class Voice:
     def name(self) -> str:
         return ", ".join(_called(member) for member in self.members)
 
-    @property
+    @cached_property
     def reader(self) -> Reader:
         return Reader(tuple(member.id for member in self.members))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import get_args
 
@@ -22,7 +23,7 @@ _CHANGES_EACH_TURN = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Block:
     """One message of a prompt."""
 
@@ -30,7 +31,7 @@ class Block:
     role: ChatRole
     content: str
 
-    @property
+    @cached_property
     def size(self) -> int:
         return estimate_tokens(self.content) + MESSAGE_OVERHEAD
 

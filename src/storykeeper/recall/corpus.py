@@ -1,14 +1,16 @@
 """The passages that one reader may remember, across a whole story. Ranking sees nothing else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
 from storykeeper.models.embeddings import Vectors
 from storykeeper.recall.snapshots import Snapshot
+from storykeeper.story.columns import joined, rows_of
 from storykeeper.story.messages import Message
 from storykeeper.story.transcript import Ints, Mask
 from storykeeper.story.visibility import Reader
@@ -25,19 +27,18 @@ class _Part:
         passages = self.index.passages
         positions = np.searchsorted(self.transcript.numbers, passages["number"])
         # A passage past the end of a shortened transcript lands on the appended False.
-        seen = np.append(snapshot.chronicle.remembered_by(reader), False)[positions]
-        self.passages, self.positions = passages[seen], positions[seen]
+        seen = np.flatnonzero(np.append(snapshot.chronicle.remembered_by(reader), False).take(positions))
+        self.passages, self.positions = rows_of(passages, seen), positions.take(seen)
+        self._slots = self.passages["slot"].astype(np.int64)
         self._row_of_slot = np.full(self.index.slots, -1)
-        self._row_of_slot[self.passages["slot"]] = np.arange(len(self.passages))
+        self._row_of_slot[self._slots] = np.arange(len(self.passages))
 
-    def frequencies(self, term: int) -> Ints:
-        rows = self._row_of_slot[self.index.occurrences(term)]
-        return np.bincount(rows[rows >= 0], minlength=len(self.passages))
+    def occurrences(self, term: int) -> Ints:
+        rows = self._row_of_slot.take(self.index.occurrences(term))
+        return rows[rows >= 0]
 
     def products(self, queries: Vectors) -> Scores:
-        if self.index.vectors.shape[1] != queries.shape[1]:
-            return np.zeros((len(self.passages), len(queries)), np.float32)
-        products: Scores = (self.index.vectors[: self.index.slots] @ queries.T)[self.passages["slot"]]
+        products: Scores = self.index.products(queries).take(self._slots, axis=1) * self.passages["scale"]
         return products
 
 
@@ -49,7 +50,8 @@ class Corpus:
         self.chat, self.reader = story[-1].chat, reader
         self.chronicles = {snapshot.chat.id: snapshot.chronicle for snapshot in story}
         self._parts = [_Part(snapshot, reader) for snapshot in story]
-        self.passages = np.concatenate([part.passages for part in self._parts])
+        self._messages = [snapshot.transcript.messages for snapshot in story]
+        self.passages = joined([part.passages for part in self._parts])
         self.part = np.repeat(np.arange(len(story)), [len(part.passages) for part in self._parts])
         self.positions = np.concatenate([part.positions for part in self._parts])
 
@@ -57,7 +59,7 @@ class Corpus:
         return len(self.passages)
 
     def message(self, row: int) -> Message:
-        return self._parts[int(self.part[row])].transcript.messages[int(self.positions[row])]
+        return self._messages[self.part.item(row)][self.positions.item(row)]
 
     def rows_of(self, chat_id: str, number: int) -> range:
         """The passages of one message; none if the reader may not remember it."""
@@ -81,7 +83,7 @@ class Corpus:
 
     @cached_property
     def times(self) -> NDArray[np.float64]:
-        return np.concatenate([part.transcript.columns["at"][part.positions] for part in self._parts])
+        return np.concatenate([part.transcript.columns["at"].take(part.positions) for part in self._parts])
 
     @cached_property
     def speakers(self) -> dict[str, tuple[str, ...]]:
@@ -90,19 +92,29 @@ class Corpus:
 
     def spoken_by(self, speaker_ids: Sequence[str]) -> Mask:
         return np.concatenate(
-            [part.transcript.spoken_by(speaker_ids)[part.positions] for part in self._parts]
+            [part.transcript.spoken_by(speaker_ids).take(part.positions) for part in self._parts]
         )
 
-    def frequencies(self, term: int) -> Scores:
-        return np.concatenate([part.frequencies(term) for part in self._parts], dtype=np.float32)
+    def occurrences(self, term: int) -> Ints:
+        """The row of each use of a term."""
+        offsets = accumulate((len(part.passages) for part in self._parts), initial=0)
+        return np.concatenate(
+            [part.occurrences(term) + at for part, at in zip(self._parts, offsets, strict=False)]
+        )
+
+    def having(self, terms: Iterable[int]) -> Mask:
+        found = np.zeros(len(self), bool)
+        for term in terms:
+            found[self.occurrences(term)] = True
+        return found
 
     def products(self, queries: Vectors) -> Scores:
-        """Each passage's dot product with each query; zero where it has no vector."""
-        return np.concatenate([part.products(queries) for part in self._parts])
+        """A row for each query, of its dot product with each passage; zero where that has no vector."""
+        return np.hstack([part.products(queries) for part in self._parts])
 
     def centre(self, width: int, *, damping: int) -> Vectors:
         """The story's average vector, drawn towards zero while there are too few to say."""
         indexes = [part.index for part in self._parts if part.index.vectors.shape[1] == width]
-        count = sum(int(index.passages["embedded"].sum()) for index in indexes)
+        count = sum(np.count_nonzero(index.passages["embedded"]) for index in indexes)
         total = sum((index.vector_sum for index in indexes), np.zeros(width))
         return (total / (count + damping)).astype(np.float32)

@@ -1,8 +1,10 @@
 """Passages as they are shown: in story order, under headings, and within a budget."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from storykeeper.recall.corpus import Corpus
 from storykeeper.story.messages import Message, memorable_text
@@ -14,19 +16,31 @@ _GAP = "[…]"
 _MOST_MISSES = 20
 
 
+class _Excerpt(NamedTuple):
+    message: Message
+    text: str
+    line: str  # labelled, and marked with corrections
+    day: str
+
+
+# Fitting a budget shows each passage many times over.
+_MADE = WeakKeyDictionary[Corpus, dict[tuple[int, ...], _Excerpt]]()
+
+
 def fit(corpus: Corpus, rows: Iterable[int], budget: int) -> list[int]:
     """The first of these passages that fit a budget together, headings and labels included."""
     chosen: dict[int, None] = {}
+    sizes: dict[int, int] = {}  # of each run so far, by its first row
     misses = 0
     for row in rows:
         if row in chosen:
             continue
         # The passages beside this one are shown differently once it joins them, so all are counted again.
         first, end = _run_edge(row, -1, chosen), _run_edge(row, 1, chosen) + 1
-        before = _size(corpus, range(first, row)) + _size(corpus, range(row + 1, end))
-        cost = _size(corpus, range(first, end)) - before
+        joined = _size(corpus, range(first, end))
+        cost = joined - sizes.get(first, 0) - sizes.get(row + 1, 0)
         if cost <= budget:
-            chosen[row], budget = None, budget - cost
+            chosen[row], sizes[first], budget = None, joined, budget - cost
         elif (misses := misses + 1) > _MOST_MISSES:
             break
     return list(chosen)
@@ -52,41 +66,48 @@ def _runs(rows: Iterable[int]) -> list[range]:
 
 def messages(corpus: Corpus, rows: Iterable[int]) -> list[Message]:
     """The messages that hold these passages, with any text that was not chosen left out."""
-    by_message = groupby(sorted(rows), lambda row: (corpus.part[row], corpus.passages["number"][row]))
-    return [_excerpt(corpus, list(own)) for _, own in by_message]
-
-
-def _excerpt(corpus: Corpus, rows: Sequence[int]) -> Message:
-    message = corpus.message(rows[0])
-    whole, pieces, reached = memorable_text(message), [], 0
-    for row in rows:
-        start, end = int(corpus.passages["start"][row]), int(corpus.passages["end"][row])
-        pieces += [f"{_GAP} " * (start > reached), whole[start:end]]
-        reached = end
-    shown = "".join(pieces) + _GAP * (reached < len(whole))
-    return replace(message, text=shown, reasoning="", attachments=())
+    return [
+        replace(each.message, text=each.text, reasoning="", attachments=())
+        for each in _excerpts(corpus, rows)
+    ]
 
 
 def text(corpus: Corpus, rows: Iterable[int]) -> str:
-    zone = corpus.chat.settings.zone
     blocks = []
     for run in _runs(rows):
-        shown = messages(corpus, run)
-        for (chat_id, day), group in groupby(shown, lambda m: (m.chat, m.at.astimezone(zone).date())):
-            together = list(group)
+        for (chat_id, day), group in groupby(
+            _excerpts(corpus, run), lambda each: (each.message.chat, each.day)
+        ):
+            own = list(group)
             earlier = "" if chat_id == corpus.chat.id else " of an earlier chat"
-            heading = f"[{spelled(together[0].number, together[-1].number).capitalize()}{earlier}, {day}]"
-            blocks.append("\n".join([heading, *(_line(corpus, message) for message in together)]))
+            heading = (
+                f"[{spelled(own[0].message.number, own[-1].message.number).capitalize()}{earlier}, {day}]"
+            )
+            blocks.append("\n".join([heading, *(each.line for each in own)]))
     return "\n\n".join(blocks)
 
 
 def lines(corpus: Corpus, rows: Iterable[int]) -> list[str]:
     """For under a heading of the caller's. Their numbers show where messages are skipped."""
-    return [_line(corpus, message) for message in messages(corpus, rows)]
+    return [each.line for each in _excerpts(corpus, rows)]
 
 
-def _line(corpus: Corpus, message: Message) -> str:
-    note = corpus.chronicles[message.chat].secrecy_note(corpus.reader, message.number)
-    preset = corpus.chat.settings.preset
-    label = defused(f"{message.speaker}{f' ({note})' if note else ''}", preset)
-    return f"#{message.number} {label}: {corpus.mark(defused(message.text, preset), message)}"
+def _excerpts(corpus: Corpus, rows: Iterable[int]) -> Iterator[_Excerpt]:
+    made = _MADE.setdefault(corpus, {})
+    for _, group in groupby(sorted(rows), lambda row: id(corpus.message(row))):
+        own = tuple(group)
+        yield made.get(own) or made.setdefault(own, _excerpt(corpus, own))
+
+
+def _excerpt(corpus: Corpus, rows: Sequence[int]) -> _Excerpt:
+    message, settings = corpus.message(rows[0]), corpus.chat.settings
+    whole, pieces, reached = memorable_text(message), [], 0
+    for row in rows:
+        start, end = corpus.passages["start"].item(row), corpus.passages["end"].item(row)
+        pieces += [f"{_GAP} " * (start > reached), whole[start:end]]
+        reached = end
+    shown = "".join(pieces) + _GAP * (reached < len(whole))
+    note = corpus.chronicles[message.chat].secrecy_note(corpus.reader, message)
+    label = defused(f"{message.speaker}{f' ({note})' if note else ''}", settings.preset)
+    line = f"#{message.number} {label}: {corpus.mark(defused(shown, settings.preset), message)}"
+    return _Excerpt(message, shown, line, str(message.at.astimezone(settings.zone).date()))

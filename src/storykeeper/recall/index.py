@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import simsimd
 from numpy.typing import NDArray
 
-from storykeeper.models.embeddings import Vectors, unpack
+from storykeeper.models.embeddings import Quantised, Vectors, quantised
 from storykeeper.store.passages import PassageRow
+from storykeeper.story.columns import joined
 from storykeeper.story.transcript import Ints
 
 _Postings = NDArray[np.uint64]  # sorted; the term in the high half, the slot in the low
@@ -23,9 +25,11 @@ _COLUMNS = np.dtype(
         ("end", "i4"),
         ("length", "i4"),
         ("slot", "i4"),
+        ("scale", "f4"),  # gives its vector a length of 1
         ("asks", "?"),
         ("embedded", "?"),
-    ]
+    ],
+    align=True,
 )
 _MOST_RECENT_POSTINGS = 50_000
 
@@ -38,7 +42,7 @@ class Index:
     # New terms go in a small array, so that adding a message does not sort the whole chat again.
     settled: _Postings = field(default_factory=lambda: np.empty(0, np.uint64))
     recent: _Postings = field(default_factory=lambda: np.empty(0, np.uint64))
-    vectors: Vectors = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    vectors: Quantised = field(default_factory=lambda: np.empty((0, 0), np.int8))
     vector_sum: NDArray[np.float64] = field(default_factory=lambda: np.zeros(1))
 
     @property
@@ -51,32 +55,56 @@ class Index:
         found = [part[slice(*np.searchsorted(part, bounds))] for part in (self.settled, self.recent)]
         return (np.concatenate(found) & np.uint64(0xFFFFFFFF)).astype(np.int64)
 
+    def products(self, queries: Vectors) -> Vectors:
+        """A row for each query, of its dot product with each slot's vector before that is scaled."""
+        if self.vectors.shape[1] != queries.shape[1] or not self.slots:
+            return np.zeros((len(queries), self.slots), np.float32)
+        rounded, steps = quantised(queries)
+        found = simsimd.cdist(self.vectors[: self.slots], rounded, metric="dot", out_dtype="float32")
+        products: Vectors = np.multiply(np.asarray(found).reshape(self.slots, -1).T, steps, order="C")
+        return products
+
     def patched(self, first: int, last: int, rows: Sequence[PassageRow]) -> "Index":
         """This index with these passages in place of those of messages `first` to `last`."""
         width = self.vectors.shape[1] or next((len(row.vector) for row in rows if row.vector), 0)
         new = np.array(
             [
-                (r.number, r.start, r.end, len(r.terms) // 4, slot, r.asks, len(r.vector or b"") == width > 0)
+                (
+                    r.number,
+                    r.start,
+                    r.end,
+                    len(r.terms) // 4,
+                    slot,
+                    0,
+                    r.asks,
+                    len(r.vector or b"") == width > 0,
+                )
                 for slot, r in enumerate(rows, self.slots)
             ],
             _COLUMNS,
         )
         terms = np.frombuffer(b"".join(row.terms for row in rows), "<u4").astype(np.uint64)
         postings = terms << np.uint64(32) | np.repeat(new["slot"], new["length"]).astype(np.uint64)
-        settled, recent = self.settled, np.sort(np.concatenate([self.recent, postings]))
+        settled, recent = (
+            self.settled,
+            np.sort(np.concatenate([self.recent, np.sort(postings)]), kind="stable"),
+        )
         if len(recent) > _MOST_RECENT_POSTINGS:
             settled, recent = np.sort(np.concatenate([settled, recent]), kind="stable"), recent[:0]
 
         start, end = np.searchsorted(self.passages["number"], [first, last + 1])
         vectors, total = self._with_room(self.slots + len(rows), width), self.vector_sum
         if width:
-            total = total - vectors[self.passages["slot"][start:end]].sum(axis=0, dtype=np.float64)
+            gone = self.passages[start:end]
+            total = total - np.einsum("i,ij->j", gone["scale"], vectors[gone["slot"]], dtype=np.float64)
         if packed := [row.vector for row in rows if row.vector and len(row.vector) == width]:
-            vectors[new["slot"][new["embedded"]]] = added = unpack(packed)
-            total = total + added.sum(axis=0, dtype=np.float64)
+            added = np.frombuffer(b"".join(packed), np.int8).reshape(-1, width)
+            scales = 1 / np.maximum(np.sqrt(np.asarray(simsimd.dot(added, added)).reshape(-1)), 1)
+            vectors[new["slot"][new["embedded"]]], new["scale"][new["embedded"]] = added, scales
+            total = total + np.einsum("i,ij->j", scales, added)
         return replace(
             self,
-            passages=np.concatenate([self.passages[:start], new, self.passages[end:]]),
+            passages=joined([self.passages[:start], new, self.passages[end:]]),
             slots=self.slots + len(rows),
             settled=settled,
             recent=recent,
@@ -84,10 +112,10 @@ class Index:
             vector_sum=total,
         )
 
-    def _with_room(self, slots: int, width: int) -> Vectors:
+    def _with_room(self, slots: int, width: int) -> Quantised:
         if slots <= len(self.vectors) and width == self.vectors.shape[1]:
             return self.vectors
-        grown = np.zeros((slots + slots // 4 + 64, width), np.float32)
+        grown = np.zeros((slots + slots // 4 + 64, width), np.int8)
         if self.vectors.size:
             grown[: self.slots] = self.vectors[: self.slots]
         return grown

@@ -113,9 +113,7 @@ def _named(text: str, corpus: Corpus) -> dict[str, list[str]]:
 
 
 def _is_everywhere(speaker: str, name: str, corpus: Corpus) -> bool:
-    return bool(
-        np.mean(corpus.spoken_by([speaker]) | (corpus.frequencies(terms(name)[-1]) > 0)) > _EVERYWHERE
-    )
+    return bool(np.mean(corpus.spoken_by([speaker]) | corpus.having(terms(name)[-1:])) > _EVERYWHERE)
 
 
 def _without(names: Sequence[str], text: str) -> str:

@@ -1,11 +1,13 @@
 """From evidence to an order, with weak matches dropped."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
 from storykeeper.recall.corpus import Corpus, Scores
 from storykeeper.recall.signals import Evidence
+from storykeeper.story.columns import Table
 from storykeeper.story.transcript import Mask
 
 # Log-odds that a passage is the one wanted, from benchmarks/fit_weights.py.
@@ -38,18 +40,18 @@ def ranked(corpus: Corpus, evidence: Evidence, wanted: Mask) -> list[int]:
     rows = np.flatnonzero(_candidates(evidence, wanted))
     if not rows.size:
         return []
-    scores: Scores = np.sum([weight * evidence.signals[name][rows] for name, weight in WEIGHTS.items()], 0)
+    scores = reduce(np.add, (weight * evidence.signals[name] for name, weight in WEIGHTS.items())).take(rows)
     best = np.sort(np.argpartition(-scores, min(_CONTENDERS, len(rows)) - 1)[:_CONTENDERS])
     rows, odds = rows[best], np.exp(scores[best] - scores.max())
-    worth = odds / odds.sum() / characters(corpus)[rows]
+    worth = odds / odds.sum() / characters(corpus.passages[rows])
     return [
         int(rows[i]) for i in np.argsort(-worth, kind="stable")[:_MOST_RANKED] if worth[i] >= _LEAST_WORTH
     ]
 
 
-def characters(corpus: Corpus) -> Scores:
+def characters(passages: Table) -> Scores:
     """The room that each passage takes."""
-    sizes: Scores = (corpus.passages["end"] - corpus.passages["start"] + _LABEL).astype(np.float32)
+    sizes: Scores = (passages["end"] - passages["start"] + _LABEL).astype(np.float32)
     return sizes
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,12 @@ from storykeeper.story.words import terms
 
 _SATURATION, _LENGTH_EFFECT = 1.1, 0.7  # BM25's k1 and b
 _NEARBY, _AROUND = 2, 8  # passages to each side
+_MOST_SPREAD = 12  # terms
 _TELLING_MATCH = 0.5  # BM25 of a rare word said once, as a share of the logarithm of the story's size
 _CENTRE_DAMPING = 30
 _SLIGHTEST_SENTENCE = 0.7  # holding all of "Look!" is not much
 _FULL_STATEMENT = 6  # terms
-_PAUSE = 3 * 3_600
+_PAUSE, _FIRST_FEW = 3 * 3_600, 24  # seconds, and passages
 
 
 class _Uses(NamedTuple):
@@ -56,11 +58,11 @@ def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) 
     asks, tells_when = corpus.passages["asks"].astype(np.float32), _tells_when(corpus)
     signals |= {
         "meaning": meaning,
-        "meaning_nearby": np.max([_shifted(meaning, by) for by in range(-3, 4)], axis=0),
+        "meaning_nearby": reduce(np.maximum, (_shifted(meaning, by) for by in range(-3, 4))),
         "answers_words": _shifted(signals["words"] * asks, 1),
         "answers_meaning": _shifted(meaning * asks, 1),
         "asks": asks,
-        "substance": np.minimum(corpus.passages["length"] / _FULL_STATEMENT, 1, dtype=np.float32),
+        "substance": np.minimum(corpus.passages["length"].astype(np.float32) / _FULL_STATEMENT, 1),
         "speaker": corpus.spoken_by(query.speakers).astype(np.float32),
         "date": _by_date(corpus, query),
         "tells_when": tells_when,
@@ -81,9 +83,9 @@ def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) 
 
 
 def _uses(corpus: Corpus, term: Term, wanted: Mask) -> _Uses:
-    counts = corpus.frequencies(term.id)
-    rows = np.flatnonzero((counts > 0) & wanted)
-    return _Uses(rows, counts[rows])
+    rows = corpus.occurrences(term.id)
+    rows, counts = np.unique(rows[wanted[rows]], return_counts=True)
+    return _Uses(rows, counts.astype(np.float32))
 
 
 def _mass(found: Iterable[Term]) -> float:
@@ -92,34 +94,47 @@ def _mass(found: Iterable[Term]) -> float:
 
 def _by_words(corpus: Corpus, uses: dict[Term, _Uses]) -> dict[str, Scores]:
     """BM25 of each passage alone, and together with its neighbours."""
-    lengths = corpus.passages["length"].astype(np.float32)
-    alone, nearby, around = (_bm25(lengths, uses, reach) for reach in (0, _NEARBY, _AROUND))
+    lengths = corpus.passages["length"]
+    # Spreading a common word over its neighbours costs most and tells least.
+    telling = sorted(uses, key=lambda term: -term.weight * _scarcity(len(uses[term].rows), len(corpus)))
+    spread = {term: uses[term] for term in telling[:_MOST_SPREAD]}
+    alone, nearby, around = (
+        _bm25(lengths, uses, 0),
+        _bm25(lengths, spread, _NEARBY),
+        _bm25(lengths, spread, _AROUND),
+    )
     # Some passage always matches best. If only by a common word, meaning should decide.
     trust = min(float(alone.max()) / (_TELLING_MATCH * math.log1p(len(corpus))), 1)
     scores = {"words": alone, "words_nearby": nearby, "words_around": around}
     return {name: score * (trust / max(float(score.max()), 1e-9)) for name, score in scores.items()}
 
 
-def _bm25(lengths: Scores, uses: dict[Term, _Uses], reach: int) -> Scores:
+def _bm25(lengths: Ints, uses: dict[Term, _Uses], reach: int) -> Scores:
     """Each passage is scored as one text with those within reach of it."""
     size = len(lengths)
-    spans = np.convolve(lengths, np.ones(2 * reach + 1, np.float32))[reach : reach + size]
+    totals = np.concatenate([np.zeros(reach + 1, np.int32), lengths, np.zeros(reach, np.int32)]).cumsum(
+        dtype=np.int32
+    )
+    spans = (totals[2 * reach + 1 :] - totals[:size]).astype(np.float32)
     dampers = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * spans / max(float(spans.mean()), 1))
     scores = np.zeros(size, np.float32)
     for term, found in uses.items():
-        rows, counts = _spread(found, reach, size)
+        rows, counts = _spread(found, reach, size) if reach else found
         scores[rows] += term.weight * _scarcity(len(rows), size) * counts / (counts + dampers[rows])
     return scores
 
 
 def _spread(uses: _Uses, reach: int, size: int) -> _Uses:
     """The passages within reach of a use, and how many uses each has within reach."""
-    reached = uses.rows[:, None] + np.arange(-reach, reach + 1)
-    reached_before = np.append(-1, reached[:-1, -1])
-    rows = reached[(reached > reached_before[:, None]) & (reached < size)]
-    totals = np.append(np.float32(0), uses.counts.cumsum())
-    first, end = np.searchsorted(uses.rows, [rows - reach, rows + reach + 1])
-    return _Uses(rows, totals[end] - totals[first])
+    # A use adds only the rows that the one before it did not reach. Its place among them all follows from that.
+    ends = np.minimum(uses.rows + reach + 1, size)
+    added = ends - np.maximum(uses.rows - reach, np.append(0, ends[:-1]))
+    placed = added.cumsum()
+    rows = np.arange(placed[-1]) + np.repeat(ends - placed, added)
+    steps = np.zeros(len(rows) + 1, np.float32)
+    np.add.at(steps, placed - (ends - np.maximum(uses.rows - reach, 0)), uses.counts)
+    np.subtract.at(steps, placed, uses.counts)
+    return _Uses(rows, steps[:-1].cumsum())
 
 
 def _scarcity(holders: int, size: int) -> float:
@@ -149,11 +164,11 @@ def _likeness(corpus: Corpus, vectors: Vectors) -> Scores:
     centre = corpus.centre(vectors.shape[1], damping=_CENTRE_DAMPING)
     queries = vectors - centre
     queries /= np.maximum(np.linalg.norm(queries, axis=1, keepdims=True), 1e-6)
-    *products, with_centre = corpus.products(np.vstack([queries, centre])).T
-    lengths = np.sqrt(np.maximum(1 - 2 * with_centre + centre @ centre, 1e-6))
-    cosines: Scores = (np.array(products) - (queries @ centre)[:, None]).max(axis=0) / lengths
+    products = corpus.products(np.vstack([queries, centre]))
+    lengths = np.sqrt(np.maximum(1 + centre @ centre - 2 * products[-1], 1e-6))
+    cosines: Scores = (products[:-1] - (queries @ centre)[:, None]).max(axis=0) / lengths
     # "Of course." is a little like everything.
-    cosines *= np.minimum((corpus.passages["length"] + 1) / 3, 1)
+    cosines *= np.minimum((corpus.passages["length"].astype(np.float32) + 1) / 3, 1)
     return cosines
 
 
@@ -168,18 +183,19 @@ def _by_date(corpus: Corpus, query: Query) -> Scores:
 
 def _tells_when(corpus: Corpus) -> Scores:
     """A passage that says when something happened reports an event."""
-    mentions = sum(map(corpus.frequencies, terms(TIME_WORDS)), np.zeros(len(corpus), np.float32))
-    return np.sign(mentions)
+    return corpus.having(terms(TIME_WORDS)).astype(np.float32)
 
 
 def _opens_sitting(corpus: Corpus) -> Scores:
     """People tell their news first, so this fades over the first few passages after a long pause."""
-    rows = np.arange(len(corpus))
-    began = np.maximum.accumulate(rows * (np.diff(corpus.times, prepend=0) > _PAUSE))
-    return np.exp(np.maximum(began - rows, -80) / 4, dtype=np.float32)
+    scores = np.zeros(len(corpus) + _FIRST_FEW, np.float32)
+    openings = np.flatnonzero(np.diff(corpus.times, prepend=0) > _PAUSE)
+    for after in reversed(range(_FIRST_FEW)):
+        scores[openings + after] = math.exp(-after / 4)
+    return scores[: len(corpus)]
 
 
 def _shifted(values: Scores, by: int) -> Scores:
     """For each passage, the value of the one that many before it."""
-    start = abs(by) - by
-    return np.pad(values, abs(by))[start : start + len(values)]
+    start, edge = abs(by) - by, np.zeros(abs(by), np.float32)
+    return np.concatenate([edge, values, edge])[start : start + len(values)]

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Table, delete, func, insert, literal, select, true, update
+from sqlalchemy import Table, bindparam, delete, func, insert, literal, select, true, update
 
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.store import changes, characters, facts, replies, tables
@@ -19,6 +19,14 @@ from storykeeper.story.settings import Settings
 MAX_CAST = 2_000
 _LINK = TypeAdapter[Link | None](Link | None)
 _MEMBER_FIELDS = [field.name for field in fields(Member) if field.name != "character"]
+# Nearly every call reads these, and building a statement takes longer than running it.
+_CHAT = select(chats).where(chats.c.id == bindparam("chat"))
+_CAST = (
+    select(members, tables.characters)
+    .join_from(members, tables.characters)
+    .where(members.c.chat_id == bindparam("chat"))
+    .order_by(members.c.position)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,15 +65,10 @@ def upkeep_state(db: Db, chat_id: str) -> str:
 
 
 def load(db: Db, chat_id: str) -> ChatInfo:
-    row = db.execute(select(chats).where(chats.c.id == chat_id)).first()
+    row = db.execute(_CHAT, {"chat": chat_id}).first()
     if row is None:
         raise NotFound(f"There is no chat {chat_id}; it may have been deleted.")
-    cast = db.execute(
-        select(members, tables.characters)
-        .join_from(members, tables.characters)
-        .where(members.c.chat_id == chat_id)
-        .order_by(members.c.position)
-    )
+    cast = db.execute(_CAST, {"chat": chat_id})
     values: dict[str, Any] = {
         **row._mapping,
         "settings": Settings.model_validate(row.settings),

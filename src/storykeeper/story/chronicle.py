@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.messages import Message
 from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SceneEnd, SummaryRecord
 from storykeeper.story.transcript import Ints, Mask, Transcript
@@ -46,7 +47,10 @@ class Chronicle:
     @cached_property
     def scene_of(self) -> Ints:
         """For each message, the place of its scene. The open one comes after the closed."""
-        return np.searchsorted(np.array([end.number for end in self.ends], np.int64), self.transcript.numbers)
+        edges = np.searchsorted(
+            self.transcript.numbers, [0, *(end.number for end in self.ends), 2**62], "right"
+        )
+        return np.repeat(np.arange(len(self.ends) + 1), np.diff(edges))
 
     @property
     def open_from(self) -> int:
@@ -73,7 +77,9 @@ class Chronicle:
         return self._scenes_with(self.transcript.spoken_by([member_id]))
 
     def _scenes_with(self, messages: Mask) -> Mask:
-        return np.bincount(self.scene_of[messages], minlength=len(self.ends) + 1) > 0
+        found = np.zeros(len(self.ends) + 1, bool)
+        found[self.scene_of.take(np.flatnonzero(messages))] = True
+        return found
 
     def _remembered_alone(self, reader: Reader) -> Mask:
         chat, transcript = self.chat, self.transcript
@@ -94,7 +100,7 @@ class Chronicle:
                 member_id in end.present if answered and end.present is not None else together
                 for end, answered, together in zip(self.ends, self.answered, voiced_together, strict=False)
             ]
-            present = (self.scenes_of(member_id) | np.array([*listened, True]))[self.scene_of]
+            present = (self.scenes_of(member_id) | np.array([*listened, True])).take(self.scene_of)
         for span, recap in self.recaps.items():
             if recap.present is not None:
                 present[self.transcript.span(*span)] = member_id in recap.present
@@ -111,12 +117,11 @@ class Chronicle:
             remembered &= own | ~in_their_scene[self.scene_of]
         return remembered
 
-    def secrecy_note(self, reader: Reader, number: int) -> str:
+    def secrecy_note(self, reader: Reader, message: Message) -> str:
         """Who remembers a message, if the reader should be told that not everyone does."""
-        position = self.transcript.position(number)
-        if len(reader.ids) < 2 and not self.transcript.messages[position].audience.is_restricted:
+        if len(reader.ids) < 2 and not message.audience.is_restricted:
             return ""
-        players = self.chat.players
+        players, position = self.chat.players, self.transcript.position(message.number)
         return self.chat.known_only_to(
             [m.id for m in players if self.remembered_by(Reader((m.id,)))[position]]
         )

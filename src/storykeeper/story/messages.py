@@ -80,6 +80,8 @@ class Message:
 
 def memorable_text(content: Message | Version) -> str:
     """What memory may draw on: the words and attached documents, without reasoning or images."""
+    if not content.attachments and "![" not in content.text and "<img" not in content.text:
+        return content.text.strip()
     documents = [f"[{a.name}]\n{a.text}" for a in content.attachments if a.kind == "text" and a.text]
     return "\n\n".join([_INLINE_IMAGE.sub("", content.text), *documents]).strip()
 
@@ -101,6 +103,8 @@ def wording_key(text: str) -> int:
 def live_text(message: Message) -> str:
     """A message as it is sent while it is in the live window."""
     text = _PICTURE_DATA.sub("data:image", message.text) if "base64," in message.text else message.text
+    if not message.attachments:
+        return text
     attached = [f"[Attached {a.kind}: {a.name}]\n{a.text}".strip() for a in message.attachments]
     return "\n\n".join([text, *attached])
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from storykeeper.story.settings import TITLES, Preset
+from storykeeper.story.settings import Preset
 
 # The headings and line labels of summaries and recalled messages, and the marks on outdated values.
 _HEADING = r"Messages? (?:before )?\d|Scene \d|Week of \d|\d{4}-\d\d-\d\d, messages? \d|Earlier chat"
@@ -15,11 +15,7 @@ def tag(title: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _structure(preset: Preset) -> re.Pattern[str]:
-    titles = {
-        *TITLES.values(),
-        *(title for section in preset.sections for title in (section.name, section.group)),
-    }
+def _structure(titles: frozenset[str]) -> re.Pattern[str]:
     names = "|".join(
         r"[ _]+".join(map(re.escape, title.split())) for title in sorted(titles) if title.strip()
     )
@@ -30,7 +26,9 @@ def _structure(preset: Preset) -> re.Pattern[str]:
 
 def defused(text: str, preset: Preset) -> str:
     """The same text, of the same length, unable to open or close a section or to forge a heading."""
+    if "<" not in text and "[" not in text and "#" not in text:
+        return text
     harmless = str.maketrans("<>[#", "()(~")
-    for pattern in (_structure(preset), _RECALL_LABEL):
+    for pattern in (_structure(preset.titles), _RECALL_LABEL):
         text = pattern.sub(lambda found: found[0].translate(harmless), text)
     return text

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -91,6 +92,13 @@ _DEFAULT_ORDER: tuple[Marker, ...] = (
 class Preset(Options):
     wrap: Literal["xml", "markdown", "none"] = "xml"
     sections: tuple[Section, ...] = Field(tuple(Section(marker=m) for m in _DEFAULT_ORDER), max_length=200)
+
+    @cached_property
+    def titles(self) -> frozenset[str]:
+        """Every name that a section of a prompt could have."""
+        return frozenset(
+            [*TITLES.values(), *(title for each in self.sections for title in (each.name, each.group))]
+        )
 
 
 # A game's recaps change with every scene, so they follow the history.

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from storykeeper.errors import NotFound
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.columns import joined
 from storykeeper.story.messages import DIGESTS, Audience, Message, digest, live_size
 from storykeeper.story.ranges import Range
 from storykeeper.story.visibility import Reader, visible_from
@@ -22,7 +24,8 @@ _COLUMNS = np.dtype(
         ("at", "f8"),
         ("live", "?"),
         ("pinned", "?"),
-    ]
+    ],
+    align=True,
 )
 
 
@@ -39,6 +42,10 @@ class Transcript:
     @cached_property
     def numbers(self) -> Ints:
         return np.ascontiguousarray(self.columns["number"])  # or each search would copy it
+
+    @cached_property
+    def _kind_of(self) -> Ints:
+        return np.ascontiguousarray(self.columns["kind"])
 
     @cached_property
     def memorable(self) -> Mask:
@@ -64,7 +71,7 @@ class Transcript:
 
     def seen_by(self, reader: Reader) -> Mask:
         starts = np.array([visible_from(self.chat, reader, kind) for kind in self.kinds], np.int64)
-        seen: Mask = self.numbers >= starts[self.columns["kind"]]
+        seen: Mask = self.numbers >= starts.take(self._kind_of)
         return seen
 
     def spoken_by(self, speaker_ids: Sequence[str]) -> Mask:
@@ -72,7 +79,7 @@ class Transcript:
 
     def where(self, test: Callable[[Message], bool]) -> Mask:
         """The messages that pass a test of their speaker or audience."""
-        passing: Mask = np.array([test(kind) for kind in self.kinds], bool)[self.columns["kind"]]
+        passing: Mask = np.array([test(kind) for kind in self.kinds], bool).take(self._kind_of)
         return passing
 
     def span(self, first: int, last: int) -> slice:
@@ -80,9 +87,9 @@ class Transcript:
 
     def within(self, ranges: Sequence[Range]) -> Mask:
         starts, ends = self._bounds(ranges)
-        size = len(self.messages) + 1
-        depth: Ints = np.cumsum(np.bincount(starts, minlength=size) - np.bincount(ends, minlength=size))
-        inside: Mask = depth[:-1] > 0
+        inside = np.zeros(len(self.messages), bool)
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+            inside[start:end] = True
         return inside
 
     def ranges(self, mask: Mask) -> tuple[Range, ...]:
@@ -95,7 +102,9 @@ class Transcript:
     def totals(self, values: Mask | Ints, ranges: Sequence[Range]) -> Ints:
         """The sum of a column over each range."""
         starts, ends = self._bounds(ranges)
-        running = np.concatenate([[0], np.cumsum(values, dtype=np.int64)])
+        running = np.zeros(len(values) + 1, np.int64)
+        running[1:] = values
+        np.cumsum(running, out=running)
         sums: Ints = running[ends] - running[starts]
         return sums
 
@@ -103,7 +112,7 @@ class Transcript:
         return self.totals(self.columns["digest"], ranges) % DIGESTS  # a sum that overflows keeps these bits
 
     def _bounds(self, ranges: Sequence[Range]) -> tuple[Ints, Ints]:
-        firsts, lasts = np.array(ranges, np.int64).reshape(-1, 2).T
+        firsts, lasts = np.fromiter(chain.from_iterable(ranges), np.int64, 2 * len(ranges)).reshape(-1, 2).T
         starts = np.searchsorted(self.numbers, firsts)
         return starts, np.maximum(starts, np.searchsorted(self.numbers, lasts, side="right"))
 
@@ -125,9 +134,11 @@ class Transcript:
             live = not m.audience.off_record and (m.pinned or not m.archived)
             rows.append((m.number, live_size(m), kind, digest(m), m.at.timestamp(), live, m.pinned))
         start, end = self.position(first), self.position(last + 1)
+        spliced = list(self.messages)
+        spliced[start:end] = messages
         return replace(
             self,
-            messages=[*self.messages[:start], *messages, *self.messages[end:]],
-            columns=np.concatenate([self.columns[:start], np.array(rows, _COLUMNS), self.columns[end:]]),
+            messages=spliced,
+            columns=joined([self.columns[:start], np.array(rows, _COLUMNS), self.columns[end:]]),
             kinds=kinds,
         )

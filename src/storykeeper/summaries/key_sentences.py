@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from heapq import heapify, heappop, heappush
 
 from storykeeper.facts.spotting.asides import asides
 from storykeeper.story.irregular import BASE_FORMS
@@ -92,12 +93,20 @@ def _best(lines: Sequence[Line], tokens: int) -> list[_Sentence]:
     left = sorted(found, key=worth, reverse=True)[:_CANDIDATES]
     chosen: list[_Sentence] = []
     taken, least = Counter[int](), max(map(worth, left), default=0) * _WORTH_QUOTING
-    while left := [each for each in left if each.tokens <= tokens]:
-        # How things began is never left out, and no one stretch takes all the room.
-        opening = [each for each in left if each.stretch == 0 and not chosen and worth(each) > least]
-        best = max(opening or left, key=lambda each: worth(each) * 0.8 ** taken[each.stretch])
-        left.remove(best)
-        if chosen and worth(best) <= least:
+    # How things began is never left out, and no one stretch takes all the room.
+    opening = [each for each in left if each.stretch == 0 and each.tokens <= tokens and worth(each) > least][
+        :1
+    ]
+    # A sentence's worth only falls, so the top of this heap is the best once its worth is up to date.
+    heap = [(-math.inf if each in opening else -worth(each), each.place) for each in left]
+    heapify(heap)
+    while heap:
+        rank, place = heappop(heap)
+        best = found[place]
+        if best.tokens > tokens or (chosen and worth(best) <= least):
+            continue
+        if chosen and (now := -worth(best) * 0.8 ** taken[best.stretch]) > rank:
+            heappush(heap, (now, place))
             continue
         chosen.append(best)
         taken[best.stretch] += 1
