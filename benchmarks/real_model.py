@@ -21,6 +21,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, storykeeper.open(home) as keeper:
         chat = keeper.create_chat(["Mira"], "Asha", "conversation")
         chat.configure(max_context=600, memory_budget=250, max_reply=40, tail=2, samplers={"temperature": 0})
+        chat.configure(scenes=False)  # so that only recall can supply the answer
         for detail, _, _ in DETAILS:
             chat.add("Asha", detail)
             chat.add("Mira", "I will remember that.")

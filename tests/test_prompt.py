@@ -9,6 +9,7 @@ def test_the_default_prompt_puts_what_changes_last(keeper):
     card = Card(name="Mira", description="{{char}} sails with {{user}}.", creator_notes="Rate me!")
     chat = keeper.create_chat([keeper.characters.add(card)], user="Asha")
     chat.configure(persona="A surveyor.")
+    chat.configure(scenes=False)
     chat.add("Asha", "My tortoise is called Magistrate.")
     push_out_of_the_window(chat)
     chat.add("Asha", "What is my tortoise called?")

@@ -115,7 +115,7 @@ def test_forgetting_keeps_the_messages_and_only_a_rebuild_undoes_it(solo):
 
 
 def test_switching_recall_off_keeps_memories_out_of_the_prompt_and_deletes_nothing(solo):
-    solo.configure(recall=False)
+    solo.configure(recall=False, scenes=False)
     solo.add("Asha", "My tortoise is called Magistrate.")
     push_out_of_the_window(solo)
     solo.add("Asha", "What is my tortoise called?")

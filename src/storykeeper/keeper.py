@@ -92,7 +92,7 @@ class Keeper:
             raise Ambiguous(f"Several chats fit {name}. Give one of these ids instead: {', '.join(fits)}.")
         if not fits:
             raise NotFound(f"There is no chat {name}. `storykeeper list` shows them all.")
-        self._engine.wake(fits[0])
+        self._engine.notice(fits[0])
         return Chat(self._engine, fits[0])
 
     def create_chat(
@@ -208,7 +208,8 @@ class Keeper:
         chat_id, warnings = importing.store(
             self._engine, story, into and self.chat(into).id, separate, choices or {}, mode
         )
-        return self.chat(chat_id), warnings
+        self._engine.wake(chat_id)
+        return Chat(self._engine, chat_id), warnings
 
     def _give_card(self, chat: Chat, character: Character) -> None:
         """A card for someone who already speaks in a chat becomes theirs. Anyone else joins."""

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 
 from storykeeper.facts.saving import Ledger
+from storykeeper.prompt.libraries import Libraries
 from storykeeper.prompt.report import Report
 from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.snapshots import Snapshot
@@ -20,6 +21,7 @@ class Material:
     story: Sequence[Snapshot]
     meaning: Meaning
     ledger: Ledger
+    libraries: Libraries
     context_window: int | None = None
     lorebooks: Sequence[Lorebook] = ()
     lore_vectors: Mapping[str, bytes] = field(default_factory=dict)
@@ -36,4 +38,4 @@ class Material:
 
     @cached_property
     def library(self) -> Library:
-        return Library([snapshot.chronicle for snapshot in self.story], cache(self.ledger.standing))
+        return self.libraries.of(self.story, self.ledger)

@@ -50,10 +50,10 @@ class _Jumps:
         )
         self._before = np.concatenate([[0], np.cumsum(sizes)])  # the tokens before each position
         self._counted = np.flatnonzero(sizes)
-        scenes = chronicle.scenes if chronicle.chat.has_scenes else []
-        self._starts = np.searchsorted(transcript.numbers, [last + 1 for _, last in scenes]).tolist()
+        has_scenes = chronicle.chat.has_scenes
+        self._starts = np.searchsorted(transcript.numbers, chronicle.lasts + 1).tolist() if has_scenes else []
         # A recap that has gone stale still counts, or an old edit would move every jump since.
-        waiting = [first for first, last in scenes if (first, last) not in chronicle.recaps]
+        waiting = [first for first, _ in chronicle.unrecapped if has_scenes]
         self._unrecapped = np.searchsorted(transcript.numbers, waiting).tolist()
 
     def overflow(self, start: int, tokens: int) -> int:

@@ -17,6 +17,7 @@ _CHATS_KEPT = 16
 class Snapshot:
     chronicle: Chronicle
     index: Index
+    past: object  # stays the same for as long as messages are only added
 
     @property
     def transcript(self) -> Transcript:
@@ -27,7 +28,7 @@ class Snapshot:
         return self.transcript.chat
 
     def before(self, number: int) -> "Snapshot":
-        return replace(self, chronicle=self.chronicle.before(number))
+        return replace(self, chronicle=self.chronicle.before(number), past=(self.past, number))
 
 
 class Snapshots:
@@ -61,19 +62,19 @@ class Snapshots:
                 return held
             chronicle, index, revision = held.chronicle, held.index, held.chat.revision
             touched = changes.touched_since(db, chat_id, revision)
+            changed = changes.story_changed_since(db, chat_id, revision, before=held.chat.next_number)
+            past = object() if changed else held.past
         else:
             chronicle, index, revision = Chronicle(Transcript(chat)), Index(model), -1
-            touched = [(1, changes.LAST_NUMBER)]
-        transcript, ends, stored = (
-            replace(chronicle.transcript, chat=chat),
-            chronicle.ends,
-            chronicle.summaries,
-        )
+            touched, past = [(1, changes.LAST_NUMBER)], object()
+        transcript = replace(chronicle.transcript, chat=chat)
         for first, last in touched:
             transcript = transcript.patched(first, last, messages.load(db, chat_id, first, last))
             index = index.patched(first, last, passages.load(db, chat_id, first, last, model))
         if revision < 0 or changes.happened_since(db, chat_id, revision, "summaries"):
             ends = [end for end in scenes.ends(db, chat_id) if end.by != "undone"]
-            stored = summaries.refreshed(db, chat_id, stored, revision)
-        self._held[chat_id] = Snapshot(Chronicle(transcript, ends, stored), index)
+            chronicle = Chronicle(
+                transcript, ends, summaries.refreshed(db, chat_id, chronicle.summaries, revision)
+            )
+        self._held[chat_id] = Snapshot(chronicle.with_transcript(transcript), index, past)
         return self._held[chat_id]

@@ -7,6 +7,7 @@ lasts while any of them does.
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, and_, delete, func, insert, or_, select, update
@@ -37,7 +38,12 @@ _TICK = timedelta(microseconds=100)
 
 
 def _fact(row: Row[*tuple[Any, ...]]) -> Fact:
-    *plain, chat_id, current_name, source_audience, source_speaker, _ = row
+    return _parsed(*(tuple(value) if isinstance(value, list) else value for value in row[:-1]))
+
+
+@lru_cache(maxsize=8_192)  # every prompt reads them all
+def _parsed(*row: Any) -> Fact:
+    *plain, chat_id, current_name, source_audience, source_speaker = row
     values: dict[str, Any] = dict(zip(_PLAIN, plain, strict=True))
     if source_speaker is not None:  # then who knows it follows the message
         values |= {"speaker_id": source_speaker, "audience": source_audience}
@@ -50,7 +56,6 @@ def _fact(row: Row[*tuple[Any, ...]]) -> Fact:
         "subject": current_name or values["subject"],
         "at": datetime.fromtimestamp(values["at"], UTC),
         "chat": chat_id,
-        "candidates": tuple(values["candidates"]),
         "audience": audience,
     }
     return Fact(**values)

@@ -29,6 +29,14 @@ class Chronicle:
     def chat(self) -> ChatInfo:
         return self.transcript.chat
 
+    def with_transcript(self, transcript: Transcript) -> "Chronicle":
+        """What has been worked out from the scenes and summaries alone is carried over."""
+        chronicle = replace(self, transcript=transcript)
+        vars(chronicle).update(
+            scenes=self.scenes, recaps=self.recaps, lasts=self.lasts, unrecapped=self.unrecapped
+        )
+        return chronicle
+
     def before(self, number: int) -> "Chronicle":
         """The story as it stood before a message. A scene that went on past it is open again."""
         return replace(
@@ -45,12 +53,20 @@ class Chronicle:
         return [(before + 1, last) for before, last in pairwise(lasts)]
 
     @cached_property
+    def lasts(self) -> Ints:
+        return np.array([end.number for end in self.ends], np.int64)
+
+    @cached_property
+    def unrecapped(self) -> list[Range]:
+        return [scene for scene in self.scenes if scene not in self.recaps]
+
+    @cached_property
     def scene_of(self) -> Ints:
         """For each message, the place of its scene. The open one comes after the closed."""
-        edges = np.searchsorted(
-            self.transcript.numbers, [0, *(end.number for end in self.ends), 2**62], "right"
+        edges = np.searchsorted(self.transcript.numbers, self.lasts, "right")
+        return np.repeat(
+            np.arange(len(edges) + 1), np.diff(edges, prepend=0, append=len(self.transcript.numbers))
         )
-        return np.repeat(np.arange(len(self.ends) + 1), np.diff(edges))
 
     @property
     def open_from(self) -> int:

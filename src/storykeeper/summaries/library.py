@@ -5,9 +5,11 @@ hiding, new characters and branches all take effect at once, with nothing to rep
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +24,7 @@ from storykeeper.story.transcript import Ints, Mask
 from storykeeper.story.visibility import USER, Reader, admits
 
 Point = tuple[int, int]  # a chat's place in the story, and a message number
+_Answer = TypeVar("_Answer")
 
 
 def fact_key(fact: Fact) -> str:
@@ -75,6 +78,11 @@ def merges_itself(chat: ChatInfo) -> bool:
     return chat.has_scenes or chat.mode == "conversation"
 
 
+def _stock(chronicle: Chronicle) -> tuple[object, ...]:
+    chat = chronicle.chat
+    return chat.id, chat.mode, chat.has_scenes, chronicle.scenes, chronicle.summaries
+
+
 class Library:
     def __init__(
         self,
@@ -87,6 +95,7 @@ class Library:
         self.here = len(story) - 1
         self._places = {chronicle.chat.id: place for place, chronicle in enumerate(story)}
         self._readable: dict[Reader, frozenset[str]] = {}
+        self._worked_out: dict[Hashable, Any] = {}
         placed = [self.place(record, self.here) for record in planned]
         for owner, chronicle in enumerate(story):
             scenes = set(chronicle.scenes)
@@ -96,16 +105,36 @@ class Library:
         self.placed = sorted(placed, key=lambda each: (each.start, each.end, each.record.id))
         self.pieces: dict[Placed, list[Piece]] = {}
         self._by_key: dict[str, Piece] = {}
+        self._inside: dict[Placed, list[Placed]] = {}
         # Whatever a part was made from comes before it.
         for each in sorted(self.placed, key=lambda each: (each.rank, each.record.authored is None)):
             self.pieces[each] = self._pieces_of(each) if each.record.enabled else []
             self._by_key |= {piece.part.key: piece for piece in self.pieces[each]}
 
+    def moved_on(
+        self, story: Sequence[Chronicle], facts: Callable[[Reader], Standing], *, same_past: bool
+    ) -> "Library":
+        """The library of the same story at a later moment. `same_past` says that messages were only added."""
+        if list(map(_stock, story)) != list(map(_stock, self.story)):
+            return Library(story, facts)
+        later = copy(self)
+        later.story, later.chat, later.facts = story, story[-1].chat, facts
+        if not same_past:
+            later._readable, later._worked_out = {}, {}
+        return later
+
+    def once(self, question: Hashable, work_out: Callable[[], _Answer]) -> _Answer:
+        """For an answer that a new message cannot change, which is then kept from turn to turn."""
+        if question not in self._worked_out:
+            self._worked_out[question] = work_out()
+        answer: _Answer = self._worked_out[question]
+        return answer
+
     def place(self, record: SummaryRecord, owner: int) -> Placed:
         since, until = (self._places.get(chat or "", owner) for chat in (record.since, record.until))
         return Placed(record, owner, (since, record.first), (until, record.last))
 
-    @property
+    @cached_property
     def own(self) -> list[Placed]:
         return [each for each in self.placed if each.owner == self.here]
 
@@ -113,6 +142,11 @@ class Library:
         """The summaries that one folds, directly or through others."""
         if not fold.record.level:
             return []
+        if fold not in self._inside:
+            self._inside[fold] = self._within(fold)
+        return self._inside[fold]
+
+    def _within(self, fold: Placed) -> list[Placed]:
         first, end = (
             bisect_left(self.placed, at, key=lambda each: each.start) for at in (fold.start, (*fold.end, 0))
         )
@@ -155,9 +189,12 @@ class Library:
     def _sources(self) -> list[tuple[int, Ranges]]:
         return [(piece.end[0], piece.sources) for piece in self._by_key.values()]
 
-    @cached_property
+    @property
     def reworded(self) -> frozenset[str]:
         """The parts whose messages no longer read as they did."""
+        return self.once("reworded", self._reworded)
+
+    def _reworded(self) -> frozenset[str]:
         digests = self.totals(lambda each: each.transcript.columns["digest"], self._sources) % DIGESTS
         pairs = zip(self._by_key.values(), digests.tolist(), strict=True)
         return frozenset(p.part.key for p, now in pairs if now != (p.placed.record.authored or p.part).digest)
@@ -182,9 +219,10 @@ class Library:
         missed = self.totals(lambda each: ~each.remembered_by(reader), self._sources).tolist()
         known = self._facts_known(reader) if any(piece.part.facts for piece in pieces) else set()
         readable = self._by_hand_for(reader, [piece for piece in pieces if piece.placed.record.authored])
+        reworded = self.reworded
         for piece, misses in zip(pieces, missed, strict=True):
             part = piece.part
-            sound = not (piece.placed.record.authored or misses or part.key in self.reworded)
+            sound = not (piece.placed.record.authored or misses or part.key in reworded)
             if sound and known.issuperset(part.facts) and readable.issuperset(part.folds + part.notes):
                 readable.add(part.key)
         return frozenset(readable)
@@ -231,10 +269,13 @@ class Library:
         self, reader: Reader, among: Iterable[Placed] | None = None, *, approved_only: bool = True
     ) -> list[Piece]:
         """The story in the fewest parts, in order. Where a merge cannot be read, what it folds stands in."""
+        if among is None:
+            question = "standing", reader, approved_only
+            return self.once(
+                question, lambda: self.standing(reader, self.placed, approved_only=approved_only)
+            )
         readable, told, chosen = self.readable_by(reader), set[str](), list[Piece]()
-        for placed in sorted(
-            self.placed if among is None else among, key=lambda each: each.rank, reverse=True
-        ):
+        for placed in sorted(among, key=lambda each: each.rank, reverse=True):
             if placed.record.approved or not approved_only:
                 fresh = [
                     p for p in self.pieces[placed] if p.part.key in readable and told.isdisjoint(p.leaves)

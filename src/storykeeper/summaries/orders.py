@@ -65,6 +65,10 @@ def macros(text: str) -> set[str]:
 
 def unfinished(library: Library) -> list[Placed]:
     """This chat's summaries of messages that leave some character without part of what they remember."""
+    return library.once("unfinished", partial(_unfinished, library))
+
+
+def _unfinished(library: Library) -> list[Placed]:
     leaves = [placed for placed in library.own if placed.record.is_upkept and not placed.record.level]
     pieces = [(row, piece) for row, placed in enumerate(leaves) for piece in library.pieces[placed]]
     spans = [(placed.end[0], ((placed.record.first, placed.record.last),)) for placed in leaves]

@@ -20,7 +20,7 @@ def day_of(at: datetime, settings: Settings) -> date:
 
 
 def recaps(chronicle: Chronicle) -> list[SummaryRecord]:
-    return [blank("recap", *scene) for scene in chronicle.scenes if scene not in chronicle.recaps]
+    return [blank("recap", *scene) for scene in chronicle.unrecapped]
 
 
 def days(chronicle: Chronicle) -> list[SummaryRecord]:

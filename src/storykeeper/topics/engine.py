@@ -14,6 +14,7 @@ from storykeeper.models.choice import FROM_ENVIRONMENT, Environment, Models
 from storykeeper.models.connections import Connection
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.models.keys import KeyFile
+from storykeeper.prompt.libraries import Libraries
 from storykeeper.prompt.material import Material
 from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.snapshots import Snapshot, Snapshots
@@ -48,7 +49,7 @@ class Engine:
             raise StorageError(f"Cannot use {self.folder} as the data folder: {error.strerror}.") from None
         self.database = Database(self.folder / "storykeeper.db")
         self.keys = KeyFile(self.folder / "keys.json")
-        self._snapshots = Snapshots(self.database)
+        self._snapshots, self._libraries = Snapshots(self.database), Libraries()
         self.runner = Runner(self.database, self.models, self.material, self.folder / "locks")
         self._worker: Worker | None = None
         self._config: tuple[dict[str, Any], dict[str, dict[str, Any]]] = {}, {}
@@ -59,6 +60,10 @@ class Engine:
     def wake(self, chat_id: str) -> None:
         if self._worker:
             self._worker.wake(chat_id)
+
+    def notice(self, chat_id: str) -> None:
+        if self._worker:
+            self._worker.notice(chat_id)
 
     def close(self) -> None:
         if self._worker:
@@ -125,7 +130,7 @@ class Engine:
             )
             ledger, usage = Ledger(db, chat_id, before if story_since else None), progress.usage(db, chat_id)
         window = connection.context_window if connection else None
-        return Material(story, meaning, ledger, window, list(books.values()), vectors, usage)
+        return Material(story, meaning, ledger, self._libraries, window, list(books.values()), vectors, usage)
 
     @contextmanager
     def changing(self, chat_id: str, *, erasing: bool = False) -> Iterator[tuple[Db, ChatInfo]]:

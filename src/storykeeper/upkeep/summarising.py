@@ -118,7 +118,7 @@ class Desk:
         return orders.of_messages(self.library, placed, for_a_model=self.writer.helper is not None)
 
     def _of_summaries(self, fold: Placed) -> Commission:
-        commission = orders.of_summaries(self.library, fold)
+        commission = self.library.once(fold, partial(orders.of_summaries, self.library, fold))
         worth_trying = [
             each for each in commission.orders if self.writer.attempt_key(each) not in fold.record.declined
         ]
@@ -159,6 +159,11 @@ class Desk:
 
     def fullest_load(self) -> list[Piece]:
         """The standing summaries of whichever character has most, if that is more than their share."""
+        chat = self.library.chat
+        question = "load", self.room, chat.settings.hide_summarised and chat.next_number
+        return self.library.once(question, self._fullest_load)
+
+    def _fullest_load(self) -> list[Piece]:
         transcript = self.library.story[-1].transcript
         live = transcript.columns["live"] & (transcript.numbers >= self.room.window_start)
         live &= ~left_to_summaries(self.library, USER)
