@@ -1,5 +1,6 @@
 """Putting the web app on the server. NiceGUI's state is the process's, so this is done once."""
 
+import zlib
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -43,10 +44,10 @@ def mount(app: FastAPI, keeper: Keeper, access: Access) -> None:
     async def chat(name: str) -> None:
         await chat_page(keeper, sittings, name)
 
-    styles = (
-        f'<link rel="stylesheet" href="/web/static/{each.name}">' for each in sorted(_STATIC.glob("*.css"))
+    styles = "".join(
+        f'<link rel="stylesheet" href="{_address(each)}">' for each in sorted(_STATIC.glob("*.css"))
     )
-    ui.add_head_html(f'{"".join(styles)}<script src="/web/static/app.js"></script>', shared=True)
+    ui.add_head_html(f'{styles}<script src="{_address(_STATIC / "app.js")}"></script>', shared=True)
     nicegui_app.add_exception_handler(404, _not_found)
     nicegui_app.on_shutdown(sittings.stop)
     app.include_router(sign_in.routes(access), include_in_schema=False)
@@ -65,6 +66,11 @@ def mount(app: FastAPI, keeper: Keeper, access: Access) -> None:
         tailwind=False,
         show_welcome_message=False,
     )
+
+
+def _address(file: Path) -> str:
+    """It changes with the file, which browsers can therefore keep."""
+    return f"/web/static/{file.name}?{zlib.crc32(file.read_bytes())}"
 
 
 async def _not_found(request: Request, _: Exception) -> Response:

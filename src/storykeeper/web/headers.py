@@ -33,8 +33,8 @@ class PageHeaders:
                 headers["X-Content-Type-Options"] = "nosniff"
                 if headers.get("content-type", "").startswith("text/html"):
                     headers.update(_FOR_PAGES)
-                elif scope["path"].startswith("/web/static/"):  # or an upgrade would meet the old scripts
-                    headers["Cache-Control"] = "no-cache"
+                elif scope["path"].startswith("/web/static/") and message["status"] == 200:
+                    headers["Cache-Control"] = "private, max-age=31536000, immutable"
             await send(message)
 
         await self._app(scope, receive, with_headers)

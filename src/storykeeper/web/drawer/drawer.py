@@ -49,25 +49,29 @@ class Drawer:
                 heading("Memory", 2)
                 button("Close memory", partial(view.open, None), "close", "icon", data_closes_drawer=True)
             self._tabs = Region(box("tabs", "nav", aria_label="Parts of memory"))
-            self._panel = box("panel-slot")
+            with box("panel-slot") as self._panel:
+                self._contents = Region(box("panel"))
         self._frame.set_visibility(False)
 
-    async def refresh(self) -> None:
-        view, tab = self._view, self._view.tab
-        self._frame.set_visibility(tab is not None)
-        if tab != self._tab:
-            self._tab = tab
+    def show(self) -> None:
+        view = self._view
+        self._frame.set_visibility(view.tab is not None)
+        self._tabs.show((view.tab, view.basics.mode), lambda _: self._draw_tabs())
+        if view.tab != self._tab:
+            self._tab = view.tab
             with self._panel.clear():  # a new element, so that it starts at its top
                 self._contents = Region(box("panel"))
                 with self._contents.element:
                     text("Reading the story", "pulse")
-        if tab is None:
-            return
-        self._tabs.show((tab, view.basics.mode), lambda _: self._draw_tabs())
-        if view.outline.is_read:
-            self._contents.show(
-                await asyncio.to_thread(_TABS[tab].read, view), lambda found: found.draw(view)
-            )
+
+    async def read(self) -> None:
+        """In a long chat this can take a while, and the user may have moved on by then."""
+        self.show()
+        view, contents = self._view, self._contents
+        if view.tab and view.outline.is_read:
+            found = await asyncio.to_thread(_TABS[view.tab].read, view)
+            if contents is self._contents:
+                contents.show(found, lambda _: found.draw(view))
 
     def _draw_tabs(self) -> None:
         view = self._view

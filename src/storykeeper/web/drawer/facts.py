@@ -97,7 +97,11 @@ def _fact(view: View, fact: Fact) -> None:
         with box("entry-head"):
             with box("fact"):
                 hint(fact.label)
-                line(fact.value)
+                line(
+                    f"{fact.value} ({'was' if fact.change else 'not'} {fact.wrong})"
+                    if fact.wrong
+                    else fact.value
+                )
             if not fact.forgets:
                 button("Edit", partial(_edit, view, fact), "edit", "icon")
             if fact.status == "undone":

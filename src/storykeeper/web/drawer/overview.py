@@ -43,7 +43,7 @@ class OverviewTab:
             helper = (
                 f"Memory work is done by {name}."
                 if name
-                else "Memory work needs no model: it quotes key sentences."
+                else "Memory work is done with no model, by quoting key sentences."
             )
         except Error as error:
             helper = f"Memory work waits for its model. {error}"
@@ -59,11 +59,7 @@ class OverviewTab:
             with box("section"):
                 heading("Who was there")
                 pictures.timeline(view, self.newest, self.last_reply or report)
-                hint(
-                    "The prompt is the last reply's."
-                    if self.last_reply
-                    else "The prompt is the next reply's."
-                )
+                hint(f"The lowest line is the {'last' if self.last_reply else 'next'} reply's prompt.")
         with box("section"):
             heading(
                 f"The next prompt, for {view.basics.names(report.readers)}" if report else "The next prompt"

@@ -92,7 +92,7 @@ class SettingsTab:
             for title, names in groups.items():
                 with fold(title):
                     for name in filter(_SCHEMAS.get, names):
-                        self._control(name)
+                        self._control(view, name)
             with box("buttons save-line"):
                 forms.submit("Save settings")
         with box("section"):
@@ -119,7 +119,7 @@ class SettingsTab:
                 "An archive, a Marinara memory export or a longer copy of this chat merges without duplicates."
             )
 
-    def _control(self, name: str) -> None:
+    def _control(self, view: View, name: str) -> None:
         schema, value = _SCHEMAS[name], self.settings.model_dump(mode="json")[name]
         label = _LABELS.get(name, name.replace("_", " ").capitalize())
         note = _NOTES.get(name, schema.get("description", ""))
@@ -139,7 +139,7 @@ class SettingsTab:
         elif schema.get("type") != "string":
             forms.area(name, label, json.dumps(value, ensure_ascii=False), note)
         elif schema.get("default") == "":
-            forms.area(name, label, value, note)
+            forms.area(name, label, value, note, data_draft=f"{view.chat.id} {name}")
         else:
             forms.field(name, label, value, note)
 

@@ -10,7 +10,8 @@ from storykeeper.web.drawer.parts import more_button, source_link
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button
 from storykeeper.web.kit.dialogs import confirm
-from storykeeper.web.kit.elements import box, empty, heading, hint, line, tag, text
+from storykeeper.web.kit.elements import box, empty, heading, hint, tag, text
+from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, counted, day, dotted, moment, span
 from storykeeper.web.play.inspector import quotations
 from storykeeper.web.play.view import View
@@ -100,7 +101,7 @@ def _memory(view: View, memory: Memory) -> None:
                 "delete_sweep",
                 "icon",
             )
-        line(clipped(memory.text, 220), "plain")
+        prose(rendered(clipped(memory.text, 220)), "brief")
         hint(
             dotted(
                 counted(memory.messages, "message"),

@@ -11,7 +11,7 @@ from storykeeper.web.kit.actions import Action, Result, button, ignore
 from storykeeper.web.kit.elements import box, heading, line, text
 from storykeeper.web.kit.forms import Values, form, submit
 
-_CLOSE = "(event) => event.target.closest('dialog').close()"
+_CLOSE = "(event) => storykeeper.close(event.target.closest('dialog'))"
 
 
 @dataclass(frozen=True, slots=True)

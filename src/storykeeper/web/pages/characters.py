@@ -97,6 +97,7 @@ def edit_character(keeper: Keeper, character: Character | None) -> None:
     card = character.card if character else None
     fields = {} if character and character.kind == "persona" else _MAIN_FIELDS | _OTHER_FIELDS
     greetings = (*(card.alternate_greetings if card else ()), "")
+    kept_as = character.id if character else "new character"
 
     def save(values: forms.Values) -> None:
         name = clean_name(values.text("name"))
@@ -121,12 +122,12 @@ def edit_character(keeper: Keeper, character: Character | None) -> None:
             hint("A persona is described in each story's settings, so that it can differ between them.")
             return
         for field, label in _MAIN_FIELDS.items():
-            forms.area(field, label, getattr(card, field, ""))
+            forms.area(field, label, getattr(card, field, ""), data_draft=f"{kept_as} {field}")
         with fold("More of the card"):
             for place, greeting in enumerate(greetings, 2):
                 forms.area("greetings", f"Greeting {place}", greeting)
             for field, label in _OTHER_FIELDS.items():
-                forms.area(field, label, getattr(card, field, ""))
+                forms.area(field, label, getattr(card, field, ""), data_draft=f"{kept_as} {field}")
 
 
 def _more(keeper: Keeper, character: Character, people: _People) -> None:

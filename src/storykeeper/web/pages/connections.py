@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from nicegui import ui
+
 from storykeeper import InvalidInput, Keeper
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, toast
 from storykeeper.web.kit.dialogs import confirm, dialog
-from storykeeper.web.kit.elements import box, empty, fold, heading, hint, tag, text
+from storykeeper.web.kit.elements import box, empty, fold, heading, hint, line, tag, text
 from storykeeper.web.kit.words import dotted
 from storykeeper.web.pages.frame import framed
 from storykeeper.web.pages.model_choices import ModelChoices
@@ -65,6 +67,10 @@ def _draw(keeper: Keeper, models: _Models) -> None:
     for address, details in models.connections:
         _connection(keeper, address, details, is_default=details["name"] == models.defaults["replies"])
     _defaults(keeper, models)
+    heading("Playing in another app", 2)
+    address = f"{ui.context.client.request.base_url}v1"
+    line(f"Give SillyTavern, or any front end, {address} as its OpenAI-compatible address.")
+    hint("Its chats then get memory, and appear under Stories.")
 
 
 def _connection(keeper: Keeper, address: str, details: _Details, *, is_default: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Self
 
 from storykeeper import Keeper
 
-NO_MODEL = "No model: quote key sentences"
+NO_MODEL = "No model, only quotations"
 _BUILT_IN = {
     "builtin": "Built-in (English)",
     "multilingual": "Built-in (many languages)",

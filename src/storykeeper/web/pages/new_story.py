@@ -45,11 +45,10 @@ def new_story(keeper: Keeper, starring: str = "") -> Action:
             with box("", "datalist", id="personas"):
                 forms.options({name: name for name in personas}, None)
             forms.picks("mode", "Kind", MODES, ["roleplay"], one=True)
-            hint("Role-plays and games are remembered scene by scene, and conversations day by day.")
-            with box("pair"):
-                forms.select("connection", "Replies are written by", models.replies)
-                forms.select("helper", "Memory work is done by", models.helpers)
-            hint("Memory work is a few short requests after a reply, which a provider may charge for.")
+            hint("A conversation is remembered day by day, the others by scene.")
+            forms.select("connection", "Replies are written by", models.replies)
+            note = "A few short requests after a reply, which a provider may charge for."
+            forms.select("helper", "Memory work is done by", models.helpers, note=note)
             with fold("Title and persona"):
                 forms.field("title", "Title")
                 forms.area("persona", "Describe your character")

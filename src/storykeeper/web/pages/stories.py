@@ -43,7 +43,7 @@ def _load(keeper: Keeper) -> _Shelf:
         played = each.last_message_at
         details = dotted(MODES[each.mode], counted(each.messages, "message"), day(played) if played else "")
         cast, last = keeper.glance(each.id)
-        words = clipped(last.text.replace("*", ""), 200) if last else ""
+        words = clipped(last.text.replace("*", ""), 200) if last and not last.audience.off_record else ""
         known = faces(keeper, cast)
         shown = [known[character.id] for character in cast if character.kind == "character"]
         covers.append(_Cover(each.id, each.title, details, words, shown))
@@ -77,7 +77,7 @@ def _cover(cover: _Cover) -> None:
             if more := cover.cast[_FACES_ON_A_COVER:]:
                 text(f"+{len(more)}", "hint")
         heading(cover.title, 2)
-        line(cover.last_words or "Nothing has happened yet.", "cover-words")
+        line(cover.last_words, "cover-words")
         hint(cover.details)
 
 

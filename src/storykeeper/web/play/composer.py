@@ -13,7 +13,7 @@ from storykeeper.web.kit.actions import button, doing, in_browser, toast
 from storykeeper.web.kit.elements import Region, box
 from storykeeper.web.kit.faces import Face
 from storykeeper.web.play import audiences, turns
-from storykeeper.web.play.sitting import Privacy
+from storykeeper.web.play.sitting import STILL_WRITING, Privacy
 from storykeeper.web.play.view import View
 
 _HIDING = re.compile(r"/(hide|unhide)\b\s*(?:#?(\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?)?\s*(.*)", re.DOTALL)
@@ -87,7 +87,8 @@ class Composer:
 
     async def _send(self, values: forms.Values) -> None:
         view, sitting, typed = self._view, self._view.sitting, values.text("text")
-        sitting.require_quiet()
+        if sitting.writing:
+            return toast(STILL_WRITING)
         if command := _HIDING.fullmatch(typed):
             await asyncio.to_thread(self._hide, command)
             return in_browser("sent", typed)

@@ -8,7 +8,7 @@ from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, in_browser, open_chat, toast
 from storykeeper.web.kit.dialogs import dialog, form_dialog
 from storykeeper.web.kit.elements import Region, box, heading, hint, line, link, text
-from storykeeper.web.kit.words import listed
+from storykeeper.web.kit.words import MODES, listed
 from storykeeper.web.play.view import View
 
 _SHORTCUTS = {
@@ -39,7 +39,9 @@ class Header:
 
     def show(self) -> None:
         view, basics = self._view, self._view.basics
-        self._title.show((basics.title, listed(basics.characters.values())), _draw_title)
+        cast = list(basics.characters.values())
+        about = MODES[basics.mode] if basics.title == ", ".join(cast) else f"with {listed(cast)}"
+        self._title.show((basics.title, about), _draw_title)
         self._viewing.show(basics.characters.get(view.reader or ""), self._draw_viewing)
         marked = bool(view.outline.lasting_problems)
         state = {
@@ -62,7 +64,7 @@ class Header:
 
 def _draw_title(titles: tuple[str, str]) -> None:
     heading(titles[0], 1)
-    hint(f"with {titles[1]}")
+    hint(titles[1])
 
 
 def choose_reader(view: View) -> None:

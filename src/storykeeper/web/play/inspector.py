@@ -13,6 +13,7 @@ from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing
 from storykeeper.web.kit.dialogs import Dialog, dialog
 from storykeeper.web.kit.elements import Region, box, fold, heading, hint, line, tag, text
+from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, counted, dotted, span
 from storykeeper.web.play.pictures import budget_bar
 from storykeeper.web.play.view import View
@@ -152,9 +153,8 @@ def quotations(view: View, quotes: Sequence[tuple[Message, str]], opened: Dialog
     for message, words in quotes:
         face = view.basics.faces.get(message.speaker_id)
         with box("quotation", style=face and face.style):
-            with box("", "p", dir="auto"):
-                text(f"{message.speaker} ", "speaker")
-                text(clipped(words, 600))
+            text(message.speaker, "speaker", dir="auto")
+            prose(rendered(clipped(words, 600)), "brief")
             if message.chat == view.chat.id:
                 button(
                     f"#{message.number}",

@@ -40,8 +40,8 @@ def draw_message(view: View, said: Said) -> ui.element:
         prose(said.html)
         if said.marks or message.attachments:
             with box("marks"):
-                for icon, words in said.marks:
-                    tag(words, "secret" * (icon in ("lock", "visibility_off")), icon)
+                for mark in said.marks:
+                    tag(mark.words, mark.tone, mark.icon)
                 for attached in message.attachments:
                     tag(attached.name, icon="attach_file")
         if said.versions > 1 or (said.is_last and message.role == "character"):
@@ -74,6 +74,7 @@ def _foot(view: View, said: Said) -> None:
             button(
                 "Continue", partial(turns.go_on, view, message), "fast_forward", "icon", **keys("Alt+Enter")
             )
+        if can_rewrite and said.has_report:
             button(
                 "What it remembered",
                 inspect_reply(view, message.number),

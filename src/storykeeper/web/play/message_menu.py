@@ -30,7 +30,8 @@ def show(view: View, message: Message) -> None:
             "All versions", doing(partial(chat.versions, number), partial(_versions, view, message)), "layers"
         )
         box("", "hr")
-        menu.item("Hide or whisper", partial(audiences.of_message, view, message), "visibility_off")
+        if not message.audience.set_aside:
+            menu.item("Hide or whisper", partial(audiences.of_message, view, message), "visibility_off")
         pin = "Unpin" if message.pinned else "Pin, so that it is always sent"
         menu.item(pin, doing(partial(chat.pin, number, not message.pinned)), "push_pin")
         archive = "Take out of the archive" if message.archived else "Archive: recall it only when needed"

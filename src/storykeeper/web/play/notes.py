@@ -54,6 +54,8 @@ class Notes:
                 line(note.text)
                 if note.fact_id:
                     button("Undo", doing(partial(undo, note)), style="small")
+                elif note.retry:
+                    button("Try again", note.retry, style="small")
                 elif note.kind == "health":
                     button("Review", partial(review, note), style="small")
                 elif note.kind == "no model":

@@ -55,7 +55,7 @@ class _Page:
         self._revision = await asyncio.to_thread(lambda: view.chat.revision)
         await self._read_messages()
         after_each_action(sitting.touch)
-        ui.timer(_TICK, self._show_progress)
+        ui.timer(_TICK, self._show_at_once)
         _follow(lambda: int(time.monotonic() / _POLL), self._poll)
         _follow(lambda: (sitting.changes, self._revision, self._outlines), self._read_messages)
         _follow(
@@ -63,11 +63,12 @@ class _Page:
             self._read_outline,
             lazily=lambda: (self._revision, int(time.monotonic() / _HEALTH_CHECK)),
         )
-        _follow(lambda: (sitting.changes, self._outlines), self._drawer.refresh)
+        _follow(lambda: (sitting.changes, self._outlines), self._drawer.read)
 
-    def _show_progress(self) -> None:
+    def _show_at_once(self) -> None:
         self._transcript.show_writing()
         self._work.show_progress()
+        self._drawer.show()
 
     async def _poll(self) -> None:
         self._revision = await asyncio.to_thread(lambda: self._view.chat.revision)

@@ -43,9 +43,7 @@ def budget_bar(report: Report) -> None:
     with box("legend"):
         for name, tokens in used.items():
             text(f"{name} {tokens:,}", "swatch", style=f"--hue: {_HUES[name]}")
-    hint(
-        f"About {report.tokens:,} of {report.cap:,} tokens. Memory may use {report.memory_budget:,} of them."
-    )
+    hint(f"About {report.tokens:,} of {report.cap:,} tokens. Memory may use {report.memory_budget:,}.")
 
 
 def timeline(view: View, newest: int, report: Report | None) -> None:

@@ -1,15 +1,22 @@
 """A page of the transcript, read and laid out: each message with whatever stands above it."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
-from storykeeper import Message
+from storykeeper import Fact, Message, NotFound
 from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.prose import rendered
-from storykeeper.web.kit.words import counted, day, dotted, moment
+from storykeeper.web.kit.words import clipped, counted, day, dotted, moment
 from storykeeper.web.play.view import View
+
+
+class Mark(NamedTuple):
+    icon: str
+    words: str
+    tone: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +25,11 @@ class Said:
     html: str
     face: Face
     when: str
-    marks: tuple[tuple[str, str], ...]  # an icon and words
+    marks: tuple[Mark, ...]
     versions: int
     is_last: bool  # in the story
     is_dim: bool
+    has_report: bool  # known for the last only
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +64,7 @@ class Page:
     numbers: list[int]
     has_earlier: bool
     has_later: bool
+    before: int | None
 
 
 def read_page(view: View) -> Page:
@@ -65,17 +74,18 @@ def read_page(view: View) -> Page:
     shown = found[-count:]
     previous = dict(zip((m.number for m in found), [None, *found], strict=False))
     last = None if has_later else next((m for m in reversed(shown) if not m.audience.off_record), None)
+    stated = [fact for fact in chat.facts.current() if fact.chat == chat.id and not fact.by_hand]
     rows: list[Row] = []
     for why_not, run in groupby(shown, lambda message: _why_not_shown(view, message)):
         messages = list(run)
         for message in messages:
             rows += _above(view, previous[message.number], message)
             if not why_not:
-                rows.append(_said(view, message, is_last=message is last))
+                rows.append(_said(view, message, stated, is_last=message is last))
         if why_not:
             words = f"{counted(len(messages), 'message')} {why_not}"
             rows.append(Gap(messages[0].number, words, can_unfold=why_not == "summarised"))
-    return Page(rows, [message.number for message in shown], len(found) > count, has_later)
+    return Page(rows, [message.number for message in shown], len(found) > count, has_later, before)
 
 
 def _why_not_shown(view: View, message: Message) -> str:
@@ -107,20 +117,27 @@ def _above(view: View, previous: Message | None, message: Message) -> Iterator[R
             yield StartMark(number, member.id, f"Sent to {member.name} word for word from here.")
 
 
-def _said(view: View, message: Message, *, is_last: bool) -> Said:
+def _said(view: View, message: Message, stated: Sequence[Fact], *, is_last: bool) -> Said:
     basics, audience = view.basics, message.audience
     unremembered = bool(view.reader) and message.number in view.outline.unknown
     hearers = (audience.whisper_to or frozenset()) - {message.speaker_id}
     marks = {
-        ("visibility_off", f"Hidden from {basics.names(audience.hidden_from)}"): audience.hidden_from,
-        ("lock", f"Whispered to {basics.names(hearers)}"): audience.whisper_to is not None,
-        ("person_off", f"{basics.names([view.reader or ''])} will not remember this"): unremembered,
-        ("link_off", "Set aside by your front end"): audience.set_aside,
-        ("speaker_notes_off", "Off the record"): audience.off_record and not audience.set_aside,
-        ("inventory_2", "Archived"): message.archived and not audience.off_record,
-        ("push_pin", "Pinned"): message.pinned,
-        ("delete_sweep", "Forgotten"): message.forgotten,
-        ("pause", "Unfinished"): message.interrupted,
+        Mark(
+            "visibility_off", f"Hidden from {basics.names(audience.hidden_from)}", "secret"
+        ): audience.hidden_from,
+        Mark("lock", f"Whispered to {basics.names(hearers)}", "secret"): audience.whisper_to is not None,
+        Mark("person_off", f"{basics.names([view.reader or ''])} will not remember this"): unremembered,
+        Mark("link_off", "Set aside by your front end"): audience.set_aside,
+        Mark("speaker_notes_off", "Off the record"): audience.off_record and not audience.set_aside,
+        Mark("inventory_2", "Archived"): message.archived and not audience.off_record,
+        Mark("push_pin", "Pinned"): message.pinned,
+        Mark("delete_sweep", "Forgotten"): message.forgotten,
+        Mark("pause", "Unfinished"): message.interrupted,
+        **{
+            Mark("bookmark_added", clipped(fact.text, 80), "good"): True
+            for fact in stated
+            if fact.number == message.number
+        },
     }
     return Said(
         message,
@@ -131,4 +148,13 @@ def _said(view: View, message: Message, *, is_last: bool) -> Said:
         len(view.chat.versions(message.number)) if is_last or message.version else 1,
         is_last,
         unremembered or audience.off_record,
+        is_last and _has_report(view, message),
     )
+
+
+def _has_report(view: View, message: Message) -> bool:
+    try:
+        view.chat.report(message.number)
+    except NotFound:
+        return False
+    return True

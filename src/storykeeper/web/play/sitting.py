@@ -7,9 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from storykeeper import Attachment, Error, InvalidInput, Progress, Reply
+from storykeeper import Attachment, Error, InvalidInput, ModelError, Progress, Reply
 
 Work = Callable[[Callable[[Progress], object]], str | None]  # gives words for how it went
+_Call = Callable[[], object]
+
+STILL_WRITING = "A reply is still being written. Wait for it, or stop it."
 
 _ENDINGS = {
     "cut_off": "The reply reached its length limit. Continue goes on with it.",
@@ -23,6 +26,7 @@ class Note:
     text: str
     kind: Literal["saved", "trouble", "health", "plain", "no model"] = "plain"
     fact_id: str = ""  # what Undo takes back
+    retry: _Call | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,14 +93,11 @@ class Sitting:
         with self._lock:
             self.notes = tuple(each for each in self.notes if each not in notes)
 
-    def require_quiet(self) -> None:
-        if self.writing:
-            raise InvalidInput("A reply is still being written. Wait for it, or stop it.")
-
     def play(self, cues: Sequence[Cue]) -> None:
         """Have these replies written, one after another."""
         with self._lock:
-            self.require_quiet()
+            if self.writing:
+                raise InvalidInput(STILL_WRITING)
             if cues:
                 self.dismiss(*(note for note in self.notes if note.kind in ("trouble", "plain")))
                 self._begin(cues)
@@ -132,11 +133,17 @@ class Sitting:
 
         def write() -> None:
             writing.reply = reply = writing.cue.start()
-            if not writing.stopped and (ending := _ENDINGS.get(reply.finish().report.ending or "")):
-                self.tell(Note(ending))
+            try:
+                ending = None if writing.stopped else reply.finish().report.ending
+            except ModelError:
+                if writing.stopped:  # a silent model that times out long after the user gave up on it
+                    return
+                raise
+            if ending in _ENDINGS:
+                self.tell(Note(_ENDINGS[ending]))
             following.extend(cues[1:])
 
-        self._in_background(write, lambda: self._end(writing, following))
+        self._in_background(write, lambda: self._end(writing, following), lambda: self.play(cues))
 
     def _end(self, writing: Writing, following: Sequence[Cue]) -> None:
         with self._lock:
@@ -150,12 +157,12 @@ class Sitting:
                 self.writing = None
             self.touch()
 
-    def _in_background(self, work: Callable[[], object], end: Callable[[], object]) -> None:
+    def _in_background(self, work: _Call, end: _Call, retry: _Call | None = None) -> None:
         def run() -> None:
             try:
                 work()
             except Error as error:
-                self.tell(Note(str(error), "trouble"))
+                self.tell(Note(str(error), "trouble", retry=retry))
             except Exception as crash:  # its text may hold a key
                 _log.error("The web app met a %s.", type(crash).__name__)
                 self.tell(Note(f"That failed with a {type(crash).__name__}. Nothing was lost.", "trouble"))

@@ -26,6 +26,8 @@ class Transcript:
             self._top = Region(box("edge"))
             self._list = box("messages")
             self._bottom = Region(box("edge"))
+        with box("edge"):
+            button("Back to the latest", view.go_to_latest, "arrow_downward", "icon to-latest")
 
     def show(self, page: Page, writing: Writing | None) -> None:
         """Only what has changed is drawn, so that neither the scroll position nor a selection is lost."""
@@ -49,7 +51,9 @@ class Transcript:
             (page.has_earlier, page.numbers[:1], bool(wanted), is_folded),
             lambda _: self._draw_top(page, is_folded, bool(wanted)),
         )
-        self._bottom.show((page.has_later, page.numbers[-1:]), lambda _: self._draw_bottom(page))
+        self._bottom.show((page.has_later, page.before), lambda _: self._draw_bottom(page))
+        if not page.has_later and self._view.before == page.before:
+            self._view.before = None  # so that new messages appear
         self.show_writing()
 
     def show_writing(self) -> None:
@@ -106,22 +110,14 @@ class Transcript:
         if page.has_earlier:
             count = min(len(page.numbers) + PAGE, MOST_SHOWN)
             dropped = page.numbers[count - PAGE :]
-            earlier = partial(
-                self._view.change, count=count, before=dropped[0] if dropped else self._view.before
-            )
+            earlier = partial(self._view.change, count=count, before=dropped[0] if dropped else page.before)
             # Folded messages take no room, so scrolling would page through them all.
             button("Earlier messages", earlier, style="quiet", data_on_sight=not is_folded)
         elif not has_rows:
             empty("edit", "A blank page. Write the first line, or send nothing to let a character begin.")
 
     def _draw_bottom(self, page: Page) -> None:
-        view = self._view
         if page.has_later:
-
-            def later() -> None:
-                view.change(count=min(view.count + PAGE, MOST_SHOWN), before=(view.before or 0) + PAGE)
-
-            button("Later messages", later, style="quiet", data_on_sight=True)
-            button("Back to the latest", view.go_to_latest, "arrow_downward", "to-latest")
-        else:
-            view.before = None  # so that new messages appear
+            count, before = min(self._view.count + PAGE, MOST_SHOWN), (page.before or 0) + PAGE
+            later = partial(self._view.change, count=count, before=before)
+            button("Later messages", later, style="quiet later", data_on_sight=True)

@@ -82,7 +82,7 @@ def prepare(view: View, title: str = "Prepare memory") -> Action:
 class WorkBar:
     def __init__(self, view: View) -> None:
         self._view = view
-        self._region = Region(box())
+        self._region = Region(box("work"))
         self._shown: Progress | None = None
         self._is_running = False
 

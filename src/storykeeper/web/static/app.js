@@ -26,6 +26,12 @@ window.storykeeper = (() => {
     text ? localStorage.setItem(draftKey(field), text) : localStorage.removeItem(draftKey(field));
   }
 
+  function restoreDraft(field) {
+    const draft = localStorage.getItem(draftKey(field));
+    if (draft?.trim() === field.value.trim()) localStorage.removeItem(draftKey(field)); // it has been saved
+    else field.value = draft ?? field.value;
+  }
+
   addEventListener("input", ({ target }) => target.dataset?.draft && localStorage.setItem(draftKey(target), target.value));
 
   function submit(event, emit) {
@@ -49,6 +55,12 @@ window.storykeeper = (() => {
     setDraft(composer(), [composer().value.trimEnd(), text].filter(Boolean).join("\n\n"));
     composer().focus();
   }
+
+  // Escape is easily pressed, and a long edit is not easily typed again.
+  const mayClose = (dialog) =>
+    all("textarea", dialog).every((field) => field.value === field.defaultValue.replaceAll("\r\n", "\n")) || confirm("Discard what you typed?");
+  const close = (dialog) => mayClose(dialog) && dialog.close();
+  addEventListener("cancel", (event) => event.target.matches("dialog") && !mayClose(event.target) && event.preventDefault(), true);
 
   let lastTicked;
   addEventListener("click", ({ target, shiftKey }) => {
@@ -111,15 +123,39 @@ window.storykeeper = (() => {
     if (!message?.checkVisibility()) return;
     wanted = undefined;
     message.scrollIntoView({ block: "center" });
+    dropAnchor();
     message.animate([{ background: "color-mix(in srgb, orange 22%, transparent)" }, {}], 2500);
   }
 
   let isHeadingDown = false;
 
   function toLatest() {
-    isHeadingDown = Boolean(one(".to-latest"));
+    isHeadingDown = Boolean(one(".later"));
     one(".scroller").scrollTop = 0; // it is laid out from the bottom
+    anchor = undefined;
   }
+
+  // The scroller measures from its bottom, so whatever changes below the reader would move the text.
+  let anchor;
+  const heightAboveEnd = (message) => one(".pages").getBoundingClientRect().bottom - message.getBoundingClientRect().top;
+
+  function dropAnchor() {
+    const scroller = one(".scroller");
+    const { top } = scroller.getBoundingClientRect();
+    const isAway = scroller.scrollTop < -40 || one(".later");
+    const message = isAway && all(".message").find((each) => each.getBoundingClientRect().bottom > top);
+    anchor = message && { key: message.dataset.key, height: heightAboveEnd(message) };
+    root.classList.toggle("scrolled-back", scroller.scrollTop < -500);
+  }
+
+  function holdStill() {
+    const message = anchor && (anchor.key ? one(`[data-key="${anchor.key}"]`) : one(".writing"));
+    const moved = message ? heightAboveEnd(message) - anchor.height : 0;
+    if (Math.abs(moved) > 0.5) one(".scroller").scrollTop -= moved;
+    dropAnchor();
+  }
+
+  addEventListener("scroll", ({ target }) => target.matches?.(".scroller") && dropAnchor(), true);
 
   const onSight = () =>
     (onSight.observer ??= new IntersectionObserver(
@@ -134,7 +170,7 @@ window.storykeeper = (() => {
 
   const ARRIVALS = {
     dialog: (dialog) => dialog.showModal(),
-    "[data-draft]": (field) => (field.value = localStorage.getItem(draftKey(field)) ?? field.value),
+    "[data-draft]": restoreDraft,
     "[data-zone]": (field) => (field.value = Intl.DateTimeFormat().resolvedOptions().timeZone),
     "[data-on-sight]": (button) => onSight().observe(button),
     ".panel details": (fold) => (fold.open ||= openFolds.has(fold.dataset.key)),
@@ -164,7 +200,8 @@ window.storykeeper = (() => {
     const [added, removed] = [elements("addedNodes").filter((node) => node.isConnected), elements("removedNodes")];
     for (const field of within(removed, "dialog [data-draft]")) localStorage.removeItem(draftKey(field));
     for (const [selector, arrive] of Object.entries(ARRIVALS)) new Set(within(added, selector)).forEach((each) => arrive(each));
-    if (isHeadingDown && !one(".to-latest")) toLatest();
+    if (changes.some(({ target }) => target.closest?.(".scroller"))) holdStill();
+    if (isHeadingDown && !one(".later")) toLatest();
     showWanted();
     if (removed.length) keepFocus();
   }).observe(root, { childList: true, subtree: true });
@@ -199,5 +236,5 @@ window.storykeeper = (() => {
     return (clientX - left) / width;
   }
 
-  return { switchTheme, submit, sent, suggest, upload, reveal, toLatest, copy, fractionAcross };
+  return { switchTheme, submit, close, sent, suggest, upload, reveal, toLatest, copy, fractionAcross };
 })();
