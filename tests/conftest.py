@@ -75,6 +75,11 @@ def real_model():
 
 
 @pytest.fixture
+def gguf():
+    return needs("STORYKEEPER_TEST_GGUF", "a GGUF chat model's path once the local extra is installed")
+
+
+@pytest.fixture
 def multilingual():
     needs("STORYKEEPER_TEST_MULTILINGUAL", "1 once the multilingual extra is installed")
     return "multilingual"

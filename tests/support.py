@@ -92,7 +92,7 @@ def cli(*arguments, typed=""):
 class CopyingHelper:
     """The worst keeper of secrets: a summary repeats every telling word that it was shown.
 
-    A scene ends before a message that begins "Later", and whoever "listens" is present.
+    A scene ends before a message that begins "Later", whoever "listens" is present, and whoever "is away" is not.
     """
 
     def __init__(self):
@@ -108,12 +108,17 @@ class CopyingHelper:
             yield json.dumps({"last_messages": ends})
         elif "present" in asked_for:
             yield json.dumps({"present": re.findall(r"(\w+) listens", shown), "sure": "fog" not in shown})
+        elif "elsewhere" in asked_for:
+            yield json.dumps({"elsewhere": re.findall(r"(\w+) is away", json.loads(shown)["last_message"])})
         elif asked_for:
             yield "{}"
         else:
             words = dict.fromkeys(re.findall(r"\w{5,}", re.sub(r"</?\w+>", "", shown)))
             padding = "" if "<summaries>" in shown else PADDING  # so that a merge comes out shorter
             yield f"Told: {' '.join(words)}. {padding}"
+            cards = re.search(r"<cards>\n(.*?)\n</cards>", shown, re.DOTALL)
+            for name in re.findall(r"^(.+?):", cards[1], re.MULTILINE) if cards else ():
+                yield f'<recollection name="{name}">I, {name}, recall {" ".join(words)}. {PADDING}</recollection>'
 
     @property
     def summarised(self):

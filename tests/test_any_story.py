@@ -8,6 +8,7 @@ import copy
 import os
 import re
 import tempfile
+import zlib
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ class Said:
     whisper_to: set | None = None
     listener: str | None = None
     active: int = 0
+    pending: bool = False  # a model has yet to say who is elsewhere
 
     def reaches(self, reader):
         heard = self.whisper_to is None or reader in (self.speaker, *self.whisper_to)
@@ -99,17 +101,47 @@ def one_of(things, choice):
 
 
 class AnyStory(RuleBasedStateMachine):
+    cap = CAP
+    minds = False  # recollections, automatic visibility and a decision model
+
     def __init__(self):
         super().__init__()
         self.folder, self.model, self.made = tempfile.TemporaryDirectory(), ScriptedModel(), 0
+        self.away, self.judged = {}, []  # who a token's text says is away; what recall was asked
         self.open()
         self.story = Story(self.keeper.create_chat(CAST, "Asha").id)
         self.stories = [self.story]
 
     def open(self):
         self.keeper = storykeeper.open(
-            self.folder.name, model=self.model, helper=CopyingHelper(), embeddings="none"
+            self.folder.name, model=self.answer, helper=CopyingHelper(), embeddings="none"
         )
+
+    def answer(self, request):
+        """The chat model is also the decision model, which fails in mist and recalls by whim."""
+        if "yes or no" not in request.messages[0]["content"]:
+            return self.model(request)
+        shown, _, question = request.messages[-1]["content"].partition("\n</messages>")
+        last = shown.splitlines()[-1]
+        if "An earlier" in question:
+            self.judged.append(shown + question)
+            return ("yes", "yes", "no", "perhaps")[zlib.crc32(question.encode()) % 4]
+        if who := re.search(r"Is (\w+) clearly", question):
+            return "perhaps" if "mist" in last else "yes" if f"{who[1]} is away" in last else "no"
+        return "yes" if ": Later" in last else "no"
+
+    def decide(self, before=10**9):
+        waiting = [said for n, said in sorted(self.story.said.items()) if said.pending and n < before]
+        for said in waiting[-12:]:
+            said.hidden_from = said.hidden_from | self.away[said.tokens[said.active]] - {said.speaker}
+        for said in waiting:
+            said.pending = False
+
+    def was_asked_with(self):
+        """All that the chat model and the decision model were shown for the last reply."""
+        shown, self.judged = [self.model.last_prompt, *self.judged], []
+        event(f"replied with a recollection: {' remembers: ' in shown[0]}")
+        return tokens_in(" ".join(shown))
 
     def teardown(self):
         self.keeper.close()
@@ -125,6 +157,10 @@ class AnyStory(RuleBasedStateMachine):
 
     def wording(self, topic, listener=None, later=False):
         token, aside = self.token(), f" {listener} listens." if listener else ""
+        absent, in_mist = CAST[self.made % 3], self.made % 10 == 0
+        self.away[token] = {absent} if self.minds and self.made % 5 < 2 and not in_mist else set()
+        if self.away[token] or (self.minds and in_mist):
+            aside += f" {absent} is away{' in the mist' * in_mist}."
         return token, f"{'Later, about' if later else 'About'} the {topic}, I say {token} and no more.{aside}"
 
     def pick(self, choice):
@@ -138,12 +174,17 @@ class AnyStory(RuleBasedStateMachine):
         self.chat.configure(
             max_context=CAP, memory_budget=380, tail=2, scenes=scenes, auto_summary=True, helper=helper
         )
+        if self.minds:
+            self.chat.configure(scenes=True, helper=None, max_context=self.cap, memory_budget=900)
+            self.chat.configure(recollections=True, auto_visibility=True, decision_model="default")
         for turn in range(32):
             speaker = ("Asha", CAST[turn // 4 % 3], "Asha", CAST[turn // 8 % 3])[turn % 4]
             hidden_from = {CAST[turn % 3]} if turn % 7 == 0 else set()
             self.add(speaker, TOPICS[turn % 3], hidden_from, None, "Mira" if turn % 9 == 0 else None, False)
             if turn % 4 == 3:
                 self.chat.scenes.end()
+        if self.minds:  # whose larger prompts have room for recollections, and so for more history
+            self.chat.window.mark(29)
         self.prepare()
 
     @rule(
@@ -157,15 +198,21 @@ class AnyStory(RuleBasedStateMachine):
     def add(self, speaker, topic, hidden_from, whisper_to, listener, later):
         token, text = self.wording(topic, listener, later)
         message = self.chat.add(speaker, text, hidden_from=hidden_from, whisper_to=whisper_to)
-        self.story.said[message.number] = Said(speaker, [token], hidden_from, whisper_to, listener)
+        pending = self.minds and not hidden_from and whisper_to is None
+        self.story.said[message.number] = Said(
+            speaker, [token], hidden_from, whisper_to, listener, 0, pending
+        )
+        if pending and speaker == "Asha":
+            self.decide()
 
     @rule(reader=names, topic=topics)
     def reply(self, reader, topic):
         token, text = self.wording(topic)
         self.model.will_say(text)
         number = self.chat.reply(reader).finish().message.number
-        assert tokens_in(self.model.last_prompt) <= self.story.allowed(reader)
-        self.story.said[number] = Said(reader, [token])
+        self.decide()
+        assert self.was_asked_with() <= self.story.allowed(reader)
+        self.story.said[number] = Said(reader, [token], pending=self.minds)
 
     @rule()
     def prepare(self):
@@ -182,7 +229,8 @@ class AnyStory(RuleBasedStateMachine):
         else:
             self.model.will_say(text)
             self.chat.regenerate(number).finish()
-            assert tokens_in(self.model.last_prompt) <= self.story.allowed(said.speaker, before=number)
+            self.decide(before=number)
+            assert self.was_asked_with() <= self.story.allowed(said.speaker, before=number)
         said.tokens, said.active = [*said.tokens, token], len(said.tokens)
         if then_prepare:
             self.prepare()
@@ -206,14 +254,14 @@ class AnyStory(RuleBasedStateMachine):
     def hide(self, choice, name):
         number, said = self.pick(choice)
         self.chat.hide(number, [name])
-        said.hidden_from = said.hidden_from | {name}
+        said.hidden_from, said.pending = said.hidden_from | {name}, False
 
     @has_messages
     @rule(choice=picks, whisper_to=st.none() | groups)
     def whisper(self, choice, whisper_to):
         number, said = self.pick(choice)
         self.chat.set_audience(number, whisper_to=whisper_to)
-        said.hidden_from, said.whisper_to = set(), whisper_to
+        said.hidden_from, said.whisper_to, said.pending = set(), whisper_to, False
 
     @rule(topic=topics, hidden_from=groups)
     def state_a_fact(self, topic, hidden_from):
@@ -258,6 +306,15 @@ class AnyStory(RuleBasedStateMachine):
             for reader in CAST:
                 self.story.vouched[reader] |= tokens_in(scene.recap.text) & self.story.allowed(reader)
 
+    @precondition(lambda self: self.minds and self.chat.scenes.all())
+    @rule(choice=picks)
+    def touch_up_recollections(self, choice):
+        scene = one_of(self.chat.scenes.all(), choice)
+        for each in (each for each in scene.recollections if each.state == "ready"):
+            self.chat.scenes.set_recollection(scene.number, each.character, f"{each.text} It rained.")
+            # Unlike a recap, it does not outlive an edit. Only the facts in it are excused.
+            self.story.vouched[each.character] |= tokens_in(each.text) & self.story.facts.keys()
+
     @has_messages
     @rule(choice=picks)
     def branch(self, choice):
@@ -293,7 +350,7 @@ class AnyStory(RuleBasedStateMachine):
             prompt = chat.prompt(reader)
             told = tokens_in(text_of(prompt))
             assert told <= story.allowed(reader)
-            assert prompt.report.tokens <= CAP
+            assert prompt.report.tokens <= self.cap
             live = {n for first, last in prompt.report.live for n in range(first, last + 1)}
             missed = story.missed(reader, scenes)
             assert told.isdisjoint({missed[n] for n in missed.keys() - live} - story.excused(reader))
@@ -307,9 +364,13 @@ class AnyStory(RuleBasedStateMachine):
             assert in_the_open & story.seen(reader) <= found
 
 
-TestAnyStory = AnyStory.TestCase
+class AnyStoryWithMinds(AnyStory):
+    minds, cap = True, 2_000
+
+
+TestAnyStory, TestAnyStoryWithMinds = AnyStory.TestCase, AnyStoryWithMinds.TestCase
 # A story of 30 steps builds about 90 prompts.
-TestAnyStory.settings = settings(
+TestAnyStory.settings = TestAnyStoryWithMinds.settings = settings(
     max_examples=int(os.environ.get("STORYKEEPER_TEST_STORIES", "6")),
     stateful_step_count=30,
     phases=[Phase.generate],  # shrinking a story takes many minutes

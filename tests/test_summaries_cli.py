@@ -136,7 +136,7 @@ def test_scenes_are_listed_searched_changed_and_cleared(run, keeper, log, paid):
     asked = run("scenes", "delete", "log", 2, typed="y\n")
     assert "orchard" in asked.out and "Remembered by Mira, Kaito" in asked.out
     assert chat.scenes.get(2).recap.state == "deleted"
-    assert "whose recap you wrote" in run("scenes", "rescan", "log", "--messages", "1-12", "--yes").err
+    assert "recap you wrote" in run("scenes", "rescan", "log", "--messages", "1-12", "--yes").err
     run("scenes", "clear", "log", "--yes")
     assert [scene.recap.text for scene in chat.scenes.all() if scene.recap] == ["They saw the harbour."]
 

@@ -26,10 +26,11 @@ if TYPE_CHECKING:
     from storykeeper.store.progress import HelperUsage
     from storykeeper.story.cards import Card, Lorebook, LoreEntry
     from storykeeper.story.cast import Character
+    from storykeeper.story.decisions import Decision
     from storykeeper.story.facts import Fact, Scope
     from storykeeper.story.messages import Attachment, Message
     from storykeeper.story.settings import Settings
-    from storykeeper.topics.listing import Scene, Summary
+    from storykeeper.topics.listing import Recollection, Scene, Summary
     from storykeeper.topics.stream import Reply
     from storykeeper.upkeep.health import Problem
     from storykeeper.upkeep.plan import Estimate
@@ -41,6 +42,7 @@ __all__ = [
     "Character",
     "Chat",
     "Confirmation",
+    "Decision",
     "Error",
     "Estimate",
     "Explanation",
@@ -61,6 +63,7 @@ __all__ = [
     "Question",
     "Reasoning",
     "Recalled",
+    "Recollection",
     "Reply",
     "Report",
     "Request",
@@ -87,10 +90,11 @@ _HOMES = {
     "store.progress": ("HelperUsage",),
     "story.cards": ("Card", "Lorebook", "LoreEntry"),
     "story.cast": ("Character",),
+    "story.decisions": ("Decision",),
     "story.facts": ("Fact", "Scope"),
     "story.messages": ("Attachment", "Message"),
     "story.settings": ("Settings",),
-    "topics.listing": ("Scene", "Summary"),
+    "topics.listing": ("Recollection", "Scene", "Summary"),
     "topics.stream": ("Reply",),
     "upkeep.health": ("Problem",),
     "upkeep.plan": ("Estimate",),

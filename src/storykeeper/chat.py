@@ -12,6 +12,7 @@ from storykeeper.errors import InvalidInput, NotFound, Notice
 from storykeeper.facts.marking import Marker
 from storykeeper.facts.saving import Ledger
 from storykeeper.facts.spotting.commands import command
+from storykeeper.models.choice import DEFAULT
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.prompt.build import build
 from storykeeper.prompt.report import Prompt, Report
@@ -26,7 +27,7 @@ from storykeeper.story.messages import Attachment, Message, Version
 from storykeeper.story.settings import Settings, parse_options
 from storykeeper.story.text import clean_name, clean_text
 from storykeeper.story.visibility import USER, Reader
-from storykeeper.topics import correcting, exporting, lineage, prompts, transcript, upkeep
+from storykeeper.topics import correcting, exporting, lineage, minds, prompts, transcript, upkeep
 from storykeeper.topics.arcs import Arcs
 from storykeeper.topics.cast import Cast
 from storykeeper.topics.engine import Engine
@@ -94,6 +95,8 @@ class Chat:
                 models.named(values["connection"])
             if values.get("helper") not in (None, "none"):
                 models.named(values["helper"])
+            if values.get("decision_model") and settings.decision_model not in (None, DEFAULT):
+                models.named(values["decision_model"])
             if values.get("embeddings"):
                 models.embedder_named(values["embeddings"])
             chats.change(db, self.id, settings=settings)
@@ -137,7 +140,10 @@ class Chat:
         attachments: Iterable[Attachment] = (),
         reasoning: str = "",
     ) -> Message:
-        """Add a message. A new speaker joins the cast. What is off the record reaches no model."""
+        """Add a message. A new speaker joins the cast. What is off the record reaches no model.
+
+        With `auto_visibility`, the user's message waits, for a limited time, to be told who is elsewhere.
+        """
         version = transcript.version(text, reasoning, attachments)
         with self._engine.changing(self.id) as (db, chat):
             audience = transcript.audience(chat, hidden_from, whisper_to, off_record)
@@ -146,6 +152,9 @@ class Chat:
                 audience = replace(audience, off_record=True)
             message = transcript.append(db, chat, by, version, at=at, audience=audience)
             correcting.after_adding(db, chat, message)
+        if message.role == "user" and message.audience_by == "pending":
+            minds.on_posting(self._engine, self.id)
+            return self.message(message.number)
         return message
 
     def say(
@@ -231,8 +240,8 @@ class Chat:
         """Replace a message's audience. A whisper also excludes whoever joins later."""
         return self._rewrite(
             number,
-            lambda record, chat: replace(
-                record, audience=transcript.audience(chat, hidden_from, whisper_to, off_record)
+            lambda record, chat: transcript.addressed(
+                record, transcript.audience(chat, hidden_from, whisper_to, off_record)
             ),
         )
 

@@ -13,6 +13,7 @@ from storykeeper.cli import (
     connections,
     facts,
     memory,
+    minds,
     play,
     scenes,
     serving,
@@ -38,6 +39,7 @@ for commands in (
     facts.app,
     memory.app,
     upkeep.app,
+    minds.app,
     settings.app,
     casting.app,
 ):

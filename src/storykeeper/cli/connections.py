@@ -11,7 +11,10 @@ from storykeeper.cli.output import print_json, progress_bar, say, table
 
 app = typer.Typer(help="List, add or test connections to models.")
 
-_PROVIDERS = "openai, anthropic, openrouter, gemini, ollama, llama.cpp, koboldcpp, lmstudio or custom."
+_PROVIDERS = (
+    "openai, anthropic, openrouter, gemini, ollama, llama.cpp, koboldcpp, lmstudio, "
+    "systemone, builtin or custom."
+)
 _HELPERS = {"own": "each chat's own model", "none": "no model"}
 
 
@@ -27,7 +30,10 @@ def list_connections(context: typer.Context, json: Json = False) -> None:
         return print_json(
             {"connections": known, "default": default, "helper": helper, "embeddings": embeddings}
         )
-    rows = [(c.name + " (default)" * (c.name == default), c.url, c.model, c.embedding_model) for c in known]
+    rows = [
+        (c.name + " (default)" * (c.name == default), c.url or c.provider, c.model, c.embedding_model)
+        for c in known
+    ]
     table(
         ["Name", "Address", "Model", "Embeddings"],
         rows,
@@ -40,7 +46,10 @@ def list_connections(context: typer.Context, json: Json = False) -> None:
 def add(
     name: str,
     provider: Annotated[str, typer.Option(help=_PROVIDERS)] = "custom",
-    model: Annotated[str | None, typer.Option(help="The chat model.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(help="The chat model. For builtin, a .gguf file or a Hugging Face repository."),
+    ] = None,
     base_url: Annotated[
         str | None, typer.Option(help="The address, if not the provider's usual one.")
     ] = None,
@@ -58,17 +67,24 @@ def add(
         str | None, typer.Option(help="Embed with another connection's key and address.")
     ] = None,
     embedding_batch: Annotated[int | None, typer.Option(help="The most texts in one request.")] = None,
+    decision_threshold: Annotated[
+        float | None, typer.Option(help="As a decision model, the least probability that is a yes (0.5).")
+    ] = None,
 ) -> None:
     """Add a connection, or replace the one of this name."""
     details = dict(locals())
     with storykeeper.open() as keeper:
         connection = keeper.connections.add(**details)
+    if provider == "builtin":
+        return say(
+            f"Added {name}. To load it now, and download it if need be, run: storykeeper connections test {name}"
+        )
     source = (
         f"It reads its key from {connection.key_variable}. To store one"
         if connection.key_variable
         else "If it needs a key"
     )
-    say(f"Added {name}. {source}, run: storykeeper connections key {name}")
+    return say(f"Added {name}. {source}, run: storykeeper connections key {name}")
 
 
 @app.command()

@@ -51,14 +51,14 @@ def show(
     messages: Annotated[bool, typer.Option("--messages", help="Print its messages too.")] = False,
     json: Json = False,
 ) -> None:
-    """Print a scene's audience and recap."""
+    """Print a scene's audience, recap and recollections."""
     with opened(name) as chat:
         scene = chat.scenes.get(number)
         earlier = chat.messages(before=scene.last + 1, limit=(scene.last - scene.first + 1) * messages)
         own = [message for message in earlier if message.number >= scene.first]
         if json:
             return print_json({"scene": scene, "messages": own} if messages else scene)
-        _show(scene)
+        show_scene(scene)
         say(end="\n" * bool(own))
         return show_messages(chat, own)
 
@@ -87,7 +87,7 @@ def edit(name: ChatName, number: Number, text: Text = None, json: Json = False) 
     """Write a scene's recap yourself. It is never rewritten."""
     with opened(name) as chat:
         recap = chat.scenes.get(number).recap
-        _show(chat.scenes.edit(number, text_or_typed(text, recap.text if recap else "")), json)
+        show_scene(chat.scenes.edit(number, text_or_typed(text, recap.text if recap else "")), json)
 
 
 @app.command()
@@ -103,7 +103,7 @@ def audience(
     if bool(names) + nobody + automatic != 1:
         raise InvalidInput("Give either some names, --nobody or --automatic.")
     with opened(name) as chat:
-        _show(chat.scenes.set_audience(number, None if automatic else names or []), json)
+        show_scene(chat.scenes.set_audience(number, None if automatic else names or []), json)
 
 
 @app.command()
@@ -127,7 +127,7 @@ def delete(name: ChatName, number: Number, yes: Yes = False) -> None:
     """Erase a scene's recap. Its messages can still be recalled."""
     with opened(name) as chat:
         if not yes:
-            _show(chat.scenes.get(number))
+            show_scene(chat.scenes.get(number))
         confirm("Erase this recap for good?", yes)
         chat.scenes.delete_recap(number)
     say(f"Erased the recap of scene {number}.")
@@ -147,7 +147,10 @@ def rescan(
     first, last = (None, None) if messages is None else number_range(messages)
     with opened(name) as chat:
         confirm_helper(
-            chat, f"read {f'the scenes of messages {messages}' if messages else 'the open scene'}", yes
+            chat,
+            f"read {f'the scenes of messages {messages}' if messages else 'the open scene'}",
+            yes,
+            decides=True,
         )
         before = {(scene.first, scene.last) for scene in chat.scenes.all()}
         with progress_bar("Finding scenes") as progress:
@@ -182,7 +185,7 @@ def _show_all(scenes: Sequence["Scene"], json: bool, if_empty: str) -> None:
     return table(["Scene", "Messages", "When", "Audience", "Recap"], rows, if_empty=if_empty, clipped=True)
 
 
-def _show(scene: "Scene", json: bool = False) -> None:
+def show_scene(scene: "Scene", json: bool = False) -> None:
     if json:
         return print_json(scene)
     say(f"Scene {scene.number}", "bold", end=" ")
@@ -191,7 +194,13 @@ def _show(scene: "Scene", json: bool = False) -> None:
     say(
         f"Remembered by {_audience(scene)}, {deciders[scene.decided_by] if scene.enabled else 'while disabled'}."
     )
-    return show_summary(scene.recap) if scene.recap else say("It has no recap yet.")
+    show_summary(scene.recap) if scene.recap else say("It has no recap yet.")
+    for each in scene.recollections:
+        notes = ["by hand"] * each.by_hand + [each.state] * (each.state != "ready")
+        say(f"\n{each.character} remembers", "bold", end=" ")
+        say(" · ".join(notes), "dim")
+        say(each.text, end="\n" * bool(each.text))
+    return None
 
 
 def _when(scene: "Scene") -> str:

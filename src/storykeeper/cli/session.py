@@ -48,7 +48,10 @@ class Session:
 
     def speak(self, text: str, whisper_to: list[str] | None = None) -> None:
         user = self.chat.cast.user
-        message = self.chat.say(text, whisper_to=whisper_to)
+        with console().status("", spinner="simpleDots"):
+            message = self.chat.say(text, whisper_to=whisper_to)
+        if away := sorted(self.chat.cast.get(each).name for each in message.audience.hidden_from):
+            say(f"#{message.number} is hidden from {', '.join(away)}. (/unhide {message.number})", "dim")
         self.tell_news()
         if message.audience.off_record:
             return
@@ -67,7 +70,9 @@ class Session:
             self.stream("The cast", self.chat.reply())
             return
         for member in speakers:
-            if not self.stream(member.name, self.chat.reply(member.id)):
+            with console().status("", spinner="simpleDots"):  # a decision model may be asked first
+                reply = self.chat.reply(member.id)
+            if not self.stream(member.name, reply):
                 break
 
     def stream(self, speaker: str, reply: "Reply") -> bool:

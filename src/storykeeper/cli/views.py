@@ -25,11 +25,11 @@ def _notes(message: "Message", names: Mapping[str, str]) -> list[str]:
     def listed(ids: Iterable[str] | None) -> str:
         return ", ".join(sorted(names[each] for each in ids or ())) or "nobody"
 
-    audience = message.audience
+    audience, how = message.audience, " automatically" * (message.audience_by == "model")
     marks = {
         f"#{message.number}": True,
         f"version {message.version + 1}": message.version > 0,
-        f"hidden from {listed(audience.hidden_from)}": audience.hidden_from,
+        f"hidden from {listed(audience.hidden_from)}{how}": audience.hidden_from,
         f"whispered to {listed(audience.whisper_to)}": audience.whisper_to is not None,
         "off the record": audience.off_record,
         "archived": message.archived and not audience.off_record,

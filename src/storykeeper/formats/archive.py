@@ -107,4 +107,6 @@ def _is_well_formed(summary: SummaryRecord, earlier: Sequence[str]) -> bool:
         dated = summary.kind not in ("day", "week") or date.fromisoformat(summary.day).year > 1
     except ValueError:
         return False
+    if (summary.kind == "recollection") != bool(summary.character) or (summary.character and summary.until):
+        return False
     return dated and {summary.since, summary.until} <= {None, *earlier} and 0 <= summary.level < 1_000

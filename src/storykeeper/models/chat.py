@@ -75,6 +75,13 @@ def alternating(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
     return turns
 
 
+def in_strict_turns(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+    return [
+        {"role": turn[0]["role"], "content": "\n\n".join(part["content"] for part in turn)}
+        for turn in alternating(messages)
+    ]
+
+
 def split_thinking(events: Iterable[Event]) -> Iterator[Event]:
     """Turn a leading <think> block into reasoning, wherever the chunks happen to cut its tags."""
     state: Literal["starting", "thinking", "answering"] = "starting"

@@ -3,20 +3,23 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pydantic import SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from storykeeper.errors import InvalidInput, ModelError, NotFound
+from storykeeper.models import builtin
 from storykeeper.models.chat import ChatModel, ModelFunction
 from storykeeper.models.connections import Connection, Endpoint
+from storykeeper.models.deciding import Decider, by_word
 from storykeeper.models.embeddings import Embedder, RemoteEmbedder
 from storykeeper.models.keys import KeyFile, usable_key
 from storykeeper.models.local import LOCAL_MODELS
 from storykeeper.story.settings import Settings, parse_options
 
-FROM_ENVIRONMENT = "environment"
+FROM_ENVIRONMENT, DEFAULT = "environment", "default"
 RESERVED_NAMES = (FROM_ENVIRONMENT, "none", *LOCAL_MODELS)
 
 
@@ -71,8 +74,14 @@ class Models:
                 "No chat model is set up. Run `storykeeper connections add`, "
                 "or set STORYKEEPER_BASE_URL and STORYKEEPER_MODEL."
             )
-        if not (connection.model and connection.url):
+        if connection.preset.protocol == "systemone":
+            raise ModelError(
+                f"Connection {connection.name} only answers yes or no. Use it as decision_model."
+            )
+        if not connection.can_chat:
             raise ModelError(f"Connection {connection.name} names no chat model. Give it one.")
+        if connection.preset.protocol == "builtin":
+            return builtin.chat_model(connection)
         # The SDKs take a second to import, so only the one in use is.
         if connection.preset.protocol == "anthropic":
             from storykeeper.models.anthropic_api import chat_model
@@ -86,7 +95,7 @@ class Models:
             return chosen != "none"
         # A connection that only the proxy uses may leave the choice of model to the front end.
         default = self.connections.get(self.default_connection or "")
-        return bool(self.function or (default and default.model))
+        return bool(self.function or (default and default.can_chat))
 
     def helper(self, settings: Settings) -> ChatModel | None:
         """The chat's own choice, else the default helper, else the model that writes its replies."""
@@ -96,6 +105,27 @@ class Models:
         if not self.has_helper(settings):
             return None
         return self.chat_model(Settings(connection=chosen) if chosen else settings)
+
+    def decider(self, name: str) -> Decider:
+        """The connection of this name as a decision model. "default" is the default connection."""
+        settings = Settings(connection=None if name == DEFAULT and name not in self.connections else name)
+        if (connection := self.connection_for(settings)) is None:
+            function = self.chat_model(settings)
+            return Decider(function.name, by_word(function), threshold=0.5, at_once=1)
+        decider = partial(
+            Decider, threshold=connection.decision_threshold, context_window=connection.context_window
+        )
+        if connection.preset.protocol == "builtin":
+            return decider(self.chat_model(settings).name, partial(builtin.decide, connection), at_once=1)
+        if connection.preset.protocol == "anthropic":
+            return decider((model := self.chat_model(settings)).name, by_word(model))
+        from storykeeper.models import decision_apis as apis
+
+        endpoint = self._endpoint(connection)
+        if connection.preset.protocol == "systemone":
+            ask = partial(apis.system_one, endpoint)
+            return decider(connection.model or apis.SYSTEM_ONE_MODEL, ask, batch=apis.SYSTEM_ONE_BATCH)
+        return decider(self.chat_model(settings).name, partial(apis.log_probabilities, endpoint))
 
     def embedder(self, settings: Settings) -> Embedder | None:
         """The chat's own choice, else its connection's embedding model, else the default, else ours."""

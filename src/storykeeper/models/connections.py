@@ -1,11 +1,12 @@
 """Where a model lives and how to speak to it."""
 
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
+from storykeeper.models import gguf_files
 from storykeeper.story.settings import Options
 
 
@@ -13,11 +14,12 @@ from storykeeper.story.settings import Options
 class Provider:
     base_url: str = ""
     key_env: str = ""
-    protocol: Literal["openai", "anthropic"] = "openai"
+    protocol: Literal["openai", "anthropic", "systemone", "builtin"] = "openai"
     output_limit_field: str = "max_tokens"
     # Many chat templates, and Gemini, take system text only at the start and turns only in alternation.
     strict_roles: bool = True
     embedding_batch: int = 32
+    takes_template_options: bool = True  # such as the one that keeps a model from thinking first
 
 
 PROVIDERS = {
@@ -28,17 +30,24 @@ PROVIDERS = {
         output_limit_field="max_completion_tokens",
         strict_roles=False,
         embedding_batch=512,
+        takes_template_options=False,
     ),
     "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "gemini": Provider(
-        "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", embedding_batch=100
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "GEMINI_API_KEY",
+        embedding_batch=100,
+        takes_template_options=False,
     ),
     "anthropic": Provider("https://api.anthropic.com", "ANTHROPIC_API_KEY", protocol="anthropic"),
     "ollama": Provider("http://127.0.0.1:11434/v1"),
     "llama.cpp": Provider("http://127.0.0.1:8080/v1"),
     "koboldcpp": Provider("http://127.0.0.1:5001/v1"),
     "lmstudio": Provider("http://127.0.0.1:1234/v1"),
+    "systemone": Provider("https://api.typesafe.ai", "TYPESAFE_API_KEY", protocol="systemone"),
+    "builtin": Provider(protocol="builtin"),
 }
+_BUILTIN_WINDOW = 8_192
 
 
 class Connection(Options):
@@ -56,6 +65,16 @@ class Connection(Options):
     embedding_url: str | None = None
     embedding_via: str | None = None  # another connection, whose key and address to borrow
     embedding_batch: int | None = Field(None, ge=1, le=2048)
+    decision_threshold: float = Field(0.5, gt=0, le=1)  # the least probability that counts as a yes
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_builtin(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("provider") == "builtin":
+            source = gguf_files.checked(str(values.get("model") or ""))
+            window = values.get("context_window") or _BUILTIN_WINDOW
+            return values | {"model": source, "context_window": window, "base_url": None}
+        return values
 
     @field_validator("provider")
     @classmethod
@@ -78,7 +97,7 @@ class Connection(Options):
 
     @model_validator(mode="after")
     def _has_address(self) -> Self:
-        if not (self.url or self.embedding_url or self.embedding_via):
+        if not (self.url or self.embedding_url or self.embedding_via or self.provider == "builtin"):
             raise ValueError("a connection needs a provider or a base_url")
         return self
 
@@ -89,6 +108,12 @@ class Connection(Options):
     @property
     def url(self) -> str:
         return self.base_url or self.preset.base_url
+
+    @property
+    def can_chat(self) -> bool:
+        return bool(
+            self.model and self.preset.protocol != "systemone" and (self.url or self.provider == "builtin")
+        )
 
     @property
     def needs_strict_roles(self) -> bool:

@@ -61,7 +61,7 @@ def explained(endpoint: Endpoint, sdk: ModuleType) -> Iterator[None]:
         raise Rejected(str(failed)) if error.status_code in (400, 422) else failed from None
     except sdk.APIError as error:
         raise failure("reported an error", "Try again in a moment.", error.message) from None
-    except (ValueError, TypeError, AttributeError):  # the SDKs do not validate what they parse
+    except (ValueError, TypeError, AttributeError, KeyError):  # the SDKs do not validate what they parse
         raise failure("sent something that is not a model's answer", _ADVICE[404]) from None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import openai
 
 from storykeeper.errors import ModelError
-from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, alternating
+from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, in_strict_turns
 from storykeeper.models.connections import Endpoint
 from storykeeper.models.failures import broke_off, expect_stream, explained
 
@@ -24,7 +24,7 @@ def chat_model(endpoint: Endpoint) -> ChatModel:
     )
 
 
-def _client(endpoint: Endpoint) -> openai.OpenAI:
+def client(endpoint: Endpoint) -> openai.OpenAI:
     # Given no key, the SDK would send the one in OPENAI_API_KEY to whatever server this is.
     return openai.OpenAI(
         api_key=endpoint.key or "none", base_url=endpoint.url, timeout=endpoint.connection.timeout
@@ -32,12 +32,8 @@ def _client(endpoint: Endpoint) -> openai.OpenAI:
 
 
 def _body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
-    connection, messages = endpoint.connection, list(request.messages)
-    if connection.needs_strict_roles:
-        messages = [
-            {"role": turn[0]["role"], "content": "\n\n".join(part["content"] for part in turn)}
-            for turn in alternating(messages)
-        ]
+    connection = endpoint.connection
+    messages = in_strict_turns(request.messages) if connection.needs_strict_roles else list(request.messages)
     shaped = {"type": "json_schema", "json_schema": {"name": "answer", "schema": request.schema}}
     return {
         **request.samplers,
@@ -54,10 +50,8 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
     body = _body(endpoint, request)
     with (
         explained(endpoint, openai),
-        _client(endpoint) as client,
-        client.chat.completions.create(
-            model=body["model"], messages=[], stream=True, extra_body=body
-        ) as chunks,
+        client(endpoint) as api,
+        api.chat.completions.create(model=body["model"], messages=[], stream=True, extra_body=body) as chunks,
     ):
         expect_stream(endpoint, chunks.response)
         ended = False
@@ -81,9 +75,9 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
 
 
 def embed(endpoint: Endpoint, model: str, texts: Sequence[str]) -> list[list[float]]:
-    with explained(endpoint, openai), _client(endpoint) as client:
+    with explained(endpoint, openai), client(endpoint) as api:
         # The SDK asks for base64 by default, which not every compatible server offers.
-        answer = client.embeddings.create(model=model, input=list(texts), encoding_format="float")
+        answer = api.embeddings.create(model=model, input=list(texts), encoding_format="float")
         vectors = [
             [float(x) for x in item.embedding] for item in sorted(answer.data, key=lambda i: i.index or 0)
         ]

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from storykeeper.facts.saving import Ledger
 from storykeeper.prompt.libraries import Libraries
+from storykeeper.models.judge import Judge
 from storykeeper.prompt.report import Report
 from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.snapshots import Snapshot
@@ -27,6 +28,8 @@ class Material:
     lore_vectors: Mapping[str, bytes] = field(default_factory=dict)
     helper_usage: Sequence[HelperUsage] = ()
     reused: Report | None = None  # an earlier choice of memory, to use in place of a search
+    judge: Judge | None = None  # only for a real reply: a preview asks no model
+    fallbacks: tuple[str, ...] = ()  # of the decisions made since the last reply
 
     @property
     def chronicle(self) -> Chronicle:

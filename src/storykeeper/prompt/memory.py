@@ -1,15 +1,16 @@
 """The recalled part of a prompt."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from storykeeper.models.embeddings import Vectors
+from storykeeper.prompt.deciding import Deciding
 from storykeeper.prompt.history import History
 from storykeeper.prompt.material import Material
 from storykeeper.prompt.report import NothingRecalled, Quote, RecalledScene
-from storykeeper.prompt.scenes import SceneRecall
+from storykeeper.prompt.scenes import Picks, SceneRecall
 from storykeeper.prompt.telling import Teller
 from storykeeper.recall import excerpts
 from storykeeper.recall.corpus import Corpus
@@ -19,6 +20,7 @@ from storykeeper.story.text import estimate_tokens
 from storykeeper.story.transcript import Mask
 
 _RUNNERS_UP = 30
+_PREVIEW = "A preview does not ask the decision model, so a reply may recall other scenes."
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,13 +59,17 @@ def remember(
             (message.number for message in history.messages if not message.pinned), chat.next_number
         )
         recall = SceneRecall(teller, corpus, wanted, live_from, told)
+        picks, fallbacks = Picks(), (_PREVIEW,) * bool(chat.settings.decision_model and not material.judge)
+        if material.judge:
+            picks, fallbacks = Deciding(
+                material.judge, recall, found, history.messages, bool(meaning.embedder)
+            ).picks()
         chosen, rows = (
-            recall.again(reused.scenes, found.rows, budget) if reused else recall.choose(found, budget)
+            recall.again(reused.scenes, found.rows, budget) if reused else recall.choose(found, picks, budget)
         )
-        text, scenes = (
-            recall.text(chosen, rows),
-            tuple(recall.reported(each, rows, found.rows) for each in chosen),
-        )
+        found = replace(found, rows=recall.matches(found, picks), fallbacks=(*found.fallbacks, *fallbacks))
+        text = recall.text(chosen, rows)
+        scenes = tuple(recall.reported(each, chosen, rows, found.rows) for each in chosen)
     else:
         rows = excerpts.fit(corpus, found.rows, budget)
         text, scenes = excerpts.text(corpus, rows), ()

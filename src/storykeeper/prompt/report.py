@@ -33,6 +33,7 @@ class RecalledScene:
     first: int
     last: int
     no_excerpt: Literal["no room", "no usable message"] | None = None
+    recollections: tuple[str, ...] = ()  # the ids of the characters whose recollection came with it
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,7 +48,9 @@ def shared_room(material: Material) -> Room:
 
     # Until there is a past to recall or summarise, only facts need room.
     summarised = any(
-        each.kind != "recap" or chat.mode == "game" for each in chronicle.summaries if not each.deleted
+        each.kind != "recap" or chat.mode == "game"
+        for each in chronicle.summaries
+        if not (each.deleted or each.character)
     )
     kept_free = memory if chat.settings.recall or summarised or merges_itself(chat) else memory // 4
     has_past = chat.predecessor_id or not columns["live"][:1].all() or (summarised and not _rests(material))

@@ -1,10 +1,13 @@
-"""Recalling whole scenes: each one's recap, and an excerpt around its best match."""
+"""Recalling whole scenes: each one's recap, any recollections, and an excerpt around its best match."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain, groupby, zip_longest
 
+import numpy as np
+
+from storykeeper.prompt import recollections
 from storykeeper.prompt.report import RecalledScene
 from storykeeper.prompt.telling import Teller
 from storykeeper.recall import excerpts
@@ -18,6 +21,17 @@ from storykeeper.summaries.library import Piece
 from storykeeper.summaries.orders import is_quoted
 
 Scene = tuple[int, int]  # a chat's place in the story, and the scene's in the chat
+Chosen = dict[Scene, dict[str, str]]  # best first, each with the lines of its recollections by character id
+
+
+@dataclass(frozen=True, slots=True)
+class Picks:
+    """What a decision model made of the scenes."""
+
+    quoted: Mapping[Scene, Sequence[int]] = field(
+        default_factory=dict
+    )  # its choices and their passages, best first
+    judged: frozenset[Scene] = frozenset()  # ordinary ranking has no say in these
 
 
 @dataclass(frozen=True)
@@ -28,69 +42,140 @@ class SceneRecall:
     live_from: int
     already_told: Collection[str]  # the keys of the standing summaries
 
-    def choose(self, found: Matches, budget: int) -> tuple[list[Scene], list[int]]:
-        """Scenes for as long as each fits with its best passage. Then excerpts, and then other passages."""
+    def ranked(self, found: Matches) -> list[Scene]:
+        """The scenes that match, by ordinary ranking."""
+        best = list(self._best_rows(found.rows))
+        return list(dict.fromkeys([*best[:1], *self._named_in_recaps(found.unknown_cues), *best]))
+
+    def matches(self, found: Matches, picks: Picks) -> list[int]:
+        """The passages that were worth recalling, room or no room."""
+        return [*chain(*picks.quoted.values()), *self._unjudged(found, picks)]
+
+    def _unjudged(self, found: Matches, picks: Picks) -> list[int]:
+        return [row for row in found.rows if not (picks.judged and self._scene_of(row) in picks.judged)]
+
+    def choose(self, found: Matches, picks: Picks, budget: int) -> tuple[Chosen, list[int]]:
+        """Scenes for as long as each fits with its best passage. Then recollections, excerpts and other passages."""
         settings = self.corpus.chat.settings
-        best: dict[Scene, int] = {}
-        for row in found.rows:
-            if self._is_past(scene := self._scene_of(row)):
-                best.setdefault(scene, row)
-        order = list(dict.fromkeys([*list(best)[:1], *self._named_in_recaps(found.unknown_cues), *best]))
+        matched = self._unjudged(found, picks)
+        leading = [*(rows[0] for rows in picks.quoted.values() if rows), *matched]
+        best = self._best_rows(leading)
+        order = [*picks.quoted, *(scene for scene in self.ranked(found) if scene not in picks.judged)]
         # A heading with nothing under it would only waste a place.
         order = [scene for scene in order if (scene in best and settings.excerpt_max) or self._untold(scene)]
 
-        chosen: list[Scene] = []
+        chosen: Chosen = {}
         # The best match of all is never crowded out.
-        rows = list(found.rows[:1]) if settings.excerpt_max else []
+        rows = leading[:1] if settings.excerpt_max else []
         for scene in order[: settings.max_scenes]:
             own = [best[scene]] if scene in best and settings.excerpt_max else []
             wished = list(dict.fromkeys([*rows, *own]))
-            if self._size([*chosen, scene]) + excerpts.size(self.corpus, wished) <= budget:
-                chosen, rows = [*chosen, scene], wished
-        ranks = {row: rank for rank, row in enumerate(found.rows)}
-        around = (self._excerpt(scene, row, ranks) for scene, row in best.items() if scene in chosen)
+            if self._size({**chosen, scene: {}}) + excerpts.size(self.corpus, wished) <= budget:
+                chosen, rows = {**chosen, scene: {}}, wished
+        chosen = self._recollected(chosen, budget - excerpts.size(self.corpus, rows))
+        ranks = {row: rank for rank, row in enumerate(matched)}
+        around = (
+            self._extended(self._excerpt(scene, row, ranks), picks.quoted.get(scene, ()))
+            for scene, row in best.items()
+            if scene in chosen
+        )
         # In turns, so that excerpts shrink evenly.
         in_turns = (row for row in chain(*zip_longest(*around)) if row is not None)
-        elsewhere = (row for row in found.rows if settings.excerpt_max or self._scene_of(row) not in chosen)
+        elsewhere = (row for row in matched if settings.excerpt_max or self._scene_of(row) not in chosen)
         return chosen, self._fit(chosen, chain(rows, in_turns, elsewhere), budget)
 
     def again(
         self, earlier: Sequence[RecalledScene], rows: Sequence[int], budget: int
-    ) -> tuple[list[Scene], list[int]]:
+    ) -> tuple[Chosen, list[int]]:
         places = {
             (chronicle.chat.id, *span): (place, index)
             for place, chronicle in enumerate(self.teller.library.story)
             for index, span in enumerate(chronicle.scenes)
         }
-        chosen = [places[key] for each in earlier if (key := (each.chat, each.first, each.last)) in places]
+        before = {
+            places[key]: each for each in earlier if (key := (each.chat, each.first, each.last)) in places
+        }
+        chosen: Chosen = {
+            scene: {who: line for who, line in lines.items() if who in before[scene].recollections}
+            for scene, lines in self._recollected(before, budget).items()
+        }
         while chosen and self._size(chosen) > budget:
-            chosen.pop()
+            chosen.popitem()
         return chosen, self._fit(chosen, rows, budget)
 
-    def _fit(self, scenes: Sequence[Scene], wished: Iterable[int], budget: int) -> list[int]:
+    def _best_rows(self, rows: Iterable[int]) -> dict[Scene, int]:
+        best: dict[Scene, int] = {}
+        for row in rows:
+            if self._is_past(scene := self._scene_of(row)):
+                best.setdefault(scene, row)
+        return best
+
+    def _recollected(self, scenes: Collection[Scene], budget: int) -> Chosen:
+        """These scenes, with the recollections that fit. None is ever cut."""
+        story, chosen = self.teller.library.story, Chosen({scene: {} for scene in scenes})
+        offered = recollections.lines(
+            self.teller, [(place, story[place].scenes[index]) for place, index in scenes]
+        )
+        room = budget - self._size(chosen) if any(offered) else 0
+        for scene, lines in zip(scenes, offered, strict=True):
+            for member_id, line in lines.items():
+                if (size := estimate_tokens(line) + 1) <= room:
+                    chosen[scene][member_id], room = line, room - size
+        return chosen
+
+    def _extended(self, excerpt: list[int], picked: Sequence[int]) -> list[int]:
+        """An excerpt with as many of a decision model's picks as it has room for."""
+        numbers = {self.corpus.message(row).number for row in excerpt}
+        more = [row for row in picked if self.corpus.message(row).number not in numbers]
+        room = max(0, self.corpus.chat.settings.excerpt_max - len(numbers))
+        return [*excerpt, *(each for row in more[:room] for each in whole_message(self.corpus, row))]
+
+    def _fit(self, scenes: Chosen, wished: Iterable[int], budget: int) -> list[int]:
         rows = excerpts.fit(self.corpus, wished, budget - self._size(scenes))
         # A run of passages that crosses the end of a scene gets one heading more than was counted.
         while rows and estimate_tokens(self.text(scenes, rows)) > budget:
             rows.pop()
         return rows
 
-    def text(self, scenes: Collection[Scene], rows: Sequence[int]) -> str:
+    def text(self, scenes: Chosen, rows: Sequence[int]) -> str:
         by_scene = {scene: list(own) for scene, own in groupby(sorted(rows), self._scene_of)}
         return "\n\n".join(
-            "\n".join([self._opening(scene), *excerpts.lines(self.corpus, by_scene.get(scene, ()))])
+            "\n".join(
+                [
+                    self._opening(scene),
+                    *scenes[scene].values(),
+                    *excerpts.lines(self.corpus, by_scene.get(scene, ())),
+                ]
+            )
             if scene in scenes
             else excerpts.text(self.corpus, by_scene[scene])
             for scene in sorted({*scenes, *by_scene})
         )
 
-    def reported(self, scene: Scene, rows: Sequence[int], matched: Sequence[int]) -> RecalledScene:
+    def reported(
+        self, scene: Scene, chosen: Chosen, rows: Sequence[int], matched: Sequence[int]
+    ) -> RecalledScene:
         chronicle = self.teller.library.story[scene[0]]
         quoted, quotable = (any(self._scene_of(row) == scene for row in each) for each in (rows, matched))
         return RecalledScene(
             chronicle.chat.id,
             *chronicle.scenes[scene[1]],
             None if quoted else "no room" if quotable else "no usable message",
+            tuple(chosen[scene]),
         )
+
+    def rows_by_scene(self) -> dict[Scene, range]:
+        """The passages of each scene that can be recalled."""
+        found, start = {}, 0
+        for place, chronicle in enumerate(self.teller.library.story):
+            own = chronicle.scene_of[self.corpus.positions[self.corpus.part == place]]
+            for index, first, count in zip(
+                *np.unique(own, return_index=True, return_counts=True), strict=True
+            ):
+                if self._is_past(scene := (place, int(index))):
+                    found[scene] = range(start + first, start + first + count)
+            start += len(own)
+        return found
 
     def _scene_of(self, row: int) -> Scene:
         place = int(self.corpus.part[row])
@@ -103,7 +188,7 @@ class SceneRecall:
         return scene[1] < len(closed) and (scene[0] < library.here or closed[scene[1]][1] < self.live_from)
 
     @cached_property
-    def _recaps(self) -> dict[Scene, list[Piece]]:
+    def recaps(self) -> dict[Scene, list[Piece]]:
         library = self.teller.library
         readable = library.readable_by(self.corpus.reader)
         indexes = [{first: index for index, (first, _) in enumerate(each.scenes)} for each in library.story]
@@ -116,18 +201,21 @@ class SceneRecall:
 
     def _named_in_recaps(self, cues: frozenset[int]) -> Iterator[Scene]:
         """Scenes whose recap has a rare word of the query that no message has. The newest comes first."""
-        for scene, pieces in reversed(self._recaps.items()) if cues else ():
+        for scene, pieces in reversed(self.recaps.items()) if cues else ():
             if any(
                 not is_quoted(p) and not cues.isdisjoint(_terms(p.part.text)) for p in pieces
             ) and self._is_past(scene):
                 yield scene
 
+    def recap_terms(self, scene: Scene) -> frozenset[int]:
+        return frozenset().union(*(_terms(piece.part.text) for piece in self.recaps[scene]))
+
     def _untold(self, scene: Scene) -> list[Piece]:
-        return [piece for piece in self._recaps.get(scene, ()) if piece.part.key not in self.already_told]
+        return [piece for piece in self.recaps.get(scene, ()) if piece.part.key not in self.already_told]
 
     def _opening(self, scene: Scene) -> str:
         """A scene's heading and recap."""
-        library, pieces = self.teller.library, self._recaps.get(scene, [])
+        library, pieces = self.teller.library, self.recaps.get(scene, [])
         chronicle = library.story[scene[0]]
         first, last = self.teller.remembered_of(scene[0], *chronicle.scenes[scene[1]])
         began = chronicle.transcript.messages[chronicle.transcript.span(first, last)][:1]
@@ -140,8 +228,10 @@ class SceneRecall:
             return heading
         return f"{heading}\n{'Key lines:' if all(map(is_quoted, untold)) else 'Recap:'}\n{self.teller.body(untold)}"
 
-    def _size(self, scenes: Sequence[Scene]) -> int:
-        return sum(estimate_tokens(self._opening(scene)) + 2 for scene in scenes)
+    def _size(self, scenes: Chosen) -> int:
+        return sum(
+            estimate_tokens("\n".join([self._opening(s), *lines.values()])) + 2 for s, lines in scenes.items()
+        )
 
     def _excerpt(self, scene: Scene, best: int, ranks: Mapping[int, int]) -> list[int]:
         """The passages of the run of messages around a match that holds most other matches, nearest first."""

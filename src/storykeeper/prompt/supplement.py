@@ -84,7 +84,7 @@ def supplement(
         runs(message.number for message in live),
         facts=told.ids,
         lore=(),
-        fallbacks=(*told.fallbacks, *so_far.fallbacks, *memory.fallbacks),
+        fallbacks=(*material.fallbacks, *told.fallbacks, *so_far.fallbacks, *memory.fallbacks),
         summarised=(*so_far.spans, *earlier.spans, *(Span(s.chat, s.first, s.last) for s in memory.scenes)),
         helper_usage=tuple(material.helper_usage),
         recalled=memory.recalled,

@@ -7,9 +7,11 @@ from functools import cached_property
 from storykeeper.facts.marking import Marker
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.report import Span
+from storykeeper.story.cast import Member
 from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
 from storykeeper.story.ranges import Range, spelled
+from storykeeper.story.text import fill_names
 from storykeeper.summaries.library import Library, Piece
 from storykeeper.summaries.orders import is_quoted
 
@@ -69,6 +71,15 @@ class Teller:
                 else self.corrections.in_summary(line)
             )
         return "\n".join(lines)
+
+    def in_own_words(self, member: Member, text: str) -> str:
+        """A recollection, on one line. In it, "my eyes" are its owner's."""
+        text = self.defused(
+            " ".join(fill_names(text, char=member.name, user=self.voice.chat.user.name).split())
+        )
+        sample = self._by_speaker.get(member.name)
+        marked = self.corrections.in_message(text, sample) if sample else self.corrections.in_summary(text)
+        return f"{self.defused(member.name)} remembers: {marked}"
 
     def defused(self, text: str) -> str:
         return defused(text, self.voice.chat.settings.preset)

@@ -40,13 +40,19 @@ def ranked(corpus: Corpus, evidence: Evidence, wanted: Mask) -> list[int]:
     rows = np.flatnonzero(_candidates(evidence, wanted))
     if not rows.size:
         return []
-    scores = reduce(np.add, (weight * evidence.signals[name] for name, weight in WEIGHTS.items())).take(rows)
+    scores = scored(evidence).take(rows)
     best = np.sort(np.argpartition(-scores, min(_CONTENDERS, len(rows)) - 1)[:_CONTENDERS])
     rows, odds = rows[best], np.exp(scores[best] - scores.max())
     worth = odds / odds.sum() / characters(corpus.passages[rows])
     return [
         int(rows[i]) for i in np.argsort(-worth, kind="stable")[:_MOST_RANKED] if worth[i] >= _LEAST_WORTH
     ]
+
+
+def scored(evidence: Evidence) -> Scores:
+    """For every passage, the weak ones too."""
+    scores: Scores = reduce(np.add, (weight * evidence.signals[name] for name, weight in WEIGHTS.items()))
+    return scores
 
 
 def characters(passages: Table) -> Scores:

@@ -31,6 +31,7 @@ class Matches:
     fallbacks: tuple[str, ...] = ()
     vectors: Vectors | None = None  # the query's
     unknown_cues: frozenset[int] = frozenset()  # its rare terms that no passage has
+    evidence: signals.Evidence | None = None  # on every passage, the weak ones too
 
 
 def recall(corpus: Corpus, text: str, meaning: Meaning, budget: int) -> Recalled:
@@ -47,7 +48,7 @@ def search(corpus: Corpus, text: str, context: str, meaning: Meaning, wanted: Ma
     vectors, fallbacks = _vectors(corpus, asked.texts, meaning, wanted)
     evidence = signals.gather(corpus, asked, vectors, wanted)
     rows = dict.fromkeys(_with_context(corpus, ranking.ranked(corpus, evidence, wanted)))
-    return Matches([row for row in rows if wanted[row]], fallbacks, vectors, evidence.unknown_cues)
+    return Matches([row for row in rows if wanted[row]], fallbacks, vectors, evidence.unknown_cues, evidence)
 
 
 def _vectors(

@@ -17,13 +17,21 @@ from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.store.tables import characters, chats, messages, versions
 from storykeeper.story.chats import MessageRecord
-from storykeeper.story.messages import Attachment, Message, Role, Version, wording_key
+from storykeeper.story.messages import Attachment, AudienceBy, Message, Role, Version, wording_key
+from storykeeper.story.ranges import Range
 
 _m, _v = messages.c, versions.c
 _ACTIVE = (
     select(_m.number, characters.c.name, _m.speaker_id, _m.role, _v.text, _m.at, _m.audience)
     .add_columns(
-        _m.archived, _m.pinned, _m.forgotten, _m.active, _v.reasoning, _v.attachments, _v.interrupted
+        _m.archived,
+        _m.pinned,
+        _m.forgotten,
+        _m.active,
+        _v.reasoning,
+        _v.attachments,
+        _v.interrupted,
+        _m.audience_by,
     )
     .join_from(
         messages, versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active)
@@ -55,10 +63,10 @@ def load(
 def _message(
     chat_id: str, number: int, name: str, speaker_id: str, role: Role, text: str, *rest: Any
 ) -> Message:
-    at, audience, archived, pinned, forgotten, active, reasoning, attached, interrupted = rest
+    at, audience, archived, pinned, forgotten, active, reasoning, attached, interrupted, audience_by = rest
     said = chat_id, number, name, speaker_id, role, text, datetime.fromtimestamp(at, UTC)
     marks = load_audience(audience), archived, pinned, forgotten
-    return Message(*said, *marks, active, reasoning, _attachments(attached), interrupted)
+    return Message(*said, *marks, active, reasoning, _attachments(attached), interrupted, audience_by)
 
 
 def one(db: Db, chat_id: str, number: int) -> Message:
@@ -99,6 +107,7 @@ def records(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER) -> li
         MessageRecord(
             *(m.number, m.speaker_id, m.role, datetime.fromtimestamp(m.at, UTC), tuple(wordings[m.number])),
             *(m.active, load_audience(m.audience), m.archived, m.pinned, m.forgotten),
+            audience_by=m.audience_by,
         )
         for m in db.execute(
             select(messages).where(_within(messages, chat_id, first, last)).order_by(_m.number)
@@ -150,6 +159,18 @@ def set_forgotten(db: Db, chat_id: str, first: int, last: int, forgotten: bool) 
     changes.log(db, chat_id, first, last)
 
 
+def pending(db: Db, chat_id: str, before: int) -> list[int]:
+    """The numbers of the messages that wait for automatic visibility, in order."""
+    waiting = select(_m.number).where(_within(messages, chat_id, 1, before - 1), _m.audience_by == "pending")
+    return list(db.scalars(waiting.order_by(_m.number)))
+
+
+def set_audience_by(db: Db, chat_id: str, span: Range, old: AudienceBy, new: AudienceBy) -> None:
+    those = _within(messages, chat_id, *span), _m.audience_by == old
+    if db.execute(update(messages).where(*those).values(audience_by=new)).rowcount:
+        changes.log(db, chat_id, *span, affects_story=False)
+
+
 def remove(db: Db, chat_id: str, number: int) -> None:
     one(db, chat_id, number)
     _reconsider_scene_end(db, chat_id, number)
@@ -186,6 +207,7 @@ def _message_row(chat_id: str, m: MessageRecord) -> dict[str, Any]:
         "at": m.at.timestamp(),
         "active": m.active,
         "audience": dump_audience(m.audience),
+        "audience_by": m.audience_by,
         "off_record": m.audience.off_record,
         "set_aside": m.audience.set_aside,
         "archived": m.archived,

@@ -67,9 +67,13 @@ def remove(db: Db, chat_id: str, numbers: Collection[int]) -> None:
 
 
 def held_by_hand(db: Db, chat_id: str, reaching: int = 0) -> list[Range]:
-    """The scenes whose recaps the user wrote, which no detector may cut or join."""
-    recaps = (each for each in summaries.load(db, chat_id, reaching=reaching) if each.kind == "recap")
-    return [(recap.first, recap.last) for recap in recaps if recap.authored and recap.enabled]
+    """The scenes whose recap or recollections the user wrote, which no detector may cut or join."""
+    own = (
+        each
+        for each in summaries.load(db, chat_id, reaching=reaching)
+        if each.kind == "recap" or each.character
+    )
+    return list(dict.fromkeys((each.first, each.last) for each in own if each.authored and each.enabled))
 
 
 def remove_detected(db: Db, chat_id: str, first: int, last: int, *, keeping: Collection[int] = ()) -> None:

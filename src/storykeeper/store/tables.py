@@ -129,6 +129,7 @@ messages = Table(
     _required("at", Double),
     _required("active", Integer),
     Column("audience", Text),  # JSON; null for everyone
+    _required("audience_by", Text),
     _required("off_record", Boolean),
     _required("archived", Boolean),
     _required("pinned", Boolean),
@@ -137,6 +138,7 @@ messages = Table(
     _required("set_aside", Boolean),
     _required("wording_key", BigInteger),  # of its first text, or of the last that a front end sent
     Index("messages_by_wording", "wording_key"),
+    Index("messages_by_audience_by", "chat_id", "audience_by", "number"),
 )
 
 versions = Table(
@@ -274,6 +276,15 @@ failures = Table(
     _required("attempts", Integer),
     _required("retry_at", Double),
     _required("blocks_job", Boolean),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    _chat_key(),
+    _key("sequence", Integer),
+    _required("unreported", Boolean),
+    _required("body", Text),  # JSON
 )
 
 helper_usage = Table(

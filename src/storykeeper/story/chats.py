@@ -9,7 +9,7 @@ from storykeeper.errors import NotFound
 from storykeeper.story.cards import Lorebook
 from storykeeper.story.cast import Member, find_character
 from storykeeper.story.facts import Break, Fact
-from storykeeper.story.messages import EVERYONE, Audience, Message, Role, Version
+from storykeeper.story.messages import EVERYONE, Audience, AudienceBy, Message, Role, Version
 from storykeeper.story.ranges import Range
 from storykeeper.story.settings import DEFAULT_PRESET, GAME_PRESET, Preset, Settings
 from storykeeper.story.summaries import SceneEnd, SummaryRecord
@@ -77,6 +77,15 @@ class ChatInfo:
         return self.settings.scenes and self.mode != "conversation"
 
     @property
+    def hides_automatically(self) -> bool:
+        one_by_one = self.settings.group_replies == "one-by-one" and len(self.characters) > 1
+        return self.settings.auto_visibility and one_by_one and self.mode != "game"
+
+    @property
+    def has_recollections(self) -> bool:
+        return self.settings.recollections and self.has_scenes and self.mode != "game"
+
+    @property
     def preset(self) -> Preset:
         chosen = self.settings.preset
         return GAME_PRESET if self.mode == "game" and chosen == DEFAULT_PRESET else chosen
@@ -127,6 +136,7 @@ class MessageRecord:
     archived: bool = False
     pinned: bool = False
     forgotten: bool = False
+    audience_by: AudienceBy = "nobody"
 
 
 @dataclass(frozen=True, slots=True)

@@ -105,9 +105,9 @@ class Chronicle:
             return seen
         member_id = reader.ids[0]
         whispered = transcript.where(lambda message: member_id in (message.audience.whisper_to or ()))
-        return seen & (self._present(member_id) | whispered)
+        return seen & (self.present(member_id) | whispered)
 
-    def _present(self, member_id: str) -> Mask:
+    def present(self, member_id: str) -> Mask:
         """The user's word outranks the helper's. Without either, those who spoke were there."""
         present = np.ones(len(self.transcript.messages), bool)
         if self.chat.has_scenes and len(self.chat.characters) > 1:

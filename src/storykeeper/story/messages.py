@@ -8,6 +8,8 @@ from typing import Any, Literal
 from storykeeper.story.text import estimate_tokens, fingerprint
 
 Role = Literal["user", "character", "narration"]
+# Who has had a say in a message's audience. Automatic visibility looks only at one that is pending, and once.
+AudienceBy = Literal["nobody", "pending", "model", "user"]
 
 # What a provider adds around each message, and a speaker's label.
 MESSAGE_OVERHEAD = 6
@@ -76,6 +78,7 @@ class Message:
     reasoning: str
     attachments: tuple[Attachment, ...]
     interrupted: bool
+    audience_by: AudienceBy = "nobody"
 
 
 def memorable_text(content: Message | Version) -> str:

@@ -150,6 +150,21 @@ class Settings(Options):
     split_replies: bool = Field(
         True, description="In a group with scenes, whether a reply is saved in parts at its break lines."
     )
+    auto_visibility: bool = Field(
+        False,
+        description="In a one-by-one group, whether a model hides each new message from those who are elsewhere. "
+        "It reads the scene so far, secrets included, for every message.",
+    )
+    recollections: bool = Field(
+        False,
+        description="Whether the helper writes each character a memory of each scene, in their own voice.",
+    )
+    decision_model: str | None = Field(
+        None,
+        description="A connection, or default, that answers yes/no questions about scene ends, recall and "
+        "visibility. It is sent recent messages, recaps and older messages, secrets included, and a reply may "
+        "cost several dozen small requests.",
+    )
     group_replies: Literal["one-by-one", "merged"] = Field(
         "one-by-one", description="A request for each character, or one that voices them all."
     )
@@ -177,6 +192,11 @@ class Settings(Options):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError("expected a zone such as Asia/Kolkata") from None
         return name
+
+    @field_validator("decision_model")
+    @classmethod
+    def _none_is_off(cls, name: str | None) -> str | None:
+        return None if name in ("", "none") else name
 
     @field_validator("samplers")
     @classmethod

@@ -9,7 +9,7 @@ from storykeeper.story.messages import EVERYONE, Audience
 from storykeeper.story.ranges import Range
 from storykeeper.story.text import fingerprint
 
-SummaryKind = Literal["entry", "day", "week", "recap", "merge"]
+SummaryKind = Literal["entry", "day", "week", "recap", "merge", "recollection"]
 Ranges = tuple[Range, ...]
 
 MAX_SUMMARY = 200_000  # characters
@@ -54,6 +54,7 @@ class SummaryRecord:
     since: str | None = None
     until: str | None = None
     level: int = 0  # above 0, it folds the lower summaries inside its range
+    character: str = ""  # the id of a recollection's owner
     title: str = ""
     day: str = ""  # an ISO date: the day, or the week's Monday
     parts: tuple[Part, ...] = ()
@@ -63,7 +64,7 @@ class SummaryRecord:
     approved: bool = True
     deleted: bool = False  # only its range is kept, so that upkeep does not bring it back
     redo: bool = False
-    declined: tuple[str, ...] = ()  # fingerprints of merges that came to nothing
+    declined: tuple[str, ...] = ()  # fingerprints of merges and recollections that came to nothing
 
     @property
     def is_upkept(self) -> bool:
@@ -79,10 +80,11 @@ def blank(
     until: str | None = None,
     level: int = 0,
     day: str = "",
+    character: str = "",
 ) -> SummaryRecord:
     """A summary yet to be written. Its id follows from its place, so a resumed run finds it again."""
-    place = fingerprint(kind, str(first), str(last), since or "", until or "", str(level))[:12]
-    return SummaryRecord(place, kind, first, last, since, until, level, day=day)
+    place = fingerprint(kind, str(first), str(last), since or "", until or "", f"{level}{character}")[:12]
+    return SummaryRecord(place, kind, first, last, since, until, level, character, day=day)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +113,14 @@ def recast_summary(summary: SummaryRecord, cast: Mapping[str, str]) -> SummaryRe
         )
         for part in summary.parts
     )
-    return replace(summary, authored=authored, parts=parts, present=recast_ids(summary.present, cast))
+    character = cast.get(summary.character, summary.character)
+    return replace(
+        summary,
+        authored=authored,
+        parts=parts,
+        present=recast_ids(summary.present, cast),
+        character=character,
+    )
 
 
 def recast_ids(ids: frozenset[str] | None, cast: Mapping[str, str]) -> frozenset[str] | None:

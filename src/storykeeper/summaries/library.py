@@ -69,7 +69,7 @@ class Piece:
 
 def in_use(summary: SummaryRecord, chronicle: Chronicle, scenes: Collection[tuple[int, int]]) -> bool:
     """Switching scenes off, or cutting them anew, leaves summaries stored that no longer apply."""
-    if summary.kind == "recap":
+    if summary.kind in ("recap", "recollection"):
         return chronicle.chat.has_scenes and (summary.first, summary.last) in scenes
     return summary.kind != "merge" or merges_itself(chronicle.chat)
 
@@ -102,12 +102,15 @@ class Library:
             placed += [
                 self.place(each, owner) for each in chronicle.summaries if in_use(each, chronicle, scenes)
             ]
-        self.placed = sorted(placed, key=lambda each: (each.start, each.end, each.record.id))
+        placed.sort(key=lambda each: (each.start, each.end, each.record.id))
+        # Recollections are checked like any summary, but none stands for the story or is merged into it.
+        self.placed = [each for each in placed if not each.record.character]
+        self.recollections = [each for each in placed if each.record.character]
         self.pieces: dict[Placed, list[Piece]] = {}
         self._by_key: dict[str, Piece] = {}
         self._inside: dict[Placed, list[Placed]] = {}
         # Whatever a part was made from comes before it.
-        for each in sorted(self.placed, key=lambda each: (each.rank, each.record.authored is None)):
+        for each in sorted(placed, key=lambda each: (each.rank, each.record.authored is None)):
             self.pieces[each] = self._pieces_of(each) if each.record.enabled else []
             self._by_key |= {piece.part.key: piece for piece in self.pieces[each]}
 

@@ -44,6 +44,7 @@ class Order:
     background: Sequence[Line] = ()
     facts: Sequence[str] = ()
     notes: Sequence[str] = ()
+    cards: Sequence[Line] = ()  # of those whose recollections are wanted
 
     @property
     def tokens(self) -> int:
@@ -57,6 +58,7 @@ class Commission:
     placed: Placed
     kept: Sequence[Part]
     orders: Sequence[Order]
+    recollections: Sequence[Placed] = ()  # one for each card of its only order
 
 
 def macros(text: str) -> set[str]:
@@ -77,8 +79,8 @@ def _unfinished(library: Library) -> list[Placed]:
     rows = np.array([row for row, _ in pieces], np.int64)
     lacking = np.array([placed.record.redo for placed in leaves], bool)
     for reader in (Reader((member.id,)) for member in library.chat.characters):
-        serving = _serving(library, reader, [piece for _, piece in pieces])
-        told = np.bincount(rows, sizes * serving, minlength=len(leaves))
+        serves = serving(library, reader, [piece for _, piece in pieces])
+        told = np.bincount(rows, sizes * serves, minlength=len(leaves))
         lacking |= told != library.totals(partial(_to_be_told, reader), spans)
     return list(compress(leaves, lacking))
 
@@ -87,7 +89,7 @@ def _to_be_told(reader: Reader, chronicle: Chronicle) -> Mask:
     return chronicle.remembered_by(reader) & chronicle.transcript.memorable
 
 
-def _serving(library: Library, reader: Reader, pieces: Sequence[Piece]) -> list[bool]:
+def serving(library: Library, reader: Reader, pieces: Sequence[Piece]) -> list[bool]:
     """For each part, whether a reader may read it and no fact that it was written with has been put right."""
     readable, fixed = library.readable_by(reader), set[str]()
     if any(piece.part.facts for piece in pieces):
@@ -117,11 +119,11 @@ def of_messages(library: Library, placed: Placed, *, for_a_model: bool) -> Commi
     }
 
     pieces = [] if record.redo else library.pieces[placed]
-    serving = {each: _serving(library, Reader((each,)), pieces) for each in ids}
+    serves = {each: serving(library, Reader((each,)), pieces) for each in ids}
     kept, done = [], set[int]()
     for place, piece in enumerate(pieces):
         told = [at for run in piece.part.covers for at in range(*transcript.span(*run).indices(span.stop))]
-        readers = frozenset(each for each in ids if serving[each][place])
+        readers = frozenset(each for each in ids if serves[each][place])
         if readers and all(audiences[at] == readers for at in told):
             kept.append(piece.part)
             done.update(told)
@@ -134,12 +136,12 @@ def of_messages(library: Library, placed: Placed, *, for_a_model: bool) -> Commi
     for audience, own in groups.items():
         before = {at - back for at in own for back in range(1, _LEAD_IN + 1)} - set(own)
         background = sorted(at for at in before if for_a_model and audiences.get(at, frozenset()) >= audience)
-        order = _order(chronicle, own, background[:_MOST_BACKGROUND])
-        orders.append(_informed(order, library, placed, audience) if for_a_model else order)
+        order = of_positions(chronicle, own, background[:_MOST_BACKGROUND])
+        orders.append(informed(order, library, placed, audience) if for_a_model else order)
     return Commission(placed, kept, orders)
 
 
-def _order(chronicle: Chronicle, own: Sequence[int], background: Sequence[int]) -> Order:
+def of_positions(chronicle: Chronicle, own: Sequence[int], background: Sequence[int] = ()) -> Order:
     transcript = chronicle.transcript
 
     def ranges(positions: Sequence[int]) -> Ranges:
@@ -162,7 +164,7 @@ def line_of(message: Message, chronicle: Chronicle) -> Line:
     return Line(message.speaker, _COMMAND_TAG.sub("", text) if from_the_game_master else text)
 
 
-def _informed(order: Order, library: Library, placed: Placed, audience: Collection[str]) -> Order:
+def informed(order: Order, library: Library, placed: Placed, audience: Collection[str]) -> Order:
     """An order with the facts and hand-written entries that bear on it and that all its audience know."""
     readers = [Reader((each,)) for each in sorted(audience)]
     mentioned = {term for line in order.lines for term in terms(str(line))}

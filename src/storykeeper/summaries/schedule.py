@@ -71,7 +71,7 @@ def endings(story: Sequence[Chronicle]) -> Iterator[SummaryRecord]:
             (each.first, each.last)
             for owner in story
             for each in owner.summaries
-            if not each.level and (each.until or owner.chat.id) == chat_id
+            if not (each.level or each.character) and (each.until or owner.chat.id) == chat_id
         ]
         for stretch in _uncovered(earlier, taken):
             first, size = stretch[0], 0

@@ -41,8 +41,8 @@ class Writer:
         return fingerprint(*order.part.folds, self.model or "", self.template.combine)
 
     def requests(self, order: Order, kind: SummaryKind) -> int:
-        if self.helper is None:
-            return 0
+        if self.helper is None or order.cards:
+            return int(self.helper is not None)
         batches = len(self._batches(self.helper, order, kind))
         return batches + (batches > 1 and not order.part.folds)
 
@@ -54,13 +54,31 @@ class Writer:
                 order.lines, self._size(order, kind), with_details=kind in ("day", "week")
             )
         else:
-            text = self._by_helper(self.helper, order, kind, draft)
+            text = _without_recollections(self._by_helper(self.helper, order, kind, draft))
             date, text = _dated(text, order) if kind == "recap" else ("", text)
         if kind == "merge":
             source = "\n".join(map(str, order.lines))
             if not text or estimate_tokens(text) >= estimate_tokens(source) or macros(text) - macros(source):
                 return None
         return replace(order.part, key=new_id(), text=without_conditions(text), model=self.model, date=date)
+
+    def fits(self, recap: Order) -> bool:
+        """Whether one request can hold it all."""
+        needed = max(recap.tokens + len(recap.lines), _LEAST_ROOM)
+        return self.helper is not None and needed < self._room(self.helper, recap, "recap")
+
+    def with_recollections(self, recap: Order, draft: Draft) -> str:
+        """The whole answer behind a recap that `write` has written, from its saved draft."""
+        assert self.helper
+        return self._ask(self.helper, recap, "recap", draft, 1)
+
+    def recollect(self, order: Order) -> str:
+        """One request for recollections alone. Key sentences stand in for a scene that is too long for it."""
+        assert self.helper
+        if order.tokens + len(order.lines) > (room := self._room(self.helper, order, "recollection")):
+            quoted = key_sentences.quoted(order.lines, max(room * 9 // 10, _FEWEST_QUOTED)).splitlines()
+            order = replace(order, lines=[Line(*line.partition(": ")[::2]) for line in quoted])
+        return self.helper.text(self._instructions(order, "recollection", 1), _material(order), SCENE_OUTPUT)
 
     def _size(self, order: Order, kind: SummaryKind) -> int:
         if kind == "merge":
@@ -93,26 +111,30 @@ class Writer:
 
         def checked() -> str:
             answer = helper.text(instructions, material, output)
-            if fault := checks.fault(answer, material, instructions):
+            if fault := checks.fault(_without_recollections(answer), material, instructions):
                 raise Unusable(f"The helper {self.model} {fault}.")
             return answer
 
         return draft(fingerprint(helper.model.name, instructions, material), checked)
 
     def _output(self, kind: SummaryKind) -> int:
-        return max(self.max_output, SCENE_OUTPUT) if kind == "recap" else self.max_output
+        return max(self.max_output, SCENE_OUTPUT) if kind in ("recap", "recollection") else self.max_output
 
     def _instructions(self, order: Order, kind: SummaryKind, among: int) -> str:
         length = templates.on_length(self._size(order, kind) // among) if order.part.folds else ""
         extras = (text for name, text in templates.EXTRAS.items() if getattr(order, name))
         task = self.template.combine if _retells(order) else self.template.summary
-        return "\n\n".join(
-            filter(None, [task, templates.SHAPES[kind], length, " ".join(extras), templates.RULES])
-        )
+        rules = templates.RULES if order.cards else f"{templates.RULES} {templates.ALONE}"
+        parts = [task * (kind != "recollection"), templates.SHAPES[kind], length, " ".join(extras), rules]
+        return "\n\n".join(filter(None, parts))
+
+    def _room(self, helper: Helper, order: Order, kind: SummaryKind) -> int:
+        """For an order's lines."""
+        fixed = self._instructions(order, kind, 1) + _material(replace(order, lines=()))
+        return helper.room(self._output(kind)) - estimate_tokens(fixed)
 
     def _batches(self, helper: Helper, order: Order, kind: SummaryKind) -> list[list[Line]]:
-        fixed = estimate_tokens(self._instructions(order, kind, 1) + _material(replace(order, lines=())))
-        if (room := helper.room(self._output(kind)) - fixed) < _LEAST_ROOM:
+        if (room := self._room(helper, order, kind)) < _LEAST_ROOM:
             raise ModelError(
                 f"The helper {self.model} has no room to read a story. Raise its context_window."
             )
@@ -125,6 +147,10 @@ class Writer:
             batches[-1].append(line)
             left -= size
         return batches
+
+
+def _without_recollections(answer: str) -> str:
+    return templates.RECOLLECTION_TAG.sub("", answer).strip()
 
 
 def _retells(order: Order) -> bool:
@@ -141,6 +167,7 @@ def _no_longer_than(lines: Sequence[Line], room: int) -> Iterator[Line]:
 
 def _material(order: Order) -> str:
     sections: dict[str, Sequence[object]] = {
+        "cards": order.cards,
         "facts": order.facts,
         "notes": order.notes,
         "background": [Line(line.speaker, line.text[-600:]) for line in order.background],

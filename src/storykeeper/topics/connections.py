@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from storykeeper.errors import InvalidInput
+from storykeeper.errors import InvalidInput, ModelError
 from storykeeper.models.chat import Request
 from storykeeper.models.choice import FROM_ENVIRONMENT, RESERVED_NAMES
 from storykeeper.models.connections import PROVIDERS, Connection, Provider
+from storykeeper.models.deciding import Question, Said
 from storykeeper.store import config
 from storykeeper.story.settings import Settings, parse_options
 from storykeeper.topics.engine import Engine
@@ -50,10 +51,11 @@ class Connections:
         with self._engine.database.write() as db:
             config.set_connection(db, name, connection.model_dump(exclude_defaults=True))
             default = config.connections(db).get(config.options(db).get("connection", ""))
-            for_the_proxy = (
-                not connection.embedding_model and default is None
-            )  # the front end names the model
-            if for_the_proxy or (connection.model and not (default or {}).get("model")):
+            # With no model of its own, it serves the proxy, where the front end names one.
+            for_the_proxy = not (connection.embedding_model or connection.preset.protocol == "systemone")
+            if (for_the_proxy and default is None) or (
+                connection.can_chat and not (default or {}).get("model")
+            ):
                 config.set_option(db, "connection", name)
         return connection
 
@@ -86,7 +88,11 @@ class Connections:
         """Make the smallest request of each kind that a connection offers. A failure raises."""
         models = self._engine.models()
         connection = models.named(name)
-        if connection.model or not connection.embedding_model:
+        if connection.preset.protocol == "systemone":
+            question = Question((Said("user", "User", "Hello."),), "Is this a greeting?")
+            if None in models.decider(name).ask([question], connection.timeout).scores:
+                raise ModelError(f"Connection {name} answered with no probability. Check the model's name.")
+        elif connection.model or not connection.embedding_model:
             request = Request([{"role": "user", "content": "Say hello."}], max_tokens=16)
             list(models.chat_model(Settings(connection=name)).stream(request))
         if connection.embedding_model and (embedder := models.embedder_named(name)):

@@ -54,7 +54,8 @@ def _is_same_message(ours: MessageRecord, theirs: MessageRecord) -> bool:
 
 def _combined(ours: MessageRecord, theirs: MessageRecord, is_archive: bool) -> MessageRecord:
     """Both sides' secrecy and versions. The file's choice of version wins only if its wording is new here."""
-    ours = replace(ours, audience=_stricter(ours.audience, theirs.audience))
+    audience_by = "user" if theirs.audience_by == "user" else ours.audience_by
+    ours = replace(ours, audience=_stricter(ours.audience, theirs.audience), audience_by=audience_by)
     # Our edits add versions, so an archive that lacks the active one is the older copy.
     if is_archive and all(version.text != ours.versions[ours.active].text for version in theirs.versions):
         return ours

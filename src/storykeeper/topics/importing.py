@@ -8,7 +8,7 @@ from typing import get_args
 from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import offers
 from storykeeper.formats.archive import Story
-from storykeeper.models.choice import RESERVED_NAMES
+from storykeeper.models.choice import DEFAULT, RESERVED_NAMES
 from storykeeper.store import chats, facts, lorebooks, messages, passages, scenes, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatRecord, Mode
@@ -72,6 +72,7 @@ def _add(db: Db, chat: ChatRecord, models: Collection[str]) -> None:
     unknown = {
         name: None for name in ("connection", "helper", "embeddings") if getattr(settings, name) not in models
     }
+    unknown |= {} if settings.decision_model in (*models, DEFAULT) else {"decision_model": None}
     info = replace(
         chat.info,
         title=clean_name(chat.info.title[:MAX_NAME].strip() or "Untitled"),

@@ -1,15 +1,19 @@
 """Summaries and scenes as the user is shown them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
+from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryKind
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.summaries import authoring, orders
 from storykeeper.summaries.library import Library, Placed
+from storykeeper.summaries.recollections import Recollections
+from storykeeper.summaries.recollections import State as RecollectionState
 
 State = Literal[
     "ready", "covered", "unwritten", "stale", "awaiting approval", "needs review", "disabled", "deleted"
@@ -38,6 +42,16 @@ class Summary:
 
 
 @dataclass(frozen=True, slots=True)
+class Recollection:
+    character: str  # a name
+    character_id: str
+    text: str
+    # "empty" if nothing usable came. One by hand is "withheld" once its owner's view changes, until it is saved.
+    state: RecollectionState
+    by_hand: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Scene:
     number: int
     first: int
@@ -48,6 +62,7 @@ class Scene:
     decided_by: Literal["who spoke", "helper", "user"]
     enabled: bool
     recap: Summary | None
+    recollections: tuple[Recollection, ...]
 
 
 @dataclass(frozen=True)
@@ -101,9 +116,25 @@ class Listing:
                     else "who spoke",
                     bool(enabled[place]),
                     self.summary(recap) if recap else None,
+                    tuple(self._recollections(span)),
                 )
             )
         return found
+
+    def _recollections(self, scene: Range) -> Iterator[Recollection]:
+        """What is stored, and while they are switched on, what is yet to be written."""
+        state, chat = self._recollected, self.library.chat
+        for member in chat.characters if chat.has_recollections or self.library.recollections else ():
+            record = state.record(scene, member.id)
+            if record.authored or (
+                state.digest(scene, member.id) and (record.parts or chat.has_recollections)
+            ):
+                text, how = state.text(scene, member.id), state.state(scene, member.id)
+                yield Recollection(member.name, member.id, text, how, record.authored is not None)
+
+    @cached_property
+    def _recollected(self) -> Recollections:
+        return Recollections(self.library, self.library.here)
 
     @cached_property
     def _flagged(self) -> dict[State, set[Placed]]:

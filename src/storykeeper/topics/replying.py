@@ -18,7 +18,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.messages import Message, Role, Version
 from storykeeper.story.ranges import covers
 from storykeeper.story.words import is_unspaced
-from storykeeper.topics import prompts, transcript
+from storykeeper.topics import minds, prompts, transcript
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.stream import Reply
 from storykeeper.topics.transcript import Names
@@ -32,7 +32,7 @@ class Replying:
     chat_id: str
 
     def reply(self, name: str | None, hidden_from: Names | None, whisper_to: Names | None) -> Reply:
-        material = self.engine.material(self.chat_id, patient=False)
+        material = minds.material_for_reply(self.engine, self.chat_id)
         voice = prompts.voice(
             material.transcript, name, must_be_picked=not prompts.is_merged(material.transcript.chat)
         )
@@ -58,7 +58,7 @@ class Replying:
 
     def regenerate(self, number: int | None) -> Reply:
         message = self._message(number)
-        material = self.engine.material(self.chat_id, before=message.number, patient=False)
+        material = minds.material_for_reply(self.engine, self.chat_id, before=message.number)
         voice = _voice_of(message, material)
         with self.engine.database.read() as db:
             material = prompts.reusing(
@@ -75,7 +75,7 @@ class Replying:
 
     def continue_reply(self, number: int | None) -> Reply:
         message = self._message(number)
-        material = self.engine.material(self.chat_id, before=message.number + 1, patient=False)
+        material = minds.material_for_reply(self.engine, self.chat_id, before=message.number, unfinished=True)
         voice = _voice_of(message, material)
         with self.engine.database.read() as db:
             began = [
@@ -83,7 +83,8 @@ class Replying:
                 for r in replies.of_message(db, self.chat_id, message.number)
                 if r.version == message.version
             ]
-            material = prompts.reusing(db, material, began, voice)
+            # A decision model chooses again, now that it can see how the reply began.
+            material = material if material.judge else prompts.reusing(db, material, began, voice)
 
         def place(db: Db, chat: ChatInfo, more: Version) -> Message:
             record = messages.record(db, chat.id, message.number)
@@ -97,7 +98,7 @@ class Replying:
         return self._ask(material, voice, "continue", place)
 
     def draft(self) -> Reply:
-        material = self.engine.material(self.chat_id, patient=False)
+        material = minds.material_for_reply(self.engine, self.chat_id)
         chat = material.transcript.chat
         return self._ask(material, Voice(chat, [chat.user]), "draft", None)
 

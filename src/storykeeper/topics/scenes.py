@@ -14,6 +14,7 @@ from storykeeper.store.database import Db
 from storykeeper.story.ranges import Range, overlap, spelled, without
 from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
 from storykeeper.story.words import terms
+from storykeeper.summaries.recollections import Recollections
 from storykeeper.topics import transcript, upkeep
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.listing import Listing, Scene
@@ -108,6 +109,21 @@ class Scenes:
             number, lambda recap: replace(recap, parts=(), authored=None, deleted=True), erasing=True
         )
 
+    def set_recollection(self, number: int, name: str, text: str | None) -> Scene:
+        """Write how a character remembers a scene, or with `None` erase that. Upkeep then leaves it alone."""
+        span, library = self._span(number), self._engine.material(self._chat_id).library
+        state, owner = Recollections(library, library.here), library.chat.member(name)
+        if text is None:
+            record = replace(
+                state.record(span, owner.id), parts=(), authored=None, deleted=True, approved=True
+            )
+        else:
+            record = state.by_hand(span, owner, text)
+        with self._engine.changing(self._chat_id, erasing=text is None) as (db, chat):
+            summaries.remove(db, chat.id, [each.record.id for each in state.every(span, owner.id)])
+            summaries.put(db, chat.id, record)
+        return self.get(number)
+
     def rescan(
         self, first: int | None = None, last: int | None = None, progress: OnProgress | None = None
     ) -> None:
@@ -129,7 +145,9 @@ class Scenes:
             scenes.set_scanned(db, chat.id, (span[0] + 1, span[1]), False)
 
         def steps() -> list[Step]:
-            due = self._engine.runner.plan(self._chat_id, ["scenes", "participants", "summaries"])
+            due = self._engine.runner.plan(
+                self._chat_id, ["scenes", "participants", "summaries", "recollections"]
+            )
             return [step for step in due if overlap(step.span, span)]
 
         errors = upkeep.work_on(self._engine, self._chat_id, steps, progress)
@@ -200,6 +218,6 @@ def _refuse_if_held(db: Db, chat_id: str, affects: Callable[[int, int], bool]) -
         if affects(first, last):
             number = sum(end.by != "undone" for end in scenes.ends(db, chat_id, 0, last))
             raise InvalidInput(
-                f"That would change scene {number} ({spelled(first, last)}), whose recap you wrote. "
-                "Disable or delete the recap first."
+                f"That would change scene {number} ({spelled(first, last)}), whose recollection or recap you wrote. "
+                "Disable or delete the recap, or delete the recollection, first."
             )

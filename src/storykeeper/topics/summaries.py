@@ -111,7 +111,10 @@ class Summaries:
         )
 
     def approve(self, ids: Ids | None = None) -> None:
-        """Accept summaries that wait for approval or review, as they are. With no ids, all of them."""
+        """Accept summaries that wait for approval or review, as they are. With no ids, all of them.
+
+        Recollections that wait for approval go with their scene's recap.
+        """
         library = self._library()
         waiting = authoring.needs_review(library) | {each for each in library.own if not each.record.approved}
 
@@ -123,7 +126,18 @@ class Summaries:
                 else replace(placed.record, approved=True)
             )
 
-        self._change([each.record.id for each in waiting] if ids is None else ids, approved)
+        done = self._change([each.record.id for each in waiting] if ids is None else ids, approved)
+        scenes = {
+            (p.record.first, p.record.last)
+            for p in library.own
+            if p.record.id in done and p.record.kind == "recap"
+        }
+        with self._engine.changing(self._chat_id) as (db, chat):
+            recollections = (
+                each for each in summaries.load(db, chat.id) if each.character and not each.approved
+            )
+            chosen = (each for each in recollections if ids is None or (each.first, each.last) in scenes)
+            summaries.put(db, chat.id, *(replace(each, approved=True) for each in chosen))
 
     def delete(self, ids: Ids) -> None:
         """Erase summaries, and what was made from them. Upkeep does not write them again."""
@@ -181,7 +195,7 @@ class Summaries:
         covering = [
             (each.first, each.last)
             for each in chronicle.summaries
-            if each.parts and each.enabled and not each.until
+            if each.parts and each.enabled and not (each.until or each.character)
         ]
         return int((chronicle.transcript.memorable & ~chronicle.transcript.within(covering)).sum())
 

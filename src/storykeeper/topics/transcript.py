@@ -9,7 +9,7 @@ from storykeeper.store import characters, chats, facts, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.story.cast import ROLES, Kind, Member
 from storykeeper.story.chats import ChatInfo, MessageRecord
-from storykeeper.story.messages import EVERYONE, Attachment, Audience, Message, Role, Version
+from storykeeper.story.messages import EVERYONE, Attachment, Audience, AudienceBy, Message, Role, Version
 from storykeeper.story.text import clean_name, clean_text, fold
 
 Names = str | Iterable[str]
@@ -62,9 +62,13 @@ def append(
         raise InvalidInput("A message's time must be a datetime between the years 2 and 9998.")
     at = at if at.tzinfo else at.replace(tzinfo=chat.settings.zone)
     role = role or ROLES[by.character.kind]
-    messages.append(
-        db, chat.id, [MessageRecord(chat.next_number, by.id, role, at, versions, audience=audience)]
+    audience_by: AudienceBy = (
+        "user" if audience != EVERYONE else "pending" if chat.hides_automatically else "nobody"
     )
+    record = MessageRecord(
+        chat.next_number, by.id, role, at, versions, audience=audience, audience_by=audience_by
+    )
+    messages.append(db, chat.id, [record])
     return messages.one(db, chat.id, chat.next_number)
 
 
@@ -98,14 +102,17 @@ def remove_version(db: Db, chat_id: str, number: int, index: int) -> Message:
     return messages.rewrite(db, chat_id, replace(record, versions=rest, active=active))
 
 
+def addressed(record: MessageRecord, chosen: Audience) -> MessageRecord:
+    """A message with the user's own choice of audience, which no model may change."""
+    return replace(record, audience=chosen, audience_by="user")
+
+
 def hiding(record: MessageRecord, chat: ChatInfo, names: Names | None) -> MessageRecord:
     from_ids = ids(chat, [member.id for member in chat.characters] if names is None else names)
-    return replace(
-        record, audience=replace(record.audience, hidden_from=record.audience.hidden_from | from_ids)
-    )
+    return addressed(record, replace(record.audience, hidden_from=record.audience.hidden_from | from_ids))
 
 
 def showing(record: MessageRecord, chat: ChatInfo, names: Names | None) -> MessageRecord:
     """Only hiding is undone. A whisper stays a whisper."""
     still = frozenset() if names is None else record.audience.hidden_from - ids(chat, names)
-    return replace(record, audience=replace(record.audience, hidden_from=still))
+    return addressed(record, replace(record.audience, hidden_from=still))

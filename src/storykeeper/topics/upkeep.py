@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from storykeeper.errors import Error
 from storykeeper.models.embeddings import OnProgress, ignore_progress
-from storykeeper.store import chats, progress
+from storykeeper.store import chats, decisions, progress
 from storykeeper.store.progress import HelperUsage
 from storykeeper.story.chats import UpkeepState
+from storykeeper.story.decisions import Decision
 from storykeeper.story.ranges import Range
 from storykeeper.story.text import fingerprint
 from storykeeper.summaries import orders
@@ -53,6 +54,12 @@ class Upkeep:
         return helper.model.name if helper else None
 
     @property
+    def decision_model(self) -> str | None:
+        """The model that answers this chat's yes/no questions, if one is chosen."""
+        judge = self._engine.runner.bench(self._chat_id).judge
+        return judge.decider.name if judge else None
+
+    @property
     def state(self) -> UpkeepState:
         return self._engine.info(self._chat_id).upkeep
 
@@ -64,6 +71,11 @@ class Upkeep:
     def usage(self) -> list[HelperUsage]:
         with self._engine.database.read() as db:
             return progress.usage(db, self._chat_id)
+
+    def decisions(self) -> list[Decision]:
+        """The latest 128 decisions on scene ends, recall and visibility, newest first. It asks no model."""
+        with self._engine.database.read() as db:
+            return decisions.newest(db, self._chat_id)
 
     def health(self) -> list[Problem]:
         return problems(self._engine.runner, self._chat_id)

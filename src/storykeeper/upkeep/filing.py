@@ -9,6 +9,8 @@ from storykeeper.store import changes, chats, messages, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.messages import DIGESTS, digest
 from storykeeper.story.summaries import Part
+from storykeeper.story.text import estimate_tokens
+from storykeeper.summaries import recollecting
 from storykeeper.summaries.library import Library, fact_key
 from storykeeper.summaries.orders import Commission
 from storykeeper.summaries.writing import Writer
@@ -25,7 +27,8 @@ def cost(writer: Writer, commission: Commission) -> tuple[int, int]:
     if writer.helper is None:
         return 1, 0
     requests = sum(writer.requests(order, commission.placed.record.kind) for order in commission.orders)
-    return requests, sum(order.tokens for order in commission.orders) + requests * _INSTRUCTIONS
+    cards = sum(estimate_tokens(str(card)) for order in commission.orders for card in order.cards)
+    return requests, sum(order.tokens for order in commission.orders) + cards + requests * _INSTRUCTIONS
 
 
 def write_and_file(
@@ -36,7 +39,7 @@ def write_and_file(
         drafts = dict(summaries.drafts_for(db, chat_id, record.id))
 
     def check(db: Db) -> None:
-        if not _still_wanted(db, library, commission):
+        if not still_wanted(db, library, commission):
             raise _Overtaken
 
     def draft(request: str, ask: Callable[[], str]) -> str:
@@ -61,8 +64,11 @@ def write_and_file(
                 part = None
             written += [part] if part else []
             declined += [] if part else [writer.attempt_key(order)]
+        answer = writer.with_recollections(commission.orders[0], draft) if commission.recollections else ""
         with bench.database.write() as db:
             check(db)
+            if commission.recollections:
+                file_recollections(db, library, commission, answer, writer.model)
             now = summaries.one(db, chat_id, record.id) or record  # it may have been retitled meanwhile
             approved = now.approved if not written else not bench.settings.review
             parts = (*commission.kept, *written)
@@ -75,7 +81,17 @@ def write_and_file(
         return
 
 
-def _still_wanted(db: Db, library: Library, commission: Commission) -> bool:
+def file_recollections(
+    db: Db, library: Library, commission: Commission, answer: str, model: str | None
+) -> None:
+    approved = not library.chat.settings.review
+    received = recollecting.received(library, commission, answer, model)
+    for placed, record in zip(commission.recollections, received, strict=True):
+        if still_wanted(db, library, replace(commission, placed=placed)):
+            summaries.put(db, library.chat.id, replace(record, approved=approved or not record.parts))
+
+
+def still_wanted(db: Db, library: Library, commission: Commission) -> bool:
     chat, record = chats.load(db, library.chat.id), commission.placed.record
     stored = summaries.one(db, chat.id, record.id)
     if (stored and not stored.is_upkept) or (stored.parts if stored else ()) != record.parts:

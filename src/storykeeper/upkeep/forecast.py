@@ -7,7 +7,7 @@ from storykeeper.errors import Error
 from storykeeper.prompt.room import shared_room
 from storykeeper.summaries import orders
 from storykeeper.summaries.library import merges_itself
-from storykeeper.upkeep import participants, scanning, summarising
+from storykeeper.upkeep import participants, recollecting, scanning, summarising
 from storykeeper.upkeep.steps import Job, Step, Workbench, costing
 from storykeeper.upkeep.summarising import Desk
 
@@ -38,7 +38,7 @@ def later_steps(bench: Workbench, planned: Sequence[Step]) -> list[Step]:
         "summaries": (scenes + merged // (4 * _TOKENS_A_SUMMARY), tokens + merged),
     }
     guessed = (_counted(job, helper.model.name, *cost) for job, cost in costs.items())
-    return [*guessed, *folds_above(bench, planned)]
+    return [*guessed, *folds_above(bench, planned), *recollecting.after_recaps(bench)]
 
 
 def folds_above(bench: Workbench, planned: Sequence[Step]) -> list[Step]:

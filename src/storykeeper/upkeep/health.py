@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storykeeper.errors import Error
+from storykeeper.store import decisions
 from storykeeper.story.ranges import spelled
 from storykeeper.summaries import authoring, orders
 from storykeeper.summaries.library import Placed, merges_itself
-from storykeeper.upkeep import assigning, participants, scanning, summarising
+from storykeeper.upkeep import assigning, hiding, participants, scanning, summarising
 from storykeeper.upkeep.runner import Runner
 from storykeeper.upkeep.steps import Workbench
 from storykeeper.upkeep.summarising import Desk
@@ -23,6 +24,7 @@ Kind = Literal[
     "review",
     "crowded",
     "proxy",
+    "decisions",
 ]
 
 
@@ -53,6 +55,7 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
         found.append(Problem("unconfirmed knowledge", text, False))
     if chat.link and chat.link.problem:
         found.append(Problem("proxy", chat.link.problem, False))
+    found += _of_decisions(bench)
     if assigning.due(bench):
         text = "Imported group memory has no audience yet, so only the narrator has it."
         found.append(Problem("participants", text, True))
@@ -66,6 +69,28 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
             if any(each.text == str(error) for each in found)
             else [*found, Problem("failure", str(error), False)]
         )
+
+
+def _of_decisions(bench: Workbench) -> Iterator[Problem]:
+    """A model that could not answer when it was last asked, or that cannot be asked at all."""
+    chat, name = bench.chat, bench.settings.decision_model
+    if not (name or chat.hides_automatically):
+        return
+    if not (name or bench.models.has_helper(bench.settings)):
+        yield Problem("decisions", hiding.NO_MODEL, False)
+        return
+    try:
+        model = bench.models.decider(name).name if name else bench.helper and bench.helper.model.name
+    except Error as error:
+        yield Problem("decisions", f"Decisions cannot be made now. {error}", False)
+        return
+    with bench.database.read() as db:
+        latest = decisions.newest(db, chat.id, 1)
+    yield from (
+        Problem("decisions", each.fallback, False)
+        for each in latest
+        if each.model == model and each.is_unanswered
+    )
 
 
 def _of_coverage(desk: Desk) -> Iterator[Problem]:
@@ -111,6 +136,20 @@ def _for_review(desk: Desk) -> Iterator[Problem]:
             f"{_counted(flagged)} to be reviewed: the messages behind them, or who knows those, have changed."
         )
         yield Problem("review", text, False, *_named(desk, flagged))
+    state = desk.recollections
+    troubles = {
+        "withheld": "are withheld until you save them again, since their owner's view has changed",
+        "awaiting approval": "are waiting for approval",
+    }
+    numbers = {scene: number for number, scene in enumerate(state.chronicle.scenes, 1)}
+    stored = (each.record for each in desk.library.recollections if each.owner == desk.library.here)
+    # Only what the user wrote, or must approve, can wait for them.
+    suspects = [((r.first, r.last), r.character) for r in stored if r.authored or not r.approved]
+    for trouble, told in troubles.items() if desk.library.chat.has_recollections else ():
+        if scenes := tuple(
+            dict.fromkeys(numbers[scene] for scene, who in suspects if state.state(scene, who) == trouble)
+        ):
+            yield Problem("review", f"Recollections of {_listed('scene', scenes)} {told}.", False, scenes)
     if waiting := [each for each in own if not each.record.approved and each.record.is_upkept]:
         yield Problem("review", f"{_counted(waiting)} waiting for approval.", False, *_named(desk, waiting))
 

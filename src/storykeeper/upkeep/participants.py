@@ -26,7 +26,7 @@ def is_needed(chat: ChatInfo) -> bool:
 def unsettled(bench: Workbench) -> set[Range]:
     """The closed scenes that may yet be cut. A stretch that the helper fails on holds nothing up."""
     waiting = [
-        span for span, helper in scanning.batches(bench) if not _has_failed(bench, scanning.key(span, helper))
+        span for span, finder in scanning.batches(bench) if not _has_failed(bench, scanning.key(span, finder))
     ]
     chronicle = bench.material.chronicle
     return {scene for span in merged(waiting) for scene in chronicle.scenes if overlap(span, scene)}

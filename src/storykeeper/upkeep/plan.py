@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from storykeeper.errors import Error
-from storykeeper.upkeep import assigning, embedding, participants, scanning, spotting, summarising
+from storykeeper.upkeep import (
+    assigning,
+    embedding,
+    participants,
+    recollecting,
+    scanning,
+    spotting,
+    summarising,
+)
 from storykeeper.upkeep.steps import Job, Step, Workbench, costing
 
 # In order: a correction matters to the very next reply, and a recap needs its scene and its audience.
@@ -17,6 +25,7 @@ JOBS: dict[Job, Callable[[Workbench], list[Step]]] = {
     "audiences": assigning.due,
     "summaries": summarising.due,
     "embedding": embedding.due,
+    "recollections": recollecting.due,
 }
 
 

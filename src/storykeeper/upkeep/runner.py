@@ -36,6 +36,7 @@ _STAGES: dict[Job, str] = {
     "audiences": "Assigning imported memory",
     "summaries": "Summarising",
     "embedding": "Embedding",
+    "recollections": "Writing recollections",
 }
 _log = logging.getLogger("storykeeper")
 
@@ -51,7 +52,11 @@ class Allowance:
     """What one change to a chat lets the background do."""
 
     requests: int = 4  # paid ones
+    recollections: int = 3  # the scenes whose recollections may be written
     done: set[str] = field(default_factory=set)  # a step that runs and is still due waits for the next change
+
+    def rules_out(self, step: Step) -> bool:
+        return (step.paid and self.requests <= 0) or (step.job == "recollections" and self.recollections <= 0)
 
 
 @dataclass(frozen=True)
@@ -146,7 +151,7 @@ class Runner:
             step
             for step in self.plan(chat_id)
             if step.key not in allowance.done
-            if asked or not (step.on_request or (step.paid and allowance.requests <= 0))
+            if asked or not (step.on_request or allowance.rules_out(step))
         ]
         with self.database.read() as db:
             failures = progress.failures(db, chat_id)
@@ -155,8 +160,11 @@ class Runner:
         deadline = time.monotonic() + _SLICE_SECONDS
         with suppress(_Enough):
             for step in (step for step in ready if step.job == ready[0].job):
-                if self._attempt(chat_id, _never_crashing(step), Turn(report, pay)):
+                if (allowance.rules_out(step) and not asked) or self._attempt(
+                    chat_id, _never_crashing(step), Turn(report, pay)
+                ):
                     break
+                allowance.recollections -= step.job == "recollections"
                 allowance.done.add(step.key)
                 if time.monotonic() > deadline:
                     break

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import pairwise
 
 from storykeeper.models.helper import Helper, Unusable
+from storykeeper.models.judge import Judge
 from storykeeper.scenes import cues, questions
 from storykeeper.scenes.break_lines import marked_ends
 from storykeeper.store import chats, messages, scenes
@@ -17,6 +18,9 @@ from storykeeper.story.text import estimate_tokens
 from storykeeper.upkeep.steps import Step, Turn, Workbench, costing
 
 _WITHOUT_A_MODEL = 2_000  # messages a step
+_TOKENS_A_QUESTION = 110
+
+Finder = Helper | Judge | None  # with none, scenes are found by cues
 
 
 def unread(chronicle: Chronicle) -> list[Range]:
@@ -33,20 +37,34 @@ def unread(chronicle: Chronicle) -> list[Range]:
     ]
 
 
-def batches(bench: Workbench) -> list[tuple[Range, Helper | None]]:
+def batches(bench: Workbench) -> list[tuple[Range, Finder]]:
     chronicle, found = bench.material.chronicle, []
     transcript, settings = chronicle.transcript, bench.settings
     for first, last in unread(chronicle):
         by_the_chats_model = last <= chronicle.chat.imported_through and settings.scan_history_with == "chat"
-        helper = bench.metered(bench.models.chat_model(settings)) if by_the_chats_model else bench.helper
-        span, size = transcript.span(first, last), 2 * settings.scene_interval if helper else _WITHOUT_A_MODEL
+        finder = (
+            bench.metered(bench.models.chat_model(settings))
+            if by_the_chats_model
+            else bench.judge or bench.helper
+        )
+        span, size = transcript.span(first, last), 2 * settings.scene_interval if finder else _WITHOUT_A_MODEL
         starts = [first, *transcript.numbers[span][transcript.memorable[span]][size::size].tolist(), last + 1]
-        found += [((start, end - 1), helper) for start, end in pairwise(starts)]
+        found += [((start, end - 1), finder) for start, end in pairwise(starts)]
     return found
 
 
-def key(span: Range, helper: Helper | None) -> str:
-    return f"scan {span[0]} {helper.model.name if helper else span[1]}"
+def _name(finder: Finder) -> str | None:
+    return finder.decider.name if isinstance(finder, Judge) else finder.model.name if finder else None
+
+
+def key(span: Range, finder: Finder) -> str:
+    return f"scan {span[0]} {_name(finder) or span[1]}"
+
+
+def _cost(finder: Finder, count: int, size: int) -> tuple[int, int]:
+    if isinstance(finder, Judge):  # a request for each message, which holds three others too
+        return count, 4 * size + count * _TOKENS_A_QUESTION
+    return 1, size + estimate_tokens(questions.ENDS) if finder else 0
 
 
 def due(bench: Workbench) -> list[Step]:
@@ -59,15 +77,15 @@ def due(bench: Workbench) -> list[Step]:
     return [
         Step(
             "scenes",
-            key(span, helper),
-            partial(_scan, bench, helper, span),
-            helper.model.name if helper else None,
-            paid=helper is not None,
-            cost=costing(1, size + estimate_tokens(questions.ENDS) if helper else 0),
+            key(span, finder),
+            partial(_scan, bench, finder, span),
+            _name(finder),
+            paid=finder is not None,
+            cost=costing(*_cost(finder, count, size)),
             on_request=span[0] <= chronicle.chat.imported_through or _can_wait(chronicle, span, count),
             span=span,
         )
-        for (span, helper), count, size in zip(planned, counts, sizes, strict=True)
+        for (span, finder), count, size in zip(planned, counts, sizes, strict=True)
     ]
 
 
@@ -81,7 +99,7 @@ def _can_wait(chronicle: Chronicle, span: Range, count: int) -> bool:
     return in_the_open_scene and (count < chronicle.chat.settings.scene_interval or reply_due)
 
 
-def _scan(bench: Workbench, helper: Helper | None, span: Range, turn: Turn) -> None:
+def _scan(bench: Workbench, finder: Finder, span: Range, turn: Turn) -> None:
     first, last = span
     with bench.database.read() as db:
         open_from = scenes.open_from(db, bench.chat.id, first)
@@ -90,21 +108,29 @@ def _scan(bench: Workbench, helper: Helper | None, span: Range, turn: Turn) -> N
         later = _story(messages.load(db, bench.chat.id, last + 1, last + cues.LOOK_AHEAD))
         settled = {end.number for end in scenes.next_ends(db, bench.chat.id, last)}
     unended = [message for message in earlier if message.number >= open_from]
+    found = set(marked_ends([*earlier, *own, *later]))
+    by_cues = partial(cues.likely_ends, [*unended, *own, *later], known=found | settled)
+    if isinstance(finder, Judge) and own and len(shown := [*earlier[-3:], *own]) > 1:
+        turn.before_paying()
+        decision = finder.ask("scene ends", questions.opening_questions(shown, first, finder.decider.room))
+        if decision.is_unanswered:
+            finder = bench.helper
+        else:
+            found.update(questions.ends_before(decision.verdicts, shown, open_from, by_cues))
     # An end shortly before this batch could not be seen until now.
     undecided = {
-        message.number for message in [*(earlier[-1:] if helper else unended[-cues.LOOK_AHEAD :]), *own]
+        message.number for message in [*(earlier[-1:] if finder else unended[-cues.LOOK_AHEAD :]), *own]
     }
-    found = set(marked_ends([*earlier, *own, *later]))
-    if helper is None:
-        found.update(cues.likely_ends([*unended, *own, *later], known=found | settled))
-    elif own and len(shown := [*earlier[-1:], *own]) > 1:
+    if finder is None:
+        found.update(by_cues())
+    elif isinstance(finder, Helper) and own and len(shown := [*earlier[-1:], *own]) > 1:
         turn.before_paying()
         try:
-            found.update(questions.ends_among(helper, shown, open_from))
+            found.update(questions.ends_among(finder, shown, open_from))
         except Unusable:
             _commit(bench, span, own, found & undecided, judged=None)  # a break line needs no model
             raise
-    _commit(bench, span, own, found & undecided, judged=(first - 1 if helper else first, last - 1))
+    _commit(bench, span, own, found & undecided, judged=(first - 1 if finder else first, last - 1))
 
 
 def _story(loaded: Sequence[Message]) -> list[Message]:

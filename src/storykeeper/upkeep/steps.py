@@ -1,23 +1,28 @@
 """The unit of upkeep, and what a job is given to find its steps with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
 
+from storykeeper.errors import Error
 from storykeeper.models.chat import ChatModel, Usage
 from storykeeper.models.choice import Models
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.models.helper import Helper
+from storykeeper.models.judge import Judge, broken
 from storykeeper.prompt.material import Material
-from storykeeper.store import progress
+from storykeeper.store import decisions, progress
 from storykeeper.store.database import Database
 from storykeeper.store.progress import Failure
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.decisions import Decision
 from storykeeper.story.ranges import Range
 from storykeeper.story.settings import Settings
 
-Job = Literal["corrections", "scenes", "participants", "audiences", "embedding", "summaries"]
+Job = Literal["corrections", "scenes", "participants", "audiences", "embedding", "summaries", "recollections"]
+
+_DECISIONS_TIMED = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +78,29 @@ class Workbench:
     def helper(self) -> Helper | None:
         model = self.models.helper(self.settings)
         return self.metered(model) if model else None
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        """The decision model, if one is chosen."""
+        if (name := self.settings.decision_model) is None:
+            return None
+        try:
+            decider = self.models.decider(name)
+        except Error as error:
+            decider = broken(name, error)
+        with self.database.read() as db:
+            earlier = decisions.newest(db, self.chat.id, _DECISIONS_TIMED)
+        # Questions differ in length from one matter to another, so the slowest sets the pace.
+        paces = (
+            each.seconds / each.requests for each in earlier if each.model == decider.name and each.requests
+        )
+        return Judge(decider, self.note, max(paces, default=0))
+
+    def note(self, decision: Decision, usage: Sequence[Usage] = ()) -> None:
+        with self.database.write() as db:
+            decisions.add(db, self.chat.id, decision)
+            for each in usage:
+                progress.add_usage(db, self.chat.id, decision.model, each.input_tokens, each.output_tokens)
 
     def metered(self, model: ChatModel) -> Helper:
         return Helper(model, partial(self._record, model.name))

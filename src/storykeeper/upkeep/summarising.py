@@ -12,9 +12,10 @@ from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.visibility import USER, Reader
-from storykeeper.summaries import merging, orders, schedule, templates
+from storykeeper.summaries import merging, orders, recollecting, schedule, templates
 from storykeeper.summaries.library import Library, Piece, Placed, merges_itself
 from storykeeper.summaries.orders import Commission
+from storykeeper.summaries.recollections import Recollections
 from storykeeper.summaries.writing import Writer
 from storykeeper.upkeep import filing, participants
 from storykeeper.upkeep.steps import Step, Turn, Workbench, costing
@@ -66,6 +67,10 @@ class Desk:
         return Library(stored.story, stored.facts, self.planned) if self.planned else stored
 
     @cached_property
+    def recollections(self) -> Recollections:
+        return Recollections(self.library, self.library.here)
+
+    @cached_property
     def room(self) -> Room:
         return shared_room(self.bench.material)
 
@@ -93,7 +98,7 @@ class Desk:
             if p not in wanted or (p.record.kind == "recap" and (p.record.first, p.record.last) in waiting)
         }
         steps = {
-            placed: self._step(placed, self._of_messages(placed))
+            placed: self._step(placed, self.of_messages(placed))
             for placed in reversed(leaves)
             if placed not in blocking
         }
@@ -114,8 +119,11 @@ class Desk:
                 blocking |= {fold} if self.is_under_way(steps[fold]) else set()
         return list(steps.values())
 
-    def _of_messages(self, placed: Placed) -> Commission:
-        return orders.of_messages(self.library, placed, for_a_model=self.writer.helper is not None)
+    def of_messages(self, placed: Placed) -> Commission:
+        commission = orders.of_messages(self.library, placed, for_a_model=self.writer.helper is not None)
+        if placed.record.kind == "recap" and self.library.chat.has_recollections:
+            return recollecting.added_to(commission, self.recollections, self.writer)
+        return commission
 
     def _of_summaries(self, fold: Placed) -> Commission:
         commission = self.library.once(fold, partial(orders.of_summaries, self.library, fold))

@@ -21,6 +21,7 @@ class _Details(BaseModel):
     embedding_url: str | None = None
     embedding_via: str | None = None
     embedding_batch: Number | None = None
+    decision_threshold: float | None = None
 
 
 class Connection(_Details, Shown):

@@ -33,6 +33,10 @@ class Recap(Body):
     text: str
 
 
+class OwnWords(Body):
+    text: str
+
+
 class MessageRange(Body):
     first: Number | None = None
     last: Number | None = None
@@ -96,3 +100,15 @@ def set_recap(chat: TheChat, scene: Number, body: Recap) -> Scene:
 def delete_recap(chat: TheChat, scene: Number) -> None:
     """Erase a recap, which upkeep then leaves unwritten. The scene's messages can still be recalled."""
     chat.scenes.delete_recap(scene)
+
+
+@router.put("/{scene}/recollections/{member}")
+def set_recollection(chat: TheChat, scene: Number, member: str, body: OwnWords) -> Scene:
+    """Write how a character remembers a scene. Upkeep never rewrites it, nor cuts its scene."""
+    return chat.scenes.set_recollection(scene, member, body.text)
+
+
+@router.delete("/{scene}/recollections/{member}", status_code=204)
+def delete_recollection(chat: TheChat, scene: Number, member: str) -> None:
+    """Erase a recollection, which upkeep then leaves unwritten."""
+    chat.scenes.set_recollection(scene, member, None)

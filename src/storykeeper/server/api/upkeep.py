@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from storykeeper import Chat, Estimate, HelperUsage, Problem, Progress
+from storykeeper import Chat, Decision, Estimate, HelperUsage, Problem, Progress
 from storykeeper.server.api.given import Shown, TheChat
 from storykeeper.server.api.streams import Emit, Running, Stream, or_events
 from storykeeper.story.chats import UpkeepState
@@ -18,6 +18,8 @@ class Upkeep(Shown):
     state: UpkeepState
     helper: str | None
     """The model that does this chat's memory work, or null if it is done without one."""
+    decision_model: str | None
+    """The model that answers its yes/no questions, if one is chosen."""
     usage: list[HelperUsage]
     problems: list[Problem]
     needs_attention: bool
@@ -51,6 +53,7 @@ def get_upkeep(chat: TheChat) -> Upkeep:
     return Upkeep(
         state=upkeep.state,
         helper=upkeep.helper,
+        decision_model=upkeep.decision_model,
         usage=upkeep.usage(),
         problems=upkeep.health(),
         needs_attention=upkeep.needs_attention,
@@ -61,6 +64,12 @@ def get_upkeep(chat: TheChat) -> Upkeep:
 def estimate_upkeep(chat: TheChat) -> list[Estimate]:
     """What a prepare would do, by job and model. It calls no model."""
     return chat.upkeep.estimate()
+
+
+@router.get("/decisions")
+def list_decisions(chat: TheChat) -> list[Decision]:
+    """The latest 128 decisions on scene ends, recall and visibility, newest first. It calls no model."""
+    return chat.upkeep.decisions()
 
 
 @router.post("/prepare", **WORKS)

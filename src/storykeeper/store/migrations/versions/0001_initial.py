@@ -118,6 +118,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("chat_id", "lorebook_id"),
     )
     op.create_table(
+        "decisions",
+        sa.Column("chat_id", sa.Text(), nullable=False),
+        sa.Column("sequence", sa.Integer(), nullable=False),
+        sa.Column("unreported", sa.Boolean(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("chat_id", "sequence"),
+    )
+    op.create_table(
         "drafts",
         sa.Column("chat_id", sa.Text(), nullable=False),
         sa.Column("summary_id", sa.Text(), nullable=False),
@@ -217,6 +226,7 @@ def upgrade() -> None:
         sa.Column("at", sa.Double(), nullable=False),
         sa.Column("active", sa.Integer(), nullable=False),
         sa.Column("audience", sa.Text(), nullable=True),
+        sa.Column("audience_by", sa.Text(), nullable=False),
         sa.Column("off_record", sa.Boolean(), nullable=False),
         sa.Column("archived", sa.Boolean(), nullable=False),
         sa.Column("pinned", sa.Boolean(), nullable=False),
@@ -231,6 +241,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("chat_id", "number"),
     )
+    op.create_index("messages_by_audience_by", "messages", ["chat_id", "audience_by", "number"], unique=False)
     op.create_index("messages_by_wording", "messages", ["wording_key"], unique=False)
     op.create_table(
         "scene_ends",

@@ -1,0 +1,134 @@
+"""Recall by a decision model, in two stages: which recaps matter now, and then which of their messages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise, zip_longest
+from typing import TypeVar
+
+import numpy as np
+
+from storykeeper.models.deciding import Question, Said, clipped, shown
+from storykeeper.models.judge import Judge
+from storykeeper.prompt.scenes import Picks, Scene, SceneRecall
+from storykeeper.recall import excerpts, ranking
+from storykeeper.recall.corpus import Scores
+from storykeeper.recall.search import Matches, whole_message
+from storykeeper.story.decisions import Verdict
+from storykeeper.story.messages import Message
+from storykeeper.story.ranges import spelled
+from storykeeper.story.words import terms
+
+_SHORTLIST, _FOLLOWED, _MESSAGES_A_SCENE, _RECENT = 24, 3, 12, 5
+_MOST_OF_A_MESSAGE = 300  # tokens
+_NEARLY_ALL = 0.9
+_RECAP_WEIGHT = 4  # about what a passage gets for having all of the same words
+_Candidate = TypeVar("_Candidate")
+
+_OF_A_SCENE = "An earlier scene:\n{}\n\nWould remembering this scene help to write the next message?"
+_OF_A_MESSAGE = "An earlier message:\n{}\n\nWould quoting this message help to write the next message?"
+
+
+@dataclass(frozen=True)
+class Deciding:
+    """The model is shown only what the reader may remember, so no secret sways what is recalled."""
+
+    judge: Judge
+    recall: SceneRecall
+    found: Matches
+    recent: Sequence[Message]  # the live window
+    by_meaning: bool  # whether passages are meant to have vectors
+
+    def picks(self) -> tuple[Picks, tuple[str, ...]]:
+        """What was decided, and any fallbacks."""
+        corpus, evidence = self.recall.corpus, self.found.evidence
+        if evidence is None:  # an earlier choice is being used again, or there is nothing to go by
+            return Picks(), ()
+        scores, rows = ranking.scored(evidence), self.recall.rows_by_scene()
+        shortlist = self._shortlist(scores, rows)
+        first = self.judge.ask(
+            "scenes to recall", [self._about_scene(scene, rows[scene]) for scene in shortlist]
+        )
+        judged = {scene: v for scene, v in zip(shortlist, first.verdicts, strict=True) if v.score is not None}
+        chosen = _best_first(judged)[: corpus.chat.settings.max_scenes]
+
+        best = (
+            self._best_messages(scores, rows[scene]) for scene in chosen if corpus.chat.settings.excerpt_max
+        )
+        asked = [
+            row for row in chain(*zip_longest(*best)) if row is not None
+        ]  # every scene's best goes first
+        second = self.judge.ask("messages to quote", [self._about_message(row) for row in asked])
+        verdicts = dict(zip(asked, second.verdicts, strict=True))
+        quoted = {
+            scene: self._quoted({r: v for r, v in verdicts.items() if r in rows[scene]}) for scene in chosen
+        }
+        # Scenes that missed the shortlist ranked below those that the model turned down.
+        passed_over = (self.recall.recaps.keys() & rows.keys()) - set(shortlist) if judged else set()
+        return Picks(quoted, frozenset({*judged, *passed_over})), tuple(
+            filter(None, [first.fallback, second.fallback])
+        )
+
+    def _shortlist(self, scores: Scores, rows: Mapping[Scene, range]) -> list[Scene]:
+        recall, corpus = self.recall, self.recall.corpus
+        readable = [scene for scene in recall.recaps if scene in rows]
+        ranked = [scene for scene in recall.ranked(self.found) if scene in readable]
+        # A passage that still waits for its vector would score low for that alone.
+        if not self.by_meaning or corpus.passages["embedded"][recall.wanted].mean() >= _NEARLY_ALL:
+            asked = set(terms(" ".join(said.content for said in self._about[-1:])))
+
+            def promise(scene: Scene) -> tuple[float, Scene]:
+                in_the_recap = len(asked & recall.recap_terms(scene)) / max(len(asked), 1)
+                return float(
+                    scores[rows[scene].start : rows[scene].stop].max()
+                ) + _RECAP_WEIGHT * in_the_recap, scene
+
+            ranked = list(dict.fromkeys([*ranked, *sorted(readable, key=promise, reverse=True)]))
+        following = dict(pairwise(readable))
+        sequels = (following[scene] for scene in ranked[:_FOLLOWED] if scene in following)
+        listed = dict.fromkeys([*ranked[:_FOLLOWED], *sequels, *ranked])
+        return list(listed)[: max(_SHORTLIST, corpus.chat.settings.max_scenes)]
+
+    def _best_messages(self, scores: Scores, rows: range) -> list[int]:
+        """The best passage of each."""
+        best: dict[int, int] = {}
+        for row in (np.argsort(-scores[rows.start : rows.stop], kind="stable") + rows.start).tolist():
+            best.setdefault(self.recall.corpus.message(row).number, row)
+            if len(best) == _MESSAGES_A_SCENE:
+                break
+        return list(best.values())
+
+    def _quoted(self, verdicts: Mapping[int, Verdict]) -> list[int]:
+        """The model's picks, and after them the ordinary matches that it gave no answer on."""
+        unanswered = [row for row, verdict in verdicts.items() if verdict.score is None]
+        return [*_best_first(verdicts), *(row for row in self.found.rows if row in unanswered)] or unanswered[
+            :1
+        ]
+
+    @cached_property
+    def _about(self) -> tuple[Said, ...]:
+        recent = [message for message in self.recent if not message.forgotten][-_RECENT:]
+        return shown(recent, min(self.judge.decider.room // (3 * _RECENT), _MOST_OF_A_MESSAGE))
+
+    def _about_scene(self, scene: Scene, rows: range) -> tuple[str, Question]:
+        corpus, teller, pieces = self.recall.corpus, self.recall.teller, self.recall.recaps[scene]
+        first, last = corpus.message(rows[0]), corpus.message(rows[-1])
+        subject = spelled(first.number, last.number) + " of an earlier chat" * (first.chat != corpus.chat.id)
+        speakers = ", ".join(dict.fromkeys(corpus.message(row).speaker for row in rows))
+        heading = "; ".join(filter(None, [subject, teller.date(pieces), f"speakers: {speakers}"]))
+        return subject, self._question(_OF_A_SCENE, f"[{heading}] {teller.body(pieces)}")
+
+    def _about_message(self, row: int) -> tuple[str, Question]:
+        corpus = self.recall.corpus
+        message = corpus.message(row)
+        subject = f"message {message.number}" + " of an earlier chat" * (message.chat != corpus.chat.id)
+        return subject, self._question(_OF_A_MESSAGE, excerpts.lines(corpus, whole_message(corpus, row))[0])
+
+    def _question(self, form: str, text: str) -> Question:
+        return Question(self._about, form.format(clipped(text, self.judge.decider.room * 2 // 5)))
+
+
+def _best_first(verdicts: Mapping[_Candidate, Verdict]) -> list[_Candidate]:
+    return sorted(
+        (each for each in verdicts if verdicts[each].chosen), key=lambda each: -(verdicts[each].score or 0)
+    )
