@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from storykeeper.facts.saving import Ledger
-from storykeeper.prompt.libraries import Libraries
 from storykeeper.models.judge import Judge
+from storykeeper.prompt.libraries import Libraries
 from storykeeper.prompt.report import Report
 from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.snapshots import Snapshot
