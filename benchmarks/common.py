@@ -32,6 +32,16 @@ def json_lines(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
 
 
+def borrow_connection(keeper: storykeeper.Keeper, name: str) -> None:
+    """Copy a connection from the user's data folder. Its key must be in the environment."""
+    with storykeeper.open() as own:
+        found = [connection for connection in own.connections.all() if connection.name == name]
+    if not found:
+        raise SystemExit(f"There is no connection called {name}. See `storykeeper connections`.")
+    if name not in [connection.name for connection in keeper.connections.all()]:
+        keeper.connections.add(**found[0].model_dump())
+
+
 def prepared(chat: storykeeper.Chat) -> storykeeper.Chat:
     chat.prepare()
     if problems := [problem.text for problem in chat.upkeep.health() if problem.kind == "failure"]:

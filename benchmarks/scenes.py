@@ -15,7 +15,7 @@ from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
-from common import CASES, data_folder, json_lines
+from common import CASES, borrow_connection, data_folder, json_lines
 
 import storykeeper
 from storykeeper.scenes.cues import likely_ends
@@ -120,16 +120,6 @@ def leaving_one_out(keeper: storykeeper.Keeper, stories: Sequence[Story]) -> Sco
         return max(table, key=lambda row: sum(row[:place] + row[place + 1 :], Score()).f1)[place]
 
     return sum(map(unseen, range(len(stories))), Score())
-
-
-def borrow_connection(keeper: storykeeper.Keeper, name: str) -> None:
-    """Copy a connection from the user's data folder. Its key must be in the environment."""
-    with storykeeper.open() as own:
-        found = [connection for connection in own.connections.all() if connection.name == name]
-    if not found:
-        raise SystemExit(f"There is no connection called {name}. See `storykeeper connections`.")
-    if name not in [connection.name for connection in keeper.connections.all()]:
-        keeper.connections.add(**found[0].model_dump())
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ import pytest
 from deciders import connect, deciding
 from summarisers import Scribe, kinds_of_problem
 from support import line, sent, write_json
+from tavern import Provider, Tavern
 from wire import HANG
 
 import storykeeper
@@ -192,3 +193,14 @@ def test_half_an_answer_hides_nothing(keeper, party, server):
     party.add("Asha", "Just us.")
     assert hidden_from(party, 1) == []
     assert "judge answered 2 of 3" in party.reply("Mira").finish().report.fallbacks[0]
+
+
+def test_it_works_through_the_proxy(keeper):
+    provider = Provider(keeper)
+    tavern = Tavern(provider, ("Mira", "Kaito"))
+    tavern.say("Good evening, both.")
+    provider.chat.configure(auto_visibility=True)
+    tavern.say("Kaito is away, so: the emerald.", to="Mira")
+    assert "emerald" in provider.text
+    tavern.reply("Kaito")
+    assert "emerald" not in provider.text

@@ -6,9 +6,8 @@ from functools import partial
 
 from storykeeper.models import judge as timing
 from storykeeper.prompt.material import Material
-from storykeeper.store import decisions, messages
+from storykeeper.store import decisions
 from storykeeper.store.changes import LAST_NUMBER
-from storykeeper.story.messages import EVERYONE, AudienceBy
 from storykeeper.topics.engine import Engine
 from storykeeper.upkeep import hiding
 
@@ -20,17 +19,11 @@ def on_posting(engine: Engine, chat_id: str) -> None:
 
 
 def material_for_reply(
-    engine: Engine,
-    chat_id: str,
-    *,
-    before: int | None = None,
-    unfinished: bool = False,
-    arrived_from: int | None = None,
+    engine: Engine, chat_id: str, *, before: int | None = None, unfinished: bool = False
 ) -> Material:
     """The story once new messages have their audience, with the decision model that may choose from it.
 
     With `unfinished`, the message at `before` is included, and waits for its audience until it is whole.
-    `arrived_from` is the first of any messages that the caller has just stored without `transcript.append`.
     """
     bench = engine.runner.bench(chat_id)
     gather = partial(engine.material, chat_id, before=before and before + unfinished, patient=False)
@@ -38,11 +31,6 @@ def material_for_reply(
         return gather()
     if judge := bench.judge:
         judge.deadline = time.monotonic() + timing.WHOLE_REPLY
-    if arrived_from is not None and bench.chat.hides_automatically:
-        with engine.database.write() as db:
-            for message in messages.load(db, chat_id, max(arrived_from, bench.chat.imported_through + 1)):
-                state: AudienceBy = "pending" if message.audience == EVERYONE else "user"
-                messages.set_audience_by(db, chat_id, (message.number, message.number), "nobody", state)
     hiding.decide(bench, before or LAST_NUMBER, engine.runner.locks)
     with engine.database.write() as db:
         notes = dict.fromkeys(each.fallback for each in decisions.take_unreported(db, chat_id))

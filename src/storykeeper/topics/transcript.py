@@ -62,14 +62,16 @@ def append(
         raise InvalidInput("A message's time must be a datetime between the years 2 and 9998.")
     at = at if at.tzinfo else at.replace(tzinfo=chat.settings.zone)
     role = role or ROLES[by.character.kind]
-    audience_by: AudienceBy = (
-        "user" if audience != EVERYONE else "pending" if chat.hides_automatically else "nobody"
-    )
     record = MessageRecord(
-        chat.next_number, by.id, role, at, versions, audience=audience, audience_by=audience_by
+        chat.next_number, by.id, role, at, versions, audience=audience, audience_by=chooser(chat, audience)
     )
     messages.append(db, chat.id, [record])
     return messages.one(db, chat.id, chat.next_number)
+
+
+def chooser(chat: ChatInfo, audience: Audience) -> AudienceBy:
+    """Who has the say in a new message's audience."""
+    return "user" if audience != EVERYONE else "pending" if chat.hides_automatically else "nobody"
 
 
 def with_version(record: MessageRecord, new: Version) -> MessageRecord:

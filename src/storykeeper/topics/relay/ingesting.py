@@ -123,7 +123,7 @@ def _append(db: Db, chat: ChatInfo, turns: dict[int, Turn], done: Ingested, *, t
     """Only what was just typed is obeyed. Corrections in the rest are offered for approval."""
     if not turns:
         return
-    records, now = list[MessageRecord](), datetime.now(UTC)
+    records, now, is_backlog = list[MessageRecord](), datetime.now(UTC), len(turns) > _A_BACKLOG
     for number, (place, turn) in enumerate(turns.items(), chat.next_number):
         text, audience, remark = _as_stored(chat, turn)
         speaker = _speaker(chat, turn)
@@ -133,8 +133,9 @@ def _append(db: Db, chat: ChatInfo, turns: dict[int, Turn], done: Ingested, *, t
                 chats.load(db, chat.id),
             )
         role: Role = "user" if turn.by_user else "character"
+        record = MessageRecord(number, speaker.id, role, now, (transcript.version(text),), audience=audience)
         records.append(
-            MessageRecord(number, speaker.id, role, now, (transcript.version(text),), audience=audience)
+            record if is_backlog else replace(record, audience_by=transcript.chooser(chat, audience))
         )
         done.numbers[place] = number
     messages.append(db, chat.id, records)
@@ -148,7 +149,7 @@ def _append(db: Db, chat: ChatInfo, turns: dict[int, Turn], done: Ingested, *, t
     if records[0].role == "character":
         replies.claim(db, chat.id, first)
     facts.add(db, offers(chat, messages.load(db, chat.id, first - LOOK_BACK), first - 1))
-    if len(records) > _A_BACKLOG:
+    if is_backlog:
         chats.change(db, chat.id, imported_through=last)
 
 

@@ -18,7 +18,7 @@ from storykeeper.store.replies import UNCLAIMED, SavedReply
 from storykeeper.story.chats import Link
 from storykeeper.story.settings import Settings
 from storykeeper.story.text import clean_name, storable
-from storykeeper.topics import prompts
+from storykeeper.topics import minds, prompts
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.facts import Facts
 from storykeeper.topics.relay import commands, recognising, remembering
@@ -151,7 +151,11 @@ class Proxy:
                 self._report(relayed, _COLLAPSED if reading.collapsed else _A_STRANGER)
 
         assert relayed.chat_id
-        material = engine.material(relayed.chat_id, patient=False)
+        if is_story:
+            continued = max(numbers.values(), default=None) if reading.unfinished else None
+            material = minds.material_for_reply(engine, relayed.chat_id, before=continued, unfinished=True)
+        else:
+            material = engine.material(relayed.chat_id, patient=False)
         chat, sent = material.transcript.chat, relayed.body["messages"]
         relayed.upstream = engine.models().upstream(chat.settings, key)
         if reading.collapsed:
@@ -162,9 +166,8 @@ class Proxy:
         relayed.body = relayed.body | {"messages": list(filter(None, kept))}
         if not is_story and (reading.kind != "impersonate" or not numbers):
             return
-        if (
-            not is_story
-        ):  # nothing was stored, so the chat may still hold turns that the player has taken back
+        if not is_story:
+            # Nothing was stored, so the chat may still hold turns that the player has taken back.
             material = engine.material(chat.id, before=max(numbers.values()) + 1, patient=False)
         voice = Voice(chat, remembering.readers(chat, reading))
         strict = relayed.upstream.connection.needs_strict_roles
