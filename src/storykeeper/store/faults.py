@@ -1,0 +1,36 @@
+"""What a database's failure means to the person who runs Storykeeper, and what they can do about it."""
+
+from storykeeper.errors import StorageError
+
+_FULL = "the disk is full. What was saved before is safe. Free some space and try again."
+_READ_ONLY = (
+    "it cannot be written. Check its permissions and its folder's, and that the disk is not read-only."
+)
+_DAMAGED = "it is damaged. Run `storykeeper doctor`, which says whether to repair it or restore a backup."
+_FAILING = (
+    "the disk refused to read or write. It may be full, over a quota or failing. Check it and try again."
+)
+_BUSY = "another program has kept it locked. Close that program and try again."
+
+# By the start of SQLite's name for the error, or of PostgreSQL's SQLSTATE.
+_MEANINGS = {
+    _FULL: ("SQLITE_FULL", "53100"),
+    _READ_ONLY: ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "25006", "42501"),
+    _DAMAGED: ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002"),
+    _FAILING: ("SQLITE_IOERR", "58030"),
+    _BUSY: ("SQLITE_BUSY", "55P03"),
+}
+
+
+def explained(fault: BaseException | None, where: object) -> StorageError:
+    """`fault` is the driver's own error, and `where` names the database, without a password."""
+    code = getattr(fault, "sqlite_errorname", None) or getattr(fault, "sqlstate", None) or ""
+    said = str(fault).strip().partition("\n")[0].rstrip(".")
+    if said.startswith("Could not decode"):  # Python's own error, which goes on to quote the story
+        return damaged(where)
+    meaning = next((text for text, codes in _MEANINGS.items() if code.startswith(codes)), f"{said}.")
+    return StorageError(f"Cannot use {where}: {meaning}")
+
+
+def damaged(where: object) -> StorageError:
+    return StorageError(f"Cannot use {where}: {_DAMAGED}")
