@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 from browsing import SIZES, choose, dialog, drawer, drop, finish, flaws, message, press, send, served
+from deciders import deciding
 from playwright.sync_api import expect, sync_playwright
 from summarisers import PLACES, copying, eventually, talk
 from wire import HANG, MockServer, chunk
@@ -100,8 +101,8 @@ def test_a_newcomer_explores_the_sample_connects_a_model_and_plays(page, app):
     dialog(page).get_by_label("Model", exact=True).fill("bard")
     page.get_by_label("API key").fill("sk-never-shown")
     press(page, "Save and test")
-    expect(dialog(page).get_by_role("alert")).to_contain_text("needs a provider or a base_url")
-    page.get_by_label("Address", exact=True).fill(app.provider.url)
+    expect(dialog(page).get_by_role("alert")).to_contain_text("needs a provider or a “Base URL”")
+    page.get_by_label("Base URL", exact=True).fill(app.provider.url)
     press(page, "Save and test")
     expect(dialog(page)).to_contain_text("It works")
     assert app.provider.seen[-1].headers["authorization"] == "Bearer sk-never-shown"
@@ -232,7 +233,6 @@ def test_a_dropped_file_is_imported_then_prepared_with_a_pause(page, app):
     assert chat.upkeep.health() == []
 
 
-@desktop_only
 def test_markup_in_a_story_runs_nothing_and_fetches_nothing(page, app):
     trap = f'<img src="{app.url}/trap" onerror="window.sprung=1"></script><script>window.sprung=1</script>'
     words = (
@@ -263,12 +263,30 @@ def test_markup_in_a_story_runs_nothing_and_fetches_nothing(page, app):
     assert [url for url in fetched if "trap" in url] == []
 
 
-@desktop_only
-def test_a_long_chat_pages_back_and_is_steered_from_the_keyboard_and_the_drawer(page, app, tmp_path):
+def test_a_dropped_connection_loses_neither_a_draft_nor_a_reply(page, app):
+    chat, gate = new_chat(app, "Ilse"), threading.Event()
+    app.provider.answers = [in_two_parts("The tide is turning,", gate, " so cast off.")]
+    page.goto(f"/chat/{chat.id}")
+    send(page, "Shall we sail?")
+    expect(page.locator(".writing")).to_contain_text("The tide is turning,")
+    page.context.set_offline(True)
+    page.evaluate("socket.io.engine.close()")
+    expect(page.get_by_text("Connection lost")).to_be_visible()
+    page.get_by_label("Your message").fill("Written in a tunnel")
+    page.keyboard.press("Control+Enter")
+    gate.set()
+    eventually(lambda: len(chat.messages()) == 2)
+    page.context.set_offline(False)
+    expect(message(page, 2)).to_contain_text("The tide is turning, so cast off.")
+    expect(page.get_by_label("Your message")).to_have_value("Written in a tunnel")
+    press(page, "Send")
+    expect(message(page, 4)).to_contain_text("Aye.")
+    assert [each.text for each in chat.messages()[2:]] == ["Written in a tunnel", "Aye."]
+
+
+def test_a_long_chat_pages_back(page, app):
     chat = new_chat(app, "Mira")
     talk(chat, *(f"place{number}" for number in range(110)))
-    for first in (1, 11, 21):
-        chat.summaries.add(f"Ten messages from {first}.", first, first + 9)
     page.goto(f"/chat/{chat.id}")
     expect(page.locator(".message")).to_have_count(40)
     for number in (141, 101, 61, 21, 1):
@@ -278,15 +296,23 @@ def test_a_long_chat_pages_back_and_is_steered_from_the_keyboard_and_the_drawer(
     press(page, "Back to the latest")
     expect(message(page, 220)).to_be_in_viewport()
 
+
+@desktop_only
+def test_a_chat_is_steered_from_the_keyboard_and_the_drawer(page, app):
+    chat = new_chat(app, "Mira")
+    talk(chat, *(f"place{number}" for number in range(15)))
+    for first in (1, 11, 21):
+        chat.summaries.add(f"Ten messages from {first}.", first, first + 9)
+    page.goto(f"/chat/{chat.id}")
     page.get_by_label("Your message").fill("Is the bell safe?")
     page.keyboard.press("Enter")
-    expect(message(page, 222)).to_contain_text("Aye.")
+    expect(message(page, 32)).to_contain_text("Aye.")
     page.keyboard.press("ArrowRight")
-    expect(message(page, 222)).to_contain_text("2 / 2")
+    expect(message(page, 32)).to_contain_text("2 / 2")
     page.keyboard.press("ArrowUp")
     page.get_by_label("Text", exact=True).fill("Is the coin safe?")
     page.keyboard.press("Control+Enter")
-    expect(message(page, 221)).to_contain_text("Is the coin safe?")
+    expect(message(page, 31)).to_contain_text("Is the coin safe?")
     page.keyboard.press("Alt+m")
     expect(page.get_by_role("complementary")).to_be_visible()
 
@@ -318,6 +344,70 @@ def test_a_long_chat_pages_back_and_is_steered_from_the_keyboard_and_the_drawer(
     assert "Is the coin safe?" in download.value.path().read_text()
 
 
+def test_characters_have_minds_of_their_own(page, app):
+    chat = new_chat(app, "Ilse", "Tomas")
+    chat.add("Ilse", "The ferry is late.")
+    chat.add("Tomas", "I will go and look for it.")
+    chat.scenes.end()
+    judged = deciding(lambda said, question: 0.93 if "pearl" in said and "Tomas" in question else 0.04)
+    with MockServer() as judge:
+        judge.otherwise = judged
+        page.goto("/models")
+        press(page, "Add a connection")
+        page.get_by_label("System One").check()
+        expect(dialog(page).get_by_text("writes no replies")).to_be_visible()
+        dialog(page).get_by_label("Model", exact=True).fill("judge")
+        page.get_by_label("Base URL", exact=True).fill(judge.url)
+        finish(page, "Save")
+
+        page.goto(f"/chat/{chat.id}")
+        memory = drawer(page, "Settings")
+        memory.get_by_text("Minds of their own").click()
+        expect(memory.get_by_text("A hosted one receives")).to_contain_text("several dozen")
+        page.get_by_label("Decision model").select_option("systemone")
+        page.get_by_label("Hide messages from those who are elsewhere").check()
+        page.get_by_label("Write recollections").check()
+        press(page, "Save settings")
+        press(page, "Dismiss")
+
+        scene = drawer(page, "Scenes").get_by_role("article", name="Scene 1")
+        press(scene, "Write Ilse's recollection")
+        page.get_by_label("Recollection", exact=True).fill("I was colder than I let on.")
+        finish(page, "Save")
+        expect(scene).to_contain_text("colder than I let on")
+        assert chat.scenes.get(1).recollections[0].text == "I was colder than I let on."
+        assert flaws(page) == []
+        press(scene, "Delete Ilse's recollection")
+        finish(page, "Delete")
+        expect(scene).not_to_contain_text("colder")
+        press(page, "Close memory")
+
+        send(page, "Ilse, I have the pearl.")
+        expect(message(page, 3)).to_contain_text("Hidden automatically from Tomas")
+        expect(message(page, 4)).to_contain_text("Aye.")
+        press(drawer(page, "Overview"), "Recent decisions")
+        expect(dialog(page)).to_contain_text(re.compile(r"Tomas[^.]*Elsewhere0\.93"))
+        assert flaws(page) == []
+        finish(page, "Close")
+
+    app.keeper.connections.remove("systemone")
+    page.reload()
+    memory = drawer(page, "Settings")
+    memory.get_by_text("Minds of their own").click()
+    expect(memory.get_by_text("Decisions cannot be made now")).to_be_visible()
+
+
+@desktop_only
+def test_a_variable_that_holds_a_key_never_follows_a_connection_to_another_address(page, app):
+    app.keeper.connections.add("mine", base_url=app.provider.url, model="bard", key_env="SOME_SECRET")
+    page.goto("/models")
+    for field, typed, kept in (("Model", "skald", "SOME_SECRET"), ("Base URL", f"{app.url}/v1", None)):
+        press(page, "Edit mine")
+        dialog(page).get_by_label(field, exact=True).fill(typed)
+        finish(page, "Save")
+        assert [each.key_env for each in app.keeper.connections.all()] == [kept]
+
+
 def test_with_a_token_a_browser_signs_in_first(browser, tmp_path):
     token = "correct horse battery"
     with served(tmp_path, "--token", token, "--sample") as url, browser.new_context(base_url=url) as context:
@@ -325,6 +415,7 @@ def test_with_a_token_a_browser_signs_in_first(browser, tmp_path):
         unknown = httpx2.get(f"{url}/v1/nothing/here", headers={"Authorization": f"Bearer {token}"})
         assert unknown.json()["error"]["type"] == "not_found"
         page = context.new_page()
+        page.set_default_timeout(PATIENCE)
         headers = page.goto("/characters").headers
         assert "default-src 'self'" in headers["content-security-policy"]
         assert headers["x-frame-options"] == "DENY"
@@ -337,3 +428,10 @@ def test_with_a_token_a_browser_signs_in_first(browser, tmp_path):
         assert token not in page.evaluate("document.cookie")
         press(page, "New story")  # which only the socket can answer
         expect(dialog(page)).to_contain_text("Memory work is done by")
+
+        page.goto("/models")
+        press(page, "Add a connection")
+        page.get_by_label("Built-in", exact=True).check()
+        dialog(page).get_by_label("Model", exact=True).fill(str(tmp_path / "model.gguf"))
+        press(dialog(page), "Save")
+        expect(dialog(page).get_by_role("alert")).to_contain_text("a file on the server")

@@ -5,14 +5,20 @@ from functools import partial
 from typing import Self
 
 from storykeeper import Error, HelperUsage, NotFound, Problem, Report
+from storykeeper.web.drawer.decisions import show_decisions
 from storykeeper.web.kit.actions import button
 from storykeeper.web.kit.elements import box, heading, hint, line, link
+from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.kit.words import counted
 from storykeeper.web.play import pictures, work
 from storykeeper.web.play.inspector import inspect_next
 from storykeeper.web.play.view import Outline, View
 
-_SEEN_TO_IN = {"unconfirmed knowledge": ("cast", "Open the cast"), "crowded": ("settings", "Open settings")}
+_SEEN_TO_IN = {
+    "unconfirmed knowledge": ("cast", "Open the cast"),
+    "crowded": ("settings", "Open settings"),
+    "decisions": ("settings", "Open settings"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,12 +75,15 @@ class OverviewTab:
                 with box("buttons"):
                     button("See what is in it", inspect_next(view, view.reader), "manage_search", "small")
             else:
-                line(str(self.next_prompt), "caution")
+                line(relabelled(str(self.next_prompt)), "caution")
         with box("section"):
             hint(self.helper)
             for each in self.usage:
                 tokens = f"read {counted(each.input_tokens, 'token')} and wrote {each.output_tokens:,}"
                 hint(f"So far: {counted(each.requests, 'request')} to {each.model}, which {tokens}.")
+            if view.basics.settings.decision_model or view.basics.settings.auto_visibility:
+                with box("buttons"):
+                    button("Recent decisions", show_decisions(view), "balance", "small")
 
     def _health(self, view: View) -> None:
         lasting = self.outline.lasting_problems
@@ -84,7 +93,7 @@ class OverviewTab:
             heading("Memory needs attention" if lasting else "Memory is in good order")
         for problem in self.outline.problems:
             with box("problem"):
-                line(problem.text, "hint" * problem.passing)
+                line(relabelled(problem.text), "hint" * problem.passing)
                 _remedy(view, problem)
         if any(problem.fixable for problem in lasting) and not self.is_working:
             is_new = all(problem.kind == "gap" for problem in lasting if problem.fixable)
@@ -111,5 +120,5 @@ def _remedy(view: View, problem: Problem) -> None:
     if problem.kind in _SEEN_TO_IN:
         tab, words = _SEEN_TO_IN[problem.kind]
         button(words, partial(view.open, tab), style="link")
-    if problem.kind == "failure":
+    if problem.kind in ("failure", "decisions"):
         link("Check your models", "/models", "button link")

@@ -47,16 +47,17 @@ def authorship(summary: Summary) -> str:
     return "by hand" if summary.by_hand else f"by {summary.model}" if summary.model else "quoted sentences"
 
 
-def summary_text(words: str) -> None:
+def summary_text(words: str, reader: str | None = None) -> None:
     """A part for some readers is set apart under their names. Any subtler condition shows as it was typed."""
     start = 0
     for part in _PRIVATE_PART.finditer(words):
         if _ANY_OF_THESE.fullmatch(part[1].strip()) and "{{#if" not in part[2] and "{{else" not in part[2]:
             if shared := words[start : part.start()].strip():
                 prose(rendered(shared), "brief")
-            with box("private-part"):
-                tag(f"Only {listed(_NAME.findall(part[1]))}", "secret", "lock")
-                prose(rendered(part[2].strip()), "brief")
+            if reader in (None, *(names := _NAME.findall(part[1]))):
+                with box("private-part"):
+                    tag(f"Only {listed(names)}", "secret", "lock")
+                    prose(rendered(part[2].strip()), "brief")
             start = part.end()
     if rest := words[start:].strip():
         prose(rendered(rest), "brief")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Self
 
 from storykeeper import Scene
+from storykeeper.web.drawer import recollections
 from storykeeper.web.drawer.parts import (
     CONDITIONS,
     WAITING,
@@ -30,6 +31,7 @@ class ScenesTab:
     words: str
     is_narrowed: bool
     are_on: bool
+    reader: str | None  # a name
 
     @classmethod
     def read(cls, view: View) -> Self:
@@ -41,7 +43,12 @@ class ScenesTab:
             and (not reader or reader in scene.audience)
         ]
         return cls(
-            found[::-1][: view.listed], len(found), view.words, bool(view.singled_out), view.basics.has_scenes
+            found[::-1][: view.listed],
+            len(found),
+            view.words,
+            bool(view.singled_out),
+            view.basics.has_scenes,
+            reader,
         )
 
     def draw(self, view: View) -> None:
@@ -61,11 +68,11 @@ class ScenesTab:
             )
         with box("entries"):
             for scene in self.scenes:
-                _scene(view, scene)
+                _scene(view, scene, self.reader)
             more_button(view, self.scenes, self.total)
 
 
-def _scene(view: View, scene: Scene) -> None:
+def _scene(view: View, scene: Scene, reader: str | None) -> None:
     recap, title = scene.recap, f"Scene {scene.number}"
     with box(f"entry{' dim' * (not scene.enabled)}", "article", data_key=title, aria_label=title):
         with box("entry-head"):
@@ -79,12 +86,13 @@ def _scene(view: View, scene: Scene) -> None:
             when = scene.date or (day(scene.at.astimezone(view.basics.settings.zone)) if scene.at else "")
             text(dotted(when, authorship(recap) if recap and recap.text else ""))
         if recap and recap.text:
-            summary_text(recap.text)
+            summary_text(recap.text, reader)
         else:
             hint("No recap.")
+        recollections.draw_recollections(view, scene)
         with box("marks"):
             tag(f"Remembered by {listed(scene.audience)}", icon="people")
-            if recap and recap.state in WAITING:
+            if recap and {recap.state, *(each.state for each in scene.recollections)} & set(WAITING):
                 button("Approve", doing(partial(view.chat.summaries.approve, recap.id)), "check", "small")
 
 
@@ -98,6 +106,8 @@ def _menu(view: View) -> None:
         menu.item("End the open scene now", doing(chat.scenes.end), "flag")
         menu.item("Look for scene breaks again", _rescan(view, None, None), "youtube_searched_for")
         menu.item("Prepare everything that is due", work.prepare(view), "auto_fix_high")
+        menu.item("Reindex", partial(view.open, "stored"), "refresh")
+        menu.item("Export and import", partial(view.open, "settings"), "file_download")
         menu.item(
             "Delete all generated memory",
             partial(confirm, "Delete all generated memory?", consequence, "Delete", chat.scenes.clear),
@@ -110,6 +120,11 @@ def _scene_menu(view: View, scene: Scene) -> None:
     scenes, number, recap = view.chat.scenes, scene.number, scene.recap
     with dialog(f"Scene {number}", "menu") as menu:
         menu.item("Change who remembers it", partial(_audience, view, scene), "people")
+        for owner_id, name in (
+            recollections.without_one(view, scene).items() if view.basics.mode != "game" else ()
+        ):
+            write = partial(recollections.write, view, scene, owner_id, name)
+            menu.item(f"Write {name}'s recollection", write, "psychology")
         switch = "Disable it, so that nobody remembers it" if scene.enabled else "Enable it"
         menu.item(switch, doing(partial(scenes.enable, number, not scene.enabled)), "power_settings_new")
         if recap and not recap.by_hand:

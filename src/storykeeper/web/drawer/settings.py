@@ -8,60 +8,16 @@ from typing import Any, Self
 
 from storykeeper import InvalidInput, Notice, Settings
 from storykeeper.web.drawer import templates
+from storykeeper.web.drawer.decisions import show_decisions
 from storykeeper.web.drawer.preset import edit_preset
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, toast
-from storykeeper.web.kit.elements import box, fold, heading, hint, link
+from storykeeper.web.kit.elements import box, fold, heading, hint, line, link
+from storykeeper.web.kit.labels import SETTING_GROUPS, SETTING_LABELS, relabelled
 from storykeeper.web.pages.importing import import_button
 from storykeeper.web.pages.model_choices import ModelChoices
 from storykeeper.web.play.view import View
 
-# A setting that is not named here goes under "More", labelled from its name.
-_GROUPS = {
-    "The story": {
-        "persona": "Your character",
-        "authors_note": "Author's note",
-        "authors_note_depth": "Depth of the note",
-        "instructions": "Instructions",
-        "time_zone": "Time zone",
-    },
-    "Models": {
-        "connection": "Replies are written by",
-        "helper": "Memory work is done by",
-        "embeddings": "Search by meaning",
-        "max_reply": "Longest reply",
-        "samplers": "Sampler settings",
-    },
-    "Budget": {
-        "max_context": "Largest prompt",
-        "memory_budget": "Room for memory",
-        "lore_budget": "Room for lore",
-        "tail": "Messages always kept",
-    },
-    "Recall and scenes": {
-        "recall": "Recall earlier messages",
-        "scenes": "Keep scenes",
-        "max_scenes": "Scenes recalled",
-        "excerpt_min": "Shortest excerpt",
-        "excerpt_max": "Longest excerpt",
-        "scene_interval": "Check for a scene's end every",
-        "scan_history_with": "Scan imported history with",
-    },
-    "Summaries and days": {
-        "auto_summary": "Summarise automatically",
-        "summary_interval": "Summarise every",
-        "hide_summarised": "Leave out summarised messages",
-        "review": "Approve summaries first",
-        "max_output": "Longest summary",
-        "rollover_hour": "A day begins at",
-    },
-    "Groups": {
-        "turn_order": "Who replies",
-        "group_replies": "How they reply",
-        "split_replies": "Split replies at scene breaks",
-    },
-}
-_LABELS = {name: label for group in _GROUPS.values() for name, label in group.items()}
 _NOTES = {
     "connection": "",
     "helper": "",
@@ -69,6 +25,12 @@ _NOTES = {
     "memory_budget": "In tokens. A tenth of the largest prompt or more is advised.",
     "samplers": 'Sent with each request, as in {"temperature": 0.8}.',
     "group_replies": "Merged is one request that voices them all. It cannot enforce a secret.",
+    "recollections": "Each character gets a memory of each scene in their own voice, which comes with its recap.",
+    "auto_visibility": "Where characters reply one by one. For each new message, the decision model or else the "
+    "helper reads the scene so far, secrets included. It never overrules you.",
+    "decision_model": "It answers yes or no about where scenes end, what to recall and who is elsewhere. A hosted "
+    "one receives recent messages, recaps and older messages, secrets included. A reply may cost several dozen "
+    "small requests.",
 }
 _SCHEMAS: dict[str, dict[str, Any]] = {
     name: next((kind for kind in schema.get("anyOf", ()) if kind.get("type") != "null"), {}) | schema
@@ -81,18 +43,22 @@ _SCHEMAS: dict[str, dict[str, Any]] = {
 class SettingsTab:
     settings: Settings
     models: ModelChoices
+    undecided: list[str]  # why decisions cannot be made now
 
     @classmethod
     def read(cls, view: View) -> Self:
-        return cls(view.chat.settings, ModelChoices.of(view.keeper))
+        undecided = [problem.text for problem in view.outline.problems if problem.kind == "decisions"]
+        return cls(view.chat.settings, ModelChoices.of(view.keeper), undecided)
 
     def draw(self, view: View) -> None:
-        groups = {**_GROUPS, "More": {name: "" for name in _SCHEMAS if name not in _LABELS}}
+        groups = {**SETTING_GROUPS, "More": {name: "" for name in _SCHEMAS if name not in SETTING_LABELS}}
         with forms.form(lambda values: doing(partial(self._save, view, values), toast)(), "settings"):
-            for title, names in groups.items():
+            for title in filter(groups.get, groups):
                 with fold(title):
-                    for name in filter(_SCHEMAS.get, names):
+                    for name in filter(_SCHEMAS.get, groups[title]):
                         self._control(view, name)
+                    if "decision_model" in groups[title]:
+                        self._draw_decisions(view)
             with box("buttons save-line"):
                 forms.submit("Save settings")
         with box("section"):
@@ -119,14 +85,22 @@ class SettingsTab:
                 "An archive, a Marinara memory export or a longer copy of this chat merges without duplicates."
             )
 
+    def _draw_decisions(self, view: View) -> None:
+        for reason in self.undecided:
+            line(relabelled(reason), "caution")
+        with box("buttons"):
+            button("Recent decisions", show_decisions(view), "balance", "small")
+            link("Set its threshold", "/models", "button small", "tune")
+
     def _control(self, view: View, name: str) -> None:
         schema, value = _SCHEMAS[name], self.settings.model_dump(mode="json")[name]
-        label = _LABELS.get(name, name.replace("_", " ").capitalize())
-        note = _NOTES.get(name, schema.get("description", ""))
+        label = SETTING_LABELS.get(name, name.replace("_", " ").capitalize())
+        note = _NOTES.get(name, relabelled(schema.get("description", "")))
         models = {
             "connection": self.models.replies,
             "helper": self.models.helpers,
             "embeddings": self.models.embeddings,
+            "decision_model": self.models.deciders,
         }
         if name in models:  # one that has been removed stays on offer, or saving would drop it unasked
             forms.select(name, label, {value or "": value or ""} | models[name], value, note)
@@ -167,4 +141,4 @@ def _parsed(name: str, values: forms.Values) -> object:
         return json.loads(typed)
     except ValueError:
         expected = "a number" if kind in ("integer", "number") else "JSON"
-        raise InvalidInput(f"{_LABELS.get(name, name)} must be {expected}.") from None
+        raise InvalidInput(f"{SETTING_LABELS.get(name, name)} must be {expected}.") from None

@@ -118,6 +118,10 @@ def _summary(view: View, summary: Summary) -> None:
         if summary.state in WAITING:
             with box("buttons"):
                 button("Approve", doing(partial(view.chat.summaries.approve, summary.id)), "check", "small")
+        elif summary.kind == "merge" and summary.enabled:
+            with box("buttons"):
+                unmerge = doing(partial(view.chat.summaries.enable, summary.id, False))
+                button("Bring back the originals", unmerge, "unfold_more", "small")
 
 
 def _for_selection(view: View, values: forms.Values) -> object:

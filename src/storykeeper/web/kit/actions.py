@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from nicegui import ui
 
 from storykeeper import Chat, Error
-from storykeeper.web.kit.elements import box, text
+from storykeeper.web.kit.elements import box, remove, text
+from storykeeper.web.kit.labels import relabelled
 
 Action = Callable[[], object]
 Result = TypeVar("Result")
@@ -55,7 +56,7 @@ async def attempt(control: ui.element, action: Action, on_error: Callable[[str],
             await _finished(action)
             await _finished(client.storage.get(_AFTER_ACTION, lambda: None))
         except Error as error:
-            on_error(str(error))
+            on_error(relabelled(str(error)))
         finally:
             if not control.is_deleted:
                 del control.props["aria-busy"]
@@ -84,8 +85,7 @@ def toast(words: str, undo: Action | None = None, *, tone: str = "") -> None:
     rack: ui.element = ui.context.client.storage[_TOASTS]
 
     def dismiss() -> None:
-        if not slip.is_deleted:
-            slip.delete()
+        remove(slip)
 
     def undone() -> Awaitable[None]:
         dismiss()

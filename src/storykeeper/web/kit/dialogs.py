@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from nicegui import ui
 
 from storykeeper.web.kit.actions import Action, Result, button, ignore
-from storykeeper.web.kit.elements import box, heading, line, text
+from storykeeper.web.kit.elements import box, heading, line, remove, text
 from storykeeper.web.kit.forms import Values, form, submit
 
 _CLOSE = "(event) => storykeeper.close(event.target.closest('dialog'))"
@@ -19,8 +19,7 @@ class Dialog:
     element: ui.element
 
     def close(self) -> None:
-        if not self.element.is_deleted:
-            self.element.delete()
+        remove(self.element)
 
     def item(self, label: str, action: Action, icon: str, style: str = "") -> None:
         """A line of a menu, which closes when one is chosen."""

@@ -1,5 +1,6 @@
 """Native elements. Text always goes in as text; only `prose` and the pictures make markup."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ from nicegui.elements.mixins.text_element import TextElement
 
 Shown = TypeVar("Shown")
 _NOTHING_YET = object()
+_RETIRED, _GRACE_SECONDS = "retired", 10
 
 
 def _dressed(element: ui.element, classes: str, attributes: dict[str, Any]) -> None:
@@ -65,6 +67,23 @@ def empty(icon: str, words: str) -> None:
     text(words, "empty", "p", data_icon=icon)
 
 
+def retire(*elements: ui.element) -> None:
+    """Take elements off the page now and delete them later, so that a press already on its way still counts."""
+    for element in elements:
+        client = element.client
+        if _RETIRED not in client.storage:
+            with client.content:
+                client.storage[_RETIRED] = box(hidden=True)
+            client.storage[_RETIRED].add_slot(_RETIRED)  # a native element draws only its default slot
+        element.move(client.storage[_RETIRED], target_slot=_RETIRED)
+        asyncio.get_running_loop().call_later(_GRACE_SECONDS, remove, element)
+
+
+def remove(element: ui.element) -> None:
+    if not element.is_deleted:
+        element.delete()
+
+
 class Region:
     """A part of a page that is drawn again only when what it shows has changed."""
 
@@ -75,5 +94,6 @@ class Region:
     def show(self, content: Shown, draw: Callable[[Shown], object]) -> None:
         if content != self._shown:
             self._shown = content
-            with self.element.clear():
+            retire(*self.element)
+            with self.element:
                 draw(content)

@@ -1,6 +1,7 @@
 """The models that a form can offer for each job. The empty choice is the default, and names it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from storykeeper import Keeper
@@ -13,17 +14,27 @@ _BUILT_IN = {
 }
 
 
+def model_name(provider: str, model: str) -> str:
+    """A file goes by its name, without its folder."""
+    return Path(model).name if provider == "builtin" and Path(model).is_absolute() else model
+
+
 @dataclass(frozen=True, slots=True)
 class ModelChoices:
     replies: dict[str, str]
     helpers: dict[str, str]
     embeddings: dict[str, str]
+    deciders: dict[str, str]
 
     @classmethod
     def of(cls, keeper: Keeper) -> Self:
         connections = keeper.connections
         every = connections.all()
-        chat = {each.name: f"{each.model} ({each.name})" if each.model else each.name for each in every}
+        named = {
+            e.name: f"{model_name(e.provider, e.model)} ({e.name})" if e.model else e.name for e in every
+        }
+        chat = {each.name: named[each.name] for each in every if each.preset.protocol != "systemone"}
+        deciders = {e.name: f"{named[e.name]}, yes from {e.decision_threshold:g}" for e in every if e.model}
         helpers = chat | {"none": NO_MODEL}
         embeddings = _BUILT_IN | {
             e.name: f"{e.embedding_model} ({e.name})" for e in every if e.embedding_model
@@ -36,4 +47,5 @@ class ModelChoices:
             {"": f"Default: {replying}" if replying else "No model yet"} | chat,
             {"": f"Default: {helping}"} | helpers,
             {"": "Default"} | embeddings,
+            {"": "None"} | ({"default": f"Default: {replying}"} if replying else {}) | deciders,
         )

@@ -80,6 +80,8 @@ def of_message(view: View, message: Message) -> None:
     else:
         now = Privacy("hide" if audience.hidden_from else "everyone", tuple(audience.hidden_from))
     with form_dialog(f"Message {message.number}", "Save", save, tell):
+        if message.audience_by == "model" and audience.hidden_from:
+            hint("A model judged that they were elsewhere. What you choose here is never overruled.")
         fields(view, now, {"nobody": "Only you"})
         with fold("Several messages"):
             forms.number("last", "Do the same up to message", min=message.number)

@@ -9,6 +9,7 @@ from storykeeper.web.kit.actions import button, doing, in_browser, open_chat, to
 from storykeeper.web.kit.dialogs import dialog, form_dialog
 from storykeeper.web.kit.elements import Region, box, heading, hint, line, link, text
 from storykeeper.web.kit.words import MODES, listed
+from storykeeper.web.play import audiences
 from storykeeper.web.play.view import View
 
 _SHORTCUTS = {
@@ -81,6 +82,9 @@ def _menu(view: View) -> None:
             menu.item(
                 "End the scene here", doing(chat.scenes.end, lambda _: toast("The scene has ended.")), "flag"
             )
+        menu.item("Narrate, or write as someone else", partial(_write_as, view), "history_edu")
+        if view.unfolded and view.outline.collapsed:
+            menu.item("Collapse summarised messages", partial(view.change, unfolded=False), "unfold_less")
         menu.item("Go to a message", partial(_go_to, view), "tag")
         sequel = "Start the next session" if view.basics.mode == "game" else "Start a sequel"
         menu.item(sequel, partial(_sequel, view, sequel), "redo")
@@ -89,6 +93,24 @@ def _menu(view: View) -> None:
         menu.item("Switch between light and dark", partial(in_browser, "switchTheme"), "contrast")
         menu.item("Keyboard shortcuts", _shortcuts, "keyboard")
         menu.item("Delete this story", partial(_delete, view), "delete", "risky")
+
+
+def _write_as(view: View) -> None:
+    def save(values: forms.Values) -> None:
+        privacy = audiences.chosen(values)
+        view.chat.add(
+            values.text("speaker"),
+            values.text("text"),
+            hidden_from=privacy.hidden_from,
+            whisper_to=privacy.whisper_to,
+        )
+
+    with form_dialog("Add a message", "Add", save, lambda _: view.go_to_latest(), style="wide"):
+        forms.picks(
+            "speaker", "As", {"Narrator": "Narrator"} | view.basics.characters, ["Narrator"], one=True
+        )
+        forms.area("text", "Text", required=True, data_draft=f"{view.chat.id} as another", data_prose=True)
+        audiences.fields(view, view.sitting.privacy)
 
 
 def _go_to(view: View) -> None:

@@ -13,6 +13,7 @@ from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing
 from storykeeper.web.kit.dialogs import Dialog, dialog
 from storykeeper.web.kit.elements import Region, box, fold, heading, hint, line, tag, text
+from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, counted, dotted, span
 from storykeeper.web.play.pictures import budget_bar
@@ -79,7 +80,7 @@ def _show(view: View, title: str, number: int | None, reader: str | None, found:
             budget_bar(report)
             hint(_usage(report))
             for fallback in report.fallbacks:
-                line(fallback, "caution")
+                line(relabelled(fallback), "caution")
         with box("section"):
             heading("Recalled")
             _recalled(view, found, opened)
@@ -130,6 +131,8 @@ def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
                 heading(dotted(numbers.get((scene.chat, scene.first), ""), span(scene.first, scene.last)), 4)
                 if scene.no_excerpt:
                     tag(f"Recap only: {scene.no_excerpt}")
+            if scene.recollections:
+                hint(f"With how {view.basics.names(scene.recollections)} remembered it.")
             own = {
                 place: quoted
                 for place, quoted in enumerate(found.quotes)
@@ -168,7 +171,7 @@ def quotations(view: View, quotes: Sequence[tuple[Message, str]], opened: Dialog
 
 def _ask_why(view: View, number: int | None, reader: str | None) -> None:
     def draw(explanation: Explanation) -> None:
-        line(f"{explanation.text} {explanation.remedy}")
+        line(f"{explanation.text} {relabelled(explanation.remedy)}")
         if explanation.message:
             text(clipped(explanation.message.text), "quoted", "blockquote", dir="auto")
 

@@ -5,6 +5,7 @@ from functools import partial
 from storykeeper import Confirmation, Question
 from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.elements import Region, box, line, link
+from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.play.sitting import Note
 from storykeeper.web.play.view import View
 
@@ -51,7 +52,7 @@ class Notes:
 
         for note in content[0]:
             with box(f"note is-{note.kind.replace(' ', '-')}", data_icon=_ICONS[note.kind]):
-                line(note.text)
+                line(note.text if note.kind == "saved" else relabelled(note.text))
                 if note.fact_id:
                     button("Undo", doing(partial(undo, note)), style="small")
                 elif note.retry:

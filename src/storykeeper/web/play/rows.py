@@ -121,10 +121,9 @@ def _said(view: View, message: Message, stated: Sequence[Fact], *, is_last: bool
     basics, audience = view.basics, message.audience
     unremembered = bool(view.reader) and message.number in view.outline.unknown
     hearers = (audience.whisper_to or frozenset()) - {message.speaker_id}
+    hidden = f"Hidden{' automatically' * (message.audience_by == 'model')} from {basics.names(audience.hidden_from)}"
     marks = {
-        Mark(
-            "visibility_off", f"Hidden from {basics.names(audience.hidden_from)}", "secret"
-        ): audience.hidden_from,
+        Mark("visibility_off", hidden, "secret"): audience.hidden_from,
         Mark("lock", f"Whispered to {basics.names(hearers)}", "secret"): audience.whisper_to is not None,
         Mark("person_off", f"{basics.names([view.reader or ''])} will not remember this"): unremembered,
         Mark("link_off", "Set aside by your front end"): audience.set_aside,

@@ -5,7 +5,7 @@ from functools import partial
 from nicegui import ui
 
 from storykeeper.web.kit.actions import button, doing
-from storykeeper.web.kit.elements import Region, box, empty, line, text
+from storykeeper.web.kit.elements import Region, box, empty, line, retire, text
 from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.play.message import draw_message
@@ -40,8 +40,7 @@ class Transcript:
             ]
         elif writing and not page.has_later:
             wanted.append(writing)
-        for row in self._drawn.keys() - set(wanted):
-            self._drawn.pop(row).delete()
+        retire(*map(self._drawn.pop, self._drawn.keys() - set(wanted)))
         for place, row in enumerate(wanted):
             if row not in self._drawn:
                 with self._list:

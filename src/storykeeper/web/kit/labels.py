@@ -1,0 +1,75 @@
+"""What the app calls each setting."""
+
+import re
+
+# A setting that is not named here goes under "More", labelled from its name.
+SETTING_GROUPS = {
+    "The story": {
+        "persona": "Your character",
+        "authors_note": "Author's note",
+        "authors_note_depth": "Depth of the note",
+        "instructions": "Instructions",
+        "time_zone": "Time zone",
+    },
+    "Models": {
+        "connection": "Replies are written by",
+        "helper": "Memory work is done by",
+        "embeddings": "Search by meaning",
+        "max_reply": "Longest reply",
+        "samplers": "Sampler settings",
+    },
+    "Budget": {
+        "max_context": "Largest prompt",
+        "memory_budget": "Room for memory",
+        "lore_budget": "Room for lore",
+        "tail": "Messages always kept",
+    },
+    "Recall and scenes": {
+        "recall": "Recall earlier messages",
+        "scenes": "Keep scenes",
+        "max_scenes": "Scenes recalled",
+        "excerpt_min": "Shortest excerpt",
+        "excerpt_max": "Longest excerpt",
+        "scene_interval": "Check for a scene's end every",
+        "scan_history_with": "Scan imported history with",
+    },
+    "Summaries and days": {
+        "auto_summary": "Summarise automatically",
+        "summary_interval": "Summarise every",
+        "hide_summarised": "Leave out summarised messages",
+        "review": "Approve summaries first",
+        "max_output": "Longest summary",
+        "rollover_hour": "A day begins at",
+    },
+    "Groups": {
+        "turn_order": "Who replies",
+        "group_replies": "How they reply",
+        "split_replies": "Split replies at scene breaks",
+    },
+    "Minds of their own": {
+        "recollections": "Write recollections",
+        "auto_visibility": "Hide messages from those who are elsewhere",
+        "decision_model": "Decision model",
+    },
+    "Other apps": {"proxy_notes": "Confirm corrections in the reply"},
+}
+SETTING_LABELS = {name: label for group in SETTING_GROUPS.values() for name, label in group.items()}
+CONNECTION_LABELS = {
+    "base_url": "Base URL",
+    "context_window": "Context window",
+    "decision_threshold": "Decision threshold",
+    "timeout": "Seconds to wait",
+    "embedding_model": "Embedding model",
+    "embedding_url": "Base URL for embeddings",
+    "embedding_via": "Connection to borrow for embeddings",
+    "embedding_batch": "Texts in an embedding request",
+}
+# Only names that could not be ordinary words.
+_IN_MESSAGES = {
+    name: f"“{label}”" for name, label in (SETTING_LABELS | CONNECTION_LABELS).items() if "_" in name
+}
+
+
+def relabelled(words: str) -> str:
+    """The engine names a setting as a program would. Here it goes by its label."""
+    return re.sub(r"\w+", lambda word: _IN_MESSAGES.get(word[0], word[0]), words)
