@@ -9,6 +9,8 @@ from wire import MockServer
 
 import storykeeper
 
+pytest_plugins = ["on_postgres"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -28,13 +30,15 @@ def chromium():
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path):
+def isolated(monkeypatch, tmp_path, database_for):
     """No test sees the user's data folder, connections or keys."""
     for name in os.environ:
         if name.endswith("_API_KEY") or (name.startswith("STORYKEEPER_") and "_TEST_" not in name):
             monkeypatch.delenv(name)
     monkeypatch.setenv("STORYKEEPER_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("STORYKEEPER_EMBEDDINGS", "none")
+    if url := database_for(tmp_path / "home"):
+        monkeypatch.setenv("STORYKEEPER_DATABASE_URL", url)
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from itertools import pairwise
 
+from storykeeper.store.tables import metadata
+
 CHORES = [
     "We mended the nets and talked about the weather.",
     "The wind turned cold, so we went below for a while.",
@@ -63,7 +65,12 @@ def push_out_of_the_window(chat):
 
 
 def stored_bytes(keeper):
-    return b"".join(path.read_bytes() for path in keeper.folder.glob("*.*"))
+    """The data folder's files. PostgreSQL's are its own, so there it is every row."""
+    if (keeper.folder / "storykeeper.db").exists():
+        return b"".join(path.read_bytes() for path in keeper.folder.glob("*.*"))
+    with keeper._engine.database.read() as db:
+        rows = [row for table in metadata.sorted_tables for row in db.execute(table.select())]
+    return "".join(str(value) for row in rows for value in row).encode()
 
 
 def write_json(path, *values):

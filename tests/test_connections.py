@@ -123,6 +123,7 @@ def test_a_key_never_goes_to_a_server_it_was_not_made_for(solo, server, connect,
     assert KEY not in str(server.seen[0].headers)
 
 
+@pytest.mark.sqlite
 def test_a_key_is_kept_in_one_file_that_only_its_owner_can_read(keeper, solo, connect, tmp_path):
     connect()
     solo.reply().finish()

@@ -184,6 +184,7 @@ def test_chat_text_cannot_close_a_wrapper_or_forge_a_heading(solo, wrap):
     assert not any(forged in text for forged in ("< Instructions", "[Messages 7", "\n#7 Mira"))
 
 
+@pytest.mark.sqlite
 def test_a_preview_calls_no_model_and_changes_nothing(keeper, solo, model):
     push_out_of_the_window(solo)
     before = (keeper.folder / "storykeeper.db-wal").read_bytes(), len(stored_bytes(keeper))

@@ -1,7 +1,5 @@
 """What the proxy makes of a front end's requests."""
 
-import sqlite3
-from contextlib import closing
 
 import pytest
 from support import CHORES, line, recalled, stored_bytes, write_json
@@ -351,8 +349,8 @@ def test_a_request_that_cannot_be_filtered_is_refused(provider, plotting):
 
 
 def break_memory(keeper):
-    with closing(sqlite3.connect(keeper.folder / "storykeeper.db")) as db:
-        db.execute("DROP TABLE passages")
+    with keeper._engine.database.write() as db:
+        db.exec_driver_sql("DROP TABLE passages")
 
 
 def test_when_memory_fails_the_request_goes_without_it_and_health_says_so(keeper, provider, tavern):

@@ -1,29 +1,24 @@
-import sqlite3
-from contextlib import closing
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
 
 import storykeeper
 from storykeeper.store.tables import metadata
 
 
 def test_the_migrations_build_the_schema_that_the_code_expects(keeper):
-    engine = create_engine(f"sqlite:///{keeper.folder / 'storykeeper.db'}")
-    with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-    engine.dispose()
+    with keeper._engine.database.read() as db:
+        assert compare_metadata(MigrationContext.configure(db), metadata) == []
 
 
 def test_a_database_from_a_newer_release_is_refused(keeper):
-    with closing(sqlite3.connect(keeper.folder / "storykeeper.db")) as db, db:
-        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    with keeper._engine.database.write() as db:
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(storykeeper.StorageError, match="newer Storykeeper"):
         storykeeper.open()
 
 
+@pytest.mark.sqlite
 def test_a_file_that_is_not_a_database_is_named_and_left_alone(tmp_path):
     (tmp_path / "storykeeper.db").write_text("Dear diary, " * 100)
     with pytest.raises(storykeeper.StorageError, match=r"storykeeper\.db"):

@@ -26,6 +26,7 @@ from storykeeper.topics.adopting import adopt
 from storykeeper.topics.characters import Characters
 from storykeeper.topics.connections import Connections
 from storykeeper.topics.engine import Engine
+from storykeeper.topics.home import Home
 from storykeeper.topics.relay.proxy import Proxy
 from storykeeper.topics.templates import Templates
 
@@ -52,7 +53,7 @@ def open(
     name or "none") and `embeddings` override those defaults. With `background`, a thread does upkeep as
     chats change, and tells `progress` about any download.
     """
-    engine = Engine(None if folder is None else Path(folder), model, helper, embeddings)
+    engine = Engine(Home.at(None if folder is None else Path(folder), model, helper, embeddings))
     if background:
         engine.start_worker(progress or ignore_progress)
     return Keeper(engine)
@@ -63,7 +64,7 @@ class Keeper:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.folder = engine.folder
+        self.folder = engine.home.folder
         self.characters = Characters(engine)
         self.connections = Connections(engine)
         self.templates = Templates(engine)

@@ -15,7 +15,7 @@ from storykeeper.models.chat import ChatModel, ModelFunction
 from storykeeper.models.connections import Connection, Endpoint
 from storykeeper.models.deciding import Decider, by_word
 from storykeeper.models.embeddings import Embedder, RemoteEmbedder
-from storykeeper.models.keys import KeyFile, usable_key
+from storykeeper.models.keys import Keys, usable_key
 from storykeeper.models.local import LOCAL_MODELS
 from storykeeper.story.settings import Settings, parse_options
 
@@ -50,7 +50,7 @@ class Models:
     connections: Mapping[str, Connection]
     default_connection: str | None
     default_embeddings: str | None
-    keys: KeyFile
+    keys: Keys
     environment: Environment
     function: ModelFunction | None = None
     default_helper: ModelFunction | str | None = None

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
+from typing import Protocol
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,6 +18,14 @@ def usable_key(key: str) -> str:
     if not (key.isascii() and key.isprintable()):
         raise InvalidInput("The API key holds a line break or a character that no key has. Paste it again.")
     return key
+
+
+class Keys(Protocol):
+    """By their connections' names."""
+
+    def read(self) -> dict[str, str]: ...
+
+    def set(self, name: str, key: str | None) -> None: ...
 
 
 class KeyFile:
@@ -36,7 +45,7 @@ class KeyFile:
     def set(self, name: str, key: str | None) -> None:
         keys = {other: value for other, value in self.read().items() if other != name}
         if key:
-            keys[name] = usable_key(key)
+            keys[name] = key
         handle, draft = tempfile.mkstemp(dir=self._path.parent)  # created for its owner alone
         with os.fdopen(handle, "wb") as file:
             file.write(_KEYS.dump_json(keys))

@@ -25,7 +25,11 @@ def _values(character: Character) -> dict[str, Any]:
 
 
 def every(db: Db, kind: Kind | None = None) -> list[Character]:
-    query = select(characters).where(characters.c.merged_into.is_(None)).order_by(characters.c.name)
+    query = (
+        select(characters)
+        .where(characters.c.merged_into.is_(None))
+        .order_by(characters.c.name, characters.c.id)
+    )
     return [from_row(row) for row in db.execute(query.where(characters.c.kind == kind) if kind else query)]
 
 
@@ -58,7 +62,7 @@ def resolved(db: Db, given: str | Character) -> Character:
 def with_card(db: Db, card: Card) -> Character:
     """The character that has this very card, or a new one. Sharing a name is not enough."""
     wanted = _values(Character("", card.name, card=card))["card"]
-    for row in db.execute(select(characters.c.id, characters.c.card)).all():
+    for row in db.execute(select(characters.c.id, characters.c.card).order_by(characters.c.id)).all():
         if row.card == wanted and (found := by_id(db, row.id)):
             return found
     return add(db, Character(new_id(), clean_name(card.name), card=card))
@@ -80,7 +84,13 @@ def retire(db: Db, merged: Character, survivor: Character) -> Character:
 
 
 def chats_with(db: Db, character_id: str) -> list[str]:
-    return list(db.scalars(select(members.c.chat_id).where(members.c.character_id == character_id)))
+    return list(
+        db.scalars(
+            select(members.c.chat_id)
+            .where(members.c.character_id == character_id)
+            .order_by(members.c.chat_id)
+        )
+    )
 
 
 def portrait(db: Db, character_id: str) -> bytes | None:

@@ -52,7 +52,10 @@ def listing(db: Db) -> list[ChatListing]:
 
 
 def titles(db: Db) -> dict[str, str]:
-    return {row.id: row.title for row in db.execute(select(chats.c.id, chats.c.title))}
+    return {
+        row.id: row.title
+        for row in db.execute(select(chats.c.id, chats.c.title).order_by(chats.c.created_at))
+    }
 
 
 def revision(db: Db, chat_id: str) -> int | None:
@@ -96,7 +99,9 @@ def with_sequels(db: Db, chat_id: str) -> list[str]:
     """A chat and all that follow from it, each after its predecessor."""
     found = [chat_id]
     for each in found:
-        found += db.scalars(select(chats.c.id).where(chats.c.predecessor_id == each)).all()
+        found += db.scalars(
+            select(chats.c.id).where(chats.c.predecessor_id == each).order_by(chats.c.created_at)
+        ).all()
     return found
 
 

@@ -33,4 +33,6 @@ def newest(db: Db, chat_id: str, limit: int = KEPT) -> list[Decision]:
 def take_unreported(db: Db, chat_id: str) -> list[Decision]:
     """The decisions that fell back and that no reply's report has told of yet."""
     query = update(decisions).where(_d.chat_id == chat_id, _d.unreported).values(unreported=False)
-    return [_DECISION.validate_json(body) for body in db.scalars(query.returning(_d.body))]
+    return [
+        _DECISION.validate_json(body) for _, body in sorted(db.execute(query.returning(_d.sequence, _d.body)))
+    ]

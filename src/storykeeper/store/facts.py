@@ -247,7 +247,10 @@ def breaks_of(db: Db, chat_ids: Sequence[str]) -> list[Break]:
     )
     # Of the many ends of scenes, only the first two after a scene's fact can be what ends it.
     said = db.execute(
-        select(_f.chat_id, _f.number).where(_f.chat_id.in_(chat_ids), _f.scope == Scope.SCENE).distinct()
+        select(_f.chat_id, _f.number)
+        .where(_f.chat_id.in_(chat_ids), _f.scope == Scope.SCENE)
+        .distinct()
+        .order_by(_f.chat_id, _f.number)
     )
     return [
         *(

@@ -97,7 +97,9 @@ def unembedded(db: Db, chat_id: str, model: str) -> list[Unembedded]:
 def vectors(db: Db, chat_id: str, first: int = 1, last: int = changes.LAST_NUMBER) -> list[StoredVector]:
     query = select(_p.number, _p.fingerprint, _p.model, _p.vector)
     rows = db.execute(
-        query.where(_p.chat_id == chat_id, _p.number.between(first, last), _p.vector.is_not(None))
+        query.where(_p.chat_id == chat_id, _p.number.between(first, last), _p.vector.is_not(None)).order_by(
+            _p.number, _p.start
+        )
     )
     return [StoredVector(*row) for row in rows]
 

@@ -31,7 +31,10 @@ class HelperUsage:
 
 def failures(db: Db, chat_id: str) -> dict[str, Failure]:
     columns = (_f[name] for name in Failure.__slots__)
-    return {row.key: Failure(*row) for row in db.execute(select(*columns).where(_f.chat_id == chat_id))}
+    return {
+        row.key: Failure(*row)
+        for row in db.execute(select(*columns).where(_f.chat_id == chat_id).order_by(_f.key))
+    }
 
 
 def put_failure(db: Db, chat_id: str, failure: Failure) -> None:

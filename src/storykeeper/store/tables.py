@@ -15,12 +15,15 @@ from sqlalchemy import (
     ForeignKey,
     ForeignKeyConstraint,
     Index,
-    Integer,
     LargeBinary,
     MetaData,
     Table,
-    Text,
+    types,
 )
+
+# PostgreSQL is made to agree with SQLite: whole numbers have 64 bits, and text sorts by code point.
+Integer = types.Integer().with_variant(BigInteger(), "postgresql")
+Text = types.Text().with_variant(types.Text(collation="C"), "postgresql")
 
 metadata = MetaData()
 
@@ -46,6 +49,28 @@ def _of_message(*more_keys: Column[Any]) -> tuple[Any, ...]:
 
 
 _OPTIONAL_JSON = JSON(none_as_null=True)
+
+# --- A shared server's. Only the operator's store has accounts, and only PostgreSQL holds keys ---
+
+accounts = Table(
+    "accounts",
+    metadata,
+    _key("id", Text),
+    _required("name", Text),
+    Index("accounts_by_name", "name", unique=True),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    _key("digest", Text),
+    _required("id", Text),
+    _required("account_id", Text, ForeignKey("accounts.id", ondelete="CASCADE")),
+    _required("label", Text),
+    _required("created_at", Double),
+)
+
+api_keys = Table("api_keys", metadata, _key("connection", Text), _required("key", Text))
 
 # --- What the user wrote or decided ---
 

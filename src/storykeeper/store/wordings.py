@@ -27,7 +27,11 @@ def chats_holding(db: Db, keys: Collection[int], among: Collection[str] | None) 
 
 
 def chats_linked_as(db: Db, name: str) -> list[str]:
-    return list(db.scalars(select(chats.c.id).where(chats.c.link["name"].as_string() == name)))
+    return list(
+        db.scalars(
+            select(chats.c.id).where(chats.c.link["name"].as_string() == name).order_by(chats.c.created_at)
+        )
+    )
 
 
 def landmarks(db: Db, chat_id: str, keys: Collection[int]) -> dict[int, int]:

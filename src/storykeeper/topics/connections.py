@@ -8,6 +8,7 @@ from storykeeper.models.chat import Request
 from storykeeper.models.choice import FROM_ENVIRONMENT, RESERVED_NAMES
 from storykeeper.models.connections import PROVIDERS, Connection, Provider
 from storykeeper.models.deciding import Question, Said
+from storykeeper.models.keys import usable_key
 from storykeeper.store import config
 from storykeeper.story.settings import Settings, parse_options
 from storykeeper.topics.engine import Engine
@@ -47,7 +48,7 @@ class Connections:
         if api_key or (
             before and (before.url or before.embedding_url) != (connection.url or connection.embedding_url)
         ):  # a key never follows a name to another server
-            self._engine.keys.set(name, api_key)
+            self._engine.keys.set(name, api_key and usable_key(api_key))
         with self._engine.database.write() as db:
             config.set_connection(db, name, connection.model_dump(exclude_defaults=True))
             default = config.connections(db).get(config.options(db).get("connection", ""))
@@ -60,7 +61,7 @@ class Connections:
         return connection
 
     def set_key(self, name: str, api_key: str | None) -> None:
-        self._engine.keys.set(self._stored(name), api_key)
+        self._engine.keys.set(self._stored(name), api_key and usable_key(api_key))
 
     def remove(self, name: str) -> None:
         self.set_key(name, None)

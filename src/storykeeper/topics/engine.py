@@ -1,56 +1,34 @@
-"""What every topic shares: one data folder's database, caches, models and upkeep."""
+"""What every topic shares: one store's database, caches, models and upkeep."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from pathlib import Path
 from typing import Any
-
-import platformdirs
 
 from storykeeper.errors import Error, NotFound, StorageError
 from storykeeper.facts.saving import Ledger
-from storykeeper.models.chat import ModelFunction
-from storykeeper.models.choice import FROM_ENVIRONMENT, Environment, Models
+from storykeeper.models.choice import FROM_ENVIRONMENT, Models
 from storykeeper.models.connections import Connection
 from storykeeper.models.embeddings import OnProgress
-from storykeeper.models.keys import KeyFile
 from storykeeper.prompt.libraries import Libraries
 from storykeeper.prompt.material import Material
 from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.snapshots import Snapshot, Snapshots
 from storykeeper.store import chats, config, lorebooks, messages, progress
-from storykeeper.store.database import Database, Db
+from storykeeper.store.database import OPERATOR, Db
 from storykeeper.story.chats import ChatInfo
 from storykeeper.topics.erasing import erasure
+from storykeeper.topics.home import Home, keys_of
 from storykeeper.upkeep.runner import Runner
 from storykeeper.upkeep.worker import Worker
 
 
 class Engine:
-    def __init__(
-        self,
-        folder: Path | None,
-        model: ModelFunction | None,
-        helper: ModelFunction | str | None,
-        embeddings: str | None,
-    ) -> None:
-        self._environment = Environment()
-        if self._environment.database_url:
-            raise StorageError("This Storykeeper stores in a folder only. Unset STORYKEEPER_DATABASE_URL.")
-        self._function, self._embeddings = model, embeddings or self._environment.embeddings
-        self._helper = helper or self._environment.helper
-        chosen = (
-            folder or self._environment.home or platformdirs.user_data_path("storykeeper", appauthor=False)
-        )
-        self.folder = chosen.expanduser().absolute()
-        try:
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise StorageError(f"Cannot use {self.folder} as the data folder: {error.strerror}.") from None
-        self.database = Database(self.folder / "storykeeper.db")
-        self.keys = KeyFile(self.folder / "keys.json")
+    def __init__(self, home: Home, account_id: str = OPERATOR) -> None:
+        self.home, self.account_id = home, account_id
+        self.database = home.store_of(account_id)
+        self.keys = keys_of(self.database)
         self._snapshots, self._libraries = Snapshots(self.database), Libraries()
-        self.runner = Runner(self.database, self.models, self.material, self.folder / "locks")
+        self.runner = Runner(self.database, self.models, self.material)
         self._worker: Worker | None = None
         self._config: tuple[dict[str, Any], dict[str, dict[str, Any]]] = {}, {}
 
@@ -69,6 +47,7 @@ class Engine:
         if self._worker:
             self._worker.close()
         self.database.close()
+        self.home.close()
 
     def models(self) -> Models:
         """Read afresh each time, so that a change made by another process counts at once."""
@@ -86,17 +65,17 @@ class Engine:
     def _models(self, options: dict[str, Any], stored: dict[str, dict[str, Any]]) -> Models:
         connections = {name: Connection.model_validate(details) for name, details in stored.items()}
         default = options.get("connection")
-        if from_environment := self._environment.connection():
+        if from_environment := self.home.environment.connection():
             connections[FROM_ENVIRONMENT], default = from_environment, FROM_ENVIRONMENT
-        embeddings = self._embeddings or options.get("embeddings")
+        embeddings = self.home.embeddings or options.get("embeddings")
         return Models(
             connections,
             default,
             embeddings,
             self.keys,
-            self._environment,
-            self._function,
-            self._helper or options.get("helper"),
+            self.home.environment,
+            self.home.function,
+            self.home.helper or options.get("helper"),
         )
 
     def info(self, chat_id: str) -> ChatInfo:

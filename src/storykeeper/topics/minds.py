@@ -15,7 +15,7 @@ _MOST_NOTES = 3
 
 
 def on_posting(engine: Engine, chat_id: str) -> None:
-    hiding.decide(engine.runner.bench(chat_id), LAST_NUMBER, engine.runner.locks)
+    hiding.decide(engine.runner.bench(chat_id), LAST_NUMBER)
 
 
 def material_for_reply(
@@ -31,7 +31,7 @@ def material_for_reply(
         return gather()
     if judge := bench.judge:
         judge.deadline = time.monotonic() + timing.WHOLE_REPLY
-    hiding.decide(bench, before or LAST_NUMBER, engine.runner.locks)
+    hiding.decide(bench, before or LAST_NUMBER)
     with engine.database.write() as db:
         notes = dict.fromkeys(each.fallback for each in decisions.take_unreported(db, chat_id))
     return replace(gather(), judge=judge, fallbacks=tuple(notes)[-_MOST_NOTES:])

@@ -8,9 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from storykeeper.errors import Error, ModelError
 from storykeeper.models import judge as timing
@@ -20,7 +17,7 @@ from storykeeper.models.judge import Judge, concluded
 from storykeeper.scenes import whereabouts
 from storykeeper.scenes.whereabouts import Moment
 from storykeeper.store import messages
-from storykeeper.store.database import Db
+from storykeeper.store.database import Busy, Db
 from storykeeper.story.decisions import Verdict
 from storykeeper.story.messages import Message, digest
 from storykeeper.upkeep.steps import Workbench
@@ -29,10 +26,10 @@ NO_MODEL = "auto_visibility needs a helper or a decision_model."
 _MOST_AT_A_TIME = 12  # messages, so that a reply's cost has a bound however many were added
 
 
-def decide(bench: Workbench, before: int, locks: Path) -> None:
+def decide(bench: Workbench, before: int) -> None:
     """Settle the pending messages before a number. One caller does it, and any other waits for that."""
     if bench.chat.hides_automatically:
-        with suppress(Timeout), FileLock(locks / f"{bench.chat.id}.hiding.lock", timing.LONGEST_STAGE):
+        with suppress(Busy), bench.database.lock(f"{bench.chat.id}.hiding", timing.LONGEST_STAGE):
             with bench.database.read() as db:
                 numbers = messages.pending(db, bench.chat.id, before)
             if numbers:

@@ -1,15 +1,13 @@
 """Running the plan, one committed step at a time, and keeping a record of what fails."""
 
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import cast
-
-from filelock import FileLock, Timeout
 
 from storykeeper.errors import Error, NotFound, StorageError
 from storykeeper.models.choice import Models
@@ -17,7 +15,7 @@ from storykeeper.models.embeddings import OnProgress, Progress
 from storykeeper.models.helper import Unusable
 from storykeeper.prompt.material import Material
 from storykeeper.store import chats, progress
-from storykeeper.store.database import Database
+from storykeeper.store.database import Busy, Database
 from storykeeper.store.progress import Failure
 from storykeeper.story.chats import UpkeepState
 from storykeeper.upkeep.plan import JOBS, plan
@@ -64,7 +62,6 @@ class Runner:
     database: Database
     models: Callable[[], Models]
     gather: Callable[[str], Material]
-    locks: Path
 
     def bench(self, chat_id: str) -> Workbench:
         with self.database.read() as db:
@@ -88,6 +85,7 @@ class Runner:
         """
 
         def carry_on() -> None:
+            self.database.confirm(chat_id)
             if self._state(chat_id) != state:
                 raise _Enough
 
@@ -132,7 +130,7 @@ class Runner:
         try:
             with self._lock(chat_id, wait=False):
                 return self._run_some(chat_id, allowance, report)
-        except Timeout:
+        except Busy:
             return _SLICE_SECONDS
         except NotFound:  # the chat was deleted
             return None
@@ -143,6 +141,7 @@ class Runner:
         asked = state == "preparing"  # a prepare that a restart cut short
 
         def pay() -> None:
+            self.database.confirm(chat_id)
             if (allowance.requests <= 0 and not asked) or self._state(chat_id) != state:
                 raise _Enough
             allowance.requests -= 1
@@ -184,7 +183,7 @@ class Runner:
         try:
             with self._lock(chat_id, wait=False):
                 return False
-        except Timeout:
+        except Busy:
             return True
 
     def _leave(self, chat_id: str, state: UpkeepState, after: UpkeepState, *, prepared: bool = False) -> None:
@@ -232,11 +231,9 @@ class Runner:
         with self.database.read() as db:
             return cast(UpkeepState, chats.upkeep_state(db, chat_id))
 
-    @contextmanager
-    def _lock(self, chat_id: str, *, wait: bool) -> Iterator[None]:
+    def _lock(self, chat_id: str, *, wait: bool) -> AbstractContextManager[object]:
         """One runner works on a chat at a time, across processes, so that no step is paid for twice."""
-        with FileLock(self.locks / f"{chat_id}.lock", timeout=-1 if wait else 0):
-            yield
+        return self.database.lock(chat_id, math.inf if wait else 0)
 
 
 def _never_crashing(step: Step) -> Step:
