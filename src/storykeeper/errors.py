@@ -4,6 +4,9 @@
 class Error(Exception):
     """The base of every expected failure."""
 
+    def __str__(self) -> str:
+        return " ".join(super().__str__().splitlines())  # it may quote a name or a text
+
 
 class NotFound(Error):
     """No chat, message, character or connection goes by that name or number."""

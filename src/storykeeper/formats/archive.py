@@ -9,13 +9,16 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from storykeeper.errors import InvalidInput
+from storykeeper.formats.chat_lines import MAX_ATTACHMENTS
 from storykeeper.formats.documents import parse
 from storykeeper.formats.foreign_memory import ForeignMemory
+from storykeeper.store.chats import MAX_CAST
 from storykeeper.story.chats import MAX_NUMBER, ChatRecord
 from storykeeper.story.facts import MAX_FACT
+from storykeeper.story.messages import DIGESTS
 from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryRecord
-from storykeeper.story.text import clean_name, clean_text
+from storykeeper.story.text import MAX_TEXT, clean_name
 
 FORMAT = "storykeeper"
 VERSION = 1
@@ -32,7 +35,9 @@ class Story:
 
 
 class _Archive(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", allow_inf_nan=False)
+    model_config = ConfigDict(
+        ser_json_bytes="base64", val_json_bytes="base64", allow_inf_nan=False, str_max_length=MAX_TEXT
+    )
 
     format: str
     version: int
@@ -64,6 +69,8 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
         return "its chats are out of order"
     if len(cast) != len(info.members) or info.user_id not in cast or info.narrator_id not in (None, *cast):
         return "its cast does not add up"
+    if len(cast) > MAX_CAST:
+        return f"it has more than {MAX_CAST:,} speakers"
     if any(member.name != clean_name(member.name) for member in info.members):
         return "a name is not on one line"
     marks = [info.next_number, info.predecessor_end, info.start_mark, info.window_lifted_at]
@@ -81,6 +88,8 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
         return "a summary or a scene is there twice"
     if not all(_is_well_formed(summary, earlier) for summary in chat.summaries):
         return "a summary is out of place"
+    if not all(0 <= (end.asked_about or 0) <= DIGESTS for end in chat.ends):
+        return "a scene's digest is out of range"
     if not all(0 <= (number or 0) <= MAX_NUMBER for number in marks):
         return "a message number is out of range"
     if any(a >= b for a, b in pairwise([0, *(m.number for m in chat.messages), info.next_number])):
@@ -90,7 +99,8 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
             return f"message {message.number} has no speaker or no text"
         if message.at.tzinfo is None or not 1 < message.at.year < 9999:
             return f"message {message.number} has no usable time"
-        clean_text(message.versions[message.active].text)
+        if any(len(version.attachments) > MAX_ATTACHMENTS for version in message.versions):
+            return f"message {message.number} has more than {MAX_ATTACHMENTS} attachments"
     return None
 
 

@@ -12,9 +12,11 @@ from storykeeper.errors import InvalidInput
 from storykeeper.formats import lorebooks
 from storykeeper.formats.documents import Foreign, parse
 from storykeeper.story.cards import Card
-from storykeeper.story.text import clean_name
+from storykeeper.story.text import MAX_NAME, clean_name
 
 MAX_CARD_BYTES = 32_000_000
+MAX_PIXELS = 40_000_000
+ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _OTHER_IMAGES = (b"\xff\xd8\xff", b"RIFF", b"GIF8")
@@ -25,12 +27,12 @@ def _known_as(*names: str) -> Any:
 
 
 class _Asset(Foreign):
-    uri: str = ""
+    uri: str = Field("", max_length=MAX_CARD_BYTES)  # it may hold the picture itself
 
 
 class _CardData(Foreign):
     name: str = Field(validation_alias=AliasChoices("name", "char_name"))
-    nickname: str = ""
+    nickname: str = Field("", max_length=MAX_NAME)
     description: str = _known_as("description", "char_persona")
     personality: str = ""
     scenario: str = _known_as("scenario", "world_scenario")
@@ -88,13 +90,22 @@ def packed_json(data: bytes) -> bytes | None:
     return None
 
 
+def unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+    """A member, cut off just past the limit."""
+    # zipfile unpacks the other methods whole, however little of them is asked for.
+    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile("it is not packed with Deflate")
+    with archive.open(name) as file:
+        return file.read(MAX_CARD_BYTES + 1)
+
+
 def _from_charx(data: bytes) -> bytes:
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive, archive.open("card.json") as file:
-            card = file.read(MAX_CARD_BYTES + 1)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            card = unpacked(archive, "card.json")
     except KeyError:
         raise InvalidInput("it is a ZIP archive with no card.json. Unpack it and import its files.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except ZIP_FAULTS as error:
         raise InvalidInput(f"the archive cannot be unpacked ({error}).") from None
     if len(card) > MAX_CARD_BYTES:
         raise InvalidInput(f"its card.json unpacks to more than {MAX_CARD_BYTES // 10**6} MB.")
@@ -107,6 +118,8 @@ def _from_png(data: bytes) -> bytes:
     try:
         with Image.open(io.BytesIO(data), formats=["PNG"]) as image:
             assert isinstance(image, PngImagePlugin.PngImageFile)
+            if image.width * image.height > MAX_PIXELS:  # reading the text unpacks the picture
+                raise InvalidInput(f"its picture has more than {MAX_PIXELS // 10**6} million pixels.")
             chunks = {keyword.lower(): text for keyword, text in image.text.items()}
         card = base64.b64decode(chunks.get("ccv3") or chunks.get("chara") or "")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:

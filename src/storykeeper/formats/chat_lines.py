@@ -12,6 +12,9 @@ from storykeeper.story.messages import Attachment, Role
 from storykeeper.story.settings import Settings
 from storykeeper.story.text import MAX_NAME, MAX_TEXT
 
+MAX_SWIPES = 10_000
+MAX_ATTACHMENTS = 50
+
 Name = Annotated[str, Field(max_length=MAX_NAME), AfterValidator(lambda name: " ".join(name.split()))]
 Number = Annotated[int, Field(ge=1, le=MAX_NUMBER)]
 # Chub wraps a text in an object.
@@ -53,8 +56,10 @@ class OurMessage(BaseModel):
     forgotten: bool = False
 
 
-class OurVersion(BaseModel, frozen=True):
-    attachments: tuple[Attachment, ...] = ()
+class OurVersion(BaseModel):
+    model_config = ConfigDict(frozen=True, str_max_length=MAX_TEXT)
+
+    attachments: tuple[Attachment, ...] = Field((), max_length=MAX_ATTACHMENTS)
     interrupted: bool = False
 
 
@@ -91,7 +96,7 @@ class Extra(Camel):
     is_conversation_start: bool = False
     conversation_start_for_character_ids: list[str] = []
     roleplay_command_activity: list[Activity] = []
-    marinara_swipes: list["SwipeInfo"] = Field([], alias="marinara_swipes")
+    marinara_swipes: list["SwipeInfo"] = Field([], alias="marinara_swipes", max_length=MAX_SWIPES)
 
 
 class SwipeInfo(Foreign):
@@ -107,9 +112,9 @@ class Line(Foreign):
     is_user: bool = False
     is_system: bool = False
     send_date: Any = None
-    swipes: list[Text | None] = Field([], max_length=10_000)
+    swipes: list[Text | None] = Field([], max_length=MAX_SWIPES)
     swipe_id: int = 0
-    swipe_info: list[SwipeInfo | None] = []
+    swipe_info: list[SwipeInfo | None] = Field([], max_length=MAX_SWIPES)
     extra: Extra = Field(default_factory=lambda: _NO_EXTRA)
     role: str = ""
     reasoning_content: Text = ""

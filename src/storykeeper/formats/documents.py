@@ -1,6 +1,7 @@
 """JSON as it arrives in files: one value or one a line, with limits and errors that name the line."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeVar
@@ -9,11 +10,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from storykeeper.errors import InvalidInput
 from storykeeper.story.settings import first_problem
-from storykeeper.story.text import storable
+from storykeeper.story.text import MAX_TEXT, storable
 
 MAX_NESTING = 64
+MAX_BRACKETS = 5_000_000  # an empty object takes two bytes in a file, and thirty times that in memory
 
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+_DECODER = json.JSONDecoder()
 _CONTENT = re.compile(r"[^\s\ufeff]")
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -26,7 +28,9 @@ class Document(NamedTuple):
 class Foreign(BaseModel):
     """Part of another program's file. Unknown fields are kept, and null means the default."""
 
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="allow", coerce_numbers_to_str=True, allow_inf_nan=False, str_max_length=MAX_TEXT
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -46,6 +50,8 @@ def documents(data: bytes) -> Iterator[Document]:
         raise InvalidInput(
             f"line {line} is not {error.encoding.upper()} text. Save the file as UTF-8."
         ) from None
+    if text.count("{") + text.count("[") > MAX_BRACKETS:
+        raise InvalidInput(f"it has more than {MAX_BRACKETS:,} objects and lists. Split it.")
     line, counted, position = 1, 0, 0
     while start := _CONTENT.search(text, position):
         line, counted = line + text.count("\n", counted, start.start()), start.start()
@@ -80,7 +86,7 @@ def _storable(value: Any, depth: int) -> Any:
     if isinstance(value, str):
         return storable(value)
     if not isinstance(value, dict | list):
-        return value
+        return None if isinstance(value, float) and not math.isfinite(value) else value
     if depth == 0:
         raise RecursionError
     if isinstance(value, list):

@@ -20,12 +20,16 @@ def _private(line: Line | SwipeInfo) -> list[Activity]:
     return [each for each in line.extra.roleplay_command_activity if each.command.type in _PRIVATE_COMMANDS]
 
 
-def without_secrets(text: str, line: Line) -> str:
-    """A swipe's text without the private commands that were written inside it."""
+def private_commands(line: Line) -> list[str]:
+    """As they were written inside any of a line's swipes."""
     holders: list[Line | SwipeInfo] = [line, *line.extra.marinara_swipes, *filter(None, line.swipe_info)]
-    for activity in (activity for holder in holders for activity in _private(holder)):
-        if activity.raw and activity.raw in text:
-            text = text.replace(activity.raw, "").strip()
+    return list(dict.fromkeys(each.raw for holder in holders for each in _private(holder) if each.raw))
+
+
+def without_secrets(text: str, commands: Sequence[str]) -> str:
+    for command in commands:
+        if command in text:
+            text = text.replace(command, "").strip()
     return text
 
 

@@ -2,10 +2,9 @@
 
 import io
 import zipfile
-import zlib
 from pathlib import PurePosixPath
 
-from storykeeper.formats.cards import MAX_CARD_BYTES
+from storykeeper.formats.cards import MAX_PIXELS, ZIP_FAULTS, unpacked
 
 _SIDE = 256  # pixels
 _FORMATS = ["PNG", "JPEG", "WEBP", "GIF"]
@@ -17,6 +16,9 @@ def thumbnail(picture: bytes) -> bytes | None:
 
     try:
         with Image.open(io.BytesIO(picture), formats=_FORMATS) as image:
+            image.draft(None, (4 * _SIDE, 4 * _SIDE))  # a photograph is unpacked at a fraction of its size
+            if image.width * image.height > MAX_PIXELS:
+                return None
             upright = ImageOps.exif_transpose(image).convert("RGBA")
         square = ImageOps.fit(upright, (_SIDE, _SIDE), centering=(0.5, 0.2))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
@@ -37,7 +39,7 @@ def of_card(file: bytes) -> bytes | None:
             ]
             if not icons:
                 return thumbnail(file)
-            with archive.open(min(icons, key=lambda name: PurePosixPath(name).stem != "main")) as icon:
-                return thumbnail(icon.read(MAX_CARD_BYTES))
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+            main = min(icons, key=lambda name: PurePosixPath(name).stem != "main")
+            return thumbnail(unpacked(archive, main))
+    except ZIP_FAULTS:
         return None

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from storykeeper.errors import InvalidInput
 from storykeeper.formats.chat_lines import Header, Line
+from storykeeper.store.chats import MAX_CAST
 from storykeeper.story.cast import Character, Kind, Member
 from storykeeper.story.ids import new_id
 
@@ -37,6 +39,8 @@ class Roster:
     def add(self, kind: Kind, name: str, file_id: str = "") -> str:
         key = file_id or (kind, name)
         if key not in self._by_key:
+            if len(self.members) == MAX_CAST:
+                raise InvalidInput(f"it has more than {MAX_CAST:,} speakers.")
             self._by_key[key] = member_id = new_id()
             self._by_key.setdefault((kind, name), member_id)
             self.members[member_id] = Member(Character(member_id, name, kind))

@@ -112,10 +112,10 @@ def _message(line: Line, number: int, speaker_id: str, at: datetime, roster: Ros
 
 def _versions(line: Line) -> tuple[tuple[Version, ...], int]:
     """The swipes and the place of the active one. `mes` is the truth; the swipes may be stale."""
-    infos = dict(enumerate(line.swipe_info))
+    infos, private = dict(enumerate(line.swipe_info)), marinara.private_commands(line)
     texts = [swipe or "" for swipe in line.swipes]
-    versions = [_version(text, infos.get(i) or SwipeInfo(), line) for i, text in enumerate(texts)]
-    current = _version(line.mes, line, line)
+    versions = [_version(text, infos.get(i) or SwipeInfo(), line, private) for i, text in enumerate(texts)]
+    current = _version(line.mes, line, line, private)
     current = replace(current, reasoning=current.reasoning or line.reasoning_content)
     chosen = line.swipe_id
     if not (0 <= chosen < len(texts) and _is_same_text(texts[chosen], line.mes)):
@@ -127,22 +127,23 @@ def _versions(line: Line) -> tuple[tuple[Version, ...], int]:
 def _is_same_text(swipe: str, shown: str) -> bool:
     # A greeting's swipe still holds the macros that were filled in for showing.
     head, *middle = re.split(r"\{\{[^{}]*\}\}", swipe)
-    filled_in = (
-        bool(middle)
-        and shown.startswith(head)
-        and shown.endswith(middle[-1])
-        and all(p in shown for p in middle)
-    )
-    return swipe == shown or not swipe or filled_in
+    if not (middle and shown.startswith(head) and shown.endswith(middle[-1])):
+        return swipe == shown or not swipe
+    reached = len(head)
+    for piece in middle:
+        if (found := shown.find(piece, reached)) < 0:
+            return False
+        reached = found + len(piece)
+    return True
 
 
-def _version(text: str, holder: Line | SwipeInfo, line: Line) -> Version:
+def _version(text: str, holder: Line | SwipeInfo, line: Line, private: Sequence[str]) -> Version:
     thought = ""
     if not line.is_user and not line.extra.storykeeper:
         text, thought = without_thinking(text)
     extra, ours = holder.extra, holder.extra.storykeeper_version
     foreign = holder.unknown | ({"extra": extra.unknown} if extra.unknown else {})
-    text = marinara.without_secrets(text, line)
+    text = marinara.without_secrets(text, private)
     return Version(text, extra.reasoning or thought, ours.attachments, ours.interrupted, foreign)
 
 

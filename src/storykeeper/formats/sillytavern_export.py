@@ -28,7 +28,7 @@ def _briefly(model: BaseModel) -> dict[str, Any]:
 
 def _header(chat: ChatInfo) -> dict[str, Any]:
     cast = {
-        m.id: OurMember(
+        m.id: OurMember.model_construct(
             name=m.name,
             kind=m.character.kind,
             knows_from=m.knows_from,
@@ -38,7 +38,7 @@ def _header(chat: ChatInfo) -> dict[str, Any]:
         )
         for m in chat.members
     }
-    ours = OurChat(
+    ours = OurChat.model_construct(
         title=chat.title,
         mode=chat.mode,
         cast=cast,
@@ -58,7 +58,7 @@ def _header(chat: ChatInfo) -> dict[str, Any]:
 
 def _message(message: MessageRecord, speaker: str) -> dict[str, Any]:
     audience, active = message.audience, message.versions[message.active]
-    ours = OurMessage(
+    ours = OurMessage.model_construct(
         number=message.number,
         speaker=message.speaker_id,
         role=message.role,
@@ -94,7 +94,9 @@ def _message(message: MessageRecord, speaker: str) -> dict[str, Any]:
 
 
 def _extra(version: Version) -> dict[str, Any]:
-    ours = _briefly(OurVersion(attachments=version.attachments, interrupted=version.interrupted))
+    ours = _briefly(
+        OurVersion.model_construct(attachments=version.attachments, interrupted=version.interrupted)
+    )
     added = {"reasoning": version.reasoning, "storykeeperVersion": ours}
     foreign = version.extra.get("extra")
     return (foreign if isinstance(foreign, dict) else {}) | {name: v for name, v in added.items() if v}

@@ -1,23 +1,20 @@
 """Which lorebook entries a turn calls up."""
 
 import random
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import regex
 
+from storykeeper.recall.patterns import Patterns, is_pattern
 from storykeeper.story.cards import Lorebook, LoreEntry
 from storykeeper.story.text import fingerprint, fold
 from storykeeper.story.words import whole_phrase
 
 MOST_SCANNED = 60  # messages
 _MOST_RECURSIONS = 3
-_PATTERN = regex.compile(r"/(.+)/([dgimsuvy]*)", regex.DOTALL)
-_FLAGS = {"i": regex.IGNORECASE, "m": regex.MULTILINE, "s": regex.DOTALL}
-_PATTERN_SECONDS = 0.05
-# The regex module unrolls counted repeats while compiling, where no timeout applies.
-_HUGE_REPEAT = regex.compile(r"\{\d{3,}|\{\d+(?:,\d*)?\}\)+\{")
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,7 @@ class Scan:
     readers: Sequence[str]  # names
     seed: str  # the same for a preview, its reply and every swipe
     related: Collection[str] = ()  # keys of the entries that are close in meaning
+    patterns: Patterns = field(default_factory=Patterns)
 
 
 @dataclass(frozen=True)
@@ -57,8 +55,10 @@ def found_by_meaning(books: Iterable[Lorebook]) -> list[LoreEntry]:
 def active(books: Iterable[Lorebook], scan: Scan) -> list[LoreEntry]:
     """The entries that apply, most important first."""
     found = list(dict.fromkeys(entry for book in books for entry in _of_book(book, scan)))
-    groups = {entry.group for entry in found if entry.group}
-    winners = {group: _winner([e for e in found if e.group == group], scan) for group in groups}
+    groups = defaultdict[str, list[LoreEntry]](list)
+    for entry in found:
+        groups[entry.group].append(entry)
+    winners = {group: _winner(rivals, scan) for group, rivals in groups.items() if group}
     kept = [entry for entry in found if winners.get(entry.group, entry) is entry]
     return sorted(kept, key=lambda entry: (not entry.constant, -entry.order))
 
@@ -69,7 +69,8 @@ def _of_book(book: Lorebook, scan: Scan) -> list[LoreEntry]:
     found = {e: None for e in able if not e.only_in_recursion and _is_triggered(e, book, scan, texts)}
     for _ in range(_MOST_RECURSIONS if book.recursive else 0):
         said = _Text("\n".join(entry.content for entry in found if not entry.prevent_recursion))
-        found |= {e: None for e in able if e not in found and not e.exclude_recursion and _matches(e, said)}
+        left = [entry for entry in able if entry not in found and not entry.exclude_recursion]
+        found |= {entry: None for entry in left if _matches(entry, said, scan)}
     return list(found)
 
 
@@ -105,26 +106,23 @@ def _is_triggered(entry: LoreEntry, book: Lorebook, scan: Scan, texts: _Texts) -
     lasts = max(entry.sticky, 1)
     began = None
     for ago in reversed(range(len(scan.recent) if entry.sticky or entry.cooldown else 1)):
-        if (began is None or began - ago >= lasts + entry.cooldown) and _matches(entry, texts[ago, depth]):
+        rested = began is None or began - ago >= lasts + entry.cooldown
+        if rested and _matches(entry, texts[ago, depth], scan):
             began = ago
     return began is not None and began < lasts
 
 
-def _matches(entry: LoreEntry, text: _Text) -> bool:
-    if not any(_has_key(key, entry, text) for key in entry.keys):
+def _matches(entry: LoreEntry, text: _Text, scan: Scan) -> bool:
+    if not any(_has_key(key, entry, text, scan) for key in entry.keys):
         return False
-    hits = [_has_key(key, entry, text) for key in entry.secondary_keys]
+    hits = [_has_key(key, entry, text, scan) for key in entry.secondary_keys]
     tests = {"any": any(hits), "all": all(hits), "none": not any(hits), "not_all": not all(hits)}
     return not hits or tests[entry.secondary_logic]
 
 
-def _has_key(key: str, entry: LoreEntry, text: _Text) -> bool:
-    if (pattern := _PATTERN.fullmatch(key)) and not _HUGE_REPEAT.search(key):
-        flags = sum(_FLAGS.get(flag, 0) for flag in set(pattern[2]))
-        try:
-            return bool(regex.search(pattern[1], text.written, flags, timeout=_PATTERN_SECONDS))
-        except (regex.error, TimeoutError, RecursionError):
-            return False
+def _has_key(key: str, entry: LoreEntry, text: _Text, scan: Scan) -> bool:
+    if is_pattern(key):
+        return scan.patterns.finds(key, text.written)
     key, within = (key, text.written) if entry.case_sensitive else (fold(key), text.folded)
     return key in within and (not entry.whole_words or bool(regex.search(whole_phrase(key), within)))
 

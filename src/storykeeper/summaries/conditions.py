@@ -18,7 +18,7 @@ from storykeeper.story.text import fold
 
 MAX_NESTING = 32
 
-_TAG = re.compile(r"\{\{\s*(#if\b|else\s+if\b|else\b|/if\b)([^{}]*)\}\}", re.IGNORECASE)
+_TAG = re.compile(r"\{\{\s*((?a:#if|else\s+if|else|/if)\b)([^{}]*)\}\}", re.IGNORECASE)
 _TOKEN = re.compile(
     r"""\s*(?:(?P<quoted>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|“[^”]*”|‘[^’]*’)
     |(?P<symbol>\|\||&&|[()]|[=!<>]=|[=<>]|(?:is\s+not|not\s+contains|not\s+includes|is|contains|includes)\b)
