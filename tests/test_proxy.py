@@ -1,6 +1,5 @@
 """What the proxy makes of a front end's requests."""
 
-
 import pytest
 from support import CHORES, line, recalled, stored_bytes, write_json
 from tavern import Provider, Tavern

@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from storykeeper.formats.documents import Foreign
 from storykeeper.story.cast import Kind
 from storykeeper.story.chats import MAX_NUMBER, Mode
-from storykeeper.story.messages import Attachment, Role
+from storykeeper.story.messages import Attachment, AudienceBy, Role
 from storykeeper.story.settings import Settings
 from storykeeper.story.text import MAX_NAME, MAX_TEXT
 
@@ -51,6 +51,7 @@ class OurMessage(BaseModel):
     hidden_from: list[str] = []
     whisper_to: list[str] | None = None
     off_record: bool = False
+    audience_by: AudienceBy = "nobody"
     archived: bool = False
     pinned: bool = False
     forgotten: bool = False

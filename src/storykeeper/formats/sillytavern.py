@@ -103,7 +103,7 @@ def _message(line: Line, number: int, speaker_id: str, at: datetime, roster: Ros
         audience = Audience(roster.all_known(ours.hidden_from), whisper_to, ours.off_record)
         # Secrets are exported as hidden; for any other message, hiding was the user's doing.
         archived = line.is_system if audience == Audience() else ours.archived
-        kept = ours.model_dump(include={"role", "pinned", "forgotten"})
+        kept = ours.model_dump(include={"role", "pinned", "forgotten", "audience_by"})
         return replace(message, number=max(number, ours.number), audience=audience, archived=archived, **kept)
     audience = marinara.audience(line, roster)
     audience = replace(audience, off_record=audience.off_record or is_note(line))

@@ -65,6 +65,7 @@ def _message(message: MessageRecord, speaker: str) -> dict[str, Any]:
         hidden_from=sorted(audience.hidden_from),
         whisper_to=None if audience.whisper_to is None else sorted(audience.whisper_to),
         off_record=audience.off_record,
+        audience_by=message.audience_by,
         archived=message.archived,
         pinned=message.pinned,
         forgotten=message.forgotten,
