@@ -42,7 +42,8 @@ def examples(chat: storykeeper.Chat, questions: list[Question], fold: int | None
     for place, question in enumerate(questions):
         asked = query.parse(question.text, "", corpus)
         vectors = LOCAL_MODELS["builtin"].embed(asked.texts)
-        found = signals.gather(corpus, asked, vectors, np.ones(len(corpus), bool)).signals
+        wanted = np.ones(len(corpus), bool)
+        found = signals.with_meaning(signals.by_words(corpus, asked, wanted), corpus, vectors, wanted).signals
         table = np.stack([found[name] for name in WEIGHTS], 1)
         evidence = np.isin(numbers, list(question.evidence))
         best = np.argsort(-table @ SHIPPED)[:CANDIDATES]

@@ -142,7 +142,7 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
 def _close_lore(material: Material, books: Sequence[Lorebook], memory: Memory, asked: str) -> set[str]:
     vectors = memory.query_vectors
     if vectors is None and material.lore_vectors and asked.strip() and not memory.fallbacks:
-        vectors = found if not isinstance(found := embed_in_time(material.meaning, [asked]), str) else None
+        vectors = found if not isinstance(found := embed_in_time(material.meaning, [asked])(), str) else None
     return set() if vectors is None else world.related(books, material.lore_vectors, vectors)
 
 

@@ -83,7 +83,7 @@ def _lines(standing: Standing, voice: Voice) -> Iterator[_Line]:
             binding = bool(old) or fact.change or fact.attribute in vocabulary.SINGLE
             yield _Line(fact, _SETTLED, f"{fact.text} ({notes})" if notes else fact.text, binding)
         elif fact.subject_id in (None, *speaking) or voice.chat.narrator_id in speaking:
-            yield _Line(fact, _WISHES, f"{fact.subject}: {fact.value}" if fact.subject else fact.value)
+            yield _Line(fact, _WISHES, f"For {fact.subject}: {fact.value}" if fact.subject else fact.value)
     for tied in standing.conflicts:
         if tied[0].kind == FactKind.FACT:
             either = f"{tied[0].subject}: {' or '.join(fact.value for fact in tied)}"

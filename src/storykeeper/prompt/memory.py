@@ -102,8 +102,8 @@ def _again(corpus: Corpus, quotes: Sequence[Quote], wanted: Mask) -> Matches:
 
 
 def _quote(corpus: Corpus, row: int) -> Quote:
-    message, passage = corpus.message(row), corpus.passages[row]
-    return Quote(message.chat, message.number, int(passage["start"]), int(passage["end"]))
+    message, passages = corpus.message(row), corpus.passages
+    return Quote(message.chat, message.number, passages["start"].item(row), passages["end"].item(row))
 
 
 def _preface(history: History) -> str:

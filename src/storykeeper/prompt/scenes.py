@@ -189,6 +189,9 @@ class SceneRecall:
 
     @cached_property
     def recaps(self) -> dict[Scene, list[Piece]]:
+        return self.teller.library.once(("recaps", self.corpus.reader), self._readable_recaps)
+
+    def _readable_recaps(self) -> dict[Scene, list[Piece]]:
         library = self.teller.library
         readable = library.readable_by(self.corpus.reader)
         indexes = [{first: index for index, (first, _) in enumerate(each.scenes)} for each in library.story]
@@ -201,11 +204,17 @@ class SceneRecall:
 
     def _named_in_recaps(self, cues: frozenset[int]) -> Iterator[Scene]:
         """Scenes whose recap has a rare word of the query that no message has. The newest comes first."""
-        for scene, pieces in reversed(self.recaps.items()) if cues else ():
-            if any(
-                not is_quoted(p) and not cues.isdisjoint(_terms(p.part.text)) for p in pieces
-            ) and self._is_past(scene):
+        for scene, held in reversed(self._written_terms) if cues else ():
+            if not cues.isdisjoint(held) and self._is_past(scene):
                 yield scene
+
+    @property
+    def _written_terms(self) -> list[tuple[Scene, frozenset[int]]]:
+        """The terms of each recap that is more than quotations."""
+        found = ((scene, p) for scene, pieces in self.recaps.items() for p in pieces if not is_quoted(p))
+        return self.teller.library.once(
+            ("recap terms", self.corpus.reader), lambda: [(scene, _terms(p.part.text)) for scene, p in found]
+        )
 
     def recap_terms(self, scene: Scene) -> frozenset[int]:
         return frozenset().union(*(_terms(piece.part.text) for piece in self.recaps[scene]))

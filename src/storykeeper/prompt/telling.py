@@ -53,22 +53,24 @@ class Teller:
         """For parts of one summary. Those that the user typed run on, since a condition can split a sentence."""
         texts = []
         for piece in pieces:
-            text = self.voice.filled(piece.part.text)
-            text = self.quoted(text) if is_quoted(piece) else self.corrections.in_summary(self.defused(text))
-            said, note = text.strip(), self._secrecy_note(piece)
+            text, note = self.voice.filled(piece.part.text), self._secrecy_note(piece)
+            if is_quoted(piece):
+                texts.append(self.quoted(text, note))
+                continue
+            said = (text := self.corrections.in_summary(self.defused(text))).strip()
             texts.append(text.replace(said, f"({note}: {said})" if note else said, 1))
         return ("" if pieces[0].placed.record.authored else "\n").join(texts).strip()
 
-    def quoted(self, text: str) -> str:
-        """Lines of "Speaker: sentence", in which "my eyes" are the speaker's."""
-        lines = []
+    def quoted(self, text: str, note: str = "") -> str:
+        """Lines of "Speaker: sentence", in which "my eyes" are the speaker's. Each gets the note, as a message would."""
+        lines, note = [], f" ({note})" if note else ""
         for line in self.defused(text).splitlines():
             label, _, said = line.partition(": ")
             sample = self._by_speaker.get(label.removeprefix("- "))
             lines.append(
-                f"{label}: {self.corrections.in_message(said, sample)}"
+                f"{label}{note}: {self.corrections.in_message(said, sample)}"
                 if sample
-                else self.corrections.in_summary(line)
+                else self.corrections.in_summary(line) + note
             )
         return "\n".join(lines)
 

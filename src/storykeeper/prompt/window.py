@@ -48,8 +48,8 @@ class _Jumps:
         sizes = transcript.columns["size"] * (
             transcript.columns["live"] & ~transcript.columns["pinned"] & ~summarised
         )
-        self._before = np.concatenate([[0], np.cumsum(sizes)])  # the tokens before each position
-        self._counted = np.flatnonzero(sizes)
+        self._before = np.append(0, sizes).cumsum()  # the tokens before each position
+        self._counted = np.flatnonzero(sizes > 0)
         has_scenes = chronicle.chat.has_scenes
         self._starts = np.searchsorted(transcript.numbers, chronicle.lasts + 1).tolist() if has_scenes else []
         # A recap that has gone stale still counts, or an old edit would move every jump since.
@@ -57,13 +57,13 @@ class _Jumps:
         self._unrecapped = np.searchsorted(transcript.numbers, waiting).tolist()
 
     def overflow(self, start: int, tokens: int) -> int:
-        return int(np.searchsorted(self._before, self._before[start] + tokens, side="right"))
+        return int(self._before.searchsorted(self._before[start] + tokens, side="right"))
 
     def earliest_fitting(self, end: int, tokens: int) -> int:
-        return int(np.searchsorted(self._before, self._before[end] - tokens))
+        return int(self._before.searchsorted(self._before[end] - tokens))
 
     def with_tail(self, end: int) -> int:
-        kept = max(int(np.searchsorted(self._counted, end)) - self._tail, 0)
+        kept = max(int(self._counted.searchsorted(end)) - self._tail, 0)
         return max(
             int(self._counted[kept]) if len(self._counted) else 0, self.earliest_fitting(end, self._room)
         )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from storykeeper.models.embeddings import Vectors
 from storykeeper.recall.snapshots import Snapshot
-from storykeeper.story.columns import joined, rows_of
+from storykeeper.story.columns import joined
 from storykeeper.story.messages import Message
 from storykeeper.story.transcript import Ints, Mask
 from storykeeper.story.visibility import Reader
@@ -25,10 +25,10 @@ class _Part:
     def __init__(self, snapshot: Snapshot, reader: Reader) -> None:
         self.transcript, self.index = snapshot.transcript, snapshot.index
         passages = self.index.passages
-        positions = np.searchsorted(self.transcript.numbers, passages["number"])
-        # A passage past the end of a shortened transcript lands on the appended False.
-        seen = np.flatnonzero(np.append(snapshot.chronicle.remembered_by(reader), False).take(positions))
-        self.passages, self.positions = rows_of(passages, seen), positions.take(seen)
+        # A shortened transcript leaves passages over.
+        positions = snapshot.positions[: np.searchsorted(snapshot.positions, len(self.transcript.numbers))]
+        seen = np.flatnonzero(snapshot.chronicle.remembered_by(reader).take(positions))
+        self.passages, self.positions = passages.take(seen), positions.take(seen)
         self._slots = self.passages["slot"].astype(np.int64)
         self._row_of_slot = np.full(self.index.slots, -1)
         self._row_of_slot[self._slots] = np.arange(len(self.passages))

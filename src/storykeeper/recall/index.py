@@ -6,6 +6,7 @@ valid while a newer one is made, and a changed passage simply stops being pointe
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import simsimd
@@ -13,31 +14,28 @@ from numpy.typing import NDArray
 
 from storykeeper.models.embeddings import Quantised, Vectors, quantised
 from storykeeper.store.passages import PassageRow
-from storykeeper.story.columns import joined
+from storykeeper.story.columns import Table
 from storykeeper.story.transcript import Ints
 
 _Postings = NDArray[np.uint64]  # sorted; the term in the high half, the slot in the low
 
-_COLUMNS = np.dtype(
-    [
-        ("number", "i8"),
-        ("start", "i4"),
-        ("end", "i4"),
-        ("length", "i4"),
-        ("slot", "i4"),
-        ("scale", "f4"),  # gives its vector a length of 1
-        ("asks", "?"),
-        ("embedded", "?"),
-    ],
-    align=True,
-)
+_COLUMNS = {
+    "number": "i8",
+    "start": "i4",
+    "end": "i4",
+    "length": "i4",
+    "slot": "i4",
+    "scale": "f4",  # gives its vector a length of 1
+    "asks": "?",
+    "embedded": "?",
+}
 _MOST_RECENT_POSTINGS = 50_000
 
 
 @dataclass(frozen=True)
 class Index:
     model: str | None
-    passages: NDArray[np.void] = field(default_factory=lambda: np.empty(0, _COLUMNS))  # in story order
+    passages: Table = field(default_factory=lambda: Table.of(_COLUMNS))  # in story order
     slots: int = 0
     # New terms go in a small array, so that adding a message does not sort the whole chat again.
     settled: _Postings = field(default_factory=lambda: np.empty(0, np.uint64))
@@ -66,24 +64,12 @@ class Index:
 
     def patched(self, first: int, last: int, rows: Sequence[PassageRow]) -> "Index":
         """This index with these passages in place of those of messages `first` to `last`."""
-        width = self.vectors.shape[1] or next((len(row.vector) for row in rows if row.vector), 0)
-        new = np.array(
-            [
-                (
-                    r.number,
-                    r.start,
-                    r.end,
-                    len(r.terms) // 4,
-                    slot,
-                    0,
-                    r.asks,
-                    len(r.vector or b"") == width > 0,
-                )
-                for slot, r in enumerate(rows, self.slots)
-            ],
-            _COLUMNS,
-        )
-        terms = np.frombuffer(b"".join(row.terms for row in rows), "<u4").astype(np.uint64)
+        numbers, starts, ends, asks, packed_terms, packed = zip(*rows, strict=True) if rows else [()] * 6
+        width = self.vectors.shape[1] or len(next(filter(None, packed), b""))
+        lengths, slots = [len(each) // 4 for each in packed_terms], np.arange(len(rows)) + self.slots
+        embedded = [len(vector or b"") == width > 0 for vector in packed]
+        new = Table.of(_COLUMNS, [numbers, starts, ends, lengths, slots, np.zeros(len(rows)), asks, embedded])
+        terms = np.frombuffer(b"".join(packed_terms), "<u4").astype(np.uint64)
         postings = terms << np.uint64(32) | np.repeat(new["slot"], new["length"]).astype(np.uint64)
         settled, recent = (
             self.settled,
@@ -95,16 +81,16 @@ class Index:
         start, end = np.searchsorted(self.passages["number"], [first, last + 1])
         vectors, total = self._with_room(self.slots + len(rows), width), self.vector_sum
         if width:
-            gone = self.passages[start:end]
+            gone = self.passages.part(start, end)
             total = total - np.einsum("i,ij->j", gone["scale"], vectors[gone["slot"]], dtype=np.float64)
-        if packed := [row.vector for row in rows if row.vector and len(row.vector) == width]:
-            added = np.frombuffer(b"".join(packed), np.int8).reshape(-1, width)
+        if any(embedded):
+            added = np.frombuffer(b"".join(compress(packed, embedded)), np.int8).reshape(-1, width)
             scales = 1 / np.maximum(np.sqrt(np.asarray(simsimd.dot(added, added)).reshape(-1)), 1)
             vectors[new["slot"][new["embedded"]]], new["scale"][new["embedded"]] = added, scales
             total = total + np.einsum("i,ij->j", scales, added)
         return replace(
             self,
-            passages=joined([self.passages[:start], new, self.passages[end:]]),
+            passages=self.passages.spliced(_COLUMNS, start, end, new),
             slots=self.slots + len(rows),
             settled=settled,
             recent=recent,

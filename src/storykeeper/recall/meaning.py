@@ -1,7 +1,7 @@
 """Embedding a query without ever holding up a reply."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -24,29 +24,35 @@ class Meaning:
         return self.embedder.name if self.embedder else None
 
 
-def embed_in_time(meaning: Meaning, texts: Sequence[str]) -> Vectors | str:
-    """The texts' vectors, or why they could not be had."""
+def embed_in_time(meaning: Meaning, texts: Sequence[str]) -> Callable[[], Vectors | str]:
+    """Starts embedding, so that the caller can work meanwhile. The result waits for the vectors, or says why not."""
     embedder, outcome = meaning.embedder, Future[Vectors]()
     if embedder is None:
-        return meaning.problem or "Embeddings are off."
+        return lambda: meaning.problem or "Embeddings are off."
+    loaded = threading.Event()
 
     def work() -> None:
         try:
+            try:
+                embedder.load()
+            finally:
+                loaded.set()
             outcome.set_result(embedder.embed(texts))
         except Exception as error:
             outcome.set_exception(error)
 
-    try:
+    def result() -> Vectors | str:
         if meaning.patient:
-            embedder.load()
-        # A daemon, so that a server which never answers cannot keep the program from ending.
-        thread = threading.Thread(target=work, name="storykeeper-query", daemon=True)
-        thread.start()
-        thread.join(DEADLINE_SECONDS)
-        return outcome.result(timeout=0)
-    except TimeoutError:
-        return f"The query was not embedded within {DEADLINE_SECONDS:g} seconds."
-    except Error as error:
-        return str(error)
-    except Exception as error:  # whatever a model's library raises, words can still be searched
-        return f"Embedding the query failed ({type(error).__name__})."
+            loaded.wait()
+        try:
+            return outcome.result(DEADLINE_SECONDS)
+        except TimeoutError:
+            return f"The query was not embedded within {DEADLINE_SECONDS:g} seconds."
+        except Error as error:
+            return str(error)
+        except Exception as error:  # whatever a model's library raises, words can still be searched
+            return f"Embedding the query failed ({type(error).__name__})."
+
+    # A daemon, so that a server which never answers cannot keep the program from ending.
+    threading.Thread(target=work, name="storykeeper-query", daemon=True).start()
+    return result

@@ -43,7 +43,7 @@ def ranked(corpus: Corpus, evidence: Evidence, wanted: Mask) -> list[int]:
     scores = scored(evidence).take(rows)
     best = np.sort(np.argpartition(-scores, min(_CONTENDERS, len(rows)) - 1)[:_CONTENDERS])
     rows, odds = rows[best], np.exp(scores[best] - scores.max())
-    worth = odds / odds.sum() / characters(corpus.passages[rows])
+    worth = odds / odds.sum() / characters(corpus.passages.take(rows))
     return [
         int(rows[i]) for i in np.argsort(-worth, kind="stable")[:_MOST_RANKED] if worth[i] >= _LEAST_WORTH
     ]

@@ -45,23 +45,23 @@ def search(corpus: Corpus, text: str, context: str, meaning: Meaning, wanted: Ma
     if not wanted.any() or not text.strip():
         return Matches()
     asked = query.parse(text, context, corpus)
-    vectors, fallbacks = _vectors(corpus, asked.texts, meaning, wanted)
-    evidence = signals.gather(corpus, asked, vectors, wanted)
+    embedded = corpus.passages["embedded"][wanted]
+    embedding = embed_in_time(meaning, asked.texts) if embedded.any() or not meaning.embedder else None
+    by_words = signals.by_words(corpus, asked, wanted)
+    vectors, fallbacks = _vectors(embedding() if embedding else None, meaning, embedded)
+    evidence = signals.with_meaning(by_words, corpus, vectors, wanted)
     rows = dict.fromkeys(_with_context(corpus, ranking.ranked(corpus, evidence, wanted)))
     return Matches([row for row in rows if wanted[row]], fallbacks, vectors, evidence.unknown_cues, evidence)
 
 
 def _vectors(
-    corpus: Corpus, texts: Sequence[str], meaning: Meaning, wanted: Mask
+    vectors: Vectors | str | None, meaning: Meaning, embedded: Mask
 ) -> tuple[Vectors | None, tuple[str, ...]]:
-    embedded = corpus.passages["embedded"][wanted]
+    """The query's vectors, if there are any, and what the report should say of them."""
     if meaning.embedder is None and not meaning.problem:
         return None, ()  # by the user's choice
-    if meaning.embedder and not embedded.any():
-        return None, (
-            f"Recall went by words alone. {meaning.problem or 'Run prepare to search by meaning too.'}",
-        )
-    vectors = embed_in_time(meaning, texts)
+    if vectors is None:
+        vectors = meaning.problem or "Run prepare to search by meaning too."
     if isinstance(vectors, str):
         return None, (f"Recall went by words alone. {vectors}",)
     waiting = f"{np.count_nonzero(~embedded):,} passages have no vector yet and were searched by words alone."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -46,21 +46,16 @@ class Evidence:
     unknown_cues: frozenset[int]
 
 
-def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) -> Evidence:
-    """Only wanted passages can match: the live window holds the query itself, which would beat them all."""
+def by_words(corpus: Corpus, query: Query, wanted: Mask) -> Evidence:
+    """All that needs no vector.
+
+    Only wanted passages can match: the live window holds the query itself, which would beat them all.
+    """
     uses = {term: found for term in query.terms if (found := _uses(corpus, term, wanted)).rows.size}
-    nothing = np.zeros(len(corpus), np.float32)
-    signals = _by_words(corpus, uses)
-    compared = corpus.passages["embedded"] & wanted & (vectors is not None)
-    likeness = nothing if vectors is None else _likeness(corpus, vectors) * compared
-    # A passage that is waiting for its vector is taken to mean what its words say.
-    meaning = np.where(compared, likeness / max(float(likeness.max()), 0.3), signals["words"] * 0.8)
+    signals = _word_scores(corpus, uses)
     asks, tells_when = corpus.passages["asks"].astype(np.float32), _tells_when(corpus)
     signals |= {
-        "meaning": meaning,
-        "meaning_nearby": reduce(np.maximum, (_shifted(meaning, by) for by in range(-3, 4))),
         "answers_words": _shifted(signals["words"] * asks, 1),
-        "answers_meaning": _shifted(meaning * asks, 1),
         "asks": asks,
         "substance": np.minimum(corpus.passages["length"].astype(np.float32) / _FULL_STATEMENT, 1),
         "speaker": corpus.spoken_by(query.speakers).astype(np.float32),
@@ -72,7 +67,7 @@ def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) 
     asked = [term for term in query.terms if term.clauses]
     return Evidence(
         signals,
-        likeness=np.where(compared, likeness, np.nan),
+        likeness=np.full(len(corpus), np.nan, np.float32),
         coverage=_coverage(len(corpus), query, uses),
         cue=_cue(len(corpus), uses),
         dated=(signals["date"] > 0.5) & query.means_its_date,
@@ -80,6 +75,19 @@ def gather(corpus: Corpus, query: Query, vectors: Vectors | None, wanted: Mask) 
         strangeness=max((term.weight for term in asked if term not in uses), default=0),
         unknown_cues=frozenset(term.id for term in asked if term.cue and term not in uses),
     )
+
+
+def with_meaning(evidence: Evidence, corpus: Corpus, vectors: Vectors | None, wanted: Mask) -> Evidence:
+    compared = corpus.passages["embedded"] & wanted & (vectors is not None)
+    likeness = np.zeros(len(corpus), np.float32) if vectors is None else _likeness(corpus, vectors) * compared
+    # A passage that is waiting for its vector is taken to mean what its words say.
+    meaning = np.where(compared, likeness / max(float(likeness.max()), 0.3), evidence.signals["words"] * 0.8)
+    signals = evidence.signals | {
+        "meaning": meaning,
+        "meaning_nearby": reduce(np.maximum, (_shifted(meaning, by) for by in range(-3, 4))),
+        "answers_meaning": _shifted(meaning * evidence.signals["asks"], 1),
+    }
+    return replace(evidence, signals=signals, likeness=np.where(compared, likeness, np.nan))
 
 
 def _uses(corpus: Corpus, term: Term, wanted: Mask) -> _Uses:
@@ -92,7 +100,7 @@ def _mass(found: Iterable[Term]) -> float:
     return sum(term.weight**3 for term in found)
 
 
-def _by_words(corpus: Corpus, uses: dict[Term, _Uses]) -> dict[str, Scores]:
+def _word_scores(corpus: Corpus, uses: dict[Term, _Uses]) -> dict[str, Scores]:
     """BM25 of each passage alone, and together with its neighbours."""
     lengths = corpus.passages["length"]
     # Spreading a common word over its neighbours costs most and tells least.
@@ -189,7 +197,7 @@ def _tells_when(corpus: Corpus) -> Scores:
 def _opens_sitting(corpus: Corpus) -> Scores:
     """People tell their news first, so this fades over the first few passages after a long pause."""
     scores = np.zeros(len(corpus) + _FIRST_FEW, np.float32)
-    openings = np.flatnonzero(np.diff(corpus.times, prepend=0) > _PAUSE)
+    openings = np.flatnonzero(np.append(True, np.diff(corpus.times) > _PAUSE))
     for after in reversed(range(_FIRST_FEW)):
         scores[openings + after] = math.exp(-after / 4)
     return scores[: len(corpus)]

@@ -3,12 +3,14 @@
 import threading
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from storykeeper.recall.index import Index
 from storykeeper.store import changes, chats, messages, passages, scenes, summaries
 from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
-from storykeeper.story.transcript import Transcript
+from storykeeper.story.transcript import Ints, Transcript
 
 _CHATS_KEPT = 16
 
@@ -17,6 +19,7 @@ _CHATS_KEPT = 16
 class Snapshot:
     chronicle: Chronicle
     index: Index
+    positions: Ints  # of each passage's message in the transcript
     past: object  # stays the same for as long as messages are only added
 
     @property
@@ -63,10 +66,10 @@ class Snapshots:
             chronicle, index, revision = held.chronicle, held.index, held.chat.revision
             touched = changes.touched_since(db, chat_id, revision)
             changed = changes.story_changed_since(db, chat_id, revision, before=held.chat.next_number)
-            past = object() if changed else held.past
+            positions, past = held.positions, object() if changed else held.past
         else:
             chronicle, index, revision = Chronicle(Transcript(chat)), Index(model), -1
-            touched, past = [(1, changes.LAST_NUMBER)], object()
+            touched, positions, past = [(1, changes.LAST_NUMBER)], np.empty(0, np.int64), object()
         transcript = replace(chronicle.transcript, chat=chat)
         for first, last in touched:
             transcript = transcript.patched(first, last, messages.load(db, chat_id, first, last))
@@ -76,5 +79,11 @@ class Snapshots:
             chronicle = Chronicle(
                 transcript, ends, summaries.refreshed(db, chat_id, chronicle.summaries, revision)
             )
-        self._held[chat_id] = Snapshot(chronicle.with_transcript(transcript), index, past)
+        # Passages before the first change keep their messages' positions.
+        kept = np.searchsorted(
+            numbers := index.passages["number"], touched[0][0] if touched else chat.next_number
+        )
+        positions = np.concatenate([positions[:kept], np.searchsorted(transcript.numbers, numbers[kept:])])
+        chronicle = chronicle.with_transcript(transcript, same_past=held is not None and past is held.past)
+        self._held[chat_id] = Snapshot(chronicle, index, positions, past)
         return self._held[chat_id]

@@ -24,17 +24,24 @@ class Chronicle:
     ends: Sequence[SceneEnd] = ()  # in order
     summaries: Sequence[SummaryRecord] = ()
     _remembered: dict[Reader, Mask] = field(default_factory=dict, init=False, compare=False)
+    _presence: dict[str, Mask] = field(default_factory=dict, init=False, compare=False)  # in closed scenes
 
     @property
     def chat(self) -> ChatInfo:
         return self.transcript.chat
 
-    def with_transcript(self, transcript: Transcript) -> "Chronicle":
-        """What has been worked out from the scenes and summaries alone is carried over."""
+    def with_transcript(self, transcript: Transcript, *, same_past: bool) -> "Chronicle":
+        """What cannot have changed is carried over. `same_past` says that messages were only added."""
         chronicle = replace(self, transcript=transcript)
-        vars(chronicle).update(
-            scenes=self.scenes, recaps=self.recaps, lasts=self.lasts, unrecapped=self.unrecapped
-        )
+        lasting = [
+            "scenes",
+            "recaps",
+            "lasts",
+            "unrecapped",
+            "_disabled",
+            *["answered", "_presence"] * same_past,
+        ]
+        vars(chronicle).update({name: vars(self)[name] for name in lasting if name in vars(self)})
         return chronicle
 
     def before(self, number: int) -> "Chronicle":
@@ -77,6 +84,10 @@ class Chronicle:
         return {(each.first, each.last): each for each in self.summaries if each.kind == "recap"}
 
     @cached_property
+    def _disabled(self) -> list[Range]:
+        return [span for span, recap in self.recaps.items() if not recap.enabled]
+
+    @cached_property
     def answered(self) -> list[bool]:
         """For each closed scene, whether the helper has said who was in it as it now stands."""
         digests = self.transcript.digests(self.scenes).tolist()
@@ -99,8 +110,7 @@ class Chronicle:
 
     def _remembered_alone(self, reader: Reader) -> Mask:
         chat, transcript = self.chat, self.transcript
-        disabled = transcript.within([span for span, recap in self.recaps.items() if not recap.enabled])
-        seen = transcript.seen_by(reader) & ~disabled
+        seen = transcript.seen_by(reader) & ~transcript.within(self._disabled)
         if reader == USER or reader.ids[0] in (chat.narrator_id, chat.user_id) or chat.mode == "game":
             return seen
         member_id = reader.ids[0]
@@ -108,6 +118,16 @@ class Chronicle:
         return seen & (self.present(member_id) | whispered)
 
     def present(self, member_id: str) -> Mask:
+        """For each message, whether a member was in its scene. Everyone is in the open one."""
+        if member_id not in self._presence:
+            settled = max([self.open_from - 1, *(last for _, last in self.recaps)])
+            self._presence[member_id] = self._work_out_presence(member_id)[
+                : self.transcript.position(settled + 1)
+            ]
+        earlier = self._presence[member_id]
+        return np.concatenate([earlier, np.ones(len(self.transcript.messages) - len(earlier), bool)])
+
+    def _work_out_presence(self, member_id: str) -> Mask:
         """The user's word outranks the helper's. Without either, those who spoke were there."""
         present = np.ones(len(self.transcript.messages), bool)
         if self.chat.has_scenes and len(self.chat.characters) > 1:

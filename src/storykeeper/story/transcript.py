@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from storykeeper.errors import NotFound
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.columns import joined
+from storykeeper.story.columns import Table
 from storykeeper.story.messages import DIGESTS, Audience, Message, digest, live_size
 from storykeeper.story.ranges import Range
 from storykeeper.story.visibility import Reader, visible_from
@@ -18,15 +18,15 @@ from storykeeper.story.visibility import Reader, visible_from
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 
-_COLUMNS = np.dtype(
-    [
-        *((name, "i8") for name in ("number", "size", "kind", "digest")),
-        ("at", "f8"),
-        ("live", "?"),
-        ("pinned", "?"),
-    ],
-    align=True,
-)
+_COLUMNS = {
+    "number": "i8",
+    "size": "i4",
+    "kind": "i8",
+    "digest": "i8",
+    "at": "f8",
+    "live": "?",
+    "pinned": "?",
+}
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,13 @@ class Transcript:
 
     chat: ChatInfo
     messages: Sequence[Message] = ()
-    columns: NDArray[np.void] = field(default_factory=lambda: np.empty(0, _COLUMNS))
+    columns: Table = field(default_factory=lambda: Table.of(_COLUMNS))
     # One message for each combination of speaker, role and audience; the "kind" column points in here.
     kinds: Sequence[Message] = ()
 
-    @cached_property
+    @property
     def numbers(self) -> Ints:
-        return np.ascontiguousarray(self.columns["number"])  # or each search would copy it
-
-    @cached_property
-    def _kind_of(self) -> Ints:
-        return np.ascontiguousarray(self.columns["kind"])
+        return self.columns["number"]
 
     @cached_property
     def memorable(self) -> Mask:
@@ -67,11 +63,11 @@ class Transcript:
         end = self.position(number)
         if end == len(self.messages):
             return self
-        return replace(self, messages=self.messages[:end], columns=self.columns[:end])
+        return replace(self, messages=self.messages[:end], columns=self.columns.part(0, end))
 
     def seen_by(self, reader: Reader) -> Mask:
         starts = np.array([visible_from(self.chat, reader, kind) for kind in self.kinds], np.int64)
-        seen: Mask = self.numbers >= starts.take(self._kind_of)
+        seen: Mask = self.numbers >= starts.take(self.columns["kind"])
         return seen
 
     def spoken_by(self, speaker_ids: Sequence[str]) -> Mask:
@@ -79,7 +75,7 @@ class Transcript:
 
     def where(self, test: Callable[[Message], bool]) -> Mask:
         """The messages that pass a test of their speaker or audience."""
-        passing: Mask = np.array([test(kind) for kind in self.kinds], bool).take(self._kind_of)
+        passing: Mask = np.array([test(kind) for kind in self.kinds], bool).take(self.columns["kind"])
         return passing
 
     def span(self, first: int, last: int) -> slice:
@@ -102,10 +98,12 @@ class Transcript:
     def totals(self, values: Mask | Ints, ranges: Sequence[Range]) -> Ints:
         """The sum of a column over each range."""
         starts, ends = self._bounds(ranges)
-        running = np.zeros(len(values) + 1, np.int64)
-        running[1:] = values
+        end = ends.max(initial=0)
+        start = starts.min(initial=end)
+        running = np.zeros(end - start + 1, np.int64)
+        running[1:] = values[start:end]
         np.cumsum(running, out=running)
-        sums: Ints = running[ends] - running[starts]
+        sums: Ints = running[ends - start] - running[starts - start]
         return sums
 
     def digests(self, ranges: Sequence[Range]) -> Ints:
@@ -139,6 +137,8 @@ class Transcript:
         return replace(
             self,
             messages=spliced,
-            columns=joined([self.columns[:start], np.array(rows, _COLUMNS), self.columns[end:]]),
+            columns=self.columns.spliced(
+                _COLUMNS, start, end, Table.of(_COLUMNS, list(zip(*rows, strict=True)))
+            ),
             kinds=kinds,
         )
