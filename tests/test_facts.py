@@ -203,7 +203,7 @@ def test_preferences_stay_apart_from_facts_and_go_to_whom_they_concern(group):
     group.facts.add("Mira", "eyes", "green")
     group.facts.prefer("keep her lines short", character="Mira")
     facts, wishes = sent(group).split("How the user wants replies written")
-    assert ("green" in facts, "short" in facts, "- Mira: keep her lines short" in wishes) == (
+    assert ("green" in facts, "short" in facts, "- For Mira: keep her lines short" in wishes) == (
         True,
         False,
         True,

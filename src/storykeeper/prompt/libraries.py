@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from functools import cache
 
 from storykeeper.facts.saving import Ledger
-from storykeeper.recall.snapshots import Snapshot
+from storykeeper.recall.snapshots import Snapshot, Snapshots
 from storykeeper.summaries.library import Library
-
-_CHATS_KEPT = 4
 
 
 class Libraries:
-    def __init__(self) -> None:
-        self._held: dict[str, tuple[Library, object]] = {}  # least recently used first
+    def __init__(self, snapshots: Snapshots) -> None:
+        self._snapshots = snapshots  # a library holds its chat's messages, so it goes when they do
+        self._held: dict[str, tuple[Library, object]] = {}
         self._lock = threading.Lock()
 
     def of(self, story: Sequence[Snapshot], ledger: Ledger) -> Library:
@@ -24,9 +23,8 @@ class Libraries:
             library = held[0].moved_on(chronicles, held[0].facts if same_past else facts, same_past=same_past)
         else:
             library = Library(chronicles, facts)
+        current = self._snapshots.chat_ids()
         with self._lock:
-            self._held.pop(chat_id, None)
             self._held[chat_id] = library, past
-            for stale in list(self._held)[:-_CHATS_KEPT]:
-                del self._held[stale]
+            self._held = {each: kept for each, kept in self._held.items() if each in current}
         return library

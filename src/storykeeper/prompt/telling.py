@@ -62,7 +62,7 @@ class Teller:
         return ("" if pieces[0].placed.record.authored else "\n").join(texts).strip()
 
     def quoted(self, text: str, note: str = "") -> str:
-        """Lines of "Speaker: sentence", in which "my eyes" are the speaker's. Each gets the note, as a message would."""
+        """Lines of "Speaker: sentence", in which "my eyes" are the speaker's. Each gets the note."""
         lines, note = [], f" ({note})" if note else ""
         for line in self.defused(text).splitlines():
             label, _, said = line.partition(": ")

@@ -65,11 +65,12 @@ def world(
     # Entries that are always there belong with the cached start of the prompt.
     steady = [entry for entry in in_order if entry.constant and entry.probability >= 100 and not entry.group]
     dropped = len(called_up) - len(sent)
+    no_room = f"{dropped} lorebook entries had no room. Raise lore_budget or max_context."
     return World(
         {
             "world": "\n\n".join(sent[entry] for entry in steady),
             "lore": "\n\n".join(sent[entry] for entry in in_order if entry not in steady),
         },
         tuple(entry.title or ", ".join(entry.keys) for entry in sent),
-        (f"{dropped} lorebook entries had no room. Raise lore_budget or max_context.",) if dropped else (),
+        (*scan.patterns.problems, *[no_room] * bool(dropped)),
     )

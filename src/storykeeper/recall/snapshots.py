@@ -12,7 +12,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.transcript import Ints, Transcript
 
-_CHATS_KEPT = 16
+_CHATS_KEPT, _MESSAGES_KEPT = 64, 200_000
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,15 @@ class Snapshots:
             story = [self._current(db, chat_id, model)]
             while earlier := story[0].chat.predecessor_id:
                 story.insert(0, self._current(db, earlier, model).before(story[0].chat.predecessor_end + 1))
-            for stale in list(self._held)[: -max(_CHATS_KEPT, len(story))]:
-                del self._held[stale]
+            held = sum(len(each.transcript.messages) for each in self._held.values())
+            for stale in list(self._held)[: -len(story)]:
+                if held > _MESSAGES_KEPT or len(self._held) > _CHATS_KEPT:
+                    held -= len(self._held.pop(stale).transcript.messages)
             return story
+
+    def chat_ids(self) -> set[str]:
+        with self._lock:
+            return set(self._held)
 
     def _current(self, db: Db, chat_id: str, model: str | None) -> Snapshot:
         # Taken out while it is patched: a patch that fails halfway must not be applied on top of.

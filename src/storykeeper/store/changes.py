@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from sqlalchemy import exists, insert, select, update
+from sqlalchemy import and_, bindparam, exists, insert, select, update
 
 from storykeeper.store.database import Db
 from storykeeper.store.tables import changes, chats
@@ -15,31 +15,35 @@ _MOST_RANGES = 20
 
 Topic = Literal["", "summaries", "erasure"]
 
+_c = changes.c
+_BUMP = (
+    update(chats)
+    .where(chats.c.id == bindparam("chat"))
+    .values(revision=chats.c.revision + 1)
+    .returning(chats.c.revision)
+)
+_LATER = and_(_c.chat_id == bindparam("chat"), _c.revision > bindparam("since"))
+_HAPPENED = select(exists().where(_LATER, _c.topic == bindparam("topic")))
+_TOUCHED = select(_c.first, _c.last).where(_LATER, _c.last > 0)
+_STORY_CHANGED = select(exists().where(_LATER, _c.first < bindparam("before"), _c.affects_story))
+
 
 def log(
     db: Db, chat_id: str, first: int = 0, last: int = 0, *, affects_story: bool = True, topic: Topic = ""
 ) -> int:
     """Record a write, and give its revision. With no range, it touched no message."""
-    bump = update(chats).where(chats.c.id == chat_id).values(revision=chats.c.revision + 1)
-    revision = db.execute(bump.returning(chats.c.revision)).scalar_one()
+    revision = db.execute(_BUMP, {"chat": chat_id}).scalar_one()
     row = {"revision": revision, "first": first, "last": last, "affects_story": affects_story}
     db.execute(insert(changes), {"chat_id": chat_id, "topic": topic, **row})
     return int(revision)
 
 
 def happened_since(db: Db, chat_id: str, revision: int, topic: Topic) -> bool:
-    later = exists().where(
-        changes.c.chat_id == chat_id, changes.c.revision > revision, changes.c.topic == topic
-    )
-    return bool(db.scalar(select(later)))
+    return bool(db.scalar(_HAPPENED, {"chat": chat_id, "since": revision, "topic": topic}))
 
 
 def touched_since(db: Db, chat_id: str, revision: int) -> list[Range]:
-    rows = db.execute(
-        select(changes.c.first, changes.c.last).where(
-            changes.c.chat_id == chat_id, changes.c.revision > revision, changes.c.last > 0
-        )
-    )
+    rows = db.execute(_TOUCHED, {"chat": chat_id, "since": revision})
     return joined((first, last) for first, last in rows)
 
 
@@ -51,10 +55,4 @@ def joined(ranges: Iterable[Range]) -> list[Range]:
 
 def story_changed_since(db: Db, chat_id: str, revision: int, *, before: int) -> bool:
     """Whether the cast, the settings or any message before this number has changed."""
-    later = exists().where(
-        changes.c.chat_id == chat_id,
-        changes.c.revision > revision,
-        changes.c.first < before,
-        changes.c.affects_story,
-    )
-    return bool(db.scalar(select(later)))
+    return bool(db.scalar(_STORY_CHANGED, {"chat": chat_id, "since": revision, "before": before}))

@@ -1,9 +1,10 @@
 """Characters, which outlive any one chat."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Row, delete, insert, select, update
+from sqlalchemy import Row, Text, cast, delete, insert, select, update
 
 from storykeeper.store import changes
 from storykeeper.store.database import Db
@@ -13,10 +14,16 @@ from storykeeper.story.cast import Character, Kind, find_character
 from storykeeper.story.ids import new_id
 from storykeeper.story.text import clean_name
 
+# The card comes as text, since a card with a large lorebook is too slow to parse at each read.
+COLUMNS = (
+    *(column for column in characters.c if column.name != "card"),
+    cast(characters.c.card, Text).label("card"),
+)
+_parsed = lru_cache(maxsize=256)(Card.model_validate_json)
+
 
 def from_row(row: Row[*tuple[Any, ...]]) -> Character:
-    card = Card.model_validate(row.card) if row.card else None
-    return Character(row.id, row.name, row.kind, tuple(row.aliases), card)
+    return Character(row.id, row.name, row.kind, tuple(row.aliases), _parsed(row.card) if row.card else None)
 
 
 def _values(character: Character) -> dict[str, Any]:
@@ -26,7 +33,7 @@ def _values(character: Character) -> dict[str, Any]:
 
 def every(db: Db, kind: Kind | None = None) -> list[Character]:
     query = (
-        select(characters)
+        select(*COLUMNS)
         .where(characters.c.merged_into.is_(None))
         .order_by(characters.c.name, characters.c.id)
     )
@@ -35,7 +42,7 @@ def every(db: Db, kind: Kind | None = None) -> list[Character]:
 
 def by_id(db: Db, character_id: str) -> Character | None:
     """The character with this id, or the one it was merged into."""
-    row = db.execute(select(characters).where(characters.c.id == character_id)).first()
+    row = db.execute(select(*COLUMNS).where(characters.c.id == character_id)).first()
     if row is None:
         return None
     return by_id(db, row.merged_into) if row.merged_into else from_row(row)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,6 +12,7 @@ from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.store import changes, characters, facts, replies, tables
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, members
+from storykeeper.store.times import moment
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo, Link, Mode
 from storykeeper.story.settings import Settings
@@ -22,7 +23,7 @@ _MEMBER_FIELDS = [field.name for field in fields(Member) if field.name != "chara
 # Nearly every call reads these, and building a statement takes longer than running it.
 _CHAT = select(chats).where(chats.c.id == bindparam("chat"))
 _CAST = (
-    select(members, tables.characters)
+    select(members, *characters.COLUMNS)
     .join_from(members, tables.characters)
     .where(members.c.chat_id == bindparam("chat"))
     .order_by(members.c.position)
@@ -46,7 +47,7 @@ def listing(db: Db) -> list[ChatListing]:
         select(chats.c.id, chats.c.title, chats.c.mode, count, last_at).order_by(chats.c.created_at)
     )
     return [
-        ChatListing(chat_id, title, mode, total, None if at is None else datetime.fromtimestamp(at, UTC))
+        ChatListing(chat_id, title, mode, total, None if at is None else moment(at))
         for chat_id, title, mode, total, at in rows
     ]
 
@@ -75,7 +76,7 @@ def load(db: Db, chat_id: str) -> ChatInfo:
     values: dict[str, Any] = {
         **row._mapping,
         "settings": Settings.model_validate(row.settings),
-        "created_at": datetime.fromtimestamp(row.created_at, UTC),
+        "created_at": moment(row.created_at),
         "scanned": tuple((first, last) for first, last in row.scanned),
         "announced": tuple(row.announced),
         "link": _LINK.validate_python(row.link),

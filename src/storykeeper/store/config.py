@@ -7,9 +7,12 @@ from sqlalchemy import delete, insert, select
 from storykeeper.store import tables
 from storykeeper.store.database import Db
 
+_OPTIONS = select(tables.options)
+_CONNECTIONS = select(tables.connections).order_by(tables.connections.c.name)
+
 
 def options(db: Db) -> dict[str, Any]:
-    return {row.name: row.value for row in db.execute(select(tables.options))}
+    return {row.name: row.value for row in db.execute(_OPTIONS)}
 
 
 def set_option(db: Db, name: str, value: Any) -> None:
@@ -19,8 +22,7 @@ def set_option(db: Db, name: str, value: Any) -> None:
 
 
 def connections(db: Db) -> dict[str, dict[str, Any]]:
-    rows = db.execute(select(tables.connections).order_by(tables.connections.c.name))
-    return {row.name: row.details for row in rows}
+    return {row.name: row.details for row in db.execute(_CONNECTIONS)}
 
 
 def set_connection(db: Db, name: str, details: dict[str, Any] | None) -> None:

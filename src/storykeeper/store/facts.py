@@ -4,18 +4,34 @@ A fact that crosses stories has one row for each chat that holds its source mess
 lasts while any of them does.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, and_, delete, func, insert, or_, select, update
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Row,
+    Text,
+    and_,
+    bindparam,
+    cast,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from storykeeper.store import changes, scenes
 from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.database import Db
 from storykeeper.store.tables import breaks, characters, facts, members, messages, unspotted, versions
+from storykeeper.store.times import moment
 from storykeeper.story.facts import WAITING, Break, Fact, FactKind, Scope, arrival, says
 from storykeeper.story.ids import new_id
 
@@ -24,12 +40,27 @@ _PLAIN = [field.name for field in fields(Fact) if field.name in facts.c]
 _OF_THE_SOURCE = {"chat_id", "number", "wording", "speaker_id", "audience"}  # each row has its own
 _SHARED = and_(_f.scope.in_([scope for scope in Scope if scope.crosses_stories]), _f.state.not_in(WAITING))
 _WITH_SOURCE = (
-    select(*(_f[name] for name in _PLAIN), _f.chat_id, characters.c.name.label("current_name"))
+    select(
+        *(cast(_f[name], Text) if name == "candidates" else _f[name] for name in _PLAIN),
+        _f.chat_id,
+        characters.c.name.label("current_name"),
+    )
     .add_columns(_m.audience.label("source_audience"), _m.speaker_id.label("source_speaker"), _v.text)
     .outerjoin_from(facts, characters, characters.c.id == _f.subject_id)
     .outerjoin(messages, and_(_m.chat_id == _f.chat_id, _m.number == _f.number, _f.wording != ""))
     .outerjoin(versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active))
     .order_by(_f.row)
+)
+_CHATS: BindParameter[str] = bindparam("chats", expanding=True)
+_REACHES_US = or_(_f.scope == Scope.EVERYWHERE, _f.subject_id.in_(bindparam("cast", expanding=True)))
+_OF_A_STORY = _WITH_SOURCE.where(or_(_f.chat_id.in_(_CHATS), and_(_SHARED, _REACHES_US)))
+_LATEST = select(*(select(func.max(table.c.at)).scalar_subquery() for table in (facts, breaks)))
+_BREAKS = select(breaks).where(breaks.c.chat_id.in_(_CHATS)).order_by(breaks.c.number, breaks.c.at)
+_SAID_OF_A_SCENE = (
+    select(_f.chat_id, _f.number)
+    .where(_f.chat_id.in_(_CHATS), _f.scope == Scope.SCENE)
+    .distinct()
+    .order_by(_f.chat_id, _f.number)
 )
 _TICK = timedelta(microseconds=100)
 
@@ -38,7 +69,7 @@ _TICK = timedelta(microseconds=100)
 
 
 def _fact(row: Row[*tuple[Any, ...]]) -> Fact:
-    return _parsed(*(tuple(value) if isinstance(value, list) else value for value in row[:-1]))
+    return _parsed(*row[:-1])
 
 
 @lru_cache(maxsize=8_192)  # every prompt reads them all
@@ -54,9 +85,10 @@ def _parsed(*row: Any) -> Fact:
         "kind": FactKind(values["kind"]),
         "scope": Scope(values["scope"]),
         "subject": current_name or values["subject"],
-        "at": datetime.fromtimestamp(values["at"], UTC),
+        "at": moment(values["at"]),
         "chat": chat_id,
         "audience": audience,
+        "candidates": tuple(json.loads(values["candidates"])),
     }
     return Fact(**values)
 
@@ -65,9 +97,9 @@ def _stored(db: Db, *conditions: ColumnElement[bool]) -> list[Fact]:
     return [_fact(row) for row in db.execute(_WITH_SOURCE.where(*conditions))]
 
 
-def _intact(db: Db, *conditions: ColumnElement[bool]) -> list[Fact]:
+def _intact(rows: Iterable[Row[*tuple[Any, ...]]]) -> list[Fact]:
     """Leaves out those whose words were edited away or set aside."""
-    found = ((_fact(row), row[-1] or "") for row in db.execute(_WITH_SOURCE.where(*conditions)))
+    found = ((_fact(row), row[-1] or "") for row in rows)
     return [
         fact
         for fact, source_text in found
@@ -77,8 +109,7 @@ def _intact(db: Db, *conditions: ColumnElement[bool]) -> list[Fact]:
 
 def of_story(db: Db, chat_ids: Sequence[str], cast_ids: Sequence[str]) -> list[Fact]:
     """What was said in these chats, and what any other said about this cast or for every chat."""
-    reaches_us = or_(_f.scope == Scope.EVERYWHERE, _f.subject_id.in_(cast_ids))
-    return _intact(db, or_(_f.chat_id.in_(chat_ids), and_(_SHARED, reaches_us)))
+    return _intact(db.execute(_OF_A_STORY, {"chats": list(chat_ids), "cast": list(cast_ids)}))
 
 
 def of_chat(db: Db, chat_id: str, number: int | None = None) -> list[Fact]:
@@ -87,8 +118,8 @@ def of_chat(db: Db, chat_id: str, number: int | None = None) -> list[Fact]:
 
 def now(db: Db) -> datetime:
     """A time after every fact's and break's, even if the clock is coarse or was set back."""
-    latest = max(db.scalar(select(func.max(table.c.at))) or 0 for table in (facts, breaks))
-    return max(datetime.now(UTC), datetime.fromtimestamp(latest, UTC) + _TICK)
+    latest = max(at or 0 for at in db.execute(_LATEST).one())
+    return max(datetime.now(UTC), moment(latest) + _TICK)
 
 
 # --- Writing ---
@@ -178,8 +209,9 @@ def drop_unworded(db: Db, chat_id: str, number: int, texts: Sequence[str]) -> No
 def detach(db: Db, chat_id: str, *, keep: bool) -> None:
     """Before a chat is erased. With `keep`, what it alone holds for other stories stays, with no source."""
     if keep:
-        elsewhere = {fact.id for fact in _intact(db, _SHARED, _f.chat_id.is_distinct_from(chat_id))}
-        for fact in _intact(db, _SHARED, _f.chat_id == chat_id, _f.state == "saved"):
+        shared = _WITH_SOURCE.where(_SHARED)
+        elsewhere = {f.id for f in _intact(db.execute(shared.where(_f.chat_id.is_distinct_from(chat_id))))}
+        for fact in _intact(db.execute(shared.where(_f.chat_id == chat_id, _f.state == "saved"))):
             if fact.id not in elsewhere:
                 _rewrite(db, fact, replace(fact.without_source(), chat=None, number=0))
     _erase(db, of_chat(db, chat_id))
@@ -242,21 +274,11 @@ def reassign(db: Db, old_id: str, new_id: str) -> None:
 
 
 def breaks_of(db: Db, chat_ids: Sequence[str]) -> list[Break]:
-    rows = db.execute(
-        select(breaks).where(breaks.c.chat_id.in_(chat_ids)).order_by(breaks.c.number, breaks.c.at)
-    )
+    rows = db.execute(_BREAKS, {"chats": list(chat_ids)})
     # Of the many ends of scenes, only the first two after a scene's fact can be what ends it.
-    said = db.execute(
-        select(_f.chat_id, _f.number)
-        .where(_f.chat_id.in_(chat_ids), _f.scope == Scope.SCENE)
-        .distinct()
-        .order_by(_f.chat_id, _f.number)
-    )
+    said = db.execute(_SAID_OF_A_SCENE, {"chats": list(chat_ids)})
     return [
-        *(
-            Break(r.chat_id, r.number, datetime.fromtimestamp(r.at, UTC), Scope(r.scope), r.name)
-            for r in rows
-        ),
+        *(Break(r.chat_id, r.number, moment(r.at), Scope(r.scope), r.name) for r in rows),
         *(
             Break(chat, end.number, end.at, Scope.SCENE)
             for chat, number in said.all()

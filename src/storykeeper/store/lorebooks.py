@@ -1,14 +1,23 @@
 """Lorebooks, which chats use them, and their entries' vectors."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Text, bindparam, cast, delete, insert, select
 
 from storykeeper.store import changes
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chat_lorebooks, lore_vectors, lorebooks
 from storykeeper.story.cards import Lorebook
 from storykeeper.story.text import fingerprint
+
+_v = lore_vectors.c
+_BOOKS = select(lorebooks.c.id, cast(lorebooks.c.book, Text)).order_by(lorebooks.c.name, lorebooks.c.id)
+_USED = _BOOKS.join(chat_lorebooks).where(chat_lorebooks.c.chat_id == bindparam("chat"))
+_VECTORS = select(_v.fingerprint, _v.vector).where(
+    _v.chat_id == bindparam("chat"), _v.model == bindparam("model")
+)
+_parsed = lru_cache(maxsize=32)(Lorebook.model_validate_json)  # every prompt reads its books
 
 
 def add(db: Db, book: Lorebook) -> str:
@@ -21,10 +30,8 @@ def add(db: Db, book: Lorebook) -> str:
 
 
 def every(db: Db, chat_id: str | None = None) -> dict[str, Lorebook]:
-    query = select(lorebooks.c.id, lorebooks.c.book).order_by(lorebooks.c.name, lorebooks.c.id)
-    if chat_id:
-        query = query.join(chat_lorebooks).where(chat_lorebooks.c.chat_id == chat_id)
-    return {book_id: Lorebook.model_validate(book) for book_id, book in db.execute(query)}
+    rows = db.execute(_USED, {"chat": chat_id}) if chat_id else db.execute(_BOOKS)
+    return {book_id: _parsed(book) for book_id, book in rows}
 
 
 def set_used(db: Db, chat_id: str, book_id: str, used: bool) -> None:
@@ -37,14 +44,12 @@ def set_used(db: Db, chat_id: str, book_id: str, used: bool) -> None:
 
 def vectors(db: Db, chat_id: str, model: str | None) -> dict[str, bytes]:
     """Vectors by the fingerprint of the entry they were made from."""
-    v = lore_vectors.c
-    rows = db.execute(select(v.fingerprint, v.vector).where(v.chat_id == chat_id, v.model == model))
+    rows = db.execute(_VECTORS, {"chat": chat_id, "model": model})
     return {row.fingerprint: row.vector for row in rows}
 
 
 def save_vectors(db: Db, chat_id: str, model: str, made: Mapping[str, bytes]) -> None:
-    v = lore_vectors.c
-    db.execute(delete(lore_vectors).where(v.chat_id == chat_id, v.fingerprint.in_(made)))
+    db.execute(delete(lore_vectors).where(_v.chat_id == chat_id, _v.fingerprint.in_(made)))
     rows = [
         {"chat_id": chat_id, "fingerprint": f, "model": model, "vector": vector} for f, vector in made.items()
     ]

@@ -5,10 +5,24 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
-from datetime import UTC, datetime
+from datetime import datetime
+from sys import intern
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, and_, delete, func, insert, select, true, update
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Table,
+    and_,
+    bindparam,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from storykeeper.errors import NotFound
 from storykeeper.store import changes, facts, passages, replies, scenes
@@ -16,8 +30,9 @@ from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.store.tables import characters, chats, messages, versions
+from storykeeper.store.times import moment
 from storykeeper.story.chats import MessageRecord
-from storykeeper.story.messages import Attachment, AudienceBy, Message, Role, Version, wording_key
+from storykeeper.story.messages import Attachment, AudienceBy, Message, Version, wording_key
 from storykeeper.story.ranges import Range
 
 _m, _v = messages.c, versions.c
@@ -37,12 +52,20 @@ _ACTIVE = (
         messages, versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active)
     )
     .join(characters, characters.c.id == _m.speaker_id)
+    .where(_m.chat_id == bindparam("chat"), _m.number.between(bindparam("first"), bindparam("last")))
+    .where(or_(bindparam("set_aside", type_=Boolean), ~_m.set_aside))
+    .order_by(_m.number.desc())
+    .limit(bindparam("limit"))
 )
+_ADVANCE = update(chats).where(chats.c.id == bindparam("chat"))
 
 
 def _within(table: Table, chat_id: str, first: int, last: int) -> ColumnElement[bool]:
-    first, last = (max(0, min(number, LAST_NUMBER)) for number in (first, last))
-    return and_(table.c.chat_id == chat_id, table.c.number.between(first, last))
+    return and_(table.c.chat_id == chat_id, table.c.number.between(_storable(first), _storable(last)))
+
+
+def _storable(number: int) -> int:
+    return max(0, min(number, LAST_NUMBER))
 
 
 def load(
@@ -55,18 +78,18 @@ def load(
     set_aside: bool = True,
 ) -> list[Message]:
     """The messages in a range, or the newest `limit` of them, in order."""
-    wanted = _ACTIVE.where(_within(messages, chat_id, first, last), true() if set_aside else ~_m.set_aside)
-    rows = db.execute(wanted.order_by(_m.number.desc()).limit(limit))
-    return [_message(chat_id, *row) for row in reversed(rows.all())]
+    asked = {"chat": chat_id, "first": _storable(first), "last": _storable(last), "set_aside": set_aside}
+    rows = db.execute(_ACTIVE, asked | {"limit": LAST_NUMBER if limit is None else limit})
+    return [_message(chat_id, row) for row in reversed(rows.all())]
 
 
-def _message(
-    chat_id: str, number: int, name: str, speaker_id: str, role: Role, text: str, *rest: Any
-) -> Message:
-    at, audience, archived, pinned, forgotten, active, reasoning, attached, interrupted, audience_by = rest
-    said = chat_id, number, name, speaker_id, role, text, datetime.fromtimestamp(at, UTC)
-    marks = load_audience(audience), archived, pinned, forgotten
-    return Message(*said, *marks, active, reasoning, _attachments(attached), interrupted, audience_by)
+def _message(chat_id: str, row: Sequence[Any]) -> Message:
+    number, name, by, role, text, at, audience, archived, pinned, forgotten, active, *rest = row
+    reasoning, attached, interrupted, chooser = rest
+    # Each row brings its own copy of the same few names, and a long chat stays in memory.
+    said = chat_id, number, intern(name), intern(by), role, text, moment(at), load_audience(audience)
+    marks = archived, pinned, forgotten
+    return Message(*said, *marks, active, reasoning, _attachments(attached), interrupted, chooser)
 
 
 def one(db: Db, chat_id: str, number: int) -> Message:
@@ -88,12 +111,12 @@ def any_restricted(db: Db, chat_id: str | None) -> bool:
 
 def stored_at(db: Db, chat_id: str, number: int) -> datetime:
     at = db.execute(select(_m.stored_at).where(_within(messages, chat_id, number, number))).scalar_one()
-    return datetime.fromtimestamp(at, UTC)
+    return moment(at)
 
 
 def stored_times(db: Db, chat_id: str) -> dict[int, datetime]:
     rows = db.execute(select(_m.number, _m.stored_at).where(_m.chat_id == chat_id))
-    return {number: datetime.fromtimestamp(at, UTC) for number, at in rows}
+    return {number: moment(at) for number, at in rows}
 
 
 def records(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER) -> list[MessageRecord]:
@@ -105,7 +128,7 @@ def records(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER) -> li
         wordings[v.number].append(version)
     return [
         MessageRecord(
-            *(m.number, m.speaker_id, m.role, datetime.fromtimestamp(m.at, UTC), tuple(wordings[m.number])),
+            *(m.number, m.speaker_id, m.role, moment(m.at), tuple(wordings[m.number])),
             *(m.active, load_audience(m.audience), m.archived, m.pinned, m.forgotten),
             audience_by=m.audience_by,
         )
@@ -129,7 +152,7 @@ def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
     db.execute(insert(messages), [_message_row(chat_id, m) | _on_arrival(m, now) for m in new])
     db.execute(insert(versions), [row for m in new for row in _version_rows(chat_id, m)])
     passages.add(db, chat_id, new)
-    db.execute(update(chats).where(chats.c.id == chat_id).values(next_number=new[-1].number + 1))
+    db.execute(_ADVANCE, {"chat": chat_id, "next_number": new[-1].number + 1})
     changes.log(db, chat_id, new[0].number, new[-1].number)
 
 

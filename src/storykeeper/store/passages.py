@@ -16,15 +16,14 @@ from storykeeper.story.text import fingerprint
 from storykeeper.story.words import terms
 
 _p = passages.c
+_IN_RANGE = (
+    select(_p.number, _p.start, _p.end, _p.asks, _p.terms, case((_p.model == bindparam("model"), _p.vector)))
+    .where(_p.chat_id == bindparam("chat"), _p.number.between(bindparam("first"), bindparam("last")))
+    .order_by(_p.number, _p.start)
+)
 
-
-class PassageRow(NamedTuple):
-    number: int
-    start: int
-    end: int
-    asks: bool
-    terms: bytes  # little-endian 32-bit hashes
-    vector: bytes | None
+# Its message's number, its start and end, whether it asks, its terms as little-endian 32-bit hashes, its vector.
+PassageRow = tuple[int, int, int, bool, bytes, bytes | None]
 
 
 class Unembedded(NamedTuple):
@@ -69,14 +68,10 @@ def refresh(db: Db, chat_id: str, message: MessageRecord) -> None:
     _write_vectors(db, chat_id, kept)
 
 
-def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> list[PassageRow]:
+def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> Sequence[PassageRow]:
     """Passages in story order, with their vectors only where this model made them."""
-    vector = case((_p.model == model, _p.vector))
-    query = select(_p.number, _p.start, _p.end, _p.asks, _p.terms, vector)
-    rows = db.execute(
-        query.where(_p.chat_id == chat_id, _p.number.between(first, last)).order_by(_p.number, _p.start)
-    )
-    return [PassageRow(*row) for row in rows]
+    rows = db.execute(_IN_RANGE, {"chat": chat_id, "first": first, "last": last, "model": model})
+    return rows.all()
 
 
 def _unembedded(chat_id: str, model: str) -> Select[int, int, int, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from storykeeper.store import chats, tables
 from storykeeper.store.database import Db
@@ -29,12 +29,18 @@ class HelperUsage:
     output_tokens: int
 
 
+_FAILURES = (
+    select(*(_f[name] for name in Failure.__slots__)).where(_f.chat_id == bindparam("chat")).order_by(_f.key)
+)
+_USAGE = (
+    select(*(_u[name] for name in HelperUsage.__slots__))
+    .where(_u.chat_id == bindparam("chat"))
+    .order_by(_u.model)
+)
+
+
 def failures(db: Db, chat_id: str) -> dict[str, Failure]:
-    columns = (_f[name] for name in Failure.__slots__)
-    return {
-        row.key: Failure(*row)
-        for row in db.execute(select(*columns).where(_f.chat_id == chat_id).order_by(_f.key))
-    }
+    return {row.key: Failure(*row) for row in db.execute(_FAILURES, {"chat": chat_id})}
 
 
 def put_failure(db: Db, chat_id: str, failure: Failure) -> None:
@@ -47,11 +53,7 @@ def remove_failures(db: Db, chat_id: str, keys: Collection[str]) -> None:
 
 
 def usage(db: Db, chat_id: str) -> list[HelperUsage]:
-    columns = (_u[name] for name in HelperUsage.__slots__)
-    return [
-        HelperUsage(*row)
-        for row in db.execute(select(*columns).where(_u.chat_id == chat_id).order_by(_u.model))
-    ]
+    return [HelperUsage(*row) for row in db.execute(_USAGE, {"chat": chat_id})]
 
 
 def add_usage(db: Db, chat_id: str, model: str, read: int, written: int) -> None:

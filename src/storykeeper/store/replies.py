@@ -62,10 +62,6 @@ def drop_requests_quoting(db: Db, chat_id: str, number: int | None = None) -> No
             )
 
 
-def drop_requests_of(db: Db, chat_id: str) -> None:
-    db.execute(update(replies).where(_r.chat_id == chat_id, _r.request.is_not(None)).values(request=None))
-
-
 def drop_every_request(db: Db) -> None:
     """For erasing a fact, which may have reached any chat's prompts."""
     db.execute(update(replies).where(_r.request.is_not(None)).values(request=None))

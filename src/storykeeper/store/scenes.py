@@ -1,13 +1,13 @@
 """Where scenes end, and how much of a chat has been read for that."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from storykeeper.store import changes, summaries
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, scene_ends
+from storykeeper.store.times import moment
 from storykeeper.story.ranges import Range, merged, without
 from storykeeper.story.summaries import SceneEnd
 
@@ -34,7 +34,7 @@ def _matching(db: Db, *conditions: ColumnElement[bool], limit: int | None = None
     return [
         SceneEnd(
             row.number,
-            datetime.fromtimestamp(row.at, UTC),
+            moment(row.at),
             row.by,
             row.asked_about,
             None if row.present is None else frozenset(row.present),

@@ -27,7 +27,8 @@ class Engine:
         self.home, self.account_id = home, account_id
         self.database = home.store_of(account_id)
         self.keys = keys_of(self.database)
-        self._snapshots, self._libraries = Snapshots(self.database), Libraries()
+        self._snapshots = Snapshots(self.database)
+        self._libraries = Libraries(self._snapshots)
         self.runner = Runner(self.database, self.models, self.material)
         self._worker: Worker | None = None
         self._config: tuple[dict[str, Any], dict[str, dict[str, Any]]] = {}, {}

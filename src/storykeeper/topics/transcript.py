@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.formats.chat_lines import MAX_ATTACHMENTS
 from storykeeper.store import characters, chats, facts, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.story.cast import ROLES, Kind, Member
@@ -14,7 +15,6 @@ from storykeeper.story.text import clean_name, clean_text, fold
 
 Names = str | Iterable[str]
 
-MAX_ATTACHMENTS = 50
 MERGED_SPEAKER = "The cast"  # signs a reply that is no one character's
 
 
