@@ -1,6 +1,9 @@
 """Chats held in memory and kept level with the database by replaying its change log."""
 
+import gc
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,6 +37,18 @@ class Snapshot:
         return replace(self, chronicle=self.chronicle.before(number), past=(self.past, number))
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Reading a long chat makes no cycles, but the search for them would take a third of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Snapshots:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -42,7 +57,7 @@ class Snapshots:
 
     def story(self, chat_id: str, model: str | None) -> list[Snapshot]:
         """A chat after its predecessors, each cut where its sequel began, with this model's vectors."""
-        with self._lock, self._database.read() as db:
+        with self._lock, self._database.read() as db, _without_collecting():
             story = [self._current(db, chat_id, model)]
             while earlier := story[0].chat.predecessor_id:
                 story.insert(0, self._current(db, earlier, model).before(story[0].chat.predecessor_end + 1))

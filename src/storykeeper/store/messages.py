@@ -3,10 +3,9 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
-from sys import intern
 from typing import Any
 
 from sqlalchemy import (
@@ -37,7 +36,7 @@ from storykeeper.story.ranges import Range
 
 _m, _v = messages.c, versions.c
 _ACTIVE = (
-    select(_m.number, characters.c.name, _m.speaker_id, _m.role, _v.text, _m.at, _m.audience)
+    select(_m.number, _m.speaker_id, _m.role, _v.text, _m.at, _m.audience)
     .add_columns(
         _m.archived,
         _m.pinned,
@@ -51,11 +50,12 @@ _ACTIVE = (
     .join_from(
         messages, versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active)
     )
-    .join(characters, characters.c.id == _m.speaker_id)
     .where(_m.chat_id == bindparam("chat"), _m.number.between(bindparam("first"), bindparam("last")))
     .where(or_(bindparam("set_aside", type_=Boolean), ~_m.set_aside))
-    .order_by(_m.number.desc())
-    .limit(bindparam("limit"))
+)
+_ALL, _NEWEST = _ACTIVE.order_by(_m.number), _ACTIVE.order_by(_m.number.desc()).limit(bindparam("limit"))
+_NAMES = select(characters.c.id, characters.c.name).where(
+    characters.c.id.in_(bindparam("ids", expanding=True))
 )
 _ADVANCE = update(chats).where(chats.c.id == bindparam("chat"))
 
@@ -79,17 +79,32 @@ def load(
 ) -> list[Message]:
     """The messages in a range, or the newest `limit` of them, in order."""
     asked = {"chat": chat_id, "first": _storable(first), "last": _storable(last), "set_aside": set_aside}
-    rows = db.execute(_ACTIVE, asked | {"limit": LAST_NUMBER if limit is None else limit})
-    return [_message(chat_id, row) for row in reversed(rows.all())]
+    found = db.execute(_ALL, asked) if limit is None else db.execute(_NEWEST, asked | {"limit": limit})
+    rows = found.all() if limit is None else found.all()[::-1]
+    # Not a join, which would look up and copy a name for every message of a long chat.
+    speakers = {row.id: (row.name, row.id) for row in db.execute(_NAMES, {"ids": list({r[1] for r in rows})})}
+    return [_message(chat_id, speakers, row) for row in rows]
 
 
-def _message(chat_id: str, row: Sequence[Any]) -> Message:
-    number, name, by, role, text, at, audience, archived, pinned, forgotten, active, *rest = row
-    reasoning, attached, interrupted, chooser = rest
-    # Each row brings its own copy of the same few names, and a long chat stays in memory.
-    said = chat_id, number, intern(name), intern(by), role, text, moment(at), load_audience(audience)
-    marks = archived, pinned, forgotten
-    return Message(*said, *marks, active, reasoning, _attachments(attached), interrupted, chooser)
+def _message(chat_id: str, speakers: Mapping[str, tuple[str, str]], row: Sequence[Any]) -> Message:
+    (
+        number,
+        by,
+        role,
+        text,
+        at,
+        audience,
+        archived,
+        pinned,
+        forgotten,
+        active,
+        thought,
+        files,
+        cut,
+        chooser,
+    ) = row
+    said = chat_id, number, *speakers[by], role, text, moment(at), load_audience(audience)
+    return Message(*said, archived, pinned, forgotten, active, thought, _attachments(files), cut, chooser)
 
 
 def one(db: Db, chat_id: str, number: int) -> Message:
