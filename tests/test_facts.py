@@ -1,5 +1,7 @@
 """Scopes, supersession, undo and the fact record."""
 
+from datetime import datetime
+
 import pytest
 from support import sent
 
@@ -263,3 +265,54 @@ def test_a_mistake_is_named_and_saves_nothing(solo, mistake, error, cause):
     with pytest.raises(error, match=cause):
         mistake(solo.facts)
     assert solo.facts.history() == []
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ("/remember Mira can't swim", "/remember Mira can swim"),
+        ("(OOC: Mira likes tea)", "(OOC: Mira hates tea)"),
+        ("/remember Mira smokes", "/remember Mira doesn't smoke"),
+        ("/remember Mira is dead", "/remember Mira is alive"),
+        ("/remember मीरा को चाय पसंद है", "/remember मीरा को चाय पसंद नहीं है"),
+        ("/prefer use italics", "/prefer don't use italics"),
+        ("/prefer reply in Hindi", "/prefer reply in English"),
+        ("/prefer keep replies short", "/prefer write three paragraphs"),
+    ],
+)
+def test_the_opposite_of_a_fact_replaces_it(solo, first, then):
+    solo.add("Asha", first)
+    solo.add("Asha", then)
+    assert [fact.status for fact in solo.facts.history()] == ["outdated", "current"]
+    assert "corrected; not" not in sent(solo)
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ("/remember Mira likes tea", "/remember Mira hates green tea"),
+        ("/remember Mira trusts Kaito", "/remember Mira doesn't trust Rin"),
+        ("/prefer keep replies short", "/prefer no swear words"),
+        ("/prefer keep replies short", "/prefer never start sentences with And"),
+        ("/prefer reply in English", "/prefer never swear in French"),
+    ],
+)
+def test_what_only_resembles_an_opposite_adds_up(solo, first, then):
+    solo.add("Asha", first)
+    solo.add("Asha", then)
+    assert len(solo.facts.current()) == 2
+
+
+def test_names_in_a_fact_are_filled_in_when_it_is_sent(solo):
+    solo.facts.prefer("never speak for {{user}}")
+    assert "never speak for Asha" in sent(solo)
+
+
+def test_in_a_conversation_a_scenes_fact_ends_with_its_day(keeper):
+    chat = keeper.create_chat(["Mira"], user="Asha", mode="conversation")
+    chat.add("Asha", "/remember @scene Mira: clothing = a red cloak", datetime(2026, 3, 2, 20))
+    chat.add("Mira", "Still up?", datetime(2026, 3, 3, 1))
+    assert held(chat) == ["Mira's clothing: a red cloak"]
+    chat.add("Asha", "/remember @scene Mira: location = Goa", datetime(2026, 3, 3, 9))
+    assert held(chat) == ["Mira's location: Goa"]
+    assert held(chat.branch(2)) == ["Mira's clothing: a red cloak"]

@@ -203,3 +203,11 @@ def test_a_separate_copy_keeps_what_a_profile_correction_retired(keeper, solo, t
     solo.add("Asha", "/correct @character Mira: eyes = green")
     solo.export(tmp_path / "all.json")
     assert held(keeper.import_chat(tmp_path / "all.json", separate=True)) == [("green", "character")]
+
+
+def test_a_yes_to_a_question_early_in_anyones_reply_stays_in_the_story(group):
+    group.say(GREEN)
+    group.add("Mira", '"Will you marry me?" ' + "She waits in the rain. " * 20)
+    group.add("Kaito", "Kaito holds his breath.")
+    assert not group.say("Yes!").audience.off_record
+    assert held(group) == [("green", "story")]

@@ -249,3 +249,23 @@ def test_a_merged_reply_is_told_who_knows_a_secret_fact(group):
 def test_a_note_off_the_record_saves_nothing(solo):
     solo.add("Asha", GREEN, off_record=True)
     assert solo.facts.history() == []
+
+
+def test_a_message_is_off_the_record_only_while_it_is_a_command(solo):
+    number = solo.add("Asha", "/remember Mira lives in Porto").number
+    solo.set_audience(number, whisper_to="Mira")
+    assert "/remember" not in sent(solo)
+    solo.edit(number, "I walk to the windmill.")
+    assert "windmill" in sent(solo)
+    solo.choose_version(number, 0)
+    assert "Porto" in sent(solo)
+    assert "/remember" not in sent(solo)
+    solo.delete_version(number, 0)
+    assert "windmill" in sent(solo)
+
+
+def test_a_private_note_cannot_get_on_the_record_by_way_of_a_command(solo):
+    note = solo.add("Asha", "The butler did it.", off_record=True)
+    with pytest.raises(InvalidInput, match="new message"):
+        solo.edit(note.number, "/remember Mira lives in Porto")
+    assert solo.message(note.number) == note

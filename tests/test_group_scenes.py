@@ -237,3 +237,20 @@ def test_marinaras_recall_memory_waits_for_an_audience(keeper, imported, tmp_pat
     assert "participants" in [problem.kind for problem in imported.upkeep.health()]
     imported.upkeep.fix()
     assert (recalled(imported, "emerald").count("emerald"), recalled(imported, "emerald", "Kaito")) == (1, "")
+
+
+@pytest.mark.parametrize(
+    "decide", [lambda scenes: scenes.set_audience(1, "Mira"), lambda scenes: scenes.enable(1, False)]
+)
+def test_a_branch_inside_a_scene_keeps_the_users_word_on_who_remembers_it(group, decide):
+    group.add("Asha", "The password is swordfish.")
+    group.add("Kaito", "Zzz.")
+    group.add("Mira", "Quite.")
+    group.scenes.end()
+    decide(group.scenes)
+    branch = group.branch(2)
+    assert branch.scenes.all() == []
+    branch.add("Kaito", "Good morning.")
+    branch.scenes.end()
+    assert "swordfish" not in recalled(branch, "password", "Kaito")
+    assert "morning" in recalled(branch, "good morning", "Kaito")

@@ -307,3 +307,17 @@ def test_health_names_guessed_knowledge_and_summaries_that_crowd_the_prompt(keep
     chat.configure(scenes=False, memory_budget=100)
     chat.summaries.add("They talked for a long time. " * 40)
     assert kinds_of_problem(chat) == ["unconfirmed knowledge", "crowded"]
+
+
+def test_a_sequels_health_names_an_earlier_chat_whose_recap_it_has_lost(solo):
+    solo.configure(helper="none")
+    talk(solo, 4)
+    solo.scenes.end()
+    solo.prepare()
+    sequel = solo.sequel()
+    assert sequel.upkeep.health() == []
+    solo.edit(1, "We sailed for Zanzibar instead.")
+    [problem] = sequel.upkeep.health()
+    assert solo.id in problem.text
+    solo.prepare()
+    assert sequel.upkeep.health() == []

@@ -27,3 +27,15 @@ def test_a_lapse_has_one_cause_and_a_remedy(solo, cause, question, beforehand):
     explanation = solo.why("Magistrate", reply.number)
     assert explanation.cause == cause
     assert explanation.remedy
+
+
+def test_a_fact_or_a_summary_that_was_sent_counts_as_sent(solo):
+    solo.add("Asha", "/remember Mira lives in Cadiz")
+    solo.add("Asha", "It was quite a fight.")
+    solo.summaries.add("They slew the wyvern.")
+    solo.window.mark(solo.add("Asha", "Hello.").number)
+    solo.reply().finish()
+    assert (
+        solo.why("Cadiz").text == "The fact “Mira's home: Cadiz” was sent to the model, which did not use it."
+    )
+    assert solo.why("slew wyvern").cause == "sent"

@@ -201,10 +201,7 @@ class Chat:
         """Give a message a new wording. The old one stays as an inactive version."""
         with self._engine.changing(self.id) as (db, chat):
             before = messages.record(db, self.id, number)
-            after = transcript.edited(before, text)
-            if before.role == "user" and command(text):
-                after = replace(after, audience=replace(after.audience, off_record=True))
-            message = messages.rewrite(db, self.id, after)
+            message = transcript.rewrite(db, self.id, before, transcript.edited(before, text))
             if message.version != before.active:
                 correcting.after_editing(db, chat, message)
         return message
@@ -255,7 +252,8 @@ class Chat:
 
     def _rewrite(self, number: int, change: Callable[[MessageRecord, ChatInfo], MessageRecord]) -> Message:
         with self._engine.changing(self.id) as (db, chat):
-            return messages.rewrite(db, self.id, change(messages.record(db, self.id, number), chat))
+            before = messages.record(db, self.id, number)
+            return transcript.rewrite(db, self.id, before, change(before, chat))
 
     # --- Memory ---
 

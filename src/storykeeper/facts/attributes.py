@@ -92,12 +92,29 @@ def states(value: str, part: str) -> bool:
     return bool(part) and _gist(part) <= _gist(value)
 
 
+@lru_cache(maxsize=65_536)
+def stance(value: str) -> tuple[tuple[str, ...], bool]:
+    """What a value is about, and whether it denies that. "Hates tea" is "doesn't like tea"."""
+    said = [part for word in words(fold(value).replace("’", "'")) for part in _plainly(word)]
+    matter = tuple(stem for word in said if word != "not" for stem in stems(word) or [word])
+    return matter, said.count("not") % 2 == 1
+
+
+def _plainly(word: str) -> list[str]:
+    return vocabulary.PLAINLY.get(word, word).split()
+
+
+def contradicts(one: str, other: str) -> bool:
+    (matter, denies), (other_matter, other_denies) = stance(one), stance(other)
+    return matter == other_matter and denies != other_denies
+
+
 def rivals(later: Fact, earlier: Fact) -> bool:
     """Whether only one of two facts can be current. Being alike is never enough."""
     if later.about != earlier.about:
         return False
     same_attribute = later.attribute == earlier.attribute
-    if same_attribute and same_value(later.value, earlier.value):
+    if same_attribute and (same_value(later.value, earlier.value) or contradicts(later.value, earlier.value)):
         return True
     if states(earlier.value, later.wrong) and (
         same_attribute or NOTE in (later.attribute, earlier.attribute)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import same_value
+from storykeeper.facts.attributes import contradicts, same_value
 from storykeeper.facts.standing import Standing
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact, FactKind, Scope
@@ -43,7 +43,7 @@ def confirmation(fact: Fact, standing: Standing) -> Confirmation:
     if fact.forgets:
         return Confirmation(fact, (fact.value,), f"Forgotten {where(fact)}: {text}.")
     if old := standing.old_value(fact):
-        text += f" (was {old})" if fact.change else f" (not {old})"
+        text += f" (was {old})" if fact.change or contradicts(old, fact.value) else f" (not {old})"
     caveat = "" if fact.status == "current" else f" It is {fact.status} here."
     return Confirmation(fact, (old,) if old else (), f"Saved {where(fact)}. {text}.{caveat}")
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from itertools import islice
 
 from storykeeper.facts.spotting import commands, patterns
 from storykeeper.facts.spotting.statements import Proposal
@@ -11,7 +12,8 @@ from storykeeper.facts.standing import Place, Standing, standing
 from storykeeper.store import changes, chats, facts, messages
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.facts import WAITING, Fact, FactKind, Scope, arrival, says
+from storykeeper.story.days import day_of
+from storykeeper.story.facts import WAITING, Break, Fact, FactKind, Scope, arrival, says
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Message
 from storykeeper.story.text import fold
@@ -26,8 +28,9 @@ class Ledger:
         self.chat = story[-1]
         ends = {sequel.predecessor_id or "": sequel.predecessor_end for sequel in story[1:]}
         ends[chat_id] = changes.LAST_NUMBER if before is None else before - 1
-        self.place = Place(ends, facts.breaks_of(db, list(ends)))
         rows = facts.of_story(db, list(ends), [member.id for member in self.chat.members])
+        nights = _last_night(db, self.chat, rows, ends[chat_id])
+        self.place = Place(ends, [*facts.breaks_of(db, list(ends)), *nights])
         # Of a fact that branches share, this story's own copy says who heard it.
         once = {fact.id: fact for fact in (*rows, *filter(self.place.contains, rows))}
         self.facts = _with_newcomers(once.values(), self.chat)
@@ -45,6 +48,20 @@ class Ledger:
     def now(self) -> datetime:
         """A time after every record's."""
         return self._now
+
+
+def _last_night(db: Db, chat: ChatInfo, said: Iterable[Fact], end: int) -> list[Break]:
+    """A conversation has no scenes, so what was said "for now" ends with its day."""
+    if chat.mode != "conversation":
+        return []
+
+    def day_at(number: int) -> list[date]:
+        return [day_of(each.at, chat.settings) for each in messages.load(db, chat.id, 1, number, 1)]
+
+    passing = {f.number for f in said if f.scope == Scope.SCENE and f.chat == chat.id and f.number <= end}
+    today = day_at(end) if passing else []
+    over = (number for number in sorted(passing, reverse=True) if day_at(number) not in ([], today))
+    return [Break(chat.id, number, facts.now(db), Scope.SCENE) for number in islice(over, 1)]
 
 
 def _with_newcomers(said: Iterable[Fact], chat: ChatInfo) -> list[Fact]:

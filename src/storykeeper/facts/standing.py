@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import rivals, same_value
+from storykeeper.facts.attributes import rivals, same_value, stance
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, Scope, Status
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
@@ -152,6 +152,11 @@ def _claim(fact: Fact, value: str) -> Hashable:
     return fact.about, fact.attribute, _keywords(value)
 
 
+def _family(fact: Fact) -> Hashable:
+    """Values that add up compete only with their opposites."""
+    return fact.about, fact.attribute, stance(fact.value)[0] if adds_up(fact) else ()
+
+
 class _Index:
     """Facts by subject, attribute and keyword, so that each is compared with only a few of the others."""
 
@@ -169,7 +174,7 @@ class _Index:
     def opposed_by(self, fact: Fact) -> list[Fact]:
         """A rival has the same attribute, if that takes one value, or else words that the fact names."""
         about = fact.about
-        near = {} if adds_up(fact) else dict(self._shelves[about, "attribute", fact.attribute])
+        near = dict(self._shelves[_family(fact)])
         for value in filter(None, [fact.value if adds_up(fact) else "", fact.wrong]):
             rarest = min((self._shelves[about, word] for word in _keywords(value)), key=len)
             near.update(rarest)
@@ -177,5 +182,5 @@ class _Index:
 
     def _shelves_of(self, fact: Fact) -> list[dict[str, Fact]]:
         about = fact.about
-        keys = [(about, "attribute", fact.attribute), *((about, word) for word in _keywords(fact.value))]
+        keys = [_family(fact), *((about, word) for word in _keywords(fact.value))]
         return [self._shelves[key] for key in keys]

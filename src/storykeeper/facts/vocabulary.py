@@ -148,9 +148,32 @@ VERBS = {
     "terrified of": "fear",
 }
 
+# Words as they are compared when looking for opposites.
+PLAINLY = {
+    word: plain
+    for plain, words in {
+        "": "do does is are am a an any always now anymore longer please है हैं",
+        "not": "no never don't doesn't isn't aren't dont doesnt isnt नहीं मत",
+        "not can": "can't cannot cant",
+        "not will": "won't",
+        "not should": "shouldn't",
+        "have": "has",
+        "like": "likes love loves adore adores enjoy enjoys",
+        "not like": "hate hates dislike dislikes loathe loathes despise despises",
+        "alive": "ज़िंदा जिंदा जीवित",
+        "not alive": "dead deceased मृत",
+    }.items()
+    for word in words.split()
+}
+
+_COUNTS = r"\d+|one|two|three|four|five|six|ten|hundred|few|fewer|more|single"
+_LANGUAGES = "english|hindi|hinglish|urdu|russian|chinese|japanese|korean|spanish|french|german|portuguese"
 # Preferences that replace an earlier one on the same topic. Others add up.
 TOPICS = {
-    "length": r"\b(short|long|brief|concise)(er)?\b|\b(paragraphs?|sentences|words|length)\b|छोट|लंब|पैराग्राफ",
+    "length": r"\b((?<!no )(?<!as )(short|long|brief|concise)(er)?|length|word (count|limit))\b"
+    rf"|\b({_COUNTS})[ -](paragraph|sentence|word)s?\b|छोट|लंब|पैराग्राफ",
+    "language of replies": r"^(?!.*(\b(not?|don't|never|stop)\b| मत|नहीं))"
+    rf".*(\b(in|to) ({_LANGUAGES})\b|(हिंदी|हिन्दी|अंग्रेज़?ी|उर्दू) में)",
     "tense": r"\btense\b|भूतकाल|वर्तमान काल",
     "point of view": r"\b(first|second|third|1st|2nd|3rd)[ -]person\b|\bpov\b",
     "units": r"\b(metric|imperial)\b",

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from storykeeper.facts import vocabulary
+from storykeeper.facts.attributes import contradicts
 from storykeeper.facts.standing import Standing
 from storykeeper.prompt.instructions import Voice
 from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
@@ -42,7 +43,7 @@ def told(standing: Standing, voice: Voice, recent: str, *, share: int, room: int
     chosen: dict[str, list[tuple[Fact, str]]] = {_SETTLED: [], _UNSETTLED: [], _WISHES: []}
     used = 0
     for line, needed in _by_urgency(lines, voice, recent):
-        text = "- " + defused(" ".join(line.text.split()), voice.chat.settings.preset)
+        text = "- " + defused(" ".join(voice.filled(line.text).split()), voice.chat.settings.preset)
         cost = estimate_tokens(text) + 1 + (0 if chosen[line.preface] else estimate_tokens(line.preface) + 1)
         if used + cost <= min(room, share + OVERRUN if needed else share):
             chosen[line.preface].append((line.fact, text))
@@ -95,6 +96,8 @@ def _history(fact: Fact, old: str) -> str:
         return "for this scene" if fact.scope == Scope.SCENE else "for now"
     if fact.change:
         return f"a change; before it: {old}" if old else "a change"
+    if old and contradicts(old, fact.value):
+        return "corrected"
     return f"corrected; not {old}" if old and fold(old) not in fold(fact.value).split() else ""
 
 

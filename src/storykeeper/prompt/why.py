@@ -1,6 +1,6 @@
 """Why a reply did not know something: one cause, and what to do about it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -11,6 +11,7 @@ from storykeeper.story.ranges import covers
 from storykeeper.story.text import fold
 from storykeeper.story.visibility import USER, Reader, sees
 from storykeeper.story.words import terms
+from storykeeper.summaries.library import Library
 
 # When several messages say it, the one that got furthest tells the story.
 Cause = Literal[
@@ -27,7 +28,7 @@ Cause = Literal[
 
 _WORDING: dict[Cause, tuple[str, str]] = {
     "sent": ("{} was sent to the model, which did not use it.", "Swipe, or try a stronger model."),
-    "over budget": ("{} was found, but had no room.", "Raise memory_budget, or pin the message."),
+    "over budget": ("{} was found, but had no room.", "Raise memory_budget, or pin its message."),
     "outranked": (
         "{} did not match that turn well enough.",
         "Mention it in its own words, or pin the message.",
@@ -36,14 +37,17 @@ _WORDING: dict[Cause, tuple[str, str]] = {
         "{} could be found by its exact words only, as it had no vector yet.",
         "Run prepare.",
     ),
-    "disabled": ("{} is outside the live window, and recall was off.", "Turn the recall setting on."),
+    "disabled": (
+        "{} is outside the live window, and recall was off.",
+        "Turn the recall setting on, with max_scenes above 0.",
+    ),
     "forgotten": (
         "{} was removed from memory, or its scene is disabled.",
         "Rebuild memory, or enable the scene.",
     ),
     "absent": ("{} is in a scene that this character was not in.", "Add them to the scene's audience."),
     "hidden": (
-        "{} is hidden from this character, or before they joined.",
+        "{} is hidden from this character, off the record, or from before they joined.",
         "Unhide it, or change what they know.",
     ),
     "never said": (
@@ -61,20 +65,47 @@ class Explanation:
     message: Message | None
 
 
-def explain(phrase: str, story: Sequence[Chronicle], report: Report) -> Explanation:
-    """`story` holds the messages before the reply that `report` describes."""
-    texts = [(t, message, fold(memorable_text(message))) for t in story for message in t.transcript.messages]
+_Finding = tuple[Cause, str, Message | None]  # with what to call the thing that says it
+
+
+def explain(phrase: str, library: Library, report: Report) -> Explanation:
+    """`library` holds the story before the reply that `report` describes."""
     wanted, wanted_terms = fold(phrase.strip()), set(terms(phrase))
-    saying = [each for each in texts if wanted in each[2]] or [
-        each for each in texts if wanted_terms and wanted_terms <= set(terms(each[2]))
-    ]
-    causes: list[tuple[Cause, Message | None]] = [
-        (_cause(m, text.find(wanted), t, t is story[-1], report), m) for t, m, text in reversed(saying)
-    ]
-    causes.append(("never said", None))
-    cause, message = min(causes, key=lambda pair: get_args(Cause).index(pair[0]))
+
+    def findings(says: Callable[[str], bool]) -> list[_Finding]:
+        return [*_in_messages(says, wanted, library.story, report), *_in_memory(says, library, report)]
+
+    found = (
+        findings(lambda text: wanted in fold(text))
+        or findings(lambda text: bool(wanted_terms) and wanted_terms <= set(terms(text)))
+        or [("never said", "", None)]
+    )
+    cause, source, message = min(found, key=lambda each: get_args(Cause).index(each[0]))
     text, remedy = _WORDING[cause]
-    return Explanation(cause, text.format(f"Message {message.number}" if message else ""), remedy, message)
+    return Explanation(cause, text.format(source), remedy, message)
+
+
+def _in_messages(
+    says: Callable[[str], bool], wanted: str, story: Sequence[Chronicle], report: Report
+) -> Iterator[_Finding]:
+    for chronicle in reversed(story):
+        for message in reversed(chronicle.transcript.messages):
+            if says(text := memorable_text(message)):
+                cause = _cause(message, fold(text).find(wanted), chronicle, chronicle is story[-1], report)
+                yield cause, f"Message {message.number}", message
+
+
+def _in_memory(says: Callable[[str], bool], library: Library, report: Report) -> Iterator[_Finding]:
+    """The facts that say it, and the summaries that took it to the model."""
+    reader = Reader(report.readers)
+    for fact in library.facts(reader).current:
+        if says(fact.text):
+            yield "sent" if fact.id in report.facts else "over budget", f"The fact “{fact.text}”", None
+    for piece in library.standing(reader):
+        chat_id, last = library.story[piece.end[0]].chat.id, piece.end[1]
+        was_sent = any(span.chat == chat_id and span.first <= last <= span.last for span in report.summarised)
+        if was_sent and says(piece.part.text):
+            yield "sent", "A summary that says this", None
 
 
 def _cause(message: Message, offset: int, chronicle: Chronicle, this_chat: bool, report: Report) -> Cause:

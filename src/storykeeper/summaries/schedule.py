@@ -1,22 +1,17 @@
 """Which summaries a chat should have and does not."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from itertools import groupby
 
 from storykeeper.story.chats import UNASSIGNED
 from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.days import day_of
 from storykeeper.story.messages import Message, live_size
 from storykeeper.story.ranges import Range, covers
-from storykeeper.story.settings import Settings
 from storykeeper.story.summaries import SummaryKind, SummaryRecord, blank
 
 _ENDING_TOKENS = 4_000
-
-
-def day_of(at: datetime, settings: Settings) -> date:
-    # Arithmetic on a local time goes by the wall clock, so the hour holds across daylight saving.
-    return (at.astimezone(settings.zone) - timedelta(hours=settings.rollover_hour)).date()
 
 
 def recaps(chronicle: Chronicle) -> list[SummaryRecord]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import takewhile
 
 from storykeeper.errors import InvalidInput
 from storykeeper.facts.attributes import same_value
@@ -21,7 +22,6 @@ from storykeeper.story.text import fold
 
 _LONGEST_ANSWER = 200  # characters
 _LONGEST_TURN = 20  # messages between two of the user's
-_LAST_WORDS = 200  # characters at the end of a reply, where a question would wait for its answer
 _ANSWERABLE = 20  # the newest questions, which a plain reply may mean
 
 
@@ -97,7 +97,8 @@ def _is_next_to(question: Question, message: Message, before: Sequence[Message])
     """Whether a bare "yes", name or value is meant for this question and not for the story."""
     if question.kind == "approval":
         return False
-    story_asks = any(m.role != "user" and "?" in m.text[-_LAST_WORDS:] for m in before[-1:])
+    replies = takewhile(lambda m: m.role != "user", reversed(before))
+    story_asks = any(mark in reply.text for reply in replies for mark in "?？")
     if story_asks and all(aside.kind != "marked" for aside in asides(message.text)):
         return False
     if question.kind == "conflict":  # no message raised it, so only one of its values will do

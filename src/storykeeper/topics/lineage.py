@@ -6,13 +6,14 @@ from datetime import UTC, datetime
 from typing import get_args
 
 from storykeeper.errors import InvalidInput
-from storykeeper.store import characters, chats, facts, messages
+from storykeeper.store import characters, chats, facts, messages, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo, Mode
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Version
 from storykeeper.story.settings import Settings
+from storykeeper.story.summaries import blank
 from storykeeper.story.text import MAX_NAME, clean_name, fill_names, fold
 from storykeeper.topics import transcript
 
@@ -74,6 +75,13 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
     chats.add(db, copy)
     chats.copy_contents(db, chat.id, copy.id, through=number)
     facts.copy(db, chat.id, copy.id, through=number)
+    # The scene that is cut loses its recap, but not the user's word on who remembers it.
+    decided = (
+        replace(blank("recap", each.first, number), present=each.present, enabled=each.enabled)
+        for each in summaries.load(db, chat.id, reaching=number + 1)
+        if each.kind == "recap" and each.first <= number and (each.present is not None or not each.enabled)
+    )
+    summaries.put(db, copy.id, *{each.id: each for each in decided}.values())
     return copy
 
 

@@ -112,4 +112,4 @@ def why(engine: Engine, chat_id: str, phrase: str, number: int | None, reader: s
         if saved
         else build(past, voice(past.transcript, reader), "reply").report
     )
-    return explain(phrase, past.library.story, report)
+    return explain(phrase, past.library, report)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.facts.spotting.commands import command
 from storykeeper.formats.chat_lines import MAX_ATTACHMENTS
 from storykeeper.store import characters, chats, facts, messages, replies
 from storykeeper.store.database import Db
@@ -101,7 +102,17 @@ def remove_version(db: Db, chat_id: str, number: int, index: int) -> Message:
         replies.drop_every_request(db)
     facts.drop_unworded(db, chat_id, number, [each.text for each in rest])
     active = max(0, record.active - (index <= record.active))
-    return messages.rewrite(db, chat_id, replace(record, versions=rest, active=active))
+    return rewrite(db, chat_id, record, replace(record, versions=rest, active=active))
+
+
+def rewrite(db: Db, chat_id: str, before: MessageRecord, after: MessageRecord) -> Message:
+    """Store a changed message. One of the user's is off the record for as long as it is a command."""
+    was, now = (r.role == "user" and bool(command(r.versions[r.active].text)) for r in (before, after))
+    if now and not was and before.audience.off_record:  # going back would put it on the record
+        raise InvalidInput(f"Message {before.number} is off the record. Send the command as a new message.")
+    if was or now:
+        after = replace(after, audience=replace(after.audience, off_record=now or after.audience.set_aside))
+    return messages.rewrite(db, chat_id, after)
 
 
 def addressed(record: MessageRecord, chosen: Audience) -> MessageRecord:

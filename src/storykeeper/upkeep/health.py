@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from storykeeper.errors import Error
@@ -61,6 +62,7 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
         found.append(Problem("participants", text, True))
     desk = Desk(bench, summarising.scheduled(bench))
     found += [*_of_coverage(desk), *_of_participants(bench), *_for_review(desk)]
+    found += _of_predecessors(runner, bench)
     try:
         return found + list(_of_crowding(desk))
     except Error as error:
@@ -111,6 +113,15 @@ def _of_coverage(desk: Desk) -> Iterator[Problem]:
         if own:
             passing = not any(map(desk.waits_to_be_asked, own))
             yield Problem(kind, f"{_counted(own)} {state}.", True, *_named(desk, own), passing)
+
+
+def _of_predecessors(runner: Runner, bench: Workbench) -> Iterator[Problem]:
+    """A sequel does without an earlier chat's spoilt summaries, and never writes to that chat itself."""
+    for earlier, sequel in pairwise(each.chat for each in bench.material.library.story):
+        unfinished = orders.unfinished(runner.bench(earlier.id).material.library)
+        if stale := [each for each in unfinished if each.record.last <= sequel.predecessor_end]:
+            where = f"in the earlier chat “{earlier.title}” ({earlier.id})"
+            yield Problem("stale", f"{_counted(stale)} out of date {where}. Run prepare there.", False)
 
 
 def _of_participants(bench: Workbench) -> Iterator[Problem]:
