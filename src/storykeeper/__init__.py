@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from storykeeper.story.facts import Fact, Scope
     from storykeeper.story.messages import Attachment, Message
     from storykeeper.story.settings import Settings
+    from storykeeper.topics.backups import backup, move, restore
+    from storykeeper.topics.doctor import doctor
     from storykeeper.topics.listing import Recollection, Scene, Summary
     from storykeeper.topics.stream import Reply
     from storykeeper.upkeep.health import Problem
@@ -74,7 +76,11 @@ __all__ = [
     "StorageError",
     "Summary",
     "Usage",
+    "backup",
+    "doctor",
+    "move",
     "open",
+    "restore",
 ]
 
 # Imported on first use, so that `storykeeper --help` does not wait for NumPy and SQLAlchemy.
@@ -94,6 +100,8 @@ _HOMES = {
     "story.facts": ("Fact", "Scope"),
     "story.messages": ("Attachment", "Message"),
     "story.settings": ("Settings",),
+    "topics.backups": ("backup", "move", "restore"),
+    "topics.doctor": ("doctor",),
     "topics.listing": ("Recollection", "Scene", "Summary"),
     "topics.stream": ("Reply",),
     "upkeep.health": ("Problem",),

@@ -8,6 +8,7 @@ import warnings
 import typer
 
 from storykeeper.cli import (
+    care,
     casting,
     chats,
     connections,
@@ -42,6 +43,7 @@ for commands in (
     minds.app,
     settings.app,
     casting.app,
+    care.app,
 ):
     app.add_typer(commands)
 app.add_typer(summaries.app, name="summaries")

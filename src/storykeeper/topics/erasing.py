@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
-from storykeeper.store import changes, chats, summaries
+from storykeeper.store import changes, chats, replies, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.ranges import Range, overlap
@@ -20,6 +20,9 @@ def erasure(db: Db, chat: ChatInfo) -> Iterator[None]:
     yield
     exists = chats.revision(db, chat.id) is not None
     touched = changes.touched_since(db, chat.id, chat.revision) if exists else []
+    if exists and changes.happened_since(db, chat.id, chat.revision, "summaries"):
+        for chat_id in affected:  # a saved request does not say which summaries it held
+            replies.drop_requests_of(db, chat_id)
     if summaries.facts_stored(db) < facts_before:  # a character's fact may be in any story's summaries
         affected += [
             each for start in summaries.chats_using_facts(db) for each in chats.with_sequels(db, start)
