@@ -165,6 +165,7 @@ def test_the_commands(keeper, tmp_path, monkeypatch):
 def on_disk(monkeypatch):
     """A keeper in a real data folder, though the tests run on PostgreSQL."""
     with monkeypatch.context() as patch:
+        patch.delenv("STORYKEEPER_DATABASE_URL")
         patch.setattr("storykeeper.topics.home.storage_at", storage_at)
         keeper = opened()
     with keeper:

@@ -53,14 +53,15 @@ def spread(chat):
 
 
 @pytest.mark.parametrize("whole_chat", [False, True])
-def test_a_message_goes_with_all_that_was_made_from_it(keeper, chat, whole_chat):
+def test_a_message_goes_with_all_that_was_made_from_it(keeper, chat, whole_chat, database_for):
     attached = [Attachment("map", "A quagmire quagmire lies ahead. " * 500)]
     chat.add("Asha", "Over the harbour: a zeppelin zeppelin!", reasoning="A xylophone?")
     chat.add("Asha", "Here is a map.", attachments=attached)
     chat.archive(3)
     sequel = spread(chat)
     assert "zeppelin" in str(sequel.request()) and "zeppelin" in str(chat.summaries.all("recap"))
-    assert traces(keeper) == {*WORDS, "zeppelin as a term", "quagmire as a term"}
+    as_terms = {"zeppelin as a term", "quagmire as a term"} if database_for(keeper.folder) is None else set()
+    assert traces(keeper) == {*WORDS, *as_terms}
     if whole_chat:
         keeper.delete_chat(chat.id)
     else:

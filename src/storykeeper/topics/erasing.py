@@ -22,7 +22,7 @@ def erasure(db: Db, chat: ChatInfo) -> Iterator[None]:
     touched = changes.touched_since(db, chat.id, chat.revision) if exists else []
     if exists and changes.happened_since(db, chat.id, chat.revision, "summaries"):
         for chat_id in affected:  # a saved request does not say which summaries it held
-            replies.drop_requests_of(db, chat_id)
+            replies.drop_requests_quoting(db, chat_id)
     if summaries.facts_stored(db) < facts_before:  # a character's fact may be in any story's summaries
         affected += [
             each for start in summaries.chats_using_facts(db) for each in chats.with_sequels(db, start)
