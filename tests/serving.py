@@ -1,11 +1,15 @@
-"""Storykeeper's own server on loopback, in a thread."""
+"""Storykeeper's own server on loopback, in a thread or as a process."""
 
+import re
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 
 import uvicorn
 
+from storykeeper.hosting import Host
 from storykeeper.server.access import Access
 from storykeeper.server.app import create_app
 
@@ -13,8 +17,9 @@ from storykeeper.server.app import create_app
 @contextmanager
 def serving(keeper, **access):
     """Gives the server's address."""
-    server = uvicorn.Server(uvicorn.Config(create_app(keeper, Access(**access)), log_level="warning"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    host = keeper if isinstance(keeper, Host) else Host(keeper)
+    server = uvicorn.Server(uvicorn.Config(create_app(host, Access(**access)), log_level="warning"))
+    with host, socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
@@ -23,3 +28,21 @@ def serving(keeper, **access):
         finally:
             server.should_exit = True
             thread.join(30)
+
+
+@contextmanager
+def started(*arguments, **options):
+    """A command that runs until it is stopped, once it has said that it is ready. A server has a `url`."""
+    command = [sys.executable, "-u", "-m", "storykeeper", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8", **options) as process:
+        try:
+            greeting = process.stdout.readline()
+            assert greeting, f"{arguments[0]} did not start"
+            process.url = next(iter(re.findall(r"http://\S+", greeting)), None)
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(60)
+            finally:
+                process.kill()

@@ -66,8 +66,8 @@ def push_out_of_the_window(chat):
 
 def stored_bytes(keeper):
     """The data folder's files. PostgreSQL's are its own, so there it is every row."""
-    if (keeper.folder / "storykeeper.db").exists():
-        return b"".join(path.read_bytes() for path in keeper.folder.glob("*.*"))
+    if path := getattr(keeper._engine.database, "path", None):
+        return b"".join(file.read_bytes() for file in path.parent.glob("*.*"))
     with keeper._engine.database.read() as db:
         rows = [row for table in metadata.sorted_tables for row in db.execute(table.select())]
     return "".join(str(value) for row in rows for value in row).encode()

@@ -1,11 +1,9 @@
 """Schemathesis against a real server. For a longer run, set STORYKEEPER_TEST_FUZZ to the examples a route."""
 
 import os
-import shutil
 import socket
 from contextlib import closing
 from random import Random
-from tempfile import mkdtemp
 from urllib.parse import urlsplit
 
 import pytest
@@ -16,10 +14,12 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 from serving import serving
+from sqlalchemy import select
 from support import CopyingHelper, ScriptedModel, pass_time
 
 import storykeeper
 from storykeeper import Lorebook, LoreEntry
+from storykeeper.store.tables import metadata
 
 EXAMPLES = int(os.environ.get("STORYKEEPER_TEST_FUZZ", "6"))
 # These would have the server call a made-up address, or download a model.
@@ -65,13 +65,22 @@ class Afresh:
     """A keeper that can go back to its seeded state, since each route may take away what the next needs."""
 
     def __init__(self, folder):
-        self._folder, self._keeper = folder, self._open(folder / "seeded")
-        self.known = seed(self._keeper)
+        self._seeded, self._keeper = self._open(folder / "seeded"), self._open(folder / "served")
+        self.known = seed(self._seeded)
 
     def reset(self):
+        with self._seeded._engine.database.read() as source, self._keeper._engine.database.write() as db:
+            for table in reversed(metadata.sorted_tables):
+                db.execute(table.delete())
+            for table in metadata.sorted_tables:
+                kept = [column for column in table.c if column.name != "row"]  # which numbers itself
+                if rows := source.execute(select(*kept).order_by(*table.primary_key)).mappings().all():
+                    db.execute(table.insert(), rows)
+        self._keeper._engine.rest()
+
+    def close(self):
+        self._seeded.close()
         self._keeper.close()
-        copy = shutil.copytree(self._folder / "seeded", mkdtemp(dir=self._folder), dirs_exist_ok=True)
-        self._keeper = self._open(copy)
 
     def _open(self, folder):
         return storykeeper.open(folder, model=ScriptedModel(), helper=CopyingHelper())

@@ -20,6 +20,10 @@ class InvalidInput(Error):
     """A file, setting or argument cannot be used. Nothing was changed."""
 
 
+class NotAllowed(InvalidInput):
+    """On a shared server, only the operator may do that."""
+
+
 class PromptTooLarge(Error):
     """Something that must be sent does not fit the context cap."""
 

@@ -16,12 +16,14 @@ from storykeeper.models.chat import ModelFunction
 from storykeeper.models.embeddings import OnProgress, ignore_progress
 from storykeeper.store import chats, lorebooks, messages
 from storykeeper.store.chats import ChatListing
+from storykeeper.store.database import OPERATOR
 from storykeeper.story.cards import Card, Lorebook
 from storykeeper.story.cast import Character
 from storykeeper.story.chats import Mode
 from storykeeper.story.messages import Message
 from storykeeper.story.text import fold
 from storykeeper.topics import importing, lineage
+from storykeeper.topics.accounts import Accounts, id_of
 from storykeeper.topics.adopting import adopt
 from storykeeper.topics.characters import Characters
 from storykeeper.topics.connections import Connections
@@ -41,6 +43,7 @@ class Imported:
 def open(
     folder: str | PathLike[str] | None = None,
     *,
+    account: str | None = None,
     model: ModelFunction | None = None,
     helper: ModelFunction | str | None = None,
     embeddings: str | None = None,
@@ -52,8 +55,20 @@ def open(
     `model` is a function that stands in for the default connection. `helper` (a function, a connection's
     name or "none") and `embeddings` override those defaults. With `background`, a thread does upkeep as
     chats change, and tells `progress` about any download.
+
+    With $STORYKEEPER_DATABASE_URL, PostgreSQL stands in for the folder. `account`, or else
+    $STORYKEEPER_ACCOUNT, opens the stories of one of a shared server's accounts.
     """
-    engine = Engine(Home.at(None if folder is None else Path(folder), model, helper, embeddings))
+    home = Home.at(None if folder is None else Path(folder), model, helper, embeddings)
+    try:
+        account_id = OPERATOR
+        if name := account or home.environment.account:
+            with home.main.read() as db:
+                account_id = id_of(db, name)
+        engine = Engine(home, account_id)
+    except BaseException:
+        home.close()
+        raise
     if background:
         engine.start_worker(progress or ignore_progress)
     return Keeper(engine)
@@ -65,6 +80,8 @@ class Keeper:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.folder = engine.home.folder
+        self.account_id = engine.account_id  # empty for a single user, or a shared server's operator
+        self.accounts = Accounts(engine)
         self.characters = Characters(engine)
         self.connections = Connections(engine)
         self.templates = Templates(engine)

@@ -9,6 +9,7 @@ import typer
 
 from storykeeper.cli import (
     care,
+    accounts,
     casting,
     chats,
     connections,
@@ -51,6 +52,7 @@ app.add_typer(scenes.app, name="scenes")
 app.add_typer(templates.app, name="templates")
 app.add_typer(connections.app, name="connections")
 app.add_typer(casting.characters_app, name="characters")
+app.add_typer(accounts.app, name="accounts")
 
 
 def main() -> None:

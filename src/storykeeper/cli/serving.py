@@ -1,17 +1,23 @@
-"""Starting the server."""
+"""Starting a server or a worker."""
 
 import logging
 import signal
 import socket
 import sys
 import threading
-from typing import Annotated
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import storykeeper
 from storykeeper.cli.output import say
 from storykeeper.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from storykeeper.hosting import Host
 
 app = typer.Typer()
 
@@ -39,6 +45,12 @@ def serve(
     sample: Annotated[
         bool, typer.Option("--sample", help="If there are no chats yet, add the sample story.")
     ] = False,
+    jobs: Annotated[
+        int,
+        typer.Option(
+            min=0, max=64, help="On PostgreSQL, the chats to do upkeep for at once. 0 leaves it to workers."
+        ),
+    ] = 2,
 ) -> None:
     """Run the web app, the proxy for your front end, and the REST API."""
     import webbrowser
@@ -50,11 +62,66 @@ def serve(
     from storykeeper.web.app import mount
     from storykeeper.web.sample import add_sample
 
-    if not is_loopback(host) and len(token) < _SHORTEST_TOKEN:
-        raise InvalidInput(
-            f"Serving on {host} needs a token of {_SHORTEST_TOKEN} characters or more. Set STORYKEEPER_TOKEN."
-        )
     access = Access(token, tuple(origin.rstrip("/") for origin in allow_origin or ()), rate)
+    with _running() as hosted:
+        keeper = hosted.keeper
+        if not is_loopback(host) and len(token) < _SHORTEST_TOKEN and (token or not hosted.is_shared()):
+            raise InvalidInput(
+                f"Serving on {host} needs a token of {_SHORTEST_TOKEN} characters or more. Set STORYKEEPER_TOKEN."
+            )
+        with _listening(host, port) as listener:
+            hosted.start_upkeep(jobs)
+            if sample and not keeper.chats():
+                add_sample(keeper)
+            server = create_app(hosted, access, notes=notes)
+            mount(server, hosted, access)
+            address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+            say(f"Storykeeper is at {address}", "bold")
+            say(f"Give your front end {address}/v1 as its OpenAI-compatible address.")
+            say(_models(keeper))
+            if hosted.queue and not jobs:
+                say("Memory work waits in the queue for `storykeeper worker`.")
+            if show:  # in a thread, since a browser in the terminal would hold the server up
+                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            config = uvicorn.Config(server, log_level="warning", timeout_graceful_shutdown=5)
+            uvicorn.Server(config).run([listener])
+
+
+@app.command()
+def worker(
+    jobs: Annotated[int, typer.Option(min=1, max=64, help="The chats to work on at once.")] = 4,
+    patience: Annotated[
+        float, typer.Option(min=0, help="When told to stop, the seconds to wait for requests in flight.")
+    ] = 25,
+) -> None:
+    """Do memory work for the servers that share a PostgreSQL database."""
+    with _running(patience) as hosted:
+        if not hosted.queue:
+            raise InvalidInput(
+                "A worker needs STORYKEEPER_DATABASE_URL. With a data folder, `serve` does the work."
+            )
+        hosted.start_upkeep(jobs)
+        say("Waiting for memory work.")
+        while True:
+            time.sleep(60)
+
+
+@contextmanager
+def _running(patience: float = 3) -> Iterator["Host"]:
+    """Whether it ends by SIGTERM or Ctrl-C, work in hand is finished and the database is closed in good order."""
+    from storykeeper.hosting import Host
+
+    logging.getLogger("storykeeper").setLevel(logging.WARNING)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with storykeeper.open() as keeper:
+        hosted = Host(keeper)
+        try:
+            yield hosted
+        finally:
+            hosted.close(patience)
+
+
+def _listening(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -62,23 +129,7 @@ def serve(
     except OSError as error:
         raise InvalidInput(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each piece of a reply would wait
-    logging.getLogger("storykeeper").setLevel(logging.WARNING)
-    with listener, storykeeper.open(background=True) as keeper:
-        if sample and not keeper.chats():
-            add_sample(keeper)
-        server = create_app(keeper, access, notes=notes)
-        mount(server, keeper, access)
-        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        say(f"Storykeeper is at {address}", "bold")
-        say(f"Give your front end {address}/v1 as its OpenAI-compatible address.")
-        say(_models(keeper))
-        if show:  # in a thread, since a browser in the terminal would hold the server up
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        config = uvicorn.Config(server, log_level="warning", timeout_graceful_shutdown=5)
-        signal.signal(
-            signal.SIGTERM, lambda *_: sys.exit()
-        )  # so that the data folder is closed in good order
-        uvicorn.Server(config).run([listener])
+    return listener
 
 
 def _models(keeper: "storykeeper.Keeper") -> str:

@@ -27,6 +27,7 @@ class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="STORYKEEPER_", env_ignore_empty=True)
 
     home: Path | None = None
+    account: str | None = None
     database_url: SecretStr | None = None
     base_url: str | None = None
     provider: str | None = None
@@ -54,6 +55,7 @@ class Models:
     environment: Environment
     function: ModelFunction | None = None
     default_helper: ModelFunction | str | None = None
+    of_account: bool = False
 
     def named(self, name: str) -> Connection:
         if name not in self.connections:
@@ -170,16 +172,17 @@ class Models:
         return self._endpoint(self.named(name), callers_key)
 
     def _endpoint(self, connection: Connection, otherwise: str = "") -> Endpoint:
+        variable, remedy = connection.key_variable, ""
         if connection.name == FROM_ENVIRONMENT:
             own = self.environment.api_key.get_secret_value() if self.environment.api_key else ""
         else:
             own = self.keys.read().get(connection.name, "")
-        key = usable_key(own or os.environ.get(connection.key_variable) or otherwise)
+            if self.of_account:  # the server's variables are the operator's, to lend by name or not at all
+                variable, remedy = connection.key_env or "", "Enter one under Models."
+        key = usable_key(own or os.environ.get(variable) or otherwise)
         if connection.key_variable and not key:
-            raise ModelError(
-                f"Connection {connection.name} needs an API key. Set {connection.key_variable}, "
-                f"or run `storykeeper connections key {connection.name}`."
-            )
+            remedy = remedy or f"Set {variable}, or run `storykeeper connections key {connection.name}`."
+            raise ModelError(f"Connection {connection.name} needs an API key. {remedy}")
         return Endpoint(connection, connection.url, key)
 
 

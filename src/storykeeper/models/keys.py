@@ -46,7 +46,15 @@ class KeyFile:
         keys = {other: value for other, value in self.read().items() if other != name}
         if key:
             keys[name] = key
-        handle, draft = tempfile.mkstemp(dir=self._path.parent)  # created for its owner alone
-        with os.fdopen(handle, "wb") as file:
-            file.write(_KEYS.dump_json(keys))
-        Path(draft).replace(self._path)
+        try:
+            with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
+                handle, draft = tempfile.mkstemp(dir=folder)  # created for its owner alone
+                with os.fdopen(handle, "wb") as file:
+                    file.write(_KEYS.dump_json(keys))
+                    file.flush()
+                    os.fsync(handle)
+                Path(draft).replace(self._path)
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write {self._path}: {error.strerror}. Its keys are as they were."
+            ) from None

@@ -2,19 +2,23 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib.metadata import version
 
 import httpx2
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
-from storykeeper import Keeper
+from storykeeper.hosting import Host
 from storykeeper.server import api, errors, proxy
 from storykeeper.server.access import Access, Guard
 
 
-def create_app(keeper: Keeper, access: Access, *, notes: bool = True) -> FastAPI:
-    client = httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
+def create_app(host: Host, access: Access, *, notes: bool = True) -> FastAPI:
+    no_cookies = CookieJar(
+        DefaultCookiePolicy(allowed_domains=[])
+    )  # every account's requests share this client
+    client = httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None), cookies=no_cookies)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -30,17 +34,16 @@ def create_app(keeper: Keeper, access: Access, *, notes: bool = True) -> FastAPI
         redoc_url=None,
         lifespan=lifespan,
     )
-    app.state.keeper = keeper
     errors.install(app)
     app.include_router(api.router)
-    app.include_router(proxy.routes(keeper, access, client, notes=notes))
+    app.include_router(proxy.routes(access, client, notes=notes))
 
     @app.get("/healthz", tags=["server"])
     async def healthz() -> dict[str, str]:
         """`degraded` while the latest request through the proxy went without its memory."""
-        return {"status": "degraded" if keeper.proxy.failure else "ok"}
+        return {"status": "degraded" if host.keeper.proxy.failure else "ok"}
 
-    app.add_middleware(Guard, access=access)
+    app.add_middleware(Guard, host=host, access=access)
     if access.origins:  # outermost, since a browser's preflight carries no token
         app.add_middleware(
             CORSMiddleware,

@@ -16,6 +16,7 @@ _KINDS: dict[type[Exception], tuple[int, str]] = {
     errors.NotFound: (404, "not_found"),
     errors.Ambiguous: (409, "ambiguous"),
     errors.InvalidInput: (422, "invalid_input"),
+    errors.NotAllowed: (403, "forbidden"),
     errors.PromptTooLarge: (422, "prompt_too_large"),
     errors.ModelError: (502, "model_error"),
     errors.StorageError: (503, "storage_error"),

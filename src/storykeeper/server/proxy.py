@@ -11,9 +11,10 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Request, Response
 from starlette.types import Receive, Scope, Send
 
-from storykeeper import InvalidInput, Keeper, ModelError
+from storykeeper import InvalidInput, ModelError
+from storykeeper.hosting import is_account_token
 from storykeeper.server import answers
-from storykeeper.server.access import Access, bearer
+from storykeeper.server.access import Access, bearer, keeper_of
 from storykeeper.server.errors import answer_to
 
 if TYPE_CHECKING:
@@ -48,18 +49,18 @@ _NOT_RETURNED = (*_ONE_HOP, "content-encoding", "set-cookie", "access-control-",
 _SHORTEST_KEY = 8  # a shorter one is a placeholder, and could be part of any word
 
 
-def routes(keeper: Keeper, access: Access, client: httpx2.AsyncClient, *, notes: bool) -> APIRouter:
+def routes(access: Access, client: httpx2.AsyncClient, *, notes: bool) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     def callers_key(request: Request) -> str:
-        return "" if access.token and access.accepts(bearer(request)) else bearer(request)
+        return "" if access.accepts(key := bearer(request)) or is_account_token(key) else key
 
     def chat_name(request: Request) -> str:
         header = request.headers.get("x-storykeeper-chat", "").encode("latin-1").decode(errors="replace")
         return str(request.path_params.get("name") or unquote(header)).strip()
 
     async def models(request: Request) -> Response:
-        upstream = await run_sync(keeper.proxy.upstream, callers_key(request), chat_name(request))
+        upstream = await run_sync(keeper_of(request).proxy.upstream, callers_key(request), chat_name(request))
         return _Relay(client, upstream, _addressed(client, request, upstream, "models", None))
 
     async def completions(request: Request) -> Response:
@@ -70,7 +71,7 @@ def routes(keeper: Keeper, access: Access, client: httpx2.AsyncClient, *, notes:
         if not isinstance(body, dict):
             raise InvalidInput("The request must be a JSON object.")
         relayed = await run_sync(
-            partial(keeper.proxy.relay, body, name=chat_name(request), key=callers_key(request))
+            partial(keeper_of(request).proxy.relay, body, name=chat_name(request), key=callers_key(request))
         )
         outgoing = _addressed(client, request, relayed.upstream, "chat/completions", json.dumps(relayed.body))
         # A note would spoil an answer that a program is going to parse.

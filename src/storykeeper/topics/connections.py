@@ -1,9 +1,10 @@
 """`keeper.connections`: the models that replies and embeddings come from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from storykeeper.errors import InvalidInput, ModelError
+from storykeeper.errors import InvalidInput, ModelError, NotAllowed
 from storykeeper.models.chat import Request
 from storykeeper.models.choice import FROM_ENVIRONMENT, RESERVED_NAMES
 from storykeeper.models.connections import PROVIDERS, Connection, Provider
@@ -24,7 +25,15 @@ class Connections:
     @property
     def providers(self) -> dict[str, Provider]:
         """The providers that a connection can name in place of an address."""
-        return dict(PROVIDERS)
+        if self.sets_addresses:
+            return dict(PROVIDERS)
+        given = {each.provider for each in self.all() if each.name != FROM_ENVIRONMENT}
+        return {name: each for name, each in PROVIDERS.items() if name in given or _is_hosted(name)}
+
+    @property
+    def sets_addresses(self) -> bool:
+        """False for an account's holder, who may name a hosted provider or use what the operator has set up."""
+        return not self._engine.guest
 
     @property
     def default(self) -> str | None:
@@ -43,8 +52,10 @@ class Connections:
         """Add a connection, or replace the one of this name. The first with a chat model is the default."""
         if name in RESERVED_NAMES:
             raise InvalidInput(f"A connection cannot be called {name}. Choose another name.")
-        connection = parse_options(Connection, {"name": name, **details})
         before = self._engine.models().connections.get(name)
+        if not self.sets_addresses:
+            _check_reach(details, before)
+        connection = parse_options(Connection, {"name": name, **details})
         if api_key or (
             before and (before.url or before.embedding_url) != (connection.url or connection.embedding_url)
         ):  # a key never follows a name to another server
@@ -72,7 +83,10 @@ class Connections:
                     config.set_option(db, option, None)
 
     def set_default(self, name: str) -> None:
-        self._set_option("connection", self._stored(name))
+        is_the_servers = (
+            self._engine.account_id and self._engine.models().named(name).name == FROM_ENVIRONMENT
+        )
+        self._set_option("connection", None if is_the_servers else self._stored(name))
 
     def set_default_helper(self, name: str | None) -> None:
         """A connection's name, or "none" for no model. With `None`, each chat's own connection does the work."""
@@ -107,3 +121,21 @@ class Connections:
     def _set_option(self, option: str, value: str | None) -> None:
         with self._engine.database.write() as db:
             config.set_option(db, option, value)
+
+
+def _is_hosted(provider: object) -> bool:
+    return any(name == provider and each.base_url.startswith("https://") for name, each in PROVIDERS.items())
+
+
+def _reach(details: Mapping[str, Any]) -> tuple[object, ...]:
+    """What a connection lets its holder get at: addresses, a variable of the server's, or a file on it."""
+    provider = details.get("provider") or "custom"
+    file = details.get("model") if provider == "builtin" else None
+    return provider, file, *(details.get(field) for field in ("base_url", "embedding_url", "key_env"))
+
+
+def _check_reach(details: Mapping[str, Any], before: Connection | None) -> None:
+    provider, *chosen = wanted = _reach(details)
+    if (any(chosen) or not _is_hosted(provider)) and not (before and wanted == _reach(before.model_dump())):
+        hosted = ", ".join(filter(_is_hosted, PROVIDERS))
+        raise NotAllowed(f"Only the server's operator sets addresses. Ask them, or choose from: {hosted}.")

@@ -1,6 +1,6 @@
 """What every topic shares: one store's database, caches, models and upkeep."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -23,26 +23,36 @@ from storykeeper.upkeep.worker import Worker
 
 
 class Engine:
-    def __init__(self, home: Home, account_id: str = OPERATOR) -> None:
-        self.home, self.account_id = home, account_id
+    def __init__(self, home: Home, account_id: str = OPERATOR, *, guest: bool = False) -> None:
+        """A `guest` is an account's holder, as against the operator acting for them."""
+        self.home, self.account_id, self.guest = home, account_id, guest
         self.database = home.store_of(account_id)
         self.keys = keys_of(self.database)
         self._snapshots = Snapshots(self.database)
         self._libraries = Libraries(self._snapshots)
         self.runner = Runner(self.database, self.models, self.material)
+        self.on_change: Callable[[str], None] = lambda chat_id: None
         self._worker: Worker | None = None
+        self._noticed: set[str] = set()
         self._config: tuple[dict[str, Any], dict[str, dict[str, Any]]] = {}, {}
 
     def start_worker(self, report: OnProgress) -> None:
         self._worker = Worker(lambda chat_id, allowance: self.runner.run_some(chat_id, allowance, report))
+        self.on_change = self._worker.wake
 
     def wake(self, chat_id: str) -> None:
-        if self._worker:
-            self._worker.wake(chat_id)
+        self.on_change(chat_id)
 
     def notice(self, chat_id: str) -> None:
-        if self._worker:
-            self._worker.notice(chat_id)
+        """Look at a chat the first time that it is opened. Only a change lets more be paid for after that."""
+        if chat_id not in self._noticed:
+            self._noticed.add(chat_id)
+            self.wake(chat_id)
+
+    def rest(self) -> None:
+        """Let go of the chats that are held in memory."""
+        self._snapshots, self._libraries = Snapshots(self.database), Libraries()
+        self.database.rest()
 
     def close(self) -> None:
         if self._worker:
@@ -67,7 +77,9 @@ class Engine:
         connections = {name: Connection.model_validate(details) for name, details in stored.items()}
         default = options.get("connection")
         if from_environment := self.home.environment.connection():
-            connections[FROM_ENVIRONMENT], default = from_environment, FROM_ENVIRONMENT
+            connections[FROM_ENVIRONMENT] = from_environment
+            # Every account may use it, but they cannot unset it, so their own choice comes first.
+            default = default if self.account_id and default else FROM_ENVIRONMENT
         embeddings = self.home.embeddings or options.get("embeddings")
         return Models(
             connections,
@@ -77,6 +89,7 @@ class Engine:
             self.home.environment,
             self.home.function,
             self.home.helper or options.get("helper"),
+            of_account=bool(self.account_id),
         )
 
     def info(self, chat_id: str) -> ChatInfo:

@@ -18,7 +18,6 @@ class Worker:
     def __init__(self, work: Callable[[str, Allowance], float | None]) -> None:
         self._work = work
         self._due: dict[str, tuple[float, Allowance]] = {}
-        self._noticed: set[str] = set()
         self._changed = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="storykeeper-upkeep", daemon=True)
@@ -29,17 +28,13 @@ class Worker:
             self._due[chat_id] = time.monotonic(), Allowance()
             self._changed.notify()
 
-    def notice(self, chat_id: str) -> None:
-        """Look at a chat the first time that it is opened. Only a change lets more be paid for after that."""
-        if chat_id not in self._noticed:
-            self._noticed.add(chat_id)
-            self.wake(chat_id)
-
-    def close(self) -> None:
+    def close(self) -> list[str]:
+        """Gives the chats that were still waiting."""
         with self._changed:
             self._closed = True
             self._changed.notify()
         self._thread.join(_CLOSE_WAIT_SECONDS)  # a step that is cut short is simply due again
+        return list(self._due)
 
     def _next(self) -> tuple[str, Allowance] | None:
         with self._changed:

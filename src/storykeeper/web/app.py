@@ -1,6 +1,7 @@
 """Putting the web app on the server. NiceGUI's state is the process's, so this is done once."""
 
 import zlib
+from collections import OrderedDict
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -10,7 +11,8 @@ from nicegui import ui
 from starlette.staticfiles import StaticFiles
 
 from storykeeper import Keeper
-from storykeeper.server.access import Access, is_page_request
+from storykeeper.hosting import Host
+from storykeeper.server.access import Access, is_page_request, keeper_of, needs_token
 from storykeeper.server.errors import refusal
 from storykeeper.web import sign_in, transfers
 from storykeeper.web.headers import PageHeaders
@@ -22,36 +24,49 @@ from storykeeper.web.play.sitting import Sittings
 
 _STATIC = Path(__file__).with_name("static")
 _PATIENCE = 120  # seconds for a page's data, which may wait behind an import
+_ACCOUNTS_SITTING = 256  # whose notes and unfinished replies outlast a reload
 _RECONNECT_SECONDS = 60  # a page that is away for longer is loaded afresh
 
 
-def mount(app: FastAPI, keeper: Keeper, access: Access) -> None:
-    sittings = Sittings()
+def mount(app: FastAPI, host: Host, access: Access) -> None:
+    # Each account's apart, since two who import one archive have a chat with the same id.
+    sittings: OrderedDict[str, Sittings] = OrderedDict()
+
+    def sittings_of(keeper: Keeper) -> Sittings:
+        own = sittings.setdefault(keeper.account_id, Sittings())
+        sittings.move_to_end(keeper.account_id)
+        if len(sittings) > _ACCOUNTS_SITTING:
+            sittings.popitem(last=False)
+        return own
+
+    def stop_writing() -> None:
+        for own in sittings.values():
+            own.stop()
 
     @ui.page("/", response_timeout=_PATIENCE)
-    async def stories() -> None:
-        await stories_page(keeper)
+    async def stories(request: Request) -> None:
+        await stories_page(keeper_of(request))
 
     @ui.page("/characters", title="Characters · Storykeeper", response_timeout=_PATIENCE)
-    async def characters() -> None:
-        await characters_page(keeper)
+    async def characters(request: Request) -> None:
+        await characters_page(keeper_of(request))
 
     @ui.page("/models", title="Models · Storykeeper", response_timeout=_PATIENCE)
-    async def models() -> None:
-        await connections_page(keeper)
+    async def models(request: Request) -> None:
+        await connections_page(keeper_of(request), at_the_machine=not await needs_token(host, access))
 
     @ui.page("/chat/{name}", response_timeout=_PATIENCE)
-    async def chat(name: str) -> None:
-        await chat_page(keeper, sittings, name)
+    async def chat(request: Request, name: str) -> None:
+        await chat_page(keeper := keeper_of(request), sittings_of(keeper), name)
 
     styles = "".join(
         f'<link rel="stylesheet" href="{_address(each)}">' for each in sorted(_STATIC.glob("*.css"))
     )
     ui.add_head_html(f'{styles}<script src="{_address(_STATIC / "app.js")}"></script>', shared=True)
     nicegui_app.add_exception_handler(404, _not_found)
-    nicegui_app.on_shutdown(sittings.stop)
-    app.include_router(sign_in.routes(access), include_in_schema=False)
-    app.include_router(transfers.routes(keeper), include_in_schema=False)
+    nicegui_app.on_shutdown(stop_writing)
+    app.include_router(sign_in.routes(host, access), include_in_schema=False)
+    app.include_router(transfers.routes(), include_in_schema=False)
     app.mount("/web/static", StaticFiles(directory=_STATIC))
     app.add_middleware(PageHeaders)
     ui.run_with(

@@ -7,13 +7,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from storykeeper.server.access import COOKIE, SIGN_IN, Access
+from storykeeper.hosting import Host
+from storykeeper.server.access import COOKIE, SIGN_IN, SIGN_OUT, Access, needs_token, opened_by
 
 _HERE = Path(__file__).parent
 _COOKIE_SECONDS = 30 * 86_400
 
 
-def routes(access: Access) -> APIRouter:
+def routes(host: Host, access: Access) -> APIRouter:
     router = APIRouter()
     # The style sheets are behind the token too, so the page carries its own copy.
     style = "".join((_HERE / "static" / name).read_text("utf-8") for name in ("base.css", "controls.css"))
@@ -21,19 +22,23 @@ def routes(access: Access) -> APIRouter:
 
     @router.get(SIGN_IN)
     async def ask() -> Response:
-        return (
-            HTMLResponse(page.substitute(style=style, trouble="")) if access.token else RedirectResponse("/")
-        )
+        if not await needs_token(host, access):
+            return RedirectResponse("/")
+        return HTMLResponse(page.substitute(style=style, trouble=""))
 
     @router.post(SIGN_IN)
     async def check(request: Request, token: Annotated[str, Form()] = "") -> Response:
-        if not access.accepts(token.strip()):
+        if not await opened_by(token := token.strip(), host, access):
             return HTMLResponse(page.substitute(style=style, trouble="That is not this server's token."), 401)
         response = RedirectResponse("/", 303)
         is_https = request.url.scheme == "https"
-        response.set_cookie(
-            COOKIE, access.token, _COOKIE_SECONDS, httponly=True, samesite="lax", secure=is_https
-        )
+        response.set_cookie(COOKIE, token, _COOKIE_SECONDS, httponly=True, samesite="lax", secure=is_https)
+        return response
+
+    @router.post(SIGN_OUT)
+    async def leave() -> Response:
+        response = RedirectResponse(SIGN_IN, 303)
+        response.delete_cookie(COOKIE)
         return response
 
     return router

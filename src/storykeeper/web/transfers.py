@@ -7,11 +7,12 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 
-from storykeeper import Keeper, NotFound
+from storykeeper import NotFound
+from storykeeper.server.api.given import TheKeeper
 from storykeeper.web.kit import uploads
 
 
-def routes(keeper: Keeper) -> APIRouter:
+def routes() -> APIRouter:
     router = APIRouter(prefix="/web")
 
     @router.post("/upload/")
@@ -19,7 +20,7 @@ def routes(keeper: Keeper) -> APIRouter:
         return {"ticket": await uploads.receive(name, request.stream())}
 
     @router.get("/exports/{chat_id}.{suffix}")
-    def export(chat_id: str, suffix: Literal["json", "jsonl"]) -> Response:
+    def export(keeper: TheKeeper, chat_id: str, suffix: Literal["json", "jsonl"]) -> Response:
         chat = keeper.chat(chat_id)
         with tempfile.TemporaryDirectory() as folder:
             chat.export(path := Path(folder, f"chat.{suffix}"))
@@ -29,7 +30,7 @@ def routes(keeper: Keeper) -> APIRouter:
             )
 
     @router.get("/portraits/{character_id}")
-    def portrait(character_id: str) -> Response:
+    def portrait(keeper: TheKeeper, character_id: str) -> Response:
         if (picture := keeper.characters.portrait(character_id)) is None:
             raise NotFound("That character has no portrait.")
         # A new picture gets a new address.

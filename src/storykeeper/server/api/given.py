@@ -7,6 +7,7 @@ from fastapi import Depends, Path, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from storykeeper import Chat, Keeper
+from storykeeper.server.access import keeper_of
 from storykeeper.story.text import MAX_TEXT, clean_name, storable
 
 _DEEPEST, _LARGEST = 32, 2**63 - 1
@@ -17,8 +18,7 @@ Name = Annotated[str, AfterValidator(clean_name)]
 
 
 async def current_keeper(request: Request) -> Keeper:
-    keeper: Keeper = request.app.state.keeper
-    return keeper
+    return keeper_of(request)
 
 
 TheKeeper = Annotated[Keeper, Depends(current_keeper)]
