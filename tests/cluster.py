@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -52,5 +53,6 @@ class Cluster:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the server is stopped too
     with Cluster() as cluster:
         sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"STORYKEEPER_TEST_POSTGRES": cluster.url}))
