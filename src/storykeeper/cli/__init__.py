@@ -8,8 +8,8 @@ import warnings
 import typer
 
 from storykeeper.cli import (
-    care,
     accounts,
+    care,
     casting,
     chats,
     connections,

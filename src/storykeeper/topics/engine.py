@@ -51,7 +51,8 @@ class Engine:
 
     def rest(self) -> None:
         """Let go of the chats that are held in memory."""
-        self._snapshots, self._libraries = Snapshots(self.database), Libraries()
+        self._snapshots = Snapshots(self.database)
+        self._libraries = Libraries(self._snapshots)
         self.database.rest()
 
     def close(self) -> None:
