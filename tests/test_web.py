@@ -408,6 +408,32 @@ def test_a_variable_that_holds_a_key_never_follows_a_connection_to_another_addre
         assert [each.key_env for each in app.keeper.connections.all()] == [kept]
 
 
+def test_a_story_is_begun_with_one_of_many_characters_then_narrated_and_branched(page, app):
+    app.keeper.connections.add("mock", base_url=app.provider.url, model="bard")
+    for name in ("林月", *(f"Sailor {number}" for number in range(15))):
+        app.keeper.characters.add(storykeeper.Card(name=name, greeting="*她笑了。*你来了。"))
+    page.goto("/")
+    press(page, "New story")
+    page.get_by_label("Find one").fill("林")
+    expect(dialog(page).get_by_role("checkbox")).to_have_count(1)
+    dialog(page).get_by_role("checkbox").check()
+    page.get_by_label("Your name in the story").fill("आशा")
+    assert flaws(page) == []
+    press(page, "Begin")
+    expect(message(page, 1).locator("em")).to_contain_text("她笑了。")
+
+    press(page, "Story menu")
+    press(page, "Narrate, or write as someone else")
+    page.get_by_label("Text", exact=True).fill("बारिश होने लगी।")
+    finish(page, "Add")
+    expect(message(page, 2)).to_have_class(re.compile("by-narration"))
+    choose(page, 1, "Branch from here")
+    page.get_by_label("Title").fill("A dry day")
+    press(dialog(page), "Branch")
+    expect(page.get_by_role("heading", name="A dry day")).to_be_visible()
+    expect(page.locator(".message")).to_have_count(1)
+
+
 def test_with_a_token_a_browser_signs_in_first(browser, tmp_path):
     token = "correct horse battery"
     with served(tmp_path, "--token", token, "--sample") as url, browser.new_context(base_url=url) as context:

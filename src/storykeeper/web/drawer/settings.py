@@ -1,6 +1,7 @@
 """A chat's settings, and its export. The form is made from `Settings`, so a new setting appears by itself."""
 
 import json
+import threading
 import warnings
 from dataclasses import dataclass
 from functools import partial
@@ -30,8 +31,9 @@ _NOTES = {
     "helper reads the scene so far, secrets included. It never overrules you.",
     "decision_model": "It answers yes or no about where scenes end, what to recall and who is elsewhere. A hosted "
     "one receives recent messages, recaps and older messages, secrets included. A reply may cost several dozen "
-    "small requests.",
+    "small requests. Its threshold is set on its connection.",
 }
+_hearing_notices = threading.Lock()  # warnings are caught for the whole process
 _SCHEMAS: dict[str, dict[str, Any]] = {
     name: next((kind for kind in schema.get("anyOf", ()) if kind.get("type") != "null"), {}) | schema
     for name, schema in Settings.model_json_schema()["properties"].items()
@@ -90,7 +92,6 @@ class SettingsTab:
             line(relabelled(reason), "caution")
         with box("buttons"):
             button("Recent decisions", show_decisions(view), "balance", "small")
-            link("Set its threshold", "/models", "button small", "tune")
 
     def _control(self, view: View, name: str) -> None:
         schema, value = _SCHEMAS[name], self.settings.model_dump(mode="json")[name]
@@ -126,7 +127,10 @@ class SettingsTab:
             for name, value in typed.items()
             if value != shown[name] and (value, shown[name]) != (None, "")
         }
-        with warnings.catch_warnings(record=True, action="always", category=Notice) as notices:
+        with (
+            _hearing_notices,
+            warnings.catch_warnings(record=True, action="always", category=Notice) as notices,
+        ):
             view.chat.configure(**changed)
         return " ".join(["Saved.", *(str(each.message) for each in notices if each.category is Notice)])
 

@@ -13,6 +13,7 @@ from storykeeper.web.kit.actions import attempt
 from storykeeper.web.kit.elements import box, text
 
 _PRESSED = "pressed"
+_SEEN_AT_A_GLANCE = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,11 +118,26 @@ def picks(
     """A row of choices to tick: any number of them, or exactly one."""
     with box("picks", "fieldset"):
         text(label, "field-name", "legend")
+        filter_box("Find one", f'.pick:has([name="{name}"])', len(choices))
         for key, words in choices.items():
             with box("pick", "label"):
                 kind = "radio" if one else "checkbox"
                 box("", "input", type=kind, name=name, value=key, defaultChecked=key in picked)
                 text(words, dir="auto")
+
+
+def filter_box(label: str, selector: str, count: int) -> None:
+    """Narrows a long list as the user types."""
+    if count > _SEEN_AT_A_GLANCE:
+        box(
+            "filter",
+            "input",
+            type="search",
+            placeholder=label,
+            aria_label=label,
+            data_filters=selector,
+            dir="auto",
+        )
 
 
 def search_box(label: str, value: str, search: Callable[[str], object]) -> None:

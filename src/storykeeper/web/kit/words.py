@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from datetime import date, datetime, tzinfo
 
+import regex
+
 MODES = {"roleplay": "Role-play", "conversation": "Conversation", "game": "Game"}
 
 
@@ -29,7 +31,11 @@ def moment(at: datetime, zone: tzinfo) -> str:
 
 
 def clipped(words: str, most: int = 300) -> str:
-    return words if len(words) <= most else f"{words[:most].rstrip()}…"
+    """It ends between words, or failing that between letters, never between a letter and its marks."""
+    if len(words) <= most:
+        return words
+    kept = regex.match(rf"(?s).{{{most * 4 // 5},{most}}}(?=\s)|.{{,{most}}}(?!\p{{M}})", words)
+    return f"{kept[0].rstrip() if kept else ''}…"
 
 
 def dotted(*parts: str) -> str:

@@ -73,6 +73,7 @@ def _draw(keeper: Keeper, people: _People) -> None:
         heading("Characters", 1)
         import_button(keeper, "Import", takes_drops=True)
         button("New character", partial(edit_character, keeper, None), "add", "primary")
+    forms.filter_box("Find someone", ".person", len(people.everyone))
     for kind, title in (("character", ""), ("persona", "Your personas")):
         own = [each for each in people.everyone if each.kind == kind]
         if title and own:

@@ -34,21 +34,23 @@ def new_story(keeper: Keeper, starring: str = "") -> Action:
         everyone, models = known
         characters = told_apart([each for each in everyone if each.kind == "character"])
         personas = [each.name for each in everyone if each.kind == "persona"]
-        with form_dialog("New story", "Begin", create, open_chat):
+        with form_dialog("New story", "Begin", create, open_chat, style="wide"):
             if characters:
                 forms.picks("cast", "Who is in it?", characters, [starring])
             label = "Anyone new?" if characters else "Who is in it?"
-            forms.field("names", label, placeholder="Names, with commas between them")
-            forms.field(
-                "user", "Your name in the story", "".join(personas[:1]), required=True, list="personas"
-            )
+            with box("pair"):
+                forms.field("names", label, placeholder="Names, with commas between them")
+                forms.field(
+                    "user", "Your name in the story", "".join(personas[:1]), required=True, list="personas"
+                )
             with box("", "datalist", id="personas"):
                 forms.options({name: name for name in personas}, None)
             forms.picks("mode", "Kind", MODES, ["roleplay"], one=True)
             hint("A conversation is remembered day by day, the others by scene.")
-            forms.select("connection", "Replies are written by", models.replies)
-            note = "A few short requests after a reply, which a provider may charge for."
-            forms.select("helper", "Memory work is done by", models.helpers, note=note)
+            with box("pair"):
+                forms.select("connection", "Replies are written by", models.replies)
+                note = "A few short requests after a reply, which a provider may charge for."
+                forms.select("helper", "Memory work is done by", models.helpers, note=note)
             with fold("Title and persona"):
                 forms.field("title", "Title")
                 forms.area("persona", "Describe your character")

@@ -8,7 +8,8 @@ from storykeeper import Keeper
 from storykeeper.web.kit.actions import button, doing, open_chat
 from storykeeper.web.kit.elements import box, heading, hint, line, link, text
 from storykeeper.web.kit.faces import Face, faces
-from storykeeper.web.kit.words import MODES, clipped, counted, day, dotted
+from storykeeper.web.kit.forms import filter_box
+from storykeeper.web.kit.words import MODES, clipped, counted, day, dotted, listed
 from storykeeper.web.pages.frame import framed
 from storykeeper.web.pages.importing import import_button
 from storykeeper.web.pages.new_story import new_story
@@ -58,6 +59,7 @@ def _draw(keeper: Keeper, shelf: _Shelf) -> None:
             heading("Your stories", 1)
             import_button(keeper, "Import", takes_drops=True)
             button("New story", new_story(keeper), "add", "primary")
+        filter_box("Find a story", ".cover", len(shelf.covers))
         with box("covers"):
             for cover in shelf.covers:
                 _cover(cover)
@@ -77,6 +79,7 @@ def _cover(cover: _Cover) -> None:
             if more := cover.cast[_FACES_ON_A_COVER:]:
                 text(f"+{len(more)}", "hint")
         heading(cover.title, 2)
+        text(f"with {listed(face.name for face in cover.cast)}", "unseen")
         line(cover.last_words, "cover-words")
         hint(cover.details)
 

@@ -8,6 +8,7 @@ from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, in_browser, open_chat, toast
 from storykeeper.web.kit.dialogs import dialog, form_dialog
 from storykeeper.web.kit.elements import Region, box, heading, hint, line, link, text
+from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.words import MODES, listed
 from storykeeper.web.play import audiences
 from storykeeper.web.play.view import View
@@ -42,7 +43,8 @@ class Header:
         view, basics = self._view, self._view.basics
         cast = list(basics.characters.values())
         about = MODES[basics.mode] if basics.title == ", ".join(cast) else f"with {listed(cast)}"
-        self._title.show((basics.title, about), _draw_title)
+        shown = [basics.faces[each] for each in basics.characters] if len(cast) == 1 else []
+        self._title.show((basics.title, about, shown), _draw_title)
         self._viewing.show(basics.characters.get(view.reader or ""), self._draw_viewing)
         marked = bool(view.outline.lasting_problems)
         state = {
@@ -63,9 +65,13 @@ class Header:
                 button("See everything", partial(self._view.change, reader=None), style="small")
 
 
-def _draw_title(titles: tuple[str, str]) -> None:
-    heading(titles[0], 1)
-    hint(titles[1])
+def _draw_title(content: tuple[str, str, list[Face]]) -> None:
+    title, about, faces = content
+    for face in faces:
+        face.draw()
+    with box():
+        heading(title, 1)
+        hint(about)
 
 
 def choose_reader(view: View) -> None:

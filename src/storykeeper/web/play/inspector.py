@@ -25,7 +25,7 @@ _WHY_NOTHING = {
     "no room": "Nothing was recalled, because memory had no room left.",
     "nothing relevant": "Nothing earlier had enough to do with what was just said.",
 }
-_MOST_QUOTED = 60
+_MOST_QUOTED, _LOOKED_BACK = 60, 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +34,7 @@ class _Inspection:
     quotes: list[tuple[Message, str]]
     facts: list[str]
     request: str
+    turn: Message | None  # what the user last said to this reader
 
 
 def inspect_reply(view: View, number: int) -> Action:
@@ -43,7 +44,7 @@ def inspect_reply(view: View, number: int) -> Action:
             request = json.dumps(view.chat.request(number), indent=2, ensure_ascii=False)
         except NotFound as gone:
             request = str(gone)
-        return _inspection(view, report, request)
+        return _inspection(view, report, request, number)
 
     return doing(read, partial(_show, view, f"What message {number} remembered", number, None))
 
@@ -52,7 +53,7 @@ def inspect_next(view: View, reader: str | None) -> Action:
     def read() -> _Inspection:
         prompt = view.chat.prompt(reader)
         request = "\n\n".join(f"── {each['role']} ──\n{each['content']}" for each in prompt.messages)
-        return _inspection(view, prompt.report, request)
+        return _inspection(view, prompt.report, request, None)
 
     def show(found: _Inspection) -> None:
         readers = found.report.readers
@@ -61,7 +62,7 @@ def inspect_next(view: View, reader: str | None) -> Action:
     return doing(read, show)
 
 
-def _inspection(view: View, report: Report, request: str) -> _Inspection:
+def _inspection(view: View, report: Report, request: str, number: int | None) -> _Inspection:
     quotes = []
     for quote in report.recalled[:_MOST_QUOTED]:
         with suppress(NotFound):  # deleted since
@@ -70,7 +71,11 @@ def _inspection(view: View, report: Report, request: str) -> _Inspection:
             )
             quotes.append((message, memorable_text(message)[quote.start : quote.end]))
     facts = [fact.text for fact in view.chat.facts.history() if fact.id in report.facts]
-    return _Inspection(report, quotes, facts, request)
+    recent = reversed(view.chat.messages(before=number, limit=_LOOKED_BACK))
+    heard = (
+        m for m in recent if m.role == "user" and any(m.number in range(a, b + 1) for a, b in report.live)
+    )
+    return _Inspection(report, quotes, facts, request, next(heard, None))
 
 
 def _show(view: View, title: str, number: int | None, reader: str | None, found: _Inspection) -> None:
@@ -84,7 +89,9 @@ def _show(view: View, title: str, number: int | None, reader: str | None, found:
         with box("section"):
             heading("Recalled")
             _recalled(view, found, opened)
-        for name, items in (("Facts", found.facts), ("Lore", report.lore)):
+        summarised = [span(each.first, each.last) for each in report.summarised if each.chat == view.chat.id]
+        summaries = [clipped(dotted(*summarised))] * bool(summarised)
+        for name, items in (("Facts", found.facts), ("Lore", report.lore), ("Told in summary", summaries)):
             if items:
                 with box("section"):
                     heading(name)
@@ -113,6 +120,9 @@ def _usage(report: Report) -> str:
     if usage := report.usage:
         read = f"{counted(usage.input_tokens, 'token')} ({usage.cached_tokens:,} cached)"
         lines.append(f"{report.model} read {read} and wrote {usage.output_tokens:,}.")
+    lines += [
+        f"Memory work had made {counted(e.requests, 'request')} to {e.model}." for e in report.helper_usage
+    ]
     return " ".join([*lines, *["It kept the memories chosen for an earlier version."] * report.memory_reused])
 
 
@@ -121,9 +131,12 @@ def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
     if report.nothing_recalled:
         line(_WHY_NOTHING.get(report.nothing_recalled, report.nothing_recalled))
     else:
-        hint(
-            "Chosen because their words or meaning match what had just been said. The best match comes first."
+        judged = ", and weighed by the decision model for a real reply" * bool(
+            view.basics.settings.decision_model
         )
+        hint(f"Found by how their words and meaning match what had just been said{judged}.")
+        if found.turn:
+            text(clipped(found.turn.text.replace("*", "")), "quoted", "blockquote", dir="auto")
     numbers = {(view.chat.id, scene.first): f"Scene {scene.number}" for scene in view.outline.scenes}
     for scene in report.scenes:
         with box("entry"):

@@ -13,6 +13,7 @@ _ICONS = {
     "saved": "bookmark_added",
     "trouble": "error_outline",
     "health": "healing",
+    "unfinished": "healing",
     "plain": "info",
     "no model": "power",
 }
@@ -57,7 +58,7 @@ class Notes:
                     button("Undo", doing(partial(undo, note)), style="small")
                 elif note.retry:
                     button("Try again", note.retry, style="small")
-                elif note.kind == "health":
+                elif note.kind in ("health", "unfinished"):
                     button("Review", partial(review, note), style="small")
                 elif note.kind == "no model":
                     link("Connect a model", "/models", "button small")

@@ -9,7 +9,6 @@ from typing import Literal
 
 from storykeeper import Attachment, Error, InvalidInput, ModelError, Progress, Reply
 
-Work = Callable[[Callable[[Progress], object]], str | None]  # gives words for how it went
 _Call = Callable[[], object]
 
 STILL_WRITING = "A reply is still being written. Wait for it, or stop it."
@@ -24,9 +23,12 @@ _log = logging.getLogger("storykeeper")
 @dataclass(frozen=True, slots=True)
 class Note:
     text: str
-    kind: Literal["saved", "trouble", "health", "plain", "no model"] = "plain"
+    kind: Literal["saved", "trouble", "health", "unfinished", "plain", "no model"] = "plain"
     fact_id: str = ""  # what Undo takes back
     retry: _Call | None = field(default=None, compare=False)
+
+
+Work = Callable[[Callable[[Progress], object]], Note | str | None]  # tells how it went
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +117,7 @@ class Sitting:
     def work(self, label: str, work: Work) -> None:
         def run() -> None:
             if outcome := work(lambda progress: setattr(job, "progress", progress)):
-                self.tell(Note(outcome))
+                self.tell(Note(outcome) if isinstance(outcome, str) else outcome)
 
         def end() -> None:
             self.job = None

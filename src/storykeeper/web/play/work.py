@@ -8,7 +8,7 @@ from storykeeper.web.kit.actions import Action, button, doing
 from storykeeper.web.kit.dialogs import confirm, form_dialog
 from storykeeper.web.kit.elements import Region, box, hint, line
 from storykeeper.web.kit.words import counted, dotted
-from storykeeper.web.play.sitting import Work
+from storykeeper.web.play.sitting import Note, Work
 from storykeeper.web.play.view import View
 
 _JOBS = {
@@ -67,15 +67,15 @@ def rewrite(view: View, ids: Sequence[str] | None) -> Action:
 def prepare(view: View, title: str = "Prepare memory") -> Action:
     upkeep = view.chat.upkeep
 
-    def work(progress: Callable[[Progress], object]) -> str | None:
+    def work(progress: Callable[[Progress], object]) -> Note | None:
         fixed = upkeep.fix(progress)
         if upkeep.state == "paused":
             return None
         done = f"Finished {counted(fixed.scenes, 'scene')}. " * bool(fixed.scenes)
         left = [problem for problem in fixed.left if not problem.passing]
-        return done + (
-            f"Memory still has {counted(len(left), 'thing')} to see to." if left else "Memory is ready."
-        )
+        if left:
+            return Note(f"{done}Memory still has {counted(len(left), 'thing')} to see to.", "unfinished")
+        return Note(f"{done}Memory is ready.")
 
     return estimated(view, title, "Preparing", upkeep.estimate, work)
 

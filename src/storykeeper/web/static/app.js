@@ -74,6 +74,14 @@ window.storykeeper = (() => {
     lastTicked = target;
   });
 
+  addEventListener("input", ({ target }) => {
+    if (!target.dataset?.filters) return;
+    const wanted = target.value.trim().toLocaleLowerCase();
+    for (const item of all(target.dataset.filters, target.closest("form, .sheet"))) {
+      item.hidden = !(item.textContent.toLocaleLowerCase().includes(wanted) || item.querySelector(":checked"));
+    }
+  });
+
   // --- Uploads ---
 
   async function upload(chooser, emit) {
@@ -160,7 +168,7 @@ window.storykeeper = (() => {
   const onSight = () =>
     (onSight.observer ??= new IntersectionObserver(
       (entries) => entries.forEach((entry) => entry.isIntersecting && !wanted && !isHeadingDown && entry.target.click()),
-      { root: one(".scroller"), rootMargin: "900px 0px" },
+      { root: one(".scroller"), rootMargin: "1500px 0px" },
     ));
 
   // --- What the server draws ---
@@ -218,6 +226,7 @@ window.storykeeper = (() => {
       if (!event.repeat) target.form.requestSubmit();
       return;
     }
+    if (key === "Enter" && target.dataset.filters) event.preventDefault(); // which would send its form
     if (one("dialog[open]") || ctrlKey || metaKey || shiftKey || event.repeat) return;
     if (isPlain && key !== "Escape" && (target !== composer() || target.value)) return;
     const selectors = [`[data-shortcut="${altKey ? `Alt+${code}` : code}"]`].concat(key === "Escape" ? "[data-closes-drawer]" : []);
