@@ -211,3 +211,11 @@ def test_the_report_says_why_nothing_was_recalled(solo):
 def test_a_pasted_pictures_bytes_are_not_sent(solo):
     solo.add("Asha", f"Look: ![a cat](data:image/png;base64,{'QUJD' * 50_000})")
     assert solo.prompt("Mira").messages[-1]["content"] == "Look: ![a cat](data:image)"
+
+
+def test_when_the_connections_window_is_what_binds_the_error_says_so():
+    with storykeeper.open() as keeper:
+        keeper.connections.add("small", provider="ollama", model="any", context_window=1_100)
+        chat = keeper.create_chat(["Mira"], user="Asha")
+        with pytest.raises(storykeeper.PromptTooLarge, match="lower max_reply, or raise the connection's"):
+            chat.prompt("Mira")

@@ -43,12 +43,19 @@ class _Draft:
 
 
 def build(material: Material, voice: Voice, task: Task) -> Prompt:
+    limit = limits(voice.chat, material.context_window)
+    try:
+        return _within(limit, material, voice, task)
+    except PromptTooLarge as error:
+        if limit.cap == voice.chat.settings.max_context:
+            raise
+        remedy = "lower max_reply, or raise the connection's context_window"  # max_context is not what binds
+        raise PromptTooLarge(str(error).replace("or raise max_context", remedy)) from None
+
+
+def _within(limit: Limits, material: Material, voice: Voice, task: Task) -> Prompt:
     transcript, library, chat = material.transcript, material.library, voice.chat
-    limit, shared, standing = (
-        limits(chat, material.context_window),
-        shared_room(material),
-        library.facts(voice.reader),
-    )
+    shared, standing = shared_room(material), library.facts(voice.reader)
     corrections = Corrections(standing, chat)
     voice = replace(voice, corrected=corrections.in_profile)
     teller = Teller(library, voice, corrections)
