@@ -408,6 +408,17 @@ def test_a_variable_that_holds_a_key_never_follows_a_connection_to_another_addre
         assert [each.key_env for each in app.keeper.connections.all()] == [kept]
 
 
+@desktop_only
+def test_a_built_in_model_is_added_by_someone_at_the_machine(page, app, tmp_path):
+    page.goto("/models")
+    press(page, "Add a connection")
+    page.get_by_label("Built-in", exact=True).check()
+    expect(page.get_by_label("API key")).to_be_hidden()
+    dialog(page).get_by_label("Model", exact=True).fill(str(tmp_path / "bard.gguf"))
+    finish(page, "Save")
+    expect(page.get_by_role("article")).to_contain_text("bard.gguf · Built-in")
+
+
 def test_a_story_is_begun_with_one_of_many_characters_then_narrated_and_branched(page, app):
     app.keeper.connections.add("mock", base_url=app.provider.url, model="bard")
     for name in ("林月", *(f"Sailor {number}" for number in range(15))):
@@ -436,7 +447,10 @@ def test_a_story_is_begun_with_one_of_many_characters_then_narrated_and_branched
 
 def test_with_a_token_a_browser_signs_in_first(browser, tmp_path):
     token = "correct horse battery"
-    with served(tmp_path, "--token", token, "--sample") as url, browser.new_context(base_url=url) as context:
+    with (
+        served(tmp_path, "--token", token, "--sample") as url,
+        browser.new_context(base_url=url, **SIZES["phone"]) as context,
+    ):
         assert httpx2.post(f"{url}/web/upload/?name=a", content=b"a").status_code == 401
         unknown = httpx2.get(f"{url}/v1/nothing/here", headers={"Authorization": f"Bearer {token}"})
         assert unknown.json()["error"]["type"] == "not_found"
@@ -461,3 +475,17 @@ def test_with_a_token_a_browser_signs_in_first(browser, tmp_path):
         dialog(page).get_by_label("Model", exact=True).fill(str(tmp_path / "model.gguf"))
         press(dialog(page), "Save")
         expect(dialog(page).get_by_role("alert")).to_contain_text("a file on the server")
+        finish(page, "Close")
+
+        press(page, "Sign out")
+        with storykeeper.open(tmp_path / "home", embeddings="none") as keeper:
+            page.get_by_label("Token").fill(keeper.accounts.add("asha"))
+        press(page, "Sign in")
+        expect(page.get_by_role("heading", name="Stories that remember")).to_be_visible()  # none of another's
+        page.goto("/models")
+        press(page, "Add a connection")
+        dialog(page).get_by_label("Model", exact=True).fill("bard")
+        expect(page.get_by_label("Base URL")).to_have_count(0)
+        finish(page, "Save")
+        expect(page.get_by_role("article")).to_contain_text("bard")
+        assert flaws(page) == []

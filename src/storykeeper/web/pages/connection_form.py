@@ -32,6 +32,7 @@ _BUILT_IN_FROM_AFAR = (
     "A built-in model is a file on the server, so it is chosen there: "
     "storykeeper connections add NAME --provider builtin --model FILE"
 )
+_ADDRESSES = ("base_url", "embedding_url")
 # Without key_env: with it a visitor could send any of the server's variables to any address.
 _ADVANCED = {
     "context_window": "In tokens. Give it if the model's is small.",
@@ -49,7 +50,8 @@ def edit_connection(keeper: Keeper, details: Details, *, at_the_machine: bool) -
 
     def save(values: forms.Values) -> str:
         nonlocal own_name
-        name = own_name or values.text("name") or values.text("provider")
+        usual = values.text("provider").replace("builtin", "built-in")  # the first is the embedding model's
+        name = own_name or values.text("name") or usual
         stored = {each.name: each.model_dump(exclude={"name"}) for each in connections.all()}
         if name != own_name and name in stored:
             raise InvalidInput(f"There is already a connection called {name}. Give this one another name.")
@@ -73,26 +75,37 @@ def edit_connection(keeper: Keeper, details: Details, *, at_the_machine: bool) -
         forms.picks("provider", "Provider", known, [details.get("provider", "openrouter")], one=True)
         text(_SYSTEM_ONE, "hint", "p", data_provider="systemone")
         text(_BUILT_IN if at_the_machine else _BUILT_IN_FROM_AFAR, "hint", "p", data_provider="builtin")
-        _fields(details)
+        _fields(details, sets_addresses=connections.sets_addresses)
         outcome = text("", "form-outcome", "p", role="status")
         with box("dialog-foot"):
             forms.submit("Save and test", "", "test")
             forms.submit("Save")
 
 
-def _fields(details: Details) -> None:
+def _fields(details: Details, *, sets_addresses: bool) -> None:
+    def field(key: str, note: str, **more: str) -> None:
+        if sets_addresses or key not in _ADDRESSES:
+            forms.field(key, CONNECTION_LABELS[key], details.get(key), note, **more)
+        elif details.get(key):
+            forms.field(
+                key, CONNECTION_LABELS[key], details[key], "Set by the server's operator.", readonly=True
+            )
+
     forms.field("model", "Model", details.get("model"), placeholder="Its exact name")
     note = (
         "Leave it empty to keep the key." if details else "It is never shown again. A local model needs none."
     )
     forms.field("key", "API key", "", note, type="password", autocomplete="new-password")
-    note, example = "Needed only for another provider, or an unusual port.", "http://127.0.0.1:8080/v1"
-    forms.field("base_url", CONNECTION_LABELS["base_url"], details.get("base_url"), note, placeholder=example)
+    field(
+        "base_url",
+        "Needed only for another provider, or an unusual port.",
+        placeholder="http://127.0.0.1:8080/v1",
+    )
     with fold("More"):
         if not details:
             forms.field("name", "Name of this connection", placeholder="The provider's")
         for key, note in _ADVANCED.items():
-            forms.field(key, CONNECTION_LABELS[key], details.get(key), note)
+            field(key, note)
 
 
 def _changed(stored: Details, typed: Details, *, at_the_machine: bool) -> Details:
@@ -103,4 +116,4 @@ def _changed(stored: Details, typed: Details, *, at_the_machine: bool) -> Detail
 
     if typed["provider"] == "builtin" and not (at_the_machine or is_same("provider", "model")):
         raise InvalidInput(_BUILT_IN_FROM_AFAR)
-    return stored | typed | ({} if is_same("provider", "base_url", "embedding_url") else {"key_env": None})
+    return stored | typed | ({} if is_same("provider", *_ADDRESSES) else {"key_env": None})
