@@ -37,6 +37,11 @@ def said(chat, story, remark):
         "Her eyes are supposed to be grey.",
         "your eyes are grey, not blue",
         "(ooc: her eyes are grey, right?)",
+        "her eyes r grey not blue lol",
+        "ooc: its grey eyes not blue",
+        "You got her eye color wrong. It's grey.",
+        "(OOC: her eye colour is wrong, it's grey)",
+        "You keep saying her eyes are blue but they're grey.",
     ],
 )
 def test_one_correction_is_understood_however_it_is_typed(solo, remark):
@@ -68,6 +73,12 @@ def test_one_correction_is_understood_however_it_is_typed(solo, remark):
             "(the lantern is made of brass, not tin)",
             "lantern's material: brass",
         ),
+        ('"Hello, Aasha," Mira says.', "It's Asha, not Aasha.", "Asha's name: Asha"),
+        (NOTHING_MUCH, "(OOC: Mira's pronouns are they/them)", "Mira's pronouns: they/them"),
+        (NOTHING_MUCH, "(OOC: Mira's mother is a healer)", "Mira: mother is a healer"),
+        ("Mira spies a sail.", "OOC: Mira doesn't know that I'm a spy", "Mira: doesn't know that I am a spy"),
+        ("वो डॉक्टर है।", "(ooc: वो पहले डॉक्टर थी, अब वकील है)", "Mira's occupation: वकील"),
+        ("रोहन उसका भाई है।", "(ooc: रोहन उसका भाई नहीं, दोस्त है)", "रोहन's relation: दोस्त"),
         ("मीरा की काली आँखें चमकती हैं।", "(ooc: उसकी आँखें काली नहीं, हरी हैं)", "Mira's eyes: हरी"),
         ("वो डॉक्टर है।", "((वो पायलट है, डॉक्टर नहीं))", "Mira's occupation: पायलट"),
         ("वो पटना लौटती है।", "ooc: वो पटना में नहीं, पुणे में रहती है", "Mira's home: पुणे"),
@@ -115,6 +126,8 @@ def test_the_wording_sets_the_scope(solo, remark, scope):
     [
         ("keep replies to two paragraphs please", "", "two paragraphs", "story"),
         ("((stop narrating my actions, in all my chats))", "", "my actions", "everywhere"),
+        ("Keep Mira's lines short.", "Mira", "lines short", "story"),
+        ("कृपया छोटे जवाब दें।", "", "छोटे", "story"),
         ("could you use the past tense?", "", "past tense", "story"),
         ("(ooc: the word smirk is in every reply. drop it)", "", "smirk", "story"),
         ("[I'd like more banter in this campaign]", "", "banter", "story"),
@@ -235,7 +248,7 @@ def test_a_plain_reply_answers_the_question_of_scope(solo, answer, scope):
             "character",
         ),
         ("/correct Mira: глаза = серые != синие", "Mira's глаза: серые", "story"),
-        ("/remember @scene Mira trägt einen roten Mantel", "Mira: Mira trägt einen roten Mantel", "scene"),
+        ("/remember @scene Mira trägt einen roten Mantel", "Mira: trägt einen roten Mantel", "scene"),
         ("/remember 港の灯台は壊れている", "港の灯台は壊れている", "story"),
         ("/prefer @everywhere Réponds brièvement", "Replies: Réponds brièvement", "everywhere"),
     ],
@@ -258,7 +271,7 @@ def test_forget_needs_words_that_fit_exactly_one_fact(solo):
     with pytest.raises(storykeeper.NotFound):
         solo.add("Asha", "/forget café")
     solo.add("Asha", "/forget cidre")
-    assert saved(solo) == ["Mira: Mira boit du thé"]
+    assert saved(solo) == ["Mira: boit du thé"]
 
 
 @pytest.mark.parametrize("piece", ["(", "[", '"', "no, ", "a-", "((her eyes are grey)) ", "नहीं "])
@@ -369,3 +382,27 @@ def test_nonsense_from_the_helper_is_stored_nowhere(helped, helper, nonsense):
     assert prepared(helped, GERMAN) == []
     assert helped.facts.history() == []
     assert helped.facts.questions() == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "fact"),
+    [
+        ("/remember Mira is a vampire but nobody knows", "Mira: is a vampire but nobody knows"),
+        ("/remember Mira has green eyes, unless she's angry", "Mira: has green eyes, unless she's angry"),
+        ("/remember Mira told Tomas she is a spy", "Mira: told Tomas she is a spy"),
+        ("/remember Mira was a mage until the war", "Mira: was a mage until the war"),
+        ("/remember Mira is disguised as a nun", "Mira: disguised as a nun"),
+        ("/remember Mira is my aunt", "Mira's relation to Asha: aunt"),
+        ("/correct Mira's eye colour is actually grey", "Mira's eyes: grey"),
+        ("/correct grey, not blue", "Mira's eyes: grey"),
+        ("/prefer Mira: keep her lines short", "Mira's replies: keep her lines short"),
+    ],
+)
+def test_a_command_keeps_all_of_its_sense(solo, typed, fact):
+    said(solo, BLUE_EYES, typed)
+    assert saved(solo) == [fact]
+
+
+@pytest.mark.parametrize("remark", ["(ooc: उसे नहीं पता कि मैं जासूस हूँ)", "(ooc: वो नहीं जानती कि मैं जासूस हूँ)"])
+def test_what_someone_does_not_know_is_not_told_to_them_as_settled(solo, remark):
+    assert said(solo, "वो डॉक्टर है।", remark) == []

@@ -21,7 +21,7 @@ _AGE = re.compile(rf"(?:(?:early|mid|late)[ -])?{_NUMBER}s?|.*(?:\byears?[ -]old
 _HEIGHT = re.compile(
     r"\d ?(?:['′]|ft\b|feet|foot|cm\b)|\b(?:feet|foot|met(?:re|er)s?) (?:tall|\w+$)|^(?:tall|short)$| फ़?ुट"
 )
-_QUALIFIER = re.compile(r" (?:of|at|in|on|for|from|to|with|who|by|since|and) ")
+_QUALIFIER = re.compile(r" (?:of|as|at|in|on|for|from|to|with|who|by|since|and) ")
 _TRADE = re.compile(r"\w\w(?:ologist|smith|keeper|maker|monger|wright|mancer|ographer|ician)$")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
-from storykeeper.facts import attributes
+from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.asides import Aside, plain
 from storykeeper.facts.spotting.corrections import stated_in
 from storykeeper.facts.spotting.preferences import preference
@@ -25,7 +25,15 @@ _SPELLED_OUT = re.compile(
     r"([^:：=\n]{1,200})[:：]([^:：=\n]{1,100})[=＝]([^\n]+?)(?:(?:!=|≠|, not )([^\n]+))?"
 )
 _STRAY_COMMA = re.compile(r" ,(?=[.!]?$)")  # left where a scope was worded
-_MAY_DROP = 2  # words, such as "actually" and "colour"
+# What a reading may leave out, since its attribute or its kind of change says as much.
+_IMPLIED = (
+    " ".join(vocabulary.VERBS)
+    + """
+    actually always really definitely please remember correction wrong sorry instead supposed meant colour color
+    length style spelled now longer anymore became turned got cut dyed रंग असल दरअसल हमेशा रहती रहता रहते पहनी पहना
+"""
+)
+_PAST = re.compile(r"\b(?:was|were)\b(?! (?:always|born|raised))", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,13 +85,23 @@ def _spelled_out(said: str, setting: Setting) -> list[Proposal]:
 
 def _in_plain_words(text: str, said: str, setting: Setting) -> list[Proposal]:
     found = stated_in(Remark(Aside(plain(text), "marked", text, alone=True)), setting)
-    return found if _keeps_everything(found, said) else [_note(said, found, setting)]
+    if _keeps_everything(found, said, setting):
+        return found
+    note = _note(said, found, setting)
+    return [replace(note, value=said.removeprefix(f"{note.subject} "))]
 
 
-def _keeps_everything(found: Sequence[Proposal], said: str) -> bool:
-    """A command asks for all of its text to be kept, so a reading that drops much of it is no use."""
+def _keeps_everything(found: Sequence[Proposal], said: str, setting: Setting) -> bool:
+    """A command asks for all of its text to be kept, so a reading that drops any of its sense is no use."""
     kept = " ".join(f"{p.subject} {attributes.mentions(p.attribute)} {p.value} {p.wrong}" for p in found)
-    return bool(found) and len(set(terms(said)) - set(terms(kept))) <= _MAY_DROP
+    kept += "".join(
+        f" {name}"
+        for p in found
+        if p.subject_id
+        for name in setting.chat.member(p.subject_id).character.names
+    )
+    loses_its_tense = _PAST.search(said) and not any(p.wrong or p.change for p in found)
+    return bool(found) and not loses_its_tense and set(terms(said)) <= set(terms(f"{kept} {_IMPLIED}"))
 
 
 def _note(said: str, partly_read: Sequence[Proposal], setting: Setting) -> Proposal:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 from storykeeper.facts import attributes
 from storykeeper.facts.spotting import evidence, pronouns
@@ -11,6 +12,7 @@ from storykeeper.facts.spotting.statements import IT, PRONOUNS, RELATION_TO_ME, 
 from storykeeper.facts.spotting.subjects import Setting, addressed
 from storykeeper.story.cast import Member
 from storykeeper.story.facts import NOTE, FactKind
+from storykeeper.story.text import fold
 from storykeeper.story.words import terms, words
 
 
@@ -28,8 +30,14 @@ def corrections(
 
 def stated_in(remark: Remark, setting: Setting) -> list[Proposal]:
     """All that a remark states, when the user has already said that it is a fact."""
-    stated = statements(remark.sentences, remark.language, setting.names)
-    return [_proposal(each, remark, setting, "") for each in stated if each.subject not in (IT, UNSAID)]
+    stated = (
+        _completed(each, setting) for each in statements(remark.sentences, remark.language, setting.names)
+    )
+    return [
+        _proposal(each, remark, setting, "")
+        for each in stated
+        if each.subject not in (IT, UNSAID) or (each.wrong and attributes.is_known(each.attribute))
+    ]
 
 
 def _is_clear(statement: Statement) -> bool:
@@ -41,12 +49,20 @@ def _completed(statement: Statement, setting: Setting) -> Statement:
     if statement.attribute == RELATION_TO_ME:
         return replace(statement, attribute=f"relation to {setting.chat.user.name}")
     if statement.subject in (UNSAID, IT) and statement.attribute == NOTE:
+        if (misspelt := setting.member(statement.value)) and _is_a_slip_for(statement, setting):
+            return replace(statement, subject=misspelt.name, attribute="name")
         return replace(statement, attribute=_attribute_beside(statement.wrong, setting))
     thing = statement.subject
     if statement.subject in PRONOUNS or not (owner := pronouns.owner_of(thing, setting)):
         return statement
     attribute = thing if statement.attribute == NOTE else f"{thing}'s {statement.attribute}"
     return replace(statement, subject=owner.name, attribute=attributes.canonical(attribute))
+
+
+def _is_a_slip_for(statement: Statement, setting: Setting) -> bool:
+    """Whether the wrong value is the right name, misspelt, and not somebody else's."""
+    alike = get_close_matches(fold(statement.wrong), [fold(statement.value)], cutoff=0.75)
+    return bool(alike) and not setting.member(statement.wrong)
 
 
 def _attribute_beside(wrong: str, setting: Setting) -> str:

@@ -53,7 +53,7 @@ def _disagreement(statement: Statement, remark: Remark, setting: Setting) -> int
         # A colour that has just been used may have been the colour of something else.
         if setting.has_just_said(statement.value) and statement.attribute not in vocabulary.LOOKS:
             return -2
-        if not (statement.wrong or setting.is_new(statement.value)):
+        if terms(statement.value) and not (statement.wrong or setting.is_new(statement.value)):
             return -1  # it only repeats the story
     if _has_a_rival(statement, setting):
         return 2

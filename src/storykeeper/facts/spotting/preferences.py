@@ -103,13 +103,15 @@ def _is_a_fact(wish: Wish, setting: Setting) -> bool:
 
 def preference(wish: str, wording: str, scope: Scope | None, setting: Setting) -> Proposal:
     wish = re.sub(r" ?,[ ,]*", ", ", wish).replace(", .", ".").strip(" ,:")
-    proposal = Proposal(FactKind.PREFERENCE, "", wish, wording, attributes.topic_of(wish), scope=scope)
+    name, _, rest = wish.partition(": ")
+    value = rest if rest and setting.member(name) in setting.chat.characters else wish
+    proposal = Proposal(FactKind.PREFERENCE, "", value, wording, attributes.topic_of(value), scope=scope)
     return addressed(proposal, _whose_replies(wish, wording, scope, setting))
 
 
 def _whose_replies(wish: str, wording: str, scope: Scope | None, setting: Setting) -> list[Member]:
     """One character, several if "she" could be either, or nobody for a wish about all replies."""
-    if named := setting.named_in(wish.partition(",")[0]) or setting.named_in(wording):
+    if named := setting.named_in(re.split("[,:]", wish)[0]) or setting.named_in(wording):
         return named if len(named) == 1 else []
     if pronoun := pronouns.pronoun_in(wish):
         meant = pronouns.meant_by(pronoun, setting, said_before=wording)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import filterfalse, takewhile
 
-from storykeeper.facts import attributes
+from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.language import Language, Names
 from storykeeper.facts.spotting.statements import IT, PERSONAL, THEY, THIRD_PERSON, UNSAID, Statement
 from storykeeper.story.facts import NOTE
@@ -36,7 +36,7 @@ def _clause_by_clause(sentences: Iterable[str], language: Language, names: Names
             clauses.pop()
         for clause in filterfalse(cues.asks.search, clauses):
             for statement in grammar.read(grammar.trimmed(clause), names):
-                if terms(statement.value):
+                if terms(statement.value) or statement.attribute == "pronouns":
                     yield replace(statement, change=statement.change or change)
 
 
@@ -83,7 +83,7 @@ def _may_be_the_same(one: str, other: str) -> bool:
 
 def _contrasted(right: Statement, denial: Statement) -> Statement:
     attribute = right.attribute
-    if attribute == NOTE and not denial.fragment:
+    if attribute == NOTE and (not denial.fragment or denial.attribute in vocabulary.LOOKS):
         attribute = denial.attribute
     wrong, vague = denial.wrong, right.subject in (UNSAID, IT, *THIRD_PERSON)
     for name in (*attributes.names_of(attribute), "one", "ones"):

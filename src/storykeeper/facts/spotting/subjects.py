@@ -65,7 +65,8 @@ class Setting:
 
     def has_just_said(self, phrase: str) -> bool:
         """Whether the very last sentence holds all of a phrase."""
-        return any(line.terms.issuperset(terms(phrase)) for line in self.lines[:1] if self.recent)
+        wanted = set(terms(phrase))
+        return any(wanted <= line.terms for line in self.lines[:1] if wanted and self.recent)
 
     def is_new(self, phrase: str) -> bool:
         return not self._terms.issuperset(terms(phrase))

@@ -26,6 +26,7 @@ _CONTRACTIONS = [
         r"\b(they|you)'?re\b": r"\1 are",
         r"\b(is|are|was|were|has|have)n'?t\b": r"\1 not",
         r"[ ,]+(remember|ok|okay|got it|alright)\?{1,9}": r", \1.",  # a tag asks nothing
+        r"(?<=\w) (?-i:r)(?= \w)": " are",
         r" ?(?:!=|≠) ?": ", not ",
         r" ?= ?": " is ",
     }.items()
@@ -54,8 +55,8 @@ _SUBJECT = any_of("he, she, they, i, it, his, her, their, my, you, your, we")
 # Words after which a new statement starts, even with no comma: "I told you she is a healer".
 _REPORTS = any_of("""
     said, says, told you, telling you, mentioned, established, agreed, decided, remember, forgot, forgetting,
-    forget, know, note, reminder, mind, sure, clear, clarify, meant?, let'?s say, btw, fyi, lol, lmao, record,
-    heads up, correction, thing, retcon, canon
+    forget, note, reminder, mind, sure, clear, clarify, meant?, let'?s say, btw, fyi, lol, lmao, record,
+    heads up, correction, thing, retcon, canon, (?<!n't )(?<!nt )(?<!not )know
 """)
 _AUXILIARY = any_of("is, are, am, was, were, do, does, did, has, have, should, must, will, can, would")
 _LINKS_A_CLAUSE = any_of(f"""
@@ -63,7 +64,9 @@ _LINKS_A_CLAUSE = any_of(f"""
     (as|like) (i|we|you), and (?!i are)({_SUBJECT}|{_AUXILIARY}|not|always|never|now),
     and (?-i:[A-Z])\\w+('s| is| has)
 """)
-_EMBEDS = any_of("that, how, when, where, while, until, if, whether, like, out, once, after, before")
+_EMBEDS = any_of("""
+    that, how, when, where, while, until, if, whether, like, out, once, after, before, knows?, reali[sz]es?
+""")
 _BELONGS_TO_NOT = f"(?:{_AUXILIARY}|actually|definitely|also|and|but|rather|please)"
 # Where one clause ends. Each pattern's group is the word before the joint, which stays.
 _JOINTS = [

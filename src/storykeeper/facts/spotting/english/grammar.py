@@ -29,6 +29,9 @@ _REJECTS = any_of("""
     stop (say|writ|call|mak|giv)ing( (him|her|them|me|it))?
 """)
 _REJECTION = pattern(rf"{_REJECTS} (?P<wrong>.+)|where did (?P<source>.+) come from")
+_MISTAKEN = pattern(
+    r"you (?:got|have|keep getting) (?P<got>.+) wrong|(?P<thing>.+) (?:is|are) (?:wrong|incorrect)"
+)
 _LINKING = any_of("he, she, they, i, it, you, when, while, that, who, and, to, said, says")
 _THING = rf"(?P<thing>{WORD}(?: (?!{_LINKING} ){WORD}){{0,3}}?)"
 _THING_IS = pattern(rf"{_THING} (?P<rest>{BE} .+)")
@@ -84,11 +87,28 @@ def _openings(names: Names) -> _Openings:
 
 
 def read(clause: str, names: Names) -> list[Statement]:
-    if rejection := _REJECTION.fullmatch(clause):
-        wrong = bare(rejection["wrong"] or rejection["source"])
-        return [Statement(UNSAID, NOTE, f"not {wrong}", wrong, denial=True, fragment=True)]
     openings = _openings(names)
-    return _ordered(clause, openings) or _stated(clause, openings) or _without_a_subject(clause)
+    return (
+        _rejected(clause, openings)
+        or _ordered(clause, openings)
+        or _stated(clause, openings)
+        or _without_a_subject(clause)
+    )
+
+
+def _rejected(clause: str, openings: _Openings) -> list[Statement]:
+    """What is called a mistake: "not blue", "you said her eyes are blue", "you got her age wrong"."""
+    if mistaken := _MISTAKEN.fullmatch(clause):
+        named = _stated(f"{mistaken['got'] or mistaken['thing']} is mistaken", openings)
+        return [replace(each, denial=True, fragment=True) for each in named if each.attribute != NOTE]
+    if not (rejection := _REJECTION.fullmatch(clause)):
+        return []
+    words = rejection["wrong"] or rejection["source"]
+    quoted = (each for each in _stated(words, openings) if attributes.is_known(each.attribute))
+    said = next(quoted, Statement(UNSAID, NOTE, bare(words)))
+    return [
+        Statement(said.subject, said.attribute, f"not {said.value}", said.value, denial=True, fragment=True)
+    ]
 
 
 def _ordered(clause: str, openings: _Openings) -> list[Statement]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.phrases import WORD, any_of, literally, pattern
-from storykeeper.facts.spotting.statements import ME, RELATION_TO_ME, Statement
+from storykeeper.facts.spotting.statements import IT, ME, RELATION_TO_ME, UNSAID, Statement
 from storykeeper.story.facts import NOTE
 
 _ADVERB = any_of("""
@@ -46,7 +46,7 @@ _HABITUAL = pattern(rf"{_ADVERBS}{_HABITS}\b|always ")
 _ACTING = pattern(rf"{_ADVERBS}(?:\w+(?:s|ed)|took|went|met|left|won|got|gave|broke|sold|had)\b")
 _PAST = pattern(r"(?:was|were|did|had|\w+ed)\b(?! (?:always|supposed|meant|born|raised))")
 
-_DETERMINER = any_of("an?, the, his, her, their, my, some, from, named, called")
+_DETERMINER = any_of("an?, the, his, her, their, my, some, from, named, called, spel(led|t)")
 _LEADING = pattern(rf"^(?:(?:in|on|at) )?(?:{_DETERMINER} )*")
 # "A falconer", "in the south" and "Orsk" say what or where something is; "livid" only how it is just now.
 _DEFINING = pattern(r"(?:an?|the|in|on|at|under|near|made|missing) |\d|(?-i:[A-Z][a-z])|\w+er than ")
@@ -55,6 +55,7 @@ _SOMEONES = pattern(rf"(?:(?P<mine>my)|(?P<whose>{WORD}(?: {WORD})?)'s) (?P<what
 _COLOURED = pattern(r"(?:an? |natural )*(?:(blonde?|brunette|redhead|ginger|bald)|(\w+)[ -](hair|eye)e?d)")
 _WORN = pattern(rf"in (?:an? |his |her )?((?:.+ )?{literally(vocabulary.GARMENTS)}s?)")
 _DONE_TO_SOMEONE = pattern(r"^\w+ (?:me|you|him|them|us|it)\b")  # "hit me" is an event, and no wrong value
+_KIN = ("mother", "father", "husband", "wife")
 _BETWEEN_TWO = ("relation", "marital status")
 
 
@@ -91,6 +92,9 @@ def of_attribute(owner: str, thing: str, predicate: str) -> list[Statement]:
     value, attribute = being["value"], attributes.canonical(thing)
     if named := _NAMED.fullmatch(value):
         value, attribute = named["name"], attributes.canonical(f"{thing}'s name")
+    elif attribute in _KIN and value.startswith(("a ", "an ")):  # what her mother is, not who
+        described = Statement(owner, NOTE, f"{thing} {predicate}", habitual=True)
+        return [] if being["not"] else [replace(described, narrated=bool(_PAST.match(predicate)))]
     # "On her wrist" needs all of its words.
     value = value if attribute in vocabulary.MANY else bare(value)
     return [_qualified(Statement(owner, attribute, value, habitual=_defines(being["value"])), being)]
@@ -134,6 +138,8 @@ def _described(subject: str, value: str) -> Statement:
     """What follows "she is"."""
     if told := _told(subject, value):
         return told[0]
+    if subject == IT and (shown := features(UNSAID, value)):  # "it is green eyes"
+        return shown[0]
     if worn := _WORN.fullmatch(value):
         return Statement(subject, "clothing", worn[1])
     if coloured := _COLOURED.fullmatch(value):

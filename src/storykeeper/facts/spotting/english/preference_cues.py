@@ -41,7 +41,7 @@ PREFERENCES = PreferenceCues(
         exclamation \w+, metric, spellings?, pacing, metaphors, similes, adverbs, adjectives, cliffhangers,
         word count, \d+ words, (speak|talk|writ|act|decid)\w* (\w+ ){0,2}(for|as) (me|my),
         my (character'?s? )?(actions|dialogue), (control|play)\w* my (character|char), god-?mod\w+,
-        slow[ -]burn, fade to black, sfw, nsfw, pg(-13)?
+        (\w+'s|his|her) lines (\w+ )?(short|brief|long)(er)?, slow[ -]burn, fade to black, sfw, nsfw, pg(-13)?
     """),
     style=cue(r"""
         reply, response, messages?, posts?, answers, sentences?, lines, words?, wordy, verbose, concise,

@@ -6,11 +6,11 @@ from dataclasses import replace
 from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.language import Names
 from storykeeper.facts.spotting.phrases import END, any_of, literally, pattern
-from storykeeper.facts.spotting.statements import HE, ME, MY_CHARACTER, SHE, THEY, UNSAID, Statement
+from storykeeper.facts.spotting.statements import HE, ME, MY_CHARACTER, SHE, THEY, UNSAID, YOU, Statement
 from storykeeper.story.facts import NOTE
 from storykeeper.story.words import terms
 
-_IS = any_of("है, हैं, हूँ, हो, था, थी, थे, (होना|होनी|होने) चाहिए")
+_IS = any_of("है, हैं, हूँ, हो, था, थी, थीं, थे, (होना|होनी|होने) चाहिए")
 _OF = "क[ाीे]"
 _PRONOUNS = {
     **dict.fromkeys(("वो", "वह", "वे", "उसे", "उसने", "उसको", "उन्हें"), THEY),
@@ -20,6 +20,7 @@ _PRONOUNS = {
 _OWNERS = {
     **dict.fromkeys(("उसका", "उसकी", "उसके", "उनका", "उनकी", "उनके", "इसका", "इसकी", "इसके"), THEY),
     **dict.fromkeys(("मेरा", "मेरी", "मेरे"), ME),
+    **dict.fromkeys(("तुम्हारा", "तुम्हारी", "तुम्हारे", "आपका", "आपकी", "आपके", "तेरा", "तेरी", "तेरे"), YOU),
 }
 _VERBS = {
     "home": pattern(r"(.+) (?:में|पर) रहत\S+"),
@@ -42,13 +43,14 @@ _JOINT = pattern(
     rf"[,;:—()]| - | बल्कि | कि (?<!न कि )|(?<= नहीं) (?!{_IS}{END}|\S+त[ाीे]{END})|{_AFTER_A_VERB} "
 )
 _DENIAL = pattern(rf"(?:न|ना) कि (?P<rather>.+)|(?P<what>.+?)(?: {_IS})? नहीं(?P<verb>(?: \S+){{0,3}})")
+_FORMERLY = pattern(r"^पहले (\S+) (?:था|थीं?|थे)$")  # and so is no longer
 _ENDS_IN_IS = pattern(rf" {_IS}$")
 _PRESENT = pattern(rf" {any_of('है, हैं, हूँ, हो, चाहिए')}$|नहीं")
 _HABITUAL = pattern(rf"\S+त[ाीे](?: {_IS})?$|^एक |पास |पसंद|नफ़?रत")
 _THING = rf"(?P<thing>(?:(?:पसंदीदा|असली|पूरा|छोट[ाीे]|बड़[ाीे]) )?\S+(?: {_OF} (?:रंग|नाम))?)"
 # A place or a thing, unless the first word belongs to what follows it, as a value or an object does.
 _BOUND = rf"(?:में|पर|से|{_OF}|साल|रंग|नहीं|\S+त[ाीे])"
-_THING_IS = pattern(rf"(?P<thing>\S+) (?!{_BOUND} )(?P<rest>\S+ .*{_IS}|एक .+)")
+_THING_IS = pattern(rf"(?P<thing>\S+) (?!{_BOUND} )(?P<rest>\S+ .*{_IS}|एक .+|{literally(_OWNERS)} \S+ नहीं)")
 _COUNT = any_of("एक, दो, तीन, चार, पाँच, कोई, सिर्फ़")
 
 
@@ -72,6 +74,7 @@ def read(clause: str, names: Names) -> list[Statement]:
     if not terms(clause):
         return []
     subject, attribute, rest = _opening(_MID_FILLER.sub("", clause), names)
+    rest = _FORMERLY.sub(r"\1 नहीं है", rest)
     if not (denial := _DENIAL.fullmatch(rest)):
         return [_statement(subject, attribute, rest)]
     wrong = _statement(subject, attribute, denial["rather"] or denial["what"])
