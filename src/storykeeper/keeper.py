@@ -197,8 +197,10 @@ class Keeper:
             return Imported(character, character.id)
         with self._engine.database.write() as db:
             book_id = lorebooks.add(db, contents)
+            if target:
+                lorebooks.set_used(db, chats.load(db, target.id).id, book_id, True)
         if target:
-            target.lorebooks.add(book_id)
+            self._engine.wake(target.id)
         return Imported(contents, book_id)
 
     def lorebooks(self) -> dict[str, Lorebook]:

@@ -22,6 +22,14 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _SHORTEST_TOKEN = 16
+JsonLogs = Annotated[
+    bool,
+    typer.Option(
+        "--json-logs",
+        envvar="STORYKEEPER_JSON_LOGS",
+        help="Log requests and warnings as JSON, with no story text.",
+    ),
+]
 
 
 @app.command()
@@ -51,6 +59,7 @@ def serve(
             min=0, max=64, help="On PostgreSQL, the chats to do upkeep for at once. 0 leaves it to workers."
         ),
     ] = 2,
+    json_logs: JsonLogs = False,
 ) -> None:
     """Run the web app, the proxy for your front end, and the REST API."""
     import webbrowser
@@ -63,7 +72,7 @@ def serve(
     from storykeeper.web.sample import add_sample
 
     access = Access(token, tuple(origin.rstrip("/") for origin in allow_origin or ()), rate)
-    with _running() as hosted:
+    with _running(json_logs) as hosted:
         keeper = hosted.keeper
         if not is_loopback(host) and len(token) < _SHORTEST_TOKEN and (token or not hosted.is_shared()):
             raise InvalidInput(
@@ -83,7 +92,10 @@ def serve(
                 say("Memory work waits in the queue for `storykeeper worker`.")
             if show:  # in a thread, since a browser in the terminal would hold the server up
                 threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-            config = uvicorn.Config(server, log_level="warning", timeout_graceful_shutdown=5)
+            own_logs = None if json_logs else uvicorn.config.LOGGING_CONFIG
+            config = uvicorn.Config(
+                server, log_config=own_logs, log_level="warning", timeout_graceful_shutdown=5
+            )
             uvicorn.Server(config).run([listener])
 
 
@@ -93,9 +105,10 @@ def worker(
     patience: Annotated[
         float, typer.Option(min=0, help="When told to stop, the seconds to wait for requests in flight.")
     ] = 25,
+    json_logs: JsonLogs = False,
 ) -> None:
     """Do memory work for the servers that share a PostgreSQL database."""
-    with _running(patience) as hosted:
+    with _running(json_logs, patience) as hosted:
         if not hosted.queue:
             raise InvalidInput(
                 "A worker needs STORYKEEPER_DATABASE_URL. With a data folder, `serve` does the work."
@@ -107,11 +120,15 @@ def worker(
 
 
 @contextmanager
-def _running(patience: float = 3) -> Iterator["Host"]:
+def _running(json_logs: bool, patience: float = 3) -> Iterator["Host"]:
     """Whether it ends by SIGTERM or Ctrl-C, work in hand is finished and the database is closed in good order."""
     from storykeeper.hosting import Host
 
     logging.getLogger("storykeeper").setLevel(logging.WARNING)
+    if json_logs:
+        from storykeeper.server.watching import log_as_json
+
+        log_as_json()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with storykeeper.open() as keeper:
         hosted = Host(keeper)

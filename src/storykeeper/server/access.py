@@ -22,7 +22,7 @@ from storykeeper.server.errors import answer_to, refusal
 MAX_BODY, MAX_UPLOAD = 64 * 2**20, 500 * 2**20
 COOKIE = "storykeeper_token"
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
-_OPEN_TO_ALL = ("/healthz", SIGN_IN, SIGN_OUT)
+_OPEN_TO_ALL = ("/healthz", "/readyz", SIGN_IN, SIGN_OUT)
 _SOCKET_TRUST_SECONDS = 1  # an open page's token is looked up again after this
 
 

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from storykeeper.hosting import Host
-from storykeeper.server import api, errors, proxy
+from storykeeper.server import api, errors, proxy, watching
 from storykeeper.server.access import Access, Guard
 
 
@@ -44,7 +44,7 @@ def create_app(host: Host, access: Access, *, notes: bool = True) -> FastAPI:
         return {"status": "degraded" if host.keeper.proxy.failure else "ok"}
 
     app.add_middleware(Guard, host=host, access=access)
-    if access.origins:  # outermost, since a browser's preflight carries no token
+    if access.origins:  # outside the guard, since a browser's preflight carries no token
         app.add_middleware(
             CORSMiddleware,
             allow_origins=access.origins,
@@ -52,4 +52,5 @@ def create_app(host: Host, access: Access, *, notes: bool = True) -> FastAPI:
             allow_headers=["*"],
             expose_headers=["*"],
         )
+    watching.watch(app, host)
     return app
