@@ -12,12 +12,13 @@ from sqlalchemy import create_engine, make_url
 from storykeeper.store.opening import storage_at
 from storykeeper.story.text import fingerprint
 
-# These files never open a store, or spend their time in a browser or a model.
-_NOTHING_NEW = {
+# These files never open a store, spend their time in a browser or a model, or run programs that name folders.
+_LEFT_OUT = {
     "test_aligning",
     "test_builtin_model",
     "test_conditions",
     "test_docs",
+    "test_facts_stories",
     "test_public_data",
     "test_spotting",
     "test_web",
@@ -33,7 +34,7 @@ def pytest_collection_modifyitems(config, items):
         if not config.option.postgres:
             return not item.get_closest_marker("postgres")
         by_name = any(item.path.name in argument for argument in config.args)
-        return not item.get_closest_marker("sqlite") and (by_name or item.path.stem not in _NOTHING_NEW)
+        return not item.get_closest_marker("sqlite") and (by_name or item.path.stem not in _LEFT_OUT)
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)

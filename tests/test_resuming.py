@@ -24,7 +24,10 @@ def a_long_story(path, scenes):
     return write_json(path, *lines)
 
 
-def prepare(folder):
+def prepare(folder, database=None):
+    if database:  # in a process of its own
+        os.environ["STORYKEEPER_DATABASE_URL"] = database
+
     def logged(request):
         with (folder / "requests").open("a") as log:
             log.write(json.dumps(request.messages) + "\n")
@@ -45,7 +48,7 @@ def memory(folder):
         return chat.scenes.all(), chat.summaries.all(), sent(chat, "Mira"), sent(chat, "Kaito")
 
 
-def test_a_prepare_that_is_killed_again_and_again_ends_the_same_and_repeats_only_what_was_in_flight(tmp_path):
+def test_a_prepare_that_is_killed_again_and_again_ends_the_same_and_repeats_only_what_was_in_flight(tmp_path, database_for):
     log = a_long_story(tmp_path / "story.jsonl", scenes=2 * KILLS)
     unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
     for folder in (unbroken, broken):
@@ -59,7 +62,7 @@ def test_a_prepare_that_is_killed_again_and_again_ends_the_same_and_repeats_only
     in_flight = Counter()
     for point in sorted(chance.sample(range(1, len(requests(unbroken))), KILLS)):
         started_at = len(requests(broken))
-        process = processes.Process(target=prepare, args=(broken,))
+        process = processes.Process(target=prepare, args=(broken, database_for(broken)))
         process.start()
         while process.is_alive() and not (
             len(asked := requests(broken)) > started_at and len(set(asked)) >= point
