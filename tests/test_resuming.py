@@ -48,7 +48,9 @@ def memory(folder):
         return chat.scenes.all(), chat.summaries.all(), sent(chat, "Mira"), sent(chat, "Kaito")
 
 
-def test_a_prepare_that_is_killed_again_and_again_ends_the_same_and_repeats_only_what_was_in_flight(tmp_path, database_for):
+def test_a_prepare_that_is_killed_again_and_again_ends_the_same_and_repeats_only_what_was_in_flight(
+    tmp_path, database_for
+):
     log = a_long_story(tmp_path / "story.jsonl", scenes=2 * KILLS)
     unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
     for folder in (unbroken, broken):
