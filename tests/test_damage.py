@@ -261,3 +261,12 @@ def test_the_command_fails_until_all_is_well(folder):
     assert (found.returncode, json.loads(found.stdout)[0]["state"]) == (1, "failed")
     repaired = cli("doctor", "--repair")
     assert repaired.returncode == 0 and "Repaired" in repaired.stdout
+
+
+@pytest.mark.sqlite
+def test_terms_that_are_cut_short_are_called_damage(keeper, solo):
+    solo.add("Asha", "The key is under the step.")
+    with keeper._engine.database.write() as db:
+        db.exec_driver_sql("UPDATE passages SET terms = substr(terms, 2)")
+    with pytest.raises(StorageError, match=r"search index: it is damaged"):
+        solo.recall("key", reader="Mira")

@@ -13,6 +13,7 @@ import simsimd
 from numpy.typing import NDArray
 
 from storykeeper.models.embeddings import Quantised, Vectors, quantised
+from storykeeper.store.faults import Damaged
 from storykeeper.store.passages import PassageRow
 from storykeeper.story.columns import Table
 from storykeeper.story.transcript import Ints
@@ -66,6 +67,8 @@ class Index:
         """This index with these passages in place of those of messages `first` to `last`."""
         numbers, starts, ends, asks, packed_terms, packed = zip(*rows, strict=True) if rows else [()] * 6
         width = self.vectors.shape[1] or len(next(filter(None, packed), b""))
+        if any(len(each) % 4 for each in packed_terms):
+            raise Damaged("the search index")
         lengths, slots = [len(each) // 4 for each in packed_terms], np.arange(len(rows)) + self.slots
         embedded = [len(vector or b"") == width > 0 for vector in packed]
         new = Table.of(_COLUMNS, [numbers, starts, ends, lengths, slots, np.zeros(len(rows)), asks, embedded])

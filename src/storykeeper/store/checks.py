@@ -117,7 +117,7 @@ def _is_indexed(db: Db, chat_id: str) -> bool:
         here = stored.chat_id == chat_id, stored.number.between(*span)
         found = db.execute(select(stored.number, stored.start, stored.end, stored.terms).where(*here))
         wanted = (
-            row for each in messages.records(db, chat_id, *span) for row in passages._rows(chat_id, each)
+            row for each in messages.records(db, chat_id, *span) for row in passages.rows_of(chat_id, each)
         )
         if set(map(tuple, found)) != {(r["number"], r["start"], r["end"], r["terms"]) for r in wanted}:
             return False

@@ -33,7 +33,7 @@ class Unembedded(NamedTuple):
     fingerprint: str
 
 
-def _rows(chat_id: str, message: MessageRecord) -> Iterator[dict[str, Any]]:
+def rows_of(chat_id: str, message: MessageRecord) -> Iterator[dict[str, Any]]:
     text = "" if message.forgotten else memorable_text(message.versions[message.active])
     for span in split(text):
         piece = text[span.start : span.end]
@@ -52,7 +52,7 @@ def _rows(chat_id: str, message: MessageRecord) -> Iterator[dict[str, Any]]:
 
 
 def add(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
-    if rows := [row for message in new for row in _rows(chat_id, message)]:
+    if rows := [row for message in new for row in rows_of(chat_id, message)]:
         db.execute(insert(passages), rows)
 
 
