@@ -26,6 +26,12 @@ def test_a_file_that_is_not_a_database_is_named_and_left_alone(tmp_path):
     assert (tmp_path / "storykeeper.db").read_text() == "Dear diary, " * 100
 
 
+def test_an_endless_number_and_the_word_for_it_are_both_kept(solo):
+    entry = storykeeper.LoreEntry(content='To "Infinity\\", NaN.', keys=["sky"], group_weight=float("inf"))
+    solo.lorebooks.add(storykeeper.Lorebook(name="Sky", entries=[entry]))
+    assert [list(book.entries) for book in solo.lorebooks.all().values()] == [[entry]]
+
+
 def test_a_closed_keeper_says_so(keeper, solo):
     keeper.close()
     with pytest.raises(storykeeper.StorageError, match="closed"):
