@@ -55,7 +55,7 @@ def clock(monkeypatch):
 
 
 def after_a_change(busy, chat):
-    busy.chat(chat.id)
+    busy._engine.wake(chat.id)
     settle(busy)
 
 
