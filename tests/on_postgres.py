@@ -12,15 +12,19 @@ from sqlalchemy import create_engine, make_url
 from storykeeper.store.opening import storage_at
 from storykeeper.story.text import fingerprint
 
-# These files never open a store, spend their time in a browser or a model, or run programs that name folders.
+# These files never open a store, spend their time outside it, or run programs that name folders.
 _LEFT_OUT = {
     "test_aligning",
+    "test_any_input",
     "test_builtin_model",
     "test_conditions",
     "test_docs",
+    "test_facts_cli",
     "test_facts_stories",
+    "test_proxy_any_play",
     "test_public_data",
     "test_spotting",
+    "test_summaries_cli",
     "test_web",
 }
 
