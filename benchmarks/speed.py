@@ -118,6 +118,10 @@ def playing(chat: storykeeper.Chat, size: int, turns: dict[str, list[str]]) -> F
 def relaying(keeper: storykeeper.Keeper, chat: storykeeper.Chat, turns: dict[str, list[str]]) -> Figures:
     """All that the proxy does between reading a request and sending it on."""
     keeper.connections.add("unused", provider="llama.cpp")
+    # The turns so far repeat old messages word for word, which no front end's history does.
+    for place, text in enumerate(turns["question"][: SENT_BY_A_FRONT_END // 2]):
+        chat.add(READER, f"You have asked {place} things so far.")
+        chat.add(USER, f"{text} That is question {place}.")
     history = [
         {"role": "user", "content": m.text}
         if m.role == "user"

@@ -162,7 +162,7 @@ messages = Table(
     _required("stored_at", Double),
     _required("set_aside", Boolean),
     _required("wording_key", BigInteger),  # of its first text, or of the last that a front end sent
-    Index("messages_by_wording", "wording_key"),
+    Index("messages_by_wording", "wording_key", "chat_id", "number"),
     Index("messages_by_audience_by", "chat_id", "audience_by", "number"),
 )
 

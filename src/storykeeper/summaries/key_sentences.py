@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from heapq import heapify, heappop, heappush
 
 from storykeeper.facts.spotting.asides import asides
@@ -54,6 +55,7 @@ _OF_ONESELF = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b")
 _SPECIFIC = re.compile(r"(?<=[a-z] )[A-Z][a-z]+|\b(?:\d+|two|three|four|five|six|seven|eight|nine|ten)\b")
 _ADDRESSING = re.compile(r", [A-Z][a-z]+(?=[.!?])")
 _FRAGMENT = 3  # words
+_LINES_KEPT = 4_096  # behind a front end's sliding window, each turn weighs nearly the same lines again
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +117,7 @@ def _best(lines: Sequence[Line], tokens: int) -> list[_Sentence]:
     return chosen
 
 
-def _split(lines: Sequence[Line], longest: int, empty: Set[str]) -> Iterator[Line]:
+def _split(lines: Sequence[Line], longest: int, empty: frozenset[str]) -> Iterator[Line]:
     for line in lines:
         text = line.text
         for aside in asides(text) if "(" in text or "[" in text or "ooc" in text.lower() else ():
@@ -128,7 +130,8 @@ def _split(lines: Sequence[Line], longest: int, empty: Set[str]) -> Iterator[Lin
             yield Line(line.speaker, sentence)
 
 
-def _thoughts(text: str, room: int, empty: Set[str]) -> list[str]:
+@lru_cache(maxsize=_LINES_KEPT)
+def _thoughts(text: str, room: int, empty: frozenset[str]) -> Sequence[str]:
     """Sentences, joined where one makes no sense without the other."""
     found: list[str] = []
     for span in sentences(text):
@@ -150,12 +153,26 @@ def _thoughts(text: str, room: int, empty: Set[str]) -> list[str]:
     return found
 
 
-def _sentence(line: Line, place: int, count: int, rarities: dict[str, float], empty: Set[str]) -> _Sentence:
+def _sentence(
+    line: Line, place: int, count: int, rarities: dict[str, float], empty: frozenset[str]
+) -> _Sentence:
+    own, appeal = _weighed(line, empty)
+    for stem, weight in own.items():
+        rarities.setdefault(stem, weight)
+    return _Sentence(
+        line, place, place * _STRETCHES // count, frozenset(own), appeal, estimate_tokens(str(line)) + 1
+    )
+
+
+@lru_cache(maxsize=_LINES_KEPT)
+def _weighed(line: Line, empty: frozenset[str]) -> tuple[Mapping[str, float], float]:
+    """The rarity of each stem that says something, and the sentence's appeal whatever its words."""
     said = [(word, stem) for word in words(_ADDRESSING.sub("", line.text)) for stem in stems(word)]
-    for word, stem in said:
-        if stem not in rarities:
-            rarities[stem] = 0.25 + rarity(word if word.isascii() else stem)
-    own = frozenset(stem for _, stem in said) - empty
+    own = {
+        stem: 0.25 + rarity(word if word.isascii() else stem)
+        for word, stem in reversed(said)
+        if stem not in empty
+    }
     in_the_past = any(word.endswith("ed") or word in BASE_FORMS for word, stem in said if stem in own)
     factors = (
         (1.6, _MATTERS.search(line.text)),
@@ -167,5 +184,4 @@ def _sentence(line: Line, place: int, count: int, rarities: dict[str, float], em
         (0.8 ** sum(stem in _SMALL_TALK for _, stem in said), True),
         (len(own) / 4, len(own) < 4),
     )
-    appeal = math.prod(factor for factor, applies in factors if applies)
-    return _Sentence(line, place, place * _STRETCHES // count, own, appeal, estimate_tokens(str(line)) + 1)
+    return own, math.prod(factor for factor, applies in factors if applies)

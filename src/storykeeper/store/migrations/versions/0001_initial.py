@@ -268,7 +268,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("chat_id", "number"),
     )
     op.create_index("messages_by_audience_by", "messages", ["chat_id", "audience_by", "number"], unique=False)
-    op.create_index("messages_by_wording", "messages", ["wording_key"], unique=False)
+    op.create_index("messages_by_wording", "messages", ["wording_key", "chat_id", "number"], unique=False)
     op.create_table(
         "scene_ends",
         sa.Column("chat_id", TEXT, nullable=False),
