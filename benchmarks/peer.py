@@ -19,6 +19,7 @@ class _Embedder:
 
 class Mem0:
     def __init__(self, folder: Path) -> None:
+        folder.mkdir()
         os.environ |= {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(folder)}
         logging.getLogger("mem0").setLevel(logging.ERROR)
         from mem0 import Memory
@@ -26,7 +27,12 @@ class Mem0:
         unused = {"provider": "openai", "config": {"api_key": "unused"}}  # it insists on making these clients
         store = {"path": str(folder / "vectors"), "embedding_model_dims": 384}
         self._memory: Any = Memory.from_config(
-            {"llm": unused, "embedder": unused, "vector_store": {"provider": "qdrant", "config": store}}
+            {
+                "llm": unused,
+                "embedder": unused,
+                "vector_store": {"provider": "qdrant", "config": store},
+                "history_db_path": str(folder / "history.db"),
+            }
         )
         self._memory.embedding_model = _Embedder()
 
