@@ -21,6 +21,7 @@ _LEFT_OUT = {
     "test_docs",
     "test_facts_cli",
     "test_facts_stories",
+    "test_limits",
     "test_proxy_any_play",
     "test_public_data",
     "test_spotting",
