@@ -44,16 +44,6 @@ class _Draft:
 
 def build(material: Material, voice: Voice, task: Task) -> Prompt:
     limit = limits(voice.chat, material.context_window)
-    try:
-        return _within(limit, material, voice, task)
-    except PromptTooLarge as error:
-        if limit.cap == voice.chat.settings.max_context:
-            raise
-        remedy = "lower max_reply, or raise the connection's context_window"  # max_context is not what binds
-        raise PromptTooLarge(str(error).replace("or raise max_context", remedy)) from None
-
-
-def _within(limit: Limits, material: Material, voice: Voice, task: Task) -> Prompt:
     transcript, library, chat = material.transcript, material.library, voice.chat
     shared, standing = shared_room(material), library.facts(voice.reader)
     corrections = Corrections(standing, chat)
@@ -69,14 +59,14 @@ def _within(limit: Limits, material: Material, voice: Voice, task: Task) -> Prom
     if draft.room <= 0:
         raise PromptTooLarge(
             f"The instructions, card, persona and author's note take {limit.counted(size_of(voice, texts)):,} "
-            f"tokens and a prompt may have {limit.cap:,}. Shorten them, or raise max_context."
+            f"tokens and a prompt may have {limit.cap:,}. Shorten them, {limit.remedy}."
         )
     recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
     told = facts.told(
         standing, voice, recent, share=draft.memory // 4, room=draft.room_for("facts", most=draft.room // 2)
     )
     draft.add_memory("facts", told.text)
-    past = history.fitted(live, voice, draft.room)
+    past = history.fitted(live, voice, draft.room, limit.remedy)
     draft.room -= layout.size(past.blocks)
 
     # Their room does not depend on the turn's facts or window, so that they read the same from turn to turn.

@@ -32,14 +32,14 @@ def is_live(transcript: Transcript, voice: Voice, start: int) -> Mask:
     return live
 
 
-def fitted(messages: Sequence[Message], voice: Voice, room: int) -> History:
+def fitted(messages: Sequence[Message], voice: Voice, room: int, remedy: str) -> History:
     """The pinned messages and as many of the newest as fit."""
     sent_as = _Blocks(voice)
     blocks = {message.number: sent_as(message) for message in messages}
     kept = {message.number for message in messages[:-1] if message.pinned}
     room -= sum(blocks[number].size for number in kept)
     if room < 0:
-        raise PromptTooLarge("The pinned messages do not fit the prompt. Unpin some, or raise max_context.")
+        raise PromptTooLarge(f"The pinned messages do not fit the prompt. Unpin some, {remedy}.")
     left_out = 0
     for message in reversed(messages):
         if message.number in kept:
@@ -47,7 +47,7 @@ def fitted(messages: Sequence[Message], voice: Voice, room: int) -> History:
         if blocks[message.number].size > room:
             if message is not messages[-1]:
                 break
-            blocks[message.number], left_out = _shortened(message, voice, room)
+            blocks[message.number], left_out = _shortened(message, voice, room, remedy)
         kept.add(message.number)
         room -= blocks[message.number].size
     sent = [message for message in messages if message.number in kept]
@@ -104,7 +104,7 @@ def _head(message: Message, voice: Voice) -> tuple[ChatRole, str]:
     return "assistant" if own else "user", label
 
 
-def _shortened(message: Message, voice: Voice, room: int) -> tuple[Block, int]:
+def _shortened(message: Message, voice: Voice, room: int, remedy: str) -> tuple[Block, int]:
     """The end of a message that is too long to send whole. Some room is left to recall its start."""
     kept = len(message.text)
     while kept := kept * 9 // 10:
@@ -114,11 +114,9 @@ def _shortened(message: Message, voice: Voice, room: int) -> tuple[Block, int]:
     if message.attachments:
         raise PromptTooLarge(
             f"The attachment {message.attachments[0].name} in message {message.number} does not fit "
-            "the prompt. Shorten it, or raise max_context."
+            f"the prompt. Shorten it, {remedy}."
         )
-    raise PromptTooLarge(
-        "The instructions leave no room for the newest message. Shorten them, or raise max_context."
-    )
+    raise PromptTooLarge(f"The instructions leave no room for the newest message. Shorten them, {remedy}.")
 
 
 def with_note(blocks: Sequence[Block], note: Block | None, depth: int) -> list[Block]:

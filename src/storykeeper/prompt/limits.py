@@ -17,6 +17,7 @@ class Limits:
     memory: int
     lore: int
     scale: float
+    remedy: str  # how to get more room, which depends on what sets the cap
 
     def estimated(self, tokens: int) -> int:
         return math.floor(tokens / self.scale)
@@ -27,7 +28,7 @@ class Limits:
 
 def limits(chat: ChatInfo, context_window: int | None) -> Limits:
     settings = chat.settings
-    cap, memory = settings.max_context, settings.memory_budget
+    cap, memory, remedy = settings.max_context, settings.memory_budget, "or raise max_context"
     if context_window and (room := int(context_window * (1 - SAFETY_MARGIN)) - settings.max_reply) < cap:
         if room <= 0:
             raise PromptTooLarge(
@@ -35,7 +36,8 @@ def limits(chat: ChatInfo, context_window: int | None) -> Limits:
                 f"context_window ({context_window:,}). Lower the one or raise the other."
             )
         cap, memory = room, min(memory, room // 3)
-    return Limits(cap, memory, min(settings.lore_budget, cap // 3), chat.token_scale)
+        remedy = "lower max_reply, or raise the connection's context_window"
+    return Limits(cap, memory, min(settings.lore_budget, cap // 3), chat.token_scale, remedy)
 
 
 def corrected_scale(scale: float, *, expected: int, reported: int) -> float:
