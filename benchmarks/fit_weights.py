@@ -35,7 +35,7 @@ class Example(NamedTuple):
 
 def examples(chat: storykeeper.Chat, questions: list[Question], fold: int | None) -> Iterator[Example]:
     """Role-play cases have no fold of their own, and are dealt out."""
-    corpus = Corpus(chat._engine.story(chat.id)[0], USER)
+    corpus = Corpus(chat._engine.material(chat.id).story, USER)
     numbers, room = corpus.passages["number"], characters(corpus.passages)
     labels = [len(corpus.message(row).speaker) + 2 for row in range(len(corpus))]
     shown = corpus.passages["end"] - corpus.passages["start"] + labels
@@ -43,7 +43,10 @@ def examples(chat: storykeeper.Chat, questions: list[Question], fold: int | None
         asked = query.parse(question.text, "", corpus)
         vectors = LOCAL_MODELS["builtin"].embed(asked.texts)
         wanted = np.ones(len(corpus), bool)
-        found = signals.with_meaning(signals.by_words(corpus, asked, wanted), corpus, vectors, wanted).signals
+        likeness = signals.compared_with(corpus, vectors)
+        found = signals.with_meaning(
+            signals.by_words(corpus, asked, wanted), corpus, likeness, wanted
+        ).signals
         table = np.stack([found[name] for name in WEIGHTS], 1)
         evidence = np.isin(numbers, list(question.evidence))
         best = np.argsort(-table @ SHIPPED)[:CANDIDATES]

@@ -10,7 +10,6 @@ from typing import Any
 
 from storykeeper.errors import InvalidInput, NotFound, Notice
 from storykeeper.facts.marking import Marker
-from storykeeper.facts.saving import Ledger
 from storykeeper.facts.spotting.commands import command
 from storykeeper.models.choice import DEFAULT
 from storykeeper.models.embeddings import OnProgress
@@ -263,16 +262,14 @@ class Chat:
 
     def recall(self, query: str, *, reader: str | None, budget: int | None = None) -> Recalled:
         """Search the whole story for what a character may remember. With `None`, the user, who sees all."""
-        story, meaning = self._engine.story(self.id)
-        chat = story[-1].chat
         if budget is not None and budget < 0:
             raise InvalidInput("A budget cannot be negative.")
+        material = self._engine.material(self.id)
+        chat = material.transcript.chat
         who = USER if reader is None else Reader((chat.member(reader).id,))
-        with self._engine.database.read() as db:
-            corpus = Corpus(story, who, Marker(Ledger(db, self.id).standing(who), chat).in_message)
-        return search.recall(
-            corpus, clean_text(query), meaning, chat.settings.memory_budget if budget is None else budget
-        )
+        corpus = Corpus(material.story, who, Marker(material.ledger.standing(who), chat).in_message)
+        budget = chat.settings.memory_budget if budget is None else budget
+        return search.recall(corpus, clean_text(query), material.meaning, budget)
 
     def prompt(self, reader: str | None = None) -> Prompt:
         """The prompt that a reply would be asked with now. It calls no chat model and changes nothing."""

@@ -38,6 +38,7 @@ _LINK = r"(?:is|are|was|were|of|named|called|(?:gleam|glow|shin|shone|flash|spar
 _LABEL_END = r"""["']? ?[:(=–—-] ?["'\[]?"""
 _IS = r"(?:\b(?:is|was|am|are|as|being|became)|['’][sm]|[,:;(\[\"]|^|\n|[.!?])"
 _UNNAMED = {*vocabulary.KINDS, *vocabulary.VERBS.values(), "age", "height", "surname", NOTE}
+_LETTERS = regex.compile(r"\w+")
 _YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ाीे])?)$")
 _DENIAL = regex.compile(r"(?i)(?:\bnot|n['’]t|never|no longer|instead of) (?:an? )?$")
 _CLAUSE_END = regex.compile(r"[.!?,;।。\n\"”*)\]]|$")
@@ -102,7 +103,9 @@ class _Correction:
     def statements(self, text: str, folded: str) -> Iterator[regex.Match[str]]:
         """Where a text gives anyone one of the outdated values."""
         values = tuple(value for key, value in self.values.items() if key in folded)
-        if values or self.any_colour:
+        if self.any_colour:  # each new pattern takes a tenth of a second to compile
+            values = tuple(value for value in values if fold(value) not in vocabulary.COLOURS)
+        if values or (self.any_colour and not vocabulary.COLOURS.isdisjoint(_LETTERS.findall(folded))):
             for found in _statement(self.fact.attribute, values, self.any_colour).finditer(text):
                 start = found.start("value")
                 if not self._agrees_with(found) and not _DENIAL.search(text, max(0, start - 16), start):

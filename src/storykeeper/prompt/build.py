@@ -3,23 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from storykeeper.errors import PromptTooLarge
 from storykeeper.facts.marking import Marker as Corrections
 from storykeeper.prompt import facts, history, layout, summaries, world
+from storykeeper.prompt.contents import Contents
 from storykeeper.prompt.instructions import Task, Voice, standing_sections
 from storykeeper.prompt.layout import Block
 from storykeeper.prompt.limits import Limits, limits
 from storykeeper.prompt.material import Material
 from storykeeper.prompt.memory import Memory, remember
-from storykeeper.prompt.report import Prompt, Report, Span
+from storykeeper.prompt.report import Prompt
 from storykeeper.prompt.room import authors_note, left_to_summaries, shared_room, size_of, wrapping
 from storykeeper.prompt.telling import Teller
 from storykeeper.recall import lore, query
 from storykeeper.recall.meaning import embed_in_time
 from storykeeper.story.cards import Lorebook
-from storykeeper.story.messages import live_text, memorable_text
-from storykeeper.story.ranges import runs
+from storykeeper.story.messages import live_text
 from storykeeper.story.settings import Marker
 
 _OVERRUN = 2_000  # tokens by which summaries may pass the budget, where nothing merges them
@@ -61,9 +62,8 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
             f"The instructions, card, persona and author's note take {limit.counted(size_of(voice, texts)):,} "
             f"tokens and a prompt may have {limit.cap:,}. Shorten them, {limit.remedy}."
         )
-    recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
     told = facts.told(
-        standing, voice, recent, share=draft.memory // 4, room=draft.room_for("facts", most=draft.room // 2)
+        standing, voice, live, share=draft.memory // 4, room=draft.room_for("facts", most=draft.room // 2)
     )
     draft.add_memory("facts", told.text)
     past = history.fitted(live, voice, draft.room, limit.remedy)
@@ -90,7 +90,7 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
     draft.add_memory("current_scene_summary", earlier.text)
     visible = transcript.seen_by(voice.reader)
     seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
-    asked = query.of_turn([message for message in seen if not message.forgotten], voice.reader)
+    asked = query.of_turn(seen, voice.reader)
     memory = remember(
         material, teller, past, asked, so_far.keys, draft.room_for("recalled_scenes", most=draft.memory)
     )
@@ -104,32 +104,15 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
     turns = history.with_note(past.blocks, authors_note(voice), chat.settings.authors_note_depth)
     blocks = layout.arrange(chat.preset, {**draft.texts, **known.texts}, voice.filled, turns)
     shortened = ["The newest message is too long to send whole."] if past.left_out else []
-    report = Report(
-        readers=voice.reader.ids,
-        tokens=limit.counted(layout.size(blocks)),
-        cap=limit.cap,
-        memory_budget=limit.memory,
-        sections=_sizes(blocks, limit),
-        window_start=shared.window_start,
-        live=runs(message.number for message in past.messages),
-        recalled=memory.recalled,
-        over_budget=memory.over_budget,
-        nothing_recalled=memory.nothing,
-        unembedded=memory.unembedded,
+    contents = Contents(shared.window_start, past.messages, told, so_far, earlier, memory)
+    report = contents.report(
+        material, voice.reader, _sizes(blocks, limit), cap=limit.cap, budget=limit.memory
+    )
+    report = replace(
+        report,
+        tokens=limit.counted(layout.size(blocks)),  # the sections' sizes are each rounded
         lore=known.titles,
-        facts=told.ids,
-        fallbacks=(
-            *material.fallbacks,
-            *told.fallbacks,
-            *so_far.fallbacks,
-            *memory.fallbacks,
-            *known.fallbacks,
-            *shortened,
-        ),
-        scenes=memory.scenes,
-        summarised=(*so_far.spans, *earlier.spans, *(Span(s.chat, s.first, s.last) for s in memory.scenes)),
-        helper_usage=tuple(material.helper_usage),
-        memory_reused=material.reused is not None,
+        fallbacks=(*report.fallbacks, *known.fallbacks, *shortened),
     )
     return Prompt(
         [{"role": b.role, "content": b.content} for b in blocks], report, layout.stable_length(blocks)
@@ -137,10 +120,13 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
 
 
 def _close_lore(material: Material, books: Sequence[Lorebook], memory: Memory, asked: str) -> set[str]:
-    vectors = memory.query_vectors
-    if vectors is None and material.lore_vectors and asked.strip() and not memory.fallbacks:
-        vectors = found if not isinstance(found := embed_in_time(material.meaning, [asked])(), str) else None
-    return set() if vectors is None else world.related(books, material.lore_vectors, vectors)
+    related = partial(world.related, books, material.lore_vectors)
+    if memory.query_vectors is not None:
+        return related(memory.query_vectors)
+    if not (material.lore_vectors and asked.strip()) or memory.fallbacks:
+        return set()
+    found = embed_in_time(material.meaning, [asked], related)()
+    return set() if isinstance(found, str) else found
 
 
 def _sizes(blocks: Sequence[Block], limit: Limits) -> dict[str, int]:

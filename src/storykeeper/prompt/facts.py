@@ -9,6 +9,7 @@ from storykeeper.facts.attributes import contradicts
 from storykeeper.facts.standing import Standing
 from storykeeper.prompt.instructions import Voice
 from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
+from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.quoting import defused
 from storykeeper.story.text import estimate_tokens, fold
 from storykeeper.story.visibility import Reader, knows
@@ -37,9 +38,10 @@ class _Line:
     binding: bool = True  # without it, the card or the history would mislead the reply
 
 
-def told(standing: Standing, voice: Voice, recent: str, *, share: int, room: int) -> Told:
+def told(standing: Standing, voice: Voice, live: Sequence[Message], *, share: int, room: int) -> Told:
     """The facts that fit `share`. Those that a reply cannot do without may overrun it, but never `room`."""
     lines = list(_lines(standing, voice))
+    recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
     chosen: dict[str, list[tuple[Fact, str]]] = {_SETTLED: [], _UNSETTLED: [], _WISHES: []}
     used = 0
     for line, needed in _by_urgency(lines, voice, recent):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import get_args
 
@@ -44,7 +44,8 @@ def stable_length(blocks: Sequence[Block]) -> int:
     return next((i for i, block in enumerate(blocks) if block.source in _CHANGES_EACH_TURN), len(blocks))
 
 
-def placed(preset: Preset) -> list[Section]:
+@lru_cache(maxsize=64)  # measuring a prompt lays it out many times
+def placed(preset: Preset) -> Sequence[Section]:
     """The sections that are sent: each marker once, and content that has no marker before the history."""
     enabled = [section for section in preset.sections if section.enabled]
     if all(section.marker != "recalled_scenes" for section in enabled):

@@ -11,7 +11,7 @@ from storykeeper.summaries.library import Library
 
 class Libraries:
     def __init__(self, snapshots: Snapshots) -> None:
-        self._snapshots = snapshots  # a library holds its chat's messages, so it goes when they do
+        self._snapshots = snapshots
         self._held: dict[str, tuple[Library, object]] = {}
         self._lock = threading.Lock()
 
@@ -23,8 +23,13 @@ class Libraries:
             library = held[0].moved_on(chronicles, held[0].facts if same_past else facts, same_past=same_past)
         else:
             library = Library(chronicles, facts)
-        current = self._snapshots.chat_ids()
         with self._lock:
             self._held[chat_id] = library, past
-            self._held = {each: kept for each, kept in self._held.items() if each in current}
+        self.prune()
         return library
+
+    def prune(self) -> None:
+        """A library holds its chat's messages, so it goes when they do."""
+        current = self._snapshots.chat_ids()
+        with self._lock:
+            self._held = {each: kept for each, kept in self._held.items() if each in current}

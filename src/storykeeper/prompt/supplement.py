@@ -7,16 +7,15 @@ import numpy as np
 
 from storykeeper.facts.marking import Marker as Corrections
 from storykeeper.prompt import facts, layout, summaries
+from storykeeper.prompt.contents import Contents
 from storykeeper.prompt.history import History
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.limits import SAFETY_MARGIN
 from storykeeper.prompt.material import Material
 from storykeeper.prompt.memory import remember
-from storykeeper.prompt.report import Report, Span
+from storykeeper.prompt.report import Report
 from storykeeper.prompt.telling import Teller
 from storykeeper.recall import lore, query
-from storykeeper.story.messages import memorable_text
-from storykeeper.story.ranges import runs
 from storykeeper.story.settings import TITLES, Marker
 from storykeeper.story.text import estimate_tokens
 
@@ -54,17 +53,14 @@ def supplement(
             0, budget - sum(estimate_tokens(text) + _WRAPPING for text in texts.values() if text) - _WRAPPING
         )
 
-    recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
-    told = facts.told(standing, voice, recent, share=budget // 4, room=room())
+    told = facts.told(standing, voice, live, share=budget // 4, room=room())
     texts["facts"] = told.text
     pieces = summaries.standing(library, voice.reader, is_live)
     so_far = summaries.story_so_far(teller, pieces, most=min(room(), budget * 3 // 4), share=budget * 6 // 10)
     texts["chat_summary"] = so_far.text
     earlier = summaries.earlier_in_the_scene(teller, start, room() // 5)
     texts["current_scene_summary"] = earlier.text
-    seen = [
-        message for message in transcript.picked(visible, newest=lore.MOST_SCANNED) if not message.forgotten
-    ]
+    seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
     memory = remember(
         material, teller, History(live, ()), query.of_turn(seen, voice.reader), so_far.keys, room()
     )
@@ -74,25 +70,8 @@ def supplement(
         m: layout.wrapped(settings.preset, TITLES[m], text, "##") for m, text in texts.items() if text
     }
     sizes = {"front end": used} | {str(marker): estimate_tokens(text) for marker, text in sections.items()}
-    report = Report(
-        voice.reader.ids,
-        sum(sizes.values()),
-        cap,
-        budget,
-        sizes,
-        start,
-        runs(message.number for message in live),
-        facts=told.ids,
-        lore=(),
-        fallbacks=(*material.fallbacks, *told.fallbacks, *so_far.fallbacks, *memory.fallbacks),
-        summarised=(*so_far.spans, *earlier.spans, *(Span(s.chat, s.first, s.last) for s in memory.scenes)),
-        helper_usage=tuple(material.helper_usage),
-        recalled=memory.recalled,
-        over_budget=memory.over_budget,
-        nothing_recalled=memory.nothing,
-        unembedded=memory.unembedded,
-        scenes=memory.scenes,
-    )
+    contents = Contents(start, live, told, so_far, earlier, memory)
+    report = contents.report(material, voice.reader, sizes, cap=cap, budget=budget)
     late: tuple[Marker, ...] = ("current_scene_summary", "recalled_scenes", "facts")
     return Supplement(
         sections.get("chat_summary", ""), "\n\n".join(sections[m] for m in late if m in sections), report

@@ -4,11 +4,13 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from typing import TypeVar
 
 from storykeeper.errors import Error
 from storykeeper.models.embeddings import Embedder, Vectors
 
 DEADLINE_SECONDS = 2.0
+_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,9 +26,11 @@ class Meaning:
         return self.embedder.name if self.embedder else None
 
 
-def embed_in_time(meaning: Meaning, texts: Sequence[str]) -> Callable[[], Vectors | str]:
-    """Starts embedding, so that the caller can work meanwhile. The result waits for the vectors, or says why not."""
-    embedder, outcome = meaning.embedder, Future[Vectors]()
+def embed_in_time(
+    meaning: Meaning, texts: Sequence[str], compare: Callable[[Vectors], _Found]
+) -> Callable[[], _Found | str]:
+    """Embeds and compares while the caller does other work. The result waits for what was found, or says why not."""
+    embedder, outcome = meaning.embedder, Future[_Found]()
     if embedder is None:
         return lambda: meaning.problem or "Embeddings are off."
     loaded = threading.Event()
@@ -37,11 +41,11 @@ def embed_in_time(meaning: Meaning, texts: Sequence[str]) -> Callable[[], Vector
                 embedder.load()
             finally:
                 loaded.set()
-            outcome.set_result(embedder.embed(texts))
+            outcome.set_result(compare(embedder.embed(texts)))
         except Exception as error:
             outcome.set_exception(error)
 
-    def result() -> Vectors | str:
+    def result() -> _Found | str:
         if meaning.patient:
             loaded.wait()
         try:

@@ -49,6 +49,7 @@ class Query:
 
 def of_turn(seen: Sequence[Message], reader: Reader) -> tuple[str, str]:
     """What the user has said since the reader last spoke, and what came just before it."""
+    seen = [message for message in seen if not message.forgotten]
     spoke = max((i for i, m in enumerate(seen) if reader.voices(m)), default=None)
     said = [i for i, m in enumerate(seen) if m.role == "user" and (spoke is None or i > spoke)]
     chosen = said[-1 if spoke is None else -MOST_MESSAGES :] or range(len(seen))[-1:]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -46,26 +47,31 @@ def search(corpus: Corpus, text: str, context: str, meaning: Meaning, wanted: Ma
         return Matches()
     asked = query.parse(text, context, corpus)
     embedded = corpus.passages["embedded"][wanted]
-    embedding = embed_in_time(meaning, asked.texts) if embedded.any() or not meaning.embedder else None
+    comparing = (
+        embed_in_time(meaning, asked.texts, partial(signals.compared_with, corpus))
+        if embedded.any() or not meaning.embedder
+        else None
+    )
     by_words = signals.by_words(corpus, asked, wanted)
-    vectors, fallbacks = _vectors(embedding() if embedding else None, meaning, embedded)
-    evidence = signals.with_meaning(by_words, corpus, vectors, wanted)
+    likeness, fallbacks = _reported(comparing() if comparing else None, meaning, embedded)
+    evidence = signals.with_meaning(by_words, corpus, likeness, wanted)
     rows = dict.fromkeys(_with_context(corpus, ranking.ranked(corpus, evidence, wanted)))
+    vectors = likeness.query if likeness else None
     return Matches([row for row in rows if wanted[row]], fallbacks, vectors, evidence.unknown_cues, evidence)
 
 
-def _vectors(
-    vectors: Vectors | str | None, meaning: Meaning, embedded: Mask
-) -> tuple[Vectors | None, tuple[str, ...]]:
-    """The query's vectors, if there are any, and what the report should say of them."""
+def _reported(
+    likeness: signals.Likeness | str | None, meaning: Meaning, embedded: Mask
+) -> tuple[signals.Likeness | None, tuple[str, ...]]:
+    """What a search by meaning found, if there was one, and what the report should say of it."""
     if meaning.embedder is None and not meaning.problem:
         return None, ()  # by the user's choice
-    if vectors is None:
-        vectors = meaning.problem or "Run prepare to search by meaning too."
-    if isinstance(vectors, str):
-        return None, (f"Recall went by words alone. {vectors}",)
+    if likeness is None:
+        likeness = meaning.problem or "Run prepare to search by meaning too."
+    if isinstance(likeness, str):
+        return None, (f"Recall went by words alone. {likeness}",)
     waiting = f"{np.count_nonzero(~embedded):,} passages have no vector yet and were searched by words alone."
-    return vectors, () if embedded.all() else (waiting,)
+    return likeness, () if embedded.all() else (waiting,)
 
 
 def _with_context(corpus: Corpus, best: Iterable[int]) -> Iterator[int]:

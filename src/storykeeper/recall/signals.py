@@ -32,6 +32,11 @@ class _Uses(NamedTuple):
     counts: Scores
 
 
+class Likeness(NamedTuple):
+    query: Vectors
+    cosines: Scores
+
+
 @dataclass(frozen=True, slots=True)
 class Evidence:
     """`signals` are relative to the best passage, and rank. The rest say whether the best is any good."""
@@ -77,9 +82,9 @@ def by_words(corpus: Corpus, query: Query, wanted: Mask) -> Evidence:
     )
 
 
-def with_meaning(evidence: Evidence, corpus: Corpus, vectors: Vectors | None, wanted: Mask) -> Evidence:
-    compared = corpus.passages["embedded"] & wanted & (vectors is not None)
-    likeness = np.zeros(len(corpus), np.float32) if vectors is None else _likeness(corpus, vectors) * compared
+def with_meaning(evidence: Evidence, corpus: Corpus, found: Likeness | None, wanted: Mask) -> Evidence:
+    compared = corpus.passages["embedded"] & wanted & (found is not None)
+    likeness = found.cosines * compared if found else np.zeros(len(corpus), np.float32)
     # A passage that is waiting for its vector is taken to mean what its words say.
     meaning = np.where(compared, likeness / max(float(likeness.max()), 0.3), evidence.signals["words"] * 0.8)
     signals = evidence.signals | {
@@ -167,7 +172,7 @@ def _cue(size: int, uses: dict[Term, _Uses]) -> Scores:
     return weights
 
 
-def _likeness(corpus: Corpus, vectors: Vectors) -> Scores:
+def compared_with(corpus: Corpus, vectors: Vectors) -> Likeness:
     """The best cosine with any text of the query, once what the whole story shares is taken away."""
     centre = corpus.centre(vectors.shape[1], damping=_CENTRE_DAMPING)
     queries = vectors - centre
@@ -177,7 +182,7 @@ def _likeness(corpus: Corpus, vectors: Vectors) -> Scores:
     cosines: Scores = (products[:-1] - (queries @ centre)[:, None]).max(axis=0) / lengths
     # "Of course." is a little like everything.
     cosines *= np.minimum((corpus.passages["length"].astype(np.float32) + 1) / 3, 1)
-    return cosines
+    return Likeness(vectors, cosines)
 
 
 def _by_date(corpus: Corpus, query: Query) -> Scores:

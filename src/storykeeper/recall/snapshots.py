@@ -71,6 +71,10 @@ class Snapshots:
         with self._lock:
             return set(self._held)
 
+    def clear(self) -> None:
+        with self._lock:
+            self._held.clear()
+
     def _current(self, db: Db, chat_id: str, model: str | None) -> Snapshot:
         # Taken out while it is patched: a patch that fails halfway must not be applied on top of.
         held = self._held.pop(chat_id, None)

@@ -34,6 +34,7 @@ class Link:
     notes: tuple[int, ...] = ()  # the keys of paragraphs that the front end injects
     asked: tuple[str, ...] = ()  # the questions that the user has been shown
     problem: str = ""
+    window_start: int = 0  # the oldest of the run of messages that it last sent
     tells_quiet: bool = False  # its replies are streamed or end with the nudge, so a quiet prompt stands out
 
 

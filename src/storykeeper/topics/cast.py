@@ -41,11 +41,11 @@ class Cast:
 
     def up_next(self) -> list[Member]:
         """Who would reply now, in order: those the user just named, or else whoever was silent longest."""
-        return prompts.up_next(self._engine.story(self._chat_id)[0][-1].transcript)
+        return prompts.up_next(self._engine.material(self._chat_id).transcript)
 
     def unknown_to(self, name: str) -> dict[int, Literal["unseen", "unremembered"]]:
         """The numbers of the messages that a character cannot see, or sees only while they are live."""
-        chronicle = self._engine.story(self._chat_id)[0][-1].chronicle
+        chronicle = self._engine.material(self._chat_id).chronicle
         reader, numbers = Reader((chronicle.chat.member(name).id,)), chronicle.transcript.numbers
         unseen = set(numbers[~chronicle.transcript.seen_by(reader)].tolist())
         unknown = numbers[~chronicle.remembered_by(reader)].tolist()

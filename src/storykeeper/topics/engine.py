@@ -1,6 +1,6 @@
 """What every topic shares: one store's database, caches, models and upkeep."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -12,10 +12,12 @@ from storykeeper.models.embeddings import OnProgress
 from storykeeper.prompt.libraries import Libraries
 from storykeeper.prompt.material import Material
 from storykeeper.recall.meaning import Meaning
-from storykeeper.recall.snapshots import Snapshot, Snapshots
+from storykeeper.recall.snapshots import Snapshots
 from storykeeper.store import chats, config, lorebooks, messages, progress
 from storykeeper.store.database import OPERATOR, Db
+from storykeeper.store.progress import Failure
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.settings import Settings
 from storykeeper.topics.erasing import erasure
 from storykeeper.topics.home import Home, keys_of
 from storykeeper.upkeep.runner import Runner
@@ -51,8 +53,8 @@ class Engine:
 
     def rest(self) -> None:
         """Let go of the chats that are held in memory."""
-        self._snapshots = Snapshots(self.database)
-        self._libraries = Libraries(self._snapshots)
+        self._snapshots.clear()
+        self._libraries.prune()
         self.database.rest()
 
     def close(self) -> None:
@@ -64,8 +66,7 @@ class Engine:
     def models(self) -> Models:
         """Read afresh each time, so that a change made by another process counts at once."""
         with self.database.read() as db:
-            self._config = config.options(db), config.connections(db)
-        return self._models(*self._config)
+            return self._read_models(db)
 
     def routes(self) -> Models:
         """The models as last read, if the store cannot be read now. A reply needs no more than that."""
@@ -73,6 +74,10 @@ class Engine:
             return self.models()
         except StorageError:
             return self._models(*self._config)
+
+    def _read_models(self, db: Db) -> Models:
+        self._config = config.options(db), config.connections(db)
+        return self._models(*self._config)
 
     def _models(self, options: dict[str, Any], stored: dict[str, dict[str, Any]]) -> Models:
         connections = {name: Connection.model_validate(details) for name, details in stored.items()}
@@ -97,25 +102,18 @@ class Engine:
         with self.database.read() as db:
             return chats.load(db, chat_id)
 
-    def story(self, chat_id: str, *, patient: bool = True) -> tuple[list[Snapshot], Meaning]:
-        """A chat after its predecessors, and the source of the vectors that they are searched with."""
+    def material(self, chat_id: str, *, before: int | None = None, patient: bool = True) -> Material:
+        """All that is known of a chat and its predecessors, or all that was before a message."""
         with self.database.read() as db:
             settings, failures = chats.load(db, chat_id).settings, progress.failures(db, chat_id)
-        problem = next((failure.text for failure in failures.values() if failure.job == "embedding"), None)
-        try:
-            embedder = self.models().embedder(settings)
-            meaning = Meaning(embedder, problem if embedder else None, patient)
-        except Error as error:
-            meaning = Meaning(None, str(error))
-        return self._snapshots.story(chat_id, meaning.model), meaning
-
-    def material(self, chat_id: str, *, before: int | None = None, patient: bool = True) -> Material:
-        story, meaning = self.story(chat_id, patient=patient)
+            models = self._read_models(db)
+        meaning = _meaning(models, settings, failures.values(), patient)
+        story = self._snapshots.story(chat_id, meaning.model)
         if before is not None:
             story[-1] = story[-1].before(before)
         connection = None
         with suppress(NotFound):  # a reply says that its connection is gone; memory works without one
-            connection = self.models().connection_for(story[-1].chat.settings)
+            connection = models.connection_for(settings)
         with self.database.read() as db:
             books, vectors = lorebooks.every(db, chat_id), lorebooks.vectors(db, chat_id, meaning.model)
             # Swiping the newest reply just after a /correct is a fresh try, not a rewriting of the past.
@@ -134,3 +132,12 @@ class Engine:
             with erasure(db, chat) if erasing else nullcontext():
                 yield db, chat
         self.wake(chat_id)
+
+
+def _meaning(models: Models, settings: Settings, failures: Iterable[Failure], patient: bool) -> Meaning:
+    problem = next((failure.text for failure in failures if failure.job == "embedding"), None)
+    try:
+        embedder = models.embedder(settings)
+    except Error as error:
+        return Meaning(None, str(error))
+    return Meaning(embedder, problem if embedder else None, patient)

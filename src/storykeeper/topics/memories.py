@@ -36,7 +36,8 @@ class Memories:
     _chat_id: str
 
     def all(self) -> list[Memory]:
-        story, meaning = self._engine.story(self._chat_id)
+        material = self._engine.material(self._chat_id)
+        story, meaning = material.story, material.meaning
         passages = story[-1].index.passages
         indexed, waiting = (
             set(passages["number"].tolist()),

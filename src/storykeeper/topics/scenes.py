@@ -39,7 +39,7 @@ class Scenes:
 
     def search(self, words: str) -> list[Scene]:
         """The scenes whose recap, audience and messages hold all of these words between them."""
-        snapshot, wanted = self._engine.story(self._chat_id)[0][-1], set(terms(words))
+        snapshot, wanted = self._engine.material(self._chat_id).story[-1], set(terms(words))
         passages = snapshot.index.passages
         holders = {
             term: passages["number"][np.isin(passages["slot"], snapshot.index.occurrences(term))]
@@ -172,7 +172,7 @@ class Scenes:
             chats.change(db, chat.id, scanned=(), imported_through=chat.next_number - 1)
 
     def _span(self, number: int) -> Range:
-        spans = self._engine.story(self._chat_id)[0][-1].chronicle.scenes
+        spans = self._engine.material(self._chat_id).chronicle.scenes
         if not 1 <= number <= len(spans):
             raise NotFound(f"This chat has no scene {number}. {len(spans):,} have ended.")
         return spans[number - 1]

@@ -72,7 +72,9 @@ class Desk:
 
     @cached_property
     def room(self) -> Room:
-        return shared_room(self.bench.material)
+        """A front end keeps a window of its own, which is often much shorter than ours."""
+        room, link = shared_room(self.bench.material), self.bench.chat.link
+        return replace(room, window_start=max(room.window_start, link.window_start)) if link else room
 
     @cached_property
     def writer(self) -> Writer:
@@ -192,7 +194,11 @@ class Desk:
         """With their headings, and the labels that tell someone who speaks for several who knows each."""
         library = self.library
         labelled = pieces if len(reader.ids) > 1 or reader.ids == (library.chat.narrator_id,) else ()
-        labels = (library.chat.known_only_to(library.readers_of(piece)) for piece in labelled)
+        labels = (
+            f" ({label})" * (len(piece.part.text.splitlines()) if orders.is_quoted(piece) else 1)
+            for piece in labelled
+            if (label := library.chat.known_only_to(library.readers_of(piece)))
+        )
         headings = _HEADING * len({piece.placed for piece in pieces})
         return sum(piece.tokens for piece in pieces) + sum(map(estimate_tokens, labels)) + headings
 

@@ -51,6 +51,7 @@ class Relayed:
     problem: str = ""
     _speaker: str | None = None  # set if the reply is part of the story
     _remarks: list[str] = field(default_factory=list)
+    _window_start: int = 0
 
     def finish(self, reply: str, *, whole: bool) -> str:
         """Gives a note to add to a whole reply. The reply is not stored until it comes back as history."""
@@ -73,7 +74,8 @@ class Relayed:
             with self._engine.changing(chat.id) as (db, chat):
                 link = chat.link or Link()
                 openings = (*link.replies, *([(opening, speaker)] if opening else []))[-_REPLIES_KEPT:]
-                link = replace(link, replies=openings, asked=(*link.asked, *asked)[-_QUESTIONS_KEPT:])
+                shown = (*link.asked, *asked)[-_QUESTIONS_KEPT:]
+                link = replace(link, replies=openings, asked=shown, window_start=self._window_start)
                 chats.change(db, chat.id, affects_story=False, link=link)
         except Error as error:
             _log.warning("%s", error)
@@ -177,6 +179,7 @@ class Proxy:
         relayed.body = relayed.body | {"messages": full}
         if is_story:
             relayed._speaker = voice.members[0].id if len(voice.members) == 1 else ""
+            relayed._window_start = report.window_start
             self._keep(relayed, material, report, with_request=not reading.unfinished)
             newest = material.transcript.picked(material.transcript.memorable, newest=2)
             if reading.is_group and any(map(chat.is_merged_reply, newest)):
