@@ -78,6 +78,17 @@ def merges_itself(chat: ChatInfo) -> bool:
     return chat.has_scenes or chat.mode == "conversation"
 
 
+def _excused(piece: Piece, member_id: str) -> Ranges | None:
+    """The messages that a hand-written part may tell a member of, though they missed them.
+
+    None if they had missed them all. The user then wrote it for others, and vouched for nothing in their case.
+    """
+    authored = piece.placed.record.authored
+    missed = authored.missed.get(member_id, ()) if authored else ()
+    is_named = member_id in (piece.part.audience.whisper_to or ())
+    return None if missed and missed == piece.sources and not is_named else missed
+
+
 def _stock(chronicle: Chronicle) -> tuple[object, ...]:
     chat = chronicle.chat
     return chat.id, chat.mode, chat.has_scenes, chronicle.scenes, chronicle.summaries
@@ -257,8 +268,8 @@ class Library:
         """The hand-written parts that may tell of more than the reader knew when the user vouched for them."""
         if reader == USER:
             return set()
-        authors = [piece.placed.record.authored for piece in pieces]
-        allowed = [each.missed.get(reader.ids[0], ()) if each else () for each in authors]
+        excuses = [_excused(piece, reader.ids[0]) for piece in pieces]
+        allowed = [each or () for each in excuses]
         now, then = (
             self.totals(
                 lambda each: ~each.remembered_by(reader),
@@ -266,7 +277,11 @@ class Library:
             )
             for ranges in ([piece.sources for piece in pieces], allowed)
         )
-        return {piece for piece, more in zip(pieces, now > then, strict=True) if more}
+        return {
+            piece
+            for piece, more, excuse in zip(pieces, now > then, excuses, strict=True)
+            if more or (excuse is None and piece.part.key in self.reworded)
+        }
 
     def standing(
         self, reader: Reader, among: Iterable[Placed] | None = None, *, approved_only: bool = True
