@@ -5,10 +5,13 @@ import json
 import multiprocessing
 import re
 import zipfile
+from itertools import chain, repeat
 from pathlib import Path
 
+import httpx2
 import pytest
 from PIL import Image
+from serving import serving
 from support import line, sent, write_json
 
 import storykeeper
@@ -17,6 +20,7 @@ from storykeeper import Attachment, Lorebook, LoreEntry
 resource = pytest.importorskip("resource", reason="this system cannot cap a process")
 
 MORE_MEGABYTES, CPU_SECONDS = 500, 10
+RATE = 10  # requests a minute
 LONG = "la " * 700_000
 
 
@@ -71,6 +75,21 @@ def a_recollection(chat, _):
     chat.configure(recollections=True)
     chat.scenes.end()
     chat.scenes.set_recollection(1, "Mira", "x" * 4_001)
+
+
+def posting(unit, millions, path=None):
+    """With no length given, so that the server has to count as it reads."""
+
+    def attempt(http, messages):
+        body = chain([b"["], repeat(unit * 10**6, millions))
+        return http.post(path or messages, content=body, headers={"Content-Type": "application/json"})
+
+    return attempt
+
+
+def hurrying(http, messages):
+    # Enough that a new minute may begin meanwhile.
+    return max((http.get(messages) for _ in range(2 * RATE + 1)), key=lambda answer: answer.status_code)
 
 
 def attached(count):
@@ -146,6 +165,23 @@ LIMITS = {
         lambda chat, _: chat.summaries.add("{{#if " + "(" * 90_000 + "true" + ")" * 90_000 + "}}Hm.{{/if}}"),
     ),
 }
+SERVER_LIMITS = {
+    "A request's body": (
+        413,
+        "MB",
+        posting(b" ", 600),
+        posting(b" ", 600, "/v1/chat/completions"),
+        posting(b" ", 600, "/api/v1/import"),
+    ),
+    "Objects and lists in a request": (
+        413,
+        "1,000,000 objects",
+        posting(b"{},", 20),
+        posting(b"{},", 20, "/v1/chat/completions"),
+    ),
+    "Requests from one address": (429, "a minute", hurrying),
+    "Items in a page of a list": (422, "1000", lambda http, messages: http.get(f"{messages}?limit={10**9}")),
+}
 RUNAWAYS = {
     "backtracking": ["/(a|aa)+$/"],
     "counted repeats": ["/a{999999999}/", "/((((a{99}b){99}b){99}b){99}b){99}/"],
@@ -157,7 +193,9 @@ RUNAWAYS = {
 
 def capped(folder, check, *arguments):
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["storykeeper.keeper", "alembic.command", "pytest"])
+    processes.set_forkserver_preload(
+        ["storykeeper.keeper", "storykeeper.server.app", "alembic.command", "pytest"]
+    )
     process = processes.Process(target=_under_the_cap, args=(folder, check, arguments))
     process.start()
     process.join()
@@ -180,6 +218,15 @@ def is_refused(chat, keeper, limit):
     for attempt in attempts:
         with pytest.raises(storykeeper.InvalidInput, match=said):
             attempt(chat, keeper)
+    assert [listed.messages for listed in keeper.chats()] == [1]
+
+
+def is_turned_away(chat, keeper, limit):
+    status, said, *attempts = SERVER_LIMITS[limit]
+    with serving(keeper, requests_a_minute=RATE) as url, httpx2.Client(base_url=url, timeout=60) as http:
+        for attempt in attempts:
+            answer = attempt(http, f"/api/v1/chats/{chat.id}/messages")
+            assert (answer.status_code, said in answer.text) == (status, True)
     assert [listed.messages for listed in keeper.chats()] == [1]
 
 
@@ -212,7 +259,13 @@ def test_a_file_that_is_just_within_the_limits_is_imported(tmp_path):
     capped(tmp_path, is_imported)
 
 
+@pytest.mark.parametrize("limit", SERVER_LIMITS)
+def test_going_past_a_limit_of_the_server_is_refused(tmp_path, limit):
+    capped(tmp_path, is_turned_away, limit)
+
+
 def test_the_manual_states_these_limits():
     page = (Path(__file__).parent.parent / "docs/limits.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (.+?) \| \d", page.partition("## Lorebook patterns")[0], re.MULTILINE)
-    assert rows == list(LIMITS)
+    _, of_files, _, of_the_server = page.split("\n## ")
+    for section, limits in ((of_files, LIMITS), (of_the_server, SERVER_LIMITS)):
+        assert re.findall(r"^\| (.+?) \| \d", section, re.MULTILINE) == list(limits)

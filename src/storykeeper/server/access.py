@@ -20,6 +20,7 @@ from storykeeper.hosting import Host, is_account_token
 from storykeeper.server.errors import answer_to, refusal
 
 MAX_BODY, MAX_UPLOAD = 64 * 2**20, 500 * 2**20
+MAX_CONTAINERS = 1_000_000  # in JSON, each takes two bytes to send and a hundred to hold
 COOKIE = "storykeeper_token"
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 _OPEN_TO_ALL = ("/healthz", "/readyz", SIGN_IN, SIGN_OUT)
@@ -85,13 +86,17 @@ class Guard:
         if refused := self._refusal(request, most) or await self._admit(request):
             await (refused if scope["type"] == "http" else WebSocketClose(1008))(scope, receive, send)
             return
-        received, admitted_at = 0, time.monotonic()
+        received, containers, admitted_at = 0, 0, time.monotonic()
 
         async def watched() -> Message:
-            nonlocal received, admitted_at
+            nonlocal received, containers, admitted_at
             message = await receive()
-            if (received := received + len(message.get("body", b""))) > most:
+            if (received := received + len(body := message.get("body", b""))) > most:
                 raise HTTPException(413, _too_large(most))
+            # An uploaded file is counted by whatever reads it.
+            containers += body.count(b"{") + body.count(b"[") if most == MAX_BODY else 0
+            if containers > MAX_CONTAINERS:
+                raise HTTPException(413, f"A request may have {MAX_CONTAINERS:,} objects and lists.")
             if (
                 message["type"] == "websocket.receive"
                 and time.monotonic() > admitted_at + _SOCKET_TRUST_SECONDS

@@ -1,21 +1,18 @@
 """Chats and their settings."""
 
-import threading
-import warnings
 from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter
 from pydantic import Field, create_model
 
-from storykeeper import Keeper, NotFound, Notice, Settings
+from storykeeper import Keeper, NotFound, Settings
 from storykeeper.server.api.given import Body, Number, Shown, TheChat, TheKeeper
 from storykeeper.server.api.paging import Page, Paging
+from storykeeper.server.notices import configured
 from storykeeper.story.chats import Mode
 
 router = APIRouter(prefix="/chats")
-
-_hearing_notices = threading.Lock()  # warnings are caught for the whole process
 
 
 class Chat(Shown):
@@ -108,11 +105,8 @@ def get_settings(chat: TheChat) -> Settings:
 @router.patch("/{chat}/settings")
 def change_settings(chat: TheChat, body: SettingsChange) -> Configured:
     """Change some settings, all or none. Null restores a default."""
-    with _hearing_notices, warnings.catch_warnings(record=True, action="always", category=Notice) as heard:
-        settings = chat.configure(**body.model_dump(exclude_unset=True))
-    return Configured(
-        settings=settings, warnings=[str(each.message) for each in heard or () if each.category is Notice]
-    )
+    settings, notices = configured(chat, body.model_dump(exclude_unset=True))
+    return Configured(settings=settings, warnings=notices)
 
 
 def _listed(keeper: Keeper, chat_id: str) -> Chat:

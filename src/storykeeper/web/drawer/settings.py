@@ -1,13 +1,12 @@
 """A chat's settings, and its export. The form is made from `Settings`, so a new setting appears by itself."""
 
 import json
-import threading
-import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from storykeeper import InvalidInput, Notice, Settings
+from storykeeper import InvalidInput, Settings
+from storykeeper.server.notices import configured
 from storykeeper.web.drawer import templates
 from storykeeper.web.drawer.decisions import show_decisions
 from storykeeper.web.drawer.preset import edit_preset
@@ -33,7 +32,6 @@ _NOTES = {
     "one receives recent messages, recaps and older messages, secrets included. A reply may cost several dozen "
     "small requests. Its threshold is set on its connection.",
 }
-_hearing_notices = threading.Lock()  # warnings are caught for the whole process
 _SCHEMAS: dict[str, dict[str, Any]] = {
     name: next((kind for kind in schema.get("anyOf", ()) if kind.get("type") != "null"), {}) | schema
     for name, schema in Settings.model_json_schema()["properties"].items()
@@ -127,12 +125,7 @@ class SettingsTab:
             for name, value in typed.items()
             if value != shown[name] and (value, shown[name]) != (None, "")
         }
-        with (
-            _hearing_notices,
-            warnings.catch_warnings(record=True, action="always", category=Notice) as notices,
-        ):
-            view.chat.configure(**changed)
-        return " ".join(["Saved.", *(str(each.message) for each in notices if each.category is Notice)])
+        return " ".join(["Saved.", *configured(view.chat, changed)[1]])
 
 
 def _parsed(name: str, values: forms.Values) -> object:
