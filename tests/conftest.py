@@ -47,8 +47,14 @@ def model():
 
 
 @pytest.fixture
-def keeper(model):
-    with storykeeper.open(model=model) as keeper:
+def helper():
+    """A test file overrides this to choose who does memory work."""
+    return
+
+
+@pytest.fixture
+def keeper(model, helper):
+    with storykeeper.open(model=model, helper=helper) as keeper:
         yield keeper
 
 

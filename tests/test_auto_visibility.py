@@ -9,7 +9,6 @@ from support import line, sent, write_json
 from tavern import Provider, Tavern
 from wire import HANG
 
-import storykeeper
 from storykeeper import ModelError
 from storykeeper.models import judge
 
@@ -17,12 +16,6 @@ from storykeeper.models import judge
 @pytest.fixture
 def helper():
     return Scribe()
-
-
-@pytest.fixture
-def keeper(model, helper):
-    with storykeeper.open(model=model, helper=helper) as keeper:
-        yield keeper
 
 
 @pytest.fixture
@@ -204,3 +197,13 @@ def test_it_works_through_the_proxy(keeper):
     assert "emerald" in provider.text
     tavern.reply("Kaito")
     assert "emerald" not in provider.text
+
+
+def test_the_last_reply_is_decided_before_a_sequel_begins(party, model):
+    model.will_say("Kaito is away, so: the emerald.")
+    party.reply("Mira").finish()
+    sequel = party.sequel()
+    assert ["emerald" in sequel.recall("emerald", reader=name).text for name in ("Mira", "Kaito")] == [
+        True,
+        False,
+    ]

@@ -6,14 +6,12 @@ import pytest
 from summarisers import Scribe, spans, talk, talk_daily
 from support import sent
 
-import storykeeper
 from storykeeper import InvalidInput, Notice
 
 
 @pytest.fixture
-def keeper(model):
-    with storykeeper.open(model=model, helper=Scribe()) as keeper:
-        yield keeper
+def helper():
+    return Scribe()
 
 
 @pytest.fixture
@@ -144,3 +142,13 @@ def test_an_import_cannot_take_an_unknown_mode_or_change_a_chats_own(keeper, cha
         with pytest.raises(InvalidInput, match=r"diary|conversation chat"):
             keeper.import_chat(log, **options)
     assert len(keeper.chats()) == 1
+
+
+def test_a_day_is_summarised_under_its_date_unless_no_character_saw_it(keeper, helper):
+    chat = keeper.create_chat(["Mira"], "Asha", "conversation")
+    talk_daily(chat, "2026-03-02", 3)
+    chat.hide(1)
+    chat.hide(2)
+    assert [each.day for each in chat.summaries.missing()] == ["2026-03-03"]
+    chat.summaries.backfill()
+    assert ["[2026-03-03]" in shown for shown in helper.summarised] == [True]

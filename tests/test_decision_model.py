@@ -20,12 +20,6 @@ def helper():
 
 
 @pytest.fixture
-def keeper(model, helper):
-    with storykeeper.open(model=model, helper=helper) as keeper:
-        yield keeper
-
-
-@pytest.fixture
 def little_time(monkeypatch):
     monkeypatch.setattr(judge, "SHORTEST_STAGE", 2)
     monkeypatch.setattr(judge, "LONGEST_STAGE", 2)

@@ -10,7 +10,6 @@ import pytest
 from summarisers import Scribe
 from support import pass_time, stored_bytes
 
-import storykeeper
 from storykeeper import Attachment
 from storykeeper.story.words import terms
 
@@ -28,9 +27,8 @@ def traces(keeper):
 
 
 @pytest.fixture
-def keeper(model):
-    with storykeeper.open(model=model, helper=Scribe()) as keeper:
-        yield keeper
+def helper():
+    return Scribe()
 
 
 @pytest.fixture

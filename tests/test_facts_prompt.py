@@ -217,3 +217,9 @@ def test_corrections_overrun_a_small_budget_but_never_the_cap(keeper, solo, tmp_
     fixes = [{"attribute": f"locker {i}"} for i in range(500)]
     report = with_many_facts(keeper, solo, tmp_path / "many.json", fixes).prompt("Mira").report
     assert 40 < report.sections["facts"] < report.tokens <= 900
+
+
+def test_an_authors_note_that_states_the_old_value_is_marked(solo):
+    solo.configure(authors_note="Dwell on {{char}}'s blue eyes.")
+    solo.say("(OOC: Mira's eyes are green, not blue.)")
+    assert "blue eyes [Corrected: Mira's eyes: green]" in sent(solo)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import CopyingHelper, ScriptedModel, line, recalled, sent, write_json
+from support import CopyingHelper, ScriptedModel, line, recalled, sent, stored_bytes, write_json
 
 import storykeeper
 from storykeeper import Reasoning
@@ -12,12 +12,6 @@ from storykeeper import Reasoning
 @pytest.fixture
 def helper():
     return CopyingHelper()
-
-
-@pytest.fixture
-def keeper(model, helper):
-    with storykeeper.open(model=model, helper=helper) as keeper:
-        yield keeper
 
 
 def close_and_move_on(chat):
@@ -254,3 +248,68 @@ def test_a_branch_inside_a_scene_keeps_the_users_word_on_who_remembers_it(group,
     branch.scenes.end()
     assert "swordfish" not in recalled(branch, "password", "Kaito")
     assert "morning" in recalled(branch, "good morning", "Kaito")
+
+
+@pytest.mark.parametrize(
+    "let_in",
+    [
+        lambda chat: chat.set_audience(2, whisper_to="Kaito"),
+        lambda chat: chat.scenes.set_audience(1, ["Mira", "Kaito"]),
+        lambda chat: (chat.delete(1), chat.delete(2)),
+    ],
+)
+def test_a_recap_written_for_others_keeps_its_secret_from_whoever_comes_into_its_scene(group, let_in):
+    group.add("Asha", "The password is swordfish.", hidden_from="Kaito")
+    group.add("Mira", "Quite.")
+    group.scenes.end()
+    group.scenes.edit(1, "Mira learnt that the password is swordfish.")
+    group.add("Kaito", "Good morning.")
+    group.window.mark(3)
+    let_in(group)
+    assert ["swordfish" in sent(group, name) for name in ("Mira", "Kaito")] == [True, False]
+    assert "review" in [problem.kind for problem in group.upkeep.health()]
+
+
+def test_marinaras_word_on_who_was_there_outranks_a_guess_from_first_lines(keeper, tmp_path):
+    turns = [("Asha", "Shall we?"), ("Mira", "Yes."), ("Kaito", "Go."), ("Asha", "Done.")]
+    lines = (
+        line(name, text, character_id=name.lower(), marinara_message_id=f"m{number}")
+        for number, (name, text) in enumerate(turns, 1)
+    )
+    chat = keeper.import_chat(write_json(tmp_path / "chat.jsonl", *lines))
+    scene = {
+        "content": "They found the emerald.",
+        "messageIds": ["m1", "m3"],
+        "audienceCharacterIds": ["kaito"],
+    }
+    records = [{"record": {"kind": "scene", **scene}, "valid": True}]
+    export = {"format": "marinara-advanced-memory", "version": 1, "records": records}
+    keeper.import_file(write_json(tmp_path / "memory.json", export), into=chat.id)
+    chat.window.mark(4)
+    assert ["emerald" in sent(chat, name) for name in ("Mira", "Kaito")] == [False, True]
+
+
+def test_imported_turns_are_cleared_and_deleted_with_their_chat(keeper, solo, tmp_path):
+    solo.say("Hello.")
+    chunks = [{"content": "User: The sapphire is in the well."}]
+    export = {"type": "marinara_memory_recall", "version": 1, "data": {"chunks": chunks}}
+    imported = keeper.import_file(write_json(tmp_path / "memory.marinara", export), into=solo.id)
+    assert "imported memories" in imported.warnings[0]
+    solo.memories.clear()
+    assert recalled(solo, "sapphire") == ""
+    solo.memories.rebuild()
+    branch = solo.branch(1)
+    keeper.delete_chat(solo.id)
+    assert "sapphire" in recalled(branch, "sapphire")
+    keeper.delete_chat(branch.id)
+    assert (keeper.chats(), b"sapphire" in stored_bytes(keeper)) == ([], False)
+
+
+def test_a_game_masters_commands_are_left_out_of_a_recap_and_its_prose_is_not(keeper, helper):
+    game = keeper.create_chat(["Keeper"], "Asha", "game")
+    game.add(
+        "Keeper", 'The plaque reads [closed]. [choices: ["Fight", "Flee"]] [party-turn] [dice: rolls=[4,17]]'
+    )
+    game.scenes.end()
+    game.prepare()
+    assert "Keeper: The plaque reads [closed].\n" in helper.summarised[0]

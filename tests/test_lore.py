@@ -79,3 +79,8 @@ def test_a_cards_book_is_that_characters_own(keeper):
     chat = keeper.create_chat([keeper.characters.add(Card(name="Mira", lorebook=book)), "Kaito"])
     assert "Mira is a spy." in sent(chat, "Mira")
     assert "spy" not in sent(chat, "Kaito")
+
+
+def test_an_entry_that_is_kept_from_a_character_stays_so_under_a_new_name(keeper, solo):
+    keeper.characters.rename("Mira", "Lena")
+    assert fires(solo, "The vault.", keys=("vault",), never_for=("Mira",)) == [False]

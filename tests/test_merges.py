@@ -13,12 +13,6 @@ def helper():
     return CopyingHelper()
 
 
-@pytest.fixture
-def keeper(model, helper):
-    with storykeeper.open(model=model, helper=helper) as keeper:
-        yield keeper
-
-
 def tour(chat, places):
     for place in places:
         chat.add("Asha", f"We saw {place}, and it was as odd as any we had seen on our way so far.")

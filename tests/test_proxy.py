@@ -365,3 +365,33 @@ def test_when_memory_fails_a_chat_with_secrets_gets_an_error(keeper, plotting):
     break_memory(keeper)
     with pytest.raises(StorageError, match="has secrets"):
         plotting.say("Still there?", "Kaito Mori")
+
+
+def test_two_characters_with_the_same_opening_get_a_chat_each(provider):
+    for name in ("Mira", "Noor"):
+        Tavern(provider, (name,), log=[(name, "Welcome aboard the Heron, stranger.")]).say("Hello.")
+    assert provider.relayed[0].chat_id != provider.relayed[1].chat_id
+
+
+@pytest.mark.parametrize("role", ["system", "user"])
+def test_a_marker_in_the_opening_prompt_may_hold_brackets(keeper, provider, role):
+    prompt = {"role": role, "content": "Sail on. [storykeeper chat=Harbour; char=Mira [AU]]"}
+    provider(
+        {"messages": [prompt, {"role": "assistant", "content": "Ahoy."}, {"role": "user", "content": "Hi."}]}
+    )
+    assert (provider.chat.title, provider.chat.cast.all()[1].name) == ("Harbour", "Mira [AU]")
+    assert "storykeeper" not in provider.text
+
+
+def test_summaries_behind_a_front_ends_short_window_are_merged_to_fit(provider):
+    tavern = Tavern(provider, window=4)
+    for place in range(24):
+        tavern.say(
+            f"We promised to bury the coin{place} under the tree{place} of the castle{place} tomorrow."
+        )
+        provider.chat.scenes.end()
+    provider.chat.configure(memory_budget=600)
+    provider.chat.prepare()
+    tavern.say("Go on.")
+    assert "coin0" in provider.text
+    assert provider.chat.report().fallbacks == ()

@@ -14,12 +14,6 @@ def helper():
 
 
 @pytest.fixture
-def keeper(model, helper):
-    with storykeeper.open(model=model, helper=helper) as keeper:
-        yield keeper
-
-
-@pytest.fixture
 def party(keeper):
     chat = keeper.create_chat(["Mira", "Kaito", "Noor"], "Asha")
     chat.configure(recollections=True)

@@ -186,3 +186,9 @@ def test_another_thread_stops_a_reply_whose_model_has_gone_silent():
         reader.join(30)
         assert [(m.text, m.interrupted) for m in kept] == [("The tide was already turning when she", True)]
         assert chat.messages() == kept
+
+
+def test_in_a_draft_char_is_still_the_character(solo, model):
+    solo.configure(persona="{{user}} is the sister of {{char}}.")
+    solo.draft().finish()
+    assert "Asha is the sister of Mira." in model.last_prompt

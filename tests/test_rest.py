@@ -23,12 +23,6 @@ def helper():
 
 
 @pytest.fixture
-def keeper(model, helper):
-    with storykeeper.open(model=model, helper=helper) as keeper:
-        yield keeper
-
-
-@pytest.fixture
 def api(keeper):
     with client_of(keeper) as api:
         yield api

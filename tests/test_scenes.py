@@ -14,12 +14,6 @@ def helper():
     return CopyingHelper()
 
 
-@pytest.fixture
-def keeper(model, helper):
-    with storykeeper.open(model=model, helper=helper) as keeper:
-        yield keeper
-
-
 def play(chat, *topics, length=6):
     """A scene for each topic. The last stays open."""
     for topic in topics:

@@ -297,13 +297,13 @@ class Helper:
 
 
 @pytest.fixture
-def helper():
+def spotter():
     return Helper()
 
 
 @pytest.fixture
-def helped(helper):
-    with storykeeper.open(helper=helper) as keeper:
+def helped(spotter):
+    with storykeeper.open(helper=spotter) as keeper:
         chat = keeper.create_chat(["Mira", "Kaito"], user="Asha")
         chat.add("Mira", BLUE_EYES)
         yield chat
@@ -318,16 +318,16 @@ def prepared(chat, remark):
 GERMAN = "((Mira hat graue Augen, keine blauen))"
 
 
-def test_the_helper_reads_what_the_patterns_cannot(helped, helper):
-    helper.will_report(value="graue", wrong="blue")
+def test_the_helper_reads_what_the_patterns_cannot(helped, spotter):
+    spotter.will_report(value="graue", wrong="blue")
     helped.add("Asha", GERMAN)
     assert saved(helped) == []
     helped.prepare()
     assert saved(helped) == ["Mira's eyes: graue"]
 
 
-def test_the_helper_can_report_a_preference_in_the_users_own_words(helped, helper):
-    helper.will_report(kind="preference", subject="", value="короче")
+def test_the_helper_can_report_a_preference_in_the_users_own_words(helped, spotter):
+    spotter.will_report(kind="preference", subject="", value="короче")
     assert prepared(helped, "((отвечай, пожалуйста, короче))") == ["Replies: отвечай, пожалуйста, короче"]
 
 
@@ -342,9 +342,9 @@ def test_the_helper_can_report_a_preference_in_the_users_own_words(helped, helpe
         "(her eyes are grey, not blue)",
     ],
 )
-def test_narration_dialogue_and_what_is_already_saved_cost_no_request(helped, helper, message):
+def test_narration_dialogue_and_what_is_already_saved_cost_no_request(helped, spotter, message):
     prepared(helped, message)
-    assert helper.asked == []
+    assert spotter.asked == []
 
 
 @pytest.mark.parametrize(
@@ -361,15 +361,15 @@ def test_narration_dialogue_and_what_is_already_saved_cost_no_request(helped, he
         ("((back in five minutes))", {"kind": "preference", "value": "five minutes"}),
     ],
 )
-def test_a_report_that_the_users_words_do_not_bear_out_is_dropped(helped, helper, remark, report):
-    helper.will_report(**report)
+def test_a_report_that_the_users_words_do_not_bear_out_is_dropped(helped, spotter, remark, report):
+    spotter.will_report(**report)
     assert prepared(helped, remark) == []
-    assert len(helper.asked) == 1
+    assert len(spotter.asked) == 1
     assert helped.facts.questions() == []
 
 
-def test_a_helper_that_is_unsure_of_the_subject_has_the_user_asked(helped, helper):
-    helper.will_report(subject="?", value="graue", wrong="blue")
+def test_a_helper_that_is_unsure_of_the_subject_has_the_user_asked(helped, spotter):
+    spotter.will_report(subject="?", value="graue", wrong="blue")
     assert prepared(helped, "((die hat graue Augen, keine blauen))") == []
     assert [question.kind for question in helped.facts.questions()] == ["subject"]
 
@@ -377,8 +377,8 @@ def test_a_helper_that_is_unsure_of_the_subject_has_the_user_asked(helped, helpe
 @pytest.mark.parametrize(
     "nonsense", ["As you say, captain!", "[1, 2", '{"corrections": [{"kind": "poem"}]}', ""]
 )
-def test_nonsense_from_the_helper_is_stored_nowhere(helped, helper, nonsense):
-    helper.answer = nonsense
+def test_nonsense_from_the_helper_is_stored_nowhere(helped, spotter, nonsense):
+    spotter.answer = nonsense
     assert prepared(helped, GERMAN) == []
     assert helped.facts.history() == []
     assert helped.facts.questions() == []
@@ -406,3 +406,11 @@ def test_a_command_keeps_all_of_its_sense(solo, typed, fact):
 @pytest.mark.parametrize("remark", ["(ooc: उसे नहीं पता कि मैं जासूस हूँ)", "(ooc: वो नहीं जानती कि मैं जासूस हूँ)"])
 def test_what_someone_does_not_know_is_not_told_to_them_as_settled(solo, remark):
     assert said(solo, "वो डॉक्टर है।", remark) == []
+
+
+@pytest.mark.parametrize(
+    ("called", "kept"), [("ojos", ["Mira's eyes: verdes"]), ("verdes", []), ("cabello", [])]
+)
+def test_an_attribute_in_another_language_must_be_quoted_from_the_remark(helped, spotter, called, kept):
+    spotter.will_report(value="verdes", called=called)
+    assert prepared(helped, "(OOC: Mira tiene los ojos verdes)") == kept

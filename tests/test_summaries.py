@@ -7,14 +7,8 @@ from storykeeper import InvalidInput, ModelError, NotFound, Stopped
 
 
 @pytest.fixture
-def scribe():
+def helper():
     return Scribe()
-
-
-@pytest.fixture
-def keeper(model, scribe):
-    with storykeeper.open(model=model, helper=scribe) as keeper:
-        yield keeper
 
 
 @pytest.fixture
@@ -24,14 +18,14 @@ def chat(solo):
     return solo
 
 
-def test_an_entry_is_typed_or_generated_for_a_range_or_the_newest_messages(chat, scribe):
+def test_an_entry_is_typed_or_generated_for_a_range_or_the_newest_messages(chat, helper):
     typed = chat.summaries.add("They buried coins.", 1, 4, title="Coins")
     written = chat.summaries.generate(newest=2)
 
     assert (typed.title, typed.by_hand, typed.model, typed.tokens > 0) == ("Coins", True, None, True)
     assert (written.by_hand, written.model, written.state) == (False, "function", "ready")
     assert spans(chat.summaries.all()) == [(1, 4), (11, 12)]
-    assert "lighthousecoin" in written.text and "marketcoin" not in scribe.summarised[0]
+    assert "lighthousecoin" in written.text and "marketcoin" not in helper.summarised[0]
     assert typed.text in sent(chat) and written.text in sent(chat)
 
 
@@ -39,10 +33,10 @@ def test_an_entry_is_typed_or_generated_for_a_range_or_the_newest_messages(chat,
     "covering",
     [{"first": 5, "last": 2}, {"last": 99}, {"first": 0}, {"newest": 0}, {"first": 1, "newest": 2}],
 )
-def test_a_range_outside_the_chat_is_refused_before_any_request(chat, scribe, covering):
+def test_a_range_outside_the_chat_is_refused_before_any_request(chat, helper, covering):
     with pytest.raises(InvalidInput, match="Give a range"):
         chat.summaries.generate(**covering)
-    assert scribe.requests == chat.summaries.all() == []
+    assert helper.requests == chat.summaries.all() == []
 
 
 def test_entries_are_switched_off_singly_by_selection_or_all_at_once(chat):
@@ -72,12 +66,12 @@ def test_a_deleted_entry_is_erased_and_not_written_again(keeper, chat):
     assert b"zeppelin" not in stored_bytes(keeper)
 
 
-def test_combined_entries_stay_and_come_back_when_the_combination_is_disabled(keeper, chat, scribe):
+def test_combined_entries_stay_and_come_back_when_the_combination_is_disabled(keeper, chat, helper):
     keeper.templates.edit("default", combine="Fold these together.")
     parts = [chat.summaries.generate(first, first + 5) for first in (1, 7)]
     whole = chat.summaries.combine([part.id for part in parts], title="So far")
 
-    assert scribe.requests[-1].messages[0]["content"].startswith("Fold these together.")
+    assert helper.requests[-1].messages[0]["content"].startswith("Fold these together.")
     assert [each.state for each in chat.summaries.all()] == ["ready", "covered", "covered"]
     assert whole.text in sent(chat) and parts[0].text not in sent(chat)
     chat.summaries.enable(whole.id, False)
@@ -101,21 +95,21 @@ def test_scenes_replace_the_schedule_of_automatic_entries(chat):
     assert chat.summaries.all() == chat.summaries.missing() == []
 
 
-def test_backfill_is_estimated_shows_progress_and_can_be_stopped(chat, scribe):
+def test_backfill_is_estimated_shows_progress_and_can_be_stopped(chat, helper):
     chat.configure(summary_interval=2)
     assert (spans(chat.summaries.missing()), chat.summaries.uncovered()) == ([(1, 4), (5, 8), (9, 12)], 12)
     assert [(each.model, each.requests) for each in chat.summaries.backfill_estimate()] == [("function", 3)]
 
-    scribe.next = [chat.upkeep.cancel]
+    helper.next = [chat.upkeep.cancel]
     chat.summaries.backfill()
     assert chat.summaries.uncovered() == 8
     seen = []
     chat.summaries.backfill(seen.append)
     assert [(each.done, each.total) for each in seen] == [(1, 2), (2, 2)]
-    assert (chat.summaries.uncovered(), len(scribe.requests)) == (0, 3)
+    assert (chat.summaries.uncovered(), len(helper.requests)) == (0, 3)
 
 
-def test_templates_and_the_choice_among_them_are_shared_by_all_chats(keeper, chat, scribe):
+def test_templates_and_the_choice_among_them_are_shared_by_all_chats(keeper, chat, helper):
     keeper.templates.add("terse", summary="Be terse.")
     keeper.templates.add("copy", copy_of="terse", combine="Join them.")
     keeper.templates.choose("copy")
@@ -123,7 +117,7 @@ def test_templates_and_the_choice_among_them_are_shared_by_all_chats(keeper, cha
     talk(other, "harbour")
     for each in (chat, other):
         each.summaries.generate()
-    assert [request.messages[0]["content"][:9] for request in scribe.requests] == ["Be terse."] * 2
+    assert [request.messages[0]["content"][:9] for request in helper.requests] == ["Be terse."] * 2
 
     with pytest.raises(InvalidInput, match="already"):
         keeper.templates.add("terse")
@@ -152,24 +146,24 @@ def test_with_scenes_on_an_entry_rests_while_all_that_it_covers_is_live(chat):
     assert entry.text in sent(chat)
 
 
-def test_a_message_edited_while_its_summary_is_written_never_leaves_that_summary_in_use(keeper, chat, scribe):
+def test_a_message_edited_while_its_summary_is_written_never_leaves_that_summary_in_use(keeper, chat, helper):
     chat.configure(auto_summary=True)
-    scribe.next = [lambda: chat.edit(1, "We stayed at home and baked gingerbread.")]
+    helper.next = [lambda: chat.edit(1, "We stayed at home and baked gingerbread.")]
     chat.prepare()
     (entry,) = chat.summaries.all()
-    assert "harbourcoin" in scribe.summarised[0]
+    assert "harbourcoin" in helper.summarised[0]
     assert "gingerbread" in entry.text and "harbourcoin" not in sent(chat)
 
 
-def test_a_message_deleted_while_its_summary_is_written_is_not_stored_again(keeper, chat, scribe):
-    scribe.next = [lambda: chat.delete(1)]
+def test_a_message_deleted_while_its_summary_is_written_is_not_stored_again(keeper, chat, helper):
+    helper.next = [lambda: chat.delete(1)]
     assert "harbourbell" in chat.summaries.generate(1, 4).text
     assert b"harbourcoin" not in stored_bytes(keeper)
 
 
-def test_what_the_user_types_while_a_summary_is_rewritten_wins(chat, scribe):
+def test_what_the_user_types_while_a_summary_is_rewritten_wins(chat, helper):
     entry = chat.summaries.generate(1, 4)
-    scribe.next = [lambda: chat.summaries.edit(entry.id, "My own words.")]
+    helper.next = [lambda: chat.summaries.edit(entry.id, "My own words.")]
     chat.summaries.rewrite(entry.id)
     assert chat.summaries.get(entry.id).text == "My own words."
 
@@ -233,7 +227,7 @@ def test_with_review_on_a_summary_waits_for_approval_and_its_messages_stay(chat)
     assert entry.text in sent(chat) and chat.message(1).text not in sent(chat)
 
 
-def test_a_new_helper_rewrites_nothing_until_quoted_summaries_are_upgraded(chat, scribe):
+def test_a_new_helper_rewrites_nothing_until_quoted_summaries_are_upgraded(chat, helper):
     chat.configure(helper="none")
     quoted = chat.summaries.generate(1, 4)
     assert quoted.model is None and "key lines]" in sent(chat)
@@ -241,7 +235,7 @@ def test_a_new_helper_rewrites_nothing_until_quoted_summaries_are_upgraded(chat,
 
     chat.configure(helper=None)
     chat.prepare()
-    assert (scribe.requests, chat.summaries.upgradable()) == ([], [quoted])
+    assert (helper.requests, chat.summaries.upgradable()) == ([], [quoted])
     chat.summaries.rewrite()
     assert (chat.summaries.get(quoted.id).model, chat.summaries.upgradable()) == ("function", [])
 
@@ -269,55 +263,55 @@ def test_key_sentences_tell_what_happened_and_leave_out_the_small_talk(solo):
         ("Я спрятала ключ под маяком вчера вечером.", "Аша спрятала ключ у маяка."),
     ],
 )
-def test_a_summary_is_kept_only_in_the_storys_own_language(solo, scribe, said, summary):
+def test_a_summary_is_kept_only_in_the_storys_own_language(solo, helper, said, summary):
     solo.add("Asha", said)
-    scribe.next = [["Asha hid the key somewhere safe and nobody else knows where."], [summary]]
+    helper.next = [["Asha hid the key somewhere safe and nobody else knows where."], [summary]]
     with pytest.raises(ModelError, match="not in its language"):
         solo.summaries.generate()
     assert solo.summaries.generate().text == summary
 
 
-def test_a_disabled_entry_is_neither_rewritten_nor_replaced(chat, scribe):
+def test_a_disabled_entry_is_neither_rewritten_nor_replaced(chat, helper):
     chat.configure(auto_summary=True)
     chat.prepare()
     chat.summaries.enable(enabled=False)
     chat.edit(1, "We stayed at home.")
     chat.prepare()
-    assert ([each.state for each in chat.summaries.all()], len(scribe.requests)) == (["disabled"], 1)
+    assert ([each.state for each in chat.summaries.all()], len(helper.requests)) == (["disabled"], 1)
 
 
-def test_a_failed_rewrite_keeps_the_old_text(chat, scribe):
+def test_a_failed_rewrite_keeps_the_old_text(chat, helper):
     entry = chat.summaries.generate(1, 4)
-    scribe.next = [["They walked to the harbour and", Stopped("cut_off")]]
+    helper.next = [["They walked to the harbour and", Stopped("cut_off")]]
     with pytest.raises(ModelError, match="cut off"):
         chat.summaries.rewrite(entry.id)
     assert entry.text in sent(chat)
 
 
-def test_reasoning_is_stripped_and_usage_is_recorded(chat, scribe):
-    scribe.next = [["<think>Hmm.</think>", "They walked to the harbour.", storykeeper.Usage(120, 9)]]
+def test_reasoning_is_stripped_and_usage_is_recorded(chat, helper):
+    helper.next = [["<think>Hmm.</think>", "They walked to the harbour.", storykeeper.Usage(120, 9)]]
     assert chat.summaries.generate(1, 2).text == "They walked to the harbour."
     assert chat.upkeep.usage() == [storykeeper.HelperUsage("function", 1, 120, 9)]
     assert chat.prompt().report.helper_usage == tuple(chat.upkeep.usage())
 
 
-def test_output_is_held_to_max_output_and_to_a_third_of_the_window(chat, scribe):
+def test_output_is_held_to_max_output_and_to_a_third_of_the_window(chat, helper):
     chat.summaries.generate(1, 2)
     chat.configure(max_output=300)
     chat.summaries.generate(3, 4)
-    assert [request.max_tokens for request in scribe.requests] == [8_192 // 3, 300]
+    assert [request.max_tokens for request in helper.requests] == [8_192 // 3, 300]
 
 
-def test_input_too_large_for_one_request_goes_in_batches_that_are_paid_for_once(solo, scribe):
+def test_input_too_large_for_one_request_goes_in_batches_that_are_paid_for_once(solo, helper):
     solo.configure(scenes=False)
     for place in PLACES[:3]:
         solo.add("Asha", f"We walked on and on to the {place} in the rain. " * 350)
-    scribe.next = [None, [" "]]
+    helper.next = [None, [" "]]
     with pytest.raises(ModelError, match="said nothing"):
         solo.summaries.generate()
     entry = solo.summaries.generate()
 
-    asked = scribe.summarised
+    asked = helper.summarised
     assert asked.count(asked[0]) == 1 and asked[-1].startswith("<summaries>")
     assert all(place in entry.text for place in PLACES[:3])
 
@@ -350,3 +344,11 @@ def test_a_real_model_writes_a_stored_summary(keeper, solo, real_model):
         pytest.fail("The model wrote nothing usable.")
     assert entry.model == "tiny" and solo.summaries.all() == [entry]
     assert solo.upkeep.usage()[0].output_tokens > 0
+
+
+def test_a_summary_that_is_out_of_use_covers_nothing(solo):
+    talk(solo, "harbour", "orchard")
+    solo.summaries.generate(1, 2)
+    assert solo.summaries.uncovered() == 2
+    solo.edit(1, "We ran to the harbour.")
+    assert solo.summaries.uncovered() == 4

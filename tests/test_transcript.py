@@ -209,3 +209,27 @@ def test_two_keepers_on_one_folder_lose_nothing_and_see_each_other(solo):
 
         twin.edit(1, "An albatross landed.")
         assert "albatross" in sent(solo)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "<think>A platypus.</think>",
+        "![A platypus](my picture (1).png)",
+        "[Mira sends Asha a picture that contains: a platypus]",
+        "data:image/png;base64,AA/platypus/AA== ",
+    ],
+)
+def test_reasoning_and_pictures_inside_an_added_text_are_not_remembered(solo, extra):
+    message = solo.add("Mira", f"{extra}Look at the heron.")
+    assert "platypus" in message.text + message.reasoning
+    assert recalled(solo, "heron platypus").endswith("Mira: Look at the heron.")
+
+
+def test_merging_two_characters_keeps_both_cards(keeper):
+    old, new = (
+        keeper.characters.add(Card(name="Mira", description=text)) for text in ("A mate.", "A captain.")
+    )
+    keeper.characters.merge(old.id, into=new.id)
+    cards = {each.name: each.card.description for each in keeper.characters.all()}
+    assert cards == {"Mira": "A captain.", "Mira (earlier card)": "A mate."}

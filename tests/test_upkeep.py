@@ -13,20 +13,14 @@ from storykeeper.upkeep.steps import Step
 
 
 @pytest.fixture
-def scribe():
+def helper():
     return Scribe()
 
 
 @pytest.fixture
-def keeper(model, scribe):
-    with storykeeper.open(model=model, helper=scribe) as keeper:
-        yield keeper
-
-
-@pytest.fixture
-def busy(model, scribe):
+def busy(model, helper):
     """A second keeper on the same folder, with the background thread."""
-    with storykeeper.open(model=model, helper=scribe, background=True) as keeper:
+    with storykeeper.open(model=model, helper=helper, background=True) as keeper:
         yield keeper
 
 
@@ -74,11 +68,11 @@ def test_the_helper_is_the_chats_own_then_the_default_then_the_model_that_replie
         assert chat.upkeep.helper is None
 
 
-def test_the_background_makes_at_most_four_paid_requests_for_each_reply(busy, diary, scribe):
+def test_the_background_makes_at_most_four_paid_requests_for_each_reply(busy, diary, helper):
     chat = busy.chat(diary.id)
     settle(busy)
     assert [day.day[-1] for day in chat.summaries.all()] == ["4", "5", "6", "7"]
-    assert len(scribe.requests) == 4
+    assert len(helper.requests) == 4
     list(chat.reply())
     eventually(lambda: len(chat.summaries.all()) > 6)
 
@@ -91,18 +85,18 @@ def test_a_step_that_never_resolves_runs_once_a_change(busy, solo, monkeypatch):
         assert len(runs) == changes
 
 
-def test_a_crash_in_the_background_is_named_by_health_without_its_text(busy, diary, scribe):
-    scribe.next = [lambda: {}["sk-secret"]]
+def test_a_crash_in_the_background_is_named_by_health_without_its_text(busy, diary, helper):
+    helper.next = [lambda: {}["sk-secret"]]
     after_a_change(busy, diary)
     assert diary.upkeep.health()[0].text == "Summarising met a KeyError. Run prepare to see it."
 
 
-def test_imported_history_waits_for_prepare_which_is_estimated_first(busy, imported, scribe):
+def test_imported_history_waits_for_prepare_which_is_estimated_first(busy, imported, helper):
     chat = busy.chat(imported.id)
     list(chat.reply())
     settle(busy)
     estimate = chat.upkeep.estimate()
-    assert (scribe.requests, kinds_of_problem(chat)) == ([], ["gap"])
+    assert (helper.requests, kinds_of_problem(chat)) == ([], ["gap"])
     assert {(each.job, each.model, each.paid, each.tokens > 0) for each in estimate} == {
         ("scenes", "function", True, True),
         ("summaries", "function", True, True),
@@ -114,19 +108,19 @@ def test_imported_history_waits_for_prepare_which_is_estimated_first(busy, impor
     assert chat.upkeep.estimate() == []
 
 
-def test_the_first_reply_after_importing_a_campaign_starts_no_paid_work_on_it(busy, scribe, data, server):
+def test_the_first_reply_after_importing_a_campaign_starts_no_paid_work_on_it(busy, helper, data, server):
     busy.connections.add("vectors", base_url=server.url, embedding_model="toy")
     chat = busy.import_chat(data / "campaign.jsonl")
     chat.configure(embeddings="vectors")
     history = {message.text for message in chat.messages()}
     list(chat.reply("Matt"))
     settle(busy)
-    assert scribe.requests == []
+    assert helper.requests == []
     assert [texts for texts in server.embedded if len(texts) > 1 and history & set(texts)] == []
     assert sum(each.requests for each in chat.upkeep.estimate() if each.paid) > 1_000
 
 
-def test_a_prepare_that_never_reached_its_model_leaves_history_waiting(keeper, busy, imported, scribe, clock):
+def test_a_prepare_that_never_reached_its_model_leaves_history_waiting(keeper, busy, imported, helper, clock):
     keeper.connections.add("keyless", provider="openai", model="dear")
     imported.configure(helper="keyless")
     imported.prepare()
@@ -134,33 +128,33 @@ def test_a_prepare_that_never_reached_its_model_leaves_history_waiting(keeper, b
     imported.configure(helper=None)
     clock(10_000)
     after_a_change(busy, imported)
-    assert scribe.requests == []
+    assert helper.requests == []
 
 
-def test_a_paused_prepare_stays_paused_and_resumes_without_paying_twice(busy, diary, scribe):
-    scribe.next = [None, diary.upkeep.pause]
+def test_a_paused_prepare_stays_paused_and_resumes_without_paying_twice(busy, diary, helper):
+    helper.next = [None, diary.upkeep.pause]
     diary.prepare()
     assert (len(diary.summaries.all()), kinds_of_problem(diary)[0]) == (2, "stopped")
     diary.summaries.generate(newest=2)
     after_a_change(busy, diary)
-    assert (diary.upkeep.state, len(scribe.requests)) == ("paused", 3)
+    assert (diary.upkeep.state, len(helper.requests)) == ("paused", 3)
     diary.prepare()
-    assert (diary.upkeep.health(), len(scribe.requests), len(set(scribe.summarised))) == ([], 7, 7)
+    assert (diary.upkeep.health(), len(helper.requests), len(set(helper.summarised))) == ([], 7, 7)
 
 
-def test_a_cancelled_prepare_keeps_its_work_and_the_rest_waits_again(busy, imported, scribe):
-    scribe.next = [None, None, imported.upkeep.cancel]
+def test_a_cancelled_prepare_keeps_its_work_and_the_rest_waits_again(busy, imported, helper):
+    helper.next = [None, None, imported.upkeep.cancel]
     imported.prepare()
     after_a_change(busy, imported)
     assert [scene.recap is not None for scene in imported.scenes.all()] == [False, False, True]
     assert (imported.upkeep.state, kinds_of_problem(imported)) == ("idle", ["gap"])
 
 
-def test_a_prepare_that_was_cut_short_goes_on_in_the_background_after_a_restart(busy, imported, scribe):
+def test_a_prepare_that_was_cut_short_goes_on_in_the_background_after_a_restart(busy, imported, helper):
     def die():
         raise SystemExit
 
-    scribe.next = [None, die]
+    helper.next = [None, die]
     with pytest.raises(SystemExit):
         imported.prepare()
     assert "cut short" in imported.upkeep.announcement()
@@ -168,13 +162,13 @@ def test_a_prepare_that_was_cut_short_goes_on_in_the_background_after_a_restart(
     assert (imported.upkeep.state, imported.upkeep.health()) == ("idle", [])
 
 
-def test_two_prepares_at_once_pay_once(diary, scribe):
+def test_two_prepares_at_once_pay_once(diary, helper):
     threads = [threading.Thread(target=diary.prepare) for _ in range(2)]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    assert len(scribe.requests) == len(diary.summaries.all()) == 6
+    assert len(helper.requests) == len(diary.summaries.all()) == 6
 
 
 @pytest.mark.parametrize(
@@ -225,23 +219,23 @@ def test_replies_go_on_while_the_helper_hangs(busy, diary, server):
     server.released.set()
 
 
-def test_a_broken_connection_is_left_alone_for_longer_each_time_and_then_recovers(busy, diary, scribe, clock):
+def test_a_broken_connection_is_left_alone_for_longer_each_time_and_then_recovers(busy, diary, helper, clock):
     def fail():
         tries.append(1)
         raise ModelError("The line is down.")
 
-    tries, scribe.next = [], [fail, fail]
+    tries, helper.next = [], [fail, fail]
     for seconds, expected in [(0, 1), (0, 1), (30, 2), (50, 2)]:
         clock(seconds)
         after_a_change(busy, diary)
-        assert (len(tries), scribe.requests) == (expected, [])
+        assert (len(tries), helper.requests) == (expected, [])
     clock(300)
     after_a_change(busy, diary)
     assert len(diary.summaries.all()) == 4 and "failure" not in kinds_of_problem(diary)
 
 
 def test_one_bad_item_does_not_stop_the_rest_but_a_dead_connection_is_not_tried_for_each(
-    keeper, diary, scribe, server
+    keeper, diary, helper, server
 ):
     keeper.connections.add("mock", base_url=server.url, model="m")
     server.otherwise = lambda _: (500, {})
@@ -250,7 +244,7 @@ def test_one_bad_item_does_not_stop_the_rest_but_a_dead_connection_is_not_tried_
     assert len(server.seen) == 3
 
     diary.configure(helper=None)
-    scribe.next = [None, [" "]]
+    helper.next = [None, [" "]]
     diary.prepare()
     assert [each.day for each in diary.summaries.missing()] == ["2026-03-06"]
 
@@ -272,15 +266,15 @@ def test_a_server_that_rejects_schemas_is_asked_again_and_its_loose_json_is_read
     assert {seen.body.get("max_tokens") for seen in server.seen} == {8_196}
 
 
-def test_problems_are_announced_once_and_stay_marked_until_fix_repairs_them(imported, scribe):
+def test_problems_are_announced_once_and_stay_marked_until_fix_repairs_them(imported, helper):
     imported.prepare()
     imported.scenes.edit(1, "My own words.")
     assert imported.upkeep.announcement() is None and not imported.upkeep.needs_attention
     for number in (2, 5, 8):
         imported.edit(number, f"I prefer gingerbread{number}.")
-    scribe.next = [[" "]] * 10
+    helper.next = [[" "]] * 10
     imported.prepare()
-    scribe.next, settings = [], imported.settings
+    helper.next, settings = [], imported.settings
 
     news = imported.upkeep.announcement()
     assert "said nothing" in news and "Fix can repair" in news and "affected" in news
@@ -293,12 +287,12 @@ def test_problems_are_announced_once_and_stay_marked_until_fix_repairs_them(impo
     assert imported.upkeep.announcement() is None and not imported.upkeep.needs_attention
 
 
-def test_fix_does_not_ask_twice_about_a_scene_that_it_could_not_decide(group, scribe):
+def test_fix_does_not_ask_twice_about_a_scene_that_it_could_not_decide(group, helper):
     talk(group, "fog")
     group.scenes.end()
     assert [(each.kind, each.scenes) for each in group.upkeep.fix().left] == [("participants", (1,))]
-    asked = len(scribe.requests)
-    assert group.upkeep.fix().scenes == 0 and len(scribe.requests) == asked
+    asked = len(helper.requests)
+    assert group.upkeep.fix().scenes == 0 and len(helper.requests) == asked
 
 
 def test_health_names_guessed_knowledge_and_summaries_that_crowd_the_prompt(keeper, tmp_path):
@@ -321,3 +315,30 @@ def test_a_sequels_health_names_an_earlier_chat_whose_recap_it_has_lost(solo):
     assert solo.id in problem.text
     solo.prepare()
     assert sequel.upkeep.health() == []
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "I'm not going to summarise what Asha and Mira did at the harbour.",
+        "When: winter\nI'm sorry, but Asha and Mira at the harbour is too much.",
+        "The harbour scene of Asha and Mira is vivid, but I can't write a summary of it.",
+    ],
+)
+def test_a_refusal_that_names_the_story_is_no_recap(solo, helper, refusal):
+    talk(solo, "harbour")
+    solo.scenes.end()
+    helper.next = [['{"last_messages": []}'], [refusal]]
+    solo.prepare()
+    assert solo.scenes.get(1).recap is None
+    assert "refused" in solo.upkeep.health()[0].text
+
+
+def test_switching_automatic_summaries_on_leaves_the_backlog_to_a_backfill(helper):
+    with storykeeper.open(helper=helper, background=True) as keeper:
+        chat = keeper.create_chat(["Mira"], "Asha")
+        chat.configure(scenes=False, summary_interval=1)
+        talk(chat, *PLACES)
+        chat.configure(auto_summary=True)
+        settle(keeper)
+        assert spans(chat.summaries.all()) == [(17, 18)]

@@ -116,6 +116,7 @@ class Chat:
 
     def sequel(self, *, title: str | None = None) -> "Chat":
         """An empty chat that goes on with this story and can recall it, up to now."""
+        minds.on_posting(self._engine, self.id)  # no later reply here will settle who heard the last one
         with self._engine.database.write() as db:
             return Chat(self._engine, lineage.sequel(db, chats.load(db, self.id), title).id)
 
@@ -147,7 +148,9 @@ class Chat:
         with self._engine.changing(self.id) as (db, chat):
             audience = transcript.audience(chat, hidden_from, whisper_to, off_record)
             by = transcript.speaker(db, chat, speaker)
-            if by.character.kind == "persona" and command(text):  # for Storykeeper, not for the model
+            if by.character.kind != "persona":
+                version = transcript.with_thinking_apart(version)
+            elif command(text):  # for Storykeeper, not for the model
                 audience = replace(audience, off_record=True)
             message = transcript.append(db, chat, by, version, at=at, audience=audience)
             correcting.after_adding(db, chat, message)

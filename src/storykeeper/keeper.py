@@ -24,7 +24,7 @@ from storykeeper.story.messages import Message
 from storykeeper.story.text import fold
 from storykeeper.topics import importing, lineage
 from storykeeper.topics.accounts import Accounts, id_of
-from storykeeper.topics.adopting import adopt
+from storykeeper.topics.adopting import adopt, holders
 from storykeeper.topics.characters import Characters
 from storykeeper.topics.connections import Connections
 from storykeeper.topics.engine import Engine
@@ -138,7 +138,9 @@ class Keeper:
         """
         chat_id = self.chat(name).id
         with self._engine.changing(chat_id, erasing=True) as (db, _):
-            chats.remove(db, chat_id, keep_facts=keep_facts)
+            for each in [chat_id, *holders(db, chat_id)]:
+                if each == chat_id or chats.with_sequels(db, each) == [each]:  # a branch may still need it
+                    chats.remove(db, each, keep_facts=keep_facts)
 
     def import_chat(
         self,

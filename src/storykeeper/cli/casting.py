@@ -79,6 +79,17 @@ def rename(name: str, new_name: str) -> None:
 
 
 @characters_app.command()
+def alias(
+    name: str,
+    aliases: Annotated[list[str] | None, typer.Argument(metavar="[ALIAS]...", show_default=False)] = None,
+) -> None:
+    """Set the other names that a character goes by."""
+    with storykeeper.open() as keeper:
+        character = keeper.characters.set_aliases(name, aliases or ())
+    say(f"{character.name} is also called: {', '.join(character.aliases) or 'nothing else'}.")
+
+
+@characters_app.command()
 def merge(name: str, into: str) -> None:
     """Make two characters one, such as an imported speaker and their card."""
     with storykeeper.open() as keeper:

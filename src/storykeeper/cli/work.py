@@ -21,7 +21,9 @@ def who_helps(chat: "Chat") -> str:
         return f"Memory work waits for its model. {error}"
     if helper:
         return f"Memory work is done by {helper}. For none, run: storykeeper settings {chat.id} helper=none"
-    return "Memory work is done without a model, by quoting key sentences."
+    is_group = sum(member.character.kind == "character" for member in chat.cast.all()) > 1
+    presence = " A scene is remembered by those who spoke in it." * (is_group and chat.mode == "roleplay")
+    return f"Memory work is done without a model, by quoting key sentences.{presence}"
 
 
 def cost(work: "Estimate") -> str:

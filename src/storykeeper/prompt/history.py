@@ -112,8 +112,9 @@ def _shortened(message: Message, voice: Voice, room: int, remedy: str) -> tuple[
         if block.size <= room * 3 // 4:
             return block, len(message.text) - kept
     if message.attachments:
+        largest = max(message.attachments, key=lambda each: len(each.text))
         raise PromptTooLarge(
-            f"The attachment {message.attachments[0].name} in message {message.number} does not fit "
+            f"The attachment {largest.name} in message {message.number} does not fit "
             f"the prompt. Shorten it, {remedy}."
         )
     raise PromptTooLarge(f"The instructions leave no room for the newest message. Shorten them, {remedy}.")

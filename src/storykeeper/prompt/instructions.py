@@ -48,7 +48,10 @@ class Voice:
         return Reader(tuple(member.id for member in self.members))
 
     def filled(self, text: str) -> str:
-        return fill_names(text, char=self.name, user=self.chat.user.name)
+        """When the model drafts for the user, {{char}} is still whoever they are playing with."""
+        drafting = self.reader.ids == (self.chat.user_id,)
+        char = ", ".join(map(_called, self.chat.characters)) if drafting else self.name
+        return fill_names(text, char=char, user=self.chat.user.name)
 
 
 def _called(member: Member) -> str:

@@ -93,8 +93,8 @@ def left_to_summaries(library: Library, reader: Reader) -> Mask:
 
 
 def authors_note(voice: Voice) -> Block | None:
-    note = voice.chat.settings.authors_note.strip()
-    return Block("authors_note", "system", f"[Author's note: {voice.filled(note)}]") if note else None
+    note = voice.corrected(voice.filled(voice.chat.settings.authors_note.strip()), None)
+    return Block("authors_note", "system", f"[Author's note: {note}]") if note else None
 
 
 def size_of(voice: Voice, texts: Mapping[Marker, str]) -> int:

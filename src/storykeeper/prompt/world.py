@@ -53,7 +53,7 @@ def related(books: Sequence[Lorebook], stored: Mapping[str, bytes], query: Vecto
 def world(
     books: Sequence[Lorebook], voice: Voice, seen: Sequence[Message], turns: int, close: set[str], budget: int
 ) -> World:
-    names = [name for member in voice.members for name in member.character.names]
+    names = [member.character.names for member in voice.members]
     scan = lore.Scan([memorable_text(m) for m in seen], turns, names, f"{voice.chat.id}{turns}", close)
     sent: dict[LoreEntry, str] = {}
     called_up = lore.active(books, scan)

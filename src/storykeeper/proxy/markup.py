@@ -8,7 +8,9 @@ from storykeeper.proxy.wire import Json, reworded, role_of, text_of
 from storykeeper.story.text import storable
 
 # [storykeeper chat=Harbour; char={{char}}; user={{user}}; type={{lastGenerationType}}]
-_MARKER = re.compile(r"\[storykeeper:? +(\w+ *=[^\[\]\n]{0,1000})\]\n?", re.IGNORECASE)
+_MARKER = re.compile(
+    r"\[storykeeper:? +(\w+ *=(?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){0,1000})\]\n?", re.IGNORECASE
+)
 _NOTE_OPENS = "[OOC Storykeeper: "
 _NOTE = re.compile(rf"\n{{0,2}}{re.escape(_NOTE_OPENS)}[^\]\n]*\]?")  # a front end may trim its end
 _OUR_SECTIONS = re.compile(
@@ -18,7 +20,10 @@ _OUR_SECTIONS = re.compile(
 
 def marked(messages: Sequence[Json]) -> dict[str, str]:
     """The marker's values. Only the front end's own prompt can carry one, and never the story."""
-    prompts = (each for each in messages if role_of(each) == "system" or len(messages) == 1)
+    # For a model with no system role, the prompt is the first message.
+    prompts = [each for each in messages if role_of(each) == "system"] or [
+        each for each in messages[:1] if role_of(each) == "user"
+    ]
     found = (marker for each in prompts for marker in _MARKER.findall(storable(text_of(each))))
     pairs = (pair.partition("=") for marker in found for pair in marker.split(";"))
     # A macro that the front end does not know comes back as it was typed.

@@ -23,7 +23,7 @@ class Scan:
 
     recent: Sequence[str]  # the newest messages that the reader saw
     turns: int  # how many they saw in all
-    readers: Sequence[str]  # names
+    readers: Sequence[Sequence[str]]  # the names of each
     seed: str  # the same for a preview, its reply and every swipe
     related: Collection[str] = ()  # keys of the entries that are close in meaning
     patterns: Patterns = field(default_factory=Patterns)
@@ -87,15 +87,18 @@ class _Texts(dict[tuple[int, int], _Text]):
 
 
 def _is_able(entry: LoreEntry, scan: Scan) -> bool:
-    readers = set(map(fold, scan.readers))
-    allowed = not entry.only_for or not readers.isdisjoint(map(fold, entry.only_for))
-    barred = readers <= set(map(fold, entry.never_for))
+    allowed = not entry.only_for or any(_is_among(names, entry.only_for) for names in scan.readers)
+    barred = entry.never_for and all(_is_among(names, entry.never_for) for names in scan.readers)
     if not (entry.enabled and entry.content.strip() and allowed and not barred and scan.turns >= entry.delay):
         return False
     return (
         entry.probability >= 100
         or random.Random(scan.seed + entry.content).random() * 100 < entry.probability
     )
+
+
+def _is_among(names: Iterable[str], listed: Iterable[str]) -> bool:
+    return not set(map(fold, names)).isdisjoint(map(fold, listed))
 
 
 def _is_triggered(entry: LoreEntry, book: Lorebook, scan: Scan, texts: _Texts) -> bool:

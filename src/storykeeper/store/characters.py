@@ -12,7 +12,7 @@ from storykeeper.store.tables import characters, members, portraits
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Character, Kind, find_character
 from storykeeper.story.ids import new_id
-from storykeeper.story.text import clean_name
+from storykeeper.story.text import MAX_NAME, clean_name
 
 # The card comes as text, since a card with a large lorebook is too slow to parse at each read.
 COLUMNS = (
@@ -69,7 +69,8 @@ def resolved(db: Db, given: str | Character) -> Character:
 def with_card(db: Db, card: Card) -> Character:
     """The character that has this very card, or a new one. Sharing a name is not enough."""
     wanted = _values(Character("", card.name, card=card))["card"]
-    for row in db.execute(select(characters.c.id, characters.c.card).order_by(characters.c.id)).all():
+    merged_first = characters.c.merged_into.is_(None), characters.c.id
+    for row in db.execute(select(characters.c.id, characters.c.card).order_by(*merged_first)).all():
         if row.card == wanted and (found := by_id(db, row.id)):
             return found
     return add(db, Character(new_id(), clean_name(card.name), card=card))
@@ -84,6 +85,8 @@ def save(db: Db, character: Character) -> Character:
 
 def retire(db: Db, merged: Character, survivor: Character) -> Character:
     """Let the survivor answer to the other's names, and take its card and portrait if it has none."""
+    if merged.card and survivor.card and merged.card != survivor.card:  # it stays within the user's reach
+        add(db, Character(new_id(), f"{merged.name[: MAX_NAME - 20]} (earlier card)", card=merged.card))
     set_portrait(db, survivor.id, portrait(db, survivor.id) or portrait(db, merged.id))
     db.execute(update(characters).where(characters.c.id == merged.id).values(merged_into=survivor.id))
     aliases = dict.fromkeys(name for name in (*survivor.aliases, *merged.names) if name != survivor.name)

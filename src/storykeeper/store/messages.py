@@ -185,6 +185,7 @@ def rewrite(db: Db, chat_id: str, message: MessageRecord) -> Message:
     db.execute(insert(versions), _version_rows(chat_id, message))
     passages.refresh(db, chat_id, message)
     changes.log(db, chat_id, number, number)
+    facts.log_change(db, facts.of_chat(db, chat_id, number))  # who knows a fact follows its message
     return one(db, chat_id, number)
 
 

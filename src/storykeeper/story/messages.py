@@ -19,7 +19,12 @@ DIGESTS = 2**52  # small enough for any JSON reader
 THINK_OPEN, THINK_CLOSE = "<think>", "</think>"
 
 _PICTURE_DATA = re.compile(r"data:image/[\w.+-]+;base64,[A-Za-z0-9+/=]+")
-_INLINE_IMAGE = re.compile(r"!\[[^\[\]\n]*\]\([^()\s]*(?: \"[^\"\n]*\")?\)|<img\b[^<>]*>")
+_PICTURE_SIGNS = re.compile(r"!\[|<img|base64,|a picture that contains: ")
+_INLINE_IMAGE = re.compile(
+    r"!\[[^\[\]\n]*\]\((?:[^()\n]++|\([^()\n]*+\))*+\)|<img\b[^<>]*>"
+    r"|\[[^\[\]\n]{1,400} a picture that contains: [^\[\]]*+\]"  # SillyTavern's caption
+    rf"|{_PICTURE_DATA.pattern}"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +88,7 @@ class Message:
 
 def memorable_text(content: Message | Version) -> str:
     """What memory may draw on: the words and attached documents, without reasoning or images."""
-    if not content.attachments and "![" not in content.text and "<img" not in content.text:
+    if not content.attachments and not _PICTURE_SIGNS.search(content.text):
         return content.text.strip()
     documents = [f"[{a.name}]\n{a.text}" for a in content.attachments if a.kind == "text" and a.text]
     return "\n\n".join([_INLINE_IMAGE.sub("", content.text), *documents]).strip()

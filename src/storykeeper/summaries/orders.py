@@ -23,7 +23,10 @@ from storykeeper.summaries.library import Library, Piece, Placed, fact_key
 _LEAD_IN, _MOST_BACKGROUND = 2, 8  # messages shown so that a whisper makes sense
 _MOST_FACTS, _MOST_NOTE_TOKENS = 20, 1_000
 _TOO_SHORT_TO_MERGE = 64  # tokens
-_COMMAND_TAG = re.compile(r"\[[a-z][a-z_]*(?::[^\[\]]*)?\]")
+# [music: battle], [choices: ["Fight", "Flee"]], [party-turn]. A lone word, such as [closed], may be prose.
+_COMMAND_TAG = re.compile(
+    r"\[[a-z]+(?:[_-][a-z]+)*:(?:[^\[\]]++|\[[^\[\]]*+\])*+\]|\[[a-z]+(?:[_-][a-z]+)+\]"
+)
 _MACRO = re.compile(r"\{\{[^{}]*\}\}")
 _NAME_MACRO = re.compile(r"\{\{\s*(?:char|user)\s*\}\}", re.IGNORECASE)
 
@@ -137,6 +140,8 @@ def of_messages(library: Library, placed: Placed, *, for_a_model: bool) -> Commi
         before = {at - back for at in own for back in range(1, _LEAD_IN + 1)} - set(own)
         background = sorted(at for at in before if for_a_model and audiences.get(at, frozenset()) >= audience)
         order = of_positions(chronicle, own, background[:_MOST_BACKGROUND])
+        if for_a_model and record.kind == "day":  # or "tomorrow" would mean nothing later
+            order = replace(order, lines=[Line("", f"[{record.day}]"), *order.lines])
         orders.append(informed(order, library, placed, audience) if for_a_model else order)
     return Commission(placed, kept, orders)
 

@@ -123,7 +123,8 @@ def _units(text: str) -> list[str]:
 
 def _is_usable(text: str, story: str) -> bool:
     is_about_it = not set(terms(text)).isdisjoint(terms(story))
-    return is_about_it and _FEWEST_WORDS <= len(_units(text)) // 2 <= _MOST_WORDS
+    fits = _FEWEST_WORDS <= len(_units(text)) // 2 <= _MOST_WORDS
+    return is_about_it and fits and not checks.declines_the_task(text)
 
 
 def _phrases(texts: Iterable[str]) -> set[tuple[str, ...]]:

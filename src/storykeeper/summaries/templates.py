@@ -31,8 +31,9 @@ SHAPES: dict[SummaryKind, str] = {
     "recap": "This is one finished scene. Write two or three short paragraphs in the past tense, or less if little "
     "happened. Do not describe the present situation or anything that has yet to happen. If the transcript says "
     "when in the story the scene takes place, begin with a line “When: ” followed by those words.",
-    "day": "This is one day of a conversation. Write a paragraph in the past tense. Then list the key details "
-    "worth remembering exactly, such as names, dates, plans and likes, each on a line that starts with “- ”.",
+    "day": "This is one day of a conversation, under its date. Write a paragraph in the past tense. Then list the "
+    "key details worth remembering exactly, such as names, dates, plans and likes, each on a line that starts with "
+    "“- ”.",
     "week": "These are the days of one week. Write a paragraph. Then list the key details that still matter, "
     "each on a line that starts with “- ”.",
     "merge": "",

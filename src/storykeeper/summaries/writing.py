@@ -97,12 +97,10 @@ class Writer:
         while len(answers) > 1:
             joining = Order(order.part, [Line("", answer) for answer in answers])
             batches = self._batches(helper, joining, kind)
-            if len(batches) >= len(answers):
-                raise Unusable(
-                    f"The helper {self.model} writes summaries too long to join. Lower max_output."
-                )
+            if len(batches) >= len(answers):  # no two fit one request, and they are paid for
+                break
             answers = [self._ask(helper, replace(joining, lines=batch), kind, draft, 1) for batch in batches]
-        return answers[0]
+        return "\n\n".join(answers)
 
     def _ask(self, helper: Helper, order: Order, kind: SummaryKind, draft: Draft, among: int) -> str:
         instructions, material = self._instructions(order, kind, among), _material(order)
@@ -111,7 +109,8 @@ class Writer:
 
         def checked() -> str:
             answer = helper.text(instructions, material, output)
-            if fault := checks.fault(_without_recollections(answer), material, instructions):
+            _, summary = _dated(_without_recollections(answer), order)
+            if fault := checks.fault(summary, material, instructions):
                 raise Unusable(f"The helper {self.model} {fault}.")
             return answer
 

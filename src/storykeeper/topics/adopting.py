@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import takewhile
 
 from storykeeper.formats.foreign_memory import ForeignMemory, ForeignSummary, Turns
 from storykeeper.store import characters, chats, messages, scenes, summaries
@@ -27,13 +28,19 @@ _CUMULATIVE = "cu"  # begins the id of a summary that a later import replaces
 
 def adopt(db: Db, chat_id: str, memory: ForeignMemory) -> list[str]:
     """Gives warnings."""
-    if memory.turns:
-        _adopt_turns(db, chats.load(db, chat_id), memory.turns)
+    holder = _adopt_turns(db, chats.load(db, chat_id), memory.turns) if memory.turns else None
     left_out = _adopt_summaries(db, chats.load(db, chat_id), memory.summaries) if memory.summaries else 0
     warning = (
         f"{left_out:,} summaries are left out: their messages are not here, or you wrote a recap of them."
     )
-    return [warning] if left_out else []
+    kept_apart = [f"Turns that this chat lacks are in “{holder.title}”, which it recalls."] if holder else []
+    return kept_apart + [warning] * bool(left_out)
+
+
+def holders(db: Db, chat_id: str) -> list[str]:
+    """The chats that exist only to hold turns imported for this one, newest first."""
+    earlier = reversed(chats.lineage(db, chat_id)[:-1])
+    return [chat.id for chat in takewhile(lambda chat: UNASSIGNED in chat.extra, earlier)]
 
 
 class _TheirChat:
@@ -100,6 +107,7 @@ def _adopt_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary]) 
         )
         summaries.put(db, chat.id, *(replace(each, enabled=False) for each in older))
     if new:
+        chat = _with_better_guesses(db, chat, [record for record, _, _ in new])
         chronicle = Chronicle(Transcript(chat).patched(1, LAST_NUMBER, messages.load(db, chat.id)))
         summaries.put(
             db,
@@ -107,6 +115,17 @@ def _adopt_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary]) 
             *(_dated(authoring.imported(record, text, chronicle), source) for record, text, source in new),
         )
     return left_out
+
+
+def _with_better_guesses(db: Db, chat: ChatInfo, recaps: Sequence[SummaryRecord]) -> ChatInfo:
+    """Whoever is on record as being in a scene knew the story by then, even if they first speak later."""
+
+    def earliest(member: Member) -> int:
+        return min([member.knows_from, *(each.first for each in recaps if member.id in (each.present or ()))])
+
+    members = (m if m.knowledge_confirmed else replace(m, knows_from=earliest(m)) for m in chat.members)
+    chats.change(db, chat.id, members=tuple(members))
+    return chats.load(db, chat.id)
 
 
 def _combined(
@@ -144,7 +163,7 @@ def _cut_scene(db: Db, chat_id: str, span: Range) -> None:
     scenes.set_scanned(db, chat_id, span, True)
 
 
-def _adopt_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> None:
+def _adopt_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> ChatInfo | None:
     """Turns that the story does not have become an earlier chat, which this one recalls as a sequel would."""
     story = chats.lineage(db, chat.id)
     texts = {
@@ -171,22 +190,19 @@ def _adopt_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> None:
         texts.update(" ".join(text.split()) for _, text in turns)
         ends += [SceneEnd(len(records), datetime.now(UTC), "user")] * bool(turns)
     if not records:
-        return
+        return None
     holder = ChatInfo(
-        *(
-            new_id(),
-            f"{chat.title[: MAX_NAME - 30]} (imported memories)",
-            chat.mode,
-            chat.user_id,
-            tuple(cast.values()),
-        ),
-        *(
-            chat.settings.model_copy(update={"scenes": False}),
-            datetime.now(UTC),
-            chat.story_id,
-            chat.narrator_id,
-        ),
-        *(chat.predecessor_id, chat.predecessor_end),
+        id=new_id(),
+        title=f"{chat.title[: MAX_NAME - 30]} (imported memories)",
+        mode=chat.mode,
+        user_id=chat.user_id,
+        members=tuple(cast.values()),
+        settings=chat.settings.model_copy(update={"scenes": False}),
+        created_at=datetime.now(UTC),
+        story_id=chat.story_id,
+        narrator_id=chat.narrator_id,
+        predecessor_id=chat.predecessor_id,
+        predecessor_end=chat.predecessor_end,
         imported_through=len(records),
         extra={UNASSIGNED: secret != EVERYONE},
     )
@@ -194,6 +210,7 @@ def _adopt_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> None:
     messages.append(db, holder.id, records)
     scenes.put(db, holder.id, *ends)
     chats.change(db, chat.id, predecessor_id=holder.id, predecessor_end=len(records))
+    return holder
 
 
 def _turns(text: str, chat: ChatInfo) -> Iterator[tuple[Member | None, str]]:

@@ -67,7 +67,10 @@ class Characters:
             return characters.save(db, replace(_existing(db, name), card=card))
 
     def merge(self, name: str, *, into: str) -> Character:
-        """Make two characters one, in every chat. A message hidden from either stays hidden."""
+        """Make two characters one, in every chat. A message hidden from either stays hidden.
+
+        If both have a card, the one that gives way is kept on a new character who is in no chat.
+        """
         with self._engine.database.write() as db:
             merged, survivor = _existing(db, name), _existing(db, into)
             if merged.id == survivor.id or merged.kind != survivor.kind:

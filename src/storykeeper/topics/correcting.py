@@ -32,7 +32,6 @@ def after_adding(db: Db, chat: ChatInfo, message: Message) -> None:
 
 def after_editing(db: Db, chat: ChatInfo, message: Message) -> None:
     if message.role == "user":
-        facts.log_change(db, facts.of_chat(db, chat.id, message.number))
         earlier = [version.text for version in messages.record(db, chat.id, message.number).versions[:-1]]
         # An edited message keeps its place in the story, so it does not outrank what was said after it.
         _spot(db, chat, message, messages.stored_at(db, chat.id, message.number), earlier)

@@ -7,11 +7,12 @@ from typing import Literal
 
 from storykeeper.errors import InvalidInput
 from storykeeper.models.embeddings import OnProgress
-from storykeeper.store import chats, messages
+from storykeeper.store import messages
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.story.messages import memorable_text
 from storykeeper.story.text import estimate_tokens
 from storykeeper.topics import upkeep
+from storykeeper.topics.adopting import holders
 from storykeeper.topics.engine import Engine
 
 _GROUP = 5
@@ -46,7 +47,7 @@ class Memories:
         with self._engine.database.read() as db:
             stored = messages.stored_times(db, self._chat_id)
         kept = [m for m in story[-1].transcript.messages if m.number in indexed and m.number in stored]
-        found = []
+        found, can_embed = [], meaning.embedder and not meaning.problem
         # Grouped by number, so that forgetting one group never moves another.
         for _, members in groupby(
             (m for m in kept if not m.audience.off_record), lambda m: (m.number - 1) // _GROUP
@@ -63,11 +64,7 @@ class Memories:
                     first_at=group[0].at,
                     last_at=group[-1].at,
                     created_at=stored[group[0].number],
-                    state="ready"
-                    if ready
-                    else "waiting"
-                    if meaning.embedder and not meaning.problem
-                    else "embedding unavailable",
+                    state="ready" if ready else "waiting" if can_embed else "embedding unavailable",
                     text=text,
                 )
             )
@@ -82,15 +79,20 @@ class Memories:
             messages.set_forgotten(db, chat.id, first, last, True)
 
     def clear(self) -> None:
-        self.forget(1, LAST_NUMBER)
+        """Forget every message, and any memories imported from another program."""
+        self._set_all(forgotten=True)
 
     def rebuild(self, progress: OnProgress | None = None) -> None:
         """Index the whole chat again, forgotten messages included."""
-        with self._engine.database.write() as db:
-            messages.set_forgotten(db, chats.load(db, self._chat_id).id, 1, LAST_NUMBER, False)
+        self._set_all(forgotten=False)
         upkeep.work_on(
             self._engine,
             self._chat_id,
             lambda: self._engine.runner.plan(self._chat_id, ["embedding"]),
             progress,
         )
+
+    def _set_all(self, *, forgotten: bool) -> None:
+        with self._engine.changing(self._chat_id) as (db, chat):
+            for chat_id in [chat.id, *holders(db, chat.id)]:
+                messages.set_forgotten(db, chat_id, 1, LAST_NUMBER, forgotten)

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
 
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.models.embeddings import OnProgress
@@ -11,7 +14,7 @@ from storykeeper.story.ids import new_id
 from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryKind, SummaryRecord, blank
 from storykeeper.story.text import clean_name
-from storykeeper.story.visibility import USER
+from storykeeper.story.visibility import USER, Reader
 from storykeeper.summaries import authoring, merging, schedule
 from storykeeper.summaries.library import Library, Placed
 from storykeeper.topics import upkeep
@@ -190,12 +193,14 @@ class Summaries:
         ]
 
     def uncovered(self) -> int:
-        """How many messages no enabled summary covers."""
-        chronicle = self._library().story[-1]
+        """How many messages no summary in use covers."""
+        library = self._library()
+        chronicle, sound = library.story[-1], library.readable_by(USER)
         covering = [
-            (each.first, each.last)
-            for each in chronicle.summaries
-            if each.parts and each.enabled and not (each.until or each.character)
+            (each.record.first * (not each.record.since), each.record.last)
+            for each in library.own
+            if each.record.approved and not each.record.until
+            if (pieces := library.pieces[each]) and all(piece.part.key in sound for piece in pieces)
         ]
         return int((chronicle.transcript.memorable & ~chronicle.transcript.within(covering)).sum())
 
@@ -232,9 +237,15 @@ class Summaries:
 
     def _missed(self) -> list[SummaryRecord]:
         chronicle = self._library().story[-1]
-        if chronicle.chat.mode == "conversation":
-            return schedule.days(chronicle)
-        return [] if chronicle.chat.has_scenes else schedule.entries(chronicle)
+        if chronicle.chat.has_scenes:
+            return []
+        planned = (schedule.days if chronicle.chat.mode == "conversation" else schedule.entries)(chronicle)
+        # Nothing is ever written of what no character remembers.
+        known = np.logical_or.reduce(
+            [chronicle.remembered_by(Reader((m.id,))) for m in chronicle.chat.characters]
+        )
+        counts = chronicle.transcript.totals(known, [(each.first, each.last) for each in planned])
+        return list(compress(planned, counts))
 
     def _backfilling(self) -> Callable[[], list[Step]]:
         is_conversation = self._engine.info(self._chat_id).mode == "conversation"

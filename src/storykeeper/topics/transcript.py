@@ -11,7 +11,16 @@ from storykeeper.store import characters, chats, facts, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.story.cast import ROLES, Kind, Member
 from storykeeper.story.chats import ChatInfo, MessageRecord
-from storykeeper.story.messages import EVERYONE, Attachment, Audience, AudienceBy, Message, Role, Version
+from storykeeper.story.messages import (
+    EVERYONE,
+    Attachment,
+    Audience,
+    AudienceBy,
+    Message,
+    Role,
+    Version,
+    without_thinking,
+)
 from storykeeper.story.text import clean_name, clean_text, fold
 
 Names = str | Iterable[str]
@@ -47,6 +56,12 @@ def version(text: str, reasoning: str = "", attachments: Iterable[Attachment] = 
     if len(attached) > MAX_ATTACHMENTS:
         raise InvalidInput(f"A message may have {MAX_ATTACHMENTS} attachments; this one has {len(attached)}.")
     return Version(clean_text(text), clean_text(reasoning), attached)
+
+
+def with_thinking_apart(reply: Version) -> Version:
+    """A caller's own model may have left its reasoning in the text."""
+    text, thought = without_thinking(reply.text)
+    return replace(reply, text=text, reasoning="\n\n".join(filter(None, [reply.reasoning, thought])))
 
 
 def append(

@@ -102,9 +102,8 @@ class Upkeep:
             return None
         scenes = len({scene for problem in lasting for scene in problem.scenes})
         affected = [f"{scenes:,} scene{' is' if scenes == 1 else 's are'} affected."] * bool(scenes)
-        offer = ["Fix can repair this."] * any(
-            problem.fixable and problem.text in news for problem in lasting
-        )
+        fixable = {problem.kind for problem in lasting if problem.fixable and problem.text in news}
+        offer = ["Prepare can see to this." if fixable == {"gap"} else "Fix can repair this."] * bool(fixable)
         return " ".join([*news, *affected, *offer])
 
     def fix(self, progress: OnProgress | None = None) -> Fixed:

@@ -151,9 +151,12 @@ class Desk:
         )
 
     @cached_property
-    def _unwritten(self) -> dict[str, int]:
-        """The planned summaries, each with how many come after it."""
-        return {each.id: len(self.planned) - place - 1 for place, each in enumerate(self.planned)}
+    def _unwritten(self) -> set[str]:
+        return {each.id for each in self.planned}
+
+    @cached_property
+    def _newest_entry(self) -> int:
+        return max((each.record.first for each in self.library.own if each.record.kind == "entry"), default=0)
 
     def waits_to_be_asked(self, placed: Placed) -> bool:
         record = placed.record
@@ -163,7 +166,7 @@ class Desk:
             record.kind == "entry"
             and not record.until
             and len(self.planned) > _ENTRIES_CAUGHT_UP
-            and self._unwritten[record.id] > 0
+            and record.first < self._newest_entry
         )
         return missed or record.first <= self.library.story[placed.start[0]].chat.imported_through
 

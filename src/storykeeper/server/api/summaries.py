@@ -50,7 +50,7 @@ class Switch(Selection):
 
 class Coverage(Shown):
     uncovered: int
-    """How many messages no enabled summary covers."""
+    """How many messages no summary in use covers."""
     collapsed: tuple[Range, ...]
     """The runs of messages that summaries stand in for, which a transcript can fold away."""
     backfill: list[Estimate]

@@ -94,7 +94,6 @@ def _set_aside(db: Db, record: MessageRecord, chat: ChatInfo, aside: bool) -> No
     off_record = aside or (record.role == "user" and commands.is_command(record.versions[record.active].text))
     audience = replace(record.audience, off_record=off_record, set_aside=aside)
     messages.rewrite(db, chat.id, replace(record, audience=audience))
-    facts.log_change(db, facts.of_chat(db, chat.id, record.number))
 
 
 def _as_stored(chat: ChatInfo, turn: Turn) -> tuple[str, Audience, str]:
@@ -114,7 +113,6 @@ def _edit(db: Db, chat: ChatInfo, number: int, turn: Turn, done: Ingested) -> No
     )
     message = messages.rewrite(db, chat.id, changed)
     wordings.set_key(db, chat.id, number, turn.key)
-    facts.log_change(db, facts.of_chat(db, chat.id, number))
     if is_new and turn.by_user:
         _heed(done, message.text, remark, lambda: correcting.after_editing(db, chat, message))
 

@@ -87,9 +87,14 @@ def compared(db: Db, chat: ChatInfo, reading: Reading, keys: Collection[int] = (
     if _holds_another_swipe(link, stored, turns, alignment):
         alignment = align(stored, turns, from_start=from_start, apart=True)
     answered = _is_answered(link, stored, turns, alignment)
-    return Match(
-        chat, turns, alignment, notes, answered, answered or _is_sure(stored, turns, alignment, from_start)
-    )
+    sure = answered or _is_sure(stored, turns, alignment, from_start, _names_the_cast(reading, chat))
+    return Match(chat, turns, alignment, notes, answered, sure)
+
+
+def _names_the_cast(reading: Reading, chat: ChatInfo) -> bool:
+    """False only if a request names its characters and none of them is here."""
+    named = {fold(name) for name in (reading.character, *reading.members) if name}
+    return not named or any(fold(name) in named for m in chat.characters for name in m.character.names)
 
 
 def _stored(chat: ChatInfo, message: Message, last_sent: int) -> Stored:
@@ -143,10 +148,12 @@ def _is_answered(link: Link, stored: Sequence[Stored], turns: Sequence[Turn], al
     )
 
 
-def _is_sure(stored: Sequence[Stored], turns: Sequence[Turn], alignment: Alignment, from_start: bool) -> bool:
+def _is_sure(
+    stored: Sequence[Stored], turns: Sequence[Turn], alignment: Alignment, from_start: bool, same_cast: bool
+) -> bool:
     """Chats that share a greeting often share the answer to it too. Only what follows tells them apart."""
     shared = set(alignment.same.values())
-    if from_start and shared >= {m.number for m in stored if m.expected and not m.set_aside}:
+    if from_start and same_cast and shared >= {m.number for m in stored if m.expected and not m.set_aside}:
         return any(turns[place].by_user for place in alignment.same)
     replied = (m.number for before, m in pairwise(stored) if m.by_user and not before.by_user)
     opening = next(replied, stored[-1].number) if from_start else 0
