@@ -23,13 +23,15 @@ SAMPLES = 60
 LARGEST_FOR_THE_PEER = 10_000
 SENT_BY_A_FRONT_END = 100  # messages
 MODEL = LOCAL_MODELS["builtin"]
-FIRST_PROMPT = """
-import resource, sys, storykeeper
+# `ru_maxrss` would include the benchmark's own memory, which a child inherits.
+IN_A_NEW_PROCESS = """
+import pathlib, sys, storykeeper
 keeper = storykeeper.open(sys.argv[1], helper="none")
-chat = keeper.chat(keeper.chats()[0].id)
-assert chat.prompt(sys.argv[2]).report.recalled
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, flush=True)
+{}
+print(pathlib.Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0], flush=True)
 """
+FIRST_PROMPT = "assert keeper.chat(keeper.chats()[0].id).prompt(sys.argv[2]).report.recalled"
+IMPORT = "keeper.import_chat(sys.argv[2])"
 
 Figures = dict[str, float]
 
@@ -146,13 +148,25 @@ def relaying(keeper: storykeeper.Keeper, chat: storykeeper.Chat, turns: dict[str
     }
 
 
-def starting(folder: Path) -> Figures:
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-c", FIRST_PROMPT, folder, READER], stdout=subprocess.PIPE
-    ) as child:
-        peak = float(next(iter(child.stdout or ())))
-        return {"first prompt in a new process, s": time.perf_counter() - start, "peak memory, MB": peak}
+def in_a_new_process(work: str, folder: Path, argument: str | Path) -> tuple[float, float]:
+    """Its seconds, start-up included, and its peak megabytes."""
+    start, command = (
+        time.perf_counter(),
+        [sys.executable, "-c", IN_A_NEW_PROCESS.format(work), folder, argument],
+    )
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+        kilobytes = float(next(iter(child.stdout or ())))
+        return time.perf_counter() - start, kilobytes / 1024
+
+
+def starting(folder: Path, size: int) -> Figures:
+    taken, peak = in_a_new_process(FIRST_PROMPT, folder, READER)
+    _, importing = in_a_new_process(IMPORT, folder / "another", long_story.written(folder, size))
+    return {
+        "first prompt in a new process, s": taken,
+        "its peak, MB": peak,
+        "an import's peak, MB": importing,
+    }
 
 
 def of_the_peer(folder: Path, size: int, turns: dict[str, list[str]]) -> Figures:
@@ -172,7 +186,7 @@ def measured(folder: Path, size: int, with_peer: bool) -> Figures:
         figures["branch, s"] = seconds(lambda: chat.branch(size))
         figures |= playing(chat, size, turns) | relaying(keeper, chat, turns)
         chat.add(USER, turns["question"][0])
-    figures |= starting(folder)
+    figures |= starting(folder, size)
     return figures | (of_the_peer(folder / "mem0", size, turns) if with_peer else {})
 
 

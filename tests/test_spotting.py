@@ -27,6 +27,7 @@ def said(chat, story, remark):
         "((her eyes aren't blue, they're grey))",
         "[[grey eyes, not blue]]",
         "grey, not blue",
+        "Sorry, I meant grey eyes, not blue.",
         "um shes got grey eyes",
         "miras eyes arent blue. her eyes are grey btw",
         "you keep writing blue but her eye colour is grey",
@@ -52,6 +53,7 @@ def test_one_correction_is_understood_however_it_is_typed(solo, remark):
 @pytest.mark.parametrize(
     ("story", "remark", "fact"),
     [
+        ("Mira watches him go.", "(OOC: my pronouns are she/her)", "Asha's pronouns: she/her"),
         ("Mira, ever the nurse, frowns.", "shes a pilot not a nurse", "Mira's occupation: pilot"),
         (
             "Mira, ever the nurse, frowns.",

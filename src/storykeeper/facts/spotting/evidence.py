@@ -115,7 +115,11 @@ def _substance(statement: Statement, remark: Remark) -> int:
 def _doubt(statement: Statement, remark: Remark, setting: Setting) -> int:
     """Other things that the same words could be."""
     cues, subject, certain = remark.language.facts, statement.subject, remark.voice == Voice.CERTAIN
-    real_person = (subject in PERSONAL and remark.reach.scope is None) * (1 if statement.wrong else 2)
+    # Whoever gives their pronouns wants them used, be they the character's or their own.
+    may_be_the_player = (
+        subject in PERSONAL and remark.reach.scope is None and statement.attribute != "pronouns"
+    )
+    real_person = may_be_the_player * (1 if statement.wrong else 2)
     unquoted_speech = remark.aside.kind == "bare" and not certain and _could_be_spoken(statement, setting)
     backstory = (
         attributes.is_known(statement.attribute) or statement.change or remark.has(cues.about_the_writing)

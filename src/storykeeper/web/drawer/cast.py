@@ -74,9 +74,9 @@ class CastTab:
                 heading(member.name)
                 with box("marks"):
                     hint(
-                        "Knows the whole story"
+                        "In the story from the start"
                         if member.knows_from == 1
-                        else f"Knows it from message {member.knows_from}"
+                        else f"In the story from message {member.knows_from}"
                     )
                     marks = {
                         "A guess": not member.knowledge_confirmed,

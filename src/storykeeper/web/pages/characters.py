@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from storykeeper import Card, Character, Keeper, Lorebook
-from storykeeper.story.text import clean_name
+from storykeeper import Card, Character, InvalidInput, Keeper, Lorebook
+from storykeeper.story.text import clean_name, fill_names
 from storykeeper.web.kit import forms, uploads
 from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.dialogs import dialog, form_dialog
@@ -49,8 +49,9 @@ def _draw(keeper: Keeper, people: _People) -> None:
         with box("person", "article", data_key=character.id):
             people.faces[character.id].draw("large")
             with box("person-words"):
-                heading(character.name)
-                about = character.card.description if character.card else ""
+                heading(character.name).props["aria-level"] = 2 if character.kind == "character" else 3
+                described = character.card.description if character.card else ""
+                about = fill_names(described, char=character.name, user="the user")
                 also = f"Also called {', '.join(character.aliases)}" if character.aliases else ""
                 hint(clipped(about, 200) or also or ("No card" if character.kind == "character" else "You"))
             with box("tools"):
@@ -159,10 +160,12 @@ def _more(keeper: Keeper, character: Character, people: _People) -> None:
 
 def _merge(keeper: Keeper, character: Character, others: dict[str, str]) -> None:
     def save(values: forms.Values) -> None:
+        if not values.text("into"):
+            raise InvalidInput("Choose who they are the same as.")
         keeper.characters.merge(character.id, into=values.text("into"))
 
     with form_dialog(f"Merge {character.name}", "Merge", save, tone="danger"):
-        forms.select("into", "Is the same person as", others)
+        forms.select("into", "Is the same person as", {"": "Choose someone"} | others)
         line(
             "They become one in every chat, with all their messages, facts and names. This cannot be undone."
         )

@@ -49,7 +49,7 @@ def new_story(keeper: Keeper, starring: str = "") -> Action:
             hint("A conversation is remembered day by day, the others by scene.")
             with box("pair"):
                 forms.select("connection", "Replies are written by", models.replies)
-                note = "A few short requests after a reply, which a provider may charge for."
+                note = "A model gets a few short requests after a reply, which may cost money."
                 forms.select("helper", "Memory work is done by", models.helpers, note=note)
             with fold("Title and persona"):
                 forms.field("title", "Title")

@@ -9,13 +9,16 @@ from functools import partial
 
 from storykeeper import Explanation, Message, NotFound, Report
 from storykeeper.story.messages import memorable_text
+from storykeeper.story.ranges import merged
+from storykeeper.story.rarity import rarity
+from storykeeper.story.words import terms, word_terms, words
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing
 from storykeeper.web.kit.dialogs import Dialog, dialog
 from storykeeper.web.kit.elements import Region, box, fold, heading, hint, line, tag, text
 from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.kit.prose import prose, rendered
-from storykeeper.web.kit.words import clipped, counted, dotted, span
+from storykeeper.web.kit.words import clipped, counted, dotted, listed, span
 from storykeeper.web.play.pictures import budget_bar
 from storykeeper.web.play.view import View
 
@@ -25,7 +28,7 @@ _WHY_NOTHING = {
     "no room": "Nothing was recalled, because memory had no room left.",
     "nothing relevant": "Nothing earlier had enough to do with what was just said.",
 }
-_MOST_QUOTED, _LOOKED_BACK = 60, 20
+_MOST_QUOTED, _LOOKED_BACK, _MOST_SHARED = 60, 20, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +92,8 @@ def _show(view: View, title: str, number: int | None, reader: str | None, found:
         with box("section"):
             heading("Recalled")
             _recalled(view, found, opened)
-        summarised = [span(each.first, each.last) for each in report.summarised if each.chat == view.chat.id]
+        own = merged((each.first, each.last) for each in report.summarised if each.chat == view.chat.id)
+        summarised = [span(*each) for each in own]
         summaries = [clipped(dotted(*summarised))] * bool(summarised)
         for name, items in (("Facts", found.facts), ("Lore", report.lore), ("Told in summary", summaries)):
             if items:
@@ -127,7 +131,7 @@ def _usage(report: Report) -> str:
 
 
 def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
-    report, shown = found.report, set[int]()
+    report, shown, asked = found.report, set[int](), found.turn.text if found.turn else ""
     if report.nothing_recalled:
         line(_WHY_NOTHING.get(report.nothing_recalled, report.nothing_recalled))
     else:
@@ -152,25 +156,29 @@ def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
                 if quoted[0].chat == scene.chat and scene.first <= quoted[0].number <= scene.last
             }
             shown |= own.keys()
-            quotations(view, sorted(own.values(), key=lambda quoted: quoted[0].number), opened)
+            quotations(view, sorted(own.values(), key=lambda quoted: quoted[0].number), opened, asked)
     if rest := [quoted for place, quoted in enumerate(found.quotes) if place not in shown]:
         with box("entry"):
-            quotations(view, rest, opened)
+            quotations(view, rest, opened, asked)
     if report.over_budget:
         hint(f"Found, but with no room: {', '.join(f'#{quote.number}' for quote in report.over_budget)}.")
 
 
-def quotations(view: View, quotes: Sequence[tuple[Message, str]], opened: Dialog | None = None) -> None:
+def quotations(
+    view: View, quotes: Sequence[tuple[Message, str]], opened: Dialog | None = None, asked: str = ""
+) -> None:
     def go_to(number: int) -> None:
         if opened:
             opened.close()
         view.go_to(number)
 
-    for message, words in quotes:
+    for message, said in quotes:
         face = view.basics.faces.get(message.speaker_id)
         with box("quotation", style=face and face.style):
             text(message.speaker, "speaker", dir="auto")
-            prose(rendered(clipped(words, 600)), "brief")
+            prose(rendered(clipped(said, 600)), "brief")
+            if shared := _shared_words(asked, said):
+                hint(f"Matches {listed(shared)}")
             if message.chat == view.chat.id:
                 button(
                     f"#{message.number}",
@@ -180,6 +188,13 @@ def quotations(view: View, quotes: Sequence[tuple[Message, str]], opened: Dialog
                 )
             else:
                 tag("Earlier chat")
+
+
+def _shared_words(asked: str, quoted: str) -> list[str]:
+    """The rarest words of a turn that a quotation has too."""
+    theirs = set(terms(quoted))
+    shared = {own: word for word in words(asked) if (own := word_terms(word)) and theirs.issuperset(own)}
+    return [f"“{word}”" for word in sorted(shared.values(), key=rarity, reverse=True)[:_MOST_SHARED]]
 
 
 def _ask_why(view: View, number: int | None, reader: str | None) -> None:

@@ -34,7 +34,8 @@ _CONTRACTIONS = [
 
 _INTERJECTIONS = """
     nope, nah, wait, u+m+, u+h+, e+r+m*, ugh, hm+, hey, oh, ah, oops, whoops, whoa, ok, okay, yeah, yes, yep,
-    well, psst, ahem, sorry, dude, bro, omg, wtf, bruh, excuse me, hold (on|up), hang on, my bad, listen
+    well, psst, ahem, sorry, dude, bro, omg, wtf, bruh, excuse me, hold (on|up), hang on, my bad, listen,
+    i meant
 """
 _ASIDES = """
     btw, fyi, iirc, afaik, tbh, lol, lmao, haha+, ffs, smh, pls, plz, please, thanks, thx, ty, actually,

@@ -109,7 +109,7 @@ FACTS = FactCues(
         in character, spot on, red flag, fool, coward, liar, threat, problem, joke, trap, correct, zero,
         dead (man|meat), on fire, in trouble, beautiful, pretty, interesting, weird, stupid, silly,
         ridiculous, fitting, everything, ^(queen|king|angel|god|goddess|saint)$,
-        (?<!than )(me|him|you|it|this|that|us|her)$, (reason|why) i
+        (?<!than )(?<!/)(me|him|you|it|this|that|us|her)$, (reason|why) i
     """),
     fleeting=cue(
         # Moods
