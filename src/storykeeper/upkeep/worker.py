@@ -8,6 +8,7 @@ from collections.abc import Callable
 from storykeeper.upkeep.runner import Allowance
 
 _CLOSE_WAIT_SECONDS = 3
+_HEAD_START_SECONDS = 1  # for the prompt or the page that follows a change, which needs the processor first
 
 _log = logging.getLogger("storykeeper")
 
@@ -25,7 +26,8 @@ class Worker:
 
     def wake(self, chat_id: str) -> None:
         with self._changed:
-            self._due[chat_id] = time.monotonic(), Allowance()
+            soon = time.monotonic() + _HEAD_START_SECONDS
+            self._due[chat_id] = min(soon, self._due.get(chat_id, (soon,))[0]), Allowance()
             self._changed.notify()
 
     def close(self) -> list[str]:
