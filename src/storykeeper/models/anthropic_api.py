@@ -9,6 +9,7 @@ import anthropic
 from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, alternating
 from storykeeper.models.connections import Endpoint
 from storykeeper.models.failures import broke_off, expect_stream, explained
+from storykeeper.models.tls import trusted
 
 _STOPS = {
     "max_tokens": Stopped("cut_off"),
@@ -64,6 +65,7 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
             default_headers={"X-Api-Key": endpoint.key or "none"},  # some servers know only this header
             base_url=endpoint.url.removesuffix("/v1"),  # the SDK adds it
             timeout=endpoint.connection.timeout,
+            http_client=anthropic.DefaultHttpxClient(verify=trusted()),
         ) as client,
         client.messages.create(
             model=body["model"], messages=[], max_tokens=request.max_tokens, stream=True, extra_body=body

@@ -10,6 +10,7 @@ from storykeeper.errors import ModelError
 from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, in_strict_turns
 from storykeeper.models.connections import Endpoint
 from storykeeper.models.failures import broke_off, expect_stream, explained
+from storykeeper.models.tls import trusted
 
 _STOPS = {"length": Stopped("cut_off"), "content_filter": Stopped("refused")}
 
@@ -27,7 +28,10 @@ def chat_model(endpoint: Endpoint) -> ChatModel:
 def client(endpoint: Endpoint) -> openai.OpenAI:
     # Given no key, the SDK would send the one in OPENAI_API_KEY to whatever server this is.
     return openai.OpenAI(
-        api_key=endpoint.key or "none", base_url=endpoint.url, timeout=endpoint.connection.timeout
+        api_key=endpoint.key or "none",
+        base_url=endpoint.url,
+        timeout=endpoint.connection.timeout,
+        http_client=openai.DefaultHttpxClient(verify=trusted()),
     )
 
 
