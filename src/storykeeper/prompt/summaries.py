@@ -55,7 +55,7 @@ def story_so_far(teller: Teller, pieces: Sequence[Piece], *, most: int, share: i
     if sum(piece.tokens for piece in pieces) > most or estimate_tokens(text := _text(teller, pieces)) > most:
         pieces = _thinned(teller, pieces, min(share, most))
         text = _text(teller, pieces)
-        fallbacks = ("Some summaries had no room. Run prepare to merge them, or raise memory_budget.",)
+        fallbacks = ("Some summaries had no room. Raise memory_budget, or see what health advises.",)
     return Told(text, frozenset(piece.part.key for piece in pieces), teller.spans(pieces), fallbacks)
 
 
