@@ -1,8 +1,12 @@
 import json
+import os
+import subprocess
+import sys
 import threading
 import time
 
 import pytest
+from huggingface_hub.constants import HF_HOME
 from support import cli, line, pass_time, push_out_of_the_window, recalled, sent, write_json
 from wire import HANG
 
@@ -40,6 +44,18 @@ def test_the_built_in_model_finds_a_paraphrase_and_ignores_a_stranger(solo):
     assert solo.upkeep.health() == []
     assert "Shellfish" in recalled(solo, "Is she allergic to seafood?")
     assert recalled(solo, "How do I file my tax return?") == ""
+
+
+def test_the_built_in_model_leaves_no_telemetry(solo, monkeypatch, tmp_path):
+    solo.configure(embeddings="builtin")
+    solo.say("The lighthouse is dark.")
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    elsewhere = {"HF_HOME": HF_HOME, "HOME": str(tmp_path / "user"), "XDG_CACHE_HOME": str(tmp_path / "user")}
+    (tmp_path / "user").mkdir()
+    command = [sys.executable, "-m", "storykeeper", "prepare", solo.id]
+    subprocess.run(command, env=os.environ | elsewhere, check=True)
+    assert [each.state for each in solo.memories.all()] == ["ready"]
+    assert list((tmp_path / "user").rglob("*onnxruntime*")) == []
 
 
 def test_the_multilingual_model_finds_a_memory_across_languages(solo, multilingual):

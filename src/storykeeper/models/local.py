@@ -1,6 +1,7 @@
 """Embedding models that run on this machine. Each downloads once and needs no key."""
 
 import io
+import os
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -66,13 +67,15 @@ def _fetch(repo: str, file: str, download: OnProgress | None) -> str:
 
 
 def _load_onnx(repo: str, download: OnProgress | None) -> _Encode:
+    # Without this, merely starting the runtime makes a device id and reports to its makers.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
     from tokenizers import Tokenizer
 
     vocabulary, weights = (_fetch(repo, f, download) for f in ("tokenizer.json", "onnx/model_quantized.onnx"))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # leave the other cores to the reply
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # in case the program that we are part of has started it already
     try:
         tokenizer = Tokenizer.from_file(vocabulary)
         session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
