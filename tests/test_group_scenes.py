@@ -305,6 +305,16 @@ def test_imported_turns_are_cleared_and_deleted_with_their_chat(keeper, solo, tm
     assert (keeper.chats(), b"sapphire" in stored_bytes(keeper)) == ([], False)
 
 
+def test_imported_turns_that_the_user_played_on_from_outlast_their_chat(keeper, solo, tmp_path):
+    chunks = [{"content": "User: The sapphire is in the well."}]
+    export = {"type": "marinara_memory_recall", "version": 1, "data": {"chunks": chunks}}
+    keeper.import_file(write_json(tmp_path / "memory.marinara", export), into=solo.id)
+    (earlier,) = (chat for chat in keeper.chats() if chat.id != solo.id)
+    keeper.chat(earlier.id).say("I climb down after it.")
+    keeper.delete_chat(solo.id)
+    assert [chat.id for chat in keeper.chats()] == [earlier.id]
+
+
 def test_a_game_masters_commands_are_left_out_of_a_recap_and_its_prose_is_not(keeper, helper):
     game = keeper.create_chat(["Keeper"], "Asha", "game")
     game.add(

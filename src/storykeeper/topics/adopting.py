@@ -39,8 +39,11 @@ def adopt(db: Db, chat_id: str, memory: ForeignMemory) -> list[str]:
 
 def holders(db: Db, chat_id: str) -> list[str]:
     """The chats that exist only to hold turns imported for this one, newest first."""
-    earlier = reversed(chats.lineage(db, chat_id)[:-1])
-    return [chat.id for chat in takewhile(lambda chat: UNASSIGNED in chat.extra, earlier)]
+
+    def only_holds(chat: ChatInfo) -> bool:  # one that the user has played on in is theirs
+        return UNASSIGNED in chat.extra and chat.next_number == chat.imported_through + 1
+
+    return [chat.id for chat in takewhile(only_holds, reversed(chats.lineage(db, chat_id)[:-1]))]
 
 
 class _TheirChat:
