@@ -58,6 +58,17 @@ def test_a_connection_is_set_up_and_writes_a_reply_and_its_key_is_never_shown(ap
     assert api("GET /status")["connection"] is None
 
 
+def test_a_new_chat_says_which_model_will_do_its_memory_work(api, keeper, server):
+    assert api("POST /chats", {"characters": ["Mira"]})["helper"] is None
+    api("PUT /connections/home", {"base_url": server.url, "model": "small"})
+    assert api("POST /chats", {"characters": ["Mira"]})["helper"] == "small"
+
+    keeper.connections.add("locked", base_url=server.url, model="small", key_env="A_KEY_THAT_IS_NOT_SET")
+    api("PUT /defaults/helper", {"name": "locked"})
+    created = api("POST /chats", {"characters": ["Mira"]})
+    assert (created["helper"], "A_KEY_THAT_IS_NOT_SET" in created["warnings"][0]) == (None, True)
+
+
 def test_a_caller_cannot_name_a_variable_or_a_file_on_the_server(api, elsewhere):
     details = {"base_url": elsewhere.url, "model": "small", "key_env": "HOME"}
     assert api.refusal("PUT /connections/thief", details).startswith("422 invalid_input: body.key_env")

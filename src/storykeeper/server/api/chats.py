@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field, create_model
 
-from storykeeper import Keeper, NotFound, Settings
+from storykeeper import Error, Keeper, NotFound, Settings
 from storykeeper.server.api.given import Body, Number, Shown, TheChat, TheKeeper
 from storykeeper.server.api.paging import Page, Paging
 from storykeeper.server.notices import configured
@@ -21,6 +21,12 @@ class Chat(Shown):
     mode: Mode
     messages: int
     last_message_at: datetime | None
+
+
+class CreatedChat(Chat):
+    helper: str | None = None
+    """The model that will do its memory work, which may cost money. Null if none will, or none can yet."""
+    warnings: tuple[str, ...] = ()
 
 
 class NewChat(Body):
@@ -64,8 +70,13 @@ def list_chats(keeper: TheKeeper, paging: Paging) -> Page[Chat]:
 
 
 @router.post("", status_code=201)
-def create_chat(keeper: TheKeeper, body: NewChat) -> Chat:
-    return _listed(keeper, keeper.create_chat(**dict(body)).id)
+def create_chat(keeper: TheKeeper, body: NewChat) -> CreatedChat:
+    chat = keeper.create_chat(**dict(body))
+    created = dict(_listed(keeper, chat.id))
+    try:
+        return CreatedChat(**created, helper=chat.upkeep.helper)
+    except Error as error:  # such as a missing key, which must not hide that the chat was made
+        return CreatedChat(**created, warnings=(f"Memory work waits for its model. {error}",))
 
 
 @router.get("/{chat}")
