@@ -91,6 +91,13 @@ def test_a_secret_triggers_no_lore_and_no_recall_for_those_who_missed_it(group):
     assert not any(word in sent(group, "Kaito") for word in ("parrot", "owes me"))
 
 
+def test_in_a_large_cast_a_secret_is_labelled_with_the_few_who_missed_it(group):
+    for name in ("Oda", "Piet", "Runa"):
+        group.cast.add(name)
+    group.add("Asha", SECRET, hidden_from=["Kaito"])
+    assert f"Asha (known to all but Kaito): {SECRET}" in sent(group, "Mira")
+
+
 def test_a_merged_prompt_labels_secrets_and_leaves_out_the_narrators(group, model):
     group.cast.add("Fate")
     group.cast.set_narrator("Fate")

@@ -102,11 +102,12 @@ class ChatInfo:
     def known_only_to(self, ids: Collection[str]) -> str:
         """A label for something that these members know, or nothing if every player does."""
         knowing = [member.name for member in self.players if member.id in ids]
-        return (
-            ""
-            if len(knowing) == len(self.players)
-            else f"known only to {', '.join(knowing) or 'the narrator'}"
-        )
+        others = [member.name for member in self.players if member.id not in ids]
+        if not others:
+            return ""
+        if len(knowing) > 2 * len(others) + 1:  # in a large cast, the few who missed it are the news
+            return f"known to all but {', '.join(others)}"
+        return f"known only to {', '.join(knowing) or 'the narrator'}"
 
     def find(self, name: str) -> Member | None:
         """The member with this name or id. The user outranks a character, and a character a voice."""
