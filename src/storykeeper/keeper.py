@@ -138,9 +138,11 @@ class Keeper:
         """
         chat_id = self.chat(name).id
         with self._engine.changing(chat_id, erasing=True) as (db, _):
-            for each in [chat_id, *holders(db, chat_id)]:
-                if each == chat_id or chats.with_sequels(db, each) == [each]:  # a branch may still need it
-                    chats.remove(db, each, keep_facts=keep_facts)
+            imported = holders(db, chat_id)
+            chats.remove(db, chat_id, keep_facts=keep_facts)
+            for holder in imported:
+                if chats.with_sequels(db, holder) == [holder]:  # a branch may still need it
+                    chats.remove(db, holder, keep_facts=keep_facts)
 
     def import_chat(
         self,
