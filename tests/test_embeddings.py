@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 import threading
 import time
 
@@ -50,10 +47,11 @@ def test_the_built_in_model_leaves_no_telemetry(solo, monkeypatch, tmp_path):
     solo.configure(embeddings="builtin")
     solo.say("The lighthouse is dark.")
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-    elsewhere = {"HF_HOME": HF_HOME, "HOME": str(tmp_path / "user"), "XDG_CACHE_HOME": str(tmp_path / "user")}
+    monkeypatch.setenv("HF_HOME", HF_HOME)
+    for folder in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(folder, str(tmp_path / "user"))
     (tmp_path / "user").mkdir()
-    command = [sys.executable, "-m", "storykeeper", "prepare", solo.id]
-    subprocess.run(command, env=os.environ | elsewhere, check=True)
+    assert cli("prepare", solo.id).returncode == 0
     assert [each.state for each in solo.memories.all()] == ["ready"]
     assert list((tmp_path / "user").rglob("*onnxruntime*")) == []
 

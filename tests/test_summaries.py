@@ -352,3 +352,13 @@ def test_a_summary_that_is_out_of_use_covers_nothing(solo):
     assert solo.summaries.uncovered() == 2
     solo.edit(1, "We ran to the harbour.")
     assert solo.summaries.uncovered() == 4
+
+
+def test_answers_too_long_to_join_are_kept_side_by_side(solo, helper):
+    solo.configure(scenes=False)
+    said = [" ".join(f"{place}{number}" for number in range(900)) for place in ("harbour", "orchard")]
+    for text in said:
+        solo.add("Asha", text)
+    helper.next = [[text] for text in said]
+    assert solo.summaries.generate().text == "\n\n".join(said)
+    assert len(helper.requests) == 2

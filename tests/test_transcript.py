@@ -2,7 +2,7 @@ import threading
 from datetime import UTC, datetime
 
 import pytest
-from support import push_out_of_the_window, recalled, sent, stored_bytes
+from support import cli, push_out_of_the_window, recalled, sent, stored_bytes
 
 import storykeeper
 from storykeeper import Attachment, Card
@@ -233,3 +233,16 @@ def test_merging_two_characters_keeps_both_cards(keeper):
     keeper.characters.merge(old.id, into=new.id)
     cards = {each.name: each.card.description for each in keeper.characters.all()}
     assert cards == {"Mira": "A captain.", "Mira (earlier card)": "A mate."}
+
+
+def test_the_attachment_that_is_too_large_is_the_one_named(solo):
+    solo.configure(max_context=1_000, memory_budget=300)
+    files = [Attachment("note.txt", "Hello."), Attachment("log.txt", "Rain all day. " * 2_000)]
+    solo.add("Asha", "Read these.", attachments=files)
+    with pytest.raises(storykeeper.PromptTooLarge, match=r"attachment log\.txt"):
+        solo.prompt("Mira")
+
+
+def test_a_character_answers_to_an_alias_given_in_the_terminal(solo):
+    assert "The Captain" in cli("characters", "alias", "Mira", "The Captain").stdout
+    assert solo.add("The Captain", "Aye.").speaker == "Mira"
