@@ -304,3 +304,34 @@ def test_a_real_model_closes_and_recaps_a_scene(real_model):
             if (recap := chat.scenes.get(1).recap) and recap.text:
                 break
         assert (chat.scenes.get(1).last, recap.model) == (3, "local")
+
+
+def paid_requests(estimates):
+    return sum(each.requests for each in estimates if each.paid)
+
+
+@pytest.mark.parametrize("cast", [["Mira"], ["Mira", "Kaito"]])
+def test_rewriting_is_estimated_first_and_the_estimate_changes_nothing(keeper, helper, cast):
+    chat = keeper.create_chat(cast, user="Asha")
+    chat.configure(helper="none")
+    for topic in ("lighthouse", "monastery", "vineyard"):
+        play(chat, topic)
+        chat.scenes.end()
+    chat.prepare()
+    chat.configure(helper=None)
+    before = chat.scenes.all()
+    estimate = chat.summaries.rewrite_estimate()
+    assert (helper.requests, chat.scenes.all(), chat.upkeep.estimate()) == ([], before, [])
+    chat.summaries.rewrite()
+    assert paid_requests(estimate) == len(helper.requests) == 3 * len(cast)
+
+
+def test_a_rescan_is_estimated_for_its_range_alone(story, helper):
+    play(story, "harbour", "quarry", length=40)
+    helper.requests.clear()
+    due = story.upkeep.estimate()
+    [estimate] = story.scenes.rescan_estimate(1, 6)
+    assert (helper.requests, story.upkeep.estimate()) == ([], due)
+    story.scenes.rescan(1, 6)
+    assert (estimate.job, estimate.requests) == ("scenes", len(helper.requests))
+    assert "summaries" in [each.job for each in story.scenes.rescan_estimate()]

@@ -362,3 +362,13 @@ def test_answers_too_long_to_join_are_kept_side_by_side(solo, helper):
     helper.next = [[text] for text in said]
     assert solo.summaries.generate().text == "\n\n".join(said)
     assert len(helper.requests) == 2
+
+
+def test_generating_and_combining_are_estimated_first(chat, helper):
+    talk(chat, 4)
+    [whole], [half] = chat.summaries.generate_estimate(), chat.summaries.generate_estimate(newest=4)
+    assert (whole.requests, whole.paid, helper.requests) == (1, True, [])
+    assert whole.tokens > half.tokens
+    ids = [chat.summaries.generate(*span).id for span in [(1, 4), (5, 8)]]
+    assert [each.requests for each in chat.summaries.combine_estimate(ids)] == [1]
+    assert (len(helper.requests), len(chat.summaries.all())) == (2, 2)

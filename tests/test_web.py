@@ -232,6 +232,14 @@ def test_a_dropped_file_is_imported_then_prepared_with_a_pause(page, app):
     assert len(set(asked)) == len(asked) > 2
     assert chat.upkeep.health() == []
 
+    prepared = len(asked)
+    press(drawer(page, "Summaries"), "New summary")
+    finish(page, "Save")
+    expect(dialog(page)).to_contain_text("About 1 request to scribe")
+    assert len(asked) == prepared
+    finish(page, "Start")
+    eventually(chat.summaries.all)
+
 
 def test_markup_in_a_story_runs_nothing_and_fetches_nothing(page, app):
     trap = f'<img src="{app.url}/trap" onerror="window.sprung=1"></script><script>window.sprung=1</script>'

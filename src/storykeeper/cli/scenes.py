@@ -19,7 +19,7 @@ from storykeeper.cli.arguments import (
 from storykeeper.cli.output import counted, opening, print_json, progress_bar, say, span, table
 from storykeeper.cli.summaries import show_summary
 from storykeeper.cli.views import show_messages
-from storykeeper.cli.work import confirm_helper
+from storykeeper.cli.work import confirm_cost
 from storykeeper.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -146,12 +146,7 @@ def rescan(
     """Look for the ends of scenes again, and recap those that change."""
     first, last = (None, None) if messages is None else number_range(messages)
     with opened(name) as chat:
-        confirm_helper(
-            chat,
-            f"read {f'the scenes of messages {messages}' if messages else 'the open scene'}",
-            yes,
-            decides=True,
-        )
+        confirm_cost(chat.scenes.rescan_estimate(first, last), yes)
         before = {(scene.first, scene.last) for scene in chat.scenes.all()}
         with progress_bar("Finding scenes") as progress:
             chat.scenes.rescan(first, last, progress)

@@ -16,7 +16,7 @@ from storykeeper.cli.arguments import (
     text_or_typed,
 )
 from storykeeper.cli.output import counted, opening, print_json, progress_bar, say, span, table
-from storykeeper.cli.work import confirm_cost, confirm_helper
+from storykeeper.cli.work import confirm_cost
 from storykeeper.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -100,8 +100,7 @@ def generate(
     """Have an entry written."""
     covering = _covering(messages, newest)
     with opened(name) as chat:
-        which = f"messages {messages}" if messages else f"the newest {newest}" if newest else "the whole chat"
-        confirm_helper(chat, f"summarise {which}", yes)
+        confirm_cost(chat.summaries.generate_estimate(**covering), yes)
         with progress_bar("Summarising"):
             summary = chat.summaries.generate(title=title, **covering)
     show_summary(summary, json)
@@ -111,7 +110,7 @@ def generate(
 def combine(name: ChatName, ids: Ids = None, title: Title = "", yes: Yes = False, json: Json = False) -> None:
     """Have one entry written from several. They stay, shown as covered."""
     with opened(name) as chat:
-        confirm_helper(chat, "combine them", yes or len(ids or ()) < 2)
+        confirm_cost(chat.summaries.combine_estimate(ids or ()), yes)
         with progress_bar("Combining"):
             summary = chat.summaries.combine(ids or (), title=title)
     show_summary(summary, json)
@@ -172,7 +171,7 @@ def rewrite(name: ChatName, ids: Ids = None, yes: Yes = False) -> None:
     """Have summaries written again. With no ids, all that were made without a model."""
     with opened(name) as chat:
         chosen = {each.id for each in (map(chat.summaries.get, ids) if ids else chat.summaries.upgradable())}
-        confirm_helper(chat, f"write {_counted(len(chosen))} again", yes or not chosen)
+        confirm_cost(chat.summaries.rewrite_estimate(ids or None), yes)
         with progress_bar("Summarising") as progress:
             chat.summaries.rewrite(ids or None, progress)
         listed = [*chat.summaries.all(), *chat.summaries.all("recap")]

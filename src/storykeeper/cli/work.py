@@ -40,15 +40,6 @@ def confirm_cost(work: Sequence["Estimate"], yes: bool) -> None:
     confirm("The provider may charge for this. Go ahead?", yes or not paid)
 
 
-def confirm_helper(chat: "Chat", task: str, yes: bool, *, decides: bool = False) -> None:
-    """For work whose size is plain from what was asked."""
-    models = dict.fromkeys(
-        filter(None, [chat.upkeep.decision_model if decides else None, chat.upkeep.helper])
-    )
-    if models:
-        confirm(f"Have {' and '.join(models)} {task}? The provider may charge for this.", yes)
-
-
 def raise_failures(chat: "Chat", kinds: Sequence[str] = ("failure",)) -> None:
     if failures := [each.text for each in chat.upkeep.health() if each.kind in kinds]:
         raise ModelError(" ".join(failures))

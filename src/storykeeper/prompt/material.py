@@ -1,7 +1,7 @@
 """All that a prompt is built from, read at one moment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from storykeeper.facts.saving import Ledger
@@ -42,3 +42,8 @@ class Material:
     @cached_property
     def library(self) -> Library:
         return self.libraries.of(self.story, self.ledger)
+
+    def supposing(self, chronicle: Chronicle) -> "Material":
+        """As it would be after a change that has not been stored."""
+        supposed = replace(self.story[-1], chronicle=chronicle, past=object())
+        return replace(self, story=[*self.story[:-1], supposed])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from storykeeper.models.embeddings import OnProgress
 from storykeeper.store import chats, messages, scenes, summaries
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
+from storykeeper.story.chats import ChatInfo
 from storykeeper.story.ranges import Range, overlap, spelled, without
 from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
 from storykeeper.story.words import terms
@@ -20,7 +22,9 @@ from storykeeper.topics.engine import Engine
 from storykeeper.topics.listing import Listing, Scene
 from storykeeper.topics.summaries import by_hand
 from storykeeper.topics.transcript import Names
-from storykeeper.upkeep.steps import Step
+from storykeeper.upkeep.forecast import forecast
+from storykeeper.upkeep.plan import Estimate, plan
+from storykeeper.upkeep.steps import Step, Workbench
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,30 +133,22 @@ class Scenes:
     ) -> None:
         """Look for ends again in the scenes that hold these messages, by default the open one, and recap them."""
         with self._engine.changing(self._chat_id) as (db, chat):
-            if not chat.has_scenes:
-                raise InvalidInput("Scenes are off in this chat.")
-            first, last = (
-                chat.next_number if first is None else first,
-                chat.next_number if last is None else last,
-            )
-            if not 1 <= first <= last <= LAST_NUMBER:
-                raise InvalidInput("Give a range of message numbers, the lower one first.")
-            span = (
-                scenes.open_from(db, chat.id, first),
-                next((end.number for end in scenes.next_ends(db, chat.id, last)), chat.next_number),
-            )
-            _refuse_if_held(db, chat.id, lambda *held: overlap(held, span))
+            span = _to_rescan(db, chat, first, last)
             scenes.set_scanned(db, chat.id, (span[0] + 1, span[1]), False)
-
-        def steps() -> list[Step]:
-            due = self._engine.runner.plan(
-                self._chat_id, ["scenes", "participants", "summaries", "recollections"]
-            )
-            return [step for step in due if overlap(step.span, span)]
-
-        errors = upkeep.work_on(self._engine, self._chat_id, steps, progress)
-        if errors:
+        bench = partial(self._engine.runner.bench, self._chat_id)
+        if errors := upkeep.work_on(self._engine, self._chat_id, lambda: _steps_in(bench(), span), progress):
             raise errors[0]
+
+    def rescan_estimate(self, first: int | None = None, last: int | None = None) -> list[Estimate]:
+        """It supposes that every scene in the range changes."""
+        bench = self._engine.runner.bench(self._chat_id)
+        with self._engine.database.read() as db:
+            span = _to_rescan(db, bench.chat, first, last)
+        chronicle, unread = bench.material.chronicle, [(span[0] + 1, span[1])]
+        scanned = tuple(left for each in chronicle.chat.scanned for left in without(each, unread))
+        supposed = replace(chronicle.transcript, chat=replace(chronicle.chat, scanned=scanned))
+        bench = bench.supposing(replace(chronicle, transcript=supposed))
+        return forecast(bench, _steps_in(bench, span))
 
     def clear(self) -> None:
         """Erase every generated summary and detected scene, so that `prepare` starts afresh.
@@ -211,6 +207,26 @@ class Scenes:
                 *{each.id: each for each in (*map(on_overlapping, earlier), *rests, change(own))}.values(),
             )
         return self.get(number)
+
+
+def _to_rescan(db: Db, chat: ChatInfo, first: int | None, last: int | None) -> Range:
+    """The whole of the scenes that hold these messages."""
+    if not chat.has_scenes:
+        raise InvalidInput("Scenes are off in this chat.")
+    first, last = (chat.next_number if each is None else each for each in (first, last))
+    if not 1 <= first <= last <= LAST_NUMBER:
+        raise InvalidInput("Give a range of message numbers, the lower one first.")
+    span = (
+        scenes.open_from(db, chat.id, first),
+        next((end.number for end in scenes.next_ends(db, chat.id, last)), chat.next_number),
+    )
+    _refuse_if_held(db, chat.id, lambda *held: overlap(held, span))
+    return span
+
+
+def _steps_in(bench: Workbench, span: Range) -> list[Step]:
+    due = plan(bench, ["scenes", "participants", "summaries", "recollections"])
+    return [step for step in due if overlap(step.span, span)]
 
 
 def _refuse_if_held(db: Db, chat_id: str, affects: Callable[[int, int], bool]) -> None:

@@ -20,9 +20,9 @@ from storykeeper.summaries.library import Library, Placed
 from storykeeper.topics import upkeep
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.listing import Listing, Summary
-from storykeeper.upkeep.forecast import folds_above
-from storykeeper.upkeep.plan import Estimate, estimates
-from storykeeper.upkeep.steps import Step
+from storykeeper.upkeep.forecast import forecast
+from storykeeper.upkeep.plan import Estimate, estimates, plan
+from storykeeper.upkeep.steps import Step, Workbench
 from storykeeper.upkeep.summarising import Desk
 
 Ids = str | Iterable[str]
@@ -86,16 +86,17 @@ class Summaries:
         """Have an entry written, by the helper if there is one."""
         return self._write(replace(blank("entry", *self._range(first, last, newest)), title=_title(title)))
 
+    def generate_estimate(
+        self, first: int | None = None, last: int | None = None, *, newest: int | None = None
+    ) -> list[Estimate]:
+        return estimates(_writing(self._bench(), blank("entry", *self._range(first, last, newest))))
+
     def combine(self, ids: Ids, *, title: str = "") -> Summary:
         """Have one entry written from these and any between them. They stay, shown as covered."""
-        library = self._library()
-        if len(chosen := _find_all(library, ids)) < 2:
-            raise InvalidInput("Choose two summaries or more to combine.")
-        merge = merging.merge_of(library, chosen)
-        entry = blank(
-            "entry", merge.first, merge.last, since=merge.since, until=merge.until, level=merge.level
-        )
-        return self._write(replace(entry, title=_title(title)))
+        return self._write(replace(_combination(self._library(), ids), title=_title(title)))
+
+    def combine_estimate(self, ids: Ids) -> list[Estimate]:
+        return estimates(_writing(self._bench(), _combination(self._library(), ids)))
 
     def edit(self, summary_id: str, text: str | None = None, *, title: str | None = None) -> Summary:
         """Once its text is edited, a summary is yours: upkeep never rewrites it."""
@@ -152,24 +153,16 @@ class Summaries:
 
     def rewrite(self, ids: Ids | None = None, progress: OnProgress | None = None) -> None:
         """Have generated summaries written again. With no ids, those that were made with no model."""
-        if ids is None and not self._engine.runner.bench(self._chat_id).helper:
-            raise InvalidInput("This chat has no helper model to write them with. Set one first.")
+        self._change(self._to_rewrite(ids), lambda _, each: _redone(each.record))
+        self._run(lambda: _rewriting(self._bench()), progress)
 
-        def redone(_: Library, placed: Placed) -> SummaryRecord:
-            if placed.record.authored:
-                raise InvalidInput(
-                    f"Summary {placed.record.id} is hand-written. Delete it first to have it written anew."
-                )
-            return replace(placed.record, redo=True, deleted=False, declined=())
-
-        self._change([each.id for each in self.upgradable()] if ids is None else ids, redone)
-
-        def steps() -> list[Step]:
-            due = self._engine.runner.plan(self._chat_id, ["participants", "summaries"])
-            again = [(each.first, each.last) for each in self._library().story[-1].summaries if each.redo]
-            return [step for step in due if not step.on_request or step.span in again]
-
-        self._run(steps, progress)
+    def rewrite_estimate(self, ids: Ids | None = None) -> list[Estimate]:
+        bench = self._bench()
+        chosen = {each.record.id for each in _find_all(bench.material.library, self._to_rewrite(ids))}
+        chronicle = bench.material.chronicle
+        marked = [_redone(each) if each.id in chosen else each for each in chronicle.summaries]
+        bench = bench.supposing(replace(chronicle, summaries=marked))
+        return forecast(bench, _rewriting(bench))
 
     def upgradable(self) -> list[Summary]:
         """The summaries and recaps that were made with no model, and that `rewrite` would hand to the helper."""
@@ -213,8 +206,7 @@ class Summaries:
         ]
 
     def backfill_estimate(self) -> list[Estimate]:
-        steps = self._backfilling()()
-        return estimates([*steps, *folds_above(self._engine.runner.bench(self._chat_id), steps)])
+        return forecast(self._bench(), self._backfilling()())
 
     def backfill(self, progress: OnProgress | None = None) -> None:
         """Summarise what was missed: the newest 14 days of a conversation, or all of a story with no scenes."""
@@ -222,6 +214,14 @@ class Summaries:
 
     def _library(self) -> Library:
         return self._engine.material(self._chat_id).library
+
+    def _bench(self) -> Workbench:
+        return self._engine.runner.bench(self._chat_id)
+
+    def _to_rewrite(self, ids: Ids | None) -> Ids:
+        if ids is None and not self._bench().helper:
+            raise InvalidInput("This chat has no helper model to write them with. Set one first.")
+        return [each.id for each in self.upgradable()] if ids is None else ids
 
     def _range(self, first: int | None, last: int | None, newest: int | None) -> Range:
         numbers = self._library().story[-1].transcript.numbers
@@ -252,7 +252,7 @@ class Summaries:
         chosen = {each.id for each in self._missed()[-_DAYS_A_BACKFILL * is_conversation :]}
 
         def steps() -> list[Step]:
-            bench, missed = self._engine.runner.bench(self._chat_id), self._missed()
+            bench, missed = self._bench(), self._missed()
             weeks = schedule.weeks(bench.material.chronicle, missed) if is_conversation else []
             desk = Desk(bench, [*missed, *weeks])
             return desk.steps(
@@ -269,11 +269,7 @@ class Summaries:
         def is_written() -> bool:
             return any(each.id == wanted.id and each.parts for each in self._library().story[-1].summaries)
 
-        def steps() -> list[Step]:
-            desk = Desk(self._engine.runner.bench(self._chat_id), [] if is_written() else [wanted])
-            return desk.steps(each for each in desk.library.own if each.record is wanted)
-
-        self._run(steps, None)
+        self._run(lambda: [] if is_written() else _writing(self._bench(), wanted), None)
         if not is_written():
             raise InvalidInput(
                 "Nothing was written: no character knows enough of it, it awaits approval, or work was paused."
@@ -297,6 +293,30 @@ class Summaries:
             ]
             summaries.put(db, chat.id, *(change(library, each) for each in fresh))
         return [each.record.id for each in chosen]
+
+
+def _writing(bench: Workbench, wanted: SummaryRecord) -> list[Step]:
+    desk = Desk(bench, [wanted])
+    return desk.steps(each for each in desk.library.own if each.record is wanted)
+
+
+def _combination(library: Library, ids: Ids) -> SummaryRecord:
+    if len(chosen := _find_all(library, ids)) < 2:
+        raise InvalidInput("Choose two summaries or more to combine.")
+    merge = merging.merge_of(library, chosen)
+    return blank("entry", merge.first, merge.last, since=merge.since, until=merge.until, level=merge.level)
+
+
+def _redone(record: SummaryRecord) -> SummaryRecord:
+    if record.authored:
+        raise InvalidInput(f"Summary {record.id} is hand-written. Delete it first to have it written anew.")
+    return replace(record, redo=True, deleted=False, declined=())
+
+
+def _rewriting(bench: Workbench) -> list[Step]:
+    again = {(each.first, each.last) for each in bench.material.chronicle.summaries if each.redo}
+    due = plan(bench, ["participants", "summaries"])
+    return [step for step in due if not step.on_request or step.span in again]
 
 
 def by_hand(library: Library, placed: Placed, record: SummaryRecord, text: str) -> SummaryRecord:

@@ -13,9 +13,9 @@ from storykeeper.story.text import fingerprint
 from storykeeper.summaries import orders
 from storykeeper.topics.engine import Engine
 from storykeeper.upkeep import participants
-from storykeeper.upkeep.forecast import later_steps
+from storykeeper.upkeep.forecast import forecast
 from storykeeper.upkeep.health import Problem, problems
-from storykeeper.upkeep.plan import Estimate, estimates
+from storykeeper.upkeep.plan import Estimate
 from storykeeper.upkeep.runner import Plan
 
 _BY_WHO_SPOKE = (
@@ -65,8 +65,7 @@ class Upkeep:
 
     def estimate(self) -> list[Estimate]:
         """What `prepare` would do, by job and model. It calls no model."""
-        steps = self._engine.runner.plan(self._chat_id)
-        return estimates([*steps, *later_steps(self._engine.runner.bench(self._chat_id), steps)])
+        return forecast(self._engine.runner.bench(self._chat_id), self._engine.runner.plan(self._chat_id))
 
     def usage(self) -> list[HelperUsage]:
         with self._engine.database.read() as db:

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from storykeeper.errors import Error
+from storykeeper.models.helper import Helper
 from storykeeper.prompt.room import shared_room
+from storykeeper.story.ranges import Range, merged, overlap
 from storykeeper.summaries import orders
 from storykeeper.summaries.library import merges_itself
-from storykeeper.upkeep import participants, recollecting, scanning, summarising
+from storykeeper.upkeep import participants, recollecting, summarising
+from storykeeper.upkeep.plan import Estimate, estimates
 from storykeeper.upkeep.steps import Job, Step, Workbench, costing
 from storykeeper.upkeep.summarising import Desk
 
@@ -15,7 +18,11 @@ _MESSAGES_A_SCENE, _TOKENS_A_SUMMARY, _INSTRUCTIONS = 25, 300, 250
 _MOST_FOLDED = 7  # summaries in one request, as for a full week
 
 
-def later_steps(bench: Workbench, planned: Sequence[Step]) -> list[Step]:
+def forecast(bench: Workbench, planned: Sequence[Step]) -> list[Estimate]:
+    return estimates([*planned, *_later_steps(bench, planned)])
+
+
+def _later_steps(bench: Workbench, planned: Sequence[Step]) -> list[Step]:
     """They are only counted, never run."""
     helper = None
     with suppress(Error):  # the plan reports it
@@ -24,35 +31,47 @@ def later_steps(bench: Workbench, planned: Sequence[Step]) -> list[Step]:
         return []
     chronicle = bench.material.chronicle
     transcript = chronicle.transcript
-    held_up = (
-        transcript.within([*scanning.unread(chronicle), *summarising.held_up(bench)]) & transcript.memorable
+
+    def to_read(spans: Sequence[Range], scenes: int) -> tuple[int, int]:
+        tokens = transcript.columns["size"][transcript.within(spans) & transcript.memorable].sum()
+        return scenes, int(tokens) + scenes * _INSTRUCTIONS
+
+    unread = merged(step.span for step in planned if step.job == "scenes")
+    uncut = [*unread, *(scene for scene in chronicle.scenes for span in unread if overlap(scene, span))]
+    found = round(int((transcript.within(uncut) & transcript.memorable).sum()) / _MESSAGES_A_SCENE)
+    waiting = [step.span for step in planned if step.job == "participants"]
+    recaps, tokens = to_read([*uncut, *waiting], found + len(waiting))
+    stored = {(each.first, each.last) for each in chronicle.summaries}
+    new = found + sum(
+        step.job in ("participants", "summaries") and step.span not in stored for step in planned
     )
-    scenes = round(int(held_up.sum()) / _MESSAGES_A_SCENE)
-    tokens = int(transcript.columns["size"][held_up].sum()) + scenes * _INSTRUCTIONS
-    written = (scenes + sum(step.job == "summaries" for step in planned)) * _TOKENS_A_SUMMARY
     # Each round of merging reads about half as much as the one before.
-    merged = 2 * max(0, written - shared_room(bench.material).summaries)
-    asked = participants.is_needed(bench.chat) and bool(scanning.unread(chronicle))
+    folded = 2 * max(0, new * _TOKENS_A_SUMMARY - shared_room(bench.material).summaries)
     costs: dict[Job, tuple[int, int]] = {
-        "participants": (scenes * asked, tokens * asked),
-        "summaries": (scenes + merged // (4 * _TOKENS_A_SUMMARY), tokens + merged),
+        "participants": to_read(uncut, found) if participants.is_needed(bench.chat) else (0, 0),
+        "summaries": (recaps + folded // (4 * _TOKENS_A_SUMMARY), tokens + folded),
     }
     guessed = (_counted(job, helper.model.name, *cost) for job, cost in costs.items())
-    return [*guessed, *folds_above(bench, planned), *recollecting.after_recaps(bench)]
+    recollections = (
+        step
+        for step in recollecting.after_recaps(bench)
+        if any(overlap(step.span, each.span) for each in planned)
+    )
+    return [*guessed, *_folds_above(bench, planned, helper), *recollections]
 
 
-def folds_above(bench: Workbench, planned: Sequence[Step]) -> list[Step]:
+def _folds_above(bench: Workbench, planned: Sequence[Step], helper: Helper) -> list[Step]:
     """The weeks and merges that are written, or written again, once the planned summaries inside them are."""
-    models = {step.span: step.model for step in planned if step.job == "summaries" and step.paid}
-    if not models:
+    spans = {step.span for step in planned if step.job in ("participants", "summaries") and step.paid}
+    if not spans:
         return []
     library = Desk(bench, summarising.scheduled(bench)).library
-    due = {each for each in orders.unfinished(library) if (each.record.first, each.record.last) in models}
+    due = {each for each in orders.unfinished(library) if (each.record.first, each.record.last) in spans}
     insides = (library.inside(fold) for fold in library.own if fold.record.is_upkept)
     return [
         _counted(
             "summaries",
-            next(iter(models.values())),
+            helper.model.name,
             1,
             min(len(inside), _MOST_FOLDED) * _TOKENS_A_SUMMARY + _INSTRUCTIONS,
         )

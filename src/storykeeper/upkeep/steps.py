@@ -1,7 +1,7 @@
 """The unit of upkeep, and what a job is given to find its steps with."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal
 
@@ -16,6 +16,7 @@ from storykeeper.store import decisions, progress
 from storykeeper.store.database import Database
 from storykeeper.store.progress import Failure
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.decisions import Decision
 from storykeeper.story.ranges import Range
 from storykeeper.story.settings import Settings
@@ -95,6 +96,11 @@ class Workbench:
             each.seconds / each.requests for each in earlier if each.model == decider.name and each.requests
         )
         return Judge(decider, self.note, max(paces, default=0))
+
+    def supposing(self, chronicle: Chronicle) -> "Workbench":
+        """For the cost of a change before it is made. Its steps are only counted, never run."""
+        material = self.material.supposing(chronicle)
+        return replace(self, chat=chronicle.chat, gather=lambda _: material)
 
     def note(self, decision: Decision, usage: Sequence[Usage] = ()) -> None:
         with self.database.write() as db:

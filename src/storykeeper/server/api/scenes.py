@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from storykeeper import Scene
+from storykeeper import Estimate, Scene
 from storykeeper.server.api.given import Body, Number, TheChat
 from storykeeper.server.api.paging import Page, Paging
 from storykeeper.server.api.streams import Stream
@@ -61,6 +61,12 @@ def end_scene(chat: TheChat, body: SceneEnd) -> None:
 def rescan_scenes(chat: TheChat, body: MessageRange, stream: Stream = False) -> Response:
     """Look for ends again in the scenes that hold these messages, by default the open one, and recap them."""
     return working(chat, partial(chat.scenes.rescan, body.first, body.last), stream)
+
+
+@router.post("/rescan/estimate")
+def estimate_rescanning(chat: TheChat, body: MessageRange) -> list[Estimate]:
+    """What the same request to `rescan` would cost if every scene in the range changed."""
+    return chat.scenes.rescan_estimate(body.first, body.last)
 
 
 @router.post("/clear", status_code=204)

@@ -78,10 +78,21 @@ def generate_summary(chat: TheChat, body: EntryRange) -> Summary:
     return chat.summaries.generate(**dict(body))
 
 
+@router.post("/generate/estimate")
+def estimate_generating(chat: TheChat, body: EntryRange) -> list[Estimate]:
+    """What the same request to `generate` would cost. No estimate calls a model or changes anything."""
+    return chat.summaries.generate_estimate(body.first, body.last, newest=body.newest)
+
+
 @router.post("/combine", status_code=201)
 def combine_summaries(chat: TheChat, body: Combination) -> Summary:
     """Have one entry written from these and any between them. They stay, shown as covered."""
     return chat.summaries.combine(**dict(body))
+
+
+@router.post("/combine/estimate")
+def estimate_combining(chat: TheChat, body: Combination) -> list[Estimate]:
+    return chat.summaries.combine_estimate(body.ids)
 
 
 @router.post("/enable", status_code=204)
@@ -99,6 +110,11 @@ def approve_summaries(chat: TheChat, body: Selection) -> None:
 def rewrite_summaries(chat: TheChat, body: Selection, stream: Stream = False) -> Response:
     """Have generated summaries written again: these, or all that are upgradable."""
     return working(chat, partial(chat.summaries.rewrite, body.ids), stream)
+
+
+@router.post("/rewrite/estimate")
+def estimate_rewriting(chat: TheChat, body: Selection) -> list[Estimate]:
+    return chat.summaries.rewrite_estimate(body.ids)
 
 
 @router.post("/backfill", **WORKS)

@@ -104,7 +104,7 @@ def _menu(view: View) -> None:
     )
     with dialog("Scenes", "menu") as menu:
         menu.item("End the open scene now", doing(chat.scenes.end), "flag")
-        menu.item("Look for scene breaks again", _rescan(view, None, None), "youtube_searched_for")
+        menu.item("Look for scene breaks again", partial(_rescan, view, None, None), "youtube_searched_for")
         menu.item("Prepare everything that is due", work.prepare(view), "auto_fix_high")
         menu.item("Reindex", partial(view.open, "stored"), "refresh")
         menu.item("Export and import", partial(view.open, "settings"), "file_download")
@@ -130,7 +130,9 @@ def _scene_menu(view: View, scene: Scene) -> None:
         if recap and not recap.by_hand:
             menu.item("Have the recap written again", work.rewrite(view, [recap.id]), "refresh")
         menu.item(
-            "Look for scene breaks again", _rescan(view, scene.first, scene.last), "youtube_searched_for"
+            "Look for scene breaks again",
+            partial(_rescan, view, scene.first, scene.last),
+            "youtube_searched_for",
         )
         joining = "Its end is taken away, and the joined scene gets a new recap."
         join = partial(
@@ -197,19 +199,18 @@ def _audience(view: View, scene: Scene) -> None:
             forms.switch("automatic", "Leave it to Storykeeper again")
 
 
-def _rescan(view: View, first: int | None, last: int | None) -> Action:
-    def start(values: forms.Values) -> None:
-        view.sitting.work(
-            "Looking for scenes",
-            partial(view.chat.scenes.rescan, values.number("first"), values.number("last")),
+def _rescan(view: View, first: int | None, last: int | None) -> None:
+    scenes, title = view.chat.scenes, "Look for scene breaks again"
+
+    def costed(values: forms.Values) -> Action:
+        span = values.number("first"), values.number("last")
+        estimates = scenes.rescan_estimate(*span)
+        return partial(
+            work.offer, view, title, "Looking for scenes", partial(scenes.rescan, *span), estimates
         )
 
-    def ask(price: str) -> None:
-        with form_dialog("Look for scene breaks again", "Start", start):
-            with box("pair"):
-                forms.number("first", "From message", first, min=1, placeholder="The open scene")
-                forms.number("last", "To message", last, min=1, placeholder="The newest")
-            line("Scenes that change get new recaps. Nothing outside them is touched.")
-            hint(price)
-
-    return doing(partial(work.price_note, view), ask)
+    with form_dialog(title, "Next", costed, lambda offer: offer()):
+        with box("pair"):
+            forms.number("first", "From message", first, min=1, placeholder="The open scene")
+            forms.number("last", "To message", last, min=1, placeholder="The newest")
+        line("Scenes that change get new recaps. Nothing outside them is touched.")

@@ -51,7 +51,7 @@ class SummariesTab:
     def draw(self, view: View) -> None:
         with box("entry-head"):
             with box("buttons"):
-                button("New summary", _new(view), "add", "small")
+                button("New summary", partial(_new, view), "add", "small")
             button("More for summaries", partial(_menu, view), "more_horiz", "icon")
         if self.missing:
             self._draw_backfill(view)
@@ -134,10 +134,11 @@ def _for_selection(view: View, values: forms.Values) -> object:
         "enable": doing(partial(summaries.enable, ids)),
         "disable": doing(partial(summaries.enable, ids, False)),
         "approve": doing(partial(summaries.approve, ids)),
-        "combine": work.priced(
+        "combine": work.estimated(
             view,
             f"Combine {these}?",
             "Combining",
+            partial(summaries.combine_estimate, ids),
             lambda _: f"Combined into {_title(summaries.combine(ids))}.",
         ),
         "rewrite": work.rewrite(view, ids),
@@ -158,10 +159,10 @@ def _menu(view: View) -> None:
         menu.item("Have a model rewrite the quoted ones", work.rewrite(view, None), "auto_fix_high")
 
 
-def _new(view: View) -> Action:
+def _new(view: View) -> None:
     summaries = view.chat.summaries
 
-    def save(values: forms.Values) -> None:
+    def save(values: forms.Values) -> Action | None:
         first, last, newest = map(values.number, ("first", "last", "newest"))
         title = values.text("title")
 
@@ -170,20 +171,18 @@ def _new(view: View) -> Action:
 
         if typed := values.text("text"):
             summaries.add(typed, first, last, newest=newest, title=title)
-        else:
-            view.sitting.work("Summarising", generate)
+            return None
+        estimates = summaries.generate_estimate(first, last, newest=newest)
+        return partial(work.offer, view, "Have it written?", "Summarising", generate, estimates)
 
-    def ask(price: str) -> None:
-        with form_dialog("New summary", "Save", save, style="wide"):
-            forms.field("title", "Title")
-            with box("pair"):
-                forms.number("first", "From message", min=1, placeholder="The first")
-                forms.number("last", "To message", min=1, placeholder="The newest")
-                forms.number("newest", "Or the last so many", min=1)
-            note = f"Leave it empty to have it written for you. {price}"
-            forms.area("text", "Text", "", note, data_draft=f"{view.chat.id} summary", data_prose=True)
-
-    return doing(partial(work.price_note, view), ask)
+    with form_dialog("New summary", "Save", save, lambda offer: offer and offer(), style="wide"):
+        forms.field("title", "Title")
+        with box("pair"):
+            forms.number("first", "From message", min=1, placeholder="The first")
+            forms.number("last", "To message", min=1, placeholder="The newest")
+            forms.number("newest", "Or the last so many", min=1)
+        note = "Leave it empty to have it written for you. You will see the cost first."
+        forms.area("text", "Text", "", note, data_draft=f"{view.chat.id} summary", data_prose=True)
 
 
 def _edit(view: View, summary: Summary) -> None:

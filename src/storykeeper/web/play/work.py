@@ -5,7 +5,7 @@ from functools import partial
 
 from storykeeper import Estimate, Progress
 from storykeeper.web.kit.actions import Action, button, doing
-from storykeeper.web.kit.dialogs import confirm, form_dialog
+from storykeeper.web.kit.dialogs import form_dialog
 from storykeeper.web.kit.elements import Region, box, hint, line
 from storykeeper.web.kit.words import counted, dotted
 from storykeeper.web.play.sitting import Note, Work
@@ -22,46 +22,29 @@ _JOBS = {
 }
 
 
+def offer(view: View, title: str, label: str, work: Work, estimates: Sequence[Estimate]) -> None:
+    """Say which models would do how much, and start once the user agrees."""
+    with form_dialog(title, "Start", lambda _: view.sitting.work(label, work)):
+        for each in estimates:
+            with box("cost"):
+                line(_JOBS.get(each.job, each.job.capitalize()))
+                paid = f"About {counted(each.requests, 'request')} to {each.model}, reading {each.tokens:,} tokens"
+                hint(paid if each.paid else "Free, on this machine")
+        charge = "The provider may charge for this. " * any(each.paid for each in estimates)
+        hint(f"{charge}You can play meanwhile, and pause at any time.")
+
+
 def estimated(
     view: View, title: str, label: str, estimate: Callable[[], Sequence[Estimate]], work: Work
 ) -> Action:
-    """Say which models would do how much, and start once the user agrees."""
-
-    def ask(estimates: Sequence[Estimate]) -> None:
-        with form_dialog(title, "Start", lambda _: view.sitting.work(label, work)):
-            for each in estimates:
-                with box("cost"):
-                    line(_JOBS.get(each.job, each.job.capitalize()))
-                    paid = f"About {counted(each.requests, 'request')} to {each.model}, reading {each.tokens:,} tokens"
-                    hint(paid if each.paid else "Free, on this machine")
-            is_paid = any(each.paid for each in estimates)
-            hint(
-                f"{'The provider may charge for this. ' * is_paid}You can play meanwhile, and pause at any time."
-            )
-
-    return doing(estimate, ask)
-
-
-def price_note(view: View) -> str:
-    """For work whose size is plain from what was asked. It calls the engine."""
-    helper = view.chat.upkeep.helper
-    return (
-        f"This is done by {helper}, and the provider may charge for it."
-        if helper
-        else "This needs no model, and is free."
-    )
-
-
-def priced(view: View, title: str, label: str, work: Work) -> Action:
-    start = partial(view.sitting.work, label, work)
-    return doing(
-        partial(price_note, view), lambda price: confirm(title, price, "Start", start, tone="primary")
-    )
+    return doing(estimate, partial(offer, view, title, label, work))
 
 
 def rewrite(view: View, ids: Sequence[str] | None) -> Action:
+    summaries = view.chat.summaries
     title = "Have them written again?" if ids is None or len(ids) > 1 else "Have it written again?"
-    return priced(view, title, "Rewriting", partial(view.chat.summaries.rewrite, ids))
+    estimate, work = partial(summaries.rewrite_estimate, ids), partial(summaries.rewrite, ids)
+    return estimated(view, title, "Rewriting", estimate, work)
 
 
 def prepare(view: View, title: str = "Prepare memory") -> Action:
