@@ -353,7 +353,10 @@ class AnyStory(RuleBasedStateMachine):
             assert prompt.report.tokens <= self.cap
             live = {n for first, last in prompt.report.live for n in range(first, last + 1)}
             missed = story.missed(reader, scenes)
-            assert told.isdisjoint({missed[n] for n in missed.keys() - live} - story.excused(reader))
+            guessed = {n for s in scenes if s.decided_by == "who spoke" for n in range(s.first, s.last + 1)}
+            assert told.isdisjoint(
+                {missed[n] for n in missed.keys() - (live & guessed)} - story.excused(reader)
+            )
 
             # The other half of the promise: what a reader surely knows can be found.
             found = tokens_in(chat.recall(" ".join(TOPICS), reader=reader, budget=20_000).text)

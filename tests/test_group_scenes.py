@@ -36,6 +36,34 @@ def test_a_scene_is_remembered_by_those_who_were_there(group):
     assert knowers(group, "emerald") == ["Kaito"]
 
 
+@pytest.mark.parametrize(("decided_by", "kaito_gets_it"), [("user", False), ("helper", False), (None, True)])
+def test_a_scene_leaves_the_live_window_of_whoever_is_known_to_have_missed_it(
+    group, decided_by, kaito_gets_it
+):
+    group.configure(helper=None if decided_by == "helper" else "none")
+    group.add("Asha", "I buried the emerald.")
+    group.add("Mira", "I swear.")
+    group.add("Asha", "Bring the spade.", whisper_to=["Kaito"])
+    group.scenes.end()
+    if decided_by == "user":
+        group.scenes.set_audience(1, ["Mira"])
+    group.add("Asha", "A new day.")
+    group.prepare()
+    assert group.prompt("Mira").report.live == ((1, 2), (4, 4))
+    assert ("emerald" in sent(group, "Kaito"), "spade" in sent(group, "Kaito")) == (kaito_gets_it, True)
+
+
+def test_turning_scenes_off_tells_nobody_what_they_missed(group):
+    group.add("Asha", "I buried the emerald.")
+    group.add("Mira", "I swear.")
+    close_and_move_on(group)
+    group.configure(scenes=False)
+    group.add("Asha", "I sold the ruby.")
+    close_and_move_on(group)
+    assert ["emerald" in recalled(group, "emerald", name) for name in ("Mira", "Kaito")] == [True, False]
+    assert "ruby" in recalled(group, "ruby", "Kaito")
+
+
 def test_a_silent_listener_was_there(group):
     group.add("Asha", "I buried the emerald. Kaito listens.")
     group.add("Mira", "I swear.")

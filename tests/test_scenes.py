@@ -335,3 +335,10 @@ def test_a_rescan_is_estimated_for_its_range_alone(story, helper):
     story.scenes.rescan(1, 6)
     assert (estimate.job, estimate.requests) == ("scenes", len(helper.requests))
     assert "summaries" in [each.job for each in story.scenes.rescan_estimate()]
+
+
+def test_a_scene_joined_to_a_disabled_one_is_in_use_without_that_half(story):
+    story.scenes.enable(1, False)
+    story.scenes.reopen(1)
+    assert (spans(story), story.scenes.get(1).enabled) == ([(1, 12)], True)
+    assert (recalled(story, "lighthouse"), "monastery" in recalled(story, "monastery")) == ("", True)

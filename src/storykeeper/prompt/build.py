@@ -50,9 +50,9 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
     corrections = Corrections(standing, chat)
     voice = replace(voice, corrected=corrections.in_profile)
     teller = Teller(library, voice, corrections)
-    is_live = history.is_live(transcript, voice, shared.window_start) & ~left_to_summaries(
-        library, voice.reader
-    )
+    visible = material.chronicle.witnessed_by(voice.reader)
+    is_live = history.is_live(transcript, visible, voice, shared.window_start)
+    is_live &= ~left_to_summaries(library, voice.reader)
     live = [message for message in transcript.picked(is_live) if live_text(message).strip()]
 
     texts = standing_sections(voice, task, user_spoke_last=bool(live) and live[-1].role == "user")
@@ -88,7 +88,6 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
         draft.room_for("current_scene_summary", most=min(draft.memory, draft.room) // 5),
     )
     draft.add_memory("current_scene_summary", earlier.text)
-    visible = transcript.seen_by(voice.reader)
     seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
     asked = query.of_turn(seen, voice.reader)
     memory = remember(

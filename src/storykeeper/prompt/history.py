@@ -23,12 +23,12 @@ class History:
     left_out: int = 0  # the characters cut from the start of the newest message
 
 
-def is_live(transcript: Transcript, voice: Voice, start: int) -> Mask:
+def is_live(transcript: Transcript, visible: Mask, voice: Voice, start: int) -> Mask:
     columns = transcript.columns
     newest = transcript.numbers[-1] if len(columns) else 0
     marks = [m.start_mark if m.start_mark and m.start_mark <= newest + 1 else 0 for m in voice.members]
     in_window = columns["pinned"] | (transcript.numbers >= max(start, min(marks)))
-    live: Mask = transcript.seen_by(voice.reader) & columns["live"] & in_window
+    live: Mask = visible & columns["live"] & in_window
     return live
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.messages import Message
-from storykeeper.story.ranges import Range
+from storykeeper.story.ranges import Range, merged
 from storykeeper.story.summaries import SceneEnd, SummaryRecord
 from storykeeper.story.transcript import Ints, Mask, Transcript
 from storykeeper.story.visibility import USER, Reader
@@ -39,6 +39,7 @@ class Chronicle:
             "lasts",
             "unrecapped",
             "_disabled",
+            "_decided",
             *["answered", "_presence"] * same_past,
         ]
         vars(chronicle).update({name: vars(self)[name] for name in lasting if name in vars(self)})
@@ -88,6 +89,13 @@ class Chronicle:
         return [span for span, recap in self.recaps.items() if not recap.enabled]
 
     @cached_property
+    def _decided(self) -> list[Range]:
+        """The scenes of which the user or a helper has said who was there."""
+        asked = zip(self.scenes, self.ends, strict=True)
+        named = (span for span, recap in self.recaps.items() if recap.present is not None)
+        return merged([*(scene for scene, end in asked if end.present is not None), *named])
+
+    @cached_property
     def answered(self) -> list[bool]:
         """For each closed scene, whether the helper has said who was in it as it now stands."""
         digests = self.transcript.digests(self.scenes).tolist()
@@ -99,6 +107,16 @@ class Chronicle:
             self._remembered[reader] = work_out(reader)
         return self._remembered[reader]
 
+    def witnessed_by(self, reader: Reader) -> Mask:
+        """What a live window may hold. Having been silent is too weak a sign of absence to cut what just happened."""
+        there = np.logical_or.reduce([self._attended(each) for each in self._knowers(reader)])
+        witnessed: Mask = self.transcript.seen_by(reader) & (there | ~self.transcript.within(self._decided))
+        return witnessed
+
+    def _knowers(self, reader: Reader) -> list[str]:
+        """A narrator who is voiced with others lends them nothing."""
+        return [each for each in reader.ids if each != self.chat.narrator_id or len(reader.ids) == 1]
+
     def scenes_of(self, member_id: str) -> Mask:
         """The scenes, the open one included, that a member spoke in."""
         return self._scenes_with(self.transcript.spoken_by([member_id]))
@@ -109,13 +127,16 @@ class Chronicle:
         return found
 
     def _remembered_alone(self, reader: Reader) -> Mask:
+        seen = self.transcript.seen_by(reader) & ~self.transcript.within(self._disabled)
+        return seen if reader == USER else seen & self._attended(reader.ids[0])
+
+    def _attended(self, member_id: str) -> Mask:
+        """The messages of a member's scenes, and the whispers that reached them elsewhere."""
         chat, transcript = self.chat, self.transcript
-        seen = transcript.seen_by(reader) & ~transcript.within(self._disabled)
-        if reader == USER or reader.ids[0] in (chat.narrator_id, chat.user_id) or chat.mode == "game":
-            return seen
-        member_id = reader.ids[0]
+        if member_id in (chat.narrator_id, chat.user_id) or chat.mode == "game":
+            return np.ones(len(transcript.messages), bool)
         whispered = transcript.where(lambda message: member_id in (message.audience.whisper_to or ()))
-        return seen & (self.present(member_id) | whispered)
+        return self.present(member_id) | whispered
 
     def present(self, member_id: str) -> Mask:
         """For each message, whether a member was in its scene. Everyone is in the open one."""
@@ -130,13 +151,15 @@ class Chronicle:
     def _work_out_presence(self, member_id: str) -> Mask:
         """The user's word outranks the helper's. Without either, those who spoke were there."""
         present = np.ones(len(self.transcript.messages), bool)
-        if self.chat.has_scenes and len(self.chat.characters) > 1:
+        if self.ends and len(self.chat.characters) > 1:
             voiced_together = self._scenes_with(self.transcript.where(self.chat.is_merged_reply))
             listened = [
                 member_id in end.present if answered and end.present is not None else together
                 for end, answered, together in zip(self.ends, self.answered, voiced_together, strict=False)
             ]
             present = (self.scenes_of(member_id) | np.array([*listened, True])).take(self.scene_of)
+        if not self.chat.has_scenes:  # turning scenes off tells nobody what they missed while they were on
+            present |= ~self.transcript.within([*self.recaps, *self._decided])
         for span, recap in self.recaps.items():
             if recap.present is not None:
                 present[self.transcript.span(*span)] = member_id in recap.present
@@ -144,8 +167,7 @@ class Chronicle:
 
     def _remembered_together(self, reader: Reader) -> Mask:
         """One request voices them all, so of a closed scene it may quote only what they all share."""
-        players = [Reader((each,)) for each in reader.ids if each != self.chat.narrator_id]
-        masks = [self.remembered_by(player) for player in players]
+        masks = [self.remembered_by(Reader((each,))) for each in self._knowers(reader)]
         remembered: Mask = np.logical_or.reduce(masks)
         for own in masks if self.chat.has_scenes else ():
             in_their_scene = self._scenes_with(own)

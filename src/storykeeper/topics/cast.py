@@ -47,7 +47,7 @@ class Cast:
         """The numbers of the messages that a character cannot see, or sees only while they are live."""
         chronicle = self._engine.material(self._chat_id).chronicle
         reader, numbers = Reader((chronicle.chat.member(name).id,)), chronicle.transcript.numbers
-        unseen = set(numbers[~chronicle.transcript.seen_by(reader)].tolist())
+        unseen = set(numbers[~chronicle.witnessed_by(reader)].tolist())
         unknown = numbers[~chronicle.remembered_by(reader)].tolist()
         return {number: "unseen" if number in unseen else "unremembered" for number in unknown}
 

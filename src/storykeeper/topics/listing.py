@@ -92,7 +92,9 @@ class Listing:
         counts = {
             m.id: transcript.totals(chronicle.remembered_by(Reader((m.id,))), spans) for m in chat.characters
         }
-        enabled = transcript.totals(~chronicle.remembered_by(USER), spans) == 0
+        # A scene that was joined to a disabled one is in use, though that half of it stays unremembered.
+        in_use = chronicle.remembered_by(USER)
+        enabled = (transcript.totals(in_use, spans) > 0) | (transcript.totals(~in_use, spans) == 0)
         recaps = {
             (each.record.first, each.record.last): each
             for each in self.library.own
