@@ -240,10 +240,11 @@ def test_a_whispered_profile_fact_stays_secret_after_its_chat_is_deleted(keeper,
     assert (values(fresh, "Mira"), values(fresh, "Kaito")) == (["Zanzibar"], [])
 
 
-def test_a_merged_reply_is_told_who_knows_a_secret_fact(group):
-    group.configure(group_replies="merged")
+@pytest.mark.parametrize(("replies", "reader"), [("merged", None), ("one-by-one", "Mira")])
+def test_a_prompt_says_who_knows_a_secret_fact(group, replies, reader):
+    group.configure(group_replies=replies)
     group.facts.add("Mira", "occupation", "spy", hidden_from="Kaito")
-    assert "spy (known only to Mira)" in sent(group, None)
+    assert "spy (known only to Mira)" in sent(group, reader)
 
 
 def test_a_note_off_the_record_saves_nothing(solo):

@@ -351,3 +351,10 @@ def test_a_game_masters_commands_are_left_out_of_a_recap_and_its_prose_is_not(ke
     game.scenes.end()
     game.prepare()
     assert "Keeper: The plaque reads [closed].\n" in helper.summarised[0]
+
+
+def test_a_recap_with_a_secret_anywhere_in_it_says_who_knows(group):
+    group.add("Mira", "The night is quiet.")
+    group.add("Asha", "I buried the emerald.", hidden_from="Kaito")
+    close_and_move_on(group)
+    assert "(known only to Mira: Told: " in sent(group, "Mira")

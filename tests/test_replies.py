@@ -192,3 +192,11 @@ def test_in_a_draft_char_is_still_the_character(solo, model):
     solo.configure(persona="{{user}} is the sister of {{char}}.")
     solo.draft().finish()
     assert "Asha is the sister of Mira." in model.last_prompt
+
+
+@pytest.mark.parametrize(
+    "label", ["Mira:", "Mira (known only to Mira, Kaito):", "Mira (known to all but Noor):"]
+)
+def test_a_label_copied_from_the_history_is_dropped(group, model, label):
+    model.will_say(*f"{label} Mira (the elder): hush.")
+    assert group.reply("Mira").finish().message.text == "Mira (the elder): hush."

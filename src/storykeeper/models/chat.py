@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
+import regex
+
 from storykeeper.errors import ModelError
 from storykeeper.story.messages import THINK_CLOSE, THINK_OPEN
 from storykeeper.story.settings import ChatRole
@@ -107,13 +109,14 @@ def split_thinking(events: Iterable[Event]) -> Iterator[Event]:
 
 
 def without_label(events: Iterable[Event], name: str) -> Iterator[Event]:
-    """Drop "Name:" from the start of a reply. Models copy it from the labelled turns of a group."""
-    label, held = f"{name}:", "" if name else None
+    """Drop "Name:" or "Name (known only to …):" from the start of a reply. Models copy it from the history."""
+    label = regex.compile(rf"\s*{regex.escape(name)}(?: \(known (?:only to|to all but) [^\n]*?\))?:\s*")
+    held = "" if name else None
     for event in events:
         if held is None or not isinstance(event, str):
             yield event
-        elif not label.startswith((held := held + event).strip()):
-            yield held.lstrip().removeprefix(label).lstrip() if held.lstrip().startswith(label) else held
+        elif not label.fullmatch(held := held + event, partial=True):
+            yield label.sub("", held, 1) if label.match(held) else held
             held = None
-    if held and held.strip() != label:
+    if held and not label.fullmatch(held):
         yield held

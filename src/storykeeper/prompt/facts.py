@@ -104,6 +104,8 @@ def _history(fact: Fact, old: str) -> str:
 
 
 def _secrecy(fact: Fact, voice: Voice) -> str:
-    """Who knows a fact, if one request voices some who do not."""
-    knowing = [member.name for member in voice.members if knows(voice.chat, Reader((member.id,)), fact)]
-    return f"known only to {', '.join(knowing)}" if 0 < len(knowing) < len(voice.members) else ""
+    """Who knows a fact, if not everyone does."""
+    if not fact.audience.is_restricted:
+        return ""
+    chat = voice.chat
+    return chat.known_only_to([m.id for m in chat.players if knows(chat, Reader((m.id,)), fact)])

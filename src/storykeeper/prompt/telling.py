@@ -12,6 +12,7 @@ from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
 from storykeeper.story.ranges import Range, spelled
 from storykeeper.story.text import fill_names
+from storykeeper.story.transcript import Mask
 from storykeeper.summaries.library import Library, Piece
 from storykeeper.summaries.orders import is_quoted
 
@@ -106,16 +107,21 @@ class Teller:
     def _by_speaker(self) -> dict[str, Message]:
         return {kind.speaker: kind for chronicle in self.library.story for kind in chronicle.transcript.kinds}
 
+    @cached_property
+    def _restricted(self) -> list[Mask]:
+        transcripts = (chronicle.transcript for chronicle in self.library.story)
+        return [each.where(lambda message: message.audience.is_restricted) for each in transcripts]
+
     def _secrecy_note(self, piece: Piece) -> str:
         """Whoever speaks for several needs every label. A character needs one only for a real secret."""
         chat, ids = self.voice.chat, self.voice.reader.ids
         if piece.placed.record.authored:
             secret = piece.part.audience.is_restricted
         else:
-            transcript = self.library.story[piece.start[0]].transcript
-            secret = any(
-                each.audience.is_restricted
-                for each in transcript.messages[transcript.span(piece.start[1], piece.start[1])]
-            )
+            # A merge's range takes in other audiences' messages, so its first message speaks for it.
+            place, first = piece.start
+            transcript = self.library.story[place].transcript
+            runs = piece.part.covers or [(first, first)]
+            secret = any(self._restricted[place][transcript.span(*run)].any() for run in runs)
         labelled = secret or len(ids) > 1 or ids == (chat.narrator_id,)
         return self.defused(chat.known_only_to(self.library.readers_of(piece))) if labelled else ""
