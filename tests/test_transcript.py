@@ -246,3 +246,17 @@ def test_the_attachment_that_is_too_large_is_the_one_named(solo):
 def test_a_character_answers_to_an_alias_given_in_the_terminal(solo):
     assert "The Captain" in cli("characters", "alias", "Mira", "The Captain").stdout
     assert solo.add("The Captain", "Aye.").speaker == "Mira"
+
+
+def test_a_renamed_character_is_one_person_in_the_prompt(keeper, group):
+    keeper.characters.set_card("Mira", Card(name="Mira", description="Mira steers."))
+    group.add("Mira", "I buried the emerald under the old oak last winter.")
+    group.scenes.end()
+    group.window.mark(group.add("Asha", "A new day.").number)
+    group.configure(helper="none", recall=False)
+    group.prepare()
+    keeper.characters.rename("Mira", "Noor")
+    assert "Name: Noor (also called Mira)" in sent(group, "Noor")
+    assert "Noor: I buried the emerald" in sent(group, "Noor")
+    with pytest.raises(storykeeper.InvalidInput, match="already called Kaito"):
+        keeper.characters.rename("Noor", "Kaito")

@@ -73,7 +73,7 @@ def standing_sections(voice: Voice, task: Task, *, user_spoke_last: bool) -> dic
     persona = f"{chat.user.name}: {voice.filled(settings.persona)}"
     texts: dict[Marker, Sequence[str]] = {
         "instructions": [voice.filled(own)],
-        "character": [from_card(member, _profile(card)) for member, card in cards],
+        "character": [from_card(member, _profile(card, member)) for member, card in cards],
         "persona": [voice.corrected(persona, chat.user_id)] if settings.persona.strip() else [],
         "examples": [from_card(m, re.sub(r"(?i)\s*<START>\s*", "\n\n", card.examples)) for m, card in cards],
         "post_history": [*closing, voice.filled(_turn_instruction(voice, task, user_spoke_last))],
@@ -81,10 +81,12 @@ def standing_sections(voice: Voice, task: Task, *, user_spoke_last: bool) -> dic
     return {marker: "\n\n".join(filter(None, map(str.strip, parts))) for marker, parts in texts.items()}
 
 
-def _profile(card: Card) -> str:
+def _profile(card: Card, member: Member) -> str:
+    """After a rename, the card and the story still use the old name, which is then an alias."""
+    also = ", ".join(member.character.aliases)
     labelled = {"Personality": card.personality, "Scenario": card.scenario}
     lines = [card.description, *(f"{label}: {text}" for label, text in labelled.items() if text)]
-    return "\n".join(["Name: {{char}}", *filter(None, lines)])
+    return "\n".join(["Name: {{char}}" + f" (also called {also})" * bool(also), *filter(None, lines)])
 
 
 def _turn_instruction(voice: Voice, task: Task, user_spoke_last: bool) -> str:

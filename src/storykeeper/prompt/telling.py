@@ -67,12 +67,11 @@ class Teller:
         lines, note = [], f" ({note})" if note else ""
         for line in self.defused(text).splitlines():
             label, _, said = line.partition(": ")
-            sample = self._by_speaker.get(label.removeprefix("- "))
-            lines.append(
-                f"{label}{note}: {self.corrections.in_message(said, sample)}"
-                if sample
-                else self.corrections.in_summary(line) + note
-            )
+            if sample := self._by_speaker.get(name := label.removeprefix("- ")):
+                label = label.removesuffix(name) + self.defused(sample.speaker)
+                lines.append(f"{label}{note}: {self.corrections.in_message(said, sample)}")
+            else:
+                lines.append(self.corrections.in_summary(line) + note)
         return "\n".join(lines)
 
     def in_own_words(self, member: Member, text: str) -> str:
@@ -105,7 +104,13 @@ class Teller:
 
     @cached_property
     def _by_speaker(self) -> dict[str, Message]:
-        return {kind.speaker: kind for chronicle in self.library.story for kind in chronicle.transcript.kinds}
+        """Under old names too, since a quoted line keeps the name that it was written with."""
+        samples = [kind for chronicle in self.library.story for kind in chronicle.transcript.kinds]
+        aliases = {member.id: member.character.aliases for member in self.voice.chat.members}
+        return {
+            **{alias: kind for kind in samples for alias in aliases.get(kind.speaker_id, ())},
+            **{kind.speaker: kind for kind in samples},
+        }
 
     @cached_property
     def _restricted(self) -> list[Mask]:

@@ -10,7 +10,7 @@ from storykeeper.store.database import Db
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Character, find_character
 from storykeeper.story.summaries import recast_ids, recast_summary
-from storykeeper.story.text import clean_name
+from storykeeper.story.text import clean_name, fold
 from storykeeper.topics.engine import Engine
 
 
@@ -54,6 +54,12 @@ class Characters:
         """The old name stays as an alias, since the story's text still uses it."""
         with self._engine.database.write() as db:
             old, new_name = _existing(db, name), clean_name(new_name)
+            for chat in (chats.load(db, each) for each in characters.chats_with(db, old.id)):
+                if any(m.id != old.id and fold(m.name) == fold(new_name) for m in chat.members):
+                    raise InvalidInput(
+                        f"Someone in “{chat.title}” is already called {new_name}. "
+                        "Choose another name, or merge the two if they are one."
+                    )
             aliases = dict.fromkeys(alias for alias in (*old.aliases, old.name) if alias != new_name)
             return characters.save(db, replace(old, name=new_name, aliases=tuple(aliases)))
 
