@@ -110,7 +110,7 @@ def split_thinking(events: Iterable[Event]) -> Iterator[Event]:
 
 def without_label(events: Iterable[Event], name: str) -> Iterator[Event]:
     """Drop "Name:" or "Name (known only to …):" from the start of a reply. Models copy it from the history."""
-    label = regex.compile(rf"\s*{regex.escape(name)}(?: \(known (?:only to|to all but) [^\n]*?\))?:\s*")
+    label = regex.compile(rf"\s*{regex.escape(name)}(?: \(known (?:only to|to all but) [^\n)]*\))?:\s*")
     held = "" if name else None
     for event in events:
         if held is None or not isinstance(event, str):
