@@ -1,7 +1,7 @@
 """Parts of summaries as one reader is sent them: labelled, defused and marked with corrections."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from storykeeper.facts.marking import Marker
@@ -105,12 +105,11 @@ class Teller:
     @cached_property
     def _by_speaker(self) -> dict[str, Message]:
         """Under old names too, since a quoted line keeps the name that it was written with."""
-        samples = [kind for chronicle in self.library.story for kind in chronicle.transcript.kinds]
-        aliases = {member.id: member.character.aliases for member in self.voice.chat.members}
-        return {
-            **{alias: kind for kind in samples for alias in aliases.get(kind.speaker_id, ())},
-            **{kind.speaker: kind for kind in samples},
-        }
+        story = self.library.story
+        samples = {kind.speaker_id: kind for chronicle in story for kind in chronicle.transcript.kinds}
+        spoke = [member for chronicle in story for member in chronicle.chat.members if member.id in samples]
+        names = [*((alias, m) for m in spoke for alias in m.character.aliases), *((m.name, m) for m in spoke)]
+        return {name: replace(samples[member.id], speaker=member.name) for name, member in names}
 
     @cached_property
     def _restricted(self) -> list[Mask]:
