@@ -316,3 +316,52 @@ def test_in_a_conversation_a_scenes_fact_ends_with_its_day(keeper):
     chat.add("Asha", "/remember @scene Mira: location = Goa", datetime(2026, 3, 3, 9))
     assert held(chat) == ["Mira's location: Goa"]
     assert held(chat.branch(2)) == ["Mira's clothing: a red cloak"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Mira should swear a lot", "Mira should never swear"),
+        ("Mira should swear more", "Mira should stop swearing"),
+        ("use lots of metaphors", "don't use metaphors"),
+        ("avoid purple prose", "purple prose is fine"),
+        ("no cliffhangers", "add more cliffhangers"),
+    ],
+)
+def test_a_preference_gives_way_to_its_opposite_however_that_is_put(solo, earlier, later):
+    solo.say(f"/prefer {earlier}")
+    solo.say(f"/prefer {later}")
+    assert statuses(solo) == {earlier: "outdated", later: "current"}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [("put dialogue in quotes", "less dialogue"), ("use metaphors", "don't use sea metaphors")],
+)
+def test_preferences_that_only_share_a_topic_both_hold(solo, earlier, later):
+    solo.say(f"/prefer {earlier}")
+    solo.say(f"/prefer {later}")
+    assert set(statuses(solo).values()) == {"current"}
+
+
+def test_an_accessory_is_worn_with_an_outfit_and_replaces_only_its_own_kind(solo):
+    for worn in ("a red cloak", "a fox mask", "a black veil", "a yellow oilskin"):
+        solo.say(f"(OOC: in this scene Mira is wearing {worn})")
+    assert held(solo) == ["Mira's clothing: black veil", "Mira's clothing: yellow oilskin"]
+
+
+@pytest.mark.parametrize(
+    ("fact", "remark", "value"),
+    [
+        (
+            "is afraid of horses",
+            "isn't afraid of horses any more, she got over it on the towpath",
+            "not horses",
+        ),
+        ("smokes a pipe", "doesn't smoke any more, she quit", "doesn't smoke"),
+    ],
+)
+def test_how_a_change_came_about_is_not_saved_in_its_place(solo, fact, remark, value):
+    solo.say(f"/remember Mira {fact}")
+    solo.say(f"(OOC: Mira {remark})")
+    assert [each.value for each in solo.facts.current()] == [value]

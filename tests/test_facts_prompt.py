@@ -223,3 +223,33 @@ def test_an_authors_note_that_states_the_old_value_is_marked(solo):
     solo.configure(authors_note="Dwell on {{char}}'s blue eyes.")
     solo.say("(OOC: Mira's eyes are green, not blue.)")
     assert "blue eyes [Corrected: Mira's eyes: green]" in sent(solo)
+
+
+@pytest.mark.parametrize(
+    ("fact", "outdated", "still_true"),
+    [
+        (("age", "52"), "She is 45 years old.", "She left home when she was 12 years old."),
+        (("dominant hand", "left-handed"), "She is right-handed.", "Tom is right-handed."),
+        (("hair", "short"), "She has long black hair.", "She takes a long look at her hair."),
+    ],
+)
+def test_a_value_is_marked_though_nobody_named_it_as_wrong(keeper, fact, outdated, still_true):
+    chat = keeper.create_chat(["Mira", "Tom"], "Asha")
+    chat.facts.add("Mira", *fact)
+    assert "[Corrected: " in as_card(keeper, chat, outdated)
+    assert as_card(keeper, chat, still_true) == still_true
+
+
+@pytest.mark.parametrize(
+    ("remark", "withdrawal"),
+    [
+        ("(OOC: Mira's eyes are amber, not grey.)", None),
+        ("(OOC: Mira's eyes are amber, not grey.)", "/forget Mira's eyes"),
+        ("ooc: shorter replies please", "ooc: longer replies please"),
+    ],
+)
+def test_a_recalled_remark_that_no_longer_holds_says_so(solo, remark, withdrawal):
+    solo.say(remark)
+    assert "withdrawn" not in recalled(solo, remark)
+    solo.say(withdrawal) if withdrawal else solo.facts.undo()
+    assert f"{remark.rstrip(')')} [Since withdrawn]" in recalled(solo, remark)

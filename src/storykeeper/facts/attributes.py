@@ -16,6 +16,7 @@ _BY_WORD = {fold(word): name for name, family in _FAMILIES.items() for word in f
 _FACETS = {"colour": vocabulary.COLOURS, "length": vocabulary.LENGTHS, "texture": vocabulary.TEXTURES}
 _FACET_NAMED = re.compile(r"(?:^(?:the )?colou?r of (?:the )?| (?:colou?r|length|style|का रंग)$)")
 _BY_NOUN = {fold(noun): kind for kind, nouns in vocabulary.KINDS.items() for noun in nouns}
+_ACCESSORY = {fold(word): kind for kind, family in vocabulary.ACCESSORIES.items() for word in family}
 _NUMBER = rf"(?:\d{{1,5}}|(?:{'|'.join(sorted(vocabulary.NUMBERS))})(?:[ -]\w+)?)"
 _AGE = re.compile(rf"(?:(?:early|mid|late)[ -])?{_NUMBER}s?|.*(?:\byears?[ -]old|[\d ]y/?o| साल(?: क[ाीे])?)")
 _HEIGHT = re.compile(
@@ -104,9 +105,35 @@ def _plainly(word: str) -> list[str]:
     return vocabulary.PLAINLY.get(word, word).split()
 
 
+@lru_cache(maxsize=4096)
+def _leaning(wish: str, subject: str) -> tuple[tuple[str, ...], bool]:
+    """The same for a preference. "Mira should stop swearing" denies "swear more"."""
+    said = [word for word in words(fold(wish).replace("’", "'")) if word not in words(fold(subject))]
+    plain = ("not" if word in vocabulary.LESS_OF else word for word in said if word not in vocabulary.MORE_OF)
+    plain_words = [part for word in plain for part in _plainly(word)]
+    matter = {stem for word in plain_words if word != "not" for stem in stems(word)}
+    return (tuple(sorted(matter)), plain_words.count("not") % 2 == 1) if matter else stance(wish)
+
+
+def stance_of(fact: Fact) -> tuple[tuple[str, ...], bool]:
+    return _leaning(fact.value, fact.subject) if fact.kind == FactKind.PREFERENCE else stance(fact.value)
+
+
 def contradicts(one: str, other: str) -> bool:
-    (matter, denies), (other_matter, other_denies) = stance(one), stance(other)
-    return matter == other_matter and denies != other_denies
+    return _opposed(stance(one), stance(other))
+
+
+def _opposed(one: tuple[tuple[str, ...], bool], other: tuple[tuple[str, ...], bool]) -> bool:
+    return one[0] == other[0] and one[1] != other[1]
+
+
+def _worn_as(clothing: str) -> set[str]:
+    """The kinds of accessory that it names, and whether it names anything else."""
+    items = re.split(r",| and | with ", fold(clothing))
+    kinds = (
+        next((_ACCESSORY[word] for word in words(item) if word in _ACCESSORY), "outfit") for item in items
+    )
+    return set(kinds)
 
 
 def rivals(later: Fact, earlier: Fact) -> bool:
@@ -114,7 +141,8 @@ def rivals(later: Fact, earlier: Fact) -> bool:
     if later.about != earlier.about:
         return False
     same_attribute = later.attribute == earlier.attribute
-    if same_attribute and (same_value(later.value, earlier.value) or contradicts(later.value, earlier.value)):
+    opposite = _opposed(stance_of(later), stance_of(earlier))
+    if same_attribute and (opposite or same_value(later.value, earlier.value)):
         return True
     if states(earlier.value, later.wrong) and (
         same_attribute or NOTE in (later.attribute, earlier.attribute)
@@ -122,7 +150,9 @@ def rivals(later: Fact, earlier: Fact) -> bool:
         return True
     if not same_attribute or later.attribute == NOTE or later.attribute in vocabulary.MANY:
         return False
-    if later.kind == FactKind.PREFERENCE or later.attribute == "clothing":
+    if later.kind == FactKind.PREFERENCE:
         return True
+    if later.attribute == "clothing":
+        return not _worn_as(later.value).isdisjoint(_worn_as(earlier.value))
     ours, theirs = facets(later.value), facets(earlier.value)
     return not (ours and theirs and ours.isdisjoint(theirs))

@@ -43,6 +43,10 @@ _YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ा
 _DENIAL = regex.compile(r"(?i)(?:\bnot|n['’]t|never|no longer|instead of) (?:an? )?$")
 _CLAUSE_END = regex.compile(r"[.!?,;।。\n\"”*)\]]|$")
 _SENTENCE_SO_FAR = regex.compile(r"(?r)[^.!?।。\n]{0,200}$")
+_PRESENT_AGE = regex.compile(r"(?:\b(?:is|am|age:?)|['’][sm]) (\d{1,3})\b|\b(\d{1,3})-year-old")
+_HANDS = regex.compile(r"\b((?:left|right)[ -]handed)")
+_LENGTH = regex.compile(f"({_any_word(vocabulary.LENGTHS)})")
+_WITHDRAWN = " [Since withdrawn]"
 _REFERS_BACK = regex.compile(r"(?i)\b(?:he|his|she|her|its?|they|their)\b")
 
 
@@ -80,6 +84,14 @@ def _statement(attribute: str, values: tuple[str, ...], any_colour: bool) -> reg
     return regex.compile("|".join(_forms(attribute, value)), regex.IGNORECASE)
 
 
+def _other_values(fact: Fact) -> regex.Pattern[str] | None:
+    """What finds the values that a fact rules out, though nobody has named them as wrong."""
+    if fact.attribute in ("hair", "beard") and "length" in facets(fact.value):
+        return _LENGTH
+    is_a_number = fact.attribute == "age" and _YEARS.sub("", fact.value).isdecimal()
+    return _PRESENT_AGE if is_a_number else _HANDS if _HANDS.fullmatch(fold(fact.value)) else None
+
+
 class _Correction:
     """A fact in force, and what it has made untrue."""
 
@@ -91,7 +103,7 @@ class _Correction:
         # Told that her eyes are green, we know that any other colour is wrong, said or not.
         visible = not _goes_unnamed(fact.attribute) and not adds_up(fact)
         self.any_colour = visible and "colour" in facets(fact.value)
-        self._standing = standing
+        self.others, self._standing = _other_values(fact), standing
         names = [fold(name).removesuffix("s") for name in names_of(fact.attribute)]
         self._signs = list(self.values) if _goes_unnamed(fact.attribute) else names
 
@@ -103,6 +115,7 @@ class _Correction:
     def statements(self, text: str, folded: str) -> Iterator[regex.Match[str]]:
         """Where a text gives anyone one of the outdated values."""
         values = tuple(value for key, value in self.values.items() if key in folded)
+        values += tuple(sorted(self._unnamed_rivals(folded).difference(self.values)))
         if self.any_colour:  # each new pattern takes a tenth of a second to compile
             values = tuple(value for value in values if fold(value) not in vocabulary.COLOURS)
         if values or (self.any_colour and not vocabulary.COLOURS.isdisjoint(_LETTERS.findall(folded))):
@@ -114,7 +127,12 @@ class _Correction:
     def is_mentioned(self, folded: str) -> bool:
         """A cheap test, which spares nearly every fact the making of a pattern."""
         has_subject = bool(self.fact.subject_id) or self.subject in folded
-        return has_subject and any(map(folded.__contains__, self._signs))
+        unnamed = _goes_unnamed(self.fact.attribute) and self._unnamed_rivals(folded)
+        return has_subject and (any(map(folded.__contains__, self._signs)) or bool(unnamed))
+
+    def _unnamed_rivals(self, folded: str) -> set[str]:
+        found = (match[match.lastindex or 0] for match in self.others.finditer(folded)) if self.others else ()
+        return {value for value in found if not states(self.fact.value, value)}
 
     def _agrees_with(self, found: regex.Match[str]) -> bool:
         """Of "pale green" eyes, "green" is true too, unless that is what was corrected."""
@@ -134,12 +152,29 @@ class _Correction:
         return voices.owner(text, found.start()) == self.subject
 
 
+def _withdrawn_wordings(standing: Standing) -> list[str]:
+    """The user's remarks whose facts were undone or forgotten, or whose wishes gave way. Recall still finds them."""
+    forgotten = {
+        old.id for fact in standing.history if fact.forgets for old in standing.beaten.get(fact.id, ())
+    }
+
+    def is_withdrawn(fact: Fact) -> bool:
+        gave_way = fact.kind == FactKind.PREFERENCE and fact.status == "outdated"
+        return fact.status == "undone" or fact.id in forgotten or gave_way
+
+    kept = "\n".join(fact.wording for fact in standing.history if not is_withdrawn(fact))
+    return sorted(
+        {fact.wording for fact in filter(is_withdrawn, standing.history) if fact.wording not in kept}
+    )
+
+
 class Marker:
     """Marks texts for one reader, with the facts that this reader knows."""
 
     def __init__(self, standing: Standing, chat: ChatInfo) -> None:
         corrections = (_Correction(f, standing) for f in standing.current if f.kind == FactKind.FACT)
-        self._corrections = [each for each in corrections if each.values or each.any_colour]
+        self._corrections = [each for each in corrections if each.values or each.any_colour or each.others]
+        self._withdrawn = _withdrawn_wordings(standing)
         self._chat = chat
         self._messages: dict[tuple[str, str], str] = {}  # fitting a budget marks each many times
 
@@ -153,6 +188,8 @@ class Marker:
 
     def in_message(self, text: str, message: Message) -> str:
         if (key := (text, message.speaker_id)) not in self._messages:
+            for wording in self._withdrawn if message.role == "user" else ():
+                text = text.replace(wording, wording + _WITHDRAWN)
             self._messages[key] = self._marked(text, self._voices_in(message))
         return self._messages[key]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import rivals, same_value, stance
+from storykeeper.facts.attributes import rivals, same_value, stance_of
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, Scope, Status
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
@@ -154,7 +154,7 @@ def _claim(fact: Fact, value: str) -> Hashable:
 
 def _family(fact: Fact) -> Hashable:
     """Values that add up compete only with their opposites."""
-    return fact.about, fact.attribute, stance(fact.value)[0] if adds_up(fact) else ()
+    return fact.about, fact.attribute, stance_of(fact)[0] if adds_up(fact) else ()
 
 
 class _Index:

@@ -149,6 +149,12 @@ VERBS = {
 }
 
 # Words as they are compared when looking for opposites.
+# In a wish about replies, these words only say whether there should be more of something, or less.
+LESS_OF = _words("avoid cut drop ditch enough fewer less omit quit skip stop without")
+MORE_OF = _words("""
+    add adding again allowed can could feel fine free give giving include including keep lot lots many more much
+    ok okay often plenty put putting replies reply responses should start try use used using write writing
+""")
 PLAINLY = {
     word: plain
     for plain, words in {
@@ -183,6 +189,12 @@ TOPICS = {
 }
 
 LOOKS = _words("eyes hair skin fur wings horns tail scales ears beard")
+# These are worn along with any outfit, and take the place only of their own kind.
+ACCESSORIES = _families("""
+    hat cap hood helmet crown tiara turban bonnet टोपी पगड़ी, mask veil नकाब, glasses spectacles goggles monocle चश्मा,
+    gloves gauntlets mittens दस्ताने, boots shoes sandals slippers heels sneakers जूते, scarf necklace pendant
+    amulet tie locket हार, ring rings अंगूठी, earrings, bracelet bracelets bangles, belt sash
+""")
 GARMENTS = _words("""
     apron armor armour cape cloak coat costume disguise dress gown hoodie jacket kimono mask robe sari shirt
     skirt suit sundress sweater tux tuxedo uniform boots jeans pajamas pyjamas swimsuit

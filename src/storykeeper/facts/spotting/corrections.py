@@ -24,7 +24,7 @@ def corrections(
     meant = [each for each in stated if evidence.weight(each, remark, setting) >= evidence.ENOUGH]
     # Beside a clear correction, a loose statement is its explanation and no second fact.
     clear = [each for each in meant if _is_clear(each)]
-    first = sorted(meant, key=lambda each: each.denial)[:1]
+    first = sorted(meant, key=lambda each: (each.narrated, each.denial))[:1]
     return [_proposal(each, remark, setting, said_before) for each in clear or first]
 
 

@@ -44,6 +44,10 @@ _TELLING = pattern(
 )
 _HABITUAL = pattern(rf"{_ADVERBS}{_HABITS}\b|always ")
 _ACTING = pattern(rf"{_ADVERBS}(?:\w+(?:s|ed)|took|went|met|left|won|got|gave|broke|sold|had)\b")
+# After "she doesn't smoke any more", this says how that came about and nothing new.
+_LEAVING_OFF = pattern(
+    r"(?:has )?(?:quit|stopped|g[ai]ven? (?:it |that )?up|got over it|grew out of it)(?: .+ ago)?"
+)
 _PAST = pattern(r"(?:was|were|did|had|\w+ed)\b(?! (?:always|supposed|meant|born|raised))")
 
 _DETERMINER = any_of("an?, the, his, her, their, my, some, from, named, called, spel(led|t)")
@@ -80,6 +84,8 @@ def read(subject: str, predicate: str) -> list[Statement]:
         return [Statement(subject, restyling["part"].lower(), restyling["value"], change=True)]
     if told := _told(subject, predicate):
         return told
+    if _LEAVING_OFF.fullmatch(predicate):
+        return []
     if _HABITUAL.match(predicate):
         return [Statement(subject, NOTE, predicate, habitual=True)]
     return [Statement(subject, NOTE, predicate, narrated=True)] if _ACTING.match(predicate) else []
