@@ -342,3 +342,22 @@ def test_a_scene_joined_to_a_disabled_one_is_in_use_without_that_half(story):
     story.scenes.reopen(1)
     assert (spans(story), story.scenes.get(1).enabled) == ([(1, 12)], True)
     assert (recalled(story, "lighthouse"), "monastery" in recalled(story, "monastery")) == ("", True)
+
+
+def test_what_is_archived_in_the_open_scene_gets_an_entry_while_it_is_out_of_the_window(story):
+    story.configure(recall=False)
+    for number in (13, 14):
+        story.archive(number)
+    assert "vineyard" not in sent(story)
+    story.prepare()
+    [entry] = story.summaries.all()
+    assert (entry.first, entry.last, entry.text in sent(story), "vineyard" in entry.text) == (
+        13,
+        14,
+        True,
+        True,
+    )
+    assert story.upkeep.estimate() == []
+    for number in (13, 14):
+        story.archive(number, False)
+    assert entry.text not in sent(story)

@@ -246,7 +246,10 @@ class Chat:
 
     def archive(self, number: int, archived: bool = True) -> Message:
         """Take a message out of the live window. It can still be recalled."""
-        return self._rewrite(number, lambda record, _: replace(record, archived=archived))
+        # Upkeep is left asleep until the next turn, so that several in a row are summarised in one request.
+        with self._engine.database.write() as db:
+            before = messages.record(db, chats.load(db, self.id).id, number)
+            return transcript.rewrite(db, self.id, before, replace(before, archived=archived))
 
     def pin(self, number: int, pinned: bool = True) -> Message:
         """Always send a message, to those who may see it."""

@@ -8,14 +8,24 @@ from storykeeper.story.chats import UNASSIGNED
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.days import day_of
 from storykeeper.story.messages import Message, live_size
-from storykeeper.story.ranges import Range, covers
+from storykeeper.story.ranges import Range, covers, without
 from storykeeper.story.summaries import SummaryKind, SummaryRecord, blank
+from storykeeper.story.transcript import Mask, Transcript
 
 _ENDING_TOKENS = 4_000
 
 
 def recaps(chronicle: Chronicle) -> list[SummaryRecord]:
     return [blank("recap", *scene) for scene in chronicle.unrecapped]
+
+
+def archived(chronicle: Chronicle) -> list[SummaryRecord]:
+    """Entries for what was archived in the open scene, which neither the window nor a recap carries."""
+    chat, transcript = chronicle.chat, chronicle.transcript
+    unread = without((1, chat.imported_through), chat.scanned)  # its scenes are yet to be found
+    elsewhere = transcript.within([(0, chronicle.open_from - 1), *unread, *_taken(chronicle, "entry")])
+    stretches = _stretches(transcript, ~elsewhere & ~transcript.columns["live"])
+    return [blank("entry", stretch[0].number, stretch[-1].number) for stretch in stretches]
 
 
 def days(chronicle: Chronicle) -> list[SummaryRecord]:
@@ -83,8 +93,11 @@ def _taken(chronicle: Chronicle, kind: SummaryKind) -> list[Range]:
 
 
 def _uncovered(chronicle: Chronicle, taken: Sequence[Range]) -> Iterator[list[Message]]:
-    transcript = chronicle.transcript
-    for run in transcript.ranges(~transcript.within(taken)):
+    return _stretches(chronicle.transcript, ~chronicle.transcript.within(taken))
+
+
+def _stretches(transcript: Transcript, among: Mask) -> Iterator[list[Message]]:
+    for run in transcript.ranges(among):
         span = transcript.span(*run)
         pairs = zip(transcript.messages[span], transcript.memorable[span], strict=True)
         if stretch := [message for message, memorable in pairs if memorable]:

@@ -38,7 +38,7 @@ def scheduled(bench: Workbench) -> list[SummaryRecord]:
         days = schedule.days(chronicle)
         return [*planned, *days, *schedule.weeks(chronicle, days)]
     if chat.has_scenes:
-        return [*planned, *schedule.recaps(chronicle)]
+        return [*planned, *schedule.recaps(chronicle), *schedule.archived(chronicle)]
     return schedule.entries(chronicle) if chat.settings.auto_summary and chat.mode == "roleplay" else []
 
 
@@ -164,7 +164,7 @@ class Desk:
             return record.redo
         missed = (
             record.kind == "entry"
-            and not record.until
+            and not (record.until or self.library.chat.has_scenes)
             and len(self.planned) > _ENTRIES_CAUGHT_UP
             and record.first < self._newest_entry
         )
