@@ -3,7 +3,7 @@
 from datetime import datetime
 
 import pytest
-from support import sent
+from support import pass_time, sent
 
 import storykeeper
 from storykeeper import Card, InvalidInput, NotFound
@@ -365,3 +365,16 @@ def test_how_a_change_came_about_is_not_saved_in_its_place(solo, fact, remark, v
     solo.say(f"/remember Mira {fact}")
     solo.say(f"(OOC: Mira {remark})")
     assert [each.value for each in solo.facts.current()] == [value]
+
+
+def test_a_scenes_fact_ends_with_its_scene_though_scenes_are_off(solo, model):
+    solo.configure(scenes=False)
+    pass_time(solo, 200)
+    solo.prepare()
+    solo.say("(OOC: in this scene Mira is wearing a red cloak)")
+    pass_time(solo, 20)
+    solo.prepare()
+    assert held(solo) == ["Mira's clothing: red cloak"]
+    solo.say("The next morning, we met at the docks.")
+    solo.prepare()
+    assert (held(solo), solo.summaries.all("recap"), model.requests) == ([], [], [])

@@ -11,6 +11,7 @@ from storykeeper.scenes import cues, questions
 from storykeeper.scenes.break_lines import marked_ends
 from storykeeper.store import chats, messages, scenes
 from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.facts import Scope
 from storykeeper.story.messages import Message, digest
 from storykeeper.story.ranges import Range, covers, without
 from storykeeper.story.summaries import SceneEnd
@@ -37,9 +38,29 @@ def unread(chronicle: Chronicle) -> list[Range]:
     ]
 
 
+def _watched_from(bench: Workbench) -> int | None:
+    """With scenes off, ends are looked for only while a fact that holds "in this scene" waits for one."""
+    if bench.chat.has_scenes:
+        return 1
+    ledger = bench.material.ledger
+    passing = (
+        f for f in ledger.facts if f.scope == Scope.SCENE and f.chat == bench.chat.id and f.state == "saved"
+    )
+    return min((max(fact.number, 1) for fact in passing if not ledger.place.has_ended(fact)), default=None)
+
+
+def _unread_for_facts(bench: Workbench) -> list[Range]:
+    transcript, chat = bench.material.transcript, bench.material.transcript.chat
+    if chat.mode == "conversation" or not transcript.messages or (first := _watched_from(bench)) is None:
+        return []
+    return without((first, transcript.messages[-1].number), chat.scanned)
+
+
 def batches(bench: Workbench) -> list[tuple[Range, Finder]]:
     chronicle, found = bench.material.chronicle, []
     transcript, settings = chronicle.transcript, bench.settings
+    if not chronicle.chat.has_scenes:
+        return [(span, None) for span in _unread_for_facts(bench)]
     for first, last in unread(chronicle):
         by_the_chats_model = last <= chronicle.chat.imported_through and settings.scan_history_with == "chat"
         finder = (
@@ -102,7 +123,7 @@ def _can_wait(chronicle: Chronicle, span: Range, count: int) -> bool:
 def _scan(bench: Workbench, finder: Finder, span: Range, turn: Turn) -> None:
     first, last = span
     with bench.database.read() as db:
-        open_from = scenes.open_from(db, bench.chat.id, first)
+        open_from = max(scenes.open_from(db, bench.chat.id, first), _watched_from(bench) or 1)
         earlier = _story(messages.load(db, bench.chat.id, 1, first - 1, cues.LOOK_BACK))
         own = _story(messages.load(db, bench.chat.id, first, last))
         later = _story(messages.load(db, bench.chat.id, last + 1, last + cues.LOOK_AHEAD))
