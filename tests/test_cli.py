@@ -85,6 +85,16 @@ def test_the_terminal_chat_streams_swipes_edits_and_whispers(group, server):
     ]
 
 
+def test_a_file_goes_with_the_next_message_of_the_story(solo, tmp_path):
+    solo.configure(turn_order="picked")
+    (letter := tmp_path / "the letter.txt").write_text("Meet me at the pagoda.", "utf-8-sig")
+    typed = [f'/attach "{letter}"', "/attach ~nobody.txt", "/remember Mira can read", "Read this.", "Well?"]
+    result = cli("chat", solo.id, typed="\n".join(typed))
+    assert "There is no file called ~nobody.txt" in result.stderr
+    attached = [[each.text for each in message.attachments] for message in solo.messages()]
+    assert attached == [[], ["Meet me at the pagoda."], []]
+
+
 def test_what_was_typed_is_kept_when_no_model_answers(solo):
     result = cli("chat", solo.id, typed="Is anyone there?\n")
     assert (result.returncode, solo.message(1).text) == (1, "Is anyone there?")

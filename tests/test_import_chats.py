@@ -340,3 +340,24 @@ def test_a_card_imported_into_its_characters_chat_becomes_theirs(keeper, load, t
         write_json(tmp_path / "card.json", {"name": "Mira", "description": "A sailor."}), into=chat.id
     )
     assert all(text in sent(chat) for text in ("A sailor.", "Où es-tu"))
+
+
+def test_attached_files_are_remembered_if_the_log_has_their_text(keeper, tmp_path):
+    lines = [
+        line("Asha", "Read this.", extra={"file": {"name": "letter.txt", "text": "Meet me at the pagoda."}}),
+        line(
+            "Asha", "And this.", extra={"files": [{"name": "map.txt", "url": "/user/files/1.txt", "size": 9}]}
+        ),
+        line("Mira", "Hm.", extra={"files": "an extension's"}),
+    ]
+    imported = keeper.import_file(write_json(tmp_path / "log.jsonl", *lines))
+    chat = keeper.chat("log")
+    assert "Meet me at the pagoda." in chat.recall("pagoda", reader="Mira").text
+    assert [[each.name for each in m.attachments] for m in chat.messages()] == [
+        ["letter.txt"],
+        ["map.txt"],
+        [],
+    ]
+    assert "only the name of the file attached to message 2" in imported.warnings[0]
+    chat.export(tmp_path / "back.jsonl")
+    assert "/user/files/1.txt" in (tmp_path / "back.jsonl").read_text("utf-8")

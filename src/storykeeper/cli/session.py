@@ -9,8 +9,9 @@ from storykeeper.cli.views import heading, show_messages, show_questions
 from storykeeper.errors import NotFound
 
 if TYPE_CHECKING:
-    from storykeeper import Chat, Message, Reply
+    from storykeeper import Attachment, Chat, Message, Reply
 
+_FACT_COMMANDS = ("/remember ", "/correct ", "/prefer ", "/forget ")
 _ENDINGS = {
     "cut_off": "The reply reached max_reply. /continue goes on with it.",
     "refused": "The provider stopped this reply.",
@@ -22,6 +23,7 @@ class Session:
     def __init__(self, chat: "Chat") -> None:
         self.chat = chat
         self.offered = ""  # text to put in the input line, for the user to change
+        self.attachments: list[Attachment] = []  # for the next message
         self.status = ""
         self.marker = ""  # shown beside the input line for as long as memory has a problem
         self._told: set[str] = set()
@@ -49,7 +51,9 @@ class Session:
     def speak(self, text: str, whisper_to: list[str] | None = None) -> None:
         user = self.chat.cast.user
         with console().status("", spinner="simpleDots"):
-            message = self.chat.say(text, whisper_to=whisper_to)
+            attached = [] if text.startswith(_FACT_COMMANDS) else self.attachments  # no model sees those
+            message = self.chat.say(text, whisper_to=whisper_to, attachments=attached)
+        attached.clear()
         if away := sorted(self.chat.cast.get(each).name for each in message.audience.hidden_from):
             say(f"#{message.number} is hidden from {', '.join(away)}. (/unhide {message.number})", "dim")
         self.tell_news()

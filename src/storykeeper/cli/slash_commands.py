@@ -1,6 +1,8 @@
 """What can be typed in the terminal chat. A command's docstring is its help: usage, a colon, its effect."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 
 from storykeeper.cli.arguments import number_range
 from storykeeper.cli.output import say, table
@@ -141,6 +143,22 @@ def _whisper(session: Session, rest: str) -> None:
     if not (_names(names) and text.strip()):
         raise InvalidInput("Write a whisper like this: /whisper Mira: I have the key.")
     session.speak(text.strip(), _names(names))
+
+
+@_command
+def _attach(session: Session, rest: str) -> None:
+    """[FILE]: send a text file with your next message; with no file, send none after all"""
+    from storykeeper.topics.attaching import PICTURES_ARE_NOT_KEPT, attachment
+
+    if not rest:
+        session.attachments.clear()
+        return say("Nothing is attached.", "dim")
+    # A file that is dragged onto a terminal arrives in quotes. Path.expanduser raises on "~$notes.txt".
+    session.attachments.append(added := attachment(Path(os.path.expanduser(rest.strip("'\"")))))  # noqa: PTH111
+    return say(
+        PICTURES_ARE_NOT_KEPT if added.kind == "image" else f"{added.name} goes with your next message.",
+        "dim",
+    )
 
 
 @_command

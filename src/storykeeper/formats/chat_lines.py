@@ -88,6 +88,18 @@ class Activity(Camel):
     error: Any = None
 
 
+class AttachedFile(Foreign):
+    """SillyTavern now keeps a file's text beside the log, and only its name and address in it."""
+
+    name: Name = ""
+    text: Text = ""
+
+
+class Files(Foreign):
+    file: AttachedFile | None = None  # from before a message could have several
+    files: list[AttachedFile] = Field([], max_length=MAX_ATTACHMENTS)
+
+
 class Extra(Camel):
     reasoning: Text = ""
     storykeeper: OurMessage | None = None

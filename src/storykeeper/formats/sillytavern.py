@@ -1,15 +1,17 @@
 """Reading a SillyTavern chat, or a Marinara one, which extends it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, cast, get_args
 
+from pydantic import ValidationError
+
 from storykeeper.errors import InvalidInput
 from storykeeper.formats import marinara
 from storykeeper.formats.archive import Story
-from storykeeper.formats.chat_lines import Header, Line, SwipeInfo
+from storykeeper.formats.chat_lines import Extra, Files, Header, Line, SwipeInfo
 from storykeeper.formats.documents import Document, parse
 from storykeeper.formats.foreign_memory import ForeignMemory, ForeignSummary, of_header
 from storykeeper.formats.roster import Roster, is_note
@@ -17,7 +19,7 @@ from storykeeper.formats.send_dates import send_date
 from storykeeper.story.cast import ROLES
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord, Mode
 from storykeeper.story.ids import new_id
-from storykeeper.story.messages import Audience, Version, without_thinking
+from storykeeper.story.messages import Attachment, Audience, Version, without_thinking
 from storykeeper.story.settings import Settings
 from storykeeper.story.summaries import MAX_SUMMARY
 
@@ -58,9 +60,8 @@ def read(documents: Iterable[Document], title: str) -> Story:
         place for place, line, time in zip(places, lines, times, strict=True) if line.send_date and not time
     ]
     memory = ForeignMemory([*_stored_summary(numbered), *of_header(metadata.marinara_metadata.unknown)])
-    return Story(
-        [ChatRecord(info, tuple(messages))], [_date_warning(unread)] if unread else [], memory=memory
-    )
+    warnings = [*([_date_warning(unread)] if unread else []), *_file_warning(messages)]
+    return Story([ChatRecord(info, tuple(messages))], warnings, memory=memory)
 
 
 def _stored_summary(lines: marinara.Numbered) -> list[ForeignSummary]:
@@ -93,6 +94,13 @@ def _parsed(documents: Iterable[Document]) -> tuple[Header, list[Line], list[int
 def _date_warning(places: Sequence[int]) -> str:
     others = f" and {len(places) - 1:,} more" if len(places) > 1 else ""
     return f"The date on line {places[0]}{others} could not be read, so a neighbouring message's is used."
+
+
+def _file_warning(messages: Sequence[MessageRecord]) -> Iterator[str]:
+    attached = ((m.number, each) for m in messages for each in m.versions[m.active].attachments)
+    if empty := [number for number, each in attached if each.kind == "text" and not each.text]:
+        others = f" and {len(empty) - 1:,} more" if len(empty) > 1 else ""
+        yield f"The log has only the name of the file attached to message {empty[0]}{others}, not its text."
 
 
 def _message(line: Line, number: int, speaker_id: str, at: datetime, roster: Roster) -> MessageRecord:
@@ -144,7 +152,21 @@ def _version(text: str, holder: Line | SwipeInfo, line: Line, private: Sequence[
     extra, ours = holder.extra, holder.extra.storykeeper_version
     foreign = holder.unknown | ({"extra": extra.unknown} if extra.unknown else {})
     text = marinara.without_secrets(text, private)
-    return Version(text, extra.reasoning or thought, ours.attachments, ours.interrupted, foreign)
+    return Version(
+        text, extra.reasoning or thought, ours.attachments or _files(extra), ours.interrupted, foreign
+    )
+
+
+def _files(extra: Extra) -> tuple[Attachment, ...]:
+    """They are read from among the unknown fields, which go back to SillyTavern as they came."""
+    if not extra.unknown.keys() & Files.model_fields.keys():
+        return ()
+    try:
+        attached = Files.model_validate(extra.unknown)
+    except ValidationError:  # an extension's field of the same name
+        return ()
+    files = attached.files or filter(None, [attached.file])
+    return tuple(Attachment(each.name or "file", each.text) for each in files)
 
 
 def _guess_knowledge(roster: Roster, messages: Sequence[MessageRecord]) -> None:

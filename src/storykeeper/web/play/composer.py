@@ -1,13 +1,12 @@
 """Where the user writes. The browser keeps the draft until the server says that it is saved."""
 
 import asyncio
-import mimetypes
 import re
 from functools import partial
 from pathlib import Path
 
-from storykeeper import Attachment, InvalidInput
-from storykeeper.story.text import MAX_TEXT
+from storykeeper import InvalidInput
+from storykeeper.topics.attaching import PICTURES_ARE_NOT_KEPT, attachment
 from storykeeper.web.kit import forms, uploads
 from storykeeper.web.kit.actions import button, doing, in_browser, toast
 from storykeeper.web.kit.elements import Region, box
@@ -122,20 +121,9 @@ class Composer:
 
     async def _attach(self, paths: list[Path]) -> None:
         try:
-            attached = await asyncio.to_thread(lambda: tuple(map(_attachment, paths)))
+            attached = await asyncio.to_thread(lambda: tuple(map(attachment, paths)))
         finally:
             uploads.discard(paths)
         self._view.sitting.attachments += attached
         if any(each.kind == "image" for each in attached):
-            toast("Only a picture's name is kept and sent. Describe it in your message.")
-
-
-def _attachment(path: Path) -> Attachment:
-    if (mimetypes.guess_type(path)[0] or "").startswith("image/"):
-        return Attachment(path.name, kind="image")
-    if path.stat().st_size > MAX_TEXT:
-        raise InvalidInput(f"{path.name} is too large to attach. The limit is {MAX_TEXT // 10**6} MB.")
-    try:
-        return Attachment(path.name, path.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path.name} is neither a picture nor UTF-8 text.") from None
+            toast(PICTURES_ARE_NOT_KEPT)
