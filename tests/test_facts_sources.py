@@ -3,6 +3,7 @@
 import pytest
 from support import push_out_of_the_window, recalled, sent, stored_bytes
 
+import storykeeper
 from storykeeper import InvalidInput
 
 GREEN = "(OOC: Mira's eyes are green, not blue.)"
@@ -270,3 +271,19 @@ def test_a_private_note_cannot_get_on_the_record_by_way_of_a_command(solo):
     with pytest.raises(InvalidInput, match="new message"):
         solo.edit(note.number, "/remember Mira lives in Porto")
     assert solo.message(note.number) == note
+
+
+def test_facts_that_another_copy_has_for_old_messages_are_offered_once(keeper, solo, tmp_path):
+    solo.add("Asha", "/remember Mira: home = Cadiz")
+    solo.add("Mira", "Aye.")
+    solo.export(tmp_path / "out.json")
+    with storykeeper.open(tmp_path / "laptop") as laptop:
+        copy = laptop.import_chat(tmp_path / "out.json")
+        copy.facts.add("Mira", "eyes", "green")
+        copy.export(tmp_path / "back.json")
+    for _ in range(2):
+        keeper.import_chat(tmp_path / "back.json")
+    [offer] = [question for question in solo.facts.questions() if question.kind == "approval"]
+    assert ("Mira's eyes: green" in offer.text, values(solo)) == (True, ["Cadiz"])
+    solo.facts.answer(offer.id, offer.choices[0])
+    assert values(solo) == ["Cadiz", "green"]

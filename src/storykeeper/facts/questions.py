@@ -95,5 +95,6 @@ def _about_conflict(tied: tuple[Fact, ...]) -> Question:
 
 
 def _for_approval(fact: Fact) -> Question:
-    text = f"Imported message {fact.number} says “{fact.text}”. Keep that {where(fact)}?"
+    source = "An imported archive" if fact.by_hand else f"Imported message {fact.number}"
+    text = f"{source} says “{fact.text}”. Keep that {where(fact)}?"
     return Question(fact.id, "approval", text, (KEEP, DISCARD), (fact,))

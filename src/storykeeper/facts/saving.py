@@ -141,4 +141,28 @@ def offers(chat: ChatInfo, history: Sequence[Message], after: int) -> list[Fact]
             setting = _setting(chat, history[max(0, position - LOOK_BACK) : position])
             clear = (each for each in patterns.spot(message.text, setting) if not each.candidates)
             found += _facts_in(message, clear, now)
-    return [replace(f, state="offered", batch=arrival(now) if f.scope.crosses_stories else "") for f in found]
+    return [_offered(fact, now) for fact in found]
+
+
+def offers_from_a_copy(db: Db, chat_id: str, theirs: Sequence[Fact]) -> list[Fact]:
+    """Another copy's facts that this chat lacks. Only the user knows if they were added there or deleted here."""
+    if not theirs:
+        return []
+    ours = {
+        (f.about, f.attribute, f.value) for f in (*facts.of_chat(db, chat_id), *Ledger(db, chat_id).facts)
+    }
+
+    def is_still_said(fact: Fact) -> bool:
+        return any(says(m.text, fact.wording) for m in messages.load(db, chat_id, fact.number, fact.number))
+
+    now = datetime.now(UTC)
+    return [
+        _offered(replace(fact.without_source() if fact.by_hand else fact, id=new_id(), chat=chat_id), now)
+        for fact in theirs
+        if fact.state == "saved" and not fact.forgets and (fact.about, fact.attribute, fact.value) not in ours
+        if fact.by_hand or is_still_said(fact)
+    ]
+
+
+def _offered(fact: Fact, now: datetime) -> Fact:
+    return replace(fact, state="offered", batch=arrival(now) if fact.scope.crosses_stories else "")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import get_args
 
 from storykeeper.errors import InvalidInput
-from storykeeper.facts.saving import offers
+from storykeeper.facts.saving import offers, offers_from_a_copy
 from storykeeper.formats.archive import Story
 from storykeeper.models.choice import DEFAULT, RESERVED_NAMES
 from storykeeper.store import chats, facts, lorebooks, messages, passages, scenes, summaries
@@ -56,7 +56,7 @@ def store(
                     predecessor_id=chat_ids.get(chat.info.predecessor_id or ""),
                 )
                 _add(db, replace(chat, info=replace(info, story_id=story_id) if separate else info), models)
-            # Only memory of what was not here yet is taken, so that nothing is doubled or brought back.
+            # Only memory of what was not here yet is taken unasked, so that nothing is doubled or brought back.
             after = here.next_number - 1 if here else -1
             _add_memory(db, chat, chat_id, after)
             _add_summaries(db, chat, chat_id, chat_ids)
@@ -95,6 +95,7 @@ def _add_memory(db: Db, chat: ChatRecord, chat_id: str, after: int) -> None:
     passages.save_vectors(db, chat_id, chat.vectors, replacing=False)
     for end in (end for end in chat.breaks if end.number > after):
         facts.put_break(db, replace(end, chat=chat_id))
+    facts.add(db, offers_from_a_copy(db, chat_id, [fact for fact in chat.facts if fact.number <= after]))
     facts.bring_in(db, chat_id, (fact for fact in chat.facts if fact.number > after), datetime.now(UTC))
 
 
