@@ -1,4 +1,4 @@
-"""How fast memory is as a story grows, beside a floor and beside mem0. It takes about half an hour."""
+"""How fast memory is as a story grows, beside a floor and beside mem0. It takes a quarter of an hour or more."""
 
 import argparse
 import json
