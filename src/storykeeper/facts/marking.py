@@ -43,7 +43,9 @@ _YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ा
 _DENIAL = regex.compile(r"(?i)(?:\bnot|n['’]t|never|no longer|instead of) (?:an? )?$")
 _CLAUSE_END = regex.compile(r"[.!?,;।。\n\"”*)\]]|$")
 _SENTENCE_SO_FAR = regex.compile(r"(?r)[^.!?।。\n]{0,200}$")
-_PRESENT_AGE = regex.compile(r"(?:\b(?:is|am|age:?)|['’][sm]) (\d{1,3})\b|\b(\d{1,3})-year-old")
+_PRESENT_AGE = regex.compile(
+    r"(?:\b(?:is|am|age:?)|['’][sm]) (\d{1,3})\b|, (\d{1,3}) years old\b|\b(\d{1,3})-year-old"
+)
 _HANDS = regex.compile(r"\b((?:left|right)[ -]handed)")
 _LENGTH = regex.compile(f"({_any_word(vocabulary.LENGTHS)})")
 _WITHDRAWN = " [Since withdrawn]"
