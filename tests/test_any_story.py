@@ -329,7 +329,9 @@ class AnyStory(RuleBasedStateMachine):
 
     @rule()
     def sequel(self):
-        earlier = [*self.story.predecessors, (self.story, max(self.story.said, default=0))]
+        # A fact outlives the message after which it was entered.
+        last = max([0, *self.story.said, *(number for number, _ in self.story.facts.values())])
+        earlier = [*self.story.predecessors, (self.story, last)]
         self.stories.append(Story(self.chat.sequel().id, predecessors=earlier))
         self.story = self.stories[-1]
 
