@@ -229,7 +229,7 @@ def test_an_authors_note_that_states_the_old_value_is_marked(solo):
     ("fact", "outdated", "still_true"),
     [
         (("age", "52"), "She is 45 years old.", "She left home when she was 12 years old."),
-        (("age", "52"), "A surgeon, 45 years old.", "She is 6 feet tall, with 3 scars."),
+        (("age", "52"), "A surgeon, 45 years old.", "She rolls. It is 18."),
         (("dominant hand", "left-handed"), "She is right-handed.", "Tom is right-handed."),
         (("hair", "short"), "She has long black hair.", "She takes a long look at her hair."),
     ],

@@ -43,8 +43,9 @@ _YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ा
 _DENIAL = regex.compile(r"(?i)(?:\bnot|n['’]t|never|no longer|instead of) (?:an? )?$")
 _CLAUSE_END = regex.compile(r"[.!?,;।。\n\"”*)\]]|$")
 _SENTENCE_SO_FAR = regex.compile(r"(?r)[^.!?।。\n]{0,200}$")
+# A bare "it's 18" is as likely a roll of the dice.
 _PRESENT_AGE = regex.compile(
-    r"(?:\b(?:is|am|age:?)|['’][sm]) (\d{1,3})\b|, (\d{1,3}) years old\b|\b(\d{1,3})-year-old"
+    r"(?:\b(?:is|am)|['’][sm]|,) (\d{1,3}) years old\b|\b(\d{1,3})-year-old|\bage: (\d{1,3})\b"
 )
 _HANDS = regex.compile(r"\b((?:left|right)[ -]handed)")
 _LENGTH = regex.compile(f"({_any_word(vocabulary.LENGTHS)})")
@@ -154,29 +155,13 @@ class _Correction:
         return voices.owner(text, found.start()) == self.subject
 
 
-def _withdrawn_wordings(standing: Standing) -> list[str]:
-    """The user's remarks whose facts were undone or forgotten, or whose wishes gave way. Recall still finds them."""
-    forgotten = {
-        old.id for fact in standing.history if fact.forgets for old in standing.beaten.get(fact.id, ())
-    }
-
-    def is_withdrawn(fact: Fact) -> bool:
-        gave_way = fact.kind == FactKind.PREFERENCE and fact.status == "outdated"
-        return fact.status == "undone" or fact.id in forgotten or gave_way
-
-    kept = "\n".join(fact.wording for fact in standing.history if not is_withdrawn(fact))
-    return sorted(
-        {fact.wording for fact in filter(is_withdrawn, standing.history) if fact.wording not in kept}
-    )
-
-
 class Marker:
     """Marks texts for one reader, with the facts that this reader knows."""
 
     def __init__(self, standing: Standing, chat: ChatInfo) -> None:
         corrections = (_Correction(f, standing) for f in standing.current if f.kind == FactKind.FACT)
         self._corrections = [each for each in corrections if each.values or each.any_colour or each.others]
-        self._withdrawn = _withdrawn_wordings(standing)
+        self._withdrawn = standing.withdrawn_wordings()
         self._chat = chat
         self._messages: dict[tuple[str, str], str] = {}  # fitting a budget marks each many times
 

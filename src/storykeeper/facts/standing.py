@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from storykeeper.facts import vocabulary
 from storykeeper.facts.attributes import rivals, same_value, stance_of
-from storykeeper.story.facts import NOTE, WAITING, Break, Fact, Scope, Status
+from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, Scope, Status
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
 
@@ -68,6 +68,17 @@ class Standing:
     def has_changed(self, fact: Fact) -> bool:
         """Whether an older value may have been true in its time, unlike one that was only a mistake."""
         return fact.scope in (Scope.ARC, Scope.SCENE) or any(each.change for each in self._line_of(fact))
+
+    def withdrawn_wordings(self) -> list[str]:
+        """The user's remarks whose facts were undone or forgotten, or whose wishes gave way to later ones."""
+        forgotten = {old.id for fact in self.history if fact.forgets for old in self.beaten.get(fact.id, ())}
+
+        def is_withdrawn(fact: Fact) -> bool:
+            gave_way = fact.kind == FactKind.PREFERENCE and fact.status == "outdated"
+            return fact.status == "undone" or fact.id in forgotten or gave_way
+
+        kept = "\n".join(fact.wording for fact in self.history if not is_withdrawn(fact))
+        return sorted({f.wording for f in filter(is_withdrawn, self.history) if f.wording not in kept})
 
     def _line_of(self, fact: Fact) -> Iterator[Fact]:
         """A fact, then what it beat, and what that had beaten."""

@@ -39,9 +39,8 @@ _THINGS = pattern(rf"{_THING}(?:'s|(?<=name)s) (?P<rest>.+)")
 _THING_DOES = pattern(rf"{_THING} (?P<rest>{VERB} .+)")
 _OF = pattern(rf"the {_THING} (?:of|on) (?P<owner>.{{1,40}}?) (?P<rest>{BE} .+)")
 _FINITE = pattern(rf"(?={VERB} )(?:(?:never |no longer |now )?\w+s|{BE}|doesn'?t|can'?t|cannot)\b")
-_PRONOUN = pattern(
-    r"\b(?:i|we|me|he|him|she|you|they|them|it)\b"
-)  # so there is a verb, though not a known one
+# With one of these there is a verb, though not a known one.
+_PRONOUN = pattern(r"\b(?:i|we|me|he|him|she|you|they|them|it)\b")
 _ARTICLE = pattern("^(?:the|our|this) ")
 
 # Orders that set a fact, and the statements that they come to.
