@@ -154,11 +154,10 @@ def _attach(session: Session, rest: str) -> None:
         session.attachments.clear()
         return say("Nothing is attached.", "dim")
     # A file that is dragged onto a terminal arrives in quotes. Path.expanduser raises on "~$notes.txt".
-    session.attachments.append(added := attachment(Path(os.path.expanduser(rest.strip("'\"")))))  # noqa: PTH111
-    return say(
-        PICTURES_ARE_NOT_KEPT if added.kind == "image" else f"{added.name} goes with your next message.",
-        "dim",
-    )
+    added = attachment(Path(os.path.expanduser(rest.strip("'\""))))  # noqa: PTH111
+    session.attachments.append(added)
+    told = PICTURES_ARE_NOT_KEPT if added.kind == "image" else f"{added.name} goes with your next message."
+    return say(told, "dim")
 
 
 @_command

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -22,9 +21,10 @@ from storykeeper.topics.engine import Engine
 from storykeeper.topics.listing import Listing, Scene
 from storykeeper.topics.summaries import by_hand
 from storykeeper.topics.transcript import Names
+from storykeeper.upkeep import requested
 from storykeeper.upkeep.forecast import forecast
-from storykeeper.upkeep.plan import Estimate, plan
-from storykeeper.upkeep.steps import Step, Workbench
+from storykeeper.upkeep.plan import Estimate
+from storykeeper.upkeep.steps import Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,12 +135,15 @@ class Scenes:
         with self._engine.changing(self._chat_id) as (db, chat):
             span = _to_rescan(db, chat, first, last)
             scenes.set_scanned(db, chat.id, (span[0] + 1, span[1]), False)
-        bench = partial(self._engine.runner.bench, self._chat_id)
-        if errors := upkeep.work_on(self._engine, self._chat_id, lambda: _steps_in(bench(), span), progress):
+
+        def steps() -> list[Step]:
+            return requested.rescanning(self._engine.runner.bench(self._chat_id), span)
+
+        if errors := upkeep.work_on(self._engine, self._chat_id, steps, progress):
             raise errors[0]
 
     def rescan_estimate(self, first: int | None = None, last: int | None = None) -> list[Estimate]:
-        """It supposes that every scene in the range changes."""
+        """Its recaps are guessed at, as if the whole range were cut anew."""
         bench = self._engine.runner.bench(self._chat_id)
         with self._engine.database.read() as db:
             span = _to_rescan(db, bench.chat, first, last)
@@ -148,7 +151,7 @@ class Scenes:
         scanned = tuple(left for each in chronicle.chat.scanned for left in without(each, unread))
         supposed = replace(chronicle.transcript, chat=replace(chronicle.chat, scanned=scanned))
         bench = bench.supposing(replace(chronicle, transcript=supposed))
-        return forecast(bench, _steps_in(bench, span))
+        return forecast(bench, requested.rescanning(bench, span))
 
     def clear(self) -> None:
         """Erase every generated summary and detected scene, so that `prepare` starts afresh.
@@ -222,11 +225,6 @@ def _to_rescan(db: Db, chat: ChatInfo, first: int | None, last: int | None) -> R
     )
     _refuse_if_held(db, chat.id, lambda *held: overlap(held, span))
     return span
-
-
-def _steps_in(bench: Workbench, span: Range) -> list[Step]:
-    due = plan(bench, ["scenes", "participants", "summaries", "recollections"])
-    return [step for step in due if overlap(step.span, span)]
 
 
 def _refuse_if_held(db: Db, chat_id: str, affects: Callable[[int, int], bool]) -> None:

@@ -20,8 +20,9 @@ from storykeeper.summaries.library import Library, Placed
 from storykeeper.topics import upkeep
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.listing import Listing, Summary
+from storykeeper.upkeep import requested
 from storykeeper.upkeep.forecast import forecast
-from storykeeper.upkeep.plan import Estimate, estimates, plan
+from storykeeper.upkeep.plan import Estimate, estimates
 from storykeeper.upkeep.steps import Step, Workbench
 from storykeeper.upkeep.summarising import Desk
 
@@ -89,14 +90,14 @@ class Summaries:
     def generate_estimate(
         self, first: int | None = None, last: int | None = None, *, newest: int | None = None
     ) -> list[Estimate]:
-        return estimates(_writing(self._bench(), blank("entry", *self._range(first, last, newest))))
+        return estimates(requested.writing(self._bench(), blank("entry", *self._range(first, last, newest))))
 
     def combine(self, ids: Ids, *, title: str = "") -> Summary:
         """Have one entry written from these and any between them. They stay, shown as covered."""
         return self._write(replace(_combination(self._library(), ids), title=_title(title)))
 
     def combine_estimate(self, ids: Ids) -> list[Estimate]:
-        return estimates(_writing(self._bench(), _combination(self._library(), ids)))
+        return estimates(requested.writing(self._bench(), _combination(self._library(), ids)))
 
     def edit(self, summary_id: str, text: str | None = None, *, title: str | None = None) -> Summary:
         """Once its text is edited, a summary is yours: upkeep never rewrites it."""
@@ -153,16 +154,18 @@ class Summaries:
 
     def rewrite(self, ids: Ids | None = None, progress: OnProgress | None = None) -> None:
         """Have generated summaries written again. With no ids, those that were made with no model."""
-        self._change(self._to_rewrite(ids), lambda _, each: _redone(each.record))
-        self._run(lambda: _rewriting(self._bench()), progress)
+        self._change(self._to_rewrite(ids), lambda _, each: requested.to_be_rewritten(each.record))
+        self._run(lambda: requested.rewriting(self._bench()), progress)
 
     def rewrite_estimate(self, ids: Ids | None = None) -> list[Estimate]:
         bench = self._bench()
         chosen = {each.record.id for each in _find_all(bench.material.library, self._to_rewrite(ids))}
         chronicle = bench.material.chronicle
-        marked = [_redone(each) if each.id in chosen else each for each in chronicle.summaries]
+        marked = [
+            requested.to_be_rewritten(each) if each.id in chosen else each for each in chronicle.summaries
+        ]
         bench = bench.supposing(replace(chronicle, summaries=marked))
-        return forecast(bench, _rewriting(bench))
+        return forecast(bench, requested.rewriting(bench))
 
     def upgradable(self) -> list[Summary]:
         """The summaries and recaps that were made with no model, and that `rewrite` would hand to the helper."""
@@ -269,7 +272,7 @@ class Summaries:
         def is_written() -> bool:
             return any(each.id == wanted.id and each.parts for each in self._library().story[-1].summaries)
 
-        self._run(lambda: [] if is_written() else _writing(self._bench(), wanted), None)
+        self._run(lambda: [] if is_written() else requested.writing(self._bench(), wanted), None)
         if not is_written():
             raise InvalidInput(
                 "Nothing was written: no character knows enough of it, it awaits approval, or work was paused."
@@ -295,28 +298,11 @@ class Summaries:
         return [each.record.id for each in chosen]
 
 
-def _writing(bench: Workbench, wanted: SummaryRecord) -> list[Step]:
-    desk = Desk(bench, [wanted])
-    return desk.steps(each for each in desk.library.own if each.record is wanted)
-
-
 def _combination(library: Library, ids: Ids) -> SummaryRecord:
     if len(chosen := _find_all(library, ids)) < 2:
         raise InvalidInput("Choose two summaries or more to combine.")
     merge = merging.merge_of(library, chosen)
     return blank("entry", merge.first, merge.last, since=merge.since, until=merge.until, level=merge.level)
-
-
-def _redone(record: SummaryRecord) -> SummaryRecord:
-    if record.authored:
-        raise InvalidInput(f"Summary {record.id} is hand-written. Delete it first to have it written anew.")
-    return replace(record, redo=True, deleted=False, declined=())
-
-
-def _rewriting(bench: Workbench) -> list[Step]:
-    again = {(each.first, each.last) for each in bench.material.chronicle.summaries if each.redo}
-    due = plan(bench, ["participants", "summaries"])
-    return [step for step in due if not step.on_request or step.span in again]
 
 
 def by_hand(library: Library, placed: Placed, record: SummaryRecord, text: str) -> SummaryRecord:
