@@ -250,6 +250,13 @@ class AnyStory(RuleBasedStateMachine):
         del self.story.said[number]
 
     @has_messages
+    @rule(choice=picks)
+    def archive(self, choice):
+        number = one_of(sorted(self.story.said)[-4:], choice)
+        self.chat.archive(number, not self.chat.message(number).archived)
+        self.prepare()
+
+    @has_messages
     @rule(choice=picks, name=names)
     def hide(self, choice, name):
         number, said = self.pick(choice)
