@@ -342,3 +342,17 @@ def test_switching_automatic_summaries_on_leaves_the_backlog_to_a_backfill(helpe
         chat.configure(auto_summary=True)
         settle(keeper)
         assert spans(chat.summaries.all()) == [(17, 18)]
+
+
+def test_a_chat_that_is_deleted_while_its_work_is_planned_is_no_failure(
+    keeper, busy, diary, monkeypatch, caplog
+):
+    def deleted_meanwhile(bench):
+        keeper.delete_chat(diary.id)
+        return bench.material
+
+    monkeypatch.setitem(plan.JOBS, "corrections", deleted_meanwhile)
+    busy.chat(diary.id)
+    eventually(lambda: not keeper.chats())
+    settle(busy)
+    assert caplog.messages == []

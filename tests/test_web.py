@@ -238,7 +238,7 @@ def test_a_dropped_file_is_imported_then_prepared_with_a_pause(page, app):
     expect(dialog(page)).to_contain_text("About 1 request to scribe")
     assert len(asked) == prepared
     finish(page, "Start")
-    eventually(chat.summaries.all)
+    expect(page.get_by_text("Summarised: ")).to_be_attached()
 
 
 def test_markup_in_a_story_runs_nothing_and_fetches_nothing(page, app):

@@ -203,7 +203,6 @@ class Runner:
         except StorageError:
             raise
         except Error as error:
-            _log.warning("%s", error)
             with self.database.write() as db:
                 earlier = progress.failures(db, chats.load(db, chat_id).id).get(step.key)
                 attempts = earlier.attempts + 1 if earlier else 1
@@ -212,6 +211,7 @@ class Runner:
                     step.key, step.job, str(error), attempts, retry_at, not isinstance(error, Unusable)
                 )
                 progress.put_failure(db, chat_id, failure)
+            _log.warning("%s", error)  # only now, since a chat that was deleted meanwhile has no failures
             return error
         with self.database.read() as db:
             failed_before = step.key in progress.failures(db, chat_id)
