@@ -336,6 +336,7 @@ class AnyStory(RuleBasedStateMachine):
 
     @rule()
     def sequel(self):
+        self.decide()
         # A fact outlives the message after which it was entered.
         last = max([0, *self.story.said, *(number for number, _ in self.story.facts.values())])
         earlier = [*self.story.predecessors, (self.story, last)]
