@@ -7,10 +7,12 @@ import struct
 from contextlib import closing
 
 import pytest
-from summarisers import Scribe
+from summarisers import Scribe, eventually
 from support import pass_time, stored_bytes
 
+import storykeeper
 from storykeeper import Attachment
+from storykeeper.store import sqlite
 from storykeeper.story.words import terms
 
 WORDS = "zeppelin", "quagmire", "xylophone"
@@ -124,16 +126,35 @@ def leave_a_scrap(keeper, text):
         db.execute("DELETE FROM options WHERE name = 'scrap'")
 
 
-@pytest.mark.sqlite
-def test_scraps_go_at_once_from_a_small_file_and_on_closing_from_a_large_one(keeper, chat):
-    for word, filler in [("zeppelin", 0), ("quagmire", 5)]:
-        for _ in range(filler):
-            chat.add("Asha", "Hm.", reasoning="." * 2_000_000)
-        leave_a_scrap(keeper, word)
-        chat.delete(chat.add("Asha", word).number)
+@pytest.fixture
+def large(keeper, chat):
+    """A chat that makes the file too large to rewrite at once, and from which a scrap is left."""
+    for _ in range(5):
+        chat.add("Asha", "Hm.", reasoning="." * 2_000_000)
+    leave_a_scrap(keeper, "quagmire")
+    chat.delete(chat.add("Asha", "quagmire").number)
     assert traces(keeper) == {"quagmire"}
-    keeper.close()
+    return chat
+
+
+@pytest.mark.sqlite
+def test_scraps_go_at_once_when_little_is_left(keeper, large):
+    keeper.delete_chat(large.id)
     assert traces(keeper) == set()
+
+
+@pytest.mark.sqlite
+def test_scraps_go_from_a_large_file_when_it_is_next_closed_by_anyone(keeper, large):
+    storykeeper.open(keeper.folder).close()
+    assert traces(keeper) == set()
+
+
+@pytest.mark.sqlite
+def test_scraps_go_from_a_large_file_once_play_pauses(keeper, large, monkeypatch):
+    monkeypatch.setattr(sqlite, "_QUIET_SECONDS", 2)
+    with storykeeper.open(keeper.folder, helper="none", background=True) as running:
+        running.chat(large.id).add("Asha", "Good night.")
+        eventually(lambda: not traces(keeper))
 
 
 @pytest.mark.sqlite

@@ -20,7 +20,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.settings import Settings
 from storykeeper.topics.erasing import erasure
 from storykeeper.topics.home import Home, keys_of
-from storykeeper.upkeep.runner import Runner
+from storykeeper.upkeep.runner import Allowance, Runner
 from storykeeper.upkeep.worker import Worker
 
 
@@ -39,8 +39,13 @@ class Engine:
         self._config: tuple[dict[str, Any], dict[str, dict[str, Any]]] = {}, {}
 
     def start_worker(self, report: OnProgress) -> None:
-        self._worker = Worker(lambda chat_id, allowance: self.runner.run_some(chat_id, allowance, report))
+        self._worker = Worker(lambda chat_id, allowance: self.work(chat_id, allowance, report))
         self.on_change = self._worker.wake
+
+    def work(self, chat_id: str, allowance: Allowance, report: OnProgress) -> float | None:
+        """A moment in the background. Gives the seconds after which to come back, if there is more to do."""
+        waits = self.runner.run_some(chat_id, allowance, report), self.database.sweep()
+        return min((wait for wait in waits if wait is not None), default=None)
 
     def wake(self, chat_id: str) -> None:
         self.on_change(chat_id)
