@@ -1,9 +1,9 @@
 import json
 import threading
-import time
 
 import pytest
 from huggingface_hub.constants import HF_HOME
+from summarisers import eventually
 from support import cli, line, pass_time, push_out_of_the_window, recalled, sent, write_json
 from wire import HANG
 
@@ -23,13 +23,6 @@ def chat(keeper, solo, server):
     solo.add("Asha", "I keep a tortoise.")
     pass_time(solo, 19)
     return solo
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
 
 
 def test_the_built_in_model_finds_a_paraphrase_and_ignores_a_stranger(solo):

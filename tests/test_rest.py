@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 import pytest
 from PIL import Image
 from rest import client_of
+from summarisers import eventually
 from support import CHORES, CopyingHelper, line
 
 import storykeeper
@@ -31,14 +32,6 @@ def api(keeper):
 @pytest.fixture
 def chat(api):
     return api.at("/chats/" + api("POST /chats", {"characters": ["Mira", "Kaito"], "user": "Asha"})["id"])
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
 
 
 def recalled(chat, query, reader):
