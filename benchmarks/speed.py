@@ -66,7 +66,7 @@ def building(keeper: storykeeper.Keeper, size: int) -> tuple[storykeeper.Chat, F
     texts = [message.text for message in chat.messages()]
     figures["indexing, messages/s"] = size / seconds(lambda: prepared(chat))
     sample = texts[:: max(1, size // 2_000)]
-    figures["bare model, messages/s"] = len(sample) / seconds(lambda: MODEL.embed(sample))
+    figures["bare model, messages/s"] = len(sample) / seconds(lambda: MODEL.embed(sample, awaited=True))
     return chat, figures
 
 

@@ -41,8 +41,8 @@ class Embedder(Protocol):
     def load(self, download: OnProgress | None = None) -> None:
         """Get ready to embed. A model is downloaded only for a caller who will show the progress."""
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        """One vector of length 1 for each text."""
+    def embed(self, texts: Sequence[str], *, awaited: bool = False) -> Vectors:
+        """One vector of length 1 for each text. Work that someone is waiting for may take more of the machine."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class RemoteEmbedder:
     def load(self, download: OnProgress | None = None) -> None:
         import storykeeper.models.openai_api  # noqa: F401 (the slow import is all there is to load)
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str], *, awaited: bool = False) -> Vectors:
         from storykeeper.models import openai_api
 
         return normalised(openai_api.embed(self.endpoint, self.model, texts))

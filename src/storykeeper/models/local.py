@@ -4,6 +4,7 @@ import io
 import os
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import numpy as np
 from storykeeper.errors import ModelError
 from storykeeper.models.embeddings import OnProgress, Progress, Vectors, normalised
 
-_Encode = Callable[[Sequence[str]], Any]
+_Encode = Callable[[Sequence[str], int], Any]  # given the texts, and the cores that it may use
 _MAX_TOKENS = 256
+_CORES_WHEN_AWAITED = min(os.cpu_count() or 1, 4)
 
 
 class LocalEmbedder:
@@ -28,8 +30,8 @@ class LocalEmbedder:
     def load(self, download: OnProgress | None = None) -> None:
         self._encoder(download)
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        return normalised(self._encoder(None)(texts))
+    def embed(self, texts: Sequence[str], *, awaited: bool = False) -> Vectors:
+        return normalised(self._encoder(None)(texts, _CORES_WHEN_AWAITED if awaited else 1))
 
     def _encoder(self, download: OnProgress | None) -> _Encode:
         with self._loading:
@@ -74,7 +76,7 @@ def _load_onnx(repo: str, download: OnProgress | None) -> _Encode:
 
     vocabulary, weights = (_fetch(repo, f, download) for f in ("tokenizer.json", "onnx/model_quantized.onnx"))
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # leave the other cores to the reply
+    options.intra_op_num_threads = 1  # a text is too short to gain from more
     onnxruntime.disable_telemetry_events()  # in case the program that we are part of has started it already
     try:
         tokenizer = Tokenizer.from_file(vocabulary)
@@ -91,8 +93,14 @@ def _load_onnx(repo: str, download: OnProgress | None) -> _Encode:
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return session.run(None, inputs)[0][0].mean(axis=0)
 
-    # One at a time: a quantised model's output shifts with whatever shares its batch.
-    return lambda texts: [encode_one(text) for text in texts]
+    # Never as a batch: a quantised model's output shifts with whatever shares one.
+    def encode(texts: Sequence[str], cores: int) -> Any:
+        if min(cores, len(texts)) < 2:
+            return list(map(encode_one, texts))
+        with ThreadPoolExecutor(cores, "storykeeper-embedding") as pool:
+            return list(pool.map(encode_one, texts))
+
+    return encode
 
 
 _SENTENCE_TRANSFORMER_FILES = (
@@ -119,7 +127,7 @@ def _load_pytorch(repo: str, download: OnProgress | None) -> _Encode:
     model.max_seq_length = _MAX_TOKENS
     one_at_a_time = threading.Lock()  # its tokenizer cannot be shared
 
-    def encode(texts: Sequence[str]) -> Any:
+    def encode(texts: Sequence[str], _: int) -> Any:  # PyTorch picks its own number of cores
         with one_at_a_time:
             return model.encode(list(texts), show_progress_bar=False)
 

@@ -41,7 +41,7 @@ def embed_in_time(
                 embedder.load()
             finally:
                 loaded.set()
-            outcome.set_result(compare(embedder.embed(texts)))
+            outcome.set_result(compare(embedder.embed(texts, awaited=True)))
         except Exception as error:
             outcome.set_exception(error)
 

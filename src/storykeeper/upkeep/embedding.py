@@ -62,9 +62,8 @@ def _get_ready(embedder: Embedder, turn: Turn) -> None:
 
 def _embed_lore(bench: Workbench, embedder: Embedder, texts: Sequence[str], turn: Turn) -> None:
     _get_ready(embedder, turn)
-    made = {
-        fingerprint(text): pack(vector) for text, vector in zip(texts, embedder.embed(texts), strict=True)
-    }
+    vectors = zip(texts, embedder.embed(texts, awaited=turn.awaited), strict=True)
+    made = {fingerprint(text): pack(vector) for text, vector in vectors}
     with bench.database.write() as db:
         lorebooks.save_vectors(db, chats.load(db, bench.chat.id).id, embedder.name, made)
 
@@ -79,7 +78,7 @@ def _embed_passages(bench: Workbench, embedder: Embedder, batch: Sequence[Unembe
     if current := {
         passage: text for passage, text in pieces.items() if fingerprint(text) == passage.fingerprint
     }:
-        vectors = zip(current, embedder.embed(list(current.values())), strict=True)
+        vectors = zip(current, embedder.embed(list(current.values()), awaited=turn.awaited), strict=True)
         made = [StoredVector(p.number, p.fingerprint, embedder.name, pack(vector)) for p, vector in vectors]
         with bench.database.write() as db:
             passages.save_vectors(db, chats.load(db, bench.chat.id).id, made)

@@ -96,7 +96,7 @@ class Runner:
             after: UpkeepState = "idle" if is_prepare or before == "working" else before
             self.set_state(chat_id, state)
             try:
-                errors.extend(self._run_all(chat_id, steps, Turn(report, carry_on)))
+                errors.extend(self._run_all(chat_id, steps, Turn(report, carry_on, awaited=True)))
             except KeyboardInterrupt:
                 self._leave(chat_id, state, "paused" if is_prepare else after)
                 raise

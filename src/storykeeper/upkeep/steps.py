@@ -31,9 +31,9 @@ class Turn:
     """What a running step is given."""
 
     progress: OnProgress
-    before_paying: Callable[
-        [], None
-    ]  # called ahead of each paid request; it stops the step if none is allowed
+    # Called ahead of each paid request. It stops the step if none is allowed.
+    before_paying: Callable[[], None]
+    awaited: bool = False  # by the user, who asked for it
 
 
 def costing(requests: int, tokens: int) -> Callable[[], tuple[int, int]]:
