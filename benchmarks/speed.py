@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +21,7 @@ from storykeeper.models.local import LOCAL_MODELS
 SAMPLES = 60
 LARGEST_FOR_THE_PEER = 10_000
 SENT_BY_A_FRONT_END = 100  # messages
+BACKLOG = 10_000  # messages
 MODEL = LOCAL_MODELS["builtin"]
 # `ru_maxrss` would include the benchmark's own memory, which a child inherits.
 IN_A_NEW_PROCESS = """
@@ -71,45 +71,39 @@ def building(keeper: storykeeper.Keeper, size: int) -> tuple[storykeeper.Chat, F
 
 
 @contextmanager
-def upkeep_running(chat: storykeeper.Chat) -> Iterator[None]:
-    """Another thread embeds a stretch of the story again and again."""
-    stop = threading.Event()
-
-    def work() -> None:
-        while not stop.is_set():
-            branch.memories.rebuild()
-
-    branch = chat.branch(500)
-    thread = threading.Thread(target=work)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-
-
-def playing(chat: storykeeper.Chat, size: int, turns: dict[str, list[str]]) -> Figures:
-    vectors, figures = np.random.default_rng(0).random((size, 384), np.float32), Figures()
-
-    def turn(text: str) -> None:
-        chat.add(USER, text)
+def upkeep_running(folder: Path, chat_id: str) -> Iterator[storykeeper.Chat]:
+    """The chat as an app holds it, while the background embeds another that has just been imported."""
+    with storykeeper.open(folder, helper="none", background=True) as keeper:
+        chat = keeper.chat(chat_id)
         chat.prompt(READER)
+        imported = keeper.import_chat(long_story.written(folder, BACKLOG), separate=True)
+        time.sleep(2)  # the background lets a change settle first
+        yield chat
+        if not imported.upkeep.estimate():
+            raise SystemExit("The background ran out of work before the turns ended.")
+        keeper.delete_chat(imported.id)
 
-    def reply(_: str) -> None:
+
+def turn(chat: storykeeper.Chat, texts: Sequence[str], *, editing: bool = False) -> float:
+    def reply(text: str) -> None:
         chat.add(READER, "Very well.")
+        if editing:
+            chat.edit(7, text)
 
+    return milliseconds(lambda text: (chat.add(USER, text), chat.prompt(READER)), texts, 95, reply)
+
+
+def playing(folder: Path, chat: storykeeper.Chat, size: int, turns: dict[str, list[str]]) -> Figures:
+    vectors, figures = np.random.default_rng(0).random((size, 384), np.float32), Figures()
     for kind, texts in turns.items():
         figures[f"floor, {kind}, p95 ms"] = milliseconds(lambda t: vectors @ MODEL.embed([t])[0], texts, 95)
         figures[f"recall, {kind}, p50 ms"] = milliseconds(
             lambda t: chat.recall(t, reader=READER, budget=1_000), texts, 50
         )
-        figures[f"add and prompt, {kind}, p95 ms"] = milliseconds(turn, texts, 95, reply)
-        figures[f"after an early edit, {kind}, p95 ms"] = milliseconds(
-            turn, texts, 95, lambda t: (reply(t), chat.edit(7, t))
-        )
-        with upkeep_running(chat):
-            figures[f"during upkeep, {kind}, p95 ms"] = milliseconds(turn, texts, 95, reply)
+        figures[f"add and prompt, {kind}, p95 ms"] = turn(chat, texts)
+        figures[f"after an early edit, {kind}, p95 ms"] = turn(chat, texts, editing=True)
+        with upkeep_running(folder, chat.id) as busy:
+            figures[f"during upkeep, {kind}, p95 ms"] = turn(busy, texts)
         prepared(chat)
     figures["finding no upkeep due, p50 ms"] = milliseconds(
         lambda _: chat.upkeep.estimate(), turns["question"], 50
@@ -184,7 +178,7 @@ def measured(folder: Path, size: int, with_peer: bool) -> Figures:
     with storykeeper.open(folder, helper="none") as keeper:
         chat, figures = building(keeper, size)
         figures["branch, s"] = seconds(lambda: chat.branch(size))
-        figures |= playing(chat, size, turns) | relaying(keeper, chat, turns)
+        figures |= playing(folder, chat, size, turns) | relaying(keeper, chat, turns)
         chat.add(USER, turns["question"][0])
     figures |= starting(folder, size)
     return figures | (of_the_peer(folder / "mem0", size, turns) if with_peer else {})
