@@ -79,8 +79,8 @@ def upkeep_running(folder: Path, chat_id: str) -> Iterator[storykeeper.Chat]:
         imported = keeper.import_chat(long_story.written(folder, BACKLOG), separate=True)
         time.sleep(2)  # the background lets a change settle first
         yield chat
-        if not imported.upkeep.estimate():
-            raise SystemExit("The background ran out of work before the turns ended.")
+        if all(due.job != "embedding" for due in imported.upkeep.estimate()):
+            raise SystemExit("The background finished embedding before the turns ended.")
         keeper.delete_chat(imported.id)
 
 
