@@ -1,4 +1,4 @@
-"""Killing prepare at random points. STORYKEEPER_TEST_KILLS=200 makes the run longer."""
+"""Cutting prepare short. STORYKEEPER_TEST_KILLS=200 kills it at more points."""
 
 import json
 import multiprocessing
@@ -7,6 +7,7 @@ import random
 import time
 from collections import Counter
 
+import pytest
 from summarisers import kinds_of_problem
 from support import CopyingHelper, line, sent, write_json
 
@@ -24,17 +25,31 @@ def a_long_story(path, scenes):
     return write_json(path, *lines)
 
 
-def prepare(folder, database=None):
-    if database:  # in a process of its own
-        os.environ["STORYKEEPER_DATABASE_URL"] = database
+def imported_twice(tmp_path, scenes):
+    log = a_long_story(tmp_path / "story.jsonl", scenes)
+    folders = tmp_path / "unbroken", tmp_path / "broken"
+    for folder in folders:
+        with storykeeper.open(folder) as keeper:
+            keeper.import_chat(log).configure(max_context=900, memory_budget=400)
+        (folder / "requests").touch()
+    return folders
 
+
+def prepare(folder, progress=None, seconds_a_request=0):
     def logged(request):
         with (folder / "requests").open("a") as log:
             log.write(json.dumps(request.messages) + "\n")
+        time.sleep(seconds_a_request)
         return CopyingHelper()(request)
 
     with storykeeper.open(folder, helper=logged, embeddings="none") as keeper:
-        keeper.chat("story").prepare()
+        keeper.chat("story").prepare(progress)
+
+
+def prepare_to_be_killed(folder, database):
+    if database:
+        os.environ["STORYKEEPER_DATABASE_URL"] = database
+    prepare(folder, seconds_a_request=0.01)  # or a fast machine would finish before most of the kills
 
 
 def requests(folder):
@@ -48,15 +63,27 @@ def memory(folder):
         return chat.scenes.all(), chat.summaries.all(), sent(chat, "Mira"), sent(chat, "Kaito")
 
 
+@pytest.mark.parametrize("done", range(1, 20, 3))
+def test_a_prepare_that_is_interrupted_while_summarising_ends_the_same_and_repeats_nothing(tmp_path, done):
+    unbroken, broken = imported_twice(tmp_path, scenes=16)
+    prepare(unbroken)
+
+    def interrupt(progress):
+        if (progress.stage, progress.done) == ("Summarising", done):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        prepare(broken, interrupt)
+    prepare(broken)
+
+    assert memory(broken) == memory(unbroken)
+    assert requests(broken) == requests(unbroken)
+
+
 def test_a_prepare_that_is_killed_again_and_again_ends_the_same_and_repeats_only_what_was_in_flight(
     tmp_path, database_for
 ):
-    log = a_long_story(tmp_path / "story.jsonl", scenes=2 * KILLS)
-    unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
-    for folder in (unbroken, broken):
-        with storykeeper.open(folder) as keeper:
-            keeper.import_chat(log).configure(max_context=900, memory_budget=400)
-        (folder / "requests").touch()
+    unbroken, broken = imported_twice(tmp_path, scenes=2 * KILLS)
     prepare(unbroken)
 
     processes, chance = multiprocessing.get_context("forkserver"), random.Random(4)
@@ -64,7 +91,7 @@ def test_a_prepare_that_is_killed_again_and_again_ends_the_same_and_repeats_only
     in_flight = Counter()
     for point in sorted(chance.sample(range(1, len(requests(unbroken))), KILLS)):
         started_at = len(requests(broken))
-        process = processes.Process(target=prepare, args=(broken, database_for(broken)))
+        process = processes.Process(target=prepare_to_be_killed, args=(broken, database_for(broken)))
         process.start()
         while process.is_alive() and not (
             len(asked := requests(broken)) > started_at and len(set(asked)) >= point

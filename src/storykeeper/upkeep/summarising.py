@@ -47,9 +47,9 @@ def due(bench: Workbench) -> list[Step]:
         return []
     desk = Desk(bench, planned)
     steps = desk.steps(desk.library.own)
-    if merges_itself(bench.chat) and not any(
-        desk.is_under_way(step) and not step.on_request for step in steps
-    ):
+    # Merges are chosen only once all that is about to be written is, or a resumed prepare would choose others.
+    coming = (step for step in steps if bench.chat.upkeep == "preparing" or not step.on_request)
+    if merges_itself(bench.chat) and not any(map(desk.is_under_way, coming)):
         steps += desk.merge_round()
     return steps
 
