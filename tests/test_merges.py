@@ -1,7 +1,8 @@
 """A story of any length stays inside one budget, because its summaries are merged."""
 
 import pytest
-from support import CHORES, CopyingHelper, sent, text_of
+from summarisers import settle
+from support import CHORES, CopyingHelper, line, sent, text_of, write_json
 
 import storykeeper
 
@@ -47,6 +48,21 @@ def test_summaries_past_their_share_are_merged_and_nothing_is_left_out(saga):
 def test_recaps_of_live_scenes_wait(saga):
     saga.prepare()
     assert max(merge.last for merge in saga.summaries.all("merge")) < saga.window.start
+
+
+def test_what_is_played_after_an_import_is_merged_while_the_import_waits(keeper, tmp_path):
+    old = line("Asha", "We saw the lighthouse."), line("Mira", "So we did.")
+    chat = keeper.import_chat(write_json(tmp_path / "log.jsonl", *old))
+    chat.scenes.end()
+    chat.configure(max_context=1_500, memory_budget=700, tail=2)
+    tour(chat, PLACES)
+    with storykeeper.open(helper="none", background=True) as busy:
+        busy.chat(chat.id)
+        settle(busy)
+    assert min(merge.first for merge in chat.summaries.all("merge")) == 3
+    assert ("lighthouse" in story_so_far(chat), chat.prompt("Mira").report.fallbacks) == (False, ())
+    chat.prepare()
+    assert ("lighthouse" in story_so_far(chat), chat.upkeep.health()) == (True, [])
 
 
 def test_an_old_edit_redoes_only_the_merges_above_it_and_their_parts_stand_in_meanwhile(saga, helper):

@@ -170,13 +170,13 @@ class Desk:
         )
         return missed or record.first <= self.library.story[placed.start[0]].chat.imported_through
 
-    def fullest_load(self) -> list[Piece]:
+    def fullest_load(self, without: frozenset[Placed] = frozenset()) -> list[Piece]:
         """The standing summaries of whichever character has most, if that is more than their share."""
         chat = self.library.chat
-        question = "load", self.room, chat.settings.hide_summarised and chat.next_number
-        return self.library.once(question, self._fullest_load)
+        question = "load", self.room, chat.settings.hide_summarised and chat.next_number, without
+        return self.library.once(question, partial(self._fullest_load, without))
 
-    def _fullest_load(self) -> list[Piece]:
+    def _fullest_load(self, without: frozenset[Placed]) -> list[Piece]:
         transcript = self.library.story[-1].transcript
         live = transcript.columns["live"] & (transcript.numbers >= self.room.window_start)
         live &= ~left_to_summaries(self.library, USER)
@@ -187,7 +187,10 @@ class Desk:
             if chat.settings.group_replies == "merged"
             else [Reader((each,)) for each in ids]
         )
-        loads = ((told.standing(self.library, reader, live), reader) for reader in readers)
+        loads = (
+            ([p for p in told.standing(self.library, reader, live) if p.placed not in without], reader)
+            for reader in readers
+        )
         size, fullest = max(
             ((self._size(*each), each[0]) for each in loads), key=itemgetter(0), default=(0, [])
         )
@@ -206,7 +209,23 @@ class Desk:
         return sum(piece.tokens for piece in pieces) + sum(map(estimate_tokens, labels)) + headings
 
     def merge_round(self) -> list[Step]:
-        if not self.room.summaries or not (load := self.fullest_load()):
+        """What was played after an import is merged even while the imported history waits for prepare."""
+        unprepared = self._unprepared()
+        unasked = self._merges(without=unprepared)
+        if not (merges := unasked or (self._merges() if unprepared else [])):
+            return []
+        key, run = fingerprint(*(each.id for each in merges)), partial(_open_merges, self.bench, merges)
+        return [Step("summaries", key, run, cost=costing(0, 0), on_request=not unasked)]
+
+    def _unprepared(self) -> frozenset[Placed]:
+        library, through = self.library, self.library.chat.imported_through
+        if not through or self.bench.chat.upkeep == "preparing":
+            return frozenset()
+        first, last = (library.here, 1), (library.here, through)
+        return frozenset(each for each in library.own if each.start <= last and first <= each.end)
+
+    def _merges(self, without: frozenset[Placed] = frozenset()) -> list[SummaryRecord]:
+        if not self.room.summaries or not (load := self.fullest_load(without)):
             return []
         library = self.library
 
@@ -220,23 +239,9 @@ class Desk:
                 and record.is_upkept
                 and orders.of_summaries(library, root).orders
             )
-            return not (is_live or stuck)
+            return not (is_live or stuck or root in without)
 
-        if not (merges := merging.next_round(library, load, self.room.summaries, may_merge)):
-            return []
-        imported = any(
-            not each.until and (each.since or each.first <= library.chat.imported_through) for each in merges
-        )
-        key = fingerprint(*(each.id for each in merges))
-        return [
-            Step(
-                "summaries",
-                key,
-                partial(_open_merges, self.bench, merges),
-                cost=costing(0, 0),
-                on_request=imported and library.chat.imported_through > 0,
-            )
-        ]
+        return merging.next_round(library, load, self.room.summaries, may_merge)
 
 
 def _open_merges(bench: Workbench, merges: Sequence[SummaryRecord], _: Turn) -> None:
