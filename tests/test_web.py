@@ -130,7 +130,7 @@ def test_a_newcomer_explores_the_sample_connects_a_model_and_plays(page, app):
     assert chat.message(60).text == "In the *tea caddy*, of course."
 
     press(page, "What it remembered")
-    expect(dialog(page)).to_contain_text("inside the tea caddy")
+    expect(dialog(page).locator(".quotation", has_text="inside the tea caddy")).to_contain_text("Matches “")
     page.get_by_label("A few words of what was forgotten").fill("Devan")
     press(dialog(page), "Search")
     expect(dialog(page)).to_contain_text("Message 21 is hidden from this character")
