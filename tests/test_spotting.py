@@ -61,6 +61,10 @@ def test_one_correction_is_understood_however_it_is_typed(solo, remark):
             "Mira's occupation: a falconer",
         ),
         ('"I am forty," Mira says.', "no wait, she's 29", "Mira's age: 29"),
+        ('"I am 40," Mira says.', "(ooc: it's 29, not 40)", "Mira's age: 29"),
+        ("The dragon is 200.", "(ooc: the dragon is 300, not 200)", "dragon's age: 300"),
+        ("The year is 1930.", "(ooc: the year is 1920, not 1930)", "year's value: 1920"),
+        ("Mira's code is 4471.", "(ooc: the code is 4417, not 4471)", "Mira's code: 4417"),
         ("Mira's ferret Pip yawns.", "(the ferret is called Biscotti)", "Mira's ferret's name: Biscotti"),
         ("Mira signs as Mira Holt.", "it's Hault, not Holt", "Mira's surname: Hault"),
         ("Mira wades into the surf.", "ooc: Mira can't swim", "Mira: can't swim"),
@@ -90,6 +94,27 @@ def test_one_correction_is_understood_however_it_is_typed(solo, remark):
 def test_people_places_and_things_can_be_corrected(solo, story, remark, fact):
     said(solo, story, remark)
     assert saved(solo) == [fact]
+
+
+@pytest.mark.parametrize(
+    ("story", "remark"),
+    [
+        ("Mira knocks at room 14.", "(ooc: it's 12, not 14)"),
+        ("It is 1930.", "(ooc: 1920, not 1930)"),
+        (NOTHING_MUCH, "(ooc: it's 1920, not 1930)"),
+    ],
+)
+def test_a_room_or_a_year_is_nobodys_age(solo, story, remark):
+    assert said(solo, story, remark) == []
+
+
+def test_a_new_password_replaces_the_old_one_and_marks_it(solo):
+    said(solo, "The password is 4417.", "/remember the password is 4417")
+    said(solo, NOTHING_MUCH, "/correct the password is dragon")
+    said(solo, NOTHING_MUCH, "/correct the password is marmalade")
+    said(solo, NOTHING_MUCH, "/remember the password is secret")
+    assert set(saved(solo)) == {"password's value: marmalade", "password: secret"}
+    assert "4417 [Corrected: password's value: marmalade]" in solo.recall("password", reader="Mira").text
 
 
 def test_the_rejected_value_is_kept_and_the_explanation_is_not(solo):
@@ -184,6 +209,7 @@ def test_a_wish_about_the_writing_is_a_preference(solo, remark, subject, kept, s
         "ooc: describe the harbour in more detail",
         "ooc: my replies will be slow, please bear with me",
         "Don't speak for me, Mira.",
+        "The password is marmalade. Open up.",
         "In this scene of ruin, Mira is the only one standing.",
         "No fear. Here's to this new chapter!",
     ],

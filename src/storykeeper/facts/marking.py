@@ -37,7 +37,7 @@ _ADJECTIVE = rf"(?!{_BREAKS_OFF}|{_THING}){_WORD},? "
 _LINK = r"(?:is|are|was|were|of|named|called|(?:gleam|glow|shin|shone|flash|sparkl|glint|burn)\w*)"
 _LABEL_END = r"""["']? ?[:(=–—-] ?["'\[]?"""
 _IS = r"(?:\b(?:is|was|am|are|as|being|became)|['’][sm]|[,:;(\[\"]|^|\n|[.!?])"
-_UNNAMED = {*vocabulary.KINDS, *vocabulary.VERBS.values(), "age", "height", "surname", NOTE}
+_UNNAMED = {*vocabulary.KINDS, *vocabulary.VERBS.values(), "age", "height", "surname", "value", NOTE}
 _LETTERS = regex.compile(r"\w+")
 _YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ाीे])?)$")
 _DENIAL = regex.compile(r"(?i)(?:\bnot|n['’]t|never|no longer|instead of) (?:an? )?$")

@@ -21,7 +21,7 @@ SINGLE = _families("""
     handedness, marital_status, material, vehicle car गाड़ी, weapon हथियार, instrument, mother mom mum माँ,
     father dad पिता, husband पति, wife पत्नी, capital राजधानी, colour color रंग, clothing clothes outfit कपड़े
     पोशाक, location, workplace, studies degree major, diet, orientation sexuality, magic element, star_sign
-    zodiac_sign zodiac, blood_type, alignment, codename callsign alias, breed
+    zodiac_sign zodiac, blood_type, alignment, codename callsign alias, breed, value
 """)
 # Attributes whose values add up.
 MANY = _families("""
@@ -29,6 +29,12 @@ MANY = _families("""
     दोस्त, sister sisters बहन बहनें, brother brothers भाई, sibling siblings, child children kids बच्चे, son sons
     बेटा, daughter daughters बेटी, pet pets, allergy allergies एलर्जी, fear fears phobia, language languages
     भाषा, hobby hobbies शौक, power powers ability abilities, enemy enemies rival, relation, trait
+""")
+# Things that stand for a value. "The code is 40" gives no age, and "the password is dragon" no species.
+WATCHWORDS = _words("codeword passcode passphrase password safeword watchword")  # any word may be one
+PLACEHOLDERS = WATCHWORDS | _words("""
+    address answer balance bounty century code combination cost date day deadline debt distance fare fee hour
+    level limit number pin population price ransom rent reward score temperature time total wage year
 """)
 # True for a while only, so not worth asking about for other stories.
 PASSING = _words("clothing location mood")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from storykeeper.facts import attributes
+from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting import evidence, pronouns
+from storykeeper.facts.spotting.phrases import literally, pattern
 from storykeeper.facts.spotting.reading import statements
 from storykeeper.facts.spotting.remarks import Remark
 from storykeeper.facts.spotting.statements import IT, PRONOUNS, RELATION_TO_ME, UNSAID, Proposal, Statement
@@ -14,6 +15,9 @@ from storykeeper.story.cast import Member
 from storykeeper.story.facts import NOTE, FactKind
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms, words
+
+_DIGITS_OF_AN_AGE = 2  # when nothing else says that it is one
+_KEPT_BACK = ("secret", "unknown", "lost", "forgotten", "hidden", "changed")
 
 
 def corrections(
@@ -48,15 +52,42 @@ def _completed(statement: Statement, setting: Setting) -> Statement:
     """A statement with what it leaves unsaid filled in from the story."""
     if statement.attribute == RELATION_TO_ME:
         return replace(statement, attribute=f"relation to {setting.chat.user.name}")
+    if statement.subject in (UNSAID, IT) and _is_some_other_number(statement, setting):
+        return replace(statement, attribute=NOTE)
     if statement.subject in (UNSAID, IT) and statement.attribute == NOTE:
         if (misspelt := setting.member(statement.value)) and _is_a_slip_for(statement, setting):
             return replace(statement, subject=misspelt.name, attribute="name")
         return replace(statement, attribute=_attribute_beside(statement.wrong, setting))
-    thing = statement.subject
-    if statement.subject in PRONOUNS or not (owner := pronouns.owner_of(thing, setting)):
-        return statement
-    attribute = thing if statement.attribute == NOTE else f"{thing}'s {statement.attribute}"
+    thing, attribute = statement.subject, "value" if _fills_in(statement, setting) else statement.attribute
+    if thing in PRONOUNS or not (owner := pronouns.owner_of(thing, setting)):
+        return replace(statement, attribute=attribute)
+    attribute = thing if attribute in (NOTE, "value") else f"{thing}'s {attribute}"
     return replace(statement, subject=owner.name, attribute=attributes.canonical(attribute))
+
+
+def _fills_in(statement: Statement, setting: Setting) -> bool:
+    """Whether it says what a password or a year is, rather than what it is like."""
+    noun, value = fold(statement.subject).rpartition(" ")[2], statement.value
+    if noun not in vocabulary.PLACEHOLDERS or setting.member(statement.subject):
+        return False
+    if statement.attribute == NOTE:
+        return noun in vocabulary.WATCHWORDS and " " not in value and fold(value) not in _KEPT_BACK
+    return statement.attribute == attributes.implied_by(value)
+
+
+def _is_some_other_number(statement: Statement, setting: Setting) -> bool:
+    """Whether "it's 12, not 14", which reads as an age, is rather about a room, a roll or a year."""
+    if not (statement.attribute == "age" and statement.value.isdecimal() and statement.wrong.isdecimal()):
+        return False
+    if not (line := setting.line_with(statement.wrong)):
+        return len(statement.value) > _DIGITS_OF_AN_AGE
+    someone_is = (
+        rf"{literally(['I', 'you', 'he', 'she', 'they', *setting.names])}(?:['’](?:m|s|re)| am| is| are|,)"
+    )
+    as_an_age = (
+        rf"\b(?:{someone_is}|age[d:]?|turn(?:ed|s)) {statement.wrong}\b|\b{statement.wrong}[ -](?:year|साल)"
+    )
+    return not pattern(as_an_age).search(line.text)
 
 
 def _is_a_slip_for(statement: Statement, setting: Setting) -> bool:
