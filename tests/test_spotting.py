@@ -108,6 +108,22 @@ def test_a_room_or_a_year_is_nobodys_age(solo, story, remark):
     assert said(solo, story, remark) == []
 
 
+@pytest.mark.parametrize(
+    ("subject", "attribute", "old", "new"),
+    [
+        ("meeting", "time", "at 9", "at noon"),
+        ("festival", "day", "on Tuesday", "on Friday"),
+        ("well", "depth", "40 feet deep", "12 feet deep"),
+    ],
+)
+def test_a_corrected_figure_replaces_and_marks_the_old_one(solo, subject, attribute, old, new):
+    said(solo, f"The {subject} is {old}.", f"/remember the {subject} is {old}")
+    said(solo, NOTHING_MUCH, f"/correct the {subject} is {new}")
+    fact = f"{subject}'s {attribute}: {new}"
+    assert saved(solo) == [fact]
+    assert f"{old} [Corrected: {fact}]" in solo.recall(subject, reader="Mira").text
+
+
 def test_a_new_password_replaces_the_old_one_and_marks_it(solo):
     said(solo, "The password is 4417.", "/remember the password is 4417")
     said(solo, NOTHING_MUCH, "/correct the password is dragon")
@@ -209,6 +225,7 @@ def test_a_wish_about_the_writing_is_a_preference(solo, remark, subject, kept, s
         "ooc: describe the harbour in more detail",
         "ooc: my replies will be slow, please bear with me",
         "Don't speak for me, Mira.",
+        "(ooc: the exam is on Friday, so I may be slow)",
         "The password is marmalade. Open up.",
         "In this scene of ruin, Mira is the only one standing.",
         "No fear. Here's to this new chapter!",

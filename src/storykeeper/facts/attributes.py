@@ -22,6 +22,17 @@ _AGE = re.compile(rf"(?:(?:early|mid|late)[ -])?{_NUMBER}s?|.*(?:\byears?[ -]old
 _HEIGHT = re.compile(
     r"\d ?(?:['′]|ft\b|feet|foot|cm\b)|\b(?:feet|foot|met(?:re|er)s?) (?:tall|\w+$)|^(?:tall|short)$| फ़?ुट"
 )
+_AMOUNT = rf"(?:\d[\d,.]*|{_NUMBER}) ?\w+"
+MEASURES = {
+    "time": r"at (?:\d\d?(?:[:.]\d\d)?(?: ?[ap]m| o'clock)?|noon|midnight|dawn|dusk|sunrise|sunset)",
+    "day": r"on (?:mon|tues|wednes|thurs|fri|satur|sun)day",
+    "year": r"in \d{3,4}",
+    "level": r"level \d+",
+    "depth": rf"{_AMOUNT} deep",
+    "width": rf"{_AMOUNT} (?:wide|across)",
+    "size": rf"{_AMOUNT} long",
+    "distance": rf"{_AMOUNT} away",
+}
 _QUALIFIER = re.compile(r" (?:of|as|at|in|on|for|from|to|with|who|by|since|and) ")
 _TRADE = re.compile(r"\w\w(?:ologist|smith|keeper|maker|monger|wright|mancer|ographer|ician)$")
 
@@ -63,6 +74,11 @@ def implied_by(value: str) -> str:
     noun = head.rpartition(" ")[2]
     listed = _BY_NOUN.get(head) or _BY_NOUN.get(noun) or _BY_NOUN.get(noun.removesuffix("s"))
     return listed or ("occupation" if _TRADE.search(noun) else NOTE)
+
+
+def measured_by(value: str) -> str | None:
+    """What a figure such as "at 9" or "40 feet deep" measures, so that a later one replaces it."""
+    return next((name for name, form in MEASURES.items() if re.fullmatch(form, fold(value))), None)
 
 
 def topic_of(preference: str) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import regex
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import facets, names_of, states
+from storykeeper.facts.attributes import MEASURES, facets, names_of, states
 from storykeeper.facts.owners import Gender, Voices, gender_in
 from storykeeper.facts.standing import Standing, adds_up
 from storykeeper.story.chats import ChatInfo
@@ -37,7 +37,16 @@ _ADJECTIVE = rf"(?!{_BREAKS_OFF}|{_THING}){_WORD},? "
 _LINK = r"(?:is|are|was|were|of|named|called|(?:gleam|glow|shin|shone|flash|sparkl|glint|burn)\w*)"
 _LABEL_END = r"""["']? ?[:(=–—-] ?["'\[]?"""
 _IS = r"(?:\b(?:is|was|am|are|as|being|became)|['’][sm]|[,:;(\[\"]|^|\n|[.!?])"
-_UNNAMED = {*vocabulary.KINDS, *vocabulary.VERBS.values(), "age", "height", "surname", "value", NOTE}
+_UNNAMED = {
+    *vocabulary.KINDS,
+    *vocabulary.VERBS.values(),
+    *MEASURES,
+    "age",
+    "height",
+    "surname",
+    "value",
+    NOTE,
+}
 _LETTERS = regex.compile(r"\w+")
 _YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ाीे])?)$")
 _DENIAL = regex.compile(r"(?i)(?:\bnot|n['’]t|never|no longer|instead of) (?:an? )?$")

@@ -150,6 +150,8 @@ def _described(subject: str, value: str) -> Statement:
         return Statement(subject, "clothing", worn[1])
     if coloured := _COLOURED.fullmatch(value):
         return Statement(subject, attributes.canonical(coloured[3] or "hair"), coloured[1] or coloured[2])
+    if measure := attributes.measured_by(value):
+        return Statement(subject, measure, value, habitual=True)
     attribute = attributes.implied_by(bare(value))
     if (someones := _SOMEONES.fullmatch(value)) and attribute in ("relation", "occupation"):
         attribute = RELATION_TO_ME if someones["mine"] else f"relation to {someones['whose']}"
