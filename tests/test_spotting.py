@@ -124,6 +124,32 @@ def test_a_corrected_figure_replaces_and_marks_the_old_one(solo, subject, attrib
     assert f"{old} [Corrected: {fact}]" in solo.recall(subject, reader="Mira").text
 
 
+@pytest.mark.parametrize(
+    ("story", "right", "denial", "value"),
+    [
+        (BLUE_EYES, "Mira's eyes are green", "Mira's eyes are not blue", "green"),
+        ("Mira is a nurse.", "Mira is a pilot, not a nurse", "Mira is not a nurse", "pilot"),
+        ("Mira की आँखें नीली हैं।", "Mira की आँखें हरी हैं", "Mira की आँखें नीली नहीं हैं", "हरी"),
+    ],
+)
+def test_denying_a_repeated_mistake_keeps_the_right_value(solo, story, right, denial, value):
+    [fact] = said(solo, story, f"(OOC: {right})")
+    assert fact.value == value
+    assert fact in said(solo, story, f"(OOC: {denial})")
+    assert f"[Corrected: {fact.text}]" in solo.recall(story, reader="Mira").text
+
+
+def test_a_denial_retires_and_marks_only_what_it_denies(solo):
+    said(solo, "Mira has green eyes.", "/remember Mira's eyes are blue")
+    said(solo, "Mira has blue eyes.", "(OOC: Mira's eyes are not blue)")
+    assert saved(solo) == ["Mira's eyes: not blue"]
+    recalled = solo.recall("green or blue eyes", reader="Mira").text
+    assert "blue eyes [Corrected: Mira's eyes: not blue]" in recalled
+    assert "Mira has green eyes." in recalled
+    said(solo, NOTHING_MUCH, "/correct Mira's eyes are grey")
+    assert solo.facts.confirmations()[-1].text == "Saved in this story. Mira's eyes: grey (not blue)."
+
+
 def test_a_new_password_replaces_the_old_one_and_marks_it(solo):
     said(solo, "The password is 4417.", "/remember the password is 4417")
     said(solo, NOTHING_MUCH, "/correct the password is dragon")

@@ -152,6 +152,11 @@ def _worn_as(clothing: str) -> set[str]:
     return set(kinds)
 
 
+def only_denies(fact: Fact) -> bool:
+    """Whether it rules out one value of an attribute, as "not blue" does, and leaves every other possible."""
+    return fact.attribute != NOTE and states(fact.value, fact.wrong) and stance(fact.value)[1]
+
+
 def rivals(later: Fact, earlier: Fact) -> bool:
     """Whether only one of two facts can be current. Being alike is never enough."""
     if later.about != earlier.about:
@@ -168,6 +173,8 @@ def rivals(later: Fact, earlier: Fact) -> bool:
         return False
     if later.kind == FactKind.PREFERENCE:
         return True
+    if only_denies(later):
+        return False
     if later.attribute == "clothing":
         return not _worn_as(later.value).isdisjoint(_worn_as(earlier.value))
     ours, theirs = facets(later.value), facets(earlier.value)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import rivals, same_value, stance_of
+from storykeeper.facts.attributes import only_denies, rivals, same_value, stance_of
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, Scope, Status
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
@@ -55,10 +55,13 @@ class Standing:
 
     def old_values(self, fact: Fact) -> list[str]:
         """What was said or stored before a fact and no longer holds, newest first."""
-        said = (value for each in self._line_of(fact) for value in (each.value, each.wrong) if value)
+        said = (value for each in self._line_of(fact) for value in _values_in(each) if value)
         distinct: dict[Hashable, str] = {}
         for value in said:
-            if not same_value(value, fact.value) and _claim(fact, value) not in self._claims:
+            claim = _claim(fact, value)  # "not blue" and "blue" make the same one
+            if not (
+                same_value(value, fact.value) or claim == _claim(fact, fact.value) or claim in self._claims
+            ):
                 distinct.setdefault(_keywords(value), value)
         return list(distinct.values())
 
@@ -91,7 +94,7 @@ class Standing:
 
     @cached_property
     def _claims(self) -> set[Hashable]:
-        return {_claim(fact, fact.value) for fact in self.current}
+        return {_claim(fact, fact.value) for fact in self.current if not only_denies(fact)}
 
 
 def standing(facts: Iterable[Fact], place: Place) -> Standing:
@@ -152,6 +155,10 @@ def _conflicts(opposed: Iterable[tuple[Fact, Fact]]) -> list[list[Fact]]:
 
 def adds_up(fact: Fact) -> bool:
     return fact.attribute == NOTE or fact.attribute in vocabulary.MANY
+
+
+def _values_in(fact: Fact) -> tuple[str, ...]:
+    return (fact.wrong,) if only_denies(fact) else (fact.value, fact.wrong)
 
 
 @lru_cache(maxsize=65_536)
