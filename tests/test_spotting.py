@@ -150,6 +150,29 @@ def test_a_denial_retires_and_marks_only_what_it_denies(solo):
     assert solo.facts.confirmations()[-1].text == "Saved in this story. Mira's eyes: grey (not blue)."
 
 
+@pytest.mark.parametrize(
+    ("fact", "detail", "other"),
+    [
+        ("Mira's hair is red", "Mira's hair is wet", "Mira's hair is mahogany"),
+        ("Mira's hair is red", "Mira's hair is always tied in a bun", "Mira's hair is dark as night"),
+        ("Mira's eyes are green", "Mira's eyes are sensitive to light", "Mira's eyes are mismatched"),
+        ("Mira's father is Tomas", "Mira's father is dead", "Mira's father is Rich"),
+        ("Mira's wife is Ana", "Mira's wife is in Goa", "Mira's wife is Lena"),
+        ("Mira's weapon is a bow", "Mira's weapon is cursed", "Mira's weapon is a rusty sword"),
+        ("Mira lives in Cadiz", "Mira lives alone", "Mira lives in New York"),
+        ("Mira is a healer", "Mira is also a singer", "Mira is a pilot"),
+        ("Mira is a healer", "Mira is a terrible cook", "Mira is a cook"),
+        ("Mira is an elf", "Mira is hunting a dragon", "Mira is a dwarf"),
+    ],
+)
+def test_a_detail_leaves_a_fact_that_another_value_replaces(solo, fact, detail, other):
+    [first] = said(solo, NOTHING_MUCH, f"/remember {fact}")
+    kept, added = said(solo, NOTHING_MUCH, f"/remember {detail}")
+    assert kept == first
+    still, replacement = said(solo, NOTHING_MUCH, f"/correct {other}")
+    assert (still, replacement.attribute) == (added, first.attribute)
+
+
 def test_a_new_password_replaces_the_old_one_and_marks_it(solo):
     said(solo, "The password is 4417.", "/remember the password is 4417")
     said(solo, NOTHING_MUCH, "/correct the password is dragon")

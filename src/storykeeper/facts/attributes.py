@@ -34,6 +34,10 @@ MEASURES = {
     "distance": rf"{_AMOUNT} away",
 }
 _QUALIFIER = re.compile(r" (?:of|as|at|in|on|for|from|to|with|who|by|since|and) ")
+_PLACED = re.compile(r"^\w+ (?:in|to|from|under|behind) ")  # "tied in a bun", but not "dark as night"
+_DEGREE = re.compile(r"^(?:very|so|quite|too|rather) ")
+# "A terrible cook" may live by another trade, and "hunting a dragon" is no species.
+_NO_KIND = re.compile(r"^(?:awful|bad|decent|good|hopeless|lousy|terrible) | (?:an?|the) ")
 _TRADE = re.compile(r"\w\w(?:ologist|smith|keeper|maker|monger|wright|mancer|ographer|ician)$")
 
 
@@ -71,6 +75,8 @@ def implied_by(value: str) -> str:
     if _AGE.fullmatch(value):
         return "age"
     head = _QUALIFIER.split(value)[0]
+    if _NO_KIND.search(head):
+        return NOTE
     noun = head.rpartition(" ")[2]
     listed = _BY_NOUN.get(head) or _BY_NOUN.get(noun) or _BY_NOUN.get(noun.removesuffix("s"))
     return listed or ("occupation" if _TRADE.search(noun) else NOTE)
@@ -152,6 +158,17 @@ def _worn_as(clothing: str) -> set[str]:
     return set(kinds)
 
 
+def _is_a_condition(fact: Fact) -> bool:
+    """Whether it says how something is. Wet hair is still red, and a dead father is still Tomas."""
+    value = _DEGREE.sub("", fact.value)
+    if fact.attribute not in vocabulary.THINGS or facets(value) or value.istitle():
+        return False
+    first, *rest = fold(value).split() or [""]
+    if fact.attribute in vocabulary.LOOKS and _PLACED.search(value):
+        return True
+    return first == "with" or (first in vocabulary.CONDITIONS and rest[:1] in ([], ["and"]))
+
+
 def only_denies(fact: Fact) -> bool:
     """Whether it rules out one value of an attribute, as "not blue" does, and leaves every other possible."""
     return fact.attribute != NOTE and states(fact.value, fact.wrong) and stance(fact.value)[1]
@@ -173,7 +190,7 @@ def rivals(later: Fact, earlier: Fact) -> bool:
         return False
     if later.kind == FactKind.PREFERENCE:
         return True
-    if only_denies(later):
+    if only_denies(later) or _is_a_condition(later) != _is_a_condition(earlier):
         return False
     if later.attribute == "clothing":
         return not _worn_as(later.value).isdisjoint(_worn_as(earlier.value))

@@ -50,6 +50,18 @@ LENGTHS = _words("""
     bob bobbed buzzed cropped long shaved short shoulder-length waist-length chin-length लंबे लंबी छोटे छोटी
 """)
 TEXTURES = _words("curly straight wavy frizzy घुँघराले घुंघराले सीधे")
+# Attributes that stand for a thing or a person, and words that say only how it is, not which.
+THINGS = _words("""
+    eyes hair skin fur wings horns tail scales ears beard name surname home vehicle weapon instrument clothing
+    mother father husband wife
+""")
+CONDITIONS = _words("""
+    abroad alive alone angry asleep away beautiful big bloodshot bloody braided broken burnt clean closed cold
+    cursed damaged damp dead dirty dry dying empty enchanted famous filthy greasy haunted heavy huge hurt ill
+    injured kind large locked loose lost messy missing muddy new old open poor pretty rich rusty secret sharp
+    shut sick small soaked soft stolen strict tangled tiny tired torn ugly unknown warm wet wounded
+    गीले गीली गंदे बंद बीमार ज़िंदा टूटी टूटा पुराना पुरानी
+""")
 NUMBERS = _words("""
     eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty
     sixty seventy eighty ninety hundred thousand twenties thirties forties fifties sixties seventies

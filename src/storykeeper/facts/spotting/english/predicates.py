@@ -60,6 +60,7 @@ _COLOURED = pattern(r"(?:an? |natural )*(?:(blonde?|brunette|redhead|ginger|bald
 _WORN = pattern(rf"in (?:an? |his |her )?((?:.+ )?{literally(vocabulary.GARMENTS)}s?)")
 _DONE_TO_SOMEONE = pattern(r"^\w+ (?:me|you|him|them|us|it)\b")  # "hit me" is an event, and no wrong value
 _KIN = ("mother", "father", "husband", "wife")
+_WHAT_OR_WHERE = pattern(r"(?:an?|in|on|at|from) ")  # of her mother, rather than who
 _BETWEEN_TWO = ("relation", "marital status")
 
 
@@ -70,7 +71,10 @@ def bare(phrase: str) -> str:
 
 def read(subject: str, predicate: str) -> list[Statement]:
     if being := _BEING.fullmatch(predicate):
-        return [_qualified(_described(subject, being["value"]), being)]
+        described = _described(subject, being["value"])
+        if described.attribute == "occupation" and "also" in predicate.split():  # a second trade
+            described = Statement(subject, NOTE, f"also {being['value']}", habitual=True)
+        return [_qualified(described, being)]
     if denying := _DENYING.fullmatch(predicate):
         what = denying["what"]
         if _DONE_TO_SOMEONE.search(what):
@@ -98,7 +102,7 @@ def of_attribute(owner: str, thing: str, predicate: str) -> list[Statement]:
     value, attribute = being["value"], attributes.canonical(thing)
     if named := _NAMED.fullmatch(value):
         value, attribute = named["name"], attributes.canonical(f"{thing}'s name")
-    elif attribute in _KIN and value.startswith(("a ", "an ")):  # what her mother is, not who
+    elif attribute in _KIN and _WHAT_OR_WHERE.match(value):
         described = Statement(owner, NOTE, f"{thing} {predicate}", habitual=True)
         return [] if being["not"] else [replace(described, narrated=bool(_PAST.match(predicate)))]
     # "On her wrist" needs all of its words.
