@@ -98,8 +98,6 @@ def _statement(attribute: str, values: tuple[str, ...], any_colour: bool) -> reg
 
 def _other_values(fact: Fact) -> regex.Pattern[str] | None:
     """What finds the values that a fact rules out, though nobody has named them as wrong."""
-    if only_denies(fact):
-        return None
     if fact.attribute in ("hair", "beard") and "length" in facets(fact.value):
         return _LENGTH
     is_a_number = fact.attribute == "age" and _YEARS.sub("", fact.value).isdecimal()
@@ -111,13 +109,14 @@ class _Correction:
 
     def __init__(self, fact: Fact, standing: Standing) -> None:
         self.fact, self.subject = fact, fact.about[1]
-        old = [fact.wrong] if only_denies(fact) else standing.old_values(fact)
+        denial = only_denies(fact)  # which rules out no value but the one that it names
+        old = [fact.wrong] if denial else standing.old_values(fact)
         old = [_YEARS.sub("", value) for value in old] if fact.attribute == "age" else old
         self.values = {fold(value): value for value in old}
         # Told that her eyes are green, we know that any other colour is wrong, said or not.
         visible = not _goes_unnamed(fact.attribute) and not adds_up(fact)
-        self.any_colour = visible and "colour" in facets(fact.value) and not only_denies(fact)
-        self.others, self._standing = _other_values(fact), standing
+        self.any_colour = visible and "colour" in facets(fact.value) and not denial
+        self.others, self._standing = None if denial else _other_values(fact), standing
         names = [fold(name).removesuffix("s") for name in names_of(fact.attribute)]
         self._signs = list(self.values) if _goes_unnamed(fact.attribute) else names
 

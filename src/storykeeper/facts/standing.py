@@ -57,11 +57,10 @@ class Standing:
         """What was said or stored before a fact and no longer holds, newest first."""
         said = (value for each in self._line_of(fact) for value in _values_in(each) if value)
         distinct: dict[Hashable, str] = {}
+        own = _claim(fact, fact.value)  # "not blue" and "blue" make the same one
         for value in said:
-            claim = _claim(fact, value)  # "not blue" and "blue" make the same one
-            if not (
-                same_value(value, fact.value) or claim == _claim(fact, fact.value) or claim in self._claims
-            ):
+            claim = _claim(fact, value)
+            if not (same_value(value, fact.value) or claim == own or claim in self._claims):
                 distinct.setdefault(_keywords(value), value)
         return list(distinct.values())
 

@@ -30,8 +30,10 @@ MANY = _families("""
     बेटा, daughter daughters बेटी, pet pets, allergy allergies एलर्जी, fear fears phobia, language languages
     भाषा, hobby hobbies शौक, power powers ability abilities, enemy enemies rival, relation, trait
 """)
+# Any word may be a watchword, except those that say that it is kept back.
+WATCHWORDS = _words("codeword passcode passphrase password safeword watchword")
+KEPT_BACK = _words("secret unknown lost forgotten hidden changed")
 # Things that stand for a value. "The code is 40" gives no age, and "the password is dragon" no species.
-WATCHWORDS = _words("codeword passcode passphrase password safeword watchword")  # any word may be one
 PLACEHOLDERS = WATCHWORDS | _words("""
     address answer balance bounty century code combination cost date day deadline debt distance fare fee hour
     level limit number pin population price ransom rent reward score temperature time total wage year
@@ -50,18 +52,6 @@ LENGTHS = _words("""
     bob bobbed buzzed cropped long shaved short shoulder-length waist-length chin-length लंबे लंबी छोटे छोटी
 """)
 TEXTURES = _words("curly straight wavy frizzy घुँघराले घुंघराले सीधे")
-# Attributes that stand for a thing or a person, and words that say only how it is, not which.
-THINGS = _words("""
-    eyes hair skin fur wings horns tail scales ears beard name surname home vehicle weapon instrument clothing
-    mother father husband wife
-""")
-CONDITIONS = _words("""
-    abroad alive alone angry asleep away beautiful big bloodshot bloody braided broken burnt clean closed cold
-    cursed damaged damp dead dirty dry dying empty enchanted famous filthy greasy haunted heavy huge hurt ill
-    injured kind large locked loose lost messy missing muddy new old open poor pretty rich rusty secret sharp
-    shut sick small soaked soft stolen strict tangled tiny tired torn ugly unknown warm wet wounded
-    गीले गीली गंदे बंद बीमार ज़िंदा टूटी टूटा पुराना पुरानी
-""")
 NUMBERS = _words("""
     eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty
     sixty seventy eighty ninety hundred thousand twenties thirties forties fifties sixties seventies
@@ -207,6 +197,16 @@ TOPICS = {
 }
 
 LOOKS = _words("eyes hair skin fur wings horns tail scales ears beard")
+KIN = _words("mother father husband wife")
+# Attributes that stand for a thing or a person, and words that say only how it is, not which.
+THINGS = LOOKS | KIN | _words("name surname home vehicle weapon instrument clothing")
+CONDITIONS = _words("""
+    abroad alive alone angry asleep away beautiful big bloodshot bloody braided broken burnt clean closed cold
+    cursed damaged damp dead dirty dry dying empty enchanted famous filthy greasy haunted heavy huge hurt ill
+    injured kind large locked loose lost messy missing muddy new old open poor pretty rich rusty secret sharp
+    shut sick small soaked soft stolen strict tangled tiny tired torn ugly unknown warm wet wounded
+    गीले गीली गंदे बंद बीमार ज़िंदा टूटी टूटा पुराना पुरानी
+""")
 # These are worn along with any outfit, and take the place only of their own kind.
 ACCESSORIES = _families("""
     hat cap hood helmet crown tiara turban bonnet टोपी पगड़ी, mask veil नकाब, glasses spectacles goggles monocle चश्मा,

@@ -17,7 +17,6 @@ from storykeeper.story.text import fold
 from storykeeper.story.words import terms, words
 
 _DIGITS_OF_AN_AGE = 2  # when nothing else says that it is one
-_KEPT_BACK = ("secret", "unknown", "lost", "forgotten", "hidden", "changed")
 
 
 def corrections(
@@ -71,7 +70,7 @@ def _fills_in(statement: Statement, setting: Setting) -> bool:
     if noun not in vocabulary.PLACEHOLDERS or setting.member(statement.subject):
         return False
     if statement.attribute == NOTE:
-        return noun in vocabulary.WATCHWORDS and " " not in value and fold(value) not in _KEPT_BACK
+        return noun in vocabulary.WATCHWORDS and " " not in value and fold(value) not in vocabulary.KEPT_BACK
     return statement.attribute == attributes.implied_by(value)
 
 

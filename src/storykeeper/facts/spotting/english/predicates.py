@@ -59,7 +59,6 @@ _SOMEONES = pattern(rf"(?:(?P<mine>my)|(?P<whose>{WORD}(?: {WORD})?)'s) (?P<what
 _COLOURED = pattern(r"(?:an? |natural )*(?:(blonde?|brunette|redhead|ginger|bald)|(\w+)[ -](hair|eye)e?d)")
 _WORN = pattern(rf"in (?:an? |his |her )?((?:.+ )?{literally(vocabulary.GARMENTS)}s?)")
 _DONE_TO_SOMEONE = pattern(r"^\w+ (?:me|you|him|them|us|it)\b")  # "hit me" is an event, and no wrong value
-_KIN = ("mother", "father", "husband", "wife")
 _WHAT_OR_WHERE = pattern(r"(?:an?|in|on|at|from) ")  # of her mother, rather than who
 _BETWEEN_TWO = ("relation", "marital status")
 
@@ -102,7 +101,7 @@ def of_attribute(owner: str, thing: str, predicate: str) -> list[Statement]:
     value, attribute = being["value"], attributes.canonical(thing)
     if named := _NAMED.fullmatch(value):
         value, attribute = named["name"], attributes.canonical(f"{thing}'s name")
-    elif attribute in _KIN and _WHAT_OR_WHERE.match(value):
+    elif attribute in vocabulary.KIN and _WHAT_OR_WHERE.match(value):
         described = Statement(owner, NOTE, f"{thing} {predicate}", habitual=True)
         return [] if being["not"] else [replace(described, narrated=bool(_PAST.match(predicate)))]
     # "On her wrist" needs all of its words.
