@@ -60,9 +60,9 @@ def message(page, number):
 
 
 def choose(page, number, item):
-    """Pick from a message's menu."""
+    """Pick from a message's menu, and let it close: the dialog that follows may have a button of that name."""
     press(message(page, number), "More")
-    press(dialog(page), item)
+    finish(page, item)
 
 
 def send(page, words):
