@@ -36,10 +36,8 @@ def test_a_scene_is_remembered_by_those_who_were_there(group):
     assert knowers(group, "emerald") == ["Kaito"]
 
 
-@pytest.mark.parametrize(("decided_by", "kaito_gets_it"), [("user", False), ("helper", False), (None, True)])
-def test_a_scene_leaves_the_live_window_of_whoever_is_known_to_have_missed_it(
-    group, decided_by, kaito_gets_it
-):
+@pytest.mark.parametrize("decided_by", ["user", "helper", "who spoke"])
+def test_a_scene_leaves_the_live_window_of_whoever_missed_it(group, decided_by):
     group.configure(helper=None if decided_by == "helper" else "none")
     group.add("Asha", "I buried the emerald.")
     group.add("Mira", "I swear.")
@@ -50,7 +48,9 @@ def test_a_scene_leaves_the_live_window_of_whoever_is_known_to_have_missed_it(
     group.add("Asha", "A new day.")
     group.prepare()
     assert group.prompt("Mira").report.live == ((1, 2), (4, 4))
-    assert ("emerald" in sent(group, "Kaito"), "spade" in sent(group, "Kaito")) == (kaito_gets_it, True)
+    assert ("emerald" in sent(group, "Kaito"), "spade" in sent(group, "Kaito")) == (False, True)
+    group.scenes.set_audience(1, ["Mira", "Kaito"])
+    assert "emerald" in sent(group, "Kaito")
 
 
 def test_turning_scenes_off_tells_nobody_what_they_missed(group):

@@ -108,9 +108,9 @@ class Chronicle:
         return self._remembered[reader]
 
     def witnessed_by(self, reader: Reader) -> Mask:
-        """What a live window may hold. Having been silent is too weak a sign of absence to cut what just happened."""
+        """What a live window may hold. Unlike memory, it keeps a disabled scene."""
         there = np.logical_or.reduce([self._attended(each) for each in self._knowers(reader)])
-        witnessed: Mask = self.transcript.seen_by(reader) & (there | ~self.transcript.within(self._decided))
+        witnessed: Mask = self.transcript.seen_by(reader) & there
         return witnessed
 
     def _knowers(self, reader: Reader) -> list[str]:
