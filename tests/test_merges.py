@@ -65,6 +65,19 @@ def test_what_is_played_after_an_import_is_merged_while_the_import_waits(keeper,
     assert ("lighthouse" in story_so_far(chat), chat.upkeep.health()) == (True, [])
 
 
+def test_a_sequel_is_merged_from_its_first_scene_while_the_import_before_it_waits(keeper, tmp_path):
+    old = line("Asha", "We saw the lighthouse."), line("Mira", "So we did.")
+    chat = keeper.import_chat(write_json(tmp_path / "log.jsonl", *old)).sequel()
+    chat.configure(max_context=1_500, memory_budget=700, tail=2)
+    tour(chat, PLACES)
+    with storykeeper.open(helper="none", background=True) as busy:
+        busy.chat(chat.id)
+        settle(busy)
+    assert (chat.scenes.get(1).recap.state, "lighthouse" in story_so_far(chat)) == ("covered", False)
+    chat.prepare()
+    assert ("lighthouse" in story_so_far(chat), chat.upkeep.health()) == (True, [])
+
+
 def test_an_old_edit_redoes_only_the_merges_above_it_and_their_parts_stand_in_meanwhile(saga, helper):
     saga.prepare()
     above = [merge for merge in saga.summaries.all("merge") if merge.first <= 3 <= merge.last]

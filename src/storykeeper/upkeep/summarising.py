@@ -218,11 +218,17 @@ class Desk:
         return [Step("summaries", key, run, cost=costing(0, 0), on_request=not unasked)]
 
     def _unprepared(self) -> frozenset[Placed]:
+        """The summaries of imported history, and a sequel's unwritten ones of an import before it."""
         library, through = self.library, self.library.chat.imported_through
-        if not through or self.bench.chat.upkeep == "preparing":
+        if not (through or self.planned) or self.bench.chat.upkeep == "preparing":
             return frozenset()
         first, last = (library.here, 1), (library.here, through)
-        return frozenset(each for each in library.own if each.start <= last and first <= each.end)
+        return frozenset(
+            each
+            for each in library.own
+            if (through and each.start <= last and first <= each.end)
+            or (each.record.id in self._unwritten and self.waits_to_be_asked(each))
+        )
 
     def _merges(self, without: frozenset[Placed] = frozenset()) -> list[SummaryRecord]:
         if not self.room.summaries or not (load := self.fullest_load(without)):
