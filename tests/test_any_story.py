@@ -361,12 +361,8 @@ class AnyStory(RuleBasedStateMachine):
             told = tokens_in(text_of(prompt))
             assert told <= story.allowed(reader)
             assert prompt.report.tokens <= self.cap
-            live = {n for first, last in prompt.report.live for n in range(first, last + 1)}
             missed = story.missed(reader, scenes)
-            guessed = {n for s in scenes if s.decided_by == "who spoke" for n in range(s.first, s.last + 1)}
-            assert told.isdisjoint(
-                {missed[n] for n in missed.keys() - (live & guessed)} - story.excused(reader)
-            )
+            assert told.isdisjoint(set(missed.values()) - story.excused(reader))
 
             # The other half of the promise: what a reader surely knows can be found.
             found = tokens_in(chat.recall(" ".join(TOPICS), reader=reader, budget=20_000).text)
