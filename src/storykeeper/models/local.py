@@ -4,17 +4,16 @@ import io
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from storykeeper.errors import ModelError
+from storykeeper.models.cores import on_several_cores
 from storykeeper.models.embeddings import OnProgress, Progress, Vectors, normalised
 
-_Encode = Callable[[Sequence[str], int], Any]  # given the texts, and the cores that it may use
+_Encode = Callable[[Sequence[str], bool], Any]  # given the texts, and whether someone is waiting
 _MAX_TOKENS = 256
-_CORES_WHEN_AWAITED = min(os.cpu_count() or 1, 4)
 
 
 class LocalEmbedder:
@@ -31,7 +30,7 @@ class LocalEmbedder:
         self._encoder(download)
 
     def embed(self, texts: Sequence[str], *, awaited: bool = False) -> Vectors:
-        return normalised(self._encoder(None)(texts, _CORES_WHEN_AWAITED if awaited else 1))
+        return normalised(self._encoder(None)(texts, awaited))
 
     def _encoder(self, download: OnProgress | None) -> _Encode:
         with self._loading:
@@ -94,11 +93,8 @@ def _load_onnx(repo: str, download: OnProgress | None) -> _Encode:
         return session.run(None, inputs)[0][0].mean(axis=0)
 
     # Never as a batch: a quantised model's output shifts with whatever shares one.
-    def encode(texts: Sequence[str], cores: int) -> Any:
-        if min(cores, len(texts)) < 2:
-            return list(map(encode_one, texts))
-        with ThreadPoolExecutor(cores, "storykeeper-embedding") as pool:
-            return list(pool.map(encode_one, texts))
+    def encode(texts: Sequence[str], awaited: bool) -> Any:
+        return on_several_cores(encode_one, texts) if awaited else list(map(encode_one, texts))
 
     return encode
 
@@ -127,7 +123,7 @@ def _load_pytorch(repo: str, download: OnProgress | None) -> _Encode:
     model.max_seq_length = _MAX_TOKENS
     one_at_a_time = threading.Lock()  # its tokenizer cannot be shared
 
-    def encode(texts: Sequence[str], _: int) -> Any:  # PyTorch picks its own number of cores
+    def encode(texts: Sequence[str], _: bool) -> Any:  # PyTorch picks its own number of cores
         with one_at_a_time:
             return model.encode(list(texts), show_progress_bar=False)
 

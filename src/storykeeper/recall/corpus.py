@@ -1,6 +1,6 @@
 """The passages that one reader may remember, across a whole story. Ranking sees nothing else."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
@@ -33,9 +33,10 @@ class _Part:
         self._row_of_slot = np.full(self.index.slots, -1)
         self._row_of_slot[self._slots] = np.arange(len(self.passages))
 
-    def occurrences(self, term: int) -> Ints:
-        rows = self._row_of_slot.take(self.index.occurrences(term))
-        return rows[rows >= 0]
+    def occurrences(self, terms: Sequence[int], first_row: int) -> tuple[Ints, Ints]:
+        places, slots = self.index.occurrences(terms)
+        remembered = (rows := self._row_of_slot.take(slots)) >= 0
+        return places[remembered], rows[remembered] + first_row
 
     def products(self, queries: Vectors) -> Scores:
         products: Scores = self.index.products(queries).take(self._slots, axis=1) * self.passages["scale"]
@@ -66,7 +67,7 @@ class Corpus:
         offset = 0
         for part in self._parts:
             if part.transcript.chat.id == chat_id:
-                first, end = np.searchsorted(part.passages["number"], [number, number + 1])
+                first, end = part.passages["number"].searchsorted((number, number + 1)).tolist()
                 return range(offset + first, offset + end)
             offset += len(part.passages)
         return range(0)
@@ -95,17 +96,16 @@ class Corpus:
             [part.transcript.spoken_by(speaker_ids).take(part.positions) for part in self._parts]
         )
 
-    def occurrences(self, term: int) -> Ints:
-        """The row of each use of a term."""
+    def occurrences(self, terms: Sequence[int]) -> tuple[Ints, Ints]:
+        """For each use of these terms, the term's place among them and the row."""
         offsets = accumulate((len(part.passages) for part in self._parts), initial=0)
-        return np.concatenate(
-            [part.occurrences(term) + at for part, at in zip(self._parts, offsets, strict=False)]
-        )
+        found = (part.occurrences(terms, at) for part, at in zip(self._parts, offsets, strict=False))
+        places, rows = zip(*found, strict=True)
+        return np.concatenate(places), np.concatenate(rows)
 
-    def having(self, terms: Iterable[int]) -> Mask:
+    def having(self, terms: Sequence[int]) -> Mask:
         found = np.zeros(len(self), bool)
-        for term in terms:
-            found[self.occurrences(term)] = True
+        found[self.occurrences(terms)[1]] = True
         return found
 
     def products(self, queries: Vectors) -> Scores:

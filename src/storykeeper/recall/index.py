@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
+import numkong
 import numpy as np
-import simsimd
 from numpy.typing import NDArray
 
+from storykeeper.models.cores import on_several_cores
 from storykeeper.models.embeddings import Quantised, Vectors, quantised
 from storykeeper.store.faults import Damaged
 from storykeeper.store.passages import PassageRow
@@ -30,7 +31,9 @@ _COLUMNS = {
     "asks": "?",
     "embedded": "?",
 }
+_SLOT = np.uint64(0xFFFFFFFF)
 _MOST_RECENT_POSTINGS = 50_000
+_SLOTS_A_SCAN = 20_000
 
 
 @dataclass(frozen=True)
@@ -48,19 +51,33 @@ class Index:
     def wasteful(self) -> bool:
         return self.slots > 2 * len(self.passages) + 1000
 
-    def occurrences(self, term: int) -> Ints:
-        """The slot of each occurrence of a term."""
-        bounds = np.array([term << 32, term << 32 | 0xFFFFFFFF], np.uint64)
-        found = [part[slice(*np.searchsorted(part, bounds))] for part in (self.settled, self.recent)]
-        return (np.concatenate(found) & np.uint64(0xFFFFFFFF)).astype(np.int64)
+    def occurrences(self, terms: Sequence[int]) -> tuple[Ints, Ints]:
+        """For each occurrence of these terms, the term's place among them and the slot."""
+        lowest = np.array(terms, np.uint64) << np.uint64(32)
+        found = [
+            part[start:end]
+            for part in (self.settled, self.recent)
+            for start, end in part.searchsorted(np.stack([lowest, lowest | _SLOT], axis=1)).tolist()
+        ]
+        places = np.tile(np.arange(len(terms)), 2).repeat(list(map(len, found)))
+        return places, (np.concatenate([lowest[:0], *found]) & _SLOT).view(np.int64)
 
     def products(self, queries: Vectors) -> Vectors:
         """A row for each query, of its dot product with each slot's vector before that is scaled."""
         if self.vectors.shape[1] != queries.shape[1] or not self.slots:
             return np.zeros((len(queries), self.slots), np.float32)
         rounded, steps = quantised(queries)
-        found = simsimd.cdist(self.vectors[: self.slots], rounded, metric="dot", out_dtype="float32")
-        products: Vectors = np.multiply(np.asarray(found).reshape(self.slots, -1).T, steps, order="C")
+        packed, products = (
+            numkong.dots_pack(rounded, dtype="int8"),
+            np.empty((len(queries), self.slots), np.float32),
+        )
+
+        def scan(start: int) -> None:
+            share = slice(start, min(start + _SLOTS_A_SCAN, self.slots))
+            found = np.asarray(numkong.dots_packed(self.vectors[share], packed))
+            np.multiply(found.T, steps, out=products[:, share], dtype=np.float32)
+
+        on_several_cores(scan, range(0, self.slots, _SLOTS_A_SCAN))
         return products
 
     def patched(self, first: int, last: int, rows: Sequence[PassageRow]) -> "Index":
@@ -88,7 +105,7 @@ class Index:
             total = total - np.einsum("i,ij->j", gone["scale"], vectors[gone["slot"]], dtype=np.float64)
         if any(embedded):
             added = np.frombuffer(b"".join(compress(packed, embedded)), np.int8).reshape(-1, width)
-            scales = 1 / np.maximum(np.sqrt(np.asarray(simsimd.dot(added, added)).reshape(-1)), 1)
+            scales = 1 / np.maximum(np.sqrt(np.einsum("ij,ij->i", added, added, dtype=np.float32)), 1)
             vectors[new["slot"][new["embedded"]]], new["scale"][new["embedded"]] = added, scales
             total = total + np.einsum("i,ij->j", scales, added)
         return replace(

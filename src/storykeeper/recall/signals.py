@@ -9,27 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from storykeeper.models.embeddings import Vectors
+from storykeeper.recall import matching
 from storykeeper.recall.corpus import Corpus, Scores
 from storykeeper.recall.dates import AFTERMATH, TIME_WORDS
 from storykeeper.recall.query import Query, Term
-from storykeeper.story.transcript import Ints, Mask
+from storykeeper.story.transcript import Mask
 from storykeeper.story.words import terms
 
-_SATURATION, _LENGTH_EFFECT = 1.1, 0.7  # BM25's k1 and b
-_NEARBY, _AROUND = 2, 8  # passages to each side
-_MOST_SPREAD = 12  # terms
-_TELLING_MATCH = 0.5  # BM25 of a rare word said once, as a share of the logarithm of the story's size
+_TIME_TERMS = terms(TIME_WORDS)
 _CENTRE_DAMPING = 30
-_SLIGHTEST_SENTENCE = 0.7  # holding all of "Look!" is not much
 _FULL_STATEMENT = 6  # terms
 _PAUSE, _FIRST_FEW = 3 * 3_600, 24  # seconds, and passages
-
-
-class _Uses(NamedTuple):
-    """The passages that have a term, in order, and how often each has it."""
-
-    rows: Ints
-    counts: Scores
 
 
 class Likeness(NamedTuple):
@@ -56,8 +46,8 @@ def by_words(corpus: Corpus, query: Query, wanted: Mask) -> Evidence:
 
     Only wanted passages can match: the live window holds the query itself, which would beat them all.
     """
-    uses = {term: found for term in query.terms if (found := _uses(corpus, term, wanted)).rows.size}
-    signals = _word_scores(corpus, uses)
+    uses = matching.uses_of(query.terms, corpus, wanted)
+    signals = matching.scores(uses, corpus)
     asks, tells_when = corpus.passages["asks"].astype(np.float32), _tells_when(corpus)
     signals |= {
         "answers_words": _shifted(signals["words"] * asks, 1),
@@ -69,16 +59,16 @@ def by_words(corpus: Corpus, query: Query, wanted: Mask) -> Evidence:
         "answers_when": tells_when * query.asks_when,
         "opens_sitting": _opens_sitting(corpus),
     }
-    asked = [term for term in query.terms if term.clauses]
+    asked, held = [term for term in query.terms if term.clauses], uses.held
     return Evidence(
         signals,
         likeness=np.full(len(corpus), np.nan, np.float32),
-        coverage=_coverage(len(corpus), query, uses),
-        cue=_cue(len(corpus), uses),
+        coverage=matching.coverage(uses),
+        cue=matching.cues(uses),
         dated=(signals["date"] > 0.5) & query.means_its_date,
-        familiarity=_mass(term for term in asked if term in uses) / max(_mass(asked), 1e-9),
-        strangeness=max((term.weight for term in asked if term not in uses), default=0),
-        unknown_cues=frozenset(term.id for term in asked if term.cue and term not in uses),
+        familiarity=_mass(term for term in asked if term in held) / max(_mass(asked), 1e-9),
+        strangeness=max((term.weight for term in asked if term not in held), default=0),
+        unknown_cues=frozenset(term.id for term in asked if term.cue and term not in held),
     )
 
 
@@ -95,81 +85,8 @@ def with_meaning(evidence: Evidence, corpus: Corpus, found: Likeness | None, wan
     return replace(evidence, signals=signals, likeness=np.where(compared, likeness, np.nan))
 
 
-def _uses(corpus: Corpus, term: Term, wanted: Mask) -> _Uses:
-    rows = corpus.occurrences(term.id)
-    rows, counts = np.unique(rows[wanted[rows]], return_counts=True)
-    return _Uses(rows, counts.astype(np.float32))
-
-
 def _mass(found: Iterable[Term]) -> float:
     return sum(term.weight**3 for term in found)
-
-
-def _word_scores(corpus: Corpus, uses: dict[Term, _Uses]) -> dict[str, Scores]:
-    """BM25 of each passage alone, and together with its neighbours."""
-    lengths = corpus.passages["length"]
-    # Spreading a common word over its neighbours costs most and tells least.
-    telling = sorted(uses, key=lambda term: -term.weight * _scarcity(len(uses[term].rows), len(corpus)))
-    spread = {term: uses[term] for term in telling[:_MOST_SPREAD]}
-    alone, nearby, around = (
-        _bm25(lengths, uses, 0),
-        _bm25(lengths, spread, _NEARBY),
-        _bm25(lengths, spread, _AROUND),
-    )
-    # Some passage always matches best. If only by a common word, meaning should decide.
-    trust = min(float(alone.max()) / (_TELLING_MATCH * math.log1p(len(corpus))), 1)
-    scores = {"words": alone, "words_nearby": nearby, "words_around": around}
-    return {name: score * (trust / max(float(score.max()), 1e-9)) for name, score in scores.items()}
-
-
-def _bm25(lengths: Ints, uses: dict[Term, _Uses], reach: int) -> Scores:
-    """Each passage is scored as one text with those within reach of it."""
-    size = len(lengths)
-    totals = np.concatenate([np.zeros(reach + 1, np.int32), lengths, np.zeros(reach, np.int32)]).cumsum(
-        dtype=np.int32
-    )
-    spans = (totals[2 * reach + 1 :] - totals[:size]).astype(np.float32)
-    dampers = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * spans / max(float(spans.mean()), 1))
-    scores = np.zeros(size, np.float32)
-    for term, found in uses.items():
-        rows, counts = _spread(found, reach, size) if reach else found
-        scores[rows] += term.weight * _scarcity(len(rows), size) * counts / (counts + dampers[rows])
-    return scores
-
-
-def _spread(uses: _Uses, reach: int, size: int) -> _Uses:
-    """The passages within reach of a use, and how many uses each has within reach."""
-    # A use adds only the rows that the one before it did not reach. Its place among them all follows from that.
-    ends = np.minimum(uses.rows + reach + 1, size)
-    added = ends - np.maximum(uses.rows - reach, np.append(0, ends[:-1]))
-    placed = added.cumsum()
-    rows = np.arange(placed[-1]) + np.repeat(ends - placed, added)
-    steps = np.zeros(len(rows) + 1, np.float32)
-    np.add.at(steps, placed - (ends - np.maximum(uses.rows - reach, 0)), uses.counts)
-    np.subtract.at(steps, placed, uses.counts)
-    return _Uses(rows, steps[:-1].cumsum())
-
-
-def _scarcity(holders: int, size: int) -> float:
-    return math.log1p((size - holders + 0.5) / (holders + 0.5))
-
-
-def _coverage(size: int, query: Query, uses: dict[Term, _Uses]) -> Scores:
-    best = np.zeros(size, np.float32)
-    for clause in {clause for term in uses for clause in term.clauses}:
-        own, held = [term for term in query.terms if clause in term.clauses], np.zeros_like(best)
-        for term in filter(uses.__contains__, own):
-            held[uses[term].rows] += term.weight
-        np.maximum(best, held / max(sum(term.weight for term in own), _SLIGHTEST_SENTENCE), out=best)
-    return best
-
-
-def _cue(size: int, uses: dict[Term, _Uses]) -> Scores:
-    weights = np.zeros(size, np.float32)
-    for term, (rows, _) in uses.items():
-        if term.cue and len(rows) <= 5 + size / 50:
-            weights[rows] = np.maximum(weights[rows], term.weight)
-    return weights
 
 
 def compared_with(corpus: Corpus, vectors: Vectors) -> Likeness:
@@ -196,7 +113,7 @@ def _by_date(corpus: Corpus, query: Query) -> Scores:
 
 def _tells_when(corpus: Corpus) -> Scores:
     """A passage that says when something happened reports an event."""
-    return corpus.having(terms(TIME_WORDS)).astype(np.float32)
+    return corpus.having(_TIME_TERMS).astype(np.float32)
 
 
 def _opens_sitting(corpus: Corpus) -> Scores:

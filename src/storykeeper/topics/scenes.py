@@ -46,7 +46,7 @@ class Scenes:
         snapshot, wanted = self._engine.material(self._chat_id).story[-1], set(terms(words))
         passages = snapshot.index.passages
         holders = {
-            term: passages["number"][np.isin(passages["slot"], snapshot.index.occurrences(term))]
+            term: passages["number"][np.isin(passages["slot"], snapshot.index.occurrences([term])[1])]
             for term in wanted
         }
 
