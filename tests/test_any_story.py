@@ -349,8 +349,10 @@ class AnyStory(RuleBasedStateMachine):
 
     @rule()
     def reopen(self):
+        before = [self.chat.prompt(reader) for reader in CAST]
         self.keeper.close()
         self.open()
+        assert [self.chat.prompt(reader) for reader in CAST] == before
 
     @invariant()
     def prompts_hold_only_what_their_reader_may_know(self):

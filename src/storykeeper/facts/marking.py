@@ -165,12 +165,17 @@ class _Correction:
         return voices.owner(text, found.start()) == self.subject
 
 
+@lru_cache(maxsize=32)
+def _corrections_in(standing: Standing) -> list[_Correction]:
+    corrections = (_Correction(fact, standing) for fact in standing.current if fact.kind == FactKind.FACT)
+    return [each for each in corrections if each.values or each.any_colour or each.others]
+
+
 class Marker:
     """Marks texts for one reader, with the facts that this reader knows."""
 
     def __init__(self, standing: Standing, chat: ChatInfo) -> None:
-        corrections = (_Correction(f, standing) for f in standing.current if f.kind == FactKind.FACT)
-        self._corrections = [each for each in corrections if each.values or each.any_colour or each.others]
+        self._corrections = _corrections_in(standing)
         self._withdrawn = standing.withdrawn_wordings()
         self._chat = chat
         self._messages: dict[tuple[str, str], str] = {}  # fitting a budget marks each many times
@@ -194,7 +199,7 @@ class Marker:
         chat = self._chat
         if message.role == "character":
             return Voices(message.speaker_id, chat.user_id, message.speaker_id)
-        only = chat.characters[0].id if len(chat.characters) == 1 else None
+        only = cast[0].id if len(cast := chat.characters) == 1 else None
         return Voices(message.speaker_id, only if message.role == "user" else chat.user_id, only)
 
     def _marked(self, text: str, voices: Voices) -> str:

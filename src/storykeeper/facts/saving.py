@@ -30,7 +30,7 @@ class Ledger:
         ends[chat_id] = changes.LAST_NUMBER if before is None else before - 1
         rows = facts.of_story(db, list(ends), [member.id for member in self.chat.members])
         nights = _last_night(db, self.chat, rows, ends[chat_id])
-        self.place = Place(ends, [*facts.breaks_of(db, list(ends)), *nights])
+        self.place = Place(ends, (*facts.breaks_of(db, list(ends)), *nights))
         # Of a fact that branches share, this story's own copy says who heard it.
         once = {fact.id: fact for fact in (*rows, *filter(self.place.contains, rows))}
         self.facts = _with_newcomers(once.values(), self.chat)
@@ -39,7 +39,7 @@ class Ledger:
     def standing(self, reader: Reader = USER) -> Standing:
         """A fact that a reader never heard neither holds for them nor replaces anything."""
         heard = (f for f in self.facts if knows(self.chat, reader, f, in_this_story=self.place.contains(f)))
-        return standing(heard, self.place)
+        return standing(tuple(heard), self.place)
 
     @property
     def waiting(self) -> list[Fact]:
@@ -128,8 +128,9 @@ def _facts_in(message: Message, proposals: Iterable[Proposal], at: datetime) -> 
 
 def save_spotted(db: Db, message: Message, proposals: Sequence[Proposal], at: datetime) -> None:
     """Save what is new. What an earlier wording of the message gave stays as the user left it."""
-    known = {fact.wording for fact in facts.of_chat(db, message.chat, message.number)}
-    facts.add(db, [fact for fact in _facts_in(message, proposals, at) if fact.wording not in known])
+    if proposals:
+        known = {fact.wording for fact in facts.of_chat(db, message.chat, message.number)}
+        facts.add(db, [fact for fact in _facts_in(message, proposals, at) if fact.wording not in known])
 
 
 def offers(chat: ChatInfo, history: Sequence[Message], after: int) -> list[Fact]:

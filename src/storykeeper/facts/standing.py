@@ -14,8 +14,9 @@ from storykeeper.story.words import terms
 
 @dataclass(frozen=True)
 class Place:
-    ends: Mapping[str, int]  # the story's chats in order, each with the last message that counts
-    breaks: Sequence[Break] = ()
+    # The story's chats in order, each with the last message that counts.
+    ends: Mapping[str, int] = field(hash=False)
+    breaks: tuple[Break, ...] = ()
 
     def contains(self, said: Fact | Break) -> bool:
         return said.number <= self.ends.get(said.chat or "", -1)
@@ -43,13 +44,13 @@ class Place:
         return {end.scope: end for end in passed}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Standing:
     history: Sequence[Fact] = ()  # oldest first, each with its status
     beaten: Mapping[str, Sequence[Fact]] = field(default_factory=dict)  # what a fact itself put out of force
     conflicts: Sequence[Sequence[Fact]] = ()
 
-    @property
+    @cached_property
     def current(self) -> list[Fact]:
         return [fact for fact in self.history if fact.status == "current"]
 
@@ -96,7 +97,8 @@ class Standing:
         return {_claim(fact, fact.value) for fact in self.current if not only_denies(fact)}
 
 
-def standing(facts: Iterable[Fact], place: Place) -> Standing:
+@lru_cache(maxsize=32)  # facts seldom change from one turn to the next
+def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
     """A later fact replaces its rivals in its own scope. Among those that remain, the narrowest wins."""
     applying = (f for f in facts if f.state not in WAITING and (f.scope.crosses_stories or place.contains(f)))
     ordered = sorted(applying, key=lambda fact: (fact.at, fact.number))

@@ -13,7 +13,7 @@ from storykeeper.prompt.instructions import Task, Voice, standing_sections
 from storykeeper.prompt.layout import Block
 from storykeeper.prompt.limits import Limits, limits
 from storykeeper.prompt.material import Material
-from storykeeper.prompt.memory import Memory, remember
+from storykeeper.prompt.memory import Memory, begin_search, remember
 from storykeeper.prompt.report import Prompt
 from storykeeper.prompt.room import authors_note, left_to_summaries, shared_room, size_of, wrapping
 from storykeeper.prompt.telling import Teller
@@ -30,17 +30,17 @@ class _Draft:
     """The sections of a prompt so far, and the tokens that are left for the prompt and for its memory."""
 
     def __init__(self, voice: Voice, texts: dict[Marker, str], cap: int, memory: int) -> None:
-        self._voice, self.texts = voice, texts
-        self.room, self.memory = cap - size_of(voice, texts), memory
+        self._voice, self.texts, self._size = voice, texts, size_of(voice, texts)
+        self.room, self.memory = cap - self._size, memory
 
     def room_for(self, *markers: Marker, most: int) -> int:
         return min(self.room, most) - wrapping(self._voice, markers)
 
     def add_memory(self, marker: Marker, text: str) -> None:
-        before = size_of(self._voice, self.texts)
-        self.texts[marker] = text
-        cost = size_of(self._voice, self.texts) - before
-        self.room, self.memory = self.room - cost, self.memory - cost
+        if text:
+            self.texts[marker] = text
+            cost = size_of(self._voice, self.texts) - self._size
+            self._size, self.room, self.memory = self._size + cost, self.room - cost, self.memory - cost
 
 
 def build(material: Material, voice: Voice, task: Task) -> Prompt:
@@ -54,6 +54,9 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
     is_live = history.is_live(transcript, visible, voice, shared.window_start)
     is_live &= ~left_to_summaries(library, voice.reader)
     live = [message for message in transcript.picked(is_live) if live_text(message).strip()]
+    seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
+    asked = query.of_turn(seen, voice.reader)
+    search = begin_search(material, teller, asked, live)
 
     texts = standing_sections(voice, task, user_spoke_last=bool(live) and live[-1].role == "user")
     draft = _Draft(voice, texts, limit.estimated(limit.cap), limit.estimated(limit.memory))
@@ -88,10 +91,8 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
         draft.room_for("current_scene_summary", most=min(draft.memory, draft.room) // 5),
     )
     draft.add_memory("current_scene_summary", earlier.text)
-    seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
-    asked = query.of_turn(seen, voice.reader)
     memory = remember(
-        material, teller, past, asked, so_far.keys, draft.room_for("recalled_scenes", most=draft.memory)
+        material, teller, past, search, so_far.keys, draft.room_for("recalled_scenes", most=draft.memory)
     )
     draft.add_memory("recalled_scenes", memory.text)
 

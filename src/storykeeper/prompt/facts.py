@@ -13,7 +13,7 @@ from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.quoting import defused
 from storykeeper.story.text import estimate_tokens, fold
 from storykeeper.story.visibility import Reader, knows
-from storykeeper.story.words import terms
+from storykeeper.story.words import term_set, terms
 
 OVERRUN = 2_000  # tokens by which the facts that a reply cannot do without may pass their share
 _FEW = 5  # a word that no more facts share picks them out
@@ -65,12 +65,12 @@ def _by_urgency(lines: Sequence[_Line], voice: Voice, recent: str) -> list[tuple
     """Each line and whether the reply needs it. Those about someone present or mentioned come first."""
     mentioned, cast = set(terms(recent)), {member.id for member in voice.chat.members}
     speaking = voice.reader.ids
-    shared = [mentioned.intersection(terms(f"{line.fact.text} {line.fact.wrong}")) for line in lines]
+    shared = [mentioned.intersection(term_set(f"{line.fact.text} {line.fact.wrong}")) for line in lines]
     spread = Counter(word for words in shared for word in words)
     ranked = []
     for line, words in zip(lines, shared, strict=True):
         fact = line.fact
-        here = not fact.subject or fact.subject_id in cast or not words.isdisjoint(terms(fact.subject))
+        here = not fact.subject or fact.subject_id in cast or not words.isdisjoint(term_set(fact.subject))
         needed = here and (line.binding or any(spread[word] <= _FEW for word in words))
         topical = sum(1 / spread[word] for word in words)
         ranked.append(((needed, here, topical, fact.subject_id in speaking, fact.at), line))

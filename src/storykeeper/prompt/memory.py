@@ -14,7 +14,8 @@ from storykeeper.prompt.scenes import Picks, SceneRecall
 from storykeeper.prompt.telling import Teller
 from storykeeper.recall import excerpts
 from storykeeper.recall.corpus import Corpus
-from storykeeper.recall.search import Matches, search
+from storykeeper.recall.search import Matches, Search
+from storykeeper.story.messages import Message
 from storykeeper.story.ranges import Range, runs, spelled
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.transcript import Mask
@@ -35,23 +36,36 @@ class Memory:
     query_vectors: Vectors | None = None
 
 
+def begin_search(
+    material: Material, teller: Teller, query: tuple[str, str], live: Sequence[Message]
+) -> Search | None:
+    """None if recall is off. It is begun early, so that the query is embedded while the rest is laid out."""
+    chat = teller.voice.chat
+    if not chat.settings.recall or (chat.has_scenes and not chat.settings.max_scenes):
+        return None
+    corpus = Corpus(material.story, teller.voice.reader, teller.corrections.in_message)
+    search = Search(corpus, *query, material.meaning)
+    if not material.reused:
+        search.begin(_outside(corpus, History(live, ())))
+    return search
+
+
 def remember(
     material: Material,
     teller: Teller,
     history: History,
-    query: tuple[str, str],
+    search: Search | None,
     told: Collection[str],
     budget: int,
 ) -> Memory:
     """`told` are the keys of the summaries that the prompt already has."""
-    chat, meaning, reused = teller.voice.chat, material.meaning, material.reused
-    if not chat.settings.recall or (chat.has_scenes and not chat.settings.max_scenes):
+    if search is None:
         return Memory(nothing="recall is off")
-    corpus = Corpus(material.story, teller.voice.reader, teller.corrections.in_message)
+    chat, meaning, reused, corpus = teller.voice.chat, material.meaning, material.reused, search.corpus
     wanted = _outside(corpus, history)
     if not wanted.any():
         return Memory(nothing="nothing earlier")
-    found = _again(corpus, reused.recalled, wanted) if reused else search(corpus, *query, meaning, wanted)
+    found = _again(corpus, reused.recalled, wanted) if reused else search.among(wanted)
     preface = _preface(history)
     budget -= estimate_tokens(preface)
     if chat.has_scenes:
@@ -89,8 +103,9 @@ def remember(
 
 def _outside(corpus: Corpus, history: History) -> Mask:
     """The passages that the live window does not already show."""
-    numbers = corpus.passages["number"]
-    shown: Mask = corpus.in_this_chat & np.isin(numbers, [message.number for message in history.messages])
+    numbers, live = corpus.passages["number"], [message.number for message in history.messages]
+    shown: Mask = corpus.in_this_chat & (numbers >= min(live, default=0))
+    shown[shown] = np.isin(numbers[shown], live)
     if history.left_out:
         shown &= (numbers != history.messages[-1].number) | (corpus.passages["end"] > history.left_out)
     return ~shown

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from storykeeper.prompt.instructions import Voice, standing_sections
 from storykeeper.prompt.layout import Block
 from storykeeper.prompt.limits import limits
 from storykeeper.prompt.material import Material
-from storykeeper.prompt.window import window_start
+from storykeeper.prompt.window import has_room, moves_only_when_full, window_start
 from storykeeper.story.settings import Marker
 from storykeeper.story.transcript import Mask
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.summaries.library import Library, merges_itself
+
+_MESSAGES_BETWEEN_REPLAYS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,17 +36,10 @@ def shared_room(material: Material) -> Room:
     """It leaves room for the largest of the cast's instructions."""
     chronicle, chat = material.chronicle, material.chronicle.chat
     limit, columns = limits(chat, material.context_window), chronicle.transcript.columns
-    merged = chat.settings.group_replies == "merged"
-    voices = (
-        [Voice(chat, chat.characters)] if merged else [Voice(chat, [member]) for member in chat.characters]
-    )
-    fixed = (
-        size_of(voice, standing_sections(voice, "reply", user_spoke_last=False))
-        + world.largest_size(world.books_of(voice, material.lorebooks), limit.estimated(limit.lore))
-        for voice in voices
-    )
+    lore = limit.estimated(limit.lore)
+    fixed = material.library.once(("instructions", lore), partial(_largest_instructions, material, lore))
     pinned = int(columns["size"][columns["pinned"] & columns["live"]].sum())
-    free = max(0, limit.estimated(limit.cap) - max(fixed, default=0) - pinned)
+    free = max(0, limit.estimated(limit.cap) - fixed - pinned)
     memory = min(limit.estimated(limit.memory), free * 2 // 3)
 
     # Until there is a past to recall or summarise, only facts need room.
@@ -54,13 +50,32 @@ def shared_room(material: Material) -> Room:
     )
     kept_free = memory if chat.settings.recall or summarised or merges_itself(chat) else memory // 4
     has_past = chat.predecessor_id or not columns["live"][:1].all() or (summarised and not _rests(material))
-    start = window_start(
-        chronicle,
-        left_to_summaries(material.library, USER),
-        first_room=free - (kept_free if has_past else memory // 4),
-        room=free - kept_free,
+    first_room, room = free - (kept_free if has_past else memory // 4), free - kept_free
+    return Room(_window_start(material, first_room, room), memory)
+
+
+def _window_start(material: Material, first_room: int, room: int) -> int:
+    """Replaying every jump takes longer as a chat grows, so the last answer serves until the window is full."""
+    chronicle, library = material.chronicle, material.library
+    replay = partial(window_start, chronicle, first_room=first_room, room=room)
+    summarised = left_to_summaries(library, USER)
+    if summarised.any() or not moves_only_when_full(chronicle):
+        return replay(summarised)
+    question = "window", first_room, room, chronicle.chat.next_number // _MESSAGES_BETWEEN_REPLAYS
+    start = library.once(question, partial(replay, summarised))
+    return start if has_room(chronicle, start, min(first_room, room)) else replay(summarised)
+
+
+def _largest_instructions(material: Material, lore: int) -> int:
+    chat = material.chronicle.chat
+    merged = chat.settings.group_replies == "merged"
+    voices = [Voice(chat, chat.characters)] if merged else [Voice(chat, [each]) for each in chat.characters]
+    sizes = (
+        size_of(voice, standing_sections(voice, "reply", user_spoke_last=False))
+        + world.largest_size(world.books_of(voice, material.lorebooks), lore)
+        for voice in voices
     )
-    return Room(start, memory)
+    return max(sizes, default=0)
 
 
 def _rests(material: Material) -> bool:
@@ -75,7 +90,7 @@ def left_to_summaries(library: Library, reader: Reader) -> Mask:
     kinds = ["day", "week"] * (chat.mode == "conversation") + ["entry"] * chat.settings.hide_summarised
     covering = [
         each
-        for each in library.own
+        for each in (library.own if kinds else ())
         if each.record.kind in kinds and each.record.approved and not each.record.until
     ]
     if not covering:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain, groupby, zip_longest
 
 import numpy as np
@@ -16,7 +16,7 @@ from storykeeper.recall.search import Matches, whole_message
 from storykeeper.story.ranges import spelled
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.transcript import Mask
-from storykeeper.story.words import terms
+from storykeeper.story.words import term_set
 from storykeeper.summaries.library import Piece
 from storykeeper.summaries.orders import is_quoted
 
@@ -41,6 +41,7 @@ class SceneRecall:
     wanted: Mask
     live_from: int
     already_told: Collection[str]  # the keys of the standing summaries
+    _openings: dict[Scene, str] = field(default_factory=dict)  # fitting a budget measures each many times
 
     def ranked(self, found: Matches) -> list[Scene]:
         """The scenes that match, by ordinary ranking."""
@@ -178,8 +179,8 @@ class SceneRecall:
         return found
 
     def _scene_of(self, row: int) -> Scene:
-        place = int(self.corpus.part[row])
-        return place, int(self.teller.library.story[place].scene_of[self.corpus.positions[row]])
+        place = self.corpus.part.item(row)
+        return place, self.teller.library.story[place].scene_of.item(self.corpus.positions.item(row))
 
     def _is_past(self, scene: Scene) -> bool:
         """Whether a scene is closed and wholly outside the live window."""
@@ -213,21 +214,25 @@ class SceneRecall:
         """The terms of each recap that is more than quotations."""
         found = ((scene, p) for scene, pieces in self.recaps.items() for p in pieces if not is_quoted(p))
         return self.teller.library.once(
-            ("recap terms", self.corpus.reader), lambda: [(scene, _terms(p.part.text)) for scene, p in found]
+            ("recap terms", self.corpus.reader),
+            lambda: [(scene, term_set(p.part.text)) for scene, p in found],
         )
 
     def recap_terms(self, scene: Scene) -> frozenset[int]:
-        return frozenset().union(*(_terms(piece.part.text) for piece in self.recaps[scene]))
+        return frozenset().union(*(term_set(piece.part.text) for piece in self.recaps[scene]))
 
     def _untold(self, scene: Scene) -> list[Piece]:
         return [piece for piece in self.recaps.get(scene, ()) if piece.part.key not in self.already_told]
 
     def _opening(self, scene: Scene) -> str:
-        """A scene's heading and recap."""
+        return self._openings.get(scene) or self._openings.setdefault(scene, self._heading_and_recap(scene))
+
+    def _heading_and_recap(self, scene: Scene) -> str:
         library, pieces = self.teller.library, self.recaps.get(scene, [])
         chronicle = library.story[scene[0]]
         first, last = self.teller.remembered_of(scene[0], *chronicle.scenes[scene[1]])
-        began = chronicle.transcript.messages[chronicle.transcript.span(first, last)][:1]
+        span = chronicle.transcript.span(first, last)
+        began = chronicle.transcript.messages[span.start : min(span.start + 1, span.stop)]
         date = self.teller.date(pieces) or "".join(
             str(m.at.astimezone(library.chat.settings.zone).date()) for m in began
         )
@@ -273,8 +278,3 @@ class SceneRecall:
                 break
             found.append(whole_message(self.corpus, row))
         return found
-
-
-@lru_cache(maxsize=8_192)
-def _terms(text: str) -> frozenset[int]:
-    return frozenset(terms(text))

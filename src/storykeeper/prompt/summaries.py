@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from storykeeper.prompt.report import Span
 from storykeeper.prompt.telling import Teller
@@ -35,11 +35,9 @@ def standing(library: Library, reader: Reader, live: Mask) -> list[Piece]:
     pieces = [
         p for p in pieces if p.placed.record.kind != "recap" or not any(entry.spans(p) for entry in entries)
     ]
-    spans = [(piece.start[1], piece.end[1]) for piece in pieces]
-    sent = chronicle.transcript.totals(live, spans)
-    gone = chronicle.transcript.totals(
-        chronicle.remembered_by(reader) & chronicle.transcript.memorable & ~live, spans
-    )
+    transcript, spans = chronicle.transcript, [(piece.start[1], piece.end[1]) for piece in pieces]
+    sent = transcript.any_within(live, spans)
+    gone = transcript.any_within(chronicle.remembered_by(reader) & transcript.memorable & ~live, spans)
     return [
         p
         for p, some, others in zip(pieces, sent, gone, strict=True)
@@ -52,7 +50,11 @@ def story_so_far(teller: Teller, pieces: Sequence[Piece], *, most: int, share: i
     if not pieces:
         return Told()
     fallbacks: tuple[str, ...] = ()
-    if sum(piece.tokens for piece in pieces) > most or estimate_tokens(text := _text(teller, pieces)) > most:
+    question = "story so far", teller.voice.reader, *pieces
+    if (
+        sum(piece.tokens for piece in pieces) > most
+        or estimate_tokens(text := teller.library.once(question, partial(_text, teller, pieces))) > most
+    ):
         pieces = _thinned(teller, pieces, min(share, most))
         text = _text(teller, pieces)
         fallbacks = ("Some summaries had no room. Raise memory_budget, or see what health advises.",)

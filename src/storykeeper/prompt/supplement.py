@@ -12,7 +12,7 @@ from storykeeper.prompt.history import History
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.limits import SAFETY_MARGIN
 from storykeeper.prompt.material import Material
-from storykeeper.prompt.memory import remember
+from storykeeper.prompt.memory import begin_search, remember
 from storykeeper.prompt.report import Report
 from storykeeper.prompt.telling import Teller
 from storykeeper.recall import lore, query
@@ -43,6 +43,8 @@ def supplement(
     visible = transcript.seen_by(voice.reader)
     is_live = visible & np.isin(transcript.numbers, list(sent))
     live = transcript.picked(is_live)
+    seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
+    search = begin_search(material, teller, query.of_turn(seen, voice.reader), live)
     # A greeting that the front end keeps is no part of the run of newest messages.
     left_out = transcript.numbers[visible & transcript.columns["live"] & ~is_live]
     start = int(left_out[-1]) + 1 if len(left_out) else 1
@@ -60,10 +62,7 @@ def supplement(
     texts["chat_summary"] = so_far.text
     earlier = summaries.earlier_in_the_scene(teller, start, room() // 5)
     texts["current_scene_summary"] = earlier.text
-    seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
-    memory = remember(
-        material, teller, History(live, ()), query.of_turn(seen, voice.reader), so_far.keys, room()
-    )
+    memory = remember(material, teller, History(live, ()), search, so_far.keys, room())
     texts["recalled_scenes"] = memory.text
 
     sections = {

@@ -9,7 +9,8 @@ from bisect import bisect_left
 import numpy as np
 
 from storykeeper.story.chronicle import Chronicle
-from storykeeper.story.transcript import Mask
+from storykeeper.story.columns import Table
+from storykeeper.story.transcript import Ints, Mask
 
 
 def window_start(chronicle: Chronicle, summarised: Mask, *, first_room: int, room: int) -> int:
@@ -40,14 +41,34 @@ def window_start(chronicle: Chronicle, summarised: Mask, *, first_room: int, roo
     return mark if start == marked else int(transcript.numbers[start])
 
 
+def moves_only_when_full(chronicle: Chronicle) -> bool:
+    """A game's window follows its scenes, and a mark that lies ahead counts once the story reaches it."""
+    chat, numbers = chronicle.chat, chronicle.transcript.numbers
+    furthest_mark = max(chat.start_mark or 0, chat.window_lifted_at or 0)
+    return chat.mode != "game" and len(numbers) > 0 and furthest_mark <= numbers.item(-1)
+
+
+def has_room(chronicle: Chronicle, start: int, room: int) -> bool:
+    """Whether the messages from this number on fit, so that none of them has caused a jump."""
+    transcript = chronicle.transcript
+    return (
+        int(_sizes(transcript.columns.part(transcript.position(start), len(transcript.columns))).sum())
+        <= room
+    )
+
+
+def _sizes(columns: Table) -> Ints:
+    """The tokens that each message takes of the window."""
+    sizes: Ints = columns["size"] * (columns["live"] & ~columns["pinned"])
+    return sizes
+
+
 class _Jumps:
     """Where a full window lands. Positions count messages, and an `end` is just past the newest."""
 
     def __init__(self, chronicle: Chronicle, summarised: Mask, room: int) -> None:
         transcript, self._room, self._tail = chronicle.transcript, room, max(chronicle.chat.settings.tail, 1)
-        sizes = transcript.columns["size"] * (
-            transcript.columns["live"] & ~transcript.columns["pinned"] & ~summarised
-        )
+        sizes = _sizes(transcript.columns) * ~summarised
         self._before = np.append(0, sizes).cumsum()  # the tokens before each position
         self._counted = np.flatnonzero(sizes > 0)
         has_scenes = chronicle.chat.has_scenes

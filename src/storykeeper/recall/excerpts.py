@@ -52,8 +52,8 @@ def _run_edge(row: int, step: int, chosen: Collection[int]) -> int:
     return row
 
 
-def _size(corpus: Corpus, rows: range) -> int:
-    return estimate_tokens(text(corpus, rows)) + 1 if rows else 0
+def _size(corpus: Corpus, run: range) -> int:
+    return estimate_tokens(_text_of_run(corpus, run)) + 1
 
 
 def size(corpus: Corpus, rows: Iterable[int]) -> int:
@@ -73,17 +73,16 @@ def messages(corpus: Corpus, rows: Iterable[int]) -> list[Message]:
 
 
 def text(corpus: Corpus, rows: Iterable[int]) -> str:
+    return "\n\n".join(_text_of_run(corpus, run) for run in _runs(rows))
+
+
+def _text_of_run(corpus: Corpus, run: range) -> str:
     blocks = []
-    for run in _runs(rows):
-        for (chat_id, day), group in groupby(
-            _excerpts(corpus, run), lambda each: (each.message.chat, each.day)
-        ):
-            own = list(group)
-            earlier = "" if chat_id == corpus.chat.id else " of an earlier chat"
-            heading = (
-                f"[{spelled(own[0].message.number, own[-1].message.number).capitalize()}{earlier}, {day}]"
-            )
-            blocks.append("\n".join([heading, *(each.line for each in own)]))
+    for (chat_id, day), group in groupby(_excerpts(corpus, run), lambda each: (each.message.chat, each.day)):
+        own = list(group)
+        earlier = "" if chat_id == corpus.chat.id else " of an earlier chat"
+        heading = f"[{spelled(own[0].message.number, own[-1].message.number).capitalize()}{earlier}, {day}]"
+        blocks.append("\n".join([heading, *(each.line for each in own)]))
     return "\n\n".join(blocks)
 
 

@@ -1,8 +1,8 @@
 """One search, from a reader's question to the passages that fit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -36,28 +36,38 @@ class Matches:
 
 
 def recall(corpus: Corpus, text: str, meaning: Meaning, budget: int) -> Recalled:
-    found = search(corpus, text, "", meaning, np.ones(len(corpus), bool))
+    found = Search(corpus, text, "", meaning).among(np.ones(len(corpus), bool))
     rows = excerpts.fit(corpus, found.rows, budget)
     return Recalled(excerpts.messages(corpus, rows), excerpts.text(corpus, rows), found.fallbacks)
 
 
-def search(corpus: Corpus, text: str, context: str, meaning: Meaning, wanted: Mask) -> Matches:
-    """The wanted passages that bear on a text."""
-    if not wanted.any() or not text.strip():
-        return Matches()
-    asked = query.parse(text, context, corpus)
-    embedded = corpus.passages["embedded"][wanted]
-    comparing = (
-        embed_in_time(meaning, asked.texts, partial(signals.compared_with, corpus))
-        if embedded.any() or not meaning.embedder
-        else None
-    )
-    by_words = signals.by_words(corpus, asked, wanted)
-    likeness, fallbacks = _reported(comparing() if comparing else None, meaning, embedded)
-    evidence = signals.with_meaning(by_words, corpus, likeness, wanted)
-    rows = dict.fromkeys(_with_context(corpus, ranking.ranked(corpus, evidence, wanted)))
-    vectors = likeness.query if likeness else None
-    return Matches([row for row in rows if wanted[row]], fallbacks, vectors, evidence.unknown_cues, evidence)
+class Search:
+    def __init__(self, corpus: Corpus, text: str, context: str, meaning: Meaning) -> None:
+        self.corpus, self._text, self._context, self._meaning = corpus, text, context, meaning
+        self._comparing: Callable[[], signals.Likeness | str] | None = None
+
+    @cached_property
+    def _query(self) -> query.Query:
+        return query.parse(self._text, self._context, self.corpus)
+
+    def begin(self, wanted: Mask) -> None:
+        """Have the query embedded while the caller does other work, if these passages call for that."""
+        if not self._comparing and self._text.strip() and (self.corpus.passages["embedded"] & wanted).any():
+            compare = partial(signals.compared_with, self.corpus)
+            self._comparing = embed_in_time(self._meaning, self._query.texts, compare)
+
+    def among(self, wanted: Mask) -> Matches:
+        """The wanted passages that bear on the text."""
+        if not wanted.any() or not self._text.strip():
+            return Matches()
+        self.begin(wanted)
+        corpus, by_words = self.corpus, signals.by_words(self.corpus, self._query, wanted)
+        compared = self._comparing() if self._comparing else None
+        likeness, fallbacks = _reported(compared, self._meaning, corpus.passages["embedded"][wanted])
+        evidence = signals.with_meaning(by_words, corpus, likeness, wanted)
+        ranked = dict.fromkeys(_with_context(corpus, ranking.ranked(corpus, evidence, wanted)))
+        rows, vectors = [row for row in ranked if wanted[row]], likeness.query if likeness else None
+        return Matches(rows, fallbacks, vectors, evidence.unknown_cues, evidence)
 
 
 def _reported(

@@ -1,10 +1,12 @@
 """Characters, which outlive any one chat."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Row, Text, cast, delete, insert, select, update
+from sqlalchemy import Text, cast, delete, insert, select, update
 
 from storykeeper.store import changes
 from storykeeper.store.database import Db
@@ -14,16 +16,21 @@ from storykeeper.story.cast import Character, Kind, find_character
 from storykeeper.story.ids import new_id
 from storykeeper.story.text import MAX_NAME, clean_name
 
-# The card comes as text, since a card with a large lorebook is too slow to parse at each read.
+# Nearly every call reads a cast, so JSON comes as text, which is parsed once.
 COLUMNS = (
-    *(column for column in characters.c if column.name != "card"),
-    cast(characters.c.card, Text).label("card"),
+    *(characters.c[name] for name in ("id", "name", "kind", "merged_into")),
+    *(cast(characters.c[name], Text).label(name) for name in ("aliases", "card")),
 )
-_parsed = lru_cache(maxsize=256)(Card.model_validate_json)
 
 
-def from_row(row: Row[*tuple[Any, ...]]) -> Character:
-    return Character(row.id, row.name, row.kind, tuple(row.aliases), _parsed(row.card) if row.card else None)
+@lru_cache(maxsize=256)
+def _card(stored: str) -> Card:
+    return Card.model_validate_json(stored)
+
+
+def from_row(row: Sequence[Any]) -> Character:
+    character_id, name, kind, _, aliases, card = row
+    return Character(character_id, name, kind, tuple(json.loads(aliases)), _card(card) if card else None)
 
 
 def _values(character: Character) -> dict[str, Any]:

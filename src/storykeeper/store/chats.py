@@ -1,12 +1,15 @@
 """Chats and their casts."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
+from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Table, bindparam, delete, func, insert, literal, select, true, update
+from sqlalchemy import Table, Text, bindparam, cast, delete, func, insert, literal, select, true, update
 
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.store import changes, characters, facts, replies, tables
@@ -20,10 +23,12 @@ from storykeeper.story.settings import Settings
 MAX_CAST = 2_000
 _LINK = TypeAdapter[Link | None](Link | None)
 _MEMBER_FIELDS = [field.name for field in fields(Member) if field.name != "character"]
-# Nearly every call reads these, and building a statement takes longer than running it.
-_CHAT = select(chats).where(chats.c.id == bindparam("chat"))
+# Nearly every call reads these, and building a statement or parsing its rows takes longer than running it.
+_CHAT = select(*(cast(c, Text).label(c.name) if c.name == "settings" else c for c in chats.c)).where(
+    chats.c.id == bindparam("chat")
+)
 _CAST = (
-    select(members, *characters.COLUMNS)
+    select(*(members.c[name] for name in _MEMBER_FIELDS), *characters.COLUMNS)
     .join_from(members, tables.characters)
     .where(members.c.chat_id == bindparam("chat"))
     .order_by(members.c.position)
@@ -72,20 +77,26 @@ def load(db: Db, chat_id: str) -> ChatInfo:
     row = db.execute(_CHAT, {"chat": chat_id}).first()
     if row is None:
         raise NotFound(f"There is no chat {chat_id}; it may have been deleted.")
-    cast = db.execute(_CAST, {"chat": chat_id})
-    values: dict[str, Any] = {
-        **row._mapping,
-        "settings": Settings.model_validate(row.settings),
-        "created_at": moment(row.created_at),
-        "scanned": tuple((first, last) for first, last in row.scanned),
-        "announced": tuple(row.announced),
-        "link": _LINK.validate_python(row.link),
-        "members": tuple(
-            Member(characters.from_row(m), **{name: getattr(m, name) for name in _MEMBER_FIELDS})
-            for m in cast
-        ),
+    values: dict[str, Any] = row._asdict()
+    values |= {
+        "settings": _settings(values["settings"]),
+        "created_at": moment(values["created_at"]),
+        "scanned": tuple((first, last) for first, last in values["scanned"]),
+        "announced": tuple(values["announced"]),
+        "link": _LINK.validate_python(values["link"]),
+        "members": tuple(starmap(_member, db.execute(_CAST, {"chat": chat_id}).all())),
     }
     return ChatInfo(**values)
+
+
+@lru_cache(maxsize=64)
+def _settings(stored: str) -> Settings:
+    return Settings.model_validate(json.loads(stored))
+
+
+@lru_cache(maxsize=256)
+def _member(*row: Any) -> Member:
+    return Member(characters.from_row(row[len(_MEMBER_FIELDS) :]), *row[: len(_MEMBER_FIELDS)])
 
 
 def lineage(db: Db, chat_id: str) -> list[ChatInfo]:
@@ -130,8 +141,8 @@ def change(db: Db, chat_id: str, *, affects_story: bool = True, **values: Any) -
 
 def put_member(db: Db, chat: ChatInfo, member: Member) -> None:
     """Add a member to the cast, or replace the one with its id."""
-    cast = {each.id: each for each in (*chat.members, member)}
-    change(db, chat.id, members=tuple(cast.values()))
+    by_id = {each.id: each for each in (*chat.members, member)}
+    change(db, chat.id, members=tuple(by_id.values()))
 
 
 def _write_members(db: Db, chat_id: str, cast: Sequence[Member]) -> None:

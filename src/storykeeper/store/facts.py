@@ -62,6 +62,9 @@ _SAID_OF_A_SCENE = (
     .distinct()
     .order_by(_f.chat_id, _f.number)
 )
+_u = unspotted.c
+_UNSPOTTED = select(_u.number).where(_u.chat_id == bindparam("chat")).order_by(_u.number)
+_SPOTTED = delete(unspotted).where(_u.chat_id == bindparam("chat"), _u.number == bindparam("read"))
 _TICK = timedelta(microseconds=100)
 
 
@@ -310,14 +313,10 @@ def remove_break(db: Db, chat_id: str, number: int, scope: Scope) -> None:
 
 
 def set_unspotted(db: Db, chat_id: str, number: int, waiting: bool) -> None:
-    db.execute(delete(unspotted).where(unspotted.c.chat_id == chat_id, unspotted.c.number == number))
+    db.execute(_SPOTTED, {"chat": chat_id, "read": number})
     if waiting:
         db.execute(insert(unspotted), {"chat_id": chat_id, "number": number})
 
 
 def unspotted_numbers(db: Db, chat_id: str) -> list[int]:
-    return list(
-        db.scalars(
-            select(unspotted.c.number).where(unspotted.c.chat_id == chat_id).order_by(unspotted.c.number)
-        )
-    )
+    return list(db.scalars(_UNSPOTTED, {"chat": chat_id}))

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, and_, bindparam, case, delete, insert, or_, select, update
+from sqlalchemy import and_, bindparam, case, delete, insert, or_, select, update
 
 from storykeeper.store import changes
 from storykeeper.store.database import Db
@@ -20,6 +20,13 @@ _IN_RANGE = (
     select(_p.number, _p.start, _p.end, _p.asks, _p.terms, case((_p.model == bindparam("model"), _p.vector)))
     .where(_p.chat_id == bindparam("chat"), _p.number.between(bindparam("first"), bindparam("last")))
     .order_by(_p.number, _p.start)
+)
+_HERE, _MODEL = _p.chat_id == bindparam("chat"), bindparam("model", type_=_p.model.type)
+_UNEMBEDDED = (
+    select(_p.number, _p.start, _p.end, _p.fingerprint)
+    .join_from(passages, messages)
+    # Two ranges, because "not equal" cannot use the index.
+    .where(or_(and_(_HERE, _p.model < _MODEL), and_(_HERE, _p.model > _MODEL)), ~messages.c.off_record)
 )
 
 # Its message's number, its start and end, whether it asks, its terms as little-endian 32-bit hashes, its vector.
@@ -74,18 +81,9 @@ def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> Sequ
     return rows.all()
 
 
-def _unembedded(chat_id: str, model: str) -> Select[int, int, int, str]:
-    # Two ranges, because "not equal" cannot use the index.
-    other_model = or_(
-        and_(_p.chat_id == chat_id, _p.model < model), and_(_p.chat_id == chat_id, _p.model > model)
-    )
-    query = select(_p.number, _p.start, _p.end, _p.fingerprint).join_from(passages, messages)
-    return query.where(other_model, ~messages.c.off_record)
-
-
 def unembedded(db: Db, chat_id: str, model: str) -> list[Unembedded]:
     """Passages with no vector from this model, newest first. The user's private notes never get one."""
-    rows = db.execute(_unembedded(chat_id, model))
+    rows = db.execute(_UNEMBEDDED, {"chat": chat_id, "model": model})
     return sorted((Unembedded(*row) for row in rows), reverse=True)
 
 

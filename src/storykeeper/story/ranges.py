@@ -17,7 +17,9 @@ def merged(ranges: Iterable[Range]) -> list[Range]:
 
 
 def runs(numbers: Iterable[int]) -> tuple[Range, ...]:
-    return tuple(merged((number, number) for number in numbers))
+    held = set(numbers)
+    firsts, lasts = (sorted(number for number in held if number + step not in held) for step in (-1, 1))
+    return tuple(zip(firsts, lasts, strict=True))
 
 
 def covers(ranges: Iterable[Range], number: int) -> bool:

@@ -13,6 +13,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.columns import Table
 from storykeeper.story.messages import DIGESTS, Audience, Message, digest, live_size
 from storykeeper.story.ranges import Range
+from storykeeper.story.sequences import Layered
 from storykeeper.story.visibility import Reader, visible_from
 
 Mask = NDArray[np.bool_]
@@ -34,7 +35,7 @@ class Transcript:
     """An unchanging snapshot, so any number of threads may read it."""
 
     chat: ChatInfo
-    messages: Sequence[Message] = ()
+    messages: Layered[Message] = field(default_factory=Layered)
     columns: Table = field(default_factory=lambda: Table.of(_COLUMNS))
     # One message for each combination of speaker, role and audience; the "kind" column points in here.
     kinds: Sequence[Message] = ()
@@ -51,7 +52,7 @@ class Transcript:
 
     def position(self, number: int) -> int:
         """How many messages come before this number."""
-        return int(np.searchsorted(self.numbers, number))
+        return int(self.numbers.searchsorted(number))
 
     def message(self, number: int) -> Message:
         position = self.position(number)
@@ -63,7 +64,8 @@ class Transcript:
         end = self.position(number)
         if end == len(self.messages):
             return self
-        return replace(self, messages=self.messages[:end], columns=self.columns.part(0, end))
+        kept = self.messages.spliced(end, len(self.messages))
+        return replace(self, messages=kept, columns=self.columns.part(0, end))
 
     def seen_by(self, reader: Reader) -> Mask:
         starts = np.array([visible_from(self.chat, reader, kind) for kind in self.kinds], np.int64)
@@ -106,6 +108,11 @@ class Transcript:
         sums: Ints = running[ends - start] - running[starts - start]
         return sums
 
+    def any_within(self, mask: Mask, ranges: Sequence[Range]) -> list[bool]:
+        """For each range, whether it holds one of these messages."""
+        starts, ends = np.flatnonzero(mask).searchsorted(self._bounds(ranges))
+        return [bool(each) for each in starts < ends]
+
     def digests(self, ranges: Sequence[Range]) -> Ints:
         return self.totals(self.columns["digest"], ranges) % DIGESTS  # a sum that overflows keeps these bits
 
@@ -132,11 +139,9 @@ class Transcript:
             live = not m.audience.off_record and (m.pinned or not m.archived)
             rows.append((m.number, live_size(m), kind, digest(m), m.at.timestamp(), live, m.pinned))
         start, end = self.position(first), self.position(last + 1)
-        spliced = list(self.messages)
-        spliced[start:end] = messages
         return replace(
             self,
-            messages=spliced,
+            messages=self.messages.spliced(start, end, messages),
             columns=self.columns.spliced(
                 _COLUMNS, start, end, Table.of(_COLUMNS, list(zip(*rows, strict=True)))
             ),

@@ -101,6 +101,12 @@ def terms(text: str) -> list[int]:
     return [found for word in words(text) for found in word_terms(word)]
 
 
+@lru_cache(maxsize=8_192)
+def term_set(text: str) -> frozenset[int]:
+    """For a text that every prompt reads again, such as a fact or a recap."""
+    return frozenset(terms(text))
+
+
 def is_unspaced(character: str) -> bool:
     return bool(_IS_UNSPACED.match(character))
 

@@ -88,6 +88,17 @@ def _unfinished(library: Library) -> list[Placed]:
     return list(compress(leaves, lacking))
 
 
+def unfinished_folds(library: Library) -> list[tuple[Placed, Commission]]:
+    """This chat's weeks and merges that lack a part, with what would write it. The lowest and newest come first."""
+
+    def work_out() -> list[tuple[Placed, Commission]]:
+        folds = [placed for placed in library.own if placed.record.is_upkept and placed.record.level]
+        folds.sort(key=lambda each: (each.record.level, -each.record.last))
+        return [(fold, needed) for fold in folds if (needed := of_summaries(library, fold)).orders]
+
+    return library.once("unfinished folds", work_out)
+
+
 def _to_be_told(reader: Reader, chronicle: Chronicle) -> Mask:
     return chronicle.remembered_by(reader) & chronicle.transcript.memorable
 

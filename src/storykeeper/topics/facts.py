@@ -34,7 +34,7 @@ class Facts:
 
     def current(self, reader: str | None = None) -> list[Fact]:
         """The facts in force here, oldest first: all, or those that one character knows."""
-        return self._standing(reader).current
+        return list(self._standing(reader).current)
 
     def history(self, reader: str | None = None) -> list[Fact]:
         """Every fact that bears on this story. `status` says which are outdated, ended or unresolved."""

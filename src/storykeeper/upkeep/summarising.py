@@ -14,7 +14,7 @@ from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.summaries import merging, orders, recollecting, schedule, templates
 from storykeeper.summaries.library import Library, Piece, Placed, merges_itself
-from storykeeper.summaries.orders import Commission
+from storykeeper.summaries.orders import Commission, Order
 from storykeeper.summaries.recollections import Recollections
 from storykeeper.summaries.writing import Writer
 from storykeeper.upkeep import filing, participants
@@ -105,19 +105,16 @@ class Desk:
             if placed not in blocking
         }
         blocking |= {placed for placed, step in steps.items() if self.is_under_way(step)}
-        folds = (
-            placed
-            for placed in library.own
-            if placed in wanted and placed.record.level and placed.record.is_upkept
-        )
-        for fold in sorted(folds, key=lambda each: (each.record.level, -each.record.last)):
+        for fold, commission in orders.unfinished_folds(library):
+            if fold not in wanted:
+                continue
             inside = library.inside(fold)
             if not blocking.isdisjoint(inside) or not all(
                 each.record.approved or not each.record.enabled for each in inside
             ):
                 blocking.add(fold)
-            elif (commission := self._of_summaries(fold)).orders:
-                steps[fold] = self._step(fold, commission)
+            elif worth_trying := self._not_declined(fold, commission):
+                steps[fold] = self._step(fold, replace(commission, orders=worth_trying))
                 blocking |= {fold} if self.is_under_way(steps[fold]) else set()
         return list(steps.values())
 
@@ -127,12 +124,10 @@ class Desk:
             return recollecting.added_to(commission, self.recollections, self.writer)
         return commission
 
-    def _of_summaries(self, fold: Placed) -> Commission:
-        commission = self.library.once(fold, partial(orders.of_summaries, self.library, fold))
-        worth_trying = [
+    def _not_declined(self, fold: Placed, commission: Commission) -> list[Order]:
+        return [
             each for each in commission.orders if self.writer.attempt_key(each) not in fold.record.declined
         ]
-        return replace(commission, orders=worth_trying)
 
     def _step(self, placed: Placed, commission: Commission) -> Step:
         record, writer = placed.record, self.writer

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from storykeeper.facts.spotting.language import Cue
 from storykeeper.facts.spotting.languages import LANGUAGES
@@ -18,6 +19,7 @@ class Reach:
     rest: str  # the text with a comma in place of these words
 
 
+@lru_cache(maxsize=16)  # a new message is asked this several times over
 def reach(text: str) -> Reach:
     """Of several scopes the narrowest is taken, so that nothing spreads further than was meant."""
     onward = any(cues.onward.search(text) for cues in _CUES)
