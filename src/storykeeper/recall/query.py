@@ -19,6 +19,7 @@ MAX_QUERY = 6_000  # characters; a longer turn is read from its end
 MOST_MESSAGES = 6
 _MOST_TERMS, _FEW_TERMS = 48, 2
 _MOST_CLAUSES = 8
+_BLURRED = 300  # characters
 _CONTEXT_MESSAGES, _CONTEXT_CHARACTERS, _CONTEXT_WEIGHT = 2, 500, 0.35
 _EVERYWHERE = 0.3  # a name in this share of a story tells no passage from another
 _NAME_WEIGHT, _CUE_WEIGHT, _PLAIN_WEIGHT = 1.25, 0.75, 0.52
@@ -40,7 +41,7 @@ class Term:
 @dataclass(frozen=True, slots=True)
 class Query:
     terms: Sequence[Term]
-    texts: Sequence[str]  # the whole query, then its most distinctive sentences
+    texts: Sequence[str]  # the whole query, its most distinctive sentences, or both
     speakers: Sequence[str]
     periods: Sequence[Period]
     asks_when: bool
@@ -158,4 +159,6 @@ def _texts(whole: str, clauses: Sequence[str], found: Sequence[Term]) -> list[st
     if len(clauses) < 2:
         return [whole]
     telling = dict.fromkeys(position for each in found for position in sorted(each.clauses))
-    return [whole, *(clauses[position] for position in list(telling)[:_MOST_CLAUSES])]
+    own = [clauses[position] for position in list(telling)[:_MOST_CLAUSES]]
+    # A long text's vector is too blurred to find what its sentences' miss, and takes as long as all of theirs.
+    return own if len(own) > 2 and len(whole) > _BLURRED else [whole, *own]
