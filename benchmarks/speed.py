@@ -1,6 +1,7 @@
 """How fast memory is as a story grows, beside a floor and beside mem0. It takes a quarter of an hour or more."""
 
 import argparse
+import compileall
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 import long_story
 import numpy as np
@@ -177,7 +179,7 @@ def measured(folder: Path, size: int, with_peer: bool) -> Figures:
     turns = {"question": long_story.questions(), "paragraph": long_story.paragraphs()}
     with storykeeper.open(folder, helper="none") as keeper:
         chat, figures = building(keeper, size)
-        figures["branch, s"] = seconds(lambda: chat.branch(size))
+        figures["branch, s"] = median(seconds(lambda: chat.branch(size)) for _ in range(3))
         figures |= playing(folder, chat, size, turns) | relaying(keeper, chat, turns)
         chat.add(USER, turns["question"][0])
     figures |= starting(folder, size)
@@ -209,6 +211,7 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="an image file to draw latency in")
     options, results = parser.parse_args(), dict[int, Figures]()
     MODEL.load(lambda _: None)
+    compileall.compile_dir(storykeeper.__path__[0], quiet=1)  # as installing does, for the new processes
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as folder:
             results[size] = measured(Path(folder), size, not options.no_peer and size <= LARGEST_FOR_THE_PEER)

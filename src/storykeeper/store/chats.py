@@ -33,6 +33,7 @@ _CAST = (
     .where(members.c.chat_id == bindparam("chat"))
     .order_by(members.c.position)
 )
+_CHANGE = update(chats).where(chats.c.id == bindparam("chat"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +134,9 @@ def add(db: Db, chat: ChatInfo) -> None:
 def change(db: Db, chat_id: str, *, affects_story: bool = True, **values: Any) -> None:
     """Set some of `ChatInfo`'s fields."""
     chat = replace(load(db, chat_id), **values)
-    db.execute(update(chats).where(chats.c.id == chat_id).values(_values(chat)))
+    # Setting the id, even to itself, would have the database check every row that points at it.
+    if changed := {name: value for name, value in _values(chat).items() if name in values}:
+        db.execute(_CHANGE, {"chat": chat_id, **changed})
     if "members" in values:
         _write_members(db, chat_id, chat.members)
     changes.log(db, chat_id, affects_story=affects_story)

@@ -63,7 +63,7 @@ class _Sentence:
     line: Line
     place: int
     stretch: int  # which quarter of the text it is in
-    stems: frozenset[str]
+    stems: Sequence[str]  # sorted, so that sums of them round alike on every run
     appeal: float  # whatever its words
     tokens: int
 
@@ -90,17 +90,17 @@ def _best(lines: Sequence[Line], tokens: int) -> list[_Sentence]:
     weights = {stem: rarities[stem] * (1 + math.log(count) / 2) for stem, count in uses.items()}
 
     def worth(each: _Sentence) -> float:
-        return each.appeal * sum(weights[stem] for stem in sorted(each.stems)) / math.sqrt(each.tokens + 8)
+        return each.appeal * sum(weights[stem] for stem in each.stems) / math.sqrt(each.tokens + 8)
 
-    left = sorted(found, key=worth, reverse=True)[:_CANDIDATES]
+    at_first = list(map(worth, found))
+    left = sorted(range(len(found)), key=at_first.__getitem__, reverse=True)[:_CANDIDATES]
     chosen: list[_Sentence] = []
-    taken, least = Counter[int](), max(map(worth, left), default=0) * _WORTH_QUOTING
+    taken, least = Counter[int](), max(at_first, default=0) * _WORTH_QUOTING
     # How things began is never left out, and no one stretch takes all the room.
-    opening = [each for each in left if each.stretch == 0 and each.tokens <= tokens and worth(each) > least][
-        :1
-    ]
+    early = (at for at in left if found[at].stretch == 0 and found[at].tokens <= tokens)
+    opening = next((at for at in early if at_first[at] > least), None)
     # A sentence's worth only falls, so the top of this heap is the best once its worth is up to date.
-    heap = [(-math.inf if each in opening else -worth(each), each.place) for each in left]
+    heap = [(-math.inf if at == opening else -at_first[at], at) for at in left]
     heapify(heap)
     while heap:
         rank, place = heappop(heap)
@@ -160,7 +160,7 @@ def _sentence(
     for stem, weight in own.items():
         rarities.setdefault(stem, weight)
     return _Sentence(
-        line, place, place * _STRETCHES // count, frozenset(own), appeal, estimate_tokens(str(line)) + 1
+        line, place, place * _STRETCHES // count, sorted(own), appeal, estimate_tokens(str(line)) + 1
     )
 
 

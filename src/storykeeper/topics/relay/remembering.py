@@ -67,8 +67,9 @@ def filtered(
     numbers: Mapping[int, int],
 ) -> list[Json | None]:
     chat, cast = transcript.chat, readers(transcript.chat, reading)
-    secrets = _secrets(transcript, cast)
     voiced_together = len(cast) > 1 and reading.kind != "utility"
+    all_lined_up = all(place in numbers for place in range(len(turns)))
+    secrets = _secrets(transcript, cast) if voiced_together or not all_lined_up else []
     if voiced_together and secrets and chat.settings.group_replies != "merged":
         raise InvalidInput(WHO_REPLIES)
     if voiced_together:  # by the user's choice, so only what none of them may see goes
@@ -97,9 +98,10 @@ def remembered(
     transcript = material.transcript
     # Narration comes as system text, which cannot be told from a note. What lies among the turns is taken as sent.
     narration = transcript.where(lambda m: m.role == "narration") & transcript.columns["live"]
+    oldest = min(numbers.values(), default=transcript.chat.next_number)
     sent = {
         *numbers.values(),
-        *(n for n in transcript.numbers[narration].tolist() if n > min(numbers.values(), default=n)),
+        *(n for n in transcript.numbers[narration].tolist() if n > oldest),
     }
     limit = body.get("max_completion_tokens") or body.get("max_tokens")
     added = supplement(
