@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Self
 
-from pydantic import SecretStr
+from pydantic import NonNegativeInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from storykeeper.errors import InvalidInput, ModelError, NotFound
@@ -35,6 +36,17 @@ class Environment(BaseSettings):
     api_key: SecretStr | None = None
     helper: str | None = None
     embeddings: str | None = None
+    messages_held: NonNegativeInt = 200_000
+
+    @classmethod
+    def read(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InvalidInput(
+                f"Check STORYKEEPER_{str(problem['loc'][0]).upper()}: {problem['msg']}."
+            ) from None
 
     def connection(self) -> Connection | None:
         if not (self.base_url or self.provider):

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from storykeeper.facts.saving import Ledger
 from storykeeper.models.judge import Judge
-from storykeeper.prompt.libraries import Libraries
 from storykeeper.prompt.report import Report
 from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.snapshots import Snapshot
@@ -22,7 +21,6 @@ class Material:
     story: Sequence[Snapshot]
     meaning: Meaning
     ledger: Ledger
-    libraries: Libraries
     context_window: int | None = None
     lorebooks: Sequence[Lorebook] = ()
     lore_vectors: Mapping[str, bytes] = field(default_factory=dict)
@@ -41,7 +39,22 @@ class Material:
 
     @cached_property
     def library(self) -> Library:
-        return self.libraries.of(self.story, self.ledger)
+        """Sorting a story's summaries out takes longer than a prompt, so it is kept from turn to turn."""
+        story, kept, facts = (
+            [each.chronicle for each in self.story],
+            self.story[-1].kept,
+            cache(self.ledger.standing),
+        )
+        past = [each.past for each in self.story], self.ledger.facts, self.ledger.place
+        earlier: Library | None
+        earlier, its_past = kept.get("library", (None, None))
+        if earlier is None:
+            library = Library(story, facts)
+        else:
+            same_past = past == its_past
+            library = earlier.moved_on(story, earlier.facts if same_past else facts, same_past=same_past)
+        kept["library"] = library, past
+        return library
 
     def supposing(self, chronicle: Chronicle) -> "Material":
         """As it would be after a change that has not been stored."""

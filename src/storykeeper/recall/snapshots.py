@@ -5,9 +5,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from storykeeper.recall.holding import Holding
 from storykeeper.recall.index import Index
 from storykeeper.store import changes, chats, messages, passages, scenes, summaries
 from storykeeper.store.database import Database, Db
@@ -15,7 +17,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.transcript import Ints, Transcript
 
-_CHATS_KEPT, _MESSAGES_KEPT = 64, 200_000
+_AN_EMPTY_CHAT = 100  # takes about the memory of this many messages
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Snapshot:
     index: Index
     positions: Ints  # of each passage's message in the transcript
     past: object  # stays the same for as long as messages are only added
+    kept: dict[
+        str, Any
+    ]  # what others have worked out. It passes to the chat's next snapshot, and goes with the last
 
     @property
     def transcript(self) -> Transcript:
@@ -50,9 +55,9 @@ def _without_collecting() -> Iterator[None]:
 
 
 class Snapshots:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._held: dict[str, Snapshot] = {}  # least recently used first
+    def __init__(self, database: Database, holding: Holding[Snapshot]) -> None:
+        self._database, self._holding = database, holding
+        self._mine = object()  # in each key, so that no store is handed another's chat
         self._lock = threading.Lock()
 
     def story(self, chat_id: str, model: str | None) -> list[Snapshot]:
@@ -61,54 +66,51 @@ class Snapshots:
             story = [self._current(db, chat_id, model)]
             while earlier := story[0].chat.predecessor_id:
                 story.insert(0, self._current(db, earlier, model).before(story[0].chat.predecessor_end + 1))
-            held = sum(len(each.transcript.messages) for each in self._held.values())
-            for stale in list(self._held)[: -len(story)]:
-                if held > _MESSAGES_KEPT or len(self._held) > _CHATS_KEPT:
-                    held -= len(self._held.pop(stale).transcript.messages)
+            self._holding.trim(sparing=len(story))
             return story
 
-    def chat_ids(self) -> set[str]:
-        with self._lock:
-            return set(self._held)
-
     def clear(self) -> None:
+        """The chats held so far are not used again, and make way for others in their turn."""
         with self._lock:
-            self._held.clear()
+            self._mine = object()
 
     def _current(self, db: Db, chat_id: str, model: str | None) -> Snapshot:
         # Taken out while it is patched: a patch that fails halfway must not be applied on top of.
-        held = self._held.pop(chat_id, None)
-        chat = chats.load(db, chat_id)
-        if (
-            held
-            and held.chat.created_at == chat.created_at
-            and held.index.model == model
-            and not held.index.wasteful
-        ):
-            if held.chat == chat:
-                self._held[chat_id] = held
-                return held
-            chronicle, index, revision = held.chronicle, held.index, held.chat.revision
-            touched = changes.touched_since(db, chat_id, revision)
-            changed = changes.story_changed_since(db, chat_id, revision, before=held.chat.next_number)
-            positions, past = held.positions, object() if changed else held.past
-        else:
-            chronicle, index, revision = Chronicle(Transcript(chat)), Index(model), -1
-            touched, positions, past = [(1, changes.LAST_NUMBER)], np.empty(0, np.int64), object()
-        transcript = replace(chronicle.transcript, chat=chat)
-        for first, last in touched:
-            transcript = transcript.patched(first, last, messages.load(db, chat_id, first, last))
-            index = index.patched(first, last, passages.load(db, chat_id, first, last, model))
-        if revision < 0 or changes.happened_since(db, chat_id, revision, "summaries"):
-            ends = [end for end in scenes.ends(db, chat_id) if end.by != "undone"]
-            chronicle = Chronicle(
-                transcript, ends, summaries.refreshed(db, chat_id, chronicle.summaries, revision)
-            )
-        # Passages before the first change keep their messages' positions.
-        kept = np.searchsorted(
-            numbers := index.passages["number"], touched[0][0] if touched else chat.next_number
+        snapshot = _caught_up(self._holding.take(key := (self._mine, chat_id)), db, chat_id, model)
+        self._holding.put(key, snapshot, len(snapshot.transcript.messages) + _AN_EMPTY_CHAT)
+        return snapshot
+
+
+def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -> Snapshot:
+    chat = chats.load(db, chat_id)
+    if (
+        held
+        and held.chat.created_at == chat.created_at
+        and held.index.model == model
+        and not held.index.wasteful
+    ):
+        if held.chat == chat:
+            return held
+        chronicle, index, revision = held.chronicle, held.index, held.chat.revision
+        touched = changes.touched_since(db, chat_id, revision)
+        changed = changes.story_changed_since(db, chat_id, revision, before=held.chat.next_number)
+        positions, past = held.positions, object() if changed else held.past
+    else:
+        chronicle, index, revision = Chronicle(Transcript(chat)), Index(model), -1
+        touched, positions, past = [(1, changes.LAST_NUMBER)], np.empty(0, np.int64), object()
+    transcript = replace(chronicle.transcript, chat=chat)
+    for first, last in touched:
+        transcript = transcript.patched(first, last, messages.load(db, chat_id, first, last))
+        index = index.patched(first, last, passages.load(db, chat_id, first, last, model))
+    if revision < 0 or changes.happened_since(db, chat_id, revision, "summaries"):
+        ends = [end for end in scenes.ends(db, chat_id) if end.by != "undone"]
+        chronicle = Chronicle(
+            transcript, ends, summaries.refreshed(db, chat_id, chronicle.summaries, revision)
         )
-        positions = np.concatenate([positions[:kept], np.searchsorted(transcript.numbers, numbers[kept:])])
-        chronicle = chronicle.with_transcript(transcript, same_past=held is not None and past is held.past)
-        self._held[chat_id] = Snapshot(chronicle, index, positions, past)
-        return self._held[chat_id]
+    # Passages before the first change keep their messages' positions.
+    kept = np.searchsorted(
+        numbers := index.passages["number"], touched[0][0] if touched else chat.next_number
+    )
+    positions = np.concatenate([positions[:kept], np.searchsorted(transcript.numbers, numbers[kept:])])
+    chronicle = chronicle.with_transcript(transcript, same_past=held is not None and past is held.past)
+    return Snapshot(chronicle, index, positions, past, held.kept if held else {})

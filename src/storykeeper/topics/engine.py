@@ -9,7 +9,6 @@ from storykeeper.facts.saving import Ledger
 from storykeeper.models.choice import FROM_ENVIRONMENT, Models
 from storykeeper.models.connections import Connection
 from storykeeper.models.embeddings import OnProgress
-from storykeeper.prompt.libraries import Libraries
 from storykeeper.prompt.material import Material
 from storykeeper.recall.meaning import Meaning
 from storykeeper.recall.snapshots import Snapshots
@@ -30,8 +29,7 @@ class Engine:
         self.home, self.account_id, self.guest = home, account_id, guest
         self.database = home.store_of(account_id)
         self.keys = keys_of(self.database)
-        self._snapshots = Snapshots(self.database)
-        self._libraries = Libraries(self._snapshots)
+        self._snapshots = Snapshots(self.database, home.holding)
         self.runner = Runner(self.database, self.models, self.material)
         self.on_change: Callable[[str], None] = lambda chat_id: None
         self._worker: Worker | None = None
@@ -57,9 +55,8 @@ class Engine:
             self.wake(chat_id)
 
     def rest(self) -> None:
-        """Let go of the chats that are held in memory."""
+        """Let go of what is held for speed."""
         self._snapshots.clear()
-        self._libraries.prune()
         self.database.rest()
 
     def close(self) -> None:
@@ -127,7 +124,7 @@ class Engine:
             )
             ledger, usage = Ledger(db, chat_id, before if story_since else None), progress.usage(db, chat_id)
         window = connection.context_window if connection else None
-        return Material(story, meaning, ledger, self._libraries, window, list(books.values()), vectors, usage)
+        return Material(story, meaning, ledger, window, list(books.values()), vectors, usage)
 
     @contextmanager
     def changing(self, chat_id: str, *, erasing: bool = False) -> Iterator[tuple[Db, ChatInfo]]:

@@ -1,0 +1,32 @@
+"""The chats that a process keeps in memory. All its accounts share one limit."""
+
+import threading
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+_Held = TypeVar("_Held")
+
+
+class Holding(Generic[_Held]):
+    def __init__(self, limit: int) -> None:
+        self._limit, self._total = limit, 0
+        self._held: dict[Hashable, tuple[_Held, int]] = {}  # with their sizes, least recently used first
+        self._lock = threading.Lock()
+
+    def take(self, key: Hashable) -> _Held | None:
+        with self._lock:
+            held, size = self._held.pop(key, (None, 0))
+            self._total -= size
+            return held
+
+    def put(self, key: Hashable, held: _Held, size: int) -> None:
+        """For a key that has been taken."""
+        with self._lock:
+            self._held[key] = held, size
+            self._total += size
+
+    def trim(self, *, sparing: int) -> None:
+        """The newest few are spared, since a story too large for the limit would be read again at every turn."""
+        with self._lock:
+            while self._total > self._limit and len(self._held) > sparing:
+                self._total -= self._held.pop(next(iter(self._held)))[1]
