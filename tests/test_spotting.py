@@ -173,6 +173,36 @@ def test_a_detail_leaves_a_fact_that_another_value_replaces(solo, fact, detail, 
     assert (still, replacement.attribute) == (added, first.attribute)
 
 
+@pytest.mark.parametrize(
+    ("remark", "holds"),
+    [
+        ("/remember Mira's hair is dusty", ["red", "dusty"]),
+        ("(OOC: in this story Mira's hair is windswept)", ["red", "windswept"]),
+        ("(OOC: no, Mira's hair is opalescent)", ["opalescent"]),
+        ("(OOC: Mira's hair is auburn)", ["auburn"]),
+        ("/remember Mira is bald", ["bald"]),
+    ],
+)
+def test_an_unknown_word_replaces_a_colour_only_when_it_is_put_as_a_correction(solo, remark, holds):
+    said(solo, NOTHING_MUCH, "/remember Mira's hair is red")
+    assert [fact.value for fact in said(solo, NOTHING_MUCH, remark)] == holds
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "(OOC: she was 12, not 14, back then)",
+        "(OOC: Mira's hair was black as a child)",
+        "/correct Mira was 12, not 14, at the time",
+        "(OOC: वह तब 12 साल की थी, 14 नहीं)",
+    ],
+)
+def test_how_someone_once_was_leaves_how_they_are(solo, remark):
+    said(solo, NOTHING_MUCH, "/remember Mira is 31")
+    present = said(solo, NOTHING_MUCH, "/remember Mira's hair is red")
+    assert said(solo, "I was 14 then, with brown hair.", remark)[:2] == present
+
+
 def test_a_new_password_replaces_the_old_one_and_marks_it(solo):
     said(solo, "The password is 4417.", "/remember the password is 4417")
     said(solo, NOTHING_MUCH, "/correct the password is dragon")

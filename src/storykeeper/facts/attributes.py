@@ -38,6 +38,9 @@ _PLACED = re.compile(r"^\w+ (?:in|to|from|under|behind) ")  # "tied in a bun", b
 _DEGREE = re.compile(r"^(?:very|so|quite|too|rather) ")
 # "A terrible cook" may live by another trade, and "hunting a dragon" is no species.
 _NO_KIND = re.compile(r"^(?:awful|bad|decent|good|hopeless|lousy|terrible) | (?:an?|the) ")
+_PUTS_RIGHT = re.compile(
+    r"\b(?:no+|nope|not|actually|really|instead|wrong|correct\w*|fix|mistake|retcon|supposed|meant|should|bald|colou?r\w*)\b"
+)
 _TRADE = re.compile(r"\w\w(?:ologist|smith|keeper|maker|monger|wright|mancer|ographer|ician)$")
 
 
@@ -169,6 +172,12 @@ def _is_a_condition(fact: Fact) -> bool:
     return first == "with" or (first in vocabulary.CONDITIONS and rest[:1] in ([], ["and"]))
 
 
+def _is_said_in_passing(fact: Fact) -> bool:
+    """Whether nothing shows that it is meant to take another value's place."""
+    typed = fact.wording and not fact.by_hand and fact.value.isascii()
+    return bool(typed) and not (fact.wrong or fact.change or _PUTS_RIGHT.search(fold(fact.wording)))
+
+
 def only_denies(fact: Fact) -> bool:
     """Whether it rules out one value of an attribute, as "not blue" does, and leaves every other possible."""
     return fact.attribute != NOTE and states(fact.value, fact.wrong) and stance(fact.value)[1]
@@ -195,4 +204,6 @@ def rivals(later: Fact, earlier: Fact) -> bool:
     if later.attribute == "clothing":
         return not _worn_as(later.value).isdisjoint(_worn_as(earlier.value))
     ours, theirs = facets(later.value), facets(earlier.value)
-    return not (ours and theirs and ours.isdisjoint(theirs))
+    if theirs and not ours:  # no list holds every "dusty" and "windswept"
+        return not (later.attribute in vocabulary.LOOKS and _is_said_in_passing(later))
+    return not (theirs and ours.isdisjoint(theirs))

@@ -31,6 +31,7 @@ class FactCues:
     objects: Cue  # "no wait", "supposed to be"
     insists: Cue  # "actually", "remember": weaker, since stories use them too
     changes: Cue  # "now", "no longer"
+    bygone: Cue  # "back then", which says nothing of how things are
     # What is no fact, however it is put.
     asks: Cue
     unasserted: Cue  # guesses, wishes, lies and praise

@@ -27,7 +27,7 @@ def _clause_by_clause(sentences: Iterable[str], language: Language, names: Names
     """What is asserted. A word of doubt takes the rest of its sentence with it."""
     grammar, cues = language.grammar, language.facts
     for sentence in sentences:
-        change = bool(cues.changes.search(sentence))
+        change, bygone = bool(cues.changes.search(sentence)), cues.bygone.search(sentence)
         clauses = list(
             takewhile(lambda clause: not cues.unasserted.search(clause), grammar.clauses(sentence))
         )
@@ -36,6 +36,8 @@ def _clause_by_clause(sentences: Iterable[str], language: Language, names: Names
             clauses.pop()
         for clause in filterfalse(cues.asks.search, clauses):
             for statement in grammar.read(grammar.trimmed(clause), names):
+                if bygone and statement.narrated and not change and statement.attribute != NOTE:
+                    continue  # it would take the place of the present value
                 if terms(statement.value) or statement.attribute == "pronouns":
                     yield replace(statement, change=statement.change or change)
 

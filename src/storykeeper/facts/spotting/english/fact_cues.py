@@ -69,6 +69,10 @@ FACTS = FactCues(
         now, no longer, any ?more, dye[sd], shave[sd], became, becomes, turn(ed|s), moved, promoted, quit,
         these days, time ?skip, as of, got (married|divorced|engaged)
     """),
+    bygone=cue(r"""
+        back (then|when), at (the|that) time, in those days, (years?|decades?|centuries|long) ago, flashback,
+        as an? (child|kid|baby|girl|boy|teen\w*), when \w+ (was|were) (young\w*|little|small|an? \w+|\d+)
+    """),
     asks=cue(rf"""
         ^{_LEAD}(what|why|how(?! many times)|who|when|where(?! did)),
         ^{_LEAD}{_INVERTED} (he|she|they|it|you|we|i|his|her|my|the|that|this),
