@@ -16,6 +16,7 @@ from serving import serving
 
 import storykeeper
 from storykeeper import cli
+from storykeeper.models.choice import Environment
 
 ROOT = Path(__file__).parent.parent
 # Storykeeper's own server, app and bookkeeping use these. They are not documented, and so not promised.
@@ -83,8 +84,16 @@ def settings_page():
         "Each chat has its own. Change them in the web app, with `chat.configure(tail=20)`, or with\n"
         "`storykeeper settings CHAT tail=20`; `tail=` restores the default. `samplers` and the\n"
         "[`preset`](memory.md#presets) are written as JSON.\n\n"
-        "| Setting | Default | Meaning |\n|---|---|---|\n" + "\n".join(rows) + "\n"
+        "| Setting | Default | Meaning |\n|---|---|---|\n" + "\n".join(rows) + "\n\n"
+        "## Environment\n\n"
+        "| Variable | Meaning |\n|---|---|\n" + "".join(f"| `{n}` | {m} |\n" for n, m in _variables().items())
     )
+
+
+def _variables():
+    of_commands = {p.envvar: p.help for _, command in _runnable() for p in command.params if p.envvar}
+    fields = Environment.model_fields.items()
+    return {f"STORYKEEPER_{name.upper()}": field.description for name, field in fields} | of_commands
 
 
 def _signature(function):
@@ -162,7 +171,7 @@ def surface():
         tempfile.TemporaryDirectory() as folder,
         storykeeper.open(folder, model=lambda _: iter(()), embeddings="none") as keeper,
     ):
-        parts = _library(keeper), (_usage(*each) for each in _runnable()), _routes(keeper)
+        parts = _library(keeper), (_usage(*each) for each in _runnable()), _routes(keeper), _variables()
         return "\n\n".join("\n".join(sorted(part)) for part in parts) + "\n"
 
 

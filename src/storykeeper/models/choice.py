@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from pydantic import NonNegativeInt, SecretStr, ValidationError
+from pydantic import Field, NonNegativeInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from storykeeper.errors import InvalidInput, ModelError, NotFound
@@ -27,16 +27,20 @@ RESERVED_NAMES = (FROM_ENVIRONMENT, "none", *LOCAL_MODELS)
 class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="STORYKEEPER_", env_ignore_empty=True)
 
-    home: Path | None = None
-    account: str | None = None
-    database_url: SecretStr | None = None
-    base_url: str | None = None
-    provider: str | None = None
-    model: str | None = None
-    api_key: SecretStr | None = None
-    helper: str | None = None
-    embeddings: str | None = None
-    messages_held: NonNegativeInt = 200_000
+    home: Path | None = Field(None, description="The data folder, if not the user's usual one.")
+    account: str | None = Field(None, description="The account whose stories the operator opens.")
+    database_url: SecretStr | None = Field(None, description="A PostgreSQL database to keep stories in.")
+    base_url: str | None = Field(None, description="The address of a default connection.")
+    provider: str | None = Field(None, description="That connection's provider, if not custom.")
+    model: str | None = Field(None, description="That connection's model.")
+    api_key: SecretStr | None = Field(None, description="That connection's key.")
+    helper: str | None = Field(
+        None, description="The default connection for memory work, or none for no model."
+    )
+    embeddings: str | None = Field(
+        None, description="The default source of embeddings, or none for words only."
+    )
+    messages_held: NonNegativeInt = Field(200_000, description="How many messages a process keeps in memory.")
 
     @classmethod
     def read(cls) -> Self:
