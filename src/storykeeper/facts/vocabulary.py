@@ -42,11 +42,9 @@ PLACEHOLDERS = WATCHWORDS | _words("""
 PASSING = _words("clothing location mood")
 
 COLOURS = _words("""
-    amber amethyst aqua aquamarine auburn azure beige black blond blonde blue bronze brown brunette burgundy
-    caramel cerulean charcoal chestnut chocolate cobalt copper coral crimson cyan ebony emerald fuchsia
-    garnet ginger gold golden gray green grey hazel honey indigo ivory jade lavender lilac magenta mahogany
-    maroon mauve navy obsidian ochre olive onyx orange pink platinum purple raven red reddish ruby russet sandy
-    sapphire scarlet silver silvery tan tawny teal topaz turquoise violet white
+    amber auburn azure beige black blond blonde blue bronze brown brunette chestnut cobalt copper crimson
+    cyan emerald ginger gold golden gray green grey hazel indigo ivory lavender lilac maroon navy ochre olive
+    orange pink platinum purple raven red russet sapphire scarlet silver tan teal turquoise violet white
     yellow काला काली काले नीला नीली नीले हरा हरी हरे भूरा भूरी भूरे लाल पीला पीली पीले सफ़ेद सफेद सुनहरा सुनहरी सुनहरे स्लेटी
     गुलाबी बैंगनी कत्थई
 """)

@@ -57,7 +57,6 @@ def _without_collecting() -> Iterator[None]:
 class Snapshots:
     def __init__(self, database: Database, holding: Holding[Snapshot]) -> None:
         self._database, self._holding = database, holding
-        self._mine = object()  # in each key, so that no store is handed another's chat
         self._lock = threading.Lock()
 
     def story(self, chat_id: str, model: str | None) -> list[Snapshot]:
@@ -70,13 +69,12 @@ class Snapshots:
             return story
 
     def clear(self) -> None:
-        """The chats held so far are not used again, and make way for others in their turn."""
         with self._lock:
-            self._mine = object()
+            self._holding.drop(self)
 
     def _current(self, db: Db, chat_id: str, model: str | None) -> Snapshot:
         # Taken out while it is patched: a patch that fails halfway must not be applied on top of.
-        snapshot = _caught_up(self._holding.take(key := (self._mine, chat_id)), db, chat_id, model)
+        snapshot = _caught_up(self._holding.take(key := (self, chat_id)), db, chat_id, model)
         self._holding.put(key, snapshot, len(snapshot.transcript.messages) + _AN_EMPTY_CHAT)
         return snapshot
 
