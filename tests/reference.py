@@ -93,7 +93,7 @@ def settings_page():
 def _variables():
     of_commands = {p.envvar: p.help for _, command in _runnable() for p in command.params if p.envvar}
     fields = Environment.model_fields.items()
-    return {f"STORYKEEPER_{name.upper()}": field.description for name, field in fields} | of_commands
+    return of_commands | {f"STORYKEEPER_{name.upper()}": field.description for name, field in fields}
 
 
 def _signature(function):
