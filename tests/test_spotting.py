@@ -179,6 +179,9 @@ def test_a_detail_leaves_a_fact_that_another_value_replaces(solo, fact, detail, 
         ("/remember Mira's hair is dusty", ["red", "dusty"]),
         ("(OOC: in this story Mira's hair is windswept)", ["red", "windswept"]),
         ("(OOC: no, Mira's hair is opalescent)", ["opalescent"]),
+        ("(OOC: oops, Mira's hair is opalescent)", ["opalescent"]),
+        ("/remember Mira: hair = opalescent", ["opalescent"]),
+        ("/remember Mira's hair is dark", ["dark"]),
         ("(OOC: Mira's hair is auburn)", ["auburn"]),
         ("/remember Mira is bald", ["bald"]),
     ],
@@ -201,6 +204,22 @@ def test_how_someone_once_was_leaves_how_they_are(solo, remark):
     said(solo, NOTHING_MUCH, "/remember Mira is 31")
     present = said(solo, NOTHING_MUCH, "/remember Mira's hair is red")
     assert said(solo, "I was 14 then, with brown hair.", remark)[:2] == present
+
+
+@pytest.mark.parametrize(
+    ("fact", "remark", "value"),
+    [
+        (
+            "Mira's father is Pedro",
+            "(OOC: no, Mira's father was Tomas, not Pedro, he died years ago)",
+            "Tomas",
+        ),
+        ("Mira's eyes are blue", "(OOC: Mira's eyes were green, not blue, we met years ago)", "green"),
+    ],
+)
+def test_a_date_in_another_clause_leaves_a_correction_whole(solo, fact, remark, value):
+    [old] = said(solo, NOTHING_MUCH, f"/remember {fact}")
+    assert [f.value for f in said(solo, NOTHING_MUCH, remark) if f.attribute == old.attribute] == [value]
 
 
 def test_a_new_password_replaces_the_old_one_and_marks_it(solo):

@@ -39,7 +39,9 @@ _DEGREE = re.compile(r"^(?:very|so|quite|too|rather) ")
 # "A terrible cook" may live by another trade, and "hunting a dragon" is no species.
 _NO_KIND = re.compile(r"^(?:awful|bad|decent|good|hopeless|lousy|terrible) | (?:an?|the) ")
 _PUTS_RIGHT = re.compile(
-    r"\b(?:no+|nope|not|actually|really|instead|wrong|correct\w*|fix|mistake|retcon|supposed|meant|should|bald|colou?r\w*)\b"
+    r"""=|(?<!/)\bremember|\b(?:no+|nope|nah|not|wait|u+m+|oops|sorry|my\ bad|actually|really|instead|again|always|told
+    |wrong|correct\w*|fix|typo|mistake|retcon|supposed|meant|should|card|canon\w*|bald|colou?r\w*)\b""",
+    re.VERBOSE,
 )
 _TRADE = re.compile(r"\w\w(?:ologist|smith|keeper|maker|monger|wright|mancer|ographer|ician)$")
 
@@ -174,8 +176,11 @@ def _is_a_condition(fact: Fact) -> bool:
 
 def _is_said_in_passing(fact: Fact) -> bool:
     """Whether nothing shows that it is meant to take another value's place."""
-    typed = fact.wording and not fact.by_hand and fact.value.isascii()
-    return bool(typed) and not (fact.wrong or fact.change or _PUTS_RIGHT.search(fold(fact.wording)))
+    if not fact.wording or fact.by_hand or fact.wrong or fact.change or not fact.value.isascii():
+        return False
+    said = fold(fact.value).split()
+    is_a_shade = len(said) < 3 and any(word in vocabulary.SHADES or word.endswith("ish") for word in said)
+    return not (is_a_shade or _PUTS_RIGHT.search(fold(fact.wording)))
 
 
 def only_denies(fact: Fact) -> bool:

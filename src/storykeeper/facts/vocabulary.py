@@ -48,6 +48,11 @@ COLOURS = _words("""
     yellow काला काली काले नीला नीली नीले हरा हरी हरे भूरा भूरी भूरे लाल पीला पीली पीले सफ़ेद सफेद सुनहरा सुनहरी सुनहरे स्लेटी
     गुलाबी बैंगनी कत्थई
 """)
+# Said of hair or eyes, these give a colour. Elsewhere they are as often a name or a thing.
+SHADES = _words("""
+    amethyst aqua aquamarine burgundy caramel cerulean charcoal chocolate coral dark ebony fair fuchsia garnet
+    honey jade light magenta mahogany mauve obsidian onyx pale ruby salt-and-pepper sandy silvery tawny topaz
+""")
 LENGTHS = _words("""
     bob bobbed buzzed cropped long shaved short shoulder-length waist-length chin-length लंबे लंबी छोटे छोटी
 """)
@@ -197,6 +202,10 @@ TOPICS = {
 }
 
 LOOKS = _words("eyes hair skin fur wings horns tail scales ears beard")
+# Attributes that were likely otherwise in the past, unlike a father or a birthplace.
+OUTGROWN = LOOKS | _words(
+    "age build clothing height home location marital_status occupation rank weight workplace"
+)
 KIN = _words("mother father husband wife")
 # Attributes that stand for a thing or a person, and words that say only how it is, not which.
 THINGS = LOOKS | KIN | _words("name surname home vehicle weapon instrument clothing")

@@ -8,7 +8,7 @@ from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.language import Language, Names
 from storykeeper.facts.spotting.statements import IT, PERSONAL, THEY, THIRD_PERSON, UNSAID, Statement
 from storykeeper.story.facts import NOTE
-from storykeeper.story.words import terms
+from storykeeper.story.words import terms, words
 
 
 def statements(sentences: Iterable[str], language: Language, names: Names) -> list[Statement]:
@@ -27,16 +27,21 @@ def _clause_by_clause(sentences: Iterable[str], language: Language, names: Names
     """What is asserted. A word of doubt takes the rest of its sentence with it."""
     grammar, cues = language.grammar, language.facts
     for sentence in sentences:
-        change, bygone = bool(cues.changes.search(sentence)), cues.bygone.search(sentence)
+        change = bool(cues.changes.search(sentence))
         clauses = list(
             takewhile(lambda clause: not cues.unasserted.search(clause), grammar.clauses(sentence))
         )
         # A question mark belongs to the last clause. "Um, she's a vegan?" has one, but asks nothing.
         if clauses and clauses[-1].endswith("?") and not cues.objects.search(sentence):
             clauses.pop()
+        # A "back then" or "ten years ago" that stands alone dates the whole sentence.
+        dated = any(
+            cues.bygone.search(each) and len(words(cues.bygone.sub("", each))) < 2 for each in clauses
+        )
         for clause in filterfalse(cues.asks.search, clauses):
+            bygone = (dated or cues.bygone.search(clause)) and not change
             for statement in grammar.read(grammar.trimmed(clause), names):
-                if bygone and statement.narrated and not change and statement.attribute != NOTE:
+                if bygone and statement.narrated and statement.attribute in vocabulary.OUTGROWN:
                     continue  # it would take the place of the present value
                 if terms(statement.value) or statement.attribute == "pronouns":
                     yield replace(statement, change=statement.change or change)
