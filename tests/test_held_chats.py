@@ -1,7 +1,10 @@
 """What a keeper carries from turn to turn, for speed, never changes an answer."""
 
+import gc
+
 import pytest
-from support import line, pass_time, recalled, write_json
+from summarisers import eventually
+from support import CopyingHelper, line, pass_time, push_out_of_the_window, recalled, write_json
 
 import storykeeper
 
@@ -68,3 +71,25 @@ def test_a_scan_that_is_shared_out_finds_what_one_scan_does(solo, monkeypatch):
     monkeypatch.setattr("storykeeper.recall.index._SLOTS_A_SCAN", 7)
     assert whole
     assert recalled(solo, "Is she allergic to seafood?") == whole
+
+
+def test_a_chat_that_is_let_go_is_freed_without_a_search_for_cycles(monkeypatch, model):
+    def held():
+        messages = (each for each in gc.get_objects() if type(each) is storykeeper.Message)
+        return [each for each in messages if each.chat == chat.id]
+
+    monkeypatch.setenv("STORYKEEPER_MESSAGES_HELD", "0")
+    with storykeeper.open(model=model, helper=CopyingHelper(), embeddings="builtin") as keeper:
+        chat, other = keeper.create_chat(["Mira", "Kaito"], "Asha"), keeper.create_chat(["Noor"])
+        gc.disable()
+        try:
+            push_out_of_the_window(chat)
+            chat.scenes.end(20)
+            chat.prepare()
+            chat.reply("Mira").finish()
+            chat.upkeep.health()
+            assert held()
+            other.prompt("Noor")
+            eventually(lambda: not held())  # the query's thread may be ending
+        finally:
+            gc.enable()

@@ -95,7 +95,7 @@ class Workbench:
         paces = (
             each.seconds / each.requests for each in earlier if each.model == decider.name and each.requests
         )
-        return Judge(decider, self.note, max(paces, default=0))
+        return Judge(decider, partial(_note, self.database, self.chat.id), max(paces, default=0))
 
     def supposing(self, chronicle: Chronicle) -> "Workbench":
         """For the cost of a change before it is made. Its steps are only counted, never run."""
@@ -103,14 +103,20 @@ class Workbench:
         return replace(self, chat=chronicle.chat, gather=lambda _: material)
 
     def note(self, decision: Decision, usage: Sequence[Usage] = ()) -> None:
-        with self.database.write() as db:
-            decisions.add(db, self.chat.id, decision)
-            for each in usage:
-                progress.add_usage(db, self.chat.id, decision.model, each.input_tokens, each.output_tokens)
+        _note(self.database, self.chat.id, decision, usage)
 
     def metered(self, model: ChatModel) -> Helper:
-        return Helper(model, partial(self._record, model.name))
+        return Helper(model, partial(_record, self.database, self.chat.id, model.name))
 
-    def _record(self, model: str, usage: Usage) -> None:
-        with self.database.write() as db:
-            progress.add_usage(db, self.chat.id, model, usage.input_tokens, usage.output_tokens)
+
+# Not methods: a bench that its own helper pointed back at would keep its chat in memory until a full collection.
+def _note(database: Database, chat_id: str, decision: Decision, usage: Sequence[Usage] = ()) -> None:
+    with database.write() as db:
+        decisions.add(db, chat_id, decision)
+        for each in usage:
+            progress.add_usage(db, chat_id, decision.model, each.input_tokens, each.output_tokens)
+
+
+def _record(database: Database, chat_id: str, model: str, usage: Usage) -> None:
+    with database.write() as db:
+        progress.add_usage(db, chat_id, model, usage.input_tokens, usage.output_tokens)
