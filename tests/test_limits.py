@@ -266,6 +266,6 @@ def test_going_past_a_limit_of_the_server_is_refused(tmp_path, limit):
 
 def test_the_manual_states_these_limits():
     page = (Path(__file__).parent.parent / "docs/limits.md").read_text(encoding="utf-8")
-    _, of_files, _, of_the_server = page.split("\n## ")
-    for section, limits in ((of_files, LIMITS), (of_the_server, SERVER_LIMITS)):
-        assert re.findall(r"^\| (.+?) \| \d", section, re.MULTILINE) == list(limits)
+    sections = dict(section.split("\n", 1) for section in page.split("\n## "))
+    for heading, limits in (("Files and stories", LIMITS), ("The server", SERVER_LIMITS)):
+        assert re.findall(r"^\| (.+?) \| \d", sections[heading], re.MULTILINE) == list(limits)
