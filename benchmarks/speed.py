@@ -107,6 +107,9 @@ def playing(folder: Path, chat: storykeeper.Chat, size: int, turns: dict[str, li
         with upkeep_running(folder, chat.id) as busy:
             figures[f"during upkeep, {kind}, p95 ms"] = turn(busy, texts)
         prepared(chat)
+    chat.configure(recall=False)
+    figures["with recall off, question, p95 ms"] = turn(chat, turns["question"])
+    chat.configure(recall=True)
     figures["finding no upkeep due, p50 ms"] = milliseconds(
         lambda _: chat.upkeep.estimate(), turns["question"], 50
     )

@@ -41,15 +41,19 @@ class LocalEmbedder:
 
 def _fetch(repo: str, file: str, download: OnProgress | None) -> str:
     """The path of a model's file. The hub is contacted only if the file is not here yet."""
-    import httpx2
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.utils.tqdm import tqdm
+    from huggingface_hub import try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(repo, file), str):
         return cached
     if download is None:
         raise ModelError(f"The embedding model {repo} is not downloaded yet. Run prepare.")
-    report = download
+    return _download(repo, file, download)
+
+
+def _download(repo: str, file: str, report: OnProgress) -> str:
+    import httpx2
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
 
     class Relay(tqdm):
         def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -179,8 +179,8 @@ class SceneRecall:
         return found
 
     def _scene_of(self, row: int) -> Scene:
-        place = self.corpus.part.item(row)
-        return place, self.teller.library.story[place].scene_of.item(self.corpus.positions.item(row))
+        place, position = self.corpus.place_of(row)
+        return place, self.teller.library.story[place].scene_of.item(position)
 
     def _is_past(self, scene: Scene) -> bool:
         """Whether a scene is closed and wholly outside the live window."""

@@ -60,7 +60,12 @@ class Corpus:
         return len(self.passages)
 
     def message(self, row: int) -> Message:
-        return self._messages[self.part.item(row)][self.positions.item(row)]
+        part, position = self.place_of(row)
+        return self._messages[part][position]
+
+    def place_of(self, row: int) -> tuple[int, int]:
+        """Of a passage's chat in the story, and of its message in that chat."""
+        return self.part.item(row), self.positions.item(row)
 
     def rows_of(self, chat_id: str, number: int) -> range:
         """The passages of one message; none if the reader may not remember it."""

@@ -93,7 +93,7 @@ def lines(corpus: Corpus, rows: Iterable[int]) -> list[str]:
 
 def _excerpts(corpus: Corpus, rows: Iterable[int]) -> Iterator[_Excerpt]:
     made = _MADE.setdefault(corpus, {})
-    for _, group in groupby(sorted(rows), lambda row: id(corpus.message(row))):
+    for _, group in groupby(sorted(rows), corpus.place_of):
         own = tuple(group)
         yield made.get(own) or made.setdefault(own, _excerpt(corpus, own))
 

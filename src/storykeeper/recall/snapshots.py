@@ -94,11 +94,11 @@ def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -
         changed = changes.story_changed_since(db, chat_id, revision, before=held.chat.next_number)
         positions, past = held.positions, object() if changed else held.past
     else:
-        chronicle, index, revision = Chronicle(Transcript(chat)), Index(model), -1
+        chronicle, index, revision = Chronicle(messages.stretch(db, chat, last=0)), Index(model), -1
         touched, positions, past = [(1, changes.LAST_NUMBER)], np.empty(0, np.int64), object()
     transcript = replace(chronicle.transcript, chat=chat)
     for first, last in touched:
-        transcript = transcript.patched(first, last, messages.load(db, chat_id, first, last))
+        transcript = transcript.patched(first, last, messages.stretch(db, chat, first, last))
         index = index.patched(first, last, passages.load(db, chat_id, first, last, model))
     if revision < 0 or changes.happened_since(db, chat_id, revision, "summaries"):
         ends = [end for end in scenes.ends(db, chat_id) if end.by != "undone"]

@@ -3,9 +3,11 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from datetime import datetime
+from itertools import count, repeat
+from sys import intern
 from typing import Any
 
 from sqlalchemy import (
@@ -30,23 +32,29 @@ from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.store.tables import characters, chats, messages, versions
 from storykeeper.store.times import moment
-from storykeeper.story.chats import MessageRecord
-from storykeeper.story.messages import Attachment, AudienceBy, Message, Version, wording_key
+from storykeeper.story.chats import ChatInfo, MessageRecord
+from storykeeper.story.columns import Table as Columns
+from storykeeper.story.messages import (
+    Attachment,
+    AudienceBy,
+    Message,
+    Version,
+    live_text,
+    wording_digest,
+    wording_key,
+)
 from storykeeper.story.ranges import Range
+from storykeeper.story.sequences import Layered, Row
+from storykeeper.story.text import estimate_tokens
+from storykeeper.story.transcript import STORED, Transcript
 
 _m, _v = messages.c, versions.c
+_OF_A_MESSAGE = (
+    *(_m.number, _m.speaker_id, _m.role, _v.text, _m.at, _m.audience, _m.archived, _m.pinned, _m.forgotten),
+    *(_m.active, _v.reasoning, _v.attachments, _v.interrupted, _m.audience_by),
+)
 _ACTIVE = (
-    select(_m.number, _m.speaker_id, _m.role, _v.text, _m.at, _m.audience)
-    .add_columns(
-        _m.archived,
-        _m.pinned,
-        _m.forgotten,
-        _m.active,
-        _v.reasoning,
-        _v.attachments,
-        _v.interrupted,
-        _m.audience_by,
-    )
+    select(*_OF_A_MESSAGE)
     .join_from(
         messages, versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active)
     )
@@ -54,6 +62,7 @@ _ACTIVE = (
     .where(or_(bindparam("set_aside", type_=Boolean), ~_m.set_aside))
 )
 _ALL, _NEWEST = _ACTIVE.order_by(_m.number), _ACTIVE.order_by(_m.number.desc()).limit(bindparam("limit"))
+_WHOLE = _ALL.add_columns(_v.tokens, _v.digest)
 _NAMES = select(characters.c.id, characters.c.name).where(
     characters.c.id.in_(bindparam("ids", expanding=True))
 )
@@ -81,30 +90,43 @@ def load(
     asked = {"chat": chat_id, "first": _storable(first), "last": _storable(last), "set_aside": set_aside}
     found = db.execute(_ALL, asked) if limit is None else db.execute(_NEWEST, asked | {"limit": limit})
     rows = found.all() if limit is None else found.all()[::-1]
-    # Not a join, which would look up and copy a name for every message of a long chat.
-    speakers = {row.id: (row.name, row.id) for row in db.execute(_NAMES, {"ids": list({r[1] for r in rows})})}
-    return [_message(chat_id, speakers, row) for row in rows]
+    speakers = _speakers(db, chat_id, (row[1] for row in rows))
+    return [_message((speakers[row[1]], *row)) for row in rows]
 
 
-def _message(chat_id: str, speakers: Mapping[str, tuple[str, str]], row: Sequence[Any]) -> Message:
-    (
-        number,
-        by,
-        role,
-        text,
-        at,
-        audience,
-        archived,
-        pinned,
-        forgotten,
-        active,
-        thought,
-        files,
-        cut,
-        chooser,
-    ) = row
-    said = chat_id, number, *speakers[by], role, text, moment(at), load_audience(audience)
-    return Message(*said, archived, pinned, forgotten, active, thought, _attachments(files), cut, chooser)
+def stretch(db: Db, chat: ChatInfo, first: int = 1, last: int = LAST_NUMBER) -> Transcript:
+    """The messages in a range, as a transcript."""
+    found = db.execute(_WHOLE, {"chat": chat.id, "first": first, "last": last, "set_aside": True})
+    names, rows = list(found.keys()), found.all()
+    read: dict[str, Sequence[Any]] = dict(
+        zip(names, zip(*rows, strict=True) if rows else repeat(()), strict=False)
+    )
+    speakers = _speakers(db, chat.id, read["speaker_id"])
+    kinds = defaultdict[object, int](count().__next__)
+    read["kind"] = [
+        kinds[each] for each in zip(read["speaker_id"], read["role"], read["audience"], strict=True)
+    ]
+    # Each row comes with its own copy of these few words.
+    read |= {name: list(map(intern, read[name])) for name in ("speaker_id", "role", "audience_by")}
+    held = zip(map(speakers.get, read["speaker_id"]), *(read[c.name] for c in _OF_A_MESSAGE), strict=True)
+    return Transcript.of(
+        chat, Layered(_message, list(held)), Columns.of(STORED, [read[name] for name in STORED])
+    )
+
+
+def _speakers(db: Db, chat_id: str, ids: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Not a join, which would look up and copy a name for every message of a long chat."""
+    return {row.id: (chat_id, row.name) for row in db.execute(_NAMES, {"ids": list(set(ids))})}
+
+
+def _message(row: Row) -> Message:
+    """From its chat and speaker's name, and then the columns of `_OF_A_MESSAGE`."""
+    (chat_id, name), number, by, role, text, at, audience, *state, files, interrupted, audience_by = row
+    archived, pinned, forgotten, active, reasoning = state
+    said = chat_id, number, name, by, role, text, moment(at), load_audience(audience)
+    return Message(
+        *said, archived, pinned, forgotten, active, reasoning, _attachments(files), interrupted, audience_by
+    )
 
 
 def one(db: Db, chat_id: str, number: int) -> Message:
@@ -270,6 +292,8 @@ def _version_rows(chat_id: str, message: MessageRecord) -> list[dict[str, Any]]:
             "attachments": json.dumps([asdict(a) for a in v.attachments]) if v.attachments else None,
             "interrupted": v.interrupted,
             "extra": v.extra or None,
+            "tokens": estimate_tokens(live_text(v)),
+            "digest": wording_digest(message.number, v),
         }
         for position, v in enumerate(message.versions)
     ]

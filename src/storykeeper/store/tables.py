@@ -175,6 +175,9 @@ versions = Table(
     Column("attachments", Text),  # JSON; null for none
     _required("interrupted", Boolean),
     Column("extra", _OPTIONAL_JSON),
+    # Worked out from the above, so that opening a long chat does not have to go through its text.
+    _required("tokens", Integer),
+    _required("digest", BigInteger),
 )
 
 # A character's fact has a row for each chat that holds its source, and one with no chat once they are gone.

@@ -99,8 +99,12 @@ def digest(message: Message) -> int:
 
     The digest of several messages is the sum of theirs, so any range can be checked in constant time.
     """
-    text = "" if message.forgotten or message.audience.off_record else memorable_text(message)
-    return int(fingerprint(str(message.number), text), 16) % DIGESTS if text else 0
+    return 0 if message.forgotten or message.audience.off_record else wording_digest(message.number, message)
+
+
+def wording_digest(number: int, content: Message | Version) -> int:
+    text = memorable_text(content)
+    return int(fingerprint(str(number), text), 16) % DIGESTS if text else 0
 
 
 def wording_key(text: str) -> int:
@@ -108,7 +112,7 @@ def wording_key(text: str) -> int:
     return int(fingerprint(*text.split()), 16) % DIGESTS
 
 
-def live_text(message: Message) -> str:
+def live_text(message: Message | Version) -> str:
     """A message as it is sent while it is in the live window."""
     text = _PICTURE_DATA.sub("data:image", message.text) if "base64," in message.text else message.text
     if not message.attachments:
@@ -118,7 +122,11 @@ def live_text(message: Message) -> str:
 
 
 def live_size(message: Message) -> int:
-    return estimate_tokens(live_text(message)) + estimate_tokens(message.speaker) + MESSAGE_OVERHEAD
+    return estimate_tokens(live_text(message)) + label_size(message.speaker)
+
+
+def label_size(speaker: str) -> int:
+    return estimate_tokens(speaker) + MESSAGE_OVERHEAD
 
 
 def without_thinking(text: str) -> tuple[str, str]:

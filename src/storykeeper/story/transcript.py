@@ -1,7 +1,7 @@
 """A chat's messages in memory, with columns that answer questions about all of them at once."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from storykeeper.errors import NotFound
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.columns import Table
-from storykeeper.story.messages import DIGESTS, Audience, Message, digest, live_size
+from storykeeper.story.messages import DIGESTS, Audience, Message, label_size
 from storykeeper.story.ranges import Range
 from storykeeper.story.sequences import Layered
 from storykeeper.story.visibility import Reader, visible_from
@@ -19,6 +19,16 @@ from storykeeper.story.visibility import Reader, visible_from
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 
+STORED = {
+    "number": "i8",
+    "kind": "i8",  # the same for the same speaker, role and audience
+    "at": "f8",
+    "tokens": "i4",
+    "digest": "i8",  # of the wording, whether or not a summary may draw on it
+    "archived": "?",
+    "pinned": "?",
+    "forgotten": "?",
+}
 _COLUMNS = {
     "number": "i8",
     "size": "i4",
@@ -35,10 +45,26 @@ class Transcript:
     """An unchanging snapshot, so any number of threads may read it."""
 
     chat: ChatInfo
-    messages: Layered[Message] = field(default_factory=Layered)
-    columns: Table = field(default_factory=lambda: Table.of(_COLUMNS))
+    messages: Layered[Message]
+    columns: Table
     # One message for each combination of speaker, role and audience; the "kind" column points in here.
-    kinds: Sequence[Message] = ()
+    kinds: Sequence[Message]
+
+    @classmethod
+    def of(cls, chat: ChatInfo, messages: Layered[Message], stored: Table) -> "Transcript":
+        """From columns of `STORED`, so that only the first message of each kind has to be made."""
+        _, firsts, kind = np.unique(stored["kind"], return_index=True, return_inverse=True)
+        kinds = [messages[first] for first in firsts.tolist()]
+        on_record = np.array([not each.audience.off_record for each in kinds], bool).take(kind)
+        labels = np.array([label_size(each.speaker) for each in kinds], np.int32).take(kind)
+        columns = {
+            "size": stored["tokens"] + labels,
+            "kind": kind,
+            "digest": stored["digest"] * (on_record & ~stored["forgotten"]),
+            "live": on_record & (stored["pinned"] | ~stored["archived"]),
+        }
+        values = [columns[name] if name in columns else stored[name] for name in _COLUMNS]
+        return cls(chat, messages, Table.of(_COLUMNS, values), kinds)
 
     @property
     def numbers(self) -> Ints:
@@ -125,25 +151,25 @@ class Transcript:
         positions: list[int] = np.flatnonzero(mask)[-newest if newest else 0 :].tolist()
         return [self.messages[position] for position in positions]
 
-    def patched(self, first: int, last: int, messages: Sequence[Message]) -> "Transcript":
-        """This transcript with these messages in place of the numbers from `first` to `last`."""
-        kinds = list(self.kinds)
-        known: dict[tuple[str, str, Audience], int] = {
-            (k.speaker_id, k.role, k.audience): i for i, k in enumerate(kinds)
-        }
-        rows = []
-        for m in messages:
-            kind = known.setdefault((m.speaker_id, m.role, m.audience), len(kinds))
-            if kind == len(kinds):
-                kinds.append(m)
-            live = not m.audience.off_record and (m.pinned or not m.archived)
-            rows.append((m.number, live_size(m), kind, digest(m), m.at.timestamp(), live, m.pinned))
-        start, end = self.position(first), self.position(last + 1)
-        return replace(
-            self,
-            messages=self.messages.spliced(start, end, messages),
-            columns=self.columns.spliced(
-                _COLUMNS, start, end, Table.of(_COLUMNS, list(zip(*rows, strict=True)))
-            ),
-            kinds=kinds,
+    def patched(self, first: int, last: int, stretch: "Transcript") -> "Transcript":
+        """This transcript with a stretch of the same chat in place of the numbers from `first` to `last`."""
+        kinds = {_kind(message): message for message in self.kinds}
+        kinds |= {_kind(message): message for message in stretch.kinds if _kind(message) not in kinds}
+        places = {kind: place for place, kind in enumerate(kinds)}
+        renumbered = np.array([places[_kind(m)] for m in stretch.kinds], np.int64).take(
+            stretch.columns["kind"]
         )
+        new = Table.of(
+            _COLUMNS, [renumbered if name == "kind" else stretch.columns[name] for name in _COLUMNS]
+        )
+        start, end = self.position(first), self.position(last + 1)
+        return Transcript(
+            stretch.chat,
+            self.messages.spliced(start, end, stretch.messages),
+            self.columns.spliced(_COLUMNS, start, end, new),
+            list(kinds.values()),
+        )
+
+
+def _kind(message: Message) -> tuple[str, str, Audience]:
+    return message.speaker_id, message.role, message.audience

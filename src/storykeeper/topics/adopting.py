@@ -9,7 +9,6 @@ from itertools import takewhile
 
 from storykeeper.formats.foreign_memory import ForeignMemory, ForeignSummary, Turns
 from storykeeper.store import characters, chats, messages, scenes, summaries
-from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.story.cast import ROLES, Member
 from storykeeper.story.chats import UNASSIGNED, ChatInfo, MessageRecord
@@ -19,7 +18,6 @@ from storykeeper.story.messages import EVERYONE, Audience, Version
 from storykeeper.story.ranges import Range, overlap
 from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
 from storykeeper.story.text import MAX_NAME, fingerprint
-from storykeeper.story.transcript import Transcript
 from storykeeper.summaries import authoring
 from storykeeper.summaries.conditions import only_for
 
@@ -111,7 +109,7 @@ def _adopt_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary]) 
         summaries.put(db, chat.id, *(replace(each, enabled=False) for each in older))
     if new:
         chat = _with_better_guesses(db, chat, [record for record, _, _ in new])
-        chronicle = Chronicle(Transcript(chat).patched(1, LAST_NUMBER, messages.load(db, chat.id)))
+        chronicle = Chronicle(messages.stretch(db, chat))
         summaries.put(
             db,
             chat.id,

@@ -342,6 +342,8 @@ def upgrade() -> None:
         sa.Column("attachments", TEXT, nullable=True),
         sa.Column("interrupted", sa.Boolean(), nullable=False),
         sa.Column("extra", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("tokens", INTEGER, nullable=False),
+        sa.Column("digest", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["chat_id", "number"], ["messages.chat_id", "messages.number"], ondelete="CASCADE"
         ),
