@@ -63,6 +63,9 @@ def test_one_correction_is_understood_however_it_is_typed(solo, remark):
         ('"I am forty," Mira says.', "no wait, she's 29", "Mira's age: 29"),
         ('"I am 40," Mira says.', "(ooc: it's 29, not 40)", "Mira's age: 29"),
         ("The dragon is 200.", "(ooc: the dragon is 300, not 200)", "dragon's age: 300"),
+        ("The tower is 200 years old.", "(ooc: the tower is 300, not 200)", "tower's age: 300"),
+        ("The treasure comes to 200.", "(ooc: the treasure is 300, not 200)", "treasure: 300"),
+        (NOTHING_MUCH, "(OOC: Mira's hair is dark)", "Mira's hair: dark"),
         ("The year is 1930.", "(ooc: the year is 1920, not 1930)", "year's value: 1920"),
         ("Mira's code is 4471.", "(ooc: the code is 4417, not 4471)", "Mira's code: 4417"),
         ("Mira's ferret Pip yawns.", "(the ferret is called Biscotti)", "Mira's ferret's name: Biscotti"),
@@ -106,6 +109,35 @@ def test_people_places_and_things_can_be_corrected(solo, story, remark, fact):
 )
 def test_a_room_or_a_year_is_nobodys_age(solo, story, remark):
     assert said(solo, story, remark) == []
+
+
+A_SUMMER_MORNING = "The summer sun fills the tavern. It is a fine morning."
+
+
+@pytest.mark.parametrize(
+    ("remark", "fact"),
+    [
+        ("(OOC: it's winter, not summer)", "scene's season: winter"),
+        ("((it's night right now, not morning))", "scene's time of day: night"),
+        ("OOC: we're not in the tavern, we're in the library", "scene's location: library"),
+    ],
+)
+def test_when_and_where_it_is_holds_for_the_scene_alone(solo, remark, fact):
+    [made] = said(solo, A_SUMMER_MORNING, remark)
+    assert (made.text, made.scope) == (fact, "scene")
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "It's night, not morning, you drunk.",
+        "(OOC: it's night, not morning, where I live)",
+        "(OOC: it's night here, good night)",
+        "OOC: we're in trouble lol",
+    ],
+)
+def test_a_characters_or_a_players_own_time_and_place_are_no_correction(solo, remark):
+    assert said(solo, A_SUMMER_MORNING, remark) == []
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,14 @@ PLACEHOLDERS = WATCHWORDS | _words("""
 """)
 # True for a while only, so not worth asking about for other stories.
 PASSING = _words("clothing location mood")
+# What "it is …" says of the scene.
+SURROUNDINGS = {
+    "time of day": _words("""
+        afternoon dawn day daytime dusk evening midday midnight morning night nighttime noon sunrise sunset
+    """),
+    "season": _words("autumn fall monsoon spring summer winter"),
+    "weather": _words("clear cloudy foggy overcast raining rainy snowing stormy sunny windy"),
+}
 
 COLOURS = _words("""
     amber auburn azure beige black blond blonde blue bronze brown brunette chestnut cobalt copper crimson

@@ -9,10 +9,18 @@ from storykeeper.facts.spotting import evidence, pronouns
 from storykeeper.facts.spotting.phrases import literally, pattern
 from storykeeper.facts.spotting.reading import statements
 from storykeeper.facts.spotting.remarks import Remark
-from storykeeper.facts.spotting.statements import IT, PRONOUNS, RELATION_TO_ME, UNSAID, Proposal, Statement
+from storykeeper.facts.spotting.statements import (
+    IT,
+    PRONOUNS,
+    RELATION_TO_ME,
+    THE_SCENE,
+    UNSAID,
+    Proposal,
+    Statement,
+)
 from storykeeper.facts.spotting.subjects import Setting, addressed
 from storykeeper.story.cast import Member
-from storykeeper.story.facts import NOTE, FactKind
+from storykeeper.story.facts import NOTE, FactKind, Scope
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms, words
 
@@ -51,7 +59,7 @@ def _completed(statement: Statement, setting: Setting) -> Statement:
     """A statement with what it leaves unsaid filled in from the story."""
     if statement.attribute == RELATION_TO_ME:
         return replace(statement, attribute=f"relation to {setting.chat.user.name}")
-    if statement.subject in (UNSAID, IT) and _is_some_other_number(statement, setting):
+    if _is_some_other_number(statement, setting):
         return replace(statement, attribute=NOTE)
     if statement.subject in (UNSAID, IT) and statement.attribute == NOTE:
         if (misspelt := setting.member(statement.value)) and _is_a_slip_for(statement, setting):
@@ -75,8 +83,10 @@ def _fills_in(statement: Statement, setting: Setting) -> bool:
 
 
 def _is_some_other_number(statement: Statement, setting: Setting) -> bool:
-    """Whether "it's 12, not 14", which reads as an age, is rather about a room, a roll or a year."""
+    """Whether "it's 12, not 14", which reads as an age, is rather about a room, a roll or a treasure."""
     if not (statement.attribute == "age" and statement.value.isdecimal() and statement.wrong.isdecimal()):
+        return False
+    if _has_an_age(statement.subject, setting) or _fills_in(statement, setting):
         return False
     if not (line := setting.line_with(statement.wrong)):
         return len(statement.value) > _DIGITS_OF_AN_AGE
@@ -87,6 +97,14 @@ def _is_some_other_number(statement: Statement, setting: Setting) -> bool:
         rf"\b(?:{someone_is}|age[d:]?|turn(?:ed|s)) {statement.wrong}\b|\b{statement.wrong}[ -](?:year|साल)"
     )
     return not pattern(as_an_age).search(line.text)
+
+
+def _has_an_age(subject: str, setting: Setting) -> bool:
+    """Whether it is a person, by pronoun, by name or by kind, as "the dragon" and "the baker" are."""
+    if subject in (UNSAID, IT):
+        return False
+    named = subject in PRONOUNS or subject.istitle() or setting.member(subject) is not None
+    return named or attributes.implied_by(subject) != NOTE
 
 
 def _is_a_slip_for(statement: Statement, setting: Setting) -> bool:
@@ -116,7 +134,7 @@ def _proposal(statement: Statement, remark: Remark, setting: Setting, said_befor
         remark.aside.written,
         statement.attribute,
         wrong=statement.wrong,
-        scope=remark.reach.scope,
+        scope=remark.reach.scope or (Scope.SCENE if statement.subject == THE_SCENE else None),
         change=statement.change or remark.reach.onward,
     )
     return addressed(proposal, _subject(statement, remark, setting, said_before))

@@ -9,9 +9,18 @@ substance. A bare "she's a healer, not a mage" passes only if the story has just
 from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.pronouns import may_be_an_outsider
 from storykeeper.facts.spotting.remarks import Remark, Voice
-from storykeeper.facts.spotting.statements import IT, PERSONAL, PRONOUNS, THIRD_PERSON, UNSAID, Statement
+from storykeeper.facts.spotting.statements import (
+    IT,
+    PERSONAL,
+    PRONOUNS,
+    THE_SCENE,
+    THIRD_PERSON,
+    UNSAID,
+    Statement,
+)
 from storykeeper.facts.spotting.subjects import Setting
 from storykeeper.story.facts import NOTE, Scope
+from storykeeper.story.text import fold
 from storykeeper.story.words import terms
 
 ENOUGH = 6
@@ -31,6 +40,9 @@ def _is_about_the_story(statement: Statement, remark: Remark, setting: Setting) 
     subject, known = statement.subject, attributes.is_known(statement.attribute)
     if subject in (UNSAID, IT):
         return known and (subject == UNSAID or bool(statement.wrong))
+    if subject == THE_SCENE:  # a character may say "it is night", and so may a player who is off to bed
+        disputed = remark.voice >= Voice.LIKELY and setting.has_said(statement.wrong)
+        return disputed and not remark.has(remark.language.facts.real_life)
     if subject in PERSONAL:
         in_earnest = known or setting.has_said(f"{statement.wrong} {statement.attribute}")
         return in_earnest and not remark.has(remark.language.facts.real_life)
@@ -99,7 +111,8 @@ def _substance(statement: Statement, remark: Remark) -> int:
     """How likely it is to stay true: a trait, a habit, or only a mood or an opinion."""
     cues, attribute, value = remark.language.facts, statement.attribute, statement.value
     # "Her eyes are cold, not kind" is narration. A correction of looks names a colour or a length.
-    figurative = attribute in vocabulary.LOOKS and not attributes.facets(value)
+    a_shade = remark.voice == Voice.CERTAIN and fold(value) in vocabulary.SHADES
+    figurative = attribute in vocabulary.LOOKS and not (attributes.facets(value) or a_shade)
     trait = attributes.is_known(attribute) and not figurative
     # A remark about one scene is expected to speak of a passing state.
     for_a_while = remark.reach.named and remark.reach.scope in _PASSING and not remark.has(cues.reacts)
@@ -125,7 +138,7 @@ def _doubt(statement: Statement, remark: Remark, setting: Setting) -> int:
         attributes.is_known(statement.attribute) or statement.change or remark.has(cues.about_the_writing)
     )
     narration = statement.narrated and not (certain and backstory)
-    stranger = not (subject in PRONOUNS or setting.member(subject) or setting.has_said(subject))
+    stranger = not (subject in (*PRONOUNS, THE_SCENE) or setting.member(subject) or setting.has_said(subject))
     return real_person + 2 * (unquoted_speech + remark.has(cues.hedges)) + narration + stranger
 
 

@@ -11,6 +11,8 @@ THIRD_PERSON = (HE, SHE, THEY)
 PERSONAL = (ME, YOU)  # as likely the real person, or a character speaking without quotation marks
 PRONOUNS = (*THIRD_PERSON, *PERSONAL, IT, MY_CHARACTER, UNSAID)
 
+THE_SCENE = "scene"  # of "it is night" and "we are in the library"
+
 RELATION_TO_ME = "relation to me"
 
 

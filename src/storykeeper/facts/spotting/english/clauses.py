@@ -23,7 +23,7 @@ _CONTRACTIONS = [
         r"\b(he|she)'?s\b|\b(it|that)'s\b": r"\1\2 is",
         r"\b(i)'?m\b": r"\1 am",
         r"\b(i)'?ve\b": r"\1 have",
-        r"\b(they|you)'?re\b": r"\1 are",
+        r"\b(they|you)'?re\b|\b(we)'re\b": r"\1\2 are",
         r"\b(is|are|was|were|has|have)n'?t\b": r"\1 not",
         r"[ ,]+(remember|ok|okay|got it|alright)\?{1,9}": r", \1.",  # a tag asks nothing
         r"(?<=\w) (?-i:r)(?= \w)": " are",

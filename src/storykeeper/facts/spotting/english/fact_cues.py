@@ -101,7 +101,7 @@ FACTS = FactCues(
     """),
     real_life=cue("""
         irl, real life, brb, afk, gtg, g2g, ttyl, my (phone|laptop|keyboard|wifi|internet|boss|shift|battery),
-        at work, sorry for, to bed, autocorrect, first language, in real, myself, time ?zone
+        at work, sorry for, to bed, autocorrect, first language, in real, myself, time ?zone, where i (live|am)
     """),
     reacts=cue(_LAUGHTER, _GASPS, EMOJI),
     opinion=cue(r"""

@@ -9,7 +9,18 @@ from storykeeper.facts.spotting.english import predicates
 from storykeeper.facts.spotting.english.predicates import BE, VERB, bare
 from storykeeper.facts.spotting.language import Names
 from storykeeper.facts.spotting.phrases import WORD, any_of, literally, pattern
-from storykeeper.facts.spotting.statements import HE, IT, ME, MY_CHARACTER, SHE, THEY, UNSAID, YOU, Statement
+from storykeeper.facts.spotting.statements import (
+    HE,
+    IT,
+    ME,
+    MY_CHARACTER,
+    SHE,
+    THE_SCENE,
+    THEY,
+    UNSAID,
+    YOU,
+    Statement,
+)
 from storykeeper.story.facts import NOTE
 from storykeeper.story.words import terms
 
@@ -41,6 +52,11 @@ _OF = pattern(rf"the {_THING} (?:of|on) (?P<owner>.{{1,40}}?) (?P<rest>{BE} .+)"
 _FINITE = pattern(rf"(?={VERB} )(?:(?:never |no longer |now )?\w+s|{BE}|doesn'?t|can'?t|cannot)\b")
 # With one of these there is a verb, though not a known one.
 _PRONOUN = pattern(r"\b(?:i|we|me|he|him|she|you|they|them|it)\b")
+_NOW = "(?: right| time| out| outside)?"  # "now" itself is trimmed from a clause
+_SURROUNDINGS = {
+    attribute: pattern(rf"it (?P<verb>{BE}(?: not)?) (?P<value>(?:early |late )?{literally(values)}){_NOW}")
+    for attribute, values in vocabulary.SURROUNDINGS.items()
+} | {"location": pattern(rf"we (?P<verb>{BE}(?: not)?)(?: still)? (?P<value>(?:in|at|on) .+)")}
 _ARTICLE = pattern("^(?:the|our|this) ")
 
 # Orders that set a fact, and the statements that they come to.
@@ -92,6 +108,7 @@ def read(clause: str, names: Names) -> list[Statement]:
     return (
         _rejected(clause, openings)
         or _ordered(clause, openings)
+        or _surroundings(clause)
         or _stated(clause, openings)
         or _without_a_subject(clause)
     )
@@ -120,6 +137,13 @@ def _ordered(clause: str, openings: _Openings) -> list[Statement]:
             stated = _stated(wording.format(who=who, what=given["what"]), openings)
             if known := [each for each in stated if attributes.is_known(each.attribute)]:
                 return known
+    return []
+
+
+def _surroundings(clause: str) -> list[Statement]:
+    for attribute, form in _SURROUNDINGS.items():
+        if said := form.fullmatch(clause):
+            return predicates.of_attribute(THE_SCENE, attribute, f"{said['verb']} {said['value']}")
     return []
 
 
