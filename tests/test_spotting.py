@@ -182,6 +182,62 @@ def test_a_denial_retires_and_marks_only_what_it_denies(solo):
     assert solo.facts.confirmations()[-1].text == "Saved in this story. Mira's eyes: grey (not blue)."
 
 
+@pytest.mark.parametrize("in_order", [True, False])
+@pytest.mark.parametrize(
+    ("story", "denial", "claim"),
+    [
+        ("My brother is waiting.", "Mira has no brother", "Mira has a brother named Tom"),
+        ("My children are waiting.", "Mira has no children", "Mira has a daughter"),
+        ("Mira rubs her scar.", "Mira doesn't have any scars", "Mira has a scar on her wrist"),
+        ("Mira pats her dog.", "Mira doesn't have a dog", "Mira has a dog called Rex"),
+        ("Mira draws her sword.", "Mira has no sword", "Mira has a rusty sword from Toledo"),
+        (BLUE_EYES, "Mira doesn't have blue eyes", "Mira's eyes are blue after all"),
+        ("I live in Cadiz.", "Mira doesn't live in Cadiz", "Mira lives in Cadiz"),
+        ("I live in a tower.", "Mira doesn't live in a tower", "Mira lives in a tower"),
+        ("Mira smokes a pipe.", "Mira doesn't smoke", "Mira smokes"),
+    ],
+)
+def test_a_denial_and_what_it_denies_never_both_hold(solo, story, denial, claim, in_order):
+    earlier, later = (denial, claim) if in_order else (claim, denial)
+    [first] = said(solo, story, f"/remember {earlier}")
+    [second] = said(solo, NOTHING_MUCH, f"(OOC: {later})")
+    assert second != first
+    assert "after all" not in second.value
+    assert solo.facts.confirmations()[-1].replaced == (first.value,)
+    solo.facts.undo(second.id)
+    assert saved(solo) == [first.text]
+
+
+@pytest.mark.parametrize(
+    ("fact", "other"),
+    [
+        ("Mira has a brother named Tom", "Mira has no sister"),
+        ("Mira has a brother named Tom", "Mira has no older brother"),
+        ("Mira has a brother named Tom", "Mira doesn't like her brother"),
+        ("Mira has a daughter", "Mira has no other children"),
+        ("Mira has a scar on her wrist", "Mira doesn't have a scar on her cheek"),
+        ("Mira's hair is red", "Mira doesn't have a braid"),
+        ("Mira's hair is blue", "Mira doesn't have blue eyes"),
+        ("Mira was born in Cadiz", "Mira doesn't live in Cadiz"),
+        ("Mira drives a truck", "Mira doesn't drive at night"),
+        ("Mira has no brother", "Mira has always wanted a brother"),
+        ("Mira has no money", "Mira has lost her money"),
+    ],
+)
+def test_a_denial_reaches_no_further_than_its_words(solo, fact, other):
+    [first] = said(solo, NOTHING_MUCH, f"/remember {fact}")
+    kept, _ = said(solo, NOTHING_MUCH, f"/correct {other}")
+    assert kept == first
+
+
+def test_what_someone_no_longer_has_is_told_as_past_and_marks_nothing_else(solo):
+    said(solo, "Mira wears a red cloak.", "/remember Mira has a red beard")
+    said(solo, NOTHING_MUCH, "(OOC: Mira doesn't have a beard anymore)")
+    sent = "".join(message["content"] for message in solo.prompt("Mira").messages)
+    assert "(a change; before it: Mira's beard: red)" in sent
+    assert "Mira wears a red cloak." in solo.recall("cloak", reader="Mira").text
+
+
 @pytest.mark.parametrize(
     ("fact", "detail", "other"),
     [

@@ -8,8 +8,9 @@ from functools import cached_property, lru_cache
 import regex
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import MEASURES, facets, names_of, only_denies, states
+from storykeeper.facts.attributes import MEASURES, facets, names_of
 from storykeeper.facts.owners import Gender, Voices, gender_in
+from storykeeper.facts.rivalry import only_denies, states
 from storykeeper.facts.standing import Standing, adds_up
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import NOTE, Fact, FactKind
@@ -49,7 +50,9 @@ _UNNAMED = {
 }
 _LETTERS = regex.compile(r"\w+")
 _YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ाीे])?)$")
-_DENIAL = regex.compile(r"(?i)(?:\bnot|n['’]t|never|no longer|instead of) (?:an? )?$")
+_DENIAL = regex.compile(
+    r"(?i)(?:\bnot?|n['’]t|never|no longer|instead of) (?:(?:ha(?:ve|s|d)|lives? in) )?(?:an? |any )?$"
+)
 _CLAUSE_END = regex.compile(r"[.!?,;।。\n\"”*)\]]|$")
 _SENTENCE_SO_FAR = regex.compile(r"(?r)[^.!?।。\n]{0,200}$")
 # A bare "it's 18" is as likely a roll of the dice.
@@ -134,7 +137,7 @@ class _Correction:
         if values or (self.any_colour and not vocabulary.COLOURS.isdisjoint(_LETTERS.findall(folded))):
             for found in _statement(self.fact.attribute, values, self.any_colour).finditer(text):
                 start = found.start("value")
-                if not self._agrees_with(found) and not _DENIAL.search(text, max(0, start - 16), start):
+                if not self._agrees_with(found) and not _DENIAL.search(text, max(0, start - 24), start):
                     yield found
 
     def is_mentioned(self, folded: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import contradicts, same_value
+from storykeeper.facts.rivalry import contradicts, same_value
 from storykeeper.facts.standing import Standing
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact, FactKind, Scope
@@ -42,10 +42,14 @@ def confirmation(fact: Fact, standing: Standing) -> Confirmation:
         return Confirmation(fact, (), f"No longer forgotten: {text}." if fact.forgets else f"Undone: {text}.")
     if fact.forgets:
         return Confirmation(fact, (fact.value,), f"Forgotten {where(fact)}: {text}.")
-    if old := standing.old_value(fact):
+    old, overturned = standing.old_value(fact), standing.overturned(fact)
+    replaced = (old,) if old else tuple(each.value for each in overturned)
+    if old:
         text += f" (was {old})" if fact.change or contradicts(old, fact.value) else f" (not {old})"
+    elif overturned:
+        text += f" (in place of {'; '.join(each.text.rstrip('.') for each in overturned)})"
     caveat = "" if fact.status == "current" else f" It is {fact.status} here."
-    return Confirmation(fact, (old,) if old else (), f"Saved {where(fact)}. {text}.{caveat}")
+    return Confirmation(fact, replaced, f"Saved {where(fact)}. {text}.{caveat}")
 
 
 def open_questions(standing: Standing, waiting: Iterable[Fact], chat: ChatInfo) -> list[Question]:

@@ -76,7 +76,8 @@ def _with_newcomers(said: Iterable[Fact], chat: ChatInfo) -> list[Fact]:
 
 
 def setting_of(db: Db, chat: ChatInfo, number: int) -> Setting:
-    return _setting(chat, messages.load(db, chat.id, 1, number - 1, LOOK_BACK))
+    setting = _setting(chat, messages.load(db, chat.id, 1, number - 1, LOOK_BACK))
+    return replace(setting, in_force=lambda: Ledger(db, chat.id, before=number).standing().current)
 
 
 def _setting(chat: ChatInfo, before: Sequence[Message]) -> Setting:

@@ -6,10 +6,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import only_denies, rivals, same_value, stance_of
+from storykeeper.facts.rivalry import (
+    contradicts,
+    denies,
+    implications,
+    only_denies,
+    overturns,
+    rivals,
+    same_value,
+    stance_of,
+)
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, Scope, Status
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
+
+_IMPLIES = object()  # in place of an attribute, in the key of a shelf
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,13 @@ class Standing:
         return list(distinct.values())
 
     def old_value(self, fact: Fact) -> str:
-        return next(iter(self.old_values(fact)), "")
+        """The one to name beside a fact. "Has no brother" has named its own."""
+        return next((old for old in self.old_values(fact) if not denies(fact.value, old)), "")
+
+    def overturned(self, fact: Fact) -> list[Fact]:
+        """What it put out of force by saying the opposite, as "has no brother" does with a brother's name."""
+        beaten = self.beaten.get(fact.id, ())
+        return [each for each in beaten if overturns(fact, each) or contradicts(fact.value, each.value)]
 
     def has_changed(self, fact: Fact) -> bool:
         """Whether an older value may have been true in its time, unlike one that was only a mistake."""
@@ -84,11 +101,12 @@ class Standing:
         return sorted({f.wording for f in filter(is_withdrawn, self.history) if f.wording not in kept})
 
     def _line_of(self, fact: Fact) -> Iterator[Fact]:
-        """A fact, then what it beat, and what that had beaten."""
+        """A fact, then the other values that it beat, and those that they had beaten."""
         waiting, seen = [fact], {fact.id}
         while waiting:
             yield (each := waiting.pop())
-            losers = [loser for loser in self.beaten.get(each.id, ()) if loser.id not in seen]
+            beaten = self.beaten.get(each.id, ())
+            losers = [loser for loser in beaten if loser.id not in seen and not overturns(each, loser)]
             seen.update(loser.id for loser in losers)
             waiting += losers
 
@@ -191,9 +209,11 @@ class _Index:
             del shelf[fact.id]
 
     def opposed_by(self, fact: Fact) -> list[Fact]:
-        """A rival has the same attribute, if that takes one value, or else words that the fact names."""
+        """A rival has the same attribute, if that takes one value, or words that the fact names or denies."""
         about = fact.about
-        near = dict(self._shelves[_family(fact)])
+        near = self._shelves[_family(fact)] | self._shelves[about, _IMPLIES, stance_of(fact)[0]]
+        for matter in implications(fact):
+            near |= self._shelves[about, NOTE, matter]
         for value in filter(None, [fact.value if adds_up(fact) else "", fact.wrong]):
             rarest = min((self._shelves[about, word] for word in _keywords(value)), key=len)
             near.update(rarest)
@@ -202,4 +222,5 @@ class _Index:
     def _shelves_of(self, fact: Fact) -> list[dict[str, Fact]]:
         about = fact.about
         keys = [_family(fact), *((about, word) for word in _keywords(fact.value))]
+        keys += [(about, _IMPLIES, matter) for matter in implications(fact)]
         return [self._shelves[key] for key in keys]

@@ -30,6 +30,12 @@ MANY = _families("""
     बेटा, daughter daughters बेटी, pet pets, allergy allergies एलर्जी, fear fears phobia, language languages
     भाषा, hobby hobbies शौक, power powers ability abilities, enemy enemies rival, relation, trait
 """)
+# Whoever has a daughter cannot also have no children.
+COUNTED_AMONG = {
+    **dict.fromkeys(("son", "daughter", "child"), ("children", "kids")),
+    **dict.fromkeys(("brother", "sister"), ("siblings",)),
+    **dict.fromkeys(("cat", "dog"), ("pets",)),
+}
 # Any word may be a watchword, except those that say that it is kept back.
 WATCHWORDS = _words("codeword passcode passphrase password safeword watchword")
 KEPT_BACK = _words("secret unknown lost forgotten hidden changed")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import contradicts
+from storykeeper.facts.rivalry import contradicts
 from storykeeper.facts.standing import Standing
 from storykeeper.prompt.instructions import Voice
 from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
@@ -81,9 +81,11 @@ def _lines(standing: Standing, voice: Voice) -> Iterator[_Line]:
     speaking = voice.reader.ids
     for fact in standing.current:
         if fact.kind == FactKind.FACT:
-            old = standing.old_value(fact)
-            notes = "; ".join(filter(None, [_history(fact, old), _secrecy(fact, voice)]))
-            binding = bool(old) or fact.change or fact.attribute in vocabulary.SINGLE
+            old, overturned = standing.old_value(fact), standing.overturned(fact)
+            before = old or "; ".join(each.text for each in overturned if fact.change)
+            notes = "; ".join(filter(None, [_history(fact, before), _secrecy(fact, voice)]))
+            corrects = bool(old or overturned or fact.wrong)
+            binding = corrects or fact.change or fact.attribute in vocabulary.SINGLE
             yield _Line(fact, _SETTLED, f"{fact.text} ({notes})" if notes else fact.text, binding)
         elif fact.subject_id in (None, *speaking) or voice.chat.narrator_id in speaking:
             yield _Line(fact, _WISHES, f"For {fact.subject}: {fact.value}" if fact.subject else fact.value)

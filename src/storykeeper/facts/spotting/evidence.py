@@ -61,16 +61,22 @@ def _disagreement(statement: Statement, remark: Remark, setting: Setting) -> int
         # A long denial is bound to share some word with the story.
         squarely = not statement.denial and len(terms(statement.wrong)) <= _LONGEST_WRONG
         return 3 if squarely else 2
-    if not (remark.reach.scope or remark.has(remark.language.facts.insists)):
-        # A colour that has just been used may have been the colour of something else.
-        if setting.has_just_said(statement.value) and statement.attribute not in vocabulary.LOOKS:
-            return -2
-        if terms(statement.value) and not (statement.wrong or setting.is_new(statement.value)):
-            return -1  # it only repeats the story
+    insists = remark.reach.scope or remark.has(remark.language.facts.insists)
+    if not insists and (echo := _echo(statement, setting)):
+        takes_back = remark.voice == Voice.CERTAIN and setting.has_been_denied(statement.value)
+        return 0 if takes_back else -echo
     if _has_a_rival(statement, setting):
         return 2
     topic = f"{statement.subject} {attributes.mentions(statement.attribute)} {statement.value}"
     return int(setting.has_said(topic) or (bool(statement.wrong) and not statement.denial))
+
+
+def _echo(statement: Statement, setting: Setting) -> int:
+    """How plainly it only repeats the story."""
+    # A colour that has just been used may have been the colour of something else.
+    if setting.has_just_said(statement.value) and statement.attribute not in vocabulary.LOOKS:
+        return 2
+    return int(bool(terms(statement.value)) and not (statement.wrong or setting.is_new(statement.value)))
 
 
 def _has_a_rival(statement: Statement, setting: Setting) -> bool:

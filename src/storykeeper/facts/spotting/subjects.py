@@ -1,15 +1,17 @@
 """What the user could see as they typed: the cast, and what the last messages said."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from storykeeper.facts.attributes import implied_by
+from storykeeper.facts.rivalry import contradicts
 from storykeeper.facts.spotting.asides import MAX_READ
 from storykeeper.facts.spotting.language import Names
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.story.cast import Member, first_mention
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.facts import Fact
 from storykeeper.story.messages import Message
 from storykeeper.story.passages import sentences
 from storykeeper.story.rarity import rarity
@@ -42,6 +44,7 @@ class Line:
 class Setting:
     chat: ChatInfo
     recent: Sequence[Message]
+    in_force: Callable[[], Sequence[Fact]] = tuple  # read only if it comes to that
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -67,6 +70,9 @@ class Setting:
         """Whether the very last sentence holds all of a phrase."""
         wanted = set(terms(phrase))
         return any(wanted <= line.terms for line in self.lines[:1] if wanted and self.recent)
+
+    def has_been_denied(self, value: str) -> bool:
+        return any(contradicts(value, fact.value) for fact in self.in_force())
 
     def is_new(self, phrase: str) -> bool:
         return not self._terms.issuperset(terms(phrase))

@@ -48,7 +48,7 @@ _NO = r"no+(?=\W*$|[,.!]| (?:no+|wait|he|she|his|her|my|the|i|it|its|they)\b| (?
 _OPENING = pattern(rf"(?:\W|{_NO}|(?:{any_of(_INTERJECTIONS)}|{any_of(_ASIDES)}|{any_of(_LINKS)}){END})+")
 _CLOSING = any_of("""
     ok, okay, too, instead, here, last time, before, earlier, any ?more, dude, you know, these days,
-    all along, as well
+    all along, as well, after all
 """)
 _LAST_WORD = pattern(rf" (?:{any_of(_ASIDES)}|{_CLOSING})$")
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.phrases import WORD, any_of, literally, pattern
@@ -35,6 +36,7 @@ _HAVING = pattern(rf"{_ADVERBS}(?:{_MEANT_TO} )?(?:has|have)(?: got| always had)
 _DENYING = pattern(
     rf"{_ADVERBS}(?:{_DOES_NOT}|(?:has|have) (?:no|not|never))(?: even| ever)?(?: have| had)? (?P<what>.+)"
 )
+_NOT_OF_THE_PRESENT = pattern(rf"{_ADVERBS}(?:did|can|won)")
 _RESTYLING = pattern(
     rf"{_ADVERBS}(?:has |have )?(?:cuts?|dye[sd]|shave[sd]|chopped|bleached|grew) (?:his|her|their|my) "
     r"(?P<part>hair|beard) (?P<value>.+)"
@@ -75,12 +77,7 @@ def read(subject: str, predicate: str) -> list[Statement]:
             described = Statement(subject, NOTE, f"also {being['value']}", habitual=True)
         return [_qualified(described, being)]
     if denying := _DENYING.fullmatch(predicate):
-        what = denying["what"]
-        if _DONE_TO_SOMEONE.search(what):
-            return []
-        denied = next(iter(features(subject, what) or _told(subject, what)), None)
-        wrong = denied.value if denied else bare(what)
-        return [Statement(subject, NOTE, predicate, wrong, habitual=True, denial=True)]
+        return _denied(subject, predicate, denying["what"])
     if (having := _HAVING.fullmatch(predicate)) and (found := features(subject, having["what"])):
         return found
     if restyling := _RESTYLING.fullmatch(predicate):
@@ -124,7 +121,9 @@ def features(subject: str, listed: str) -> list[Statement]:
 
 def _feature(subject: str, phrase: str) -> Statement | None:
     thing, _, name = phrase.replace(" called ", " named ").partition(" named ")
-    many = [named for word in thing.split()[:3] if (named := attributes.canonical(word)) in vocabulary.MANY]
+    # Not the brother in "has always wanted a brother".
+    opening = takewhile(lambda word: bare(f"{word} "), thing.split()[:3])
+    many = [named for word in opening if (named := attributes.canonical(word)) in vocabulary.MANY]
     if many:
         return Statement(subject, many[0], name or phrase)
     if name:
@@ -134,6 +133,20 @@ def _feature(subject: str, phrase: str) -> Statement | None:
     if described and (attributes.canonical(last) in vocabulary.SINGLE or coloured):
         return Statement(subject, attributes.canonical(last), described, habitual=True)
     return None
+
+
+def _denied(subject: str, predicate: str, what: str) -> list[Statement]:
+    """Reads "doesn't have blue eyes" as "eyes are not blue". What denies no one value stays as it was said."""
+    if _DONE_TO_SOMEONE.search(what):
+        return []
+    shown, told = features(subject, what), _told(subject, what)
+    denied = next(iter(shown or told), Statement(subject, NOTE, bare(what)))
+    denial = Statement(subject, NOTE, predicate, denied.value, habitual=True, denial=True)
+    # A verb names its attribute surely only before a name: "doesn't drive at night" is about no vehicle.
+    one_value = len(shown) == 1 or (told and denied.value.istitle())
+    if not one_value or denied.attribute in vocabulary.MANY or _NOT_OF_THE_PRESENT.match(predicate):
+        return [denial]
+    return [replace(denial, attribute=denied.attribute, value=f"not {denied.value}")]
 
 
 def _told(subject: str, predicate: str) -> list[Statement]:
