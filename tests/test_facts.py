@@ -326,6 +326,7 @@ def test_in_a_conversation_a_scenes_fact_ends_with_its_day(keeper):
         ("use lots of metaphors", "don't use metaphors"),
         ("avoid purple prose", "purple prose is fine"),
         ("no cliffhangers", "add more cliffhangers"),
+        ("longer descriptions", "keep descriptions brief"),
     ],
 )
 def test_a_preference_gives_way_to_its_opposite_however_that_is_put(solo, earlier, later):
@@ -336,7 +337,13 @@ def test_a_preference_gives_way_to_its_opposite_however_that_is_put(solo, earlie
 
 @pytest.mark.parametrize(
     ("earlier", "later"),
-    [("put dialogue in quotes", "less dialogue"), ("use metaphors", "don't use sea metaphors")],
+    [
+        ("put dialogue in quotes", "less dialogue"),
+        ("use metaphors", "don't use sea metaphors"),
+        ("keep replies short", "longer replies in fight scenes"),
+        ("write long replies", "use short sentences"),
+        ("write in third person", "write thoughts in first person"),
+    ],
 )
 def test_preferences_that_only_share_a_topic_both_hold(solo, earlier, later):
     solo.say(f"/prefer {earlier}")

@@ -15,6 +15,7 @@ CORRECTIONS = [
     "Mira: occupation = healer != mage",
     "Mira: rank = captain != lieutenant",
     "Mira: scar = on her right cheek != left cheek",
+    "Mira: home = Seville != Cadiz",
     "Ned: eyes = brown != grey",
     "tower: material = wood != stone",
 ]
@@ -59,6 +60,8 @@ OUTDATED = [
     "Lieutenant Mira salutes.",
     "She has a scar on her left cheek.",
     "Ned has grey eyes.",
+    "She lives in the old quarter of Cadiz.",
+    "Home: Cadiz",
     "Mira climbs the stone tower.",
 ]
 STILL_TRUE = [
@@ -74,6 +77,9 @@ STILL_TRUE = [
     "Her eyes are not blue.",
     "Her eyes are red from crying.",
     "She has 25 coins.",
+    "Her brother is 25 years old.",
+    "She sailed from Cadiz to buy herbs.",
+    "Mira's mother lives in Cadiz.",
     "She hates the mage.",
     "The tower falls. A stone rolls by.",
 ]

@@ -239,6 +239,106 @@ def test_what_someone_no_longer_has_is_told_as_past_and_marks_nothing_else(solo)
 
 
 @pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Mira is my wife", "Mira is my best friend"),
+        ("Mira is my sister", "Mira is my enemy now"),
+        ("Mira lives in Cadiz", "Mira lives in a small flat above the bakery"),
+        ("Mira is from Cadiz", "Mira is from a noble family"),
+        ("Mira works at the inn", "Mira works at night"),
+        ("Mira's dog is a husky", "Mira's dog is friendly"),
+        ("Mira's dog is a Labrador", "Mira's dog is called Rex"),
+        ("Mira's cat is black", "Mira's cat is three years old"),
+        ("Mira's father is Tomas", "Mira's father is Spanish"),
+        ("Mira is 5'6", "Mira is tall"),
+        ("Mira is a healer", "actually Mira is a mage too"),
+        ("Mira is an elf", "Mira is also a vampire"),
+        ("Mira has a cat named Miso", "Mira has another cat named Tofu"),
+        ("Mira's brother is Tomas", "actually Mira has a brother named Marco"),
+        ("Mira's brother is Tomas", "no, Mira's brother is a blacksmith"),
+        ("Mira is married to Kaito", "Mira is married, not single"),
+        ("Mira's name is Mira Voss", "Mira doesn't know my name"),
+    ],
+)
+def test_a_second_thing_said_of_something_leaves_the_first(solo, earlier, later):
+    [first] = said(solo, NOTHING_MUCH, f"/remember {earlier}")
+    kept, _ = said(solo, NOTHING_MUCH, f"/remember {later}")
+    assert kept == first
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "value"),
+    [
+        ("Mira is my girlfriend", "/remember Mira is my wife", "wife"),
+        ("Mira is my boss", "/correct Mira is my neighbour", "neighbour"),
+        ("Mira lives in Cadiz", "/remember Mira lives in seville", "seville"),
+        ("Mira lives in a tower", "/remember Mira lives in a cave", "cave"),
+        ("Mira lives in Cadiz", "/remember Mira moved to a farm", "farm"),
+        ("in every story Mira lives in Cadiz", "/remember in this AU Mira lives in a cave", "cave"),
+        ("Mira's dog is black", "/remember Mira's dog is brown", "brown"),
+        ("Mira's dog is a husky", "/correct Mira's dog is a beagle", "beagle"),
+        ("Mira's eyes are blue", "(OOC: also, her eyes are green too)", "green"),
+        ("Mira's brother is Tomas", "(OOC: sorry, her brother is Marco)", "Marco"),
+        ("Mira has a brother named Tomas", "/correct Mira's brother's name is Marco", "Marco"),
+        ("Mira has two brothers", "(OOC: actually she only has one brother)", "one brother"),
+        ("Mira is an only child", "/remember Mira has a brother named Tomas", "Tomas"),
+        ("Mira has a scar on her chin", "/correct Mira's scar is on her wrist", "on her wrist"),
+        ("Mira's favorite food is soup", "/remember Mira's favorite food is pie", "pie"),
+        ("Mira का भाई रवि है", "(OOC: Mira का कोई भाई नहीं है)", "कोई भाई नहीं"),
+    ],
+)
+def test_another_value_of_one_sort_or_a_plain_correction_replaces(solo, earlier, later, value):
+    assert len(said(solo, NOTHING_MUCH, f"/remember {earlier}")) == 1
+    assert [fact.value for fact in said(solo, NOTHING_MUCH, later)] == [value]
+
+
+def test_correcting_a_colour_leaves_the_length_that_came_with_it(solo):
+    said(solo, NOTHING_MUCH, "(OOC: Mira has long red hair)")
+    said(solo, NOTHING_MUCH, "(OOC: her hair is black, not red)")
+    assert saved(solo) == ["Mira's hair: long", "Mira's hair: black"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "facts"),
+    [
+        (
+            "Mira is the healer",
+            "Kaito is the healer, not Mira",
+            {"Kaito's occupation: healer", "Mira's occupation: not healer"},
+        ),
+        (
+            "Mira has the key",
+            "Kaito has the key, not Mira",
+            {"Kaito: has the key", "Mira: doesn't have the key"},
+        ),
+        ("Kaito's eyes are brown", "Kaito's are grey", {"Kaito's eyes: grey"}),
+        (
+            "Kaito's eyes are brown",
+            "Mira's eyes are green, Kaito's are grey",
+            {"Mira's eyes: green", "Kaito's eyes: grey"},
+        ),
+        ("Mira loves Kaito", "Mira loves Asha, not Kaito", {"Mira: loves Asha"}),
+        (
+            "Mira and Kaito are siblings",
+            "Mira and Kaito are not siblings, they're friends",
+            {"Mira's relation to Kaito: friends"},
+        ),
+    ],
+)
+def test_a_correction_can_concern_two_characters(group, earlier, later, facts):
+    said(group, NOTHING_MUCH, f"/remember {earlier}")
+    said(group, NOTHING_MUCH, f"/correct {later}")
+    assert set(saved(group)) == facts
+
+
+def test_forgetting_a_denial_leaves_its_opposite(solo):
+    said(solo, NOTHING_MUCH, "/remember Mira can swim")
+    with pytest.raises(storykeeper.NotFound):
+        solo.add("Asha", "/forget Mira can't swim")
+    assert saved(solo) == ["Mira: can swim"]
+
+
+@pytest.mark.parametrize(
     ("fact", "detail", "other"),
     [
         ("Mira's hair is red", "Mira's hair is wet", "Mira's hair is mahogany"),

@@ -90,9 +90,12 @@ def measured_by(value: str) -> str | None:
 
 
 def topic_of(preference: str) -> str:
-    return next(
-        (name for name, signs in vocabulary.TOPICS.items() if re.search(signs, fold(preference))), NOTE
-    )
+    wish = fold(preference)
+    topic = next((name for name, signs in vocabulary.TOPICS.items() if re.search(signs, wish)), NOTE)
+    for link, pattern in (("of", vocabulary.PARTS), ("in", vocabulary.OCCASIONS)):
+        if topic != NOTE and (found := re.search(pattern, wish)):
+            topic += f" {link} {found[found.lastindex or 0]}"
+    return topic
 
 
 @lru_cache(maxsize=4096)

@@ -9,8 +9,8 @@ import regex
 
 from storykeeper.facts import vocabulary
 from storykeeper.facts.attributes import MEASURES, facets, names_of
+from storykeeper.facts.claims import only_denies, states
 from storykeeper.facts.owners import Gender, Voices, gender_in
-from storykeeper.facts.rivalry import only_denies, states
 from storykeeper.facts.standing import Standing, adds_up
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import NOTE, Fact, FactKind
@@ -48,11 +48,17 @@ _UNNAMED = {
     "value",
     NOTE,
 }
+_PLACES = {
+    "home": r"liv(?:e|ing)|home|house|resid|dwell|flat\b|apartment|cottage|settled|moved|based"
+    r"|(?:is|am|['’][sm]) from|घर|में (?:\S+ )?(?:रह|घर)",
+    "hometown": r"from|born|birth|grew|grow|raised|native|home|child|of\b|से|में (?:पैदा|जन्म)|क[ाीे] रहने",
+}
 _LETTERS = regex.compile(r"\w+")
 _YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ाीे])?)$")
 _DENIAL = regex.compile(
     r"(?i)(?:\bnot?|n['’]t|never|no longer|instead of) (?:(?:ha(?:ve|s|d)|lives? in) )?(?:an? |any )?$"
 )
+_DENIAL_AFTER = regex.compile(r"(?: में)? नहीं")
 _CLAUSE_END = regex.compile(r"[.!?,;।。\n\"”*)\]]|$")
 _SENTENCE_SO_FAR = regex.compile(r"(?r)[^.!?।。\n]{0,200}$")
 # A bare "it's 18" is as likely a roll of the dice.
@@ -80,6 +86,8 @@ def _forms(attribute: str, value: str) -> list[str]:
             rf"(?<=(?:{_IS}|{name} of) ?(?:an? |the )?(?:{_ADJECTIVE}){{0,3}}){value}",  # she is a young mage
             rf"{value}(?= (?:है|हूँ|हैं|था|थी|(?-i:\p{{Lu}})))",  # Lieutenant Vesna
         ]
+    if signs := _PLACES.get(attribute):  # she may visit a town where she does not live
+        return [rf"(?<=\b(?:{signs})[^.!?\n]{{0,40}}){value}", rf"{value}(?= (?:{signs}))"]
     if _goes_unnamed(attribute):
         return [value]
     return [
@@ -137,7 +145,10 @@ class _Correction:
         if values or (self.any_colour and not vocabulary.COLOURS.isdisjoint(_LETTERS.findall(folded))):
             for found in _statement(self.fact.attribute, values, self.any_colour).finditer(text):
                 start = found.start("value")
-                if not self._agrees_with(found) and not _DENIAL.search(text, max(0, start - 24), start):
+                denied = _DENIAL.search(text, max(0, start - 24), start) or _DENIAL_AFTER.match(
+                    text, found.end()
+                )
+                if not (denied or self._agrees_with(found)):
                     yield found
 
     def is_mentioned(self, folded: str) -> bool:

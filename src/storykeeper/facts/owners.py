@@ -31,6 +31,10 @@ _ANOTHER_HAS = regex.compile(
     rf"(?i)(?:\b(?:her|his|my|your|their|(?P<article>the|that|an?))|['’]s) "
     rf"(?:(?!and |s?he |who ){_WORD} ){{1,2}}(?:has|had) (?:{_WORD},? ){{0,2}}$"
 )
+_A_RELATIVE_IS = regex.compile(
+    rf"(?i)(?:\b(?:her|his|my|your|their)|['’]s) (?:{_WORD} )?(?:{'|'.join(sorted(vocabulary.TIES['family']))}) "
+    rf"(?:is|was|live[sd]) (?:(?:an?|in|from) )?$"
+)
 _ANOTHER_WITH = regex.compile(rf"\b(?:An?|The) (?:{_WORD} ){{1,2}}with (?:{_WORD},? ){{0,2}}$")
 _LOOK_BACK = 600
 
@@ -90,6 +94,8 @@ class Voices:
 
     def _introduces_another(self, before: str) -> bool:
         """In a description, "the sailor has" and "a woman with" are ways to speak of its own subject."""
+        if _A_RELATIVE_IS.search(before):
+            return True
         has = _ANOTHER_HAS.search(before)
         return bool(has and not has["article"] if self.describing else has or _ANOTHER_WITH.search(before))
 

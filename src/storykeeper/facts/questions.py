@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.rivalry import contradicts, same_value
+from storykeeper.facts.claims import contradicts, same_value
 from storykeeper.facts.standing import Standing
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact, FactKind, Scope

@@ -1,18 +1,19 @@
-"""When two values say the same, and when two facts cannot both hold."""
+"""When two facts cannot both hold.
+
+A second thing said of a dog, a home or a friend is usually a detail. It replaces the first only if the two are of
+one sort, such as two colours or two names, or if the user puts it as a correction.
+"""
 
 import re
-from functools import lru_cache
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import facets, head_of
+from storykeeper.facts.attributes import MEASURES, facets, head_of, implied_by, is_known
+from storykeeper.facts.claims import only_denies, opposed, overturns, same_value, stance_of, states
 from storykeeper.story.facts import NOTE, Fact, FactKind
 from storykeeper.story.text import fold
-from storykeeper.story.words import stems, words
-
-Matter = tuple[str, ...]  # what a value speaks of, without its "not"
+from storykeeper.story.words import words
 
 _ACCESSORY = {fold(word): kind for kind, family in vocabulary.ACCESSORIES.items() for word in family}
-_OWNING = re.compile(r"ha(?:s|ve) (?:an?|\d+|two|three|four|many|several) ")
 _PLACED = re.compile(r"^\w+ (?:in|to|from|under|behind) ")  # "tied in a bun", but not "dark as night"
 _DEGREE = re.compile(r"^(?:very|so|quite|too|rather) ")
 _PUTS_RIGHT = re.compile(
@@ -20,56 +21,108 @@ _PUTS_RIGHT = re.compile(
     |after\ all|wrong|correct\w*|fix|typo|mistake|retcon|supposed|meant|should|card|canon\w*|bald|colou?r\w*)\b""",
     re.VERBOSE,
 )
+_FIGURE = re.compile(rf"(?:\d+|(?:{'|'.join(sorted(vocabulary.COUNTS | vocabulary.NUMBERS))})\b)")
+_ALSO = r"(?:(?:\b(?:is|are|am|has|have)|['’][sm]|\bs?hes) also|\balso ha(?:s|ve)|\banother)"
+_NAME, _COUNT, _OTHER = "name", "figure", "other"
 
 
-@lru_cache(maxsize=4096)
-def _gist(value: str) -> frozenset[str]:
-    return frozenset([stem for word in words(value) for stem in stems(word)] or [fold(value)]) | set(
-        re.findall(r"\b(?:not?|never)\b|n't|नहीं", fold(value))[:1]
+def rivals(later: Fact, earlier: Fact) -> bool:
+    """Whether only one of two facts can be current. Being alike is never enough."""
+    if later.about != earlier.about:
+        return False
+    same_attribute = later.attribute == earlier.attribute
+    opposite = opposed(stance_of(later), stance_of(earlier))
+    if overturns(later, earlier) or (same_attribute and (opposite or same_value(later.value, earlier.value))):
+        return True
+    comparable = same_attribute or _name_one_relative(later, earlier)
+    if states(earlier.value, later.wrong) and (comparable or NOTE in (later.attribute, earlier.attribute)):
+        return True
+    if not comparable or later.attribute == NOTE:
+        return False
+    if later.kind == FactKind.PREFERENCE:
+        return True
+    return not _sits_beside(later, earlier) and _is_an_alternative(later, earlier)
+
+
+def thing_of(fact: Fact) -> str:
+    """A brother and a brother's name are about one thing."""
+    return fact.attribute.removesuffix("'s name")
+
+
+def _name_one_relative(one: Fact, other: Fact) -> bool:
+    is_a_relative = thing_of(one) == thing_of(other) and thing_of(one) in vocabulary.KIN | vocabulary.FEW
+    return is_a_relative and _sort(one) == _sort(other) == _NAME
+
+
+def _sits_beside(later: Fact, earlier: Fact) -> bool:
+    """Whether it leaves the earlier value true, however firmly it is put."""
+    says_less = same_value(later.value, head_of(earlier.value))  # "married", after "married to Kaito"
+    unlike = _is_a_condition(later) != _is_a_condition(earlier)
+    return only_denies(later) or says_less or unlike or _is_one_more(later) or _is_one_more(earlier)
+
+
+def _is_an_alternative(later: Fact, earlier: Fact) -> bool:
+    attribute = earlier.attribute
+    if attribute in vocabulary.MANY or later.attribute in vocabulary.MANY:
+        return _replaces_one_of_a_few(later, earlier)
+    if attribute == "clothing":
+        return not _worn_as(later.value).isdisjoint(_worn_as(earlier.value))
+    ours, theirs = facets(later.value), facets(earlier.value)
+    if ours and theirs:
+        return not ours.isdisjoint(theirs)
+    if attribute in vocabulary.LOOKS:  # no list holds every "dusty" and "windswept"
+        return not theirs or _is_a_shade(later.value) or not _is_said_in_passing(later)
+    return only_denies(earlier) or _has_one_value(attribute) or _is_more_than_a_detail(later, earlier)
+
+
+def _is_more_than_a_detail(later: Fact, earlier: Fact) -> bool:
+    sort, alike = _sort(earlier), _sort(later) == _sort(earlier)
+    if later.change:
+        return alike or sort != "family"  # a brother who is now an enemy is still a brother
+    if later.wrong:
+        return alike
+    set_apart = later.lasting is False and later.scope != earlier.scope  # "in this AU"
+    if set_apart or not _is_said_in_passing(later):
+        return True
+    # One weapon or home takes another's place, but a husky may well be friendly.
+    return alike and (sort != _OTHER or earlier.attribute in vocabulary.DESCRIBED)
+
+
+def _replaces_one_of_a_few(later: Fact, earlier: Fact) -> bool:
+    """A new count does, and so does "no, her brother is Marco", which speaks of the only one."""
+    thing = thing_of(later)
+    if thing not in vocabulary.FEW or later.wrong:
+        return False
+    if all(
+        re.fullmatch(rf"{_FIGURE.pattern} {thing}(?:s|ren)?", fold(each.value)) for each in (later, earlier)
+    ):
+        return True
+    the_only_one = re.search(rf"\b{thing}(?:['’]s name)? is\b", fold(later.wording))
+    alike = _sort(later) == _sort(earlier) == _NAME or thing not in vocabulary.COUNTED_AMONG
+    return bool(the_only_one) and alike and not _is_said_in_passing(later)
+
+
+def _has_one_value(attribute: str) -> bool:
+    if attribute in vocabulary.DESCRIBED or attribute.startswith("relation to "):
+        return False
+    noun = attribute.rpartition(" ")[2]
+    listed = vocabulary.PLACEHOLDERS, vocabulary.PASSING, vocabulary.SURROUNDINGS, MEASURES
+    return is_known(attribute) or any(noun in each or attribute in each for each in listed)
+
+
+def _sort(fact: Fact) -> str:
+    value = fold(fact.value)
+    if fact.attribute.startswith("relation to "):
+        said = {word.removesuffix("s") for word in words(value)}
+        return next((tie for tie, roles in vocabulary.TIES.items() if said & roles), _OTHER)
+    if _FIGURE.match(value):
+        return _COUNT
+    # A town is often typed in lower case, and a Labrador is no name.
+    a_place = (
+        fact.attribute in ("home", "hometown") and " " not in value and f"the {value}" not in fact.wording
     )
-
-
-def same_value(one: str, other: str) -> bool:
-    return _gist(one) == _gist(other)
-
-
-def states(value: str, part: str) -> bool:
-    """Whether a value says this, perhaps among more: "pale blue" says "blue"."""
-    return bool(part) and _gist(part) <= _gist(value)
-
-
-@lru_cache(maxsize=65_536)
-def stance(value: str) -> tuple[Matter, bool]:
-    """What a value is about, and whether it denies that. "Hates tea" is "doesn't like tea"."""
-    said = [part for word in words(fold(value).replace("’", "'")) for part in _plainly(word)]
-    matter = tuple(stem for word in said if word != "not" for stem in stems(word) or [word])
-    return matter, said.count("not") % 2 == 1
-
-
-def _plainly(word: str) -> list[str]:
-    return vocabulary.PLAINLY.get(word, word).split()
-
-
-@lru_cache(maxsize=4096)
-def _leaning(wish: str, subject: str) -> tuple[Matter, bool]:
-    """The same for a preference. "Mira should stop swearing" denies "swear more"."""
-    said = [word for word in words(fold(wish).replace("’", "'")) if word not in words(fold(subject))]
-    plain = ("not" if word in vocabulary.LESS_OF else word for word in said if word not in vocabulary.MORE_OF)
-    plain_words = [part for word in plain for part in _plainly(word)]
-    matter = {stem for word in plain_words if word != "not" for stem in stems(word)}
-    return (tuple(sorted(matter)), plain_words.count("not") % 2 == 1) if matter else stance(wish)
-
-
-def stance_of(fact: Fact) -> tuple[Matter, bool]:
-    return _leaning(fact.value, fact.subject) if fact.kind == FactKind.PREFERENCE else stance(fact.value)
-
-
-def contradicts(one: str, other: str) -> bool:
-    return _opposed(stance(one), stance(other))
-
-
-def _opposed(one: tuple[Matter, bool], other: tuple[Matter, bool]) -> bool:
-    return one[0] == other[0] and one[1] != other[1]
+    common = implied_by(value) != NOTE or re.search(rf"\ban? {re.escape(value)}", fold(fact.wording))
+    return _NAME if (fact.value[:1].isupper() or a_place) and not common else _OTHER
 
 
 def _worn_as(clothing: str) -> set[str]:
@@ -92,73 +145,25 @@ def _is_a_condition(fact: Fact) -> bool:
     return first == "with" or (first in vocabulary.CONDITIONS and rest[:1] in ([], ["and"]))
 
 
+def _is_one_more(fact: Fact) -> bool:
+    """Whether it was said as an addition: "she is also a thief". "Her eyes are green too" is none."""
+    attribute = fact.attribute
+    if not (
+        attribute in vocabulary.SEVERAL or attribute.startswith("relation to ") or "'s name" in attribute
+    ):
+        return False
+    value = re.escape(fold(fact.value))
+    added = re.search(rf"{_ALSO} (?:\S+ ){{0,3}}{value}|{value},? (?:too|as well)\b", fold(fact.wording))
+    return bool(added) and not fact.wrong
+
+
+def _is_a_shade(value: str) -> bool:
+    said = fold(value).split()
+    return len(said) < 3 and any(word in vocabulary.SHADES or word.endswith("ish") for word in said)
+
+
 def _is_said_in_passing(fact: Fact) -> bool:
     """Whether nothing shows that it is meant to take another value's place."""
     if not fact.wording or fact.by_hand or fact.wrong or fact.change or not fact.value.isascii():
         return False
-    said = fold(fact.value).split()
-    is_a_shade = len(said) < 3 and any(word in vocabulary.SHADES or word.endswith("ish") for word in said)
-    return not (is_a_shade or _PUTS_RIGHT.search(fold(fact.wording)))
-
-
-def denies(value: str, part: str) -> bool:
-    return states(value, part) and stance(value)[1] and not stance(part)[1]
-
-
-def only_denies(fact: Fact) -> bool:
-    """Whether it rules out one value of an attribute, as "not blue" does, and leaves every other possible."""
-    return fact.attribute != NOTE and denies(fact.value, fact.wrong)
-
-
-def implications(fact: Fact) -> frozenset[Matter]:
-    """What a denial of it might speak of. Whoever has a brother called Tom has a brother, and has siblings."""
-    asserts = fact.kind == FactKind.FACT and not stance(fact.value)[1]
-    return _implications(fact.attribute, fact.value) if asserts else frozenset()
-
-
-@lru_cache(maxsize=65_536)
-def _implications(attribute: str, value: str) -> frozenset[Matter]:
-    if attribute == NOTE:
-        had = head_of(fold(value)).split()[-1:] if _OWNING.match(fold(value)) else []
-    else:
-        thing = attribute.removesuffix("'s name")
-        had = [thing, value, *vocabulary.COUNTED_AMONG.get(thing, ())]
-    verbs = (verb for verb, told in vocabulary.VERBS.items() if told == attribute)
-    done = (f"{verb} {link} {value}" for verb in verbs for link in ("", "in", "in the"))
-    return frozenset(stance(each)[0] for each in (*(f"has {each}" for each in had), *done))
-
-
-def overturns(one: Fact, other: Fact) -> bool:
-    """Whether either denies the other outright, so that neither is just another value for the same thing."""
-    return any(
-        note.attribute == NOTE and stance(note.value)[1] and stance(note.value)[0] in implications(fact)
-        for note, fact in ((one, other), (other, one))
-    )
-
-
-def rivals(later: Fact, earlier: Fact) -> bool:
-    """Whether only one of two facts can be current. Being alike is never enough."""
-    if later.about != earlier.about:
-        return False
-    if overturns(later, earlier):
-        return True
-    same_attribute = later.attribute == earlier.attribute
-    opposite = _opposed(stance_of(later), stance_of(earlier))
-    if same_attribute and (opposite or same_value(later.value, earlier.value)):
-        return True
-    if states(earlier.value, later.wrong) and (
-        same_attribute or NOTE in (later.attribute, earlier.attribute)
-    ):
-        return True
-    if not same_attribute or later.attribute == NOTE or later.attribute in vocabulary.MANY:
-        return False
-    if later.kind == FactKind.PREFERENCE:
-        return True
-    if only_denies(later) or _is_a_condition(later) != _is_a_condition(earlier):
-        return False
-    if later.attribute == "clothing":
-        return not _worn_as(later.value).isdisjoint(_worn_as(earlier.value))
-    ours, theirs = facets(later.value), facets(earlier.value)
-    if theirs and not ours:  # no list holds every "dusty" and "windswept"
-        return not (later.attribute in vocabulary.LOOKS and _is_said_in_passing(later))
-    return not (theirs and ours.isdisjoint(theirs))
+    return not _PUTS_RIGHT.search(fold(fact.wording))

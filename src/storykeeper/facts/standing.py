@@ -4,18 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import product
 
-from storykeeper.facts import vocabulary
-from storykeeper.facts.rivalry import (
-    contradicts,
-    denies,
-    implications,
-    only_denies,
-    overturns,
-    rivals,
-    same_value,
-    stance_of,
-)
+from storykeeper.facts import claims, vocabulary
+from storykeeper.facts.claims import contradicts, denies, implications, only_denies, overturns, same_value
+from storykeeper.facts.rivalry import rivals, thing_of
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, Scope, Status
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
@@ -190,8 +183,10 @@ def _claim(fact: Fact, value: str) -> Hashable:
 
 
 def _family(fact: Fact) -> Hashable:
-    """Values that add up compete only with their opposites."""
-    return fact.about, fact.attribute, stance_of(fact)[0] if adds_up(fact) else ()
+    """Values that may add up to very many compete only with their opposites."""
+    if adds_up(fact) and fact.attribute not in vocabulary.FEW:
+        return fact.about, fact.attribute, claims.stance_of(fact)[0]
+    return fact.about, thing_of(fact), ()
 
 
 class _Index:
@@ -211,9 +206,9 @@ class _Index:
     def opposed_by(self, fact: Fact) -> list[Fact]:
         """A rival has the same attribute, if that takes one value, or words that the fact names or denies."""
         about = fact.about
-        near = self._shelves[_family(fact)] | self._shelves[about, _IMPLIES, stance_of(fact)[0]]
-        for matter in implications(fact):
-            near |= self._shelves[about, NOTE, matter]
+        near = self._shelves[_family(fact)] | self._shelves[about, _IMPLIES, claims.stance_of(fact)[0]]
+        for attribute, matter in product(claims.UNFILED, implications(fact)):
+            near |= self._shelves.get((about, attribute, matter), {})
         for value in filter(None, [fact.value if adds_up(fact) else "", fact.wrong]):
             rarest = min((self._shelves[about, word] for word in _keywords(value)), key=len)
             near.update(rarest)

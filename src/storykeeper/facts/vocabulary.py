@@ -32,9 +32,30 @@ MANY = _families("""
 """)
 # Whoever has a daughter cannot also have no children.
 COUNTED_AMONG = {
-    **dict.fromkeys(("son", "daughter", "child"), ("children", "kids")),
-    **dict.fromkeys(("brother", "sister"), ("siblings",)),
-    **dict.fromkeys(("cat", "dog"), ("pets",)),
+    "son": ("children", "kids", "बेटा"),
+    "daughter": ("children", "kids", "बेटी"),
+    "child": ("kids", "बच्चा"),
+    "brother": ("siblings", "भाई"),
+    "sister": ("siblings", "बहन"),
+    "cat": ("pets",),
+    "dog": ("pets",),
+}
+# Of these, most people have one or two, so "her brother is Marco" may put an earlier one right.
+FEW = _words("son daughter child brother sister scar tattoo birthmark piercing")
+# These have one value unless the user says "also".
+SEVERAL = _words("occupation species rank title nickname nationality weapon vehicle instrument workplace")
+# These may have a name, a figure and a description at once.
+DESCRIBED = _words("home hometown workplace weapon vehicle instrument height mother father husband wife")
+# Two people have one tie of each kind at most, beside any number of others, such as friend or boss.
+TIES = {
+    "family": _words("""
+        aunt brother cousin dad daughter father granddaughter grandfather grandma grandmother grandpa grandson mom
+        mother mum nephew niece sibling sister son stepbrother stepdad stepfather stepmom stepmother stepsister uncle
+    """),
+    "love": _words("""
+        boyfriend bride dating divorced engaged ex fiance fiancé fiancee fiancée girlfriend husband lover married
+        spouse wife
+    """),
 }
 # Any word may be a watchword, except those that say that it is kept back.
 WATCHWORDS = _words("codeword passcode passphrase password safeword watchword")
@@ -71,6 +92,7 @@ LENGTHS = _words("""
     bob bobbed buzzed cropped long shaved short shoulder-length waist-length chin-length लंबे लंबी छोटे छोटी
 """)
 TEXTURES = _words("curly straight wavy frizzy घुँघराले घुंघराले सीधे")
+COUNTS = _words("one two three four five six seven eight nine ten")
 NUMBERS = _words("""
     eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty
     sixty seventy eighty ninety hundred thousand twenties thirties forties fifties sixties seventies
@@ -190,7 +212,7 @@ PLAINLY = {
         "not can": "can't cannot cant",
         "not will": "won't",
         "not should": "shouldn't",
-        "have": "has",
+        "have": "has कोई",
         "like": "likes love loves adore adores enjoy enjoys",
         "not like": "hate hates dislike dislikes loathe loathes despise despises",
         "alive": "ज़िंदा जिंदा जीवित",
@@ -214,6 +236,15 @@ TOPICS = {
     "spelling": r"\bspellings?\b",
     "formality": r"\b(in)?formal|\bcasual",
 }
+_PART, _LENGTH = "description|dialogue|thought|action", "(?:short|long|brief|concise)(?:er)?"
+# A wish about one part of a reply, or one kind of scene, leaves the wish about the whole.
+PARTS = (
+    rf"\b{_LENGTH} ({_PART}|sentence|paragraph)|\bkeep (?:\w+ )?({_PART}|sentence|paragraph)s? {_LENGTH}"
+    rf"|\b({_PART})s? in\b"
+)
+OCCASIONS = (
+    r"\b(?:in|during|for) (?:the )?(?:(?!all |every |these |most )(\w+) scenes|(combat|fight|battle)s?\b)"
+)
 
 LOOKS = _words("eyes hair skin fur wings horns tail scales ears beard")
 # Attributes that were likely otherwise in the past, unlike a father or a birthplace.
@@ -224,9 +255,9 @@ KIN = _words("mother father husband wife")
 # Attributes that stand for a thing or a person, and words that say only how it is, not which.
 THINGS = LOOKS | KIN | _words("name surname home vehicle weapon instrument clothing")
 CONDITIONS = _words("""
-    abroad alive alone angry asleep away beautiful big bloodshot bloody braided broken burnt clean closed cold
+    abroad alive alone angry asleep away beautiful big bloodshot bloody braid braided broken bun burnt clean closed cold
     cursed damaged damp dead dirty dry dying empty enchanted famous filthy greasy haunted heavy huge hurt ill
-    injured kind large locked loose lost messy missing muddy new old open poor pretty rich rusty secret sharp
+    injured kind large locked loose lost messy missing muddy new old open ponytail poor pretty rich rusty secret sharp
     shut sick small soaked soft stolen strict tangled tiny tired torn ugly unknown warm wet wounded
     गीले गीली गंदे बंद बीमार ज़िंदा टूटी टूटा पुराना पुरानी
 """)

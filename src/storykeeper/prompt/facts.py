@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.rivalry import contradicts
+from storykeeper.facts.claims import contradicts
 from storykeeper.facts.standing import Standing
 from storykeeper.prompt.instructions import Voice
 from storykeeper.story.facts import NOTE, Fact, FactKind, Scope

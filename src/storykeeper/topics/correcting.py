@@ -6,8 +6,8 @@ from datetime import datetime
 from itertools import takewhile
 
 from storykeeper.errors import InvalidInput
+from storykeeper.facts.claims import same_value
 from storykeeper.facts.questions import DISCARD, EVERY_STORY, Question, candidates_in, open_questions
-from storykeeper.facts.rivalry import same_value
 from storykeeper.facts.saving import Ledger, allowed_scope, save_spotted, setting_of
 from storykeeper.facts.spotting import commands, helper, patterns
 from storykeeper.facts.spotting.answers import answer_in

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import attributes, vocabulary
+from storykeeper.facts.claims import stance
 from storykeeper.facts.spotting.asides import Aside, plain
 from storykeeper.facts.spotting.corrections import stated_in
 from storykeeper.facts.spotting.preferences import preference
@@ -30,7 +31,8 @@ _IMPLIED = (
     " ".join(vocabulary.VERBS)
     + """
     actually always really definitely please remember correction wrong sorry instead supposed meant colour color
-    length style spelled now longer anymore became turned got cut dyed रंग असल दरअसल हमेशा रहती रहता रहते पहनी पहना
+    favorite another length style spelled now longer anymore became turned got cut dyed
+    रंग असल दरअसल हमेशा रहती रहता रहते पहनी पहना
 """
 )
 _PAST = re.compile(r"\b(?:was|were)\b(?! (?:always|born|raised))", re.I)
@@ -88,7 +90,8 @@ def _in_plain_words(text: str, said: str, setting: Setting) -> list[Proposal]:
     if _keeps_everything(found, said, setting):
         return found
     note = _note(said, found, setting)
-    return [replace(note, value=said.removeprefix(f"{note.subject} "))]
+    rest = said.removeprefix(f"{note.subject} ")
+    return [replace(note, value=said if rest.startswith(("and ", "और ")) else rest)]
 
 
 def _keeps_everything(found: Sequence[Proposal], said: str, setting: Setting) -> bool:
@@ -121,7 +124,12 @@ def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
     def words_of(fact: Fact) -> set[int]:
         return set(terms(f"{fact.text} {fact.wording} {attributes.mentions(fact.attribute)} colour color"))
 
-    fits = [fact for fact in facts if fact.id == given.text or (wanted and wanted <= words_of(fact))]
+    def has_them(fact: Fact) -> bool:
+        # "Not" is no search word, but forgetting "can't swim" must leave "can swim".
+        denies_alike = stance(fact.value)[1] or bool(fact.wrong) or not stance(given.text)[1]
+        return bool(wanted) and wanted <= words_of(fact) and denies_alike
+
+    fits = [fact for fact in facts if fact.id == given.text or has_them(fact)]
     fits = [fact for fact in fits if wanted <= set(terms(fact.text))] or fits
     if not fits:
         raise NotFound("No saved fact has those words, so nothing was forgotten. Try fewer of them.")

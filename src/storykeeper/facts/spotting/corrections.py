@@ -36,7 +36,11 @@ def corrections(
     # Beside a clear correction, a loose statement is its explanation and no second fact.
     clear = [each for each in meant if _is_clear(each)]
     first = sorted(meant, key=lambda each: (each.narrated, each.denial))[:1]
-    return [_proposal(each, remark, setting, said_before) for each in clear or first]
+    return [
+        _proposal(part, remark, setting, said_before)
+        for each in clear or first
+        for part in _parts(each, setting)
+    ]
 
 
 def stated_in(remark: Remark, setting: Setting) -> list[Proposal]:
@@ -45,10 +49,50 @@ def stated_in(remark: Remark, setting: Setting) -> list[Proposal]:
         _completed(each, setting) for each in statements(remark.sentences, remark.language, setting.names)
     )
     return [
-        _proposal(each, remark, setting, "")
+        _proposal(part, remark, setting, "")
         for each in stated
         if each.subject not in (IT, UNSAID) or (each.wrong and attributes.is_known(each.attribute))
+        if each.attribute != NOTE or not each.elliptic
+        for part in _parts(each, setting)
     ]
+
+
+def _parts(statement: Statement, setting: Setting) -> list[Statement]:
+    """What can later be corrected apart is saved apart."""
+    if statement.denial:
+        return [statement]
+    return _for_each_person(statement, setting) or _for_each_facet(statement) or [statement]
+
+
+def _for_each_person(statement: Statement, setting: Setting) -> list[Statement]:
+    """Reads "Kaito is the healer, not Mira" as a fact about each of them."""
+    one, other = setting.member(statement.subject), setting.member(statement.wrong)
+    value = statement.value
+    if not one or not other or one == other or not value.islower():
+        return []
+    if statement.attribute in vocabulary.KINDS or statement.attribute in vocabulary.LOOKS:
+        denied = replace(statement, value=f"not {value}", wrong=value)
+    elif statement.attribute == NOTE and value.startswith("has "):
+        denied = replace(statement, value=value.replace("has", "doesn't have", 1), wrong="")
+    else:
+        return []
+    return [replace(statement, wrong=""), replace(denied, subject=other.name)]
+
+
+def _for_each_facet(statement: Statement) -> list[Statement]:
+    """Reads "long red hair" as a length and a colour."""
+    said = [word for word in statement.value.split() if word != "and"]
+    facets = [attributes.facets(word) for word in said]
+    if statement.attribute not in vocabulary.LOOKS or not all(facets) or len(set(facets)) < len(said):
+        return []
+
+    def wrong_for(own: frozenset[str]) -> str:
+        return " ".join(word for word in statement.wrong.split() if attributes.facets(word) & own)
+
+    parts = [
+        replace(statement, value=word, wrong=wrong_for(own)) for word, own in zip(said, facets, strict=True)
+    ]
+    return parts if len(parts) > 1 and bool(statement.wrong) == any(each.wrong for each in parts) else []
 
 
 def _is_clear(statement: Statement) -> bool:
@@ -57,6 +101,8 @@ def _is_clear(statement: Statement) -> bool:
 
 def _completed(statement: Statement, setting: Setting) -> Statement:
     """A statement with what it leaves unsaid filled in from the story."""
+    if statement.elliptic and statement.attribute == NOTE:
+        return replace(statement, attribute=_attribute_in_question(statement, setting))
     if statement.attribute == RELATION_TO_ME:
         return replace(statement, attribute=f"relation to {setting.chat.user.name}")
     if _is_some_other_number(statement, setting):
@@ -124,6 +170,14 @@ def _attribute_beside(wrong: str, setting: Setting) -> str:
             if attributes.is_known(attributes.canonical(after)):
                 return attributes.canonical(after)
     return NOTE
+
+
+def _attribute_in_question(statement: Statement, setting: Setting) -> str:
+    """What "Kaito's are grey" is about: the wrong value's attribute, or the last to be given a colour."""
+    if (beside := _attribute_beside(statement.wrong, setting)) != NOTE:
+        return beside
+    own, latest = attributes.facets(statement.value), setting.in_force()[-1:]
+    return next((fact.attribute for fact in latest if own & attributes.facets(fact.value)), NOTE)
 
 
 def _proposal(statement: Statement, remark: Remark, setting: Setting, said_before: str) -> Proposal:

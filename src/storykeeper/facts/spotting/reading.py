@@ -48,7 +48,9 @@ def _clause_by_clause(sentences: Iterable[str], language: Language, names: Names
 
 
 def _following(earlier: Statement, later: Statement) -> Statement:
-    """A clause with no subject of its own goes on about the one before."""
+    """A clause with no subject or attribute of its own goes on about the one before."""
+    if later.elliptic:
+        return replace(later, attribute=earlier.attribute)
     if earlier.subject in (UNSAID, IT) or (later.subject == IT and later.narrated):
         return later
     if later.subject in (UNSAID, IT) or (later.subject == THEY and earlier.denial):
@@ -91,6 +93,8 @@ def _may_be_the_same(one: str, other: str) -> bool:
 def _contrasted(right: Statement, denial: Statement) -> Statement:
     attribute = right.attribute
     if attribute == NOTE and (not denial.fragment or denial.attribute in vocabulary.LOOKS):
+        attribute = denial.attribute
+    if attribute == "relation" and denial.attribute.startswith("relation to "):
         attribute = denial.attribute
     wrong, vague = denial.wrong, right.subject in (UNSAID, IT, *THIRD_PERSON)
     for name in (*attributes.names_of(attribute), "one", "ones"):

@@ -26,6 +26,7 @@ class Statement:
     narrated: bool = False  # tells of the past or of an action, as the story itself does
     habitual: bool = False  # says what someone is, has or tends to do, and not what they are doing
     denial: bool = False  # says only what is not so
+    elliptic: bool = False  # leaves its attribute to be understood: "Kaito's are grey"
     fragment: bool = False  # has no verb, so it means something only beside a denial
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from storykeeper.facts.attributes import implied_by
-from storykeeper.facts.rivalry import contradicts
+from storykeeper.facts.claims import contradicts
 from storykeeper.facts.spotting.asides import MAX_READ
 from storykeeper.facts.spotting.language import Names
 from storykeeper.facts.spotting.statements import Proposal

@@ -49,6 +49,7 @@ _THING_IS = pattern(rf"{_THING} (?P<rest>{BE} .+)")
 _THINGS = pattern(rf"{_THING}(?:'s|(?<=name)s) (?P<rest>.+)")
 _THING_DOES = pattern(rf"{_THING} (?P<rest>{VERB} .+)")
 _OF = pattern(rf"the {_THING} (?:of|on) (?P<owner>.{{1,40}}?) (?P<rest>{BE} .+)")
+_LEAVES_OUT_THE_THING = pattern(r"(?:is|are|was|were) ")  # "Kaito's are grey"
 _FINITE = pattern(rf"(?={VERB} )(?:(?:never |no longer |now )?\w+s|{BE}|doesn'?t|can'?t|cannot)\b")
 # With one of these there is a verb, though not a known one.
 _PRONOUN = pattern(r"\b(?:i|we|me|he|him|she|you|they|them|it)\b")
@@ -157,6 +158,10 @@ def _stated(clause: str, openings: _Openings) -> list[Statement]:
         owner = pronoun or _subject(owned["who"] or owned["other"])
         if found := _of_a_thing(owner, owned["rest"]):
             return found
+        if _LEAVES_OUT_THE_THING.match(owned["rest"]):
+            return [
+                replace(each, elliptic=True) for each in predicates.of_attribute(owner, NOTE, owned["rest"])
+            ]
         if owner and pronoun in (None, IT):  # "Mira's a healer", "its green"
             return predicates.read(owner, f"is {owned['rest']}")
     if (unowned := _THING_IS.fullmatch(clause)) and _names_an_attribute(unowned["thing"]):

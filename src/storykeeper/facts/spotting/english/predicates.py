@@ -36,6 +36,7 @@ _HAVING = pattern(rf"{_ADVERBS}(?:{_MEANT_TO} )?(?:has|have)(?: got| always had)
 _DENYING = pattern(
     rf"{_ADVERBS}(?:{_DOES_NOT}|(?:has|have) (?:no|not|never))(?: even| ever)?(?: have| had)? (?P<what>.+)"
 )
+_HAS = pattern(r"\bha(?:s|ve|d)\b")
 _NOT_OF_THE_PRESENT = pattern(rf"{_ADVERBS}(?:did|can|won)")
 _RESTYLING = pattern(
     rf"{_ADVERBS}(?:has |have )?(?:cuts?|dye[sd]|shave[sd]|chopped|bleached|grew) (?:his|her|their|my) "
@@ -52,7 +53,7 @@ _LEAVING_OFF = pattern(
 )
 _PAST = pattern(r"(?:was|were|did|had|\w+ed)\b(?! (?:always|supposed|meant|born|raised))")
 
-_DETERMINER = any_of("an?, the, his, her, their, my, some, from, named, called, spel(led|t)")
+_DETERMINER = any_of("an?, another, the, his, her, their, my, some, from, named, called, spel(led|t)")
 _LEADING = pattern(rf"^(?:(?:in|on|at) )?(?:{_DETERMINER} )*")
 # "A falconer", "in the south" and "Orsk" say what or where something is; "livid" only how it is just now.
 _DEFINING = pattern(r"(?:an?|the|in|on|at|under|near|made|missing) |\d|(?-i:[A-Z][a-z])|\w+er than ")
@@ -72,10 +73,7 @@ def bare(phrase: str) -> str:
 
 def read(subject: str, predicate: str) -> list[Statement]:
     if being := _BEING.fullmatch(predicate):
-        described = _described(subject, being["value"])
-        if described.attribute == "occupation" and "also" in predicate.split():  # a second trade
-            described = Statement(subject, NOTE, f"also {being['value']}", habitual=True)
-        return [_qualified(described, being)]
+        return [_qualified(_described(subject, being["value"]), being)]
     if denying := _DENYING.fullmatch(predicate):
         return _denied(subject, predicate, denying["what"])
     if (having := _HAVING.fullmatch(predicate)) and (found := features(subject, having["what"])):
@@ -139,10 +137,11 @@ def _denied(subject: str, predicate: str, what: str) -> list[Statement]:
     """Reads "doesn't have blue eyes" as "eyes are not blue". What denies no one value stays as it was said."""
     if _DONE_TO_SOMEONE.search(what):
         return []
-    shown, told = features(subject, what), _told(subject, what)
+    shown = features(subject, what) if _HAS.search(predicate.removesuffix(what)) else []
+    told = _told(subject, what)
     denied = next(iter(shown or told), Statement(subject, NOTE, bare(what)))
     denial = Statement(subject, NOTE, predicate, denied.value, habitual=True, denial=True)
-    # A verb names its attribute surely only before a name: "doesn't drive at night" is about no vehicle.
+    # A verb names its attribute surely only before a name: "doesn't drive fast" is about no vehicle.
     one_value = len(shown) == 1 or (told and denied.value.istitle())
     if not one_value or denied.attribute in vocabulary.MANY or _NOT_OF_THE_PRESENT.match(predicate):
         return [denial]
@@ -151,7 +150,8 @@ def _denied(subject: str, predicate: str, what: str) -> list[Statement]:
 
 def _told(subject: str, predicate: str) -> list[Statement]:
     """A verb that names an attribute: "lives in Goa"."""
-    if not (telling := _TELLING.fullmatch(predicate)):
+    telling = _TELLING.fullmatch(predicate)
+    if not telling or telling["value"] in vocabulary.SURROUNDINGS["time of day"]:  # "works at night"
         return []
     return [Statement(subject, vocabulary.VERBS[telling["verb"].lower()], bare(telling["value"]))]
 

@@ -77,7 +77,7 @@ def read(clause: str, names: Names) -> list[Statement]:
     rest = _FORMERLY.sub(r"\1 नहीं है", rest)
     if not (denial := _DENIAL.fullmatch(rest)):
         return [_statement(subject, attribute, rest)]
-    wrong = _statement(subject, attribute, denial["rather"] or denial["what"])
+    wrong = _statement(subject, attribute, (denial["rather"] or denial["what"]).removesuffix(" में"))
     bare = subject == UNSAID and not denial["verb"]
     value = f"{wrong.value} नहीं" if wrong.attribute != NOTE else rest
     return [replace(wrong, value=value, wrong=wrong.value, habitual=not bare, denial=True, fragment=bare)]
