@@ -326,6 +326,7 @@ def test_in_a_conversation_a_scenes_fact_ends_with_its_day(keeper):
         ("use lots of metaphors", "don't use metaphors"),
         ("avoid purple prose", "purple prose is fine"),
         ("no cliffhangers", "add more cliffhangers"),
+        ("call me Ash", "call me Captain instead"),
         ("longer descriptions", "keep descriptions brief"),
     ],
 )
@@ -342,6 +343,7 @@ def test_a_preference_gives_way_to_its_opposite_however_that_is_put(solo, earlie
         ("use metaphors", "don't use sea metaphors"),
         ("keep replies short", "longer replies in fight scenes"),
         ("write long replies", "use short sentences"),
+        ("call me Ash", "never call me darling"),
         ("write in third person", "write thoughts in first person"),
     ],
 )

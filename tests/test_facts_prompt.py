@@ -16,6 +16,9 @@ CORRECTIONS = [
     "Mira: rank = captain != lieutenant",
     "Mira: scar = on her right cheek != left cheek",
     "Mira: home = Seville != Cadiz",
+    "Mira: brother's name = Marco != Tomas",
+    "Mira: relation to Asha = wife != girlfriend",
+    "Mira's father is a baker, not a smith",
     "Ned: eyes = brown != grey",
     "tower: material = wood != stone",
 ]
@@ -62,6 +65,9 @@ OUTDATED = [
     "Ned has grey eyes.",
     "She lives in the old quarter of Cadiz.",
     "Home: Cadiz",
+    "Her brother is Tomas.",
+    "Mira is Asha's girlfriend.",
+    "Her father is a smith.",
     "Mira climbs the stone tower.",
 ]
 STILL_TRUE = [
@@ -77,6 +83,9 @@ STILL_TRUE = [
     "Her eyes are not blue.",
     "Her eyes are red from crying.",
     "She has 25 coins.",
+    "Mira is a smith.",
+    "Her mentor is a mage.",
+    "Mira meets Tom's girlfriend.",
     "Her brother is 25 years old.",
     "She sailed from Cadiz to buy herbs.",
     "Mira's mother lives in Cadiz.",

@@ -258,6 +258,14 @@ def test_what_someone_no_longer_has_is_told_as_past_and_marks_nothing_else(solo)
         ("Mira's brother is Tomas", "no, Mira's brother is a blacksmith"),
         ("Mira is married to Kaito", "Mira is married, not single"),
         ("Mira's name is Mira Voss", "Mira doesn't know my name"),
+        ("Mira is my boss", "actually Mira is my girlfriend now"),
+        ("Mira is a student", "Mira is the captain of the chess team"),
+        ("Mira is a detective", "Mira is a former soldier"),
+        ("Mira owes me 50 gold", "Mira owes Kaito 20 gold"),
+        ("Mira is good at cooking", "actually Mira is good at chess"),
+        ("Mira is in the choir", "actually Mira is in love"),
+        ("the wedding is in Rome", "actually the wedding is in June"),
+        ("Mira को चाय पसंद है", "Mira की शादी नहीं हुई है"),
     ],
 )
 def test_a_second_thing_said_of_something_leaves_the_first(solo, earlier, later):
@@ -284,6 +292,18 @@ def test_a_second_thing_said_of_something_leaves_the_first(solo, earlier, later)
         ("Mira is an only child", "/remember Mira has a brother named Tomas", "Tomas"),
         ("Mira has a scar on her chin", "/correct Mira's scar is on her wrist", "on her wrist"),
         ("Mira's favorite food is soup", "/remember Mira's favorite food is pie", "pie"),
+        ("Mira is a soldier", "/remember Mira is a former soldier", "former soldier"),
+        ("Mira is a lieutenant", "(OOC: she's a cook, not a lieutenant)", "cook"),
+        ("Mira owes me 50 gold", "/correct Mira owes me 200 gold", "owes me 200 gold"),
+        ("the murder happened on Tuesday", "/correct the murder happened on Friday", "happened on Friday"),
+        ("our ship is the Kestrel", "/correct our ship is the Osprey", "the Osprey"),
+        ("We met at university", "/correct We met online, not at university", "We met online"),
+        (
+            "Mira is in the drama club",
+            "(OOC: no wait, she's in the chess club, not drama)",
+            "in the chess club",
+        ),
+        ("Mira को चाय पसंद है", "(OOC: Mira को चाय नहीं, कॉफ़ी पसंद है)", "कॉफ़ी पसंद है"),
         ("Mira का भाई रवि है", "(OOC: Mira का कोई भाई नहीं है)", "कोई भाई नहीं"),
     ],
 )
@@ -317,6 +337,11 @@ def test_correcting_a_colour_leaves_the_length_that_came_with_it(solo):
             "Mira's eyes are green, Kaito's are grey",
             {"Mira's eyes: green", "Kaito's eyes: grey"},
         ),
+        (
+            "Kaito is the traitor",
+            "Mira is the traitor, not Kaito",
+            {"Mira: the traitor", "Kaito: not the traitor"},
+        ),
         ("Mira loves Kaito", "Mira loves Asha, not Kaito", {"Mira: loves Asha"}),
         (
             "Mira and Kaito are siblings",
@@ -329,6 +354,12 @@ def test_a_correction_can_concern_two_characters(group, earlier, later, facts):
     said(group, NOTHING_MUCH, f"/remember {earlier}")
     said(group, NOTHING_MUCH, f"/correct {later}")
     assert set(saved(group)) == facts
+
+
+def test_a_confirmation_names_only_the_part_of_a_note_that_changed(solo):
+    said(solo, NOTHING_MUCH, "/remember Mira owes me 50 gold")
+    said(solo, NOTHING_MUCH, "/correct Mira owes me 200 gold")
+    assert solo.facts.confirmations()[-1].text == "Saved in this story. Mira: owes me 200 gold (not 50 gold)."
 
 
 def test_forgetting_a_denial_leaves_its_opposite(solo):

@@ -13,6 +13,14 @@ Matter = tuple[str, ...]  # what a value speaks of, without its "not"
 
 UNFILED = (NOTE, "relation")  # the attributes under which "has no brother" or "an only child" is kept
 
+FIGURE = re.compile(rf"(?:\d+|(?:{'|'.join(sorted(vocabulary.COUNTS | vocabulary.NUMBERS))})\b)")
+_AN_AMOUNT = re.compile(rf"\b{FIGURE.pattern}\S*")
+_A_DATE = re.compile(rf"(?i)\b(?:in|on|at) (?:{'|'.join(sorted(vocabulary.DATES))})\b")
+_A_PLACE = re.compile(
+    r"(?<=\w)(?<!interested)(?<!believes)(?<!fluent)(?<!skilled)(?<!trained)(?<!good)(?<!bad)(?<!keen)(?<!\bis)"
+    r" (?:in|on|at) .+"
+)
+_ALL_OF_IT = re.compile(r"^(?:the )?[A-Z][\w-]+$|(?<=^in ).+")
 _OWNING = re.compile(r"ha(?:s|ve) (?:an?|\d+|two|three|four|many|several) ")
 
 
@@ -100,3 +108,17 @@ def overturns(one: Fact, other: Fact) -> bool:
         note.attribute in UNFILED and stance(note.value)[1] and stance(note.value)[0] in implications(fact)
         for note, fact in ((one, other), (other, one))
     )
+
+
+def frame_of(fact: Fact) -> str | None:
+    """A note with a blank for its figure, place, time or name: "owes me _ gold", "was found in _"."""
+    if fact.attribute != NOTE or fact.kind != FactKind.FACT:
+        return None
+    value = fact.value.rstrip(".")
+    # A thing is in one place, but a person can be in love and in the choir.
+    blanks = _AN_AMOUNT, _A_DATE, _A_PLACE, *(() if fact.subject_id else (_ALL_OF_IT,))
+    for kind, blank in enumerate(blanks):
+        frame, found = blank.subn(f"_{kind}", value)
+        if found:
+            return fold(frame)
+    return None

@@ -88,6 +88,11 @@ def _forms(attribute: str, value: str) -> list[str]:
         ]
     if signs := _PLACES.get(attribute):  # she may visit a town where she does not live
         return [rf"(?<=\b(?:{signs})[^.!?\n]{{0,40}}){value}", rf"{value}(?= (?:{signs}))"]
+    # A match starts at the words that say whose it is, or the value would seem to be theirs.
+    if attribute.startswith("relation to "):
+        return [rf"(?:(?:{regex.escape(attribute.removeprefix('relation to '))}['’]s|your) )?{value}"]
+    if attribute.endswith("'s name"):
+        return [rf"(?:{name} (?:is|was) )?{value}"]
     if _goes_unnamed(attribute):
         return [value]
     return [
@@ -102,9 +107,12 @@ def _forms(attribute: str, value: str) -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def _statement(attribute: str, values: tuple[str, ...], any_colour: bool) -> regex.Pattern[str]:
+def _statement(
+    attribute: str, relative: str, values: tuple[str, ...], any_colour: bool
+) -> regex.Pattern[str]:
     value = f"(?P<value>{_any_phrase(values)}|{_COLOUR if any_colour else '(?!)'})"
-    return regex.compile("|".join(_forms(attribute, value)), regex.IGNORECASE)
+    forms = [rf"\b{relative},? (?:{_WORD} ){{0,4}}?{value}"] if relative else _forms(attribute, value)
+    return regex.compile("|".join(forms), regex.IGNORECASE)
 
 
 def _other_values(fact: Fact) -> regex.Pattern[str] | None:
@@ -128,6 +136,8 @@ class _Correction:
         visible = not _goes_unnamed(fact.attribute) and not adds_up(fact)
         self.any_colour = visible and "colour" in facets(fact.value) and not denial
         self.others, self._standing = None if denial else _other_values(fact), standing
+        opening = fold(fact.value).partition(" ")[0]  # "mother is a teacher" says nothing of her daughter
+        self._relative = opening if fact.attribute == NOTE and opening in vocabulary.KINDS["relation"] else ""
         names = [fold(name).removesuffix("s") for name in names_of(fact.attribute)]
         self._signs = list(self.values) if _goes_unnamed(fact.attribute) else names
 
@@ -143,7 +153,9 @@ class _Correction:
         if self.any_colour:  # each new pattern takes a tenth of a second to compile
             values = tuple(value for value in values if fold(value) not in vocabulary.COLOURS)
         if values or (self.any_colour and not vocabulary.COLOURS.isdisjoint(_LETTERS.findall(folded))):
-            for found in _statement(self.fact.attribute, values, self.any_colour).finditer(text):
+            for found in _statement(self.fact.attribute, self._relative, values, self.any_colour).finditer(
+                text
+            ):
                 start = found.start("value")
                 denied = _DENIAL.search(text, max(0, start - 24), start) or _DENIAL_AFTER.match(
                     text, found.end()

@@ -31,9 +31,10 @@ _ANOTHER_HAS = regex.compile(
     rf"(?i)(?:\b(?:her|his|my|your|their|(?P<article>the|that|an?))|['’]s) "
     rf"(?:(?!and |s?he |who ){_WORD} ){{1,2}}(?:has|had) (?:{_WORD},? ){{0,2}}$"
 )
+_RELATIVE = "|".join(sorted(vocabulary.KINDS["relation"]))
 _A_RELATIVE_IS = regex.compile(
-    rf"(?i)(?:\b(?:her|his|my|your|their)|['’]s) (?:{_WORD} )?(?:{'|'.join(sorted(vocabulary.TIES['family']))}) "
-    rf"(?:is|was|live[sd]) (?:(?:an?|in|from) )?$"
+    rf"(?i)(?:\b(?:her|his|my|your|their)|['’]s) (?:{_WORD} )?(?:{_RELATIVE})(?:, {_WORD},)? "
+    r"(?:is|was|live[sd]) (?:(?:an?|in|from) )?$"
 )
 _ANOTHER_WITH = regex.compile(rf"\b(?:An?|The) (?:{_WORD} ){{1,2}}with (?:{_WORD},? ){{0,2}}$")
 _LOOK_BACK = 600

@@ -6,7 +6,7 @@ one sort, such as two colours or two names, or if the user puts it as a correcti
 
 import re
 
-from storykeeper.facts import vocabulary
+from storykeeper.facts import claims, vocabulary
 from storykeeper.facts.attributes import MEASURES, facets, head_of, implied_by, is_known
 from storykeeper.facts.claims import only_denies, opposed, overturns, same_value, stance_of, states
 from storykeeper.story.facts import NOTE, Fact, FactKind
@@ -16,12 +16,15 @@ from storykeeper.story.words import words
 _ACCESSORY = {fold(word): kind for kind, family in vocabulary.ACCESSORIES.items() for word in family}
 _PLACED = re.compile(r"^\w+ (?:in|to|from|under|behind) ")  # "tied in a bun", but not "dark as night"
 _DEGREE = re.compile(r"^(?:very|so|quite|too|rather) ")
-_PUTS_RIGHT = re.compile(
-    r"""=|(?<!/)\bremember|\b(?:no+|nope|nah|not|wait|u+m+|oops|sorry|my\ bad|actually|really|instead|again|always|told
-    |after\ all|wrong|correct\w*|fix|typo|mistake|retcon|supposed|meant|should|card|canon\w*|bald|colou?r\w*)\b""",
+_OBJECTS = re.compile(
+    r"\bno+[,.!]|\b(?:nope|nah|wait|oops|sorry|my bad|actually|instead|wrong|correct\w*|typo|retcon|meant)\b"
+)
+_INSISTS = re.compile(
+    r"""=|(?<!/)\bremember|\b(?:no+|not|u+m+|really|again|always|told|after\ all|fix|mistake|supposed|should|card
+    |canon\w*|bald|colou?r\w*)\b""",
     re.VERBOSE,
 )
-_FIGURE = re.compile(rf"(?:\d+|(?:{'|'.join(sorted(vocabulary.COUNTS | vocabulary.NUMBERS))})\b)")
+_ON_THE_SIDE = re.compile(r"(?:former|retired|aspiring|amateur|part-time|would-be) |ex-")
 _ALSO = r"(?:(?:\b(?:is|are|am|has|have)|['’][sm]|\bs?hes) also|\balso ha(?:s|ve)|\banother)"
 _NAME, _COUNT, _OTHER = "name", "figure", "other"
 
@@ -35,13 +38,22 @@ def rivals(later: Fact, earlier: Fact) -> bool:
     if overturns(later, earlier) or (same_attribute and (opposite or same_value(later.value, earlier.value))):
         return True
     comparable = same_attribute or _name_one_relative(later, earlier)
-    if states(earlier.value, later.wrong) and (comparable or NOTE in (later.attribute, earlier.attribute)):
+    pair = {later.attribute, earlier.attribute}
+    if states(earlier.value, later.wrong) and (comparable or NOTE in pair or pair <= vocabulary.ROLES):
         return True
-    if not comparable or later.attribute == NOTE:
+    if pair == {NOTE}:
+        frame = claims.frame_of(later)
+        return objects(later) and frame is not None and frame == claims.frame_of(earlier)
+    if not comparable:
         return False
     if later.kind == FactKind.PREFERENCE:
         return True
     return not _sits_beside(later, earlier) and _is_an_alternative(later, earlier)
+
+
+def objects(fact: Fact) -> bool:
+    """Whether the user said in so many words that something was wrong."""
+    return not fact.by_hand and bool(_OBJECTS.search(fold(fact.wording)))
 
 
 def thing_of(fact: Fact) -> str:
@@ -58,7 +70,8 @@ def _sits_beside(later: Fact, earlier: Fact) -> bool:
     """Whether it leaves the earlier value true, however firmly it is put."""
     says_less = same_value(later.value, head_of(earlier.value))  # "married", after "married to Kaito"
     unlike = _is_a_condition(later) != _is_a_condition(earlier)
-    return only_denies(later) or says_less or unlike or _is_one_more(later) or _is_one_more(earlier)
+    one_more = (_is_one_more(later) or _is_one_more(earlier)) and not states(later.value, earlier.value)
+    return only_denies(later) or says_less or unlike or one_more
 
 
 def _is_an_alternative(later: Fact, earlier: Fact) -> bool:
@@ -77,6 +90,8 @@ def _is_an_alternative(later: Fact, earlier: Fact) -> bool:
 
 def _is_more_than_a_detail(later: Fact, earlier: Fact) -> bool:
     sort, alike = _sort(earlier), _sort(later) == _sort(earlier)
+    if sort == _OTHER and _sort(later) in vocabulary.TIES:  # whoever marries their boss still has one
+        return False
     if later.change:
         return alike or sort != "family"  # a brother who is now an enemy is still a brother
     if later.wrong:
@@ -94,7 +109,8 @@ def _replaces_one_of_a_few(later: Fact, earlier: Fact) -> bool:
     if thing not in vocabulary.FEW or later.wrong:
         return False
     if all(
-        re.fullmatch(rf"{_FIGURE.pattern} {thing}(?:s|ren)?", fold(each.value)) for each in (later, earlier)
+        re.fullmatch(rf"{claims.FIGURE.pattern} {thing}(?:s|ren)?", fold(each.value))
+        for each in (later, earlier)
     ):
         return True
     the_only_one = re.search(rf"\b{thing}(?:['’]s name)? is\b", fold(later.wording))
@@ -115,7 +131,7 @@ def _sort(fact: Fact) -> str:
     if fact.attribute.startswith("relation to "):
         said = {word.removesuffix("s") for word in words(value)}
         return next((tie for tie, roles in vocabulary.TIES.items() if said & roles), _OTHER)
-    if _FIGURE.match(value):
+    if claims.FIGURE.match(value):
         return _COUNT
     # A town is often typed in lower case, and a Labrador is no name.
     a_place = (
@@ -154,7 +170,7 @@ def _is_one_more(fact: Fact) -> bool:
         return False
     value = re.escape(fold(fact.value))
     added = re.search(rf"{_ALSO} (?:\S+ ){{0,3}}{value}|{value},? (?:too|as well)\b", fold(fact.wording))
-    return bool(added) and not fact.wrong
+    return bool(added or _ON_THE_SIDE.match(fact.value)) and not fact.wrong
 
 
 def _is_a_shade(value: str) -> bool:
@@ -166,4 +182,4 @@ def _is_said_in_passing(fact: Fact) -> bool:
     """Whether nothing shows that it is meant to take another value's place."""
     if not fact.wording or fact.by_hand or fact.wrong or fact.change or not fact.value.isascii():
         return False
-    return not _PUTS_RIGHT.search(fold(fact.wording))
+    return not (objects(fact) or _INSISTS.search(fold(fact.wording)))

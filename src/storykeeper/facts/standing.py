@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import product
+from itertools import islice, product, takewhile
+from operator import eq
 
 from storykeeper.facts import claims, vocabulary
 from storykeeper.facts.claims import contradicts, denies, implications, only_denies, overturns, same_value
-from storykeeper.facts.rivalry import rivals, thing_of
+from storykeeper.facts.rivalry import objects, rivals, thing_of
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, Scope, Status
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
 
-_IMPLIES = object()  # in place of an attribute, in the key of a shelf
+_DETAILS_COMPARED = 12  # the newest of one thing. Older ones are found only by their words
+_IMPLIES, _FRAME = object(), object()  # in place of an attribute, in the key of a shelf
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,10 @@ class Standing:
 
     def old_value(self, fact: Fact) -> str:
         """The one to name beside a fact. "Has no brother" has named its own."""
-        return next((old for old in self.old_values(fact) if not denies(fact.value, old)), "")
+        old = next((old for old in self.old_values(fact) if not denies(fact.value, old)), "")
+        # Beside "was found in the cellar", "library" says enough.
+        alike = list(takewhile(bool, map(eq, old.split(), fact.value.split())))
+        return " ".join(old.split()[len(alike) :]) if alike and fact.attribute == NOTE else old
 
     def overturned(self, fact: Fact) -> list[Fact]:
         """What it put out of force by saying the opposite, as "has no brother" does with a brother's name."""
@@ -206,10 +211,13 @@ class _Index:
     def opposed_by(self, fact: Fact) -> list[Fact]:
         """A rival has the same attribute, if that takes one value, or words that the fact names or denies."""
         about = fact.about
-        near = self._shelves[_family(fact)] | self._shelves[about, _IMPLIES, claims.stance_of(fact)[0]]
+        near = dict([*islice(reversed(self._shelves[_family(fact)].items()), _DETAILS_COMPARED)][::-1])
+        near |= self._shelves[about, _IMPLIES, claims.stance_of(fact)[0]]
         for attribute, matter in product(claims.UNFILED, implications(fact)):
             near |= self._shelves.get((about, attribute, matter), {})
-        for value in filter(None, [fact.value if adds_up(fact) else "", fact.wrong]):
+        if objects(fact):
+            near |= self._shelves[about, _FRAME, claims.frame_of(fact)]
+        for value in filter(None, [fact.value, fact.wrong]):
             rarest = min((self._shelves[about, word] for word in _keywords(value)), key=len)
             near.update(rarest)
         return [other for other in near.values() if other.id != fact.id and rivals(fact, other)]
@@ -218,4 +226,5 @@ class _Index:
         about = fact.about
         keys = [_family(fact), *((about, word) for word in _keywords(fact.value))]
         keys += [(about, _IMPLIES, matter) for matter in implications(fact)]
+        keys += [(about, _FRAME, frame) for frame in [claims.frame_of(fact)] if frame]
         return [self._shelves[key] for key in keys]

@@ -42,6 +42,8 @@ COUNTED_AMONG = {
 }
 # Of these, most people have one or two, so "her brother is Marco" may put an earlier one right.
 FEW = _words("son daughter child brother sister scar tattoo birthmark piercing")
+# One word may be filed under any of these.
+ROLES = _words("occupation rank title")
 # These have one value unless the user says "also".
 SEVERAL = _words("occupation species rank title nickname nationality weapon vehicle instrument workplace")
 # These may have a name, a figure and a description at once.
@@ -75,6 +77,14 @@ SURROUNDINGS = {
     "season": _words("autumn fall monsoon spring summer winter"),
     "weather": _words("clear cloudy foggy overcast raining rainy snowing stormy sunny windy"),
 }
+DATES = (
+    SURROUNDINGS["time of day"]
+    | SURROUNDINGS["season"]
+    | _words("""
+    monday tuesday wednesday thursday friday saturday sunday january february march april may june july august
+    september october november december
+""")
+)
 
 COLOURS = _words("""
     amber auburn azure beige black blond blonde blue bronze brown brunette chestnut cobalt copper crimson
@@ -103,7 +113,7 @@ KINDS = {
     "occupation": _words("""
         accountant actor actress alchemist apothecary archaeologist archer architect archivist artist
         assassin baker banker barbarian bard barista bartender blacksmith bodyguard botanist butcher butler
-        captain carpenter cartographer chef chemist cleric clerk cook cop courier dancer dentist detective
+        carpenter cartographer chef chemist cleric clerk cook cop courier dancer dentist detective
         diplomat doctor driver druid engineer farmer firefighter fisherman florist gardener guard hacker
         healer herbalist hunter innkeeper janitor journalist judge knight lawyer librarian mage maid mechanic
         medic mercenary merchant monk musician necromancer nun nurse painter paladin paramedic pharmacist
@@ -127,7 +137,7 @@ KINDS = {
         अप्सरा इंसान चुड़ैल जिन्न नागिन परी भूत राक्षस
     """),
     "rank": _words("""
-        admiral baron baroness colonel commander corporal count countess duchess duke earl emperor empress
+        admiral baron baroness captain colonel commander corporal count countess duchess duke earl emperor empress
         ensign general inspector king lieutenant major prince princess private queen sergeant
         इंस्पेक्टर कर्नल मेजर राजकुमार राजकुमारी राजा रानी सेनापति
     """),
@@ -229,6 +239,7 @@ TOPICS = {
     rf"|\b({_COUNTS})[ -](paragraph|sentence|word)s?\b|छोट|लंब|पैराग्राफ",
     "language of replies": r"^(?!.*(\b(not?|don't|never|stop)\b| मत|नहीं))"
     rf".*(\b(in|to) ({_LANGUAGES})\b|(हिंदी|हिन्दी|अंग्रेज़?ी|उर्दू) में)",
+    "form of address": r"(?<!n't )(?<!nt )(?<!not )(?<!never )\b(call|address) me\b",
     "tense": r"\btense\b|भूतकाल|वर्तमान काल",
     "point of view": r"\b(first|second|third|1st|2nd|3rd)[ -]person\b|\bpov\b",
     "units": r"\b(metric|imperial)\b",

@@ -25,6 +25,7 @@ _COMMAND = re.compile(
 _SPELLED_OUT = re.compile(
     r"([^:：=\n]{1,200})[:：]([^:：=\n]{1,100})[=＝]([^\n]+?)(?:(?:!=|≠|, not )([^\n]+))?"
 )
+_CONTRAST = re.compile(r"([^,]+), not ([^,.]{1,60})\.?")
 _STRAY_COMMA = re.compile(r" ,(?=[.!]?$)")  # left where a scope was worded
 # What a reading may leave out, since its attribute or its kind of change says as much.
 _IMPLIED = (
@@ -65,7 +66,7 @@ def proposals(given: Command, setting: Setting) -> list[Proposal]:
     if given.name == "prefer":
         found = [preference(said, given.written, scope, setting)]
     else:
-        found = _spelled_out(said, setting) or _in_plain_words(given.text, said, setting)
+        found = _spelled_out(said, setting) or _in_plain_words(given, said, setting)
     return [
         replace(each, wording=given.written, scope=scope, change=each.change or extent.onward)
         for each in found
@@ -85,11 +86,14 @@ def _spelled_out(said: str, setting: Setting) -> list[Proposal]:
     return [about(subject, setting, proposal)]
 
 
-def _in_plain_words(text: str, said: str, setting: Setting) -> list[Proposal]:
-    found = stated_in(Remark(Aside(plain(text), "marked", text, alone=True)), setting)
+def _in_plain_words(given: Command, said: str, setting: Setting) -> list[Proposal]:
+    found = stated_in(Remark(Aside(plain(given.text), "marked", given.text, alone=True)), setting)
     if _keeps_everything(found, said, setting):
         return found
-    note = _note(said, found, setting)
+    if given.name == "correct" and not found and (contrast := _CONTRAST.fullmatch(said)):
+        note = replace(_note(said := contrast[1], found, setting), wrong=contrast[2])
+    else:
+        note = _note(said, found, setting)
     rest = said.removeprefix(f"{note.subject} ")
     return [replace(note, value=said if rest.startswith(("and ", "और ")) else rest)]
 

@@ -70,7 +70,9 @@ def _for_each_person(statement: Statement, setting: Setting) -> list[Statement]:
     value = statement.value
     if not one or not other or one == other or not value.islower():
         return []
-    if statement.attribute in vocabulary.KINDS or statement.attribute in vocabulary.LOOKS:
+    if statement.attribute in (*vocabulary.KINDS, *vocabulary.LOOKS) or value.startswith(
+        ("the ", "a ", "an ")
+    ):
         denied = replace(statement, value=f"not {value}", wrong=value)
     elif statement.attribute == NOTE and value.startswith("has "):
         denied = replace(statement, value=value.replace("has", "doesn't have", 1), wrong="")

@@ -12,9 +12,9 @@ _ORDERS = any_of(r"""
     refrain, vary, match, mix, chill, cool it
 """)
 _AMOUNTS = any_of(r"""
-    no(?= \w), less, fewer, more, shorter, longer, enough, only, max(imum)?, at (most|least), (way |far )?too,
-    zero, (first|second|third)[ -]person, (past|present) tense, short, long, plain, simple,
-    (\d+|one|two|three) \w+s
+    no(?= (?!(wait|no|he|she)\b)\w), less, fewer, more, shorter, longer, enough, only, max(imum)?,
+    at (most|least), (way |far )?too, zero, (first|second|third)[ -]person, (past|present) tense, short, long,
+    plain, simple, (\d+|one|two|three) \w+s
 """)
 _WISHES = any_of(r"""
     i('?d| would)?( really| much| just)? (prefer|rather|appreciate|(want|need)(?! to)),

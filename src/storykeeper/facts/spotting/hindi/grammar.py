@@ -38,9 +38,12 @@ _LAST_WORD = pattern(rf" {any_of('यार, ना, न, जी, प्ली�
 _MID_FILLER = pattern(rf" {any_of('असल में, दरअसल, तो, अब, हमेशा से')}(?= )")
 _TAG = pattern(rf"[ ,]+{any_of('याद है( ना?)?, ठीक है, समझे')}\?{{1,9}}")
 _AFTER_A_VERB = "(?:{})".format("|".join(f"(?<= {verb})" for verb in ("है", "हैं", "बताऊँ", "बताऊं", "कहूँ", "बोलूँ")))
+_DONE = any_of(
+    r"हुआ, हुई, हुए, गया, गई, गए, किया, लग[ाीे], मिल[ाीे], मर[ाीे], आया, आई, रहा, रही, रहे, चाहिए, \S+ेग[ाी], \S+ेंगे"
+)
 # A clause ends at its "is", and at a "not" that no verb follows.
 _JOINT = pattern(
-    rf"[,;:—()]| - | बल्कि | कि (?<!न कि )|(?<= नहीं) (?!{_IS}{END}|\S+त[ाीे]{END})|{_AFTER_A_VERB} "
+    rf"[,;:—()]| - | बल्कि | कि (?<!न कि )|(?<= नहीं) (?!(?:{_IS}|{_DONE}|\S+त[ाीे]){END})|{_AFTER_A_VERB} "
 )
 _DENIAL = pattern(rf"(?:न|ना) कि (?P<rather>.+)|(?P<what>.+?)(?: {_IS})? नहीं(?P<verb>(?: \S+){{0,3}})")
 _FORMERLY = pattern(r"^पहले (\S+) (?:था|थीं?|थे)$")  # and so is no longer
@@ -49,7 +52,7 @@ _PRESENT = pattern(rf" {any_of('है, हैं, हूँ, हो, चाह�
 _HABITUAL = pattern(rf"\S+त[ाीे](?: {_IS})?$|^एक |पास |पसंद|नफ़?रत")
 _THING = rf"(?P<thing>(?:(?:पसंदीदा|असली|पूरा|छोट[ाीे]|बड़[ाीे]) )?\S+(?: {_OF} (?:रंग|नाम))?)"
 # A place or a thing, unless the first word belongs to what follows it, as a value or an object does.
-_BOUND = rf"(?:में|पर|से|{_OF}|साल|रंग|नहीं|\S+त[ाीे])"
+_BOUND = rf"(?:में|पर|से|{_OF}|साल|रंग|नहीं|पसंद|\S+त[ाीे])"
 _THING_IS = pattern(rf"(?P<thing>\S+) (?!{_BOUND} )(?P<rest>\S+ .*{_IS}|एक .+|{literally(_OWNERS)} \S+ नहीं)")
 _COUNT = any_of("एक, दो, तीन, चार, पाँच, कोई, सिर्फ़")
 
