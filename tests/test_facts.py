@@ -327,6 +327,9 @@ def test_in_a_conversation_a_scenes_fact_ends_with_its_day(keeper):
         ("avoid purple prose", "purple prose is fine"),
         ("no cliffhangers", "add more cliffhangers"),
         ("call me Ash", "call me Captain instead"),
+        ("call me darling", "don't call me darling"),
+        ("write in first person", "write in third person with thoughts in italics"),
+        ("write long replies", "keep your replies to 2 short sentences"),
         ("longer descriptions", "keep descriptions brief"),
     ],
 )
@@ -344,6 +347,7 @@ def test_a_preference_gives_way_to_its_opposite_however_that_is_put(solo, earlie
         ("keep replies short", "longer replies in fight scenes"),
         ("write long replies", "use short sentences"),
         ("call me Ash", "never call me darling"),
+        ("call me Ash", "actually, call me out if I contradict myself"),
         ("write in third person", "write thoughts in first person"),
     ],
 )

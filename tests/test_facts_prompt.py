@@ -64,7 +64,7 @@ OUTDATED = [
     "She has a scar on her left cheek.",
     "Ned has grey eyes.",
     "She lives in the old quarter of Cadiz.",
-    "Home: Cadiz",
+    "Location: Cadiz",
     "Her brother is Tomas.",
     "Mira is Asha's girlfriend.",
     "Her father is a smith.",

@@ -261,6 +261,10 @@ def test_what_someone_no_longer_has_is_told_as_past_and_marks_nothing_else(solo)
         ("Mira is my boss", "actually Mira is my girlfriend now"),
         ("Mira is a student", "Mira is the captain of the chess team"),
         ("Mira is a detective", "Mira is a former soldier"),
+        ("Mira is a princess", "Mira is the captain of the chess team"),
+        ("Mira lives in Cadiz", "Mira lives in a flat in Cadiz"),
+        ("Mira has a tattoo of a rose", "actually Mira's tattoo is on her wrist"),
+        ("Mira has a crush on Kaito", "actually Mira has a crush on Ren too"),
         ("Mira owes me 50 gold", "Mira owes Kaito 20 gold"),
         ("Mira is good at cooking", "actually Mira is good at chess"),
         ("Mira is in the choir", "actually Mira is in love"),
@@ -292,6 +296,11 @@ def test_a_second_thing_said_of_something_leaves_the_first(solo, earlier, later)
         ("Mira is an only child", "/remember Mira has a brother named Tomas", "Tomas"),
         ("Mira has a scar on her chin", "/correct Mira's scar is on her wrist", "on her wrist"),
         ("Mira's favorite food is soup", "/remember Mira's favorite food is pie", "pie"),
+        ("Mira lives in Tokyo", "/remember Mira lives in los angeles", "los angeles"),
+        ("Mira lives in a flat in Cadiz", "/remember Mira lives in Seville", "Seville"),
+        ("Mira works at the hospital", "/remember Mira works at Vexa", "Vexa"),
+        ("Mira is my roommate", "(OOC: no, Mira is my cousin)", "cousin"),
+        ("Mira is a retired teacher", "(OOC: no, she's a retired doctor)", "retired doctor"),
         ("Mira is a soldier", "/remember Mira is a former soldier", "former soldier"),
         ("Mira is a lieutenant", "(OOC: she's a cook, not a lieutenant)", "cook"),
         ("Mira owes me 50 gold", "/correct Mira owes me 200 gold", "owes me 200 gold"),
@@ -312,10 +321,26 @@ def test_another_value_of_one_sort_or_a_plain_correction_replaces(solo, earlier,
     assert [fact.value for fact in said(solo, NOTHING_MUCH, later)] == [value]
 
 
-def test_correcting_a_colour_leaves_the_length_that_came_with_it(solo):
-    said(solo, NOTHING_MUCH, "(OOC: Mira has long red hair)")
-    said(solo, NOTHING_MUCH, "(OOC: her hair is black, not red)")
-    assert saved(solo) == ["Mira's hair: long", "Mira's hair: black"]
+@pytest.mark.parametrize(
+    "denial",
+    [
+        "has no last name",
+        "has no control over her magic",
+        "doesn't study on Sundays",
+        "doesn't like her hair",
+    ],
+)
+def test_a_denial_of_no_one_value_is_kept_whole(solo, denial):
+    said(solo, NOTHING_MUCH, f"/remember Mira {denial}")
+    assert saved(solo) == [f"Mira: {denial}"]
+
+
+@pytest.mark.parametrize(
+    "remark", ["(OOC: the red cloak is Mira's, Kaito's is black)", "/remember Kaito's is the blue house"]
+)
+def test_a_left_out_noun_is_not_borrowed_from_an_unrelated_fact(group, remark):
+    [eyes] = said(group, NOTHING_MUCH, "/remember Kaito's eyes are brown")
+    assert eyes in said(group, NOTHING_MUCH, remark)
 
 
 @pytest.mark.parametrize(
@@ -363,6 +388,8 @@ def test_a_confirmation_names_only_the_part_of_a_note_that_changed(solo):
 
 
 def test_forgetting_a_denial_leaves_its_opposite(solo):
+    solo.add("Asha", "/prefer don't use emojis and don't swear")
+    solo.add("Asha", "/forget don't swear")
     said(solo, NOTHING_MUCH, "/remember Mira can swim")
     with pytest.raises(storykeeper.NotFound):
         solo.add("Asha", "/forget Mira can't swim")

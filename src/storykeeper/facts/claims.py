@@ -21,14 +21,20 @@ _A_PLACE = re.compile(
     r" (?:in|on|at) .+"
 )
 _ALL_OF_IT = re.compile(r"^(?:the )?[A-Z][\w-]+$|(?<=^in ).+")
+_CALL_ME = re.compile(r"(?:please )?call me (?!out\b)\w+(?: \w+)?(?:, not \w+)?")
+_NEGATION = re.compile(r"\b(?:not?|never)\b|n['’]t|नहीं")
 _OWNING = re.compile(r"ha(?:s|ve) (?:an?|\d+|two|three|four|many|several) ")
 
 
 @lru_cache(maxsize=4096)
 def _gist(value: str) -> frozenset[str]:
     return frozenset([stem for word in words(value) for stem in stems(word)] or [fold(value)]) | set(
-        re.findall(r"\b(?:not?|never)\b|n't|नहीं", fold(value))[:1]
+        _NEGATION.findall(fold(value))[:1]
     )
+
+
+def negates(text: str) -> bool:
+    return bool(_NEGATION.search(fold(text)))
 
 
 def same_value(one: str, other: str) -> bool:
@@ -96,7 +102,7 @@ def _implications(attribute: str, value: str) -> frozenset[Matter]:
         had = head_of(fold(value)).split()[-1:] if _OWNING.match(fold(value)) else []
     else:
         thing = attribute.removesuffix("'s name")
-        had = [thing, value, *vocabulary.COUNTED_AMONG.get(thing, ())]
+        had = [thing, value, f"{value} {thing}", *vocabulary.COUNTED_AMONG.get(thing, ())]
     verbs = (verb for verb, told in vocabulary.VERBS.items() if told == attribute)
     done = (f"{verb} {link} {value}" for verb in verbs for link in ("", "in", "in the"))
     return frozenset(stance(each)[0] for each in (*(f"has {each}" for each in had), *done))
@@ -112,9 +118,11 @@ def overturns(one: Fact, other: Fact) -> bool:
 
 def frame_of(fact: Fact) -> str | None:
     """A note with a blank for its figure, place, time or name: "owes me _ gold", "was found in _"."""
-    if fact.attribute != NOTE or fact.kind != FactKind.FACT:
-        return None
     value = fact.value.rstrip(".")
+    if fact.attribute != NOTE:
+        return None
+    if fact.kind == FactKind.PREFERENCE:
+        return "call me _" if _CALL_ME.fullmatch(fold(value)) else None
     # A thing is in one place, but a person can be in love and in the choir.
     blanks = _AN_AMOUNT, _A_DATE, _A_PLACE, *(() if fact.subject_id else (_ALL_OF_IT,))
     for kind, blank in enumerate(blanks):

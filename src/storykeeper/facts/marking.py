@@ -48,11 +48,8 @@ _UNNAMED = {
     "value",
     NOTE,
 }
-_PLACES = {
-    "home": r"liv(?:e|ing)|home|house|resid|dwell|flat\b|apartment|cottage|settled|moved|based"
-    r"|(?:is|am|['’][sm]) from|घर|में (?:\S+ )?(?:रह|घर)",
-    "hometown": r"from|born|birth|grew|grow|raised|native|home|child|of\b|से|में (?:पैदा|जन्म)|क[ाीे] रहने",
-}
+_PASSING_THROUGH = r"visit|sail|travel|trip\b|journey|went\b|go(?:es|ing)?\b|been to|flew|rode\b|arriv"
+_ONLY_NEAR = {"hometown": _PASSING_THROUGH, "home": rf"{_PASSING_THROUGH}|grew up|born|raised"}
 _LETTERS = regex.compile(r"\w+")
 _YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ाीे])?)$")
 _DENIAL = regex.compile(
@@ -86,8 +83,8 @@ def _forms(attribute: str, value: str) -> list[str]:
             rf"(?<=(?:{_IS}|{name} of) ?(?:an? |the )?(?:{_ADJECTIVE}){{0,3}}){value}",  # she is a young mage
             rf"{value}(?= (?:है|हूँ|हैं|था|थी|(?-i:\p{{Lu}})))",  # Lieutenant Vesna
         ]
-    if signs := _PLACES.get(attribute):  # she may visit a town where she does not live
-        return [rf"(?<=\b(?:{signs})[^.!?\n]{{0,40}}){value}", rf"{value}(?= (?:{signs}))"]
+    if signs := _ONLY_NEAR.get(attribute):  # she may visit a town where she does not live
+        return [rf"(?<!\b(?:{signs})\w* (?:{_WORD} )?){value}(?! (?:घूमने|गई|गया|गए))"]
     # A match starts at the words that say whose it is, or the value would seem to be theirs.
     if attribute.startswith("relation to "):
         return [rf"(?:(?:{regex.escape(attribute.removeprefix('relation to '))}['’]s|your) )?{value}"]

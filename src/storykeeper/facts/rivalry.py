@@ -17,14 +17,15 @@ _ACCESSORY = {fold(word): kind for kind, family in vocabulary.ACCESSORIES.items(
 _PLACED = re.compile(r"^\w+ (?:in|to|from|under|behind) ")  # "tied in a bun", but not "dark as night"
 _DEGREE = re.compile(r"^(?:very|so|quite|too|rather) ")
 _OBJECTS = re.compile(
-    r"\bno+[,.!]|\b(?:nope|nah|wait|oops|sorry|my bad|actually|instead|wrong|correct\w*|typo|retcon|meant)\b"
+    r"\bno+[,.!]|, not |\b(?:nope|nah|wait|oops|sorry|my bad|actually|instead|wrong|correct\w*|typo|retcon|meant)\b"
 )
 _INSISTS = re.compile(
     r"""=|(?<!/)\bremember|\b(?:no+|not|u+m+|really|again|always|told|after\ all|fix|mistake|supposed|should|card
     |canon\w*|bald|colou?r\w*)\b""",
     re.VERBOSE,
 )
-_ON_THE_SIDE = re.compile(r"(?:former|retired|aspiring|amateur|part-time|would-be) |ex-")
+_ON_THE_SIDE = re.compile(r"(?:former|retired|aspiring|amateur|part-time|would-be) |ex-|.+ (?:team|club)$")
+_ADDS = re.compile(r"\b(?:also|too|as well|another)\b")
 _ALSO = r"(?:(?:\b(?:is|are|am|has|have)|['’][sm]|\bs?hes) also|\balso ha(?:s|ve)|\banother)"
 _NAME, _COUNT, _OTHER = "name", "figure", "other"
 
@@ -42,8 +43,7 @@ def rivals(later: Fact, earlier: Fact) -> bool:
     if states(earlier.value, later.wrong) and (comparable or NOTE in pair or pair <= vocabulary.ROLES):
         return True
     if pair == {NOTE}:
-        frame = claims.frame_of(later)
-        return objects(later) and frame is not None and frame == claims.frame_of(earlier)
+        return _fills_the_same_blank(later, earlier)
     if not comparable:
         return False
     if later.kind == FactKind.PREFERENCE:
@@ -54,6 +54,11 @@ def rivals(later: Fact, earlier: Fact) -> bool:
 def objects(fact: Fact) -> bool:
     """Whether the user said in so many words that something was wrong."""
     return not fact.by_hand and bool(_OBJECTS.search(fold(fact.wording)))
+
+
+def _fills_the_same_blank(later: Fact, earlier: Fact) -> bool:
+    frame, adds = claims.frame_of(later), _ADDS.search(fold(later.wording))
+    return objects(later) and not adds and frame is not None and frame == claims.frame_of(earlier)
 
 
 def thing_of(fact: Fact) -> str:
@@ -70,8 +75,17 @@ def _sits_beside(later: Fact, earlier: Fact) -> bool:
     """Whether it leaves the earlier value true, however firmly it is put."""
     says_less = same_value(later.value, head_of(earlier.value))  # "married", after "married to Kaito"
     unlike = _is_a_condition(later) != _is_a_condition(earlier)
-    one_more = (_is_one_more(later) or _is_one_more(earlier)) and not states(later.value, earlier.value)
-    return only_denies(later) or says_less or unlike or one_more
+    if only_denies(later) or says_less or unlike:
+        return True
+    if states(later.value, earlier.value):  # a flat in Cadiz is in Cadiz, but a former soldier is none
+        return later.attribute in vocabulary.DESCRIBED and not later.wrong and " in " in later.value
+    return _is_one_more(later) or _is_one_more(earlier) or _is_a_sideline(later, earlier)
+
+
+def _is_a_sideline(later: Fact, earlier: Fact) -> bool:
+    """A detective may be a former soldier, and a princess the captain of a team."""
+    ours, theirs = (bool(_ON_THE_SIDE.match(each.value)) for each in (later, earlier))
+    return later.attribute in vocabulary.ROLES and (ours > theirs or (theirs and _is_said_in_passing(later)))
 
 
 def _is_an_alternative(later: Fact, earlier: Fact) -> bool:
@@ -90,8 +104,8 @@ def _is_an_alternative(later: Fact, earlier: Fact) -> bool:
 
 def _is_more_than_a_detail(later: Fact, earlier: Fact) -> bool:
     sort, alike = _sort(earlier), _sort(later) == _sort(earlier)
-    if sort == _OTHER and _sort(later) in vocabulary.TIES:  # whoever marries their boss still has one
-        return False
+    if sort == _OTHER and _sort(later) in vocabulary.TIES and not later.by_hand:
+        return _sort(later) == "family" and objects(later)  # whoever marries their boss still has one
     if later.change:
         return alike or sort != "family"  # a brother who is now an enemy is still a brother
     if later.wrong:
@@ -114,8 +128,11 @@ def _replaces_one_of_a_few(later: Fact, earlier: Fact) -> bool:
     ):
         return True
     the_only_one = re.search(rf"\b{thing}(?:['’]s name)? is\b", fold(later.wording))
-    alike = _sort(later) == _sort(earlier) == _NAME or thing not in vocabulary.COUNTED_AMONG
-    return bool(the_only_one) and alike and not _is_said_in_passing(later)
+    if thing in vocabulary.COUNTED_AMONG:
+        alike = _sort(later) == _sort(earlier) == _NAME
+    else:  # both say where the scar is
+        alike = all("on" in each.value.split() for each in (later, earlier))
+    return bool(the_only_one) and alike and objects(later)
 
 
 def _has_one_value(attribute: str) -> bool:
@@ -131,14 +148,17 @@ def _sort(fact: Fact) -> str:
     if fact.attribute.startswith("relation to "):
         said = {word.removesuffix("s") for word in words(value)}
         return next((tie for tie, roles in vocabulary.TIES.items() if said & roles), _OTHER)
-    if claims.FIGURE.match(value):
+    if claims.FIGURE.match(value.removeprefix("about ")):
         return _COUNT
+    a_place = fact.attribute in ("home", "hometown")
+    if a_place and not fact.value.islower():
+        return _NAME
     # A town is often typed in lower case, and a Labrador is no name.
-    a_place = (
-        fact.attribute in ("home", "hometown") and " " not in value and f"the {value}" not in fact.wording
+    proper = fact.value[:1].isupper() or (
+        a_place and len(value.split()) < 3 and f"the {value}" not in fact.wording
     )
     common = implied_by(value) != NOTE or re.search(rf"\ban? {re.escape(value)}", fold(fact.wording))
-    return _NAME if (fact.value[:1].isupper() or a_place) and not common else _OTHER
+    return _NAME if proper and not common else _OTHER
 
 
 def _worn_as(clothing: str) -> set[str]:
@@ -170,7 +190,7 @@ def _is_one_more(fact: Fact) -> bool:
         return False
     value = re.escape(fold(fact.value))
     added = re.search(rf"{_ALSO} (?:\S+ ){{0,3}}{value}|{value},? (?:too|as well)\b", fold(fact.wording))
-    return bool(added or _ON_THE_SIDE.match(fact.value)) and not fact.wrong
+    return bool(added) and not fact.wrong
 
 
 def _is_a_shade(value: str) -> bool:

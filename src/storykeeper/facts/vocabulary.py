@@ -47,7 +47,7 @@ ROLES = _words("occupation rank title")
 # These have one value unless the user says "also".
 SEVERAL = _words("occupation species rank title nickname nationality weapon vehicle instrument workplace")
 # These may have a name, a figure and a description at once.
-DESCRIBED = _words("home hometown workplace weapon vehicle instrument height mother father husband wife")
+DESCRIBED = _words("home hometown weapon vehicle instrument height mother father husband wife")
 # Two people have one tie of each kind at most, beside any number of others, such as friend or boss.
 TIES = {
     "family": _words("""
@@ -239,7 +239,6 @@ TOPICS = {
     rf"|\b({_COUNTS})[ -](paragraph|sentence|word)s?\b|छोट|लंब|पैराग्राफ",
     "language of replies": r"^(?!.*(\b(not?|don't|never|stop)\b| मत|नहीं))"
     rf".*(\b(in|to) ({_LANGUAGES})\b|(हिंदी|हिन्दी|अंग्रेज़?ी|उर्दू) में)",
-    "form of address": r"(?<!n't )(?<!nt )(?<!not )(?<!never )\b(call|address) me\b",
     "tense": r"\btense\b|भूतकाल|वर्तमान काल",
     "point of view": r"\b(first|second|third|1st|2nd|3rd)[ -]person\b|\bpov\b",
     "units": r"\b(metric|imperial)\b",
@@ -247,14 +246,15 @@ TOPICS = {
     "spelling": r"\bspellings?\b",
     "formality": r"\b(in)?formal|\bcasual",
 }
-_PART, _LENGTH = "description|dialogue|thought|action", "(?:short|long|brief|concise)(?:er)?"
+_PART, _LENGTH = "description|dialogue|thought|action|sentence", "(?:short|long|brief|concise)(?:er)?"
 # A wish about one part of a reply, or one kind of scene, leaves the wish about the whole.
 PARTS = (
-    rf"\b{_LENGTH} ({_PART}|sentence|paragraph)|\bkeep (?:\w+ )?({_PART}|sentence|paragraph)s? {_LENGTH}"
-    rf"|\b({_PART})s? in\b"
+    rf"^(?!.*(?:repl(?:y|ies)|response|\b(?:{_COUNTS})\b))"
+    rf".*\b(?:{_LENGTH} ({_PART})|keep (?:\w+ )?({_PART})s? {_LENGTH}"
+    rf"|({_PART})s? in (?:the )?(?:first|second|third|past|present|{_LANGUAGES}))"
 )
 OCCASIONS = (
-    r"\b(?:in|during|for) (?:the )?(?:(?!all |every |these |most )(\w+) scenes|(combat|fight|battle)s?\b)"
+    r"\b(?:in|during|for) (?:the )?(action|battle|combat|dramatic|emotional|fight|intimate|romantic)s?\b"
 )
 
 LOOKS = _words("eyes hair skin fur wings horns tail scales ears beard")
@@ -266,10 +266,11 @@ KIN = _words("mother father husband wife")
 # Attributes that stand for a thing or a person, and words that say only how it is, not which.
 THINGS = LOOKS | KIN | _words("name surname home vehicle weapon instrument clothing")
 CONDITIONS = _words("""
-    abroad alive alone angry asleep away beautiful big bloodshot bloody braid braided broken bun burnt clean closed cold
-    cursed damaged damp dead dirty dry dying empty enchanted famous filthy greasy haunted heavy huge hurt ill
-    injured kind large locked loose lost messy missing muddy new old open ponytail poor pretty rich rusty secret sharp
-    shut sick small soaked soft stolen strict tangled tiny tired torn ugly unknown warm wet wounded
+    abroad alive alone angry asleep away beautiful big bloodshot bloody braid braided broken bun burnt clean
+    closed cold cursed damaged damp dead dirty dry dying empty enchanted exile famous filthy greasy haunted
+    heavy hiding huge hurt ill injured kind large locked loose lost messy missing muddy new old open ponytail
+    poor poverty pretty rich rusty secret sharp shut sick small soaked soft stolen strict tangled tiny tired
+    torn ugly unknown warm wet wounded
     गीले गीली गंदे बंद बीमार ज़िंदा टूटी टूटा पुराना पुरानी
 """)
 # These are worn along with any outfit, and take the place only of their own kind.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import attributes, vocabulary
-from storykeeper.facts.claims import stance
+from storykeeper.facts.claims import negates
 from storykeeper.facts.spotting.asides import Aside, plain
 from storykeeper.facts.spotting.corrections import stated_in
 from storykeeper.facts.spotting.preferences import preference
@@ -130,7 +130,7 @@ def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
 
     def has_them(fact: Fact) -> bool:
         # "Not" is no search word, but forgetting "can't swim" must leave "can swim".
-        denies_alike = stance(fact.value)[1] or bool(fact.wrong) or not stance(given.text)[1]
+        denies_alike = negates(f"{fact.value} {fact.wording}") or not negates(given.text)
         return bool(wanted) and wanted <= words_of(fact) and denies_alike
 
     fits = [fact for fact in facts if fact.id == given.text or has_them(fact)]

@@ -39,7 +39,7 @@ def corrections(
     return [
         _proposal(part, remark, setting, said_before)
         for each in clear or first
-        for part in _parts(each, setting)
+        for part in _for_each_person(each, setting)
     ]
 
 
@@ -53,23 +53,15 @@ def stated_in(remark: Remark, setting: Setting) -> list[Proposal]:
         for each in stated
         if each.subject not in (IT, UNSAID) or (each.wrong and attributes.is_known(each.attribute))
         if each.attribute != NOTE or not each.elliptic
-        for part in _parts(each, setting)
+        for part in _for_each_person(each, setting)
     ]
-
-
-def _parts(statement: Statement, setting: Setting) -> list[Statement]:
-    """What can later be corrected apart is saved apart."""
-    if statement.denial:
-        return [statement]
-    return _for_each_person(statement, setting) or _for_each_facet(statement) or [statement]
 
 
 def _for_each_person(statement: Statement, setting: Setting) -> list[Statement]:
     """Reads "Kaito is the healer, not Mira" as a fact about each of them."""
-    one, other = setting.member(statement.subject), setting.member(statement.wrong)
-    value = statement.value
-    if not one or not other or one == other or not value.islower():
-        return []
+    one, other, value = setting.member(statement.subject), setting.member(statement.wrong), statement.value
+    if statement.denial or not one or not other or one == other or not value.islower():
+        return [statement]
     if statement.attribute in (*vocabulary.KINDS, *vocabulary.LOOKS) or value.startswith(
         ("the ", "a ", "an ")
     ):
@@ -77,24 +69,8 @@ def _for_each_person(statement: Statement, setting: Setting) -> list[Statement]:
     elif statement.attribute == NOTE and value.startswith("has "):
         denied = replace(statement, value=value.replace("has", "doesn't have", 1), wrong="")
     else:
-        return []
+        return [statement]
     return [replace(statement, wrong=""), replace(denied, subject=other.name)]
-
-
-def _for_each_facet(statement: Statement) -> list[Statement]:
-    """Reads "long red hair" as a length and a colour."""
-    said = [word for word in statement.value.split() if word != "and"]
-    facets = [attributes.facets(word) for word in said]
-    if statement.attribute not in vocabulary.LOOKS or not all(facets) or len(set(facets)) < len(said):
-        return []
-
-    def wrong_for(own: frozenset[str]) -> str:
-        return " ".join(word for word in statement.wrong.split() if attributes.facets(word) & own)
-
-    parts = [
-        replace(statement, value=word, wrong=wrong_for(own)) for word, own in zip(said, facets, strict=True)
-    ]
-    return parts if len(parts) > 1 and bool(statement.wrong) == any(each.wrong for each in parts) else []
 
 
 def _is_clear(statement: Statement) -> bool:
@@ -179,7 +155,8 @@ def _attribute_in_question(statement: Statement, setting: Setting) -> str:
     if (beside := _attribute_beside(statement.wrong, setting)) != NOTE:
         return beside
     own, latest = attributes.facets(statement.value), setting.in_force()[-1:]
-    return next((fact.attribute for fact in latest if own & attributes.facets(fact.value)), NOTE)
+    alike = (fact.attribute for fact in latest if own & attributes.facets(fact.value))
+    return next(alike, NOTE) if " " not in statement.value else NOTE
 
 
 def _proposal(statement: Statement, remark: Remark, setting: Setting, said_before: str) -> Proposal:

@@ -50,7 +50,9 @@ def _clause_by_clause(sentences: Iterable[str], language: Language, names: Names
 def _following(earlier: Statement, later: Statement) -> Statement:
     """A clause with no subject or attribute of its own goes on about the one before."""
     if later.elliptic:
-        return replace(later, attribute=earlier.attribute)
+        alike = attributes.facets(later.value) & attributes.facets(earlier.value)
+        fits = earlier.attribute not in (NOTE, *vocabulary.KINDS) and (alike or " " not in later.value)
+        return replace(later, attribute=earlier.attribute) if fits else replace(later, fragment=True)
     if earlier.subject in (UNSAID, IT) or (later.subject == IT and later.narrated):
         return later
     if later.subject in (UNSAID, IT) or (later.subject == THEY and earlier.denial):

@@ -138,12 +138,13 @@ def _denied(subject: str, predicate: str, what: str) -> list[Statement]:
     if _DONE_TO_SOMEONE.search(what):
         return []
     shown = features(subject, what) if _HAS.search(predicate.removesuffix(what)) else []
-    told = _told(subject, what)
-    denied = next(iter(shown or told), Statement(subject, NOTE, bare(what)))
+    # "Has no last name" and "has no control over her magic" deny no value of a name or of magic.
+    looks = [each for each in shown if all(map(attributes.facets, each.value.split()))]
+    one_of_many = [each for each in shown if each.attribute in vocabulary.MANY]
+    denied = next(iter(looks or one_of_many or _told(subject, what)), Statement(subject, NOTE, bare(what)))
     denial = Statement(subject, NOTE, predicate, denied.value, habitual=True, denial=True)
-    # A verb names its attribute surely only before a name: "doesn't drive fast" is about no vehicle.
-    one_value = len(shown) == 1 or (told and denied.value.istitle())
-    if not one_value or denied.attribute in vocabulary.MANY or _NOT_OF_THE_PRESENT.match(predicate):
+    one_value = looks == shown == [denied] or (denied.attribute == "home" and denied.value.istitle())
+    if not one_value or _NOT_OF_THE_PRESENT.match(predicate):
         return [denial]
     return [replace(denial, attribute=denied.attribute, value=f"not {denied.value}")]
 
