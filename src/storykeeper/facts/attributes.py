@@ -11,6 +11,8 @@ from storykeeper.story.facts import NOTE
 from storykeeper.story.text import fold
 from storykeeper.story.words import words
 
+RELATION_TO = "relation to "  # and then the other person's name
+
 _FAMILIES = vocabulary.SINGLE | vocabulary.MANY
 _BY_WORD = {fold(word): name for name, family in _FAMILIES.items() for word in family}
 _FACETS = {"colour": vocabulary.COLOURS, "length": vocabulary.LENGTHS, "texture": vocabulary.TEXTURES}
@@ -50,13 +52,18 @@ def is_known(attribute: str) -> bool:
         attribute in _FAMILIES
         or attribute.rpartition(" ")[2] in _BY_WORD
         or attribute in vocabulary.KINDS
-        or attribute.startswith(("favourite ", "पसंदीदा ", "relation to "))
+        or attribute.startswith(("favourite ", "पसंदीदा ", RELATION_TO))
     )
+
+
+def thing_of(attribute: str) -> str:
+    """A brother and a brother's name are about one thing."""
+    return attribute.removesuffix("'s name")
 
 
 def names_of(attribute: str) -> tuple[str, ...]:
     """The words by which a text may mention an attribute."""
-    return _FAMILIES.get(attribute) or (attribute.removesuffix("'s name"),)
+    return _FAMILIES.get(attribute) or (thing_of(attribute),)
 
 
 def mentions(attribute: str) -> str:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import head_of
+from storykeeper.facts.attributes import head_of, thing_of
 from storykeeper.story.facts import NOTE, Fact, FactKind
 from storykeeper.story.text import fold
 from storykeeper.story.words import stems, words
@@ -101,7 +101,7 @@ def _implications(attribute: str, value: str) -> frozenset[Matter]:
     if attribute == NOTE:
         had = head_of(fold(value)).split()[-1:] if _OWNING.match(fold(value)) else []
     else:
-        thing = attribute.removesuffix("'s name")
+        thing = thing_of(attribute)
         had = [thing, value, f"{value} {thing}", *vocabulary.COUNTED_AMONG.get(thing, ())]
     verbs = (verb for verb, told in vocabulary.VERBS.items() if told == attribute)
     done = (f"{verb} {link} {value}" for verb in verbs for link in ("", "in", "in the"))

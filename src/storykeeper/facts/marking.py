@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import regex
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import MEASURES, facets, names_of
+from storykeeper.facts.attributes import MEASURES, RELATION_TO, facets, names_of
 from storykeeper.facts.claims import only_denies, states
 from storykeeper.facts.owners import Gender, Voices, gender_in
 from storykeeper.facts.standing import Standing, adds_up
@@ -86,8 +86,8 @@ def _forms(attribute: str, value: str) -> list[str]:
     if signs := _ONLY_NEAR.get(attribute):  # she may visit a town where she does not live
         return [rf"(?<!\b(?:{signs})\w* (?:{_WORD} )?){value}(?! (?:घूमने|गई|गया|गए))"]
     # A match starts at the words that say whose it is, or the value would seem to be theirs.
-    if attribute.startswith("relation to "):
-        return [rf"(?:(?:{regex.escape(attribute.removeprefix('relation to '))}['’]s|your) )?{value}"]
+    if attribute.startswith(RELATION_TO):
+        return [rf"(?:(?:{regex.escape(attribute.removeprefix(RELATION_TO))}['’]s|your) )?{value}"]
     if attribute.endswith("'s name"):
         return [rf"(?:{name} (?:is|was) )?{value}"]
     if _goes_unnamed(attribute):

@@ -7,8 +7,15 @@ one sort, such as two colours or two names, or if the user puts it as a correcti
 import re
 
 from storykeeper.facts import claims, vocabulary
-from storykeeper.facts.attributes import MEASURES, facets, head_of, implied_by, is_known
-from storykeeper.facts.claims import only_denies, opposed, overturns, same_value, stance_of, states
+from storykeeper.facts.attributes import (
+    MEASURES,
+    RELATION_TO,
+    facets,
+    head_of,
+    implied_by,
+    is_known,
+    thing_of,
+)
 from storykeeper.story.facts import NOTE, Fact, FactKind
 from storykeeper.story.text import fold
 from storykeeper.story.words import words
@@ -35,12 +42,14 @@ def rivals(later: Fact, earlier: Fact) -> bool:
     if later.about != earlier.about:
         return False
     same_attribute = later.attribute == earlier.attribute
-    opposite = opposed(stance_of(later), stance_of(earlier))
-    if overturns(later, earlier) or (same_attribute and (opposite or same_value(later.value, earlier.value))):
+    opposite = claims.opposed(claims.stance_of(later), claims.stance_of(earlier))
+    if claims.overturns(later, earlier) or (
+        same_attribute and (opposite or claims.same_value(later.value, earlier.value))
+    ):
         return True
     comparable = same_attribute or _name_one_relative(later, earlier)
     pair = {later.attribute, earlier.attribute}
-    if states(earlier.value, later.wrong) and (comparable or NOTE in pair or pair <= vocabulary.ROLES):
+    if claims.states(earlier.value, later.wrong) and (comparable or NOTE in pair or pair <= vocabulary.ROLES):
         return True
     if pair == {NOTE}:
         return _fills_the_same_blank(later, earlier)
@@ -61,23 +70,19 @@ def _fills_the_same_blank(later: Fact, earlier: Fact) -> bool:
     return objects(later) and not adds and frame is not None and frame == claims.frame_of(earlier)
 
 
-def thing_of(fact: Fact) -> str:
-    """A brother and a brother's name are about one thing."""
-    return fact.attribute.removesuffix("'s name")
-
-
 def _name_one_relative(one: Fact, other: Fact) -> bool:
-    is_a_relative = thing_of(one) == thing_of(other) and thing_of(one) in vocabulary.KIN | vocabulary.FEW
+    thing = thing_of(one.attribute)
+    is_a_relative = thing == thing_of(other.attribute) and thing in vocabulary.KIN | vocabulary.FEW
     return is_a_relative and _sort(one) == _sort(other) == _NAME
 
 
 def _sits_beside(later: Fact, earlier: Fact) -> bool:
     """Whether it leaves the earlier value true, however firmly it is put."""
-    says_less = same_value(later.value, head_of(earlier.value))  # "married", after "married to Kaito"
+    says_less = claims.same_value(later.value, head_of(earlier.value))  # "married", after "married to Kaito"
     unlike = _is_a_condition(later) != _is_a_condition(earlier)
-    if only_denies(later) or says_less or unlike:
+    if claims.only_denies(later) or says_less or unlike:
         return True
-    if states(later.value, earlier.value):  # a flat in Cadiz is in Cadiz, but a former soldier is none
+    if claims.states(later.value, earlier.value):  # a flat in Cadiz is in Cadiz, but a former soldier is none
         return later.attribute in vocabulary.DESCRIBED and not later.wrong and " in " in later.value
     return _is_one_more(later) or _is_one_more(earlier) or _is_a_sideline(later, earlier)
 
@@ -99,13 +104,14 @@ def _is_an_alternative(later: Fact, earlier: Fact) -> bool:
         return not ours.isdisjoint(theirs)
     if attribute in vocabulary.LOOKS:  # no list holds every "dusty" and "windswept"
         return not theirs or _is_a_shade(later.value) or not _is_said_in_passing(later)
-    return only_denies(earlier) or _has_one_value(attribute) or _is_more_than_a_detail(later, earlier)
+    return claims.only_denies(earlier) or _has_one_value(attribute) or _is_more_than_a_detail(later, earlier)
 
 
 def _is_more_than_a_detail(later: Fact, earlier: Fact) -> bool:
-    sort, alike = _sort(earlier), _sort(later) == _sort(earlier)
-    if sort == _OTHER and _sort(later) in vocabulary.TIES and not later.by_hand:
-        return _sort(later) == "family" and objects(later)  # whoever marries their boss still has one
+    sort, later_sort = _sort(earlier), _sort(later)
+    alike = sort == later_sort
+    if sort == _OTHER and later_sort in vocabulary.TIES and not later.by_hand:
+        return later_sort == "family" and objects(later)  # whoever marries their boss still has one
     if later.change:
         return alike or sort != "family"  # a brother who is now an enemy is still a brother
     if later.wrong:
@@ -119,7 +125,7 @@ def _is_more_than_a_detail(later: Fact, earlier: Fact) -> bool:
 
 def _replaces_one_of_a_few(later: Fact, earlier: Fact) -> bool:
     """A new count does, and so does "no, her brother is Marco", which speaks of the only one."""
-    thing = thing_of(later)
+    thing = thing_of(later.attribute)
     if thing not in vocabulary.FEW or later.wrong:
         return False
     if all(
@@ -136,7 +142,7 @@ def _replaces_one_of_a_few(later: Fact, earlier: Fact) -> bool:
 
 
 def _has_one_value(attribute: str) -> bool:
-    if attribute in vocabulary.DESCRIBED or attribute.startswith("relation to "):
+    if attribute in vocabulary.DESCRIBED or attribute.startswith(RELATION_TO):
         return False
     noun = attribute.rpartition(" ")[2]
     listed = vocabulary.PLACEHOLDERS, vocabulary.PASSING, vocabulary.SURROUNDINGS, MEASURES
@@ -145,7 +151,7 @@ def _has_one_value(attribute: str) -> bool:
 
 def _sort(fact: Fact) -> str:
     value = fold(fact.value)
-    if fact.attribute.startswith("relation to "):
+    if fact.attribute.startswith(RELATION_TO):
         said = {word.removesuffix("s") for word in words(value)}
         return next((tie for tie, roles in vocabulary.TIES.items() if said & roles), _OTHER)
     if claims.FIGURE.match(value.removeprefix("about ")):
@@ -184,9 +190,7 @@ def _is_a_condition(fact: Fact) -> bool:
 def _is_one_more(fact: Fact) -> bool:
     """Whether it was said as an addition: "she is also a thief". "Her eyes are green too" is none."""
     attribute = fact.attribute
-    if not (
-        attribute in vocabulary.SEVERAL or attribute.startswith("relation to ") or "'s name" in attribute
-    ):
+    if not (attribute in vocabulary.SEVERAL or attribute.startswith(RELATION_TO) or "'s name" in attribute):
         return False
     value = re.escape(fold(fact.value))
     added = re.search(rf"{_ALSO} (?:\S+ ){{0,3}}{value}|{value},? (?:too|as well)\b", fold(fact.wording))

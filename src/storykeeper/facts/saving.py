@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from functools import cache
 from itertools import islice
 
 from storykeeper.facts.spotting import commands, patterns
@@ -77,7 +78,7 @@ def _with_newcomers(said: Iterable[Fact], chat: ChatInfo) -> list[Fact]:
 
 def setting_of(db: Db, chat: ChatInfo, number: int) -> Setting:
     setting = _setting(chat, messages.load(db, chat.id, 1, number - 1, LOOK_BACK))
-    return replace(setting, in_force=lambda: Ledger(db, chat.id, before=number).standing().current)
+    return replace(setting, in_force=cache(lambda: Ledger(db, chat.id, before=number).standing().current))
 
 
 def _setting(chat: ChatInfo, before: Sequence[Message]) -> Setting:

@@ -8,8 +8,8 @@ from itertools import islice, product, takewhile
 from operator import eq
 
 from storykeeper.facts import claims, vocabulary
-from storykeeper.facts.claims import contradicts, denies, implications, only_denies, overturns, same_value
-from storykeeper.facts.rivalry import objects, rivals, thing_of
+from storykeeper.facts.attributes import thing_of
+from storykeeper.facts.rivalry import objects, rivals
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, Scope, Status
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
@@ -67,13 +67,13 @@ class Standing:
         own = _claim(fact, fact.value)  # "not blue" and "blue" make the same one
         for value in said:
             claim = _claim(fact, value)
-            if not (same_value(value, fact.value) or claim == own or claim in self._claims):
+            if not (claims.same_value(value, fact.value) or claim == own or claim in self._claims):
                 distinct.setdefault(_keywords(value), value)
         return list(distinct.values())
 
     def old_value(self, fact: Fact) -> str:
         """The one to name beside a fact. "Has no brother" has named its own."""
-        old = next((old for old in self.old_values(fact) if not denies(fact.value, old)), "")
+        old = next((old for old in self.old_values(fact) if not claims.denies(fact.value, old)), "")
         # Beside "was found in the cellar", "library" says enough.
         alike = list(takewhile(bool, map(eq, old.split(), fact.value.split())))
         return " ".join(old.split()[len(alike) :]) if alike and fact.attribute == NOTE else old
@@ -81,7 +81,11 @@ class Standing:
     def overturned(self, fact: Fact) -> list[Fact]:
         """What it put out of force by saying the opposite, as "has no brother" does with a brother's name."""
         beaten = self.beaten.get(fact.id, ())
-        return [each for each in beaten if overturns(fact, each) or contradicts(fact.value, each.value)]
+        return [
+            each
+            for each in beaten
+            if claims.overturns(fact, each) or claims.contradicts(fact.value, each.value)
+        ]
 
     def has_changed(self, fact: Fact) -> bool:
         """Whether an older value may have been true in its time, unlike one that was only a mistake."""
@@ -104,13 +108,13 @@ class Standing:
         while waiting:
             yield (each := waiting.pop())
             beaten = self.beaten.get(each.id, ())
-            losers = [loser for loser in beaten if loser.id not in seen and not overturns(each, loser)]
+            losers = [loser for loser in beaten if loser.id not in seen and not claims.overturns(each, loser)]
             seen.update(loser.id for loser in losers)
             waiting += losers
 
     @cached_property
     def _claims(self) -> set[Hashable]:
-        return {_claim(fact, fact.value) for fact in self.current if not only_denies(fact)}
+        return {_claim(fact, fact.value) for fact in self.current if not claims.only_denies(fact)}
 
 
 @lru_cache(maxsize=32)  # facts seldom change from one turn to the next
@@ -149,7 +153,7 @@ def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
 
 
 def _replaces(later: Fact, earlier: Fact, place: Place) -> bool:
-    repeats = same_value(later.value, earlier.value)
+    repeats = claims.same_value(later.value, earlier.value)
     if later.forgets and not repeats:
         return False
     if later.scope == earlier.scope:
@@ -175,7 +179,7 @@ def adds_up(fact: Fact) -> bool:
 
 
 def _values_in(fact: Fact) -> tuple[str, ...]:
-    return (fact.wrong,) if only_denies(fact) else (fact.value, fact.wrong)
+    return (fact.wrong,) if claims.only_denies(fact) else (fact.value, fact.wrong)
 
 
 @lru_cache(maxsize=65_536)
@@ -191,7 +195,7 @@ def _family(fact: Fact) -> Hashable:
     """Values that may add up to very many compete only with their opposites."""
     if adds_up(fact) and fact.attribute not in vocabulary.FEW:
         return fact.about, fact.attribute, claims.stance_of(fact)[0]
-    return fact.about, thing_of(fact), ()
+    return fact.about, thing_of(fact.attribute), ()
 
 
 class _Index:
@@ -213,7 +217,7 @@ class _Index:
         about = fact.about
         near = dict([*islice(reversed(self._shelves[_family(fact)].items()), _DETAILS_COMPARED)][::-1])
         near |= self._shelves[about, _IMPLIES, claims.stance_of(fact)[0]]
-        for attribute, matter in product(claims.UNFILED, implications(fact)):
+        for attribute, matter in product(claims.UNFILED, claims.implications(fact)):
             near |= self._shelves.get((about, attribute, matter), {})
         if objects(fact):
             near |= self._shelves[about, _FRAME, claims.frame_of(fact)]
@@ -225,6 +229,7 @@ class _Index:
     def _shelves_of(self, fact: Fact) -> list[dict[str, Fact]]:
         about = fact.about
         keys = [_family(fact), *((about, word) for word in _keywords(fact.value))]
-        keys += [(about, _IMPLIES, matter) for matter in implications(fact)]
-        keys += [(about, _FRAME, frame) for frame in [claims.frame_of(fact)] if frame]
+        keys += [(about, _IMPLIES, matter) for matter in claims.implications(fact)]
+        if frame := claims.frame_of(fact):
+            keys.append((about, _FRAME, frame))
         return [self._shelves[key] for key in keys]

@@ -91,7 +91,8 @@ def _in_plain_words(given: Command, said: str, setting: Setting) -> list[Proposa
     if _keeps_everything(found, said, setting):
         return found
     if given.name == "correct" and not found and (contrast := _CONTRAST.fullmatch(said)):
-        note = replace(_note(said := contrast[1], found, setting), wrong=contrast[2])
+        said, wrong = contrast.groups()
+        note = replace(_note(said, found, setting), wrong=wrong)
     else:
         note = _note(said, found, setting)
     rest = said.removeprefix(f"{note.subject} ")

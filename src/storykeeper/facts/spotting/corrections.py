@@ -31,7 +31,7 @@ def corrections(
     remark: Remark, sentences: Sequence[str], setting: Setting, said_before: str
 ) -> list[Proposal]:
     """What these sentences of a remark correct. `said_before` is the message up to the remark."""
-    stated = [_completed(each, setting) for each in statements(sentences, remark.language, setting.names)]
+    stated = _read(sentences, remark, setting)
     meant = [each for each in stated if evidence.weight(each, remark, setting) >= evidence.ENOUGH]
     # Beside a clear correction, a loose statement is its explanation and no second fact.
     clear = [each for each in meant if _is_clear(each)]
@@ -45,16 +45,18 @@ def corrections(
 
 def stated_in(remark: Remark, setting: Setting) -> list[Proposal]:
     """All that a remark states, when the user has already said that it is a fact."""
-    stated = (
-        _completed(each, setting) for each in statements(remark.sentences, remark.language, setting.names)
-    )
     return [
         _proposal(part, remark, setting, "")
-        for each in stated
+        for each in _read(remark.sentences, remark, setting)
         if each.subject not in (IT, UNSAID) or (each.wrong and attributes.is_known(each.attribute))
-        if each.attribute != NOTE or not each.elliptic
         for part in _for_each_person(each, setting)
     ]
+
+
+def _read(sentences: Sequence[str], remark: Remark, setting: Setting) -> list[Statement]:
+    """Their statements, less any like "Kaito's are grey" that the story cannot complete."""
+    stated = (_completed(each, setting) for each in statements(sentences, remark.language, setting.names))
+    return [each for each in stated if not (each.elliptic and each.attribute == NOTE)]
 
 
 def _for_each_person(statement: Statement, setting: Setting) -> list[Statement]:
@@ -82,7 +84,7 @@ def _completed(statement: Statement, setting: Setting) -> Statement:
     if statement.elliptic and statement.attribute == NOTE:
         return replace(statement, attribute=_attribute_in_question(statement, setting))
     if statement.attribute == RELATION_TO_ME:
-        return replace(statement, attribute=f"relation to {setting.chat.user.name}")
+        return replace(statement, attribute=attributes.RELATION_TO + setting.chat.user.name)
     if _is_some_other_number(statement, setting):
         return replace(statement, attribute=NOTE)
     if statement.subject in (UNSAID, IT) and statement.attribute == NOTE:

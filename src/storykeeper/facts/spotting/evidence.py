@@ -38,8 +38,6 @@ def weight(statement: Statement, remark: Remark, setting: Setting) -> int:
 
 def _is_about_the_story(statement: Statement, remark: Remark, setting: Setting) -> bool:
     subject, known = statement.subject, attributes.is_known(statement.attribute)
-    if statement.elliptic and statement.attribute == NOTE:
-        return False
     if subject in (UNSAID, IT):
         return known and (subject == UNSAID or bool(statement.wrong))
     if subject == THE_SCENE:  # a character may say "it is night", and so may a player who is off to bed

@@ -96,7 +96,7 @@ def _contrasted(right: Statement, denial: Statement) -> Statement:
     attribute = right.attribute
     if attribute == NOTE and (not denial.fragment or denial.attribute in vocabulary.LOOKS):
         attribute = denial.attribute
-    if attribute == "relation" and denial.attribute.startswith("relation to "):
+    if attribute == "relation" and denial.attribute.startswith(attributes.RELATION_TO):
         attribute = denial.attribute
     wrong, vague = denial.wrong, right.subject in (UNSAID, IT, *THIRD_PERSON)
     for name in (*attributes.names_of(attribute), "one", "ones"):

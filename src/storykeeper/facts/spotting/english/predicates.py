@@ -106,7 +106,7 @@ def of_attribute(owner: str, thing: str, predicate: str) -> list[Statement]:
 
 def related(subject: str, other: str, predicate: str) -> list[Statement]:
     """What "are cousins" says of the first of two people."""
-    attribute = RELATION_TO_ME if other == ME else f"relation to {other}"
+    attribute = RELATION_TO_ME if other == ME else attributes.RELATION_TO + other
     said = read(subject, predicate)
     return [replace(each, attribute=attribute) for each in said if each.attribute in _BETWEEN_TWO]
 
@@ -171,7 +171,7 @@ def _described(subject: str, value: str) -> Statement:
         return Statement(subject, measure, value, habitual=True)
     attribute = attributes.implied_by(bare(value))
     if (someones := _SOMEONES.fullmatch(value)) and attribute in ("relation", "occupation"):
-        attribute = RELATION_TO_ME if someones["mine"] else f"relation to {someones['whose']}"
+        attribute = RELATION_TO_ME if someones["mine"] else attributes.RELATION_TO + someones["whose"]
         return Statement(subject, attribute, someones["what"])
     if attribute == NOTE:
         return Statement(subject, NOTE, value, habitual=_defines(value))
