@@ -195,6 +195,22 @@ def test_forgetting_does_not_bring_an_older_value_back_and_can_be_undone(solo):
     assert held(solo) == ["Mira's eyes: green"]
 
 
+@pytest.mark.parametrize(
+    ("fact", "too_few", "enough"),
+    [
+        ("Mira's sister's eyes are blue", "Mira's eyes", "Mira's sister's eyes"),
+        ("Mira's best friend is a healer", "Mira is a healer", "Mira's friend"),
+        ("Mira's dog can swim", "Mira can swim", "swim"),
+    ],
+)
+def test_forgetting_something_of_hers_leaves_what_is_a_relatives(solo, fact, too_few, enough):
+    solo.add("Asha", f"/remember {fact}")
+    with pytest.raises(NotFound):
+        solo.add("Asha", f"/forget {too_few}")
+    solo.add("Asha", f"/forget {enough}")
+    assert held(solo) == []
+
+
 def test_a_command_that_fails_leaves_no_message(solo):
     with pytest.raises(NotFound, match="nothing was forgotten"):
         solo.add("Asha", "/forget the moon")

@@ -48,6 +48,8 @@ def confirmation(fact: Fact, standing: Standing) -> Confirmation:
         text += f" (was {old})" if fact.change or contradicts(old, fact.value) else f" (not {old})"
     elif overturned:
         text += f" (in place of {'; '.join(each.text.rstrip('.') for each in overturned)})"
+    if kept := standing.left_true(fact):
+        text += f", and still {' '.join(kept)}"
     caveat = "" if fact.status == "current" else f" It is {fact.status} here."
     return Confirmation(fact, replaced, f"Saved {where(fact)}. {text}.{caveat}")
 

@@ -6,7 +6,7 @@ one sort, such as two colours or two names, or if the user puts it as a correcti
 
 import re
 
-from storykeeper.facts import claims, vocabulary
+from storykeeper.facts import claims, looks, vocabulary
 from storykeeper.facts.attributes import (
     MEASURES,
     RELATION_TO,
@@ -99,7 +99,8 @@ def _is_an_alternative(later: Fact, earlier: Fact) -> bool:
         return _replaces_one_of_a_few(later, earlier)
     if attribute == "clothing":
         return not _worn_as(later.value).isdisjoint(_worn_as(earlier.value))
-    ours, theirs = facets(later.value), facets(earlier.value)
+    read = looks.described_by if attribute in vocabulary.LOOKS else facets
+    ours, theirs = read(later.value), read(earlier.value)
     if ours and theirs:
         return not ours.isdisjoint(theirs)
     if attribute in vocabulary.LOOKS:  # no list holds every "dusty" and "windswept"

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import islice, product, takewhile
 from operator import eq
 
-from storykeeper.facts import claims, vocabulary
+from storykeeper.facts import claims, looks, vocabulary
 from storykeeper.facts.attributes import thing_of
 from storykeeper.facts.rivalry import objects, rivals
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, Scope, Status
@@ -73,10 +73,22 @@ class Standing:
 
     def old_value(self, fact: Fact) -> str:
         """The one to name beside a fact. "Has no brother" has named its own."""
-        old = next((old for old in self.old_values(fact) if not claims.denies(fact.value, old)), "")
+        kept = self.left_true(fact)
+        untrue = (looks.without(old, kept) for old in self.old_values(fact))
+        others = (old for old in untrue if old and not claims.same_value(old, fact.value))
+        old = next((old for old in others if not claims.denies(fact.value, old)), "")
         # Beside "was found in the cellar", "library" says enough.
         alike = list(takewhile(bool, map(eq, old.split(), fact.value.split())))
         return " ".join(old.split()[len(alike) :]) if alike and fact.attribute == NOTE else old
+
+    def left_true(self, fact: Fact) -> list[str]:
+        """The words that still hold of the looks that it replaced."""
+        if not (
+            fact.attribute in vocabulary.LOOKS and fact.id in self.beaten and looks.described_by(fact.value)
+        ):
+            return []
+        older = sorted(islice(self._line_of(fact), 1, None), key=lambda each: each.at, reverse=True)
+        return looks.left_true([fact, *older], self._looks[fact.about, fact.attribute])
 
     def overturned(self, fact: Fact) -> list[Fact]:
         """What it put out of force by saying the opposite, as "has no brother" does with a brother's name."""
@@ -111,6 +123,15 @@ class Standing:
             losers = [loser for loser in beaten if loser.id not in seen and not claims.overturns(each, loser)]
             seen.update(loser.id for loser in losers)
             waiting += losers
+
+    @cached_property
+    def _looks(self) -> dict[Hashable, list[Fact]]:
+        """What is said of each feature. Forgetting a colour must not bring an older one back."""
+        said = defaultdict[Hashable, list[Fact]](list)
+        for fact in self.history:
+            if fact.attribute in vocabulary.LOOKS and fact.status in ("current", "unresolved", "forgetting"):
+                said[fact.about, fact.attribute].append(fact)
+        return said
 
     @cached_property
     def _claims(self) -> set[Hashable]:

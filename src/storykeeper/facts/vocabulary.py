@@ -102,6 +102,10 @@ LENGTHS = _words("""
     bob bobbed buzzed cropped long shaved short shoulder-length waist-length chin-length लंबे लंबी छोटे छोटी
 """)
 TEXTURES = _words("curly straight wavy frizzy घुँघराले घुंघराले सीधे")
+# Said of hair or eyes beside a colour or a length, these give neither.
+MANNERS = _words(
+    "big bright bushy fine glossy large messy narrow piercing sleek silky small soft thick thin wide wild"
+)
 COUNTS = _words("one two three four five six seven eight nine ten")
 NUMBERS = _words("""
     eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty
@@ -262,6 +266,7 @@ LOOKS = _words("eyes hair skin fur wings horns tail scales ears beard")
 OUTGROWN = LOOKS | _words(
     "age build clothing height home location marital_status occupation rank weight workplace"
 )
+PETS = _words("bird cat dog familiar horse kitten owl parrot pet pony puppy rabbit")
 KIN = _words("mother father husband wife")
 # Attributes that stand for a thing or a person, and words that say only how it is, not which.
 THINGS = LOOKS | KIN | _words("name surname home vehicle weapon instrument clothing")

@@ -83,7 +83,8 @@ def _lines(standing: Standing, voice: Voice) -> Iterator[_Line]:
         if fact.kind == FactKind.FACT:
             old, overturned = standing.old_value(fact), standing.overturned(fact)
             before = old or "; ".join(each.text for each in overturned if fact.change)
-            notes = "; ".join(filter(None, [_history(fact, before), _secrecy(fact, voice)]))
+            still = f"still {' '.join(kept)}" if (kept := standing.left_true(fact)) else ""
+            notes = "; ".join(filter(None, [_history(fact, before), still, _secrecy(fact, voice)]))
             corrects = bool(old or overturned or fact.wrong)
             binding = corrects or fact.change or fact.attribute in vocabulary.SINGLE
             yield _Line(fact, _SETTLED, f"{fact.text} ({notes})" if notes else fact.text, binding)

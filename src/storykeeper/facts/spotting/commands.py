@@ -16,6 +16,7 @@ from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting, addressed
 from storykeeper.story.cast import first_mention
 from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
+from storykeeper.story.text import fold
 from storykeeper.story.words import terms
 
 _COMMAND = re.compile(
@@ -36,6 +37,7 @@ _IMPLIED = (
     रंग असल दरअसल हमेशा रहती रहता रहते पहनी पहना
 """
 )
+_COMPANY = vocabulary.KINDS["relation"] | vocabulary.PETS
 _PAST = re.compile(r"\b(?:was|were)\b(?! (?:always|born|raised))", re.I)
 
 
@@ -132,7 +134,7 @@ def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
     def has_them(fact: Fact) -> bool:
         # "Not" is no search word, but forgetting "can't swim" must leave "can swim".
         denies_alike = negates(f"{fact.value} {fact.wording}") or not negates(given.text)
-        return bool(wanted) and wanted <= words_of(fact) and denies_alike
+        return bool(wanted) and wanted <= words_of(fact) and denies_alike and not _is_of_another(fact, wanted)
 
     fits = [fact for fact in facts if fact.id == given.text or has_them(fact)]
     fits = [fact for fact in fits if wanted <= set(terms(fact.text))] or fits
@@ -143,3 +145,11 @@ def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
             f"Several facts have those words: {'; '.join(fact.text for fact in fits[:8])}. Add a word."
         )
     return fits[0]
+
+
+def _is_of_another(fact: Fact, wanted: set[int]) -> bool:
+    """Whether it is about a relative or pet whom the words leave out. Mira's eyes are not her sister's."""
+    opening = fold(fact.value).split()[:1] if fact.attribute == NOTE else fact.attribute.split()
+    others = _COMPANY.intersection(word.removesuffix("'s") for word in opening)
+    names = " ".join(attributes.mentions(attributes.canonical(other)) for other in others)
+    return bool(others) and wanted.isdisjoint(terms(names)) and not wanted.isdisjoint(terms(fact.subject))

@@ -56,7 +56,10 @@ def _following(earlier: Statement, later: Statement) -> Statement:
     if earlier.subject in (UNSAID, IT) or (later.subject == IT and later.narrated):
         return later
     if later.subject in (UNSAID, IT) or (later.subject == THEY and earlier.denial):
-        inherits = later.attribute == NOTE and earlier.denial
+        of_looks = earlier.attribute in vocabulary.LOOKS and attributes.facets(
+            later.value
+        )  # "short" is no height
+        inherits = (later.attribute == NOTE or of_looks) and earlier.denial
         return replace(
             later,
             subject=earlier.subject if earlier.denial or later.subject == UNSAID else later.subject,

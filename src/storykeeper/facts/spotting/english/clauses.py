@@ -2,7 +2,8 @@
 
 import re
 
-from storykeeper.facts.spotting.phrases import END, any_of, pattern
+from storykeeper.facts import vocabulary
+from storykeeper.facts.spotting.phrases import END, any_of, literally, pattern
 
 _SHORTHAND = {
     "u": "you",
@@ -31,6 +32,15 @@ _CONTRACTIONS = [
         r" ?= ?": " is ",
     }.items()
 ]
+
+_SHAPE = literally(vocabulary.LENGTHS | vocabulary.TEXTURES | vocabulary.MANNERS)
+_HUE, _FEATURE = literally(vocabulary.COLOURS | vocabulary.SHADES), literally(vocabulary.LOOKS)
+_ADJECTIVES = rf"(?:{_SHAPE},? (?:and )?){{1,3}}(?:{_SHAPE}|{_HUE}(?: {_HUE})?)"
+# The commas of "has long, dark hair" and "her hair is long, curly, and red" end no clause.
+_DESCRIPTION = pattern(
+    rf"\b(?:has|have|got|and) (?:an? )?{_ADJECTIVES} {_FEATURE}\b"
+    rf"|\b{_FEATURE} (?:is|are) {_ADJECTIVES}(?= and |[,.!]|$)"
+)
 
 _INTERJECTIONS = """
     nope, nah, wait, u+m+, u+h+, e+r+m*, ugh, hm+, hey, oh, ah, oops, whoops, whoa, ok, okay, yeah, yes, yep,
@@ -83,7 +93,7 @@ def respelled(text: str) -> str:
     text = _SHORT.sub(lambda found: _SHORTHAND[found[0].lower()], text)
     for short, long in _CONTRACTIONS:
         text = short.sub(long, text)
-    return text
+    return _DESCRIPTION.sub(lambda found: found[0].replace(",", ""), text)
 
 
 def split(sentence: str) -> list[str]:
