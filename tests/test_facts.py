@@ -201,6 +201,7 @@ def test_forgetting_does_not_bring_an_older_value_back_and_can_be_undone(solo):
         ("Mira's sister's eyes are blue", "Mira's eyes", "Mira's sister's eyes"),
         ("Mira's best friend is a healer", "Mira is a healer", "Mira's friend"),
         ("Mira's dog can swim", "Mira can swim", "swim"),
+        ("Mira's dog is a husky", "Mira is a husky", "Mira's husky"),
     ],
 )
 def test_forgetting_something_of_hers_leaves_what_is_a_relatives(solo, fact, too_few, enough):
@@ -208,6 +209,12 @@ def test_forgetting_something_of_hers_leaves_what_is_a_relatives(solo, fact, too
     with pytest.raises(NotFound):
         solo.add("Asha", f"/forget {too_few}")
     solo.add("Asha", f"/forget {enough}")
+    assert held(solo) == []
+
+
+def test_her_cat_ears_are_her_own_to_forget(solo):
+    solo.add("Asha", "/remember Mira's cat ears are black")
+    solo.add("Asha", "/forget Mira's ears")
     assert held(solo) == []
 
 

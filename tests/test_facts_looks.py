@@ -27,6 +27,8 @@ def hair(chat, reader="Mira"):
         ("Mira's hair is long", "long (still dark red)"),
         ("Mira's hair is short, not long and red", "short (corrected; not long and red)"),
         ("Mira's hair is short and opalescent", "short and opalescent (corrected; not long dark red)"),
+        ("Mira's hair is a black pixie cut", "black pixie cut (corrected; not long dark red)"),
+        ("Mira has blonde curls", "blonde (corrected; not long dark red)"),
         ("no, Mira is bald", "bald (corrected; not long dark red)"),
     ],
 )
@@ -48,22 +50,36 @@ def test_forgetting_a_colour_does_not_bring_an_older_one_back(solo):
     assert hair(solo) == ["short (corrected; not long red)"]
 
 
-def test_no_colour_is_picked_out_of_a_mixture(solo):
-    say(solo, "Mira's hair is long and red with white streaks", "Mira's hair is short")
-    assert "still" not in hair(solo)[0]
+@pytest.mark.parametrize("value", ["long with a white streak", "long strawberry blonde"])
+def test_a_value_with_an_unknown_word_is_replaced_whole(solo, value):
+    say(solo, f"Mira's hair is {value}", "Mira's hair is short")
+    assert hair(solo) == [f"short (corrected; not {value})"]
 
 
-def test_a_secret_colour_stays_only_for_those_who_knew_it(group):
+def test_an_unknown_colour_replaces_a_shade(solo):
+    say(solo, "/remember Mira has pale skin", "/remember Mira has tanned skin")
+    assert [fact.value for fact in solo.facts.current()] == ["tanned"]
+
+
+def test_no_length_outlives_a_shaved_head(solo):
+    say(solo, "Mira has long red hair", "Mira's hair is black", "/remember Mira shaved her head")
+    assert hair(solo) == ["black (corrected; not long red)"]
+
+
+def test_a_secret_colour_stays_only_beside_a_fact_that_is_as_secret(group):
     say(group, "Mira has long red hair", hidden_from=["Kaito"])
-    say(group, "Mira's hair is short")
-    assert hair(group, "Mira") == ["short (corrected; not long; still red)"]
-    assert hair(group, "Kaito") == ["short"]
+    say(group, "Mira's hair is short", hidden_from=["Kaito"])
+    assert hair(group, "Mira") == ["short (corrected; not long; still red; known only to Mira)"]
+    say(group, "Mira's hair is cropped")
+    assert hair(group, "Mira") == ["cropped (corrected; not short)"]
+    assert hair(group, "Kaito") == ["cropped"]
 
 
 @pytest.mark.parametrize(
     ("remark", "value"),
     [
         ("Mira has thick, wavy, brown hair", "thick wavy brown"),
+        ("Mira has long, braided hair", "long braided"),
         ("Mira's hair is long, curly, and red", "long curly and red"),
         ("Mira's hair is long, green eyes", "long"),
         ("Mira's hair is not curly, straight", "straight"),

@@ -15,7 +15,7 @@ RELATION_TO = "relation to "  # and then the other person's name
 
 _FAMILIES = vocabulary.SINGLE | vocabulary.MANY
 _BY_WORD = {fold(word): name for name, family in _FAMILIES.items() for word in family}
-_FACETS = {"colour": vocabulary.COLOURS, "length": vocabulary.LENGTHS, "texture": vocabulary.TEXTURES}
+FACETS = {"colour": vocabulary.COLOURS, "length": vocabulary.LENGTHS, "texture": vocabulary.TEXTURES}
 _FACET_NAMED = re.compile(r"(?:^(?:the )?colou?r of (?:the )?| (?:colou?r|length|style|का रंग)$)")
 _BY_NOUN = {fold(noun): kind for kind, nouns in vocabulary.KINDS.items() for noun in nouns}
 _NUMBER = rf"(?:\d{{1,5}}|(?:{'|'.join(sorted(vocabulary.NUMBERS))})(?:[ -]\w+)?)"
@@ -108,4 +108,4 @@ def topic_of(preference: str) -> str:
 @lru_cache(maxsize=4096)
 def facets(value: str) -> frozenset[str]:
     said = {*fold(value).split(), *words(fold(value))}
-    return frozenset(name for name, values in _FACETS.items() if said & values)
+    return frozenset(name for name, values in FACETS.items() if said & values)

@@ -1,61 +1,65 @@
-"""What a correction of someone's looks leaves true. "Long red" hair that is cut short is still red."""
+"""What a correction of someone's looks leaves true. "Long red" hair that is cut short is still red.
+
+Only a value whose every word is known is taken apart. "A black pixie cut" gives a length that no list holds, and
+the colour in "long with a white streak" is not the hair's.
+"""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import chain
 
 from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import facets
-from storykeeper.facts.claims import negates
-from storykeeper.story.facts import Fact
+from storykeeper.facts.attributes import FACETS, facets
+from storykeeper.story.facts import NOTE, Fact
 from storykeeper.story.text import fold
-from storykeeper.story.words import terms
 
 _WORD = re.compile(r"[^\s,.]+")
-_NO_COLOUR = vocabulary.CONDITIONS | vocabulary.MANNERS
-_JOINS = ("and", "और")
+_NO_FACET = vocabulary.MANNERS | {"and", "very", "और"}
+_RESTYLED = re.compile(r"\b(?:shaved|curls|bald)\b")  # these say more than the value that is read from them
+_AT_THE_BARBERS = re.compile(r"\b(?:shaved|cut|haircut|dyed|bald)\b")
 
 
-def described_by(value: str) -> frozenset[str]:
-    """The facets that a value gives. "Dark" is a colour in "long dark", but not in "dark with anger"."""
-    each = {_facet_of(word) for word in _WORD.findall(value) if word not in _JOINS}
-    return facets(value) if "" in each else frozenset(each)
+def parts(value: str) -> dict[str, list[str]]:
+    """A value's words by facet, or nothing if one of them is unknown."""
+    found: dict[str, list[str]] = {}
+    for word in _WORD.findall(value):
+        if fold(word) not in _NO_FACET:
+            found.setdefault(_facet_of(word), []).append(word)
+    return {} if "" in found else found
 
 
-def left_true(line: Iterable[Fact], beside: Iterable[Fact]) -> list[str]:
-    """The words of older values that nothing has spoken of since.
+def feature_of(fact: Fact) -> str | None:
+    """The part of someone's looks that a fact bears on. "Shaved her head" is kept as a note."""
+    if fact.attribute == NOTE and _AT_THE_BARBERS.search(fold(fact.value)):
+        return "hair"
+    return fact.attribute if fact.attribute in vocabulary.LOOKS else None
 
-    `line` is a fact and those that it replaced, newest first. `beside` is what else is said of the same feature.
-    """
-    newest, *older = line
-    settled = {facet for fact in (newest, *beside) for facet in _spoken_of(f"{fact.value} {fact.wrong}")}
+
+def left_true(fact: Fact, beside: Iterable[Fact], replaced: Iterable[Fact]) -> list[str]:
+    """The words of replaced values, newest first, whose facets nothing has spoken of since."""
+    settled = {facet for each in (fact, *beside) for facet in _spoken_of(each)}
     kept: list[str] = []
-    for fact in older:
-        kept += (word for facet, run in _parts(fact.value).items() if facet not in settled for word in run)
-        settled |= _spoken_of(f"{fact.value} {fact.wrong}")
+    for old in replaced:
+        # Beside a fact that everyone knows, a secret would pass for common knowledge.
+        if not old.audience.is_restricted or old.audience == fact.audience:
+            kept += chain(*(said for facet, said in parts(old.value).items() if facet not in settled))
+        settled |= _spoken_of(old)
     return kept
 
 
 def without(value: str, kept: list[str]) -> str:
     """The part of a replaced value that no longer holds."""
     said = _WORD.findall(value)
-    unchallenged = {*kept, *_JOINS, *vocabulary.MANNERS}
-    return value if set(said).isdisjoint(kept) else " ".join(w for w in said if w not in unchallenged)
-
-
-def _parts(value: str) -> dict[str, list[str]]:
-    """The words for each facet. Of "red with white streaks", no colour is true by itself."""
-    runs = [(facet, list(run)) for facet, run in groupby(_WORD.findall(value), _facet_of)]
-    times = Counter(facet for facet, _ in runs)
-    return {} if negates(value) else {facet: run for facet, run in runs if facet and times[facet] == 1}
+    untrue = (word for word in said if word not in kept and fold(word) not in _NO_FACET)
+    return value if set(said).isdisjoint(kept) else " ".join(untrue)
 
 
 def _facet_of(word: str) -> str:
     return "colour" if fold(word) in vocabulary.SHADES else min(facets(word), default="")
 
 
-def _spoken_of(value: str) -> set[str]:
-    """No list holds every colour, so an unknown word may be one."""
-    said = [word for word in _WORD.findall(fold(value)) if terms(word) and word not in _NO_COLOUR]
-    return {*facets(value), *(_facet_of(word) or "colour" for word in said)}
+def _spoken_of(fact: Fact) -> set[str]:
+    """In doubt, every facet."""
+    if _RESTYLED.search(fold(f"{fact.value} {fact.wording}")):
+        return set(FACETS)
+    return set(parts(f"{fact.value} {fact.wrong}") or FACETS)

@@ -43,9 +43,8 @@ def rivals(later: Fact, earlier: Fact) -> bool:
         return False
     same_attribute = later.attribute == earlier.attribute
     opposite = claims.opposed(claims.stance_of(later), claims.stance_of(earlier))
-    if claims.overturns(later, earlier) or (
-        same_attribute and (opposite or claims.same_value(later.value, earlier.value))
-    ):
+    repeats = claims.same_value(later.value, earlier.value)
+    if claims.overturns(later, earlier) or (same_attribute and (opposite or repeats)):
         return True
     comparable = same_attribute or _name_one_relative(later, earlier)
     pair = {later.attribute, earlier.attribute}
@@ -99,8 +98,11 @@ def _is_an_alternative(later: Fact, earlier: Fact) -> bool:
         return _replaces_one_of_a_few(later, earlier)
     if attribute == "clothing":
         return not _worn_as(later.value).isdisjoint(_worn_as(earlier.value))
-    read = looks.described_by if attribute in vocabulary.LOOKS else facets
-    ours, theirs = read(later.value), read(earlier.value)
+    if attribute in vocabulary.LOOKS:
+        new, old = looks.parts(later.value), looks.parts(earlier.value)
+        if new and old:  # among known words, "dark" is a colour too
+            return not new.keys().isdisjoint(old)
+    ours, theirs = facets(later.value), facets(earlier.value)
     if ours and theirs:
         return not ours.isdisjoint(theirs)
     if attribute in vocabulary.LOOKS:  # no list holds every "dusty" and "windswept"

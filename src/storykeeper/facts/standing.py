@@ -83,12 +83,10 @@ class Standing:
 
     def left_true(self, fact: Fact) -> list[str]:
         """The words that still hold of the looks that it replaced."""
-        if not (
-            fact.attribute in vocabulary.LOOKS and fact.id in self.beaten and looks.described_by(fact.value)
-        ):
+        if fact.attribute not in vocabulary.LOOKS or fact.id not in self.beaten:
             return []
-        older = sorted(islice(self._line_of(fact), 1, None), key=lambda each: each.at, reverse=True)
-        return looks.left_true([fact, *older], self._looks[fact.about, fact.attribute])
+        replaced = sorted(islice(self._line_of(fact), 1, None), key=lambda each: each.at, reverse=True)
+        return looks.left_true(fact, self._looks[fact.about, fact.attribute], replaced)
 
     def overturned(self, fact: Fact) -> list[Fact]:
         """What it put out of force by saying the opposite, as "has no brother" does with a brother's name."""
@@ -129,8 +127,8 @@ class Standing:
         """What is said of each feature. Forgetting a colour must not bring an older one back."""
         said = defaultdict[Hashable, list[Fact]](list)
         for fact in self.history:
-            if fact.attribute in vocabulary.LOOKS and fact.status in ("current", "unresolved", "forgetting"):
-                said[fact.about, fact.attribute].append(fact)
+            if fact.status in ("current", "unresolved", "forgetting"):
+                said[fact.about, looks.feature_of(fact)].append(fact)
         return said
 
     @cached_property

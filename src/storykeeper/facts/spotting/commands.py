@@ -9,6 +9,7 @@ from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.claims import negates
 from storykeeper.facts.spotting.asides import Aside, plain
 from storykeeper.facts.spotting.corrections import stated_in
+from storykeeper.facts.spotting.phrases import literally, pattern
 from storykeeper.facts.spotting.preferences import preference
 from storykeeper.facts.spotting.remarks import Remark
 from storykeeper.facts.spotting.scopes import reach
@@ -16,7 +17,6 @@ from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting, addressed
 from storykeeper.story.cast import first_mention
 from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
-from storykeeper.story.text import fold
 from storykeeper.story.words import terms
 
 _COMMAND = re.compile(
@@ -37,7 +37,8 @@ _IMPLIED = (
     रंग असल दरअसल हमेशा रहती रहता रहते पहनी पहना
 """
 )
-_COMPANY = vocabulary.KINDS["relation"] | vocabulary.PETS
+_COMPANY = literally(vocabulary.KINDS["relation"] | vocabulary.PETS)
+_ANOTHER = pattern(rf"(?:best )?({_COMPANY})(?:'s|:| (?:is|was|has|can)\b)")  # and not "cat ears"
 _PAST = re.compile(r"\b(?:was|were)\b(?! (?:always|born|raised))", re.I)
 
 
@@ -134,7 +135,12 @@ def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
     def has_them(fact: Fact) -> bool:
         # "Not" is no search word, but forgetting "can't swim" must leave "can swim".
         denies_alike = negates(f"{fact.value} {fact.wording}") or not negates(given.text)
-        return bool(wanted) and wanted <= words_of(fact) and denies_alike and not _is_of_another(fact, wanted)
+        return (
+            bool(wanted)
+            and wanted <= words_of(fact)
+            and denies_alike
+            and not _is_of_another(fact, given.text)
+        )
 
     fits = [fact for fact in facts if fact.id == given.text or has_them(fact)]
     fits = [fact for fact in fits if wanted <= set(terms(fact.text))] or fits
@@ -147,9 +153,13 @@ def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
     return fits[0]
 
 
-def _is_of_another(fact: Fact, wanted: set[int]) -> bool:
+def _is_of_another(fact: Fact, said: str) -> bool:
     """Whether it is about a relative or pet whom the words leave out. Mira's eyes are not her sister's."""
-    opening = fold(fact.value).split()[:1] if fact.attribute == NOTE else fact.attribute.split()
-    others = _COMPANY.intersection(word.removesuffix("'s") for word in opening)
-    names = " ".join(attributes.mentions(attributes.canonical(other)) for other in others)
-    return bool(others) and wanted.isdisjoint(terms(names)) and not wanted.isdisjoint(terms(fact.subject))
+    wanted = set(terms(said))
+    other = _ANOTHER.match(fact.value if fact.attribute == NOTE else f"{fact.attribute}:")
+    if not other or wanted.isdisjoint(terms(fact.subject)):
+        return False
+    by_kind = not wanted.isdisjoint(terms(attributes.mentions(attributes.canonical(other[1]))))
+    # "Mira's husky" is her dog, but "Mira is a healer" is not said of her sister.
+    by_value = fact.attribute != NOTE and wanted <= set(terms(f"{fact.subject} {fact.value}"))
+    return not (by_kind or (by_value and "is" not in said.split()))

@@ -56,9 +56,8 @@ def _following(earlier: Statement, later: Statement) -> Statement:
     if earlier.subject in (UNSAID, IT) or (later.subject == IT and later.narrated):
         return later
     if later.subject in (UNSAID, IT) or (later.subject == THEY and earlier.denial):
-        of_looks = earlier.attribute in vocabulary.LOOKS and attributes.facets(
-            later.value
-        )  # "short" is no height
+        # Said of hair, "it's short" gives no height.
+        of_looks = earlier.attribute in vocabulary.LOOKS and attributes.facets(later.value)
         inherits = (later.attribute == NOTE or of_looks) and earlier.denial
         return replace(
             later,

@@ -38,7 +38,7 @@ _HUE, _FEATURE = literally(vocabulary.COLOURS | vocabulary.SHADES), literally(vo
 _ADJECTIVES = rf"(?:{_SHAPE},? (?:and )?){{1,3}}(?:{_SHAPE}|{_HUE}(?: {_HUE})?)"
 # The commas of "has long, dark hair" and "her hair is long, curly, and red" end no clause.
 _DESCRIPTION = pattern(
-    rf"\b(?:has|have|got|and) (?:an? )?{_ADJECTIVES} {_FEATURE}\b"
+    rf"\b(?:has|have|got|{_FEATURE} and) (?:an? )?{_SHAPE}(?:,? (?!not )[\w-]+){{1,4}}?(?= {_FEATURE}\b)"
     rf"|\b{_FEATURE} (?:is|are) {_ADJECTIVES}(?= and |[,.!]|$)"
 )
 
