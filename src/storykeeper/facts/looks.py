@@ -28,11 +28,11 @@ def parts(value: str) -> dict[str, list[str]]:
     return {} if "" in found else found
 
 
-def feature_of(fact: Fact) -> str | None:
-    """The part of someone's looks that a fact bears on. "Shaved her head" is kept as a note."""
+def feature_of(fact: Fact) -> str:
+    """The attribute that a fact bears on. "Shaved her head" is kept as a note."""
     if fact.attribute == NOTE and _AT_THE_BARBERS.search(fold(fact.value)):
         return "hair"
-    return fact.attribute if fact.attribute in vocabulary.LOOKS else None
+    return fact.attribute
 
 
 def left_true(fact: Fact, beside: Iterable[Fact], replaced: Iterable[Fact]) -> list[str]:

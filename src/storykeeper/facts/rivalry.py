@@ -65,8 +65,10 @@ def objects(fact: Fact) -> bool:
 
 
 def _fills_the_same_blank(later: Fact, earlier: Fact) -> bool:
-    frame, adds = claims.frame_of(later), _ADDS.search(fold(later.wording))
-    return objects(later) and not adds and frame is not None and frame == claims.frame_of(earlier)
+    if not objects(later) or _ADDS.search(fold(later.wording)):
+        return False
+    frame = claims.frame_of(later)
+    return frame is not None and frame == claims.frame_of(earlier)
 
 
 def _name_one_relative(one: Fact, other: Fact) -> bool:

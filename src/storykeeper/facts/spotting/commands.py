@@ -127,20 +127,16 @@ def _note(said: str, partly_read: Sequence[Proposal], setting: Setting) -> Propo
 
 def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
     """The one fact that holds all the words of a `/forget`."""
-    wanted = set(terms(given.text))
+    wanted, denial = set(terms(given.text)), negates(given.text)
 
     def words_of(fact: Fact) -> set[int]:
         return set(terms(f"{fact.text} {fact.wording} {attributes.mentions(fact.attribute)} colour color"))
 
     def has_them(fact: Fact) -> bool:
+        if not wanted or not wanted <= words_of(fact) or _is_of_another(fact, given.text):
+            return False
         # "Not" is no search word, but forgetting "can't swim" must leave "can swim".
-        denies_alike = negates(f"{fact.value} {fact.wording}") or not negates(given.text)
-        return (
-            bool(wanted)
-            and wanted <= words_of(fact)
-            and denies_alike
-            and not _is_of_another(fact, given.text)
-        )
+        return not denial or negates(f"{fact.value} {fact.wording}")
 
     fits = [fact for fact in facts if fact.id == given.text or has_them(fact)]
     fits = [fact for fact in fits if wanted <= set(terms(fact.text))] or fits

@@ -156,9 +156,11 @@ def _attribute_in_question(statement: Statement, setting: Setting) -> str:
     """What "Kaito's are grey" is about: the wrong value's attribute, or the last to be given a colour."""
     if (beside := _attribute_beside(statement.wrong, setting)) != NOTE:
         return beside
-    own, latest = attributes.facets(statement.value), setting.in_force()[-1:]
-    alike = (fact.attribute for fact in latest if own & attributes.facets(fact.value))
-    return next(alike, NOTE) if " " not in statement.value else NOTE
+    own = attributes.facets(statement.value)
+    if not own or " " in statement.value:
+        return NOTE
+    latest = setting.in_force()[-1:]
+    return next((fact.attribute for fact in latest if own & attributes.facets(fact.value)), NOTE)
 
 
 def _proposal(statement: Statement, remark: Remark, setting: Setting, said_before: str) -> Proposal:
