@@ -16,7 +16,7 @@ from storykeeper.errors import (
 )
 
 if TYPE_CHECKING:
-    from storykeeper.chat import Chat
+    from storykeeper.chat import Chat, Sent
     from storykeeper.facts.questions import Confirmation, Question
     from storykeeper.keeper import Keeper, open
     from storykeeper.models.chat import Reasoning, Request, Stopped, Usage
@@ -73,6 +73,7 @@ __all__ = [
     "Request",
     "Scene",
     "Scope",
+    "Sent",
     "Settings",
     "Stopped",
     "StorageError",
@@ -87,7 +88,7 @@ __all__ = [
 
 # Imported on first use, so that `storykeeper --help` does not wait for NumPy and SQLAlchemy.
 _HOMES = {
-    "chat": ("Chat",),
+    "chat": ("Chat", "Sent"),
     "facts.questions": ("Confirmation", "Question"),
     "keeper": ("Keeper", "open"),
     "models.chat": ("Reasoning", "Request", "Stopped", "Usage"),

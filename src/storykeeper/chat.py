@@ -1,8 +1,9 @@
 """A chat: a handle that reads and writes the store on every call, so it is never out of date."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,6 @@ from typing import Any
 
 from storykeeper.errors import InvalidInput, NotFound, Notice
 from storykeeper.facts.marking import Marker
-from storykeeper.facts.spotting.commands import command
 from storykeeper.models.choice import DEFAULT
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.prompt.build import build
@@ -21,14 +21,16 @@ from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.search import Recalled
 from storykeeper.store import chats, messages, summaries
 from storykeeper.store.changes import LAST_NUMBER
+from storykeeper.story import commands
 from storykeeper.story.chats import ChatInfo, MessageRecord, Mode
 from storykeeper.story.messages import Attachment, Message, Version
 from storykeeper.story.settings import Settings, parse_options
 from storykeeper.story.text import clean_name, clean_text
-from storykeeper.story.visibility import USER, Reader
+from storykeeper.story.visibility import USER, Reader, reply_audience
 from storykeeper.topics import correcting, exporting, lineage, minds, prompts, transcript, upkeep
 from storykeeper.topics.arcs import Arcs
 from storykeeper.topics.cast import Cast
+from storykeeper.topics.commands import carry_out
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.exporting import Format
 from storykeeper.topics.facts import Facts
@@ -42,6 +44,17 @@ from storykeeper.topics.transcript import Names
 from storykeeper.topics.window import Window
 
 _LONGEST_BARE_ANSWER = 30  # characters
+_LONE_SLASH = re.compile(r"\s*/(?!/)(\w*)")
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """What became of a line that the player typed."""
+
+    message: Message | None
+    """None for a command that leaves no message, such as /undo."""
+    notice: str = ""
+    """What such a command did, to be shown to the player."""
 
 
 class Chat:
@@ -142,6 +155,9 @@ class Chat:
     ) -> Message:
         """Add a message. A new speaker joins the cast. What is off the record reaches no model.
 
+        A command in the user's message takes effect. A character's message that follows their `prompt` is a
+        reply, and so answers a whisper in a whisper unless it is given an audience. `hidden_from=[]` is public.
+
         With `auto_visibility`, the user's message waits, for a limited time, to be told who is elsewhere.
         """
         version = transcript.version(text, reasoning, attachments)
@@ -150,10 +166,19 @@ class Chat:
             by = transcript.speaker(db, chat, speaker)
             if by.character.kind != "persona":
                 version = transcript.with_thinking_apart(version)
-            elif command(text):  # for Storykeeper, not for the model
-                audience = replace(audience, off_record=True)
+            else:
+                text, audience = commands.as_stored(chat, version.text, audience)
+                version = replace(version, text=text)
+            is_reply = (chat.id, by.id) in self._engine.answers_previewed
+            if is_reply and hidden_from is None and whisper_to is None:
+                answering = reply_audience(chat, Reader((by.id,)), messages.newest_first(db, chat.id))
+                audience = replace(answering, off_record=off_record)
             message = transcript.append(db, chat, by, version, at=at, audience=audience)
             correcting.after_adding(db, chat, message)
+        if not message.audience.is_restricted:
+            self._engine.answers_previewed.discard((self.id, message.speaker_id))
+        if message.role == "user" and (command := commands.whole_command(message.text)):
+            carry_out(self._engine, self.id, command)
         if message.role == "user" and message.audience_by == "pending":
             minds.on_posting(self._engine, self.id)
             return self.message(message.number)
@@ -176,6 +201,26 @@ class Chat:
             return message
         corrects = any(fact.number == message.number for fact in self.facts.current())
         return message if corrects else self.set_audience(message.number, off_record=True)
+
+    def send(
+        self,
+        text: str,
+        *,
+        hidden_from: Names | None = None,
+        whisper_to: Names | None = None,
+        attachments: Iterable[Attachment] = (),
+    ) -> Sent:
+        """Take a line as the player typed it: their turn, or a command.
+
+        Unlike `say`, it refuses any slash that starts no command, and tells what a command did.
+        """
+        text = clean_text(text)
+        command = commands.whole_command(text)
+        if command is None and (slash := _LONE_SLASH.match(text)):
+            raise commands.unknown_command(slash[1])
+        if command and not (command.is_secret or command.name in commands.FACT_COMMANDS):
+            return Sent(None, carry_out(self._engine, self.id, command))
+        return Sent(self.say(text, hidden_from=hidden_from, whisper_to=whisper_to, attachments=attachments))
 
     def messages(
         self, *, before: int | None = None, limit: int | None = None, set_aside: bool = False
@@ -203,7 +248,11 @@ class Chat:
         """Give a message a new wording. The old one stays as an inactive version."""
         with self._engine.changing(self.id) as (db, chat):
             before = messages.record(db, self.id, number)
-            message = transcript.rewrite(db, self.id, before, transcript.edited(before, text))
+            after = transcript.edited(before, text)
+            if before.role == "user" and any(each.is_secret for each in commands.find_commands(text)):
+                text, audience = commands.as_stored(chat, text, before.audience)
+                after = transcript.addressed(transcript.edited(before, text), audience)
+            message = transcript.rewrite(db, self.id, before, after)
             if message.version != before.active:
                 correcting.after_editing(db, chat, message)
         return message
@@ -280,7 +329,11 @@ class Chat:
     def prompt(self, reader: str | None = None) -> Prompt:
         """The prompt that a reply would be asked with now. It calls no chat model and changes nothing."""
         material = self._engine.material(self.id)
-        return build(material, prompts.voice(material.transcript, reader), "reply")
+        voice = prompts.voice(material.transcript, reader)
+        if prompts.reply_audience_of(material, voice).is_restricted:
+            repliers = (member for member in voice.members if member.character.kind == "character")
+            self._engine.answers_previewed.update((self.id, member.id) for member in repliers)
+        return build(material, voice, "reply")
 
     def report(self, number: int | None = None) -> Report:
         """What went into the prompt for a reply; by default, the latest."""
@@ -303,7 +356,10 @@ class Chat:
     def reply(
         self, reader: str | None = None, *, hidden_from: Names | None = None, whisper_to: Names | None = None
     ) -> Reply:
-        """Stream a reply from a character, or from whoever's turn it is, and save it."""
+        """Stream a reply from a character, or from whoever's turn it is, and save it.
+
+        An answer to a whisper is a whisper among the same people, unless it is given an audience.
+        """
         return self._replying.reply(reader, hidden_from, whisper_to)
 
     def regenerate(self, number: int | None = None) -> Reply:

@@ -11,6 +11,7 @@ from storykeeper.cli.output import say, warn
 from storykeeper.cli.session import Session
 from storykeeper.cli.slash_commands import COMMANDS, run
 from storykeeper.errors import Error
+from storykeeper.story.commands import USAGE
 
 app = typer.Typer()
 
@@ -51,7 +52,7 @@ def _typed(session: Session) -> Iterator[str]:
     keys = KeyBindings()
     keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
     editor = PromptSession[str](
-        completer=WordCompleter([f"/{name}" for name in COMMANDS], sentence=True),
+        completer=WordCompleter([f"/{name}" for name in USAGE | COMMANDS], sentence=True),
         complete_while_typing=False,
         key_bindings=keys,
         rprompt=lambda: session.status or session.marker,

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from storykeeper.cli.output import console, say, warn
 from storykeeper.cli.views import heading, show_messages, show_questions
 from storykeeper.errors import NotFound
+from storykeeper.story.commands import is_for_storykeeper, whole_command
 
 if TYPE_CHECKING:
     from storykeeper import Attachment, Chat, Message, Reply
 
-_FACT_COMMANDS = ("/remember ", "/correct ", "/prefer ", "/forget ")
 _ENDINGS = {
     "cut_off": "The reply reached max_reply. /continue goes on with it.",
     "refused": "The provider stopped this reply.",
@@ -48,35 +48,30 @@ class Session:
         on_record = [message for message in self.chat.messages(limit=50) if not message.audience.off_record]
         return on_record[-1] if on_record else self.last
 
-    def speak(self, text: str, whisper_to: list[str] | None = None) -> None:
-        user = self.chat.cast.user
+    def speak(self, text: str) -> None:
+        """Send a turn or a command, and show what comes of it."""
+        attached = [] if is_for_storykeeper(text) else self.attachments  # no model sees a command
         with console().status("", spinner="simpleDots"):
-            attached = [] if text.startswith(_FACT_COMMANDS) else self.attachments  # no model sees those
-            message = self.chat.say(text, whisper_to=whisper_to, attachments=attached)
+            if text.startswith("//") and not whole_command(text[1:]):
+                message: Message | None = self.chat.say(text[1:], attachments=attached)
+            else:
+                sent = self.chat.send(text, attachments=attached)
+                message = sent.message
+        if message is None:
+            say(sent.notice, "magenta")
+            return
         attached.clear()
         if away := sorted(self.chat.cast.get(each).name for each in message.audience.hidden_from):
             say(f"#{message.number} is hidden from {', '.join(away)}. (/unhide {message.number})", "dim")
         self.tell_news()
-        if message.audience.off_record:
-            return
-        settings = self.chat.settings
-        if whisper_to:  # answered in a whisper too
-            for name in whisper_to:
-                self.stream(
-                    self.chat.cast.get(name).name, self.chat.reply(name, whisper_to=[user.id, *whisper_to])
-                )
-        elif settings.group_replies == "merged" or settings.turn_order != "picked":
-            self.take_turns()
+        if not message.audience.off_record:
+            self.take_turns(asked=False)
 
-    def take_turns(self) -> None:
-        speakers = self.chat.cast.up_next()
-        if self.chat.settings.group_replies == "merged" or not speakers:
-            self.stream("The cast", self.chat.reply())
-            return
-        for member in speakers:
+    def take_turns(self, *, asked: bool) -> None:
+        for reader in self.chat.cast.next_replies(asked=asked):
             with console().status("", spinner="simpleDots"):  # a decision model may be asked first
-                reply = self.chat.reply(member.id)
-            if not self.stream(member.name, reply):
+                reply = self.chat.reply(reader)
+            if not self.stream(self.chat.cast.get(reader).name if reader else "The cast", reply):
                 break
 
     def stream(self, speaker: str, reply: "Reply") -> bool:

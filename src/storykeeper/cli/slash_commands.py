@@ -17,24 +17,23 @@ from storykeeper.cli.views import (
 )
 from storykeeper.cli.work import repair, show_health
 from storykeeper.errors import InvalidInput
+from storykeeper.story.commands import USAGE, leading_command, whole_command
 
 _Command = Callable[[Session, str], None]
 COMMANDS: dict[str, _Command] = {}
-_MOST_AT_ONCE = 10_000
 
 
 def run(session: Session, line: str) -> None:
-    name, _, rest = line.partition(" ")
-    if line.startswith("//"):
-        session.speak(line[1:])
-    elif not line.startswith("/"):
-        if line:
+    """Carry out one of the terminal's own commands, or else give the line to the chat."""
+    command = whole_command(line) or leading_command(line)
+    try:
+        if command and command.name in COMMANDS:
+            COMMANDS[command.name](session, command.argument)
+        elif line:
             session.speak(line)
-    elif name[1:] in COMMANDS:
-        COMMANDS[name[1:]](session, rest.strip())
-    else:
+    except InvalidInput:
         session.offered = line
-        raise InvalidInput(f"There is no command {name}. See /help, or start with // to send a slash.")
+        raise
 
 
 def _command(function: _Command) -> _Command:
@@ -56,29 +55,13 @@ def _picked(session: Session, rest: str) -> int:
     return number_range(rest)[0] if rest else session.last.number
 
 
-def _ranged(session: Session, rest: str) -> tuple[list[int], list[str] | None]:
-    span, _, names = rest.partition(" ")
-    first, last = number_range(span)
-    found = session.chat.messages(before=last + 1, limit=min(max(last - first + 1, 0), _MOST_AT_ONCE))
-    numbers = [message.number for message in found if message.number >= first]
-    return numbers or [session.chat.message(first).number], _names(names) or None
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
-def _show(session: Session, numbers: list[int]) -> None:
-    show_messages(session.chat, map(session.chat.message, numbers[-3:]))
-
-
 @_command
 def _reply(session: Session, rest: str) -> None:
     """[NAME]: let a character speak, or whoever is next"""
     if rest:
         session.stream(session.chat.cast.get(rest).name, session.chat.reply(rest))
     else:
-        session.take_turns()
+        session.take_turns(asked=True)
 
 
 @_command
@@ -137,15 +120,6 @@ def _draft(session: Session, rest: str) -> None:
 
 
 @_command
-def _whisper(session: Session, rest: str) -> None:
-    """NAME, NAME: TEXT: say something that only they hear"""
-    names, _, text = rest.partition(":")
-    if not (_names(names) and text.strip()):
-        raise InvalidInput("Write a whisper like this: /whisper Mira: I have the key.")
-    session.speak(text.strip(), _names(names))
-
-
-@_command
 def _attach(session: Session, rest: str) -> None:
     """[FILE]: send a text file with your next message; with no file, send none after all"""
     from storykeeper.topics.attaching import PICTURES_ARE_NOT_KEPT, attachment
@@ -158,20 +132,6 @@ def _attach(session: Session, rest: str) -> None:
     session.attachments.append(added)
     told = PICTURES_ARE_NOT_KEPT if added.kind == "image" else f"{added.name} goes with your next message."
     return say(told, "dim")
-
-
-@_command
-def _hide(session: Session, rest: str) -> None:
-    """N[-M] [NAME, NAME]: hide messages from some characters, or from all"""
-    numbers, names = _ranged(session, rest)
-    _show(session, [session.chat.hide(number, names).number for number in numbers])
-
-
-@_command
-def _unhide(session: Session, rest: str) -> None:
-    """N[-M] [NAME, NAME]: let them know after all"""
-    numbers, names = _ranged(session, rest)
-    _show(session, [session.chat.unhide(number, names).number for number in numbers])
 
 
 @_command
@@ -196,47 +156,10 @@ def _branch(session: Session, rest: str) -> None:
 
 
 @_command
-def _remember(session: Session, rest: str) -> None:
-    """FACT: save a fact"""
-    session.speak(f"/remember {rest}")
-
-
-@_command
-def _correct(session: Session, rest: str) -> None:
-    """FACT: put a fact right"""
-    session.speak(f"/correct {rest}")
-
-
-@_command
-def _prefer(session: Session, rest: str) -> None:
-    """WISH: say how replies should be written"""
-    session.speak(f"/prefer {rest}")
-
-
-@_command
-def _forget(session: Session, rest: str) -> None:
-    """WORDS: drop the fact that has these words"""
-    session.speak(f"/forget {rest}")
-
-
-@_command
 def _facts(session: Session, rest: str) -> None:
     """: list the facts in force, and open questions"""
     show_facts(session.chat, session.chat.facts.current())
     show_questions(session.chat.facts.questions())
-
-
-@_command
-def _undo(session: Session, rest: str) -> None:
-    """[ID]: take back the latest fact, or another"""
-    say(session.chat.facts.undo(rest or None).text, "magenta")
-
-
-@_command
-def _scene(session: Session, rest: str) -> None:
-    """: end the scene here"""
-    session.chat.scenes.end()
-    say("The scene has ended.", "dim")
 
 
 @_command
@@ -291,7 +214,8 @@ def _fix(session: Session, rest: str) -> None:
 @_command
 def _help(session: Session, rest: str) -> None:
     """: this list"""
-    helps = {name: (command.__doc__ or "").rpartition(": ") for name, command in COMMANDS.items()}
+    documented = USAGE | {name: command.__doc__ or "" for name, command in COMMANDS.items()}
+    helps = {name: text.rpartition(": ") for name, text in documented.items()}
     table(
         ["Command", ""],
         [*((f"/{name} {usage}", effect) for name, (usage, _, effect) in helps.items()), ("/quit", "leave")],

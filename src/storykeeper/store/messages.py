@@ -3,7 +3,7 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from itertools import count, repeat
@@ -92,6 +92,13 @@ def load(
     rows = found.all() if limit is None else found.all()[::-1]
     speakers = _speakers(db, chat_id, (row[1] for row in rows))
     return [_message((speakers[row[1]], *row)) for row in rows]
+
+
+def newest_first(db: Db, chat_id: str, before: int = LAST_NUMBER) -> Iterator[Message]:
+    """The messages before a number, read a few at a time for as long as they are wanted."""
+    while page := load(db, chat_id, 1, before - 1, 4):
+        yield from reversed(page)
+        before = page[0].number
 
 
 def stretch(db: Db, chat: ChatInfo, first: int = 1, last: int = LAST_NUMBER) -> Transcript:

@@ -1,14 +1,27 @@
 """Who may know what. Every read for a prompt or a search asks this module."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Protocol
 
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact
-from storykeeper.story.messages import EVERYONE, Audience, Message
+from storykeeper.story.messages import EVERYONE, Audience, Message, Role
 
 NEVER = 2**62
+
+
+class Spoken(Protocol):
+    """What visibility needs to know of a message, whether or not it is stored."""
+
+    @property
+    def speaker_id(self) -> str: ...
+    @property
+    def role(self) -> Role: ...
+    @property
+    def audience(self) -> Audience: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +30,7 @@ class Reader:
 
     ids: tuple[str, ...]
 
-    def voices(self, message: Message) -> bool:
+    def voices(self, message: Spoken) -> bool:
         """Whether a message is this reader's own. Several voiced at once own every character's."""
         return message.speaker_id in self.ids or (len(self.ids) > 1 and message.role == "character")
 
@@ -31,7 +44,7 @@ class _Access(Enum):
     ALWAYS = auto()
 
 
-def _access(member: Member, message: Message | Fact) -> _Access:
+def _access(member: Member, message: Spoken | Fact) -> _Access:
     audience = message.audience
     if member.id in audience.hidden_from:
         return _Access.NONE
@@ -42,7 +55,7 @@ def _access(member: Member, message: Message | Fact) -> _Access:
     return _Access.ALWAYS if member.id in audience.whisper_to else _Access.NONE
 
 
-def visible_from(chat: ChatInfo, reader: Reader, message: Message) -> int:
+def visible_from(chat: ChatInfo, reader: Reader, message: Spoken) -> int:
     """The lowest number at which the reader sees a message with this one's speaker and audience.
 
     Leaving the number out of the question lets one answer serve every message of the same kind.
@@ -63,6 +76,21 @@ def visible_from(chat: ChatInfo, reader: Reader, message: Message) -> int:
 
 def sees(chat: ChatInfo, reader: Reader, message: Message) -> bool:
     return message.number >= visible_from(chat, reader, message)
+
+
+def reply_audience(chat: ChatInfo, replier: Reader, newest_first: Iterable[Spoken]) -> Audience:
+    """The audience of a reply that is given none: an answer to a whisper is a whisper among the same people.
+
+    Others may speak aloud before the answer comes. The whisper is over once the user or the replier has.
+    """
+    heard = (message for message in newest_first if visible_from(chat, replier, message) != NEVER)
+    for others_spoke, message in enumerate(heard):
+        audience, is_own = message.audience, replier.voices(message)
+        if audience.whisper_to is not None and not (is_own and others_spoke):
+            return Audience(audience.hidden_from, audience.whisper_to | {message.speaker_id})
+        if is_own or message.role == "user":
+            break
+    return EVERYONE
 
 
 def is_kept_from(chat: ChatInfo, reader: Reader, message: Message) -> bool:

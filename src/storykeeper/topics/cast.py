@@ -43,6 +43,13 @@ class Cast:
         """Who would reply now, in order: those the user just named, or else whoever was silent longest."""
         return prompts.up_next(self._engine.material(self._chat_id).transcript)
 
+    def next_replies(self, *, asked: bool = False) -> list[str | None]:
+        """The readers to give `chat.reply`, in order, after the user's turn.
+
+        All who were whispered to answer. Where the user picks each speaker, nobody replies unless `asked`.
+        """
+        return prompts.next_replies(self._engine.material(self._chat_id).transcript, asked=asked)
+
     def unknown_to(self, name: str) -> dict[int, Literal["unseen", "unremembered"]]:
         """The numbers of the messages that a character cannot see, or sees only while they are live."""
         chronicle = self._engine.material(self._chat_id).chronicle

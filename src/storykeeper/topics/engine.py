@@ -32,6 +32,8 @@ class Engine:
         self._snapshots = Snapshots(self.database, home.holding)
         self.runner = Runner(self.database, self.models, self.material)
         self.on_change: Callable[[str], None] = lambda chat_id: None
+        # The chats and characters whose preview answers a whisper. The message that is added next is that answer.
+        self.answers_previewed: set[tuple[str, str]] = set()
         self._worker: Worker | None = None
         self._noticed: set[str] = set()
         self._config: tuple[dict[str, Any], dict[str, dict[str, Any]]] = {}, {}

@@ -17,8 +17,9 @@ from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
 from storykeeper.story.cast import Member, next_speakers
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.messages import EVERYONE, Audience
 from storykeeper.story.transcript import Transcript
-from storykeeper.story.visibility import Reader, sees
+from storykeeper.story.visibility import Reader, reply_audience, sees
 from storykeeper.topics.engine import Engine
 
 REPORTS = TypeAdapter(Report)
@@ -53,6 +54,25 @@ def up_next(transcript: Transcript) -> list[Member]:
     return next_speakers(heard, recent, by_mention=by_mention) or next_speakers(
         chat.characters, recent, by_mention=False
     )
+
+
+def next_replies(transcript: Transcript, *, asked: bool) -> list[str | None]:
+    """The ids of those who reply now, in order. None stands for the whole cast, voiced at once."""
+    chat = transcript.chat
+    newest = next((each for each in reversed(transcript.messages) if not each.audience.off_record), None)
+    told = newest.audience if newest and newest.role == "user" else EVERYONE
+    if whispered_to := [member.id for member in chat.characters if member.id in (told.whisper_to or ())]:
+        return [*whispered_to]
+    if is_merged(chat) and not told.hidden_from:
+        return [None]
+    if chat.settings.turn_order == "picked" and len(chat.characters) > 1 and not (asked or is_merged(chat)):
+        return []
+    return [member.id for member in up_next(transcript)] or [None]
+
+
+def reply_audience_of(material: Material, speaking: Voice) -> Audience:
+    """Who would hear a reply that is given no audience."""
+    return reply_audience(speaking.chat, speaking.reader, reversed(material.transcript.messages))
 
 
 def basis(material: Material) -> dict[str, int]:

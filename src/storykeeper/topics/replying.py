@@ -15,7 +15,7 @@ from storykeeper.store import chats, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.messages import Message, Role, Version
+from storykeeper.story.messages import EVERYONE, Audience, Message, Role, Version
 from storykeeper.story.ranges import covers
 from storykeeper.story.words import is_unspaced
 from storykeeper.topics import minds, prompts, transcript
@@ -38,7 +38,10 @@ class Replying:
         )
         if voice.members[0].character.kind == "persona":
             raise InvalidInput(f"{voice.name} is the user. Ask for a draft instead.")
-        audience = transcript.audience(voice.chat, hidden_from, whisper_to)
+        if hidden_from is None and whisper_to is None:
+            audience = prompts.reply_audience_of(material, voice)
+        else:
+            audience = transcript.audience(voice.chat, hidden_from, whisper_to)
 
         def place(db: Db, chat: ChatInfo, version: Version) -> Message:
             merged = len(voice.members) > 1
@@ -54,7 +57,7 @@ class Replying:
                 )
             return message
 
-        return self._ask(material, voice, "reply", place)
+        return self._ask(material, voice, "reply", place, audience)
 
     def regenerate(self, number: int | None) -> Reply:
         message = self._message(number)
@@ -65,13 +68,19 @@ class Replying:
                 db, material, replies.of_message(db, self.chat_id, message.number), voice
             )
 
+        # What it answers may have been made a whisper since the first version.
+        answering = prompts.reply_audience_of(material, voice) if message.audience_by != "user" else EVERYONE
+        narrows = answering != EVERYONE
+
         def place(db: Db, chat: ChatInfo, version: Version) -> Message:
             record = messages.record(db, chat.id, message.number)
+            if narrows and record.audience_by != "user":
+                record = transcript.addressed(record, answering)
             if _has_a_later_part(db, message):  # what follows the break is already there
                 version = replace(_parts(version, chat)[0], interrupted=version.interrupted)
             return messages.rewrite(db, chat.id, transcript.with_version(record, version))
 
-        return self._ask(material, voice, "reply", place)
+        return self._ask(material, voice, "reply", place, answering if narrows else message.audience)
 
     def continue_reply(self, number: int | None) -> Reply:
         message = self._message(number)
@@ -95,12 +104,12 @@ class Replying:
             versions = tuple(longer if i == record.active else v for i, v in enumerate(record.versions))
             return messages.rewrite(db, chat.id, replace(record, versions=versions))
 
-        return self._ask(material, voice, "continue", place)
+        return self._ask(material, voice, "continue", place, message.audience)
 
     def draft(self) -> Reply:
         material = minds.material_for_reply(self.engine, self.chat_id)
         chat = material.transcript.chat
-        return self._ask(material, Voice(chat, [chat.user]), "draft", None)
+        return self._ask(material, Voice(chat, [chat.user]), "draft", None, Audience(off_record=True))
 
     def _message(self, number: int | None) -> Message:
         with self.engine.database.read() as db:
@@ -113,7 +122,9 @@ class Replying:
             raise InvalidInput("Only a character's message can be written again or continued.")
         return found[0]
 
-    def _ask(self, material: Material, voice: Voice, task: Task, place: _Place | None) -> Reply:
+    def _ask(
+        self, material: Material, voice: Voice, task: Task, place: _Place | None, audience: Audience
+    ) -> Reply:
         settings = voice.chat.settings
         model = self.engine.models().chat_model(settings)
         prompt = build(material, voice, task)
@@ -139,7 +150,8 @@ class Replying:
             return message
 
         label = voice.members[0].name if len(voice.members) == 1 else ""
-        return Reply(lambda: model.stream(request), label, replace(prompt.report, model=model.name), save)
+        report = replace(prompt.report, model=model.name)
+        return Reply(lambda: model.stream(request), label, report, save, audience)
 
 
 def _parts(version: Version, chat: ChatInfo) -> list[Version]:

@@ -9,7 +9,7 @@ from typing import Self
 from storykeeper.errors import ModelError
 from storykeeper.models.chat import Event, Reasoning, Stopped, Usage, split_thinking, without_label
 from storykeeper.prompt.report import Report
-from storykeeper.story.messages import Message, Version, without_thinking
+from storykeeper.story.messages import Audience, Message, Version, without_thinking
 from storykeeper.story.text import MAX_TEXT, storable
 
 Save = Callable[[Version, Report], Message | None]
@@ -33,7 +33,16 @@ class _Received:
 class Reply:
     """Iterate over it for pieces of text. Closing it, or dropping it, stops the model."""
 
-    def __init__(self, events: Callable[[], Iterable[Event]], label: str, report: Report, save: Save) -> None:
+    def __init__(
+        self,
+        events: Callable[[], Iterable[Event]],
+        label: str,
+        report: Report,
+        save: Save,
+        audience: Audience,
+    ) -> None:
+        self.audience = audience
+        """Who will see it. A draft is off the record."""
         self._received, self._save = _Received(report), save
         # The generator does not refer back to this object, so dropping the reply closes it at once.
         self._pieces = _pieces(events, label, self._received, save)

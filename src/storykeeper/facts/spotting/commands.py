@@ -16,12 +16,11 @@ from storykeeper.facts.spotting.scopes import reach
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting, addressed
 from storykeeper.story.cast import first_mention
+from storykeeper.story.commands import FACT_COMMANDS, leading_command
 from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
 from storykeeper.story.words import terms
 
-_COMMAND = re.compile(
-    rf"\s*/(remember|correct|prefer|forget)(?:[\s:]+|$)(?:@({'|'.join(Scope)})\b)?(.*)", re.I | re.S
-)
+_SCOPED = re.compile(rf"@({'|'.join(Scope)})\b(.*)", re.I | re.S)
 # Mira: eyes = green != blue
 _SPELLED_OUT = re.compile(
     r"([^:：=\n]{1,200})[:：]([^:：=\n]{1,100})[=＝]([^\n]+?)(?:(?:!=|≠|, not )([^\n]+))?"
@@ -51,11 +50,12 @@ class Command:
 
 
 def command(message: str) -> Command | None:
-    if not (found := _COMMAND.fullmatch(message)):
+    """The command that a stored message is, if it is one of those about facts."""
+    if not (given := leading_command(message)) or given.name not in FACT_COMMANDS:
         return None
-    return Command(
-        found[1].lower(), Scope(found[2].lower()) if found[2] else None, found[3].strip(), message.strip()
-    )
+    if scoped := _SCOPED.fullmatch(given.argument):
+        return Command(given.name, Scope(scoped[1].lower()), scoped[2].strip(), given.written)
+    return Command(given.name, None, given.argument, given.written)
 
 
 def proposals(given: Command, setting: Setting) -> list[Proposal]:
