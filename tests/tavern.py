@@ -2,8 +2,11 @@
 
 import copy
 import re
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
+
+from storykeeper import StorageError
 
 CONTINUE = "[Continue your last message without repeating its original content.]"
 
@@ -19,6 +22,11 @@ class Tavern:
     prompt: str = ""
     injected: list = field(default_factory=list)  # each a depth, a role and a text
     after_history: list = field(default_factory=list)  # each a role and a text
+    before_history: list | None = None  # the same, in place of the line that starts the history
+    wrapper: str = "{}"  # around the user's newest turn
+    regex: object = None  # from a message's depth, speaker and text to what is sent of it
+    context: int | None = None  # tokens
+    streams: bool = True
 
     def say(self, text, to=None):
         self.log.append(("Asha", text))
@@ -54,12 +62,35 @@ class Tavern:
 
     @property
     def kept(self):
-        """All but a last reply, which has not been sent back yet."""
-        return self.log[:-1] if self.log[-1][0] != "Asha" else self.log
+        """Without Storykeeper's notes, and without a last reply, which has not been sent back yet."""
+        log = [(name, text.partition("\n\n[OOC Storykeeper")[0]) for name, text in self.log]
+        return log[:-1] if log[-1][0] not in ("Asha", "Narrator") else log
+
+    @property
+    def in_view(self):
+        """The newest messages, as many as fit."""
+        kept = self.log[-self.window :]
+        while self.context and sum(len(text) / 4 + 4 for _, text in kept) > self.context - 400:
+            kept = kept[1:]
+        return kept
+
+    @property
+    def sent(self):
+        """Those messages as the preset's wrapper and regex leave them."""
+        kept = self.in_view
+        newest = max((at for at, (name, _) in enumerate(kept) if name == "Asha"), default=None)
+        sent = []
+        for at, (name, text) in enumerate(kept):
+            text = self.regex(len(kept) - 1 - at, name, text) if self.regex else text
+            if text:
+                sent.append((name, self.wrapper.format(text) if at == newest else text))
+        return sent
 
     def request(self, name, instruction=None):
         group, who = len(self.cast) > 1, ", ".join(self.cast)
-        history = [self._turn(*each) for each in self.log[-self.window :]]
+        history = [self._turn(*each) for each in self.sent]
+        start = f"[Start a new group chat. Group members: {who}]" if group else "[Start a new Chat]"
+        before = [("system", start)] if self.before_history is None else self.before_history
         for depth, role, text in self.injected:
             history.insert(max(0, len(history) - depth), (role, text, None))
         unfinished = [history.pop()] if instruction == CONTINUE else []
@@ -70,11 +101,7 @@ class Tavern:
             ("system", "[Example Chat]", None),
             ("system", "Ahoy, example.", "example_user"),
             ("system", "Ahoy yourself.", "example_assistant"),
-            (
-                "system",
-                f"[Start a new group chat. Group members: {who}]" if group else "[Start a new Chat]",
-                None,
-            ),
+            *((role, text, None) for role, text in before),
             *history,
             *[("system", f"[Write the next reply only as {name}.]", None)] * bool(group and name),
             *((role, text, None) for role, text in self.after_history),
@@ -84,9 +111,11 @@ class Tavern:
         messages = [
             {"role": r, "content": t} | ({"name": n} if n else {}) for r, t, n in self._processed(parts)
         ]
-        return {"model": "any", "messages": messages, "stream": True, "max_tokens": 300}
+        return {"model": "any", "messages": messages, "stream": self.streams, "max_tokens": 300}
 
     def _turn(self, name, text):
+        if name == "Narrator":
+            return "system", text, None
         role = "user" if name == "Asha" else "assistant"
         labelled = self.names == "content" or (
             self.names == "default" and len(self.cast) > 1 and name != "Asha"
@@ -119,16 +148,33 @@ def _joined(parts):
     ]
 
 
+@contextmanager
+def full_disk(keeper):
+    """Every write fails, and reading still works."""
+
+    def write():
+        raise StorageError("The disk is full. Free some space.")
+
+    keeper._engine.database.write = write
+    try:
+        yield
+    finally:
+        del keeper._engine.database.write
+
+
 class Provider:
     """Takes requests through the proxy's library side, and writes a different reply to each."""
 
     def __init__(self, keeper):
         keeper.connections.add("provider", base_url="http://127.0.0.1:9/v1")  # never called
         self.keeper, self.relayed, self.name = keeper, [], ""
+        self.writes = lambda: f"I have an answer to that, and it is number {len(self.relayed)}."
 
     def __call__(self, body):
         self.relayed.append(self.keeper.proxy.relay(body, name=self.name))
-        reply = f"I have an answer to that, and it is number {len(self.relayed)}."
+        if self.relayed[-1].is_answered:
+            return self.relayed[-1].finish("", whole=True).strip()
+        reply = self.writes()
         return reply + self.relayed[-1].finish(reply, whole=True)
 
     @property

@@ -3,40 +3,52 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storykeeper.proxy.aligning import MOST_UNDONE, Alignment, Stored, align
+from storykeeper.proxy.aligning import MOST_UNDONE, Alignment, align
+from storykeeper.proxy.matching import Stored
 from storykeeper.proxy.turns import Turn
 
 
 def told(count, start=0):
-    return [(n % 2 == 1, f"This is message number {n} of the story.") for n in range(start, start + count)]
+    return [
+        ("user" if n % 2 else "character", f"This is message number {n} of the story.")
+        for n in range(start, start + count)
+    ]
 
 
 def stored(story, aside=()):
     return [
-        Stored(n, by_user, text, frozenset([hash(text)]), set_aside=n in aside)
-        for n, (by_user, text) in enumerate(story, 1)
+        Stored(n, role, text, frozenset([hash(text)]), set_aside=n in aside)
+        for n, (role, text) in enumerate(story, 1)
     ]
 
 
 def resent(story):
-    return [Turn(by_user, text, hash(text)) for by_user, text in story]
+    return [Turn(role, text, hash(text)) for role, text in story]
 
 
 # Few wordings, so that they repeat.
 anything = st.lists(
-    st.tuples(st.booleans(), st.sampled_from(["Go on.", "Yes.", *(t for _, t in told(6))])), max_size=14
+    st.tuples(
+        st.sampled_from(["user", "character"]), st.sampled_from(["Go on.", "Yes.", *(t for _, t in told(6))])
+    ),
+    max_size=14,
 )
 
 
 @given(anything, anything, st.sets(st.integers(1, 14)))
 def test_any_two_histories_line_up_in_order_and_nothing_is_claimed_twice(ours, theirs, aside):
     found = align(stored(ours, aside), resent(theirs))
-    numbers = [number for _, number in sorted(found.numbers.items())]
-    assert numbers == sorted(set(numbers))
+    numbers = list(found.numbers.values())
+    in_place = [number for place, number in sorted(found.numbers.items()) if place not in found.moved]
+    assert (in_place, len(numbers)) == (sorted(in_place), len(set(numbers)))
     assert all(ours[number - 1] == theirs[place] for place, number in found.same.items())
     assert all(ours[number - 1][0] == theirs[place][0] for place, number in found.edited.items())
     assert not set(found.missing) & {*numbers, *aside} and set(found.returning) <= aside
-    assert all(place > max(found.numbers, default=-1) for place in found.new)
+    assert all(place > max(found.numbers.keys() - found.moved, default=-1) for place in found.new)
+    # Only what comes before all that is known is left unstored.
+    named = sorted([*found.numbers, *found.inserted, *found.new])
+    assert len(named) == len(set(named))
+    assert set(range(min(found.same.keys() - found.moved, default=0), len(theirs))) <= set(named)
 
 
 @given(anything.filter(bool))
@@ -73,8 +85,10 @@ def test_parting_ways_changes_the_end_in_place_or_else_branches(shared, added):
 
 
 def test_a_short_message_that_matches_by_chance_joins_nothing():
-    ours = [*told(5), (True, "Go on."), *told(5, 6)]
-    found = align(stored(ours), resent([*told(2), (False, "Another way entirely."), (True, "Go on.")]))
+    ours = [*told(5), ("user", "Go on."), *told(5, 6)]
+    found = align(
+        stored(ours), resent([*told(2), ("character", "Another way entirely."), ("user", "Go on.")])
+    )
     assert (found.branch_at, list(found.new)) == (2, [2, 3])
 
 

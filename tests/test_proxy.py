@@ -361,8 +361,9 @@ def test_when_memory_fails_the_request_goes_without_it_and_health_says_so(keeper
     assert "Memory failed" in relayed.problem == keeper.proxy.failure
 
 
-def test_when_memory_fails_a_chat_with_secrets_gets_an_error(keeper, plotting):
+def test_when_a_chat_with_secrets_cannot_be_read_it_gets_an_error(keeper, plotting):
     break_memory(keeper)
+    keeper._engine.rest()
     with pytest.raises(StorageError, match="has secrets"):
         plotting.say("Still there?", "Kaito Mori")
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from storykeeper.models.chat import ChatMessage, Usage
 from storykeeper.store.progress import HelperUsage
+from storykeeper.story.link import Trouble
 from storykeeper.story.ranges import Range
 
 NothingRecalled = Literal["recall is off", "nothing earlier", "no room", "nothing relevant"]
@@ -56,6 +57,7 @@ class Report:
     summarised: tuple[Span, ...] = ()  # the messages behind its summaries and recaps
     helper_usage: tuple[HelperUsage, ...] = ()  # in this chat so far
     memory_reused: bool = False
+    trouble: Trouble | None = None  # why a request through the proxy lacked its memory
     # Known once a model has answered:
     model: str | None = None
     usage: Usage | None = None

@@ -10,7 +10,6 @@ from storykeeper.prompt import facts, layout, summaries
 from storykeeper.prompt.contents import Contents
 from storykeeper.prompt.history import History
 from storykeeper.prompt.instructions import Voice
-from storykeeper.prompt.limits import SAFETY_MARGIN
 from storykeeper.prompt.material import Material
 from storykeeper.prompt.memory import begin_search, remember
 from storykeeper.prompt.report import Report
@@ -27,27 +26,33 @@ class Supplement:
     standing: str  # reads the same from turn to turn
     recalled: str
     report: Report
+    lacks_facts: bool
 
 
 def supplement(
-    material: Material, voice: Voice, sent: Collection[int], *, used: int, reply: int
+    material: Material,
+    voice: Voice,
+    sent: Collection[int],
+    *,
+    start: int,
+    used: int,
+    budget: int,
+    cap: int | None,
 ) -> Supplement:
-    """`sent` are the messages that the front end sends. Its prompt takes `used` tokens, and its reply `reply`."""
+    """Build the memory for a request that holds the messages in `sent`, the newest run of them from `start`.
+
+    The request takes `used` tokens so far. Memory gets `budget` more, and never takes it past `cap`.
+    """
     transcript, library, settings = material.transcript, material.library, voice.chat.settings
-    cap, budget = used + settings.memory_budget, settings.memory_budget
-    if window := material.context_window:
-        cap = int(window * (1 - SAFETY_MARGIN)) - reply
-        budget = max(0, min(budget, cap // 3, cap - used))
+    free = budget + facts.OVERRUN if cap is None else max(0, cap - used)
+    budget = min(budget, free)
     standing = library.facts(voice.reader)
     teller = Teller(library, voice, Corrections(standing, voice.chat))
-    visible = transcript.seen_by(voice.reader)
+    visible = material.chronicle.witnessed_by(voice.reader)
     is_live = visible & np.isin(transcript.numbers, list(sent))
     live = transcript.picked(is_live)
     seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
     search = begin_search(material, teller, query.of_turn(seen, voice.reader), live)
-    # A greeting that the front end keeps is no part of the run of newest messages.
-    left_out = transcript.numbers[visible & transcript.columns["live"] & ~is_live]
-    start = int(left_out[-1]) + 1 if len(left_out) else 1
     texts: dict[Marker, str] = {}
 
     def room() -> int:
@@ -55,7 +60,7 @@ def supplement(
             0, budget - sum(estimate_tokens(text) + _WRAPPING for text in texts.values() if text) - _WRAPPING
         )
 
-    told = facts.told(standing, voice, live, share=budget // 4, room=room())
+    told = facts.told(standing, voice, live, share=budget // 4, room=free - _WRAPPING)
     texts["facts"] = told.text
     pieces = summaries.standing(library, voice.reader, is_live)
     so_far = summaries.story_so_far(teller, pieces, most=min(room(), budget * 3 // 4), share=budget * 6 // 10)
@@ -70,8 +75,13 @@ def supplement(
     }
     sizes = {"front end": used} | {str(marker): estimate_tokens(text) for marker, text in sections.items()}
     contents = Contents(start, live, told, so_far, earlier, memory)
-    report = contents.report(material, voice.reader, sizes, cap=cap, budget=budget)
+    report = contents.report(
+        material, voice.reader, sizes, cap=used + budget if cap is None else cap, budget=budget
+    )
     late: tuple[Marker, ...] = ("current_scene_summary", "recalled_scenes", "facts")
     return Supplement(
-        sections.get("chat_summary", ""), "\n\n".join(sections[m] for m in late if m in sections), report
+        sections.get("chat_summary", ""),
+        "\n\n".join(sections[m] for m in late if m in sections),
+        report,
+        bool(told.fallbacks),
     )

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from storykeeper.prompt.report import Quote, Report
 from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.link import Trouble
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.ranges import covers
 from storykeeper.story.text import fold
@@ -24,8 +25,10 @@ Cause = Literal[
     "absent",
     "hidden",
     "never said",
+    "no memory",
 ]
 
+_MEMORY_COULD_HAVE_HELPED = ("over budget", "outranked", "not indexed yet")
 _WORDING: dict[Cause, tuple[str, str]] = {
     "sent": ("{} was sent to the model, which did not use it.", "Swipe, or try a stronger model."),
     "over budget": ("{} was found, but had no room.", "Raise memory_budget, or pin its message."),
@@ -83,6 +86,16 @@ def explain(phrase: str, library: Library, report: Report) -> Explanation:
     cause, source, message = min(found, key=lambda each: get_args(Cause).index(each[0]))
     text, remedy = _WORDING[cause]
     return Explanation(cause, text.format(source), remedy, message)
+
+
+def with_trouble(found: Explanation, trouble: Trouble) -> Explanation:
+    """Give the cause that the player was told, where a request through the proxy went without its memory."""
+    if trouble.kind == "no names" or (
+        trouble.kind == "no room" and found.cause not in _MEMORY_COULD_HAVE_HELPED
+    ):
+        return found
+    cause: Cause = "over budget" if trouble.kind == "no room" else "no memory"
+    return Explanation(cause, trouble.text, trouble.remedy, found.message)
 
 
 def _in_messages(

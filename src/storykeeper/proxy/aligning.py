@@ -4,44 +4,44 @@ A request carries no ids. It is a window on the story that ends at the present, 
 was trimmed, and whatever else differs was changed by the player.
 """
 
-from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
-from itertools import chain, pairwise
+from itertools import pairwise
 
+from storykeeper.proxy.matching import (
+    ALIKE,
+    TELLING,
+    Pair,
+    Stored,
+    is_rewording,
+    is_same,
+    likeness,
+    matches,
+    present,
+    same_speaker,
+)
 from storykeeper.proxy.turns import Turn
 
 MOST_UNDONE = 2  # newest messages that can change in place: a reply, and the user's answer to it
-_TELLING = 16  # characters; a shorter message, such as "Go on.", can match by chance
-_PINNED_START, _LONGEST_DELETION = 3, 4  # messages
-_ALIKE, _COMPARED = 0.6, 300  # the share and the count of words, for an edit that could be something else
 _MOST_PAIRED = 8
-
-Pair = tuple[int, int]  # a place among the stored messages, and one among the turns
-
-
-@dataclass(frozen=True, slots=True)
-class Stored:
-    number: int
-    by_user: bool
-    text: str
-    keys: frozenset[int]  # of its text, and of the wording that the front end last sent for it
-    speaker: str = ""  # in a group
-    set_aside: bool = False
-    expected: bool = True  # False for what front ends do not send as a turn, such as narration
 
 
 @dataclass(frozen=True, slots=True)
 class Alignment:
-    """Turns are named by their place, and messages by their number. A turn named nowhere is not ingested."""
+    """Turns are named by their place, and messages by their number.
+
+    A turn that is named nowhere stands before all that is known. It may be a prompt, and is not stored.
+    """
 
     same: dict[int, int] = field(default_factory=dict)
     edited: dict[int, int] = field(default_factory=dict)
+    moved: frozenset[int] = frozenset()  # of the same, those that stand somewhere else now
+    inserted: Sequence[int] = ()
     new: Sequence[int] = ()
     missing: Sequence[int] = ()  # to be set aside
     returning: Sequence[int] = ()  # set aside until now
+    restored: Sequence[int] = ()  # taken for edited, so they go back to the version before
+    shortened: frozenset[int] = frozenset()  # of the same, those that a regex has cut down
     branch_at: int | None = None  # the last message that is shared, if the two part ways long before the end
 
     @property
@@ -50,169 +50,134 @@ class Alignment:
 
     @property
     def changes(self) -> int:
-        return len(self.edited) + len(self.missing) + len(self.returning) + 10 * (self.branch_at is not None)
+        """How much has to be put down to the player for this to be the chat."""
+        changed = self.edited, self.moved, self.inserted, self.missing, self.returning
+        return sum(map(len, changed)) + (0 if self.branch_at is None else 10)
+
+    @property
+    def outdates_the_store(self) -> bool:
+        """Whether the store holds something that is no longer in the story."""
+        return bool(self.edited or self.missing) or self.branch_at is not None
 
 
-def align(
-    stored: Sequence[Stored], turns: Sequence[Turn], *, from_start: bool = True, apart: bool = False
-) -> Alignment:
-    """`stored` runs to the chat's end or well past the turns. With nothing in common, every turn is new.
+def align(stored: Sequence[Stored], turns: Sequence[Turn], *, apart: bool = False) -> Alignment:
+    """`stored` is in the front end's order, and runs to the chat's end or well past the turns.
 
-    `apart` says that the two are known to have parted ways, however alike their ends are.
+    With nothing in common, every turn is new. `apart` says that the two are known to have parted ways.
     """
-    if not (same := _matches(stored, turns)):
+    if not (same := matches(stored, turns)):
         return Alignment(new=range(len(turns)))
-    edited = list(_edit_of_the_oldest(stored, turns, same[0]))
-    missing, trimmed = list[int](), list[int]()
-    for count, ((at, turn), (next_at, next_turn)) in enumerate(pairwise(same), 1):
-        gap = range(at + 1, next_at)
-        # Some front ends keep the greeting and trim what follows it.
-        if from_start and at < _PINNED_START and count == at + 1 and len(gap) > _LONGEST_DELETION:
-            trimmed += gap
-        else:
-            pairs = _edits(stored, turns, _present(stored, gap), range(turn + 1, next_turn))
-            edited += pairs
-            missing += sorted(set(_present(stored, gap)) - {place for place, _ in pairs})
+    (last, last_turn), moved = same[-1], _moves(stored, turns, same)
+    undone = [at for at in present(stored, range(last + 1, len(stored))) if at not in moved]
+    fresh = sorted(set(range(last_turn + 1, len(turns))) - set(moved.values()))
+    if branches := apart or _has_gone_back([stored[at] for at in undone], [turns[each] for each in fresh]):
+        moved = {at: turn for at, turn in moved.items() if at < last}
+    placed = set(moved.values())
 
-    at, turn = same[-1]
-    undone, fresh = _present(stored, range(at + 1, len(stored))), range(turn + 1, len(turns))
-    branch_at = stored[at].number if apart or len(undone) > MOST_UNDONE else None
-    if branch_at is None:
-        while undone and fresh and _same_speaker(stored[undone[0]], turns[fresh[0]]):
-            (same if turns[fresh[0]].key in stored[undone[0]].keys else edited).append(
-                (undone.pop(0), fresh[0])
-            )
-            fresh = fresh[1:]
+    paired = list(_edits_of_the_oldest(stored, turns, same[0], placed))
+    missing, inserted = list[int](), list[int]()
+    for (at, turn), (next_at, next_turn) in pairwise(same):
+        gone = [each for each in present(stored, range(at + 1, next_at)) if each not in moved]
+        come = [each for each in range(turn + 1, next_turn) if each not in placed]
+        pairs = dict(_edits(stored, turns, gone, come)) if gone and come else {}
+        paired += pairs.items()
+        missing += [each for each in gone if each not in pairs]
+        inserted += sorted(set(come) - set(pairs.values()))
+
+    fresh = [each for each in range(last_turn + 1, len(turns)) if each not in placed]
+    branch_at = None
+    if branches:
+        # A branch is cut by number, so it may take along messages that the front end has after the fork.
+        branch_at = max(
+            each.number for each in (stored[last], *(m for m in stored[:last] if not m.set_aside))
+        )
+        missing += [at for at in range(last + 1, len(stored)) if stored[at].number < branch_at]
+    else:
+        while undone and fresh and same_speaker(stored[undone[0]], turns[fresh[0]]):
+            paired.append((undone.pop(0), fresh.pop(0)))
         missing += undone
+    same += [*moved.items(), *((at, turn) for at, turn in paired if is_same(stored[at], turns[turn]))]
     return Alignment(
-        {turn: stored[at].number for at, turn in same},
-        {turn: stored[at].number for at, turn in edited},
-        fresh,
-        [stored[at].number for at in missing],
-        [stored[at].number for at in (*trimmed, *(at for at, _ in same)) if stored[at].set_aside],
-        branch_at,
+        same={turn: stored[at].number for at, turn in same},
+        edited={turn: stored[at].number for at, turn in paired if not is_same(stored[at], turns[turn])},
+        moved=frozenset(placed),
+        inserted=inserted,
+        new=fresh,
+        missing=[stored[at].number for at in missing if not stored[at].set_aside],
+        returning=[stored[at].number for at, _ in same if stored[at].set_aside],
+        branch_at=branch_at,
     )
 
 
-def _present(stored: Sequence[Stored], places: range) -> list[int]:
-    return [at for at in places if stored[at].expected and not stored[at].set_aside]
+def _has_gone_back(undone: Sequence[Stored], fresh: Sequence[Turn]) -> bool:
+    """Whether the newest messages have given way to others. Those that are only reworded have not."""
+    if len(undone) <= MOST_UNDONE or len(fresh) < len(undone):
+        return len(undone) > MOST_UNDONE
+    pairs = zip(undone[:-MOST_UNDONE], fresh, strict=False)
+    return not all(
+        same_speaker(old, new) and (is_same(old, new) or is_rewording(old.text, new.text))
+        for old, new in pairs
+    )
 
 
-def _same_speaker(message: Stored, turn: Turn) -> bool:
-    named = message.speaker and turn.speaker and not turn.by_user
-    return message.by_user == turn.by_user and (not named or message.speaker == turn.speaker)
-
-
-def _is(message: Stored, turn: Turn) -> bool:
-    return turn.key in message.keys and _same_speaker(message, turn)
-
-
-def _matches(stored: Sequence[Stored], turns: Sequence[Turn]) -> list[Pair]:
-    """Wordings that occur once on each side fix the order. Runs of equal messages grow out from them."""
-    fixed = _in_order(list(_unique(stored, turns))) or _overlap(stored, turns)
-    pairs: list[Pair] = []
-    bounds: list[Pair] = [(-1, -1), *fixed, (len(stored), len(turns))]
-    for before, after in pairwise(bounds):
-        onward = list(_run(stored, turns, before, after, 1)) if before[0] >= 0 else []
-        limit = onward[-1] if onward else before
-        back = list(_run(stored, turns, after, limit, -1)) if after[0] < len(stored) else []
-        pairs += [*onward, *reversed(back), after]
-    return pairs[:-1]
-
-
-def _unique(stored: Sequence[Stored], turns: Sequence[Turn]) -> Iterator[Pair]:
-    places: dict[int, list[int]] = {}
-    for at, message in enumerate(stored):
-        for key in message.keys:
-            places.setdefault(key, []).append(at)
-    sent = Counter(turn.key for turn in turns)
+def _moves(stored: Sequence[Stored], turns: Sequence[Turn], same: Sequence[Pair]) -> dict[int, int]:
+    """Pair the messages that have left their place in the window with the turns that repeat them elsewhere."""
+    matched, matched_turns = {at for at, _ in same}, {turn for _, turn in same}
+    loose: dict[int, list[int]] = {}
+    for at in range(same[0][0], len(stored)):
+        for key in stored[at].keys if at not in matched else ():
+            loose.setdefault(key, []).append(at)
+    moved: dict[int, int] = {}
     for place, turn in enumerate(turns):
-        own = places.get(turn.key, [])
-        if sent[turn.key] == 1 == len(own) and _is(stored[own[0]], turn):
-            pair: Pair = own[0], place
-            neighbours = chain(
-                _run(stored, turns, pair, (len(stored), len(turns)), 1),
-                _run(stored, turns, pair, (-1, -1), -1),
-            )
-            if len(turn.text) >= _TELLING or any(neighbours):
-                yield pair
+        # The user's newest turn is new, even if they have said it before.
+        if place in matched_turns or len(turn.text) < TELLING or (turn.by_user and place == len(turns) - 1):
+            continue
+        fitting = [
+            at
+            for at in loose.get(turn.key, ())[:_MOST_PAIRED]
+            if at not in moved and is_same(stored[at], turn)
+        ]
+        if fitting:
+            moved[min(fitting, key=lambda at: stored[at].set_aside)] = place
+    return moved
 
 
-def _in_order(pairs: Sequence[Pair]) -> list[Pair]:
-    """The longest chain that rises on both sides. Of equals, the one latest in the story."""
-    lowest: list[int] = []  # negated, for chains of each length that run to the end
-    heads: list[int] = []
-    following: dict[int, int | None] = {}
-    for index in reversed(range(len(pairs))):
-        length = bisect_left(lowest, -pairs[index][0])
-        following[index] = heads[length - 1] if length else None
-        lowest[length : length + 1], heads[length : length + 1] = [-pairs[index][0]], [index]
-    rising, at = [], heads[-1] if heads else None
-    while at is not None:
-        rising.append(pairs[at])
-        at = following[at]
-    return rising
-
-
-def _overlap(stored: Sequence[Stored], turns: Sequence[Turn]) -> list[Pair]:
-    """Where nothing is unique: a start for the turns from which they match furthest, the latest of equals."""
-    starts = [at for at in _present(stored, range(len(stored))) if turns and _is(stored[at], turns[0])]
-    end = len(stored), len(turns)
-    tried = dict.fromkeys([*starts[:1], *starts[-len(turns) :][:200], *starts[-200:]])
-    return (
-        [(max(tried, key=lambda at: (len(list(_run(stored, turns, (at, 0), end, 1))), at)), 0)]
-        if starts
-        else []
+def _edits(
+    stored: Sequence[Stored], turns: Sequence[Turn], gone: Sequence[int], come: Sequence[int]
+) -> list[Pair]:
+    """Between two matches, which new wording belongs to which message. The most alike are paired first."""
+    if len(gone) == len(come) > _MOST_PAIRED or len(gone) == len(come) == 1:
+        pairs = list(zip(gone, come, strict=True))
+        if all(same_speaker(stored[at], turns[turn]) for at, turn in pairs):
+            return pairs
+    possible = [
+        (-likeness(stored[at].text, turns[turn].text), abs(rank - turn_rank), at, turn)
+        for rank, at in enumerate(gone)
+        for turn_rank, turn in enumerate(
+            come[max(0, rank - _MOST_PAIRED) : rank + _MOST_PAIRED], max(0, rank - _MOST_PAIRED)
+        )
+        if same_speaker(stored[at], turns[turn])
+    ]
+    in_step = len(gone) == len(come) and all(
+        map(same_speaker, (stored[at] for at in gone), (turns[t] for t in come))
     )
+    pairs = []
+    # Where both sides run in step, only a plain likeness outranks the order.
+    for *_, at, turn in sorted(possible, key=lambda p: (0, p[1]) if in_step and -p[0] < ALIKE else p[:2]):
+        if all((at - other) * (turn - other_turn) > 0 for other, other_turn in pairs):
+            pairs.append((at, turn))
+    return sorted(pairs)
 
 
-def _run(
-    stored: Sequence[Stored], turns: Sequence[Turn], start: Pair, stop: Pair, step: int
+def _edits_of_the_oldest(
+    stored: Sequence[Stored], turns: Sequence[Turn], first: Pair, placed: set[int]
 ) -> Iterator[Pair]:
-    """The equal messages next to a pair, in one direction. It steps over what the front end need not send."""
-    at = start[0]
-    for turn in range(start[1] + step, stop[1], step):
-        found = None
-        for place in range(at + step, stop[0], step):
-            is_present = stored[place].expected and not stored[place].set_aside
-            # Of two that read the same, the one that is still in the story is meant.
-            found = place if _is(stored[place], turns[turn]) and (is_present or found is None) else found
-            if is_present:
-                break
-        if found is None:
-            return
-        yield (at := found), turn
-
-
-def _edits(stored: Sequence[Stored], turns: Sequence[Turn], gone: Sequence[int], come: range) -> list[Pair]:
-    """Between two matches, which new wording belongs to which message."""
-    if len(gone) == len(come) and all(
-        _same_speaker(stored[a], turns[b]) for a, b in zip(gone, come, strict=True)
-    ):
-        return list(zip(gone, come, strict=True))
-    pairs: list[Pair] = []
-    for turn in come[:_MOST_PAIRED]:
-        later = [at for at in gone if not pairs or at > pairs[-1][0]][:_MOST_PAIRED]
-        likeness = {
-            at: _likeness(stored[at], turns[turn]) for at in later if _same_speaker(stored[at], turns[turn])
-        }
-        if likeness:
-            pairs.append((max(likeness, key=likeness.__getitem__), turn))
-    return pairs
-
-
-def _edit_of_the_oldest(stored: Sequence[Stored], turns: Sequence[Turn], first: Pair) -> Iterator[Pair]:
     """Before the first match, a changed turn could also be a prompt, or a message with its start cut off."""
-    earlier = _present(stored, range(first[0]))
-    for at, turn in zip(reversed(earlier[-_MOST_PAIRED:]), reversed(range(first[1])), strict=False):
+    earlier = present(stored, range(first[0]))[-_MOST_PAIRED:]
+    leading = [turn for turn in range(first[1]) if turn not in placed]
+    for at, turn in zip(reversed(earlier), reversed(leading), strict=False):
         message, text = stored[at], turns[turn].text
-        if not _same_speaker(message, turns[turn]) or _likeness(message, turns[turn]) < _ALIKE:
+        if not same_speaker(message, turns[turn]) or likeness(message.text, text) < ALIKE:
             return
         if turn or not message.text.endswith(text.lstrip(".… ")):
             yield at, turn
-
-
-def _likeness(message: Stored, turn: Turn) -> float:
-    return SequenceMatcher(
-        None, message.text.split()[:_COMPARED], turn.text.split()[:_COMPARED], False
-    ).ratio()

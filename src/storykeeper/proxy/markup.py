@@ -13,6 +13,7 @@ _MARKER = re.compile(
 )
 _NOTE_OPENS = "[OOC Storykeeper: "
 _NOTE = re.compile(rf"\n{{0,2}}{re.escape(_NOTE_OPENS)}[^\]\n]*\]?")  # a front end may trim its end
+_LABELS_ONLY = re.compile(r"(?:[^:\n]{1,200}:\s*+){0,200}+")
 _OUR_SECTIONS = re.compile(
     r"^<(story_so_far|earlier_in_this_scene|memories|facts)>\n(?:(?!<\1>).*\n)*?</\1>$", re.MULTILINE
 )
@@ -31,14 +32,37 @@ def marked(messages: Sequence[Json]) -> dict[str, str]:
 
 
 def stripped(messages: Sequence[Json]) -> list[Json]:
-    """Without markers and our notes. A message that held nothing else goes too."""
+    """Remove markers and our notes. A reply that was only a note is left empty, and any other such message goes.
+
+    A note can quote a secret, so it is removed wherever a front end has copied it.
+    """
     kept = []
     for message in messages:
-        pattern = _NOTE if role_of(message) == "assistant" else _MARKER
-        clean = reworded(message, partial(pattern.sub, ""))
-        if clean == message or text_of(clean).strip() or clean.get("tool_calls"):
+        is_reply = role_of(message) == "assistant"
+        clean = reworded(message, partial(_NOTE.sub, ""))
+        clean = clean if is_reply else reworded(clean, partial(_MARKER.sub, ""))
+        if is_reply and _is_only_a_note(message):
+            kept.append(message | {"content": ""})
+        elif clean == message or text_of(clean).strip() or clean.get("tool_calls"):
             kept.append(clean)
     return kept
+
+
+def answerers(messages: Sequence[Json]) -> set[str]:
+    """The names under which we have answered since the last real reply or user's turn. "" is no name."""
+    names = set[str]()
+    for message in reversed(messages):
+        if role_of(message) == "assistant" and _is_only_a_note(message):
+            labels = [each.strip(": ") for each in _NOTE.sub("\n", text_of(message)).split("\n")]
+            names |= set(filter(None, labels)) or {str(message.get("name") or "")}
+        elif role_of(message) == "assistant" or (role_of(message) == "user" and "/" in text_of(message)):
+            break
+    return names
+
+
+def _is_only_a_note(message: Json) -> bool:
+    text = text_of(message)
+    return _NOTE_OPENS in text and bool(_LABELS_ONLY.fullmatch(_NOTE.sub("\n", text).strip()))
 
 
 def without_our_sections(text: str) -> str:

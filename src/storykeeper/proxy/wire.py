@@ -3,7 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from storykeeper.story.messages import MESSAGE_OVERHEAD
+from storykeeper.story.text import estimate_tokens, storable
+
 Json = dict[str, Any]
+
+_A_PICTURE = 1_000  # tokens
 
 
 def text_of(message: Json) -> str:
@@ -31,6 +36,23 @@ def surrounded(message: Json, before: str = "", after: str = "") -> Json:
         head, tail = ([{"type": "text", "text": text}] if text else [] for text in (before, after))
         return message | {"content": [*head, *content, *tail]}
     return message | {"content": "\n\n".join(filter(None, [before, text_of(message), after]))}
+
+
+def joined(first: Json, second: Json) -> Json:
+    """Make one message of two that have the same role."""
+    if isinstance(first.get("content"), list) and isinstance(second.get("content"), list):
+        return first | {"content": [*first["content"], *second["content"]]}
+    if isinstance(second.get("content"), list):
+        return surrounded(second, before=text_of(first))
+    return surrounded(first, after=text_of(second))
+
+
+def size_of(message: Json) -> int:
+    """Estimate a message's tokens, with its pictures and tool calls."""
+    parts = message["content"] if isinstance(message.get("content"), list) else []
+    pictures = sum(isinstance(part, dict) and part.get("type") != "text" for part in parts)
+    text = storable(text_of(message)) + (ascii(calls) if (calls := message.get("tool_calls")) else "")
+    return estimate_tokens(text) + pictures * _A_PICTURE + MESSAGE_OVERHEAD
 
 
 def _is_text(part: object) -> bool:

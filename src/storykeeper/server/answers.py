@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
@@ -21,19 +22,42 @@ async def whole(content: bytes, finish: Finish) -> bytes:
 
 async def streamed(chunks: AsyncIterator[bytes], reply: list[str], finish: Finish) -> AsyncIterator[bytes]:
     """Each event as soon as it is complete. `reply` gathers the text, for a caller who is cut short."""
-    held = b""
+    held, has_ended = b"", False
     async for chunk in chunks:
         searched, held = max(0, len(held) - 3), held + chunk
         while end := _EVENT_END.search(held, searched):
             event, held, searched = held[: end.end()], held[end.end() :], 0
+            # Some servers never say why they stopped.
+            ends_unsaid = not has_ended and event.split() == [b"data:", b"[DONE]"] and any(reply)
+            if ends_unsaid and (note := await finish("".join(reply), True)):
+                yield _event(_completion("delta", note, ""))
             answer, choice = _parsed(event.strip().removeprefix(b"data:"))
             reply.append(_text(choice, "delta"))
+            has_ended |= bool(choice.get("finish_reason"))
             note = await finish("".join(reply), _can_carry(choice)) if choice.get("finish_reason") else ""
-            yield b"data: %s\n\n" % noted if (noted := _with_note(answer, choice, "delta", note)) else event
+            yield _event(noted) if (noted := _with_note(answer, choice, "delta", note)) else event
         if len(held) > _LONGEST_EVENT:
             yield held
             held = b""
     yield held
+
+
+def own(text: str, model: str, *, streamed: bool) -> tuple[bytes, str]:
+    """Build an answer that no model wrote, and return it with its media type."""
+    if streamed:
+        return _event(_completion("delta", text, model)) + _event(b"[DONE]"), "text/event-stream"
+    return _completion("message", text, model), "application/json"
+
+
+def _completion(part: str, text: str, model: str) -> bytes:
+    choice = {"index": 0, part: {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    kind = "chat.completion.chunk" if part == "delta" else "chat.completion"
+    answer = {"id": "storykeeper", "object": kind, "created": int(time.time()), "model": model}
+    return json.dumps(answer | {"choices": [choice]}).encode()
+
+
+def _event(data: bytes) -> bytes:
+    return b"data: %s\n\n" % data
 
 
 def _parsed(content: bytes) -> tuple[Any, dict[str, Any]]:

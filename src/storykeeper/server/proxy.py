@@ -1,11 +1,14 @@
 """The OpenAI-compatible routes. Only the messages of a request are changed on the way."""
 
 import json
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 import anyio
+import anyio.from_thread
 import httpx2
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Request, Response
@@ -18,7 +21,8 @@ from storykeeper.server.access import Access, bearer, keeper_of
 from storykeeper.server.errors import answer_to
 
 if TYPE_CHECKING:
-    from storykeeper.topics.relay.proxy import Relayed, Upstream
+    from storykeeper.topics.relay.proxy import Upstream
+    from storykeeper.topics.relay.relayed import Relayed
 
 _ONE_HOP = (
     "connection",
@@ -46,6 +50,7 @@ _NOT_FORWARDED = (
     "x-api-key",
 )
 _NOT_RETURNED = (*_ONE_HOP, "content-encoding", "set-cookie", "access-control-", "date", "server", "alt-svc")
+_MODEL_LIST_SECONDS = 3
 _SHORTEST_KEY = 8  # a shorter one is a placeholder, and could be part of any word
 
 
@@ -61,7 +66,7 @@ def routes(access: Access, client: httpx2.AsyncClient, *, notes: bool) -> APIRou
 
     async def models(request: Request) -> Response:
         upstream = await run_sync(keeper_of(request).proxy.upstream, callers_key(request), chat_name(request))
-        return _Relay(client, upstream, _addressed(client, request, upstream, "models", None))
+        return _Relay(client, upstream, partial(_addressed, client, request, upstream, "models"))
 
     async def completions(request: Request) -> Response:
         try:
@@ -70,14 +75,21 @@ def routes(access: Access, client: httpx2.AsyncClient, *, notes: bool) -> APIRou
             body = None
         if not isinstance(body, dict):
             raise InvalidInput("The request must be a JSON object.")
-        relayed = await run_sync(
-            partial(keeper_of(request).proxy.relay, body, name=chat_name(request), key=callers_key(request))
-        )
-        outgoing = _addressed(client, request, relayed.upstream, "chat/completions", json.dumps(relayed.body))
-        # A note would spoil an answer that a program is going to parse.
-        return _Relay(
-            client, relayed.upstream, outgoing, relayed, notes=notes and not body.get("response_format")
-        )
+
+        def list_models(upstream: "Upstream") -> bytes:
+            return anyio.from_thread.run(_model_list, client, request, upstream)
+
+        relay = partial(keeper_of(request).proxy.relay, name=chat_name(request), key=callers_key(request))
+        relayed = await run_sync(partial(relay, body, list_models=list_models))
+        if relayed.is_answered:
+            text = await run_sync(partial(relayed.finish, "", whole=True))
+            content, kind = answers.own(text.strip(), relayed.model, streamed=body.get("stream") is True)
+            return Response(content, headers=_our_headers(relayed), media_type=kind)
+
+        def outgoing() -> httpx2.Request:
+            return _addressed(client, request, relayed.upstream, "chat/completions", json.dumps(relayed.body))
+
+        return _Relay(client, relayed.upstream, outgoing, relayed, notes=notes)
 
     for base in ("/v1", "/chats/{name}/v1"):
         router.add_api_route(f"{base}/models", models)
@@ -85,8 +97,20 @@ def routes(access: Access, client: httpx2.AsyncClient, *, notes: bool) -> APIRou
     return router
 
 
+async def _model_list(client: httpx2.AsyncClient, request: Request, upstream: "Upstream") -> bytes:
+    """Empty if the provider has none, or is slow to give it."""
+    with anyio.move_on_after(_MODEL_LIST_SECONDS), suppress(httpx2.RequestError):
+        return (await client.send(_addressed(client, request, upstream, "models"))).content
+    return b""
+
+
+def _our_headers(relayed: "Relayed") -> dict[str, str]:
+    ours = {"x-storykeeper-chat": relayed.chat_id, "x-storykeeper-problem": relayed.problem}
+    return {name: quote(value, safe=" ,:;'()") for name, value in ours.items() if value}
+
+
 def _addressed(
-    client: httpx2.AsyncClient, request: Request, upstream: "Upstream", path: str, body: str | None
+    client: httpx2.AsyncClient, request: Request, upstream: "Upstream", path: str, body: str | None = None
 ) -> httpx2.Request:
     headers = httpx2.Headers(
         [pair for pair in request.headers.raw if not pair[0].decode().startswith(_NOT_FORWARDED)]
@@ -97,7 +121,7 @@ def _addressed(
         path = path if upstream.url.endswith("/v1") else f"v1/{path}"
         headers.update({"x-api-key": upstream.key, "anthropic-version": "2023-06-01"})
     return client.build_request(
-        request.method,
+        "POST" if body else "GET",
         f"{upstream.url}/{path}",
         headers=headers,
         content=body,
@@ -112,7 +136,7 @@ class _Relay(Response):
         self,
         client: httpx2.AsyncClient,
         upstream: "Upstream",
-        outgoing: httpx2.Request,
+        outgoing: Callable[[], httpx2.Request],
         relayed: "Relayed | None" = None,
         *,
         notes: bool = False,
@@ -139,7 +163,12 @@ class _Relay(Response):
         await self._finish("".join(self._reply), False)
 
     async def _pass_on(self, send: Send) -> None:
-        answer = await self._client.send(self._outgoing, stream=True)
+        while not await self._try(send):
+            pass
+
+    async def _try(self, send: Send) -> bool:
+        """Return False if the provider found the prompt too long, and it has been made shorter."""
+        answer = await self._client.send(self._outgoing(), stream=True)
         try:
             if answer.is_success and "text/event-stream" in answer.headers.get("content-type", ""):
                 await self._begin(send, answer)
@@ -150,9 +179,16 @@ class _Relay(Response):
                 content = b""
             else:
                 content = await answer.aread()
+                if (
+                    self._relayed
+                    and answer.is_error
+                    and await run_sync(self._relayed.refit, answer.status_code, answer.text)
+                ):
+                    return False
                 content = await answers.whole(content, self._finish) if answer.is_success else content
                 await self._begin(send, answer)
             await send({"type": "http.response.body", "body": self._keyless(content)})
+            return True
         finally:
             with anyio.CancelScope(shield=True):
                 await answer.aclose()
@@ -160,10 +196,9 @@ class _Relay(Response):
     async def _begin(self, send: Send, answer: httpx2.Response) -> None:
         theirs = [(name.lower(), self._keyless(value)) for name, value in answer.headers.raw]
         headers = [pair for pair in theirs if not pair[0].decode().startswith(_NOT_RETURNED)]
-        if relayed := self._relayed:
-            ours = {b"x-storykeeper-chat": relayed.chat_id, b"x-storykeeper-problem": relayed.problem}
+        if self._relayed:
             headers += [
-                (name, quote(value, safe=" ,:;'()").encode()) for name, value in ours.items() if value
+                (name.encode(), value.encode()) for name, value in _our_headers(self._relayed).items()
             ]
         self._begun = True
         await send({"type": "http.response.start", "status": answer.status_code, "headers": headers})
@@ -171,7 +206,9 @@ class _Relay(Response):
     async def _finish(self, reply: str, whole: bool) -> str:
         if self._relayed is None:
             return ""
-        return await run_sync(partial(self._relayed.finish, reply, whole=whole and self._notes))
+        # A note would spoil an answer that a program is going to parse.
+        whole = whole and not self._relayed.body.get("response_format")
+        return await run_sync(partial(self._relayed.finish, reply, whole=whole, notes=self._notes))
 
     async def _fail(self, error: httpx2.RequestError, scope: Scope, receive: Receive, send: Send) -> None:
         what = (

@@ -17,7 +17,8 @@ from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, members
 from storykeeper.store.times import moment
 from storykeeper.story.cast import Member
-from storykeeper.story.chats import ChatInfo, Link, Mode
+from storykeeper.story.chats import ChatInfo, Mode
+from storykeeper.story.link import Link
 from storykeeper.story.settings import Settings
 
 MAX_CAST = 2_000

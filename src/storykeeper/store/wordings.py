@@ -4,12 +4,15 @@ from collections.abc import Collection
 
 from sqlalchemy import func, select, update
 
+from storykeeper.store.audiences import load_audience
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, messages
+from storykeeper.story.messages import Audience
 
 _m = messages.c
 _CANDIDATES = 6
 _RECENTLY_PLAYED = 3
+_KEYS_AT_ONCE = 20_000  # SQLite takes 32,766 parameters
 
 
 def chats_holding(db: Db, keys: Collection[int], among: Collection[str] | None) -> dict[str, int]:
@@ -43,6 +46,18 @@ def landmarks(db: Db, chat_id: str, keys: Collection[int]) -> dict[int, int]:
 def keys_between(db: Db, chat_id: str, first: int, last: int) -> dict[int, int]:
     found = select(_m.number, _m.wording_key).where(_m.chat_id == chat_id, _m.number.between(first, last))
     return dict(db.execute(found).all())
+
+
+def secrets_worded(db: Db, chat_id: str, keys: Collection[int]) -> dict[int, Audience]:
+    """The audiences of this chat's secrets that have these wordings, and of any other chat's whispered replies."""
+    found = select(_m.wording_key, _m.audience, _m.chat_id, _m.role).where(_m.audience.is_not(None))
+    rows = db.execute(found.where(_m.wording_key.in_(list(keys)[-_KEYS_AT_ONCE:]))) if keys else ()
+    return {
+        row.wording_key: Audience(audience.hidden_from, audience.whisper_to)
+        for row in rows
+        if (audience := load_audience(row.audience)).is_restricted
+        and (row.chat_id == chat_id or (row.role == "character" and audience.whisper_to is not None))
+    }
 
 
 def set_key(db: Db, chat_id: str, number: int, key: int) -> None:

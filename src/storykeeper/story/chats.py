@@ -9,6 +9,7 @@ from storykeeper.errors import NotFound
 from storykeeper.story.cards import Lorebook
 from storykeeper.story.cast import Member, find_character
 from storykeeper.story.facts import Break, Fact
+from storykeeper.story.link import Link
 from storykeeper.story.messages import EVERYONE, Audience, AudienceBy, Message, Role, Version
 from storykeeper.story.ranges import Range
 from storykeeper.story.settings import DEFAULT_PRESET, GAME_PRESET, Preset, Settings
@@ -22,20 +23,6 @@ UpkeepState = Literal[
 MAX_NUMBER = 10**9
 # In `extra`, this key marks a chat that holds imported memories. It is true until they have an audience.
 UNASSIGNED = "storykeeper_unassigned"
-
-
-@dataclass(frozen=True, slots=True)
-class Link:
-    """What the proxy knows about the front end that plays a chat. It holds none of the story's text."""
-
-    name: str = ""  # from the address, a header or a marker
-    at: float = 0  # the time of the latest request
-    replies: tuple[tuple[int, str], ...] = ()  # the key of each recent reply's opening, and who spoke it
-    notes: tuple[int, ...] = ()  # the keys of paragraphs that the front end injects
-    asked: tuple[str, ...] = ()  # the questions that the user has been shown
-    problem: str = ""
-    window_start: int = 0  # the oldest of the run of messages that it last sent
-    tells_quiet: bool = False  # its replies are streamed or end with the nudge, so a quiet prompt stands out
 
 
 @dataclass(frozen=True, slots=True)

@@ -109,7 +109,7 @@ class Chronicle:
 
     def witnessed_by(self, reader: Reader) -> Mask:
         """What a live window may hold. Unlike memory, it keeps a disabled scene."""
-        there = np.logical_or.reduce([self._attended(each) for each in self._knowers(reader)])
+        there = np.logical_or.reduce([self.attended(each) for each in self._knowers(reader)])
         witnessed: Mask = self.transcript.seen_by(reader) & there
         return witnessed
 
@@ -128,9 +128,9 @@ class Chronicle:
 
     def _remembered_alone(self, reader: Reader) -> Mask:
         seen = self.transcript.seen_by(reader) & ~self.transcript.within(self._disabled)
-        return seen if reader == USER else seen & self._attended(reader.ids[0])
+        return seen if reader == USER else seen & self.attended(reader.ids[0])
 
-    def _attended(self, member_id: str) -> Mask:
+    def attended(self, member_id: str) -> Mask:
         """The messages of a member's scenes, and the whispers that reached them elsewhere."""
         chat, transcript = self.chat, self.transcript
         if member_id in (chat.narrator_id, chat.user_id) or chat.mode == "game":

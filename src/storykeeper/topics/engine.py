@@ -16,6 +16,7 @@ from storykeeper.store import chats, config, lorebooks, messages, progress
 from storykeeper.store.database import OPERATOR, Db
 from storykeeper.store.progress import Failure
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.link import Link, Trouble
 from storykeeper.story.settings import Settings
 from storykeeper.topics.erasing import erasure
 from storykeeper.topics.home import Home, keys_of
@@ -34,6 +35,8 @@ class Engine:
         self.on_change: Callable[[str], None] = lambda chat_id: None
         # The chats and characters whose preview answers a whisper. The message that is added next is that answer.
         self.answers_previewed: set[tuple[str, str]] = set()
+        # By chat, the proxy's links that could not be stored: it is the store that may have failed.
+        self.unsaved_links: dict[str, Link] = {}
         self._worker: Worker | None = None
         self._noticed: set[str] = set()
         self._config: tuple[dict[str, Any], dict[str, dict[str, Any]]] = {}, {}
@@ -105,6 +108,11 @@ class Engine:
     def info(self, chat_id: str) -> ChatInfo:
         with self.database.read() as db:
             return chats.load(db, chat_id)
+
+    def proxy_trouble(self, chat: ChatInfo) -> Trouble | None:
+        """Why a chat's latest request through the proxy went without its memory, if it did."""
+        links = filter(None, (self.unsaved_links.get(chat.id), chat.link))
+        return max(links, key=lambda link: link.at, default=Link()).trouble
 
     def material(self, chat_id: str, *, before: int | None = None, patient: bool = True) -> Material:
         """All that is known of a chat and its predecessors, or all that was before a message."""

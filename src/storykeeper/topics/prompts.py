@@ -11,7 +11,7 @@ from storykeeper.prompt.build import build
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.material import Material
 from storykeeper.prompt.report import Report
-from storykeeper.prompt.why import Explanation, explain
+from storykeeper.prompt.why import Explanation, explain, with_trouble
 from storykeeper.store import changes, chats, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
@@ -132,4 +132,7 @@ def why(engine: Engine, chat_id: str, phrase: str, number: int | None, reader: s
         if saved
         else build(past, voice(past.transcript, reader), "reply").report
     )
-    return explain(phrase, past.library, report)
+    # A request that memory failed for may have left no report, and then the latest is an older reply's.
+    trouble = (engine.proxy_trouble(past.transcript.chat) if number is None else None) or report.trouble
+    found = explain(phrase, past.library, report)
+    return with_trouble(found, trouble) if trouble else found

@@ -77,7 +77,10 @@ class Upkeep:
             return decisions.newest(db, self._chat_id)
 
     def health(self) -> list[Problem]:
-        return problems(self._engine.runner, self._chat_id)
+        """List everything that keeps this chat's memory from being whole."""
+        trouble = self._engine.proxy_trouble(self._engine.info(self._chat_id))
+        of_the_proxy = [Problem("proxy", str(trouble), False)] if trouble else []
+        return [*of_the_proxy, *problems(self._engine.runner, self._chat_id)]
 
     @property
     def needs_attention(self) -> bool:

@@ -54,8 +54,6 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
     ):
         text = f"Taken to know the story only from their first line: {guessed}. Confirm or change that in the cast."
         found.append(Problem("unconfirmed knowledge", text, False))
-    if chat.link and chat.link.problem:
-        found.append(Problem("proxy", chat.link.problem, False))
     found += _of_decisions(bench)
     if assigning.due(bench):
         text = "Imported group memory has no audience yet, so only the narrator has it."

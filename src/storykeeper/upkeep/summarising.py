@@ -72,9 +72,12 @@ class Desk:
 
     @cached_property
     def room(self) -> Room:
-        """A front end keeps a window of its own, which is often much shorter than ours."""
+        """A front end keeps a window of its own, and a budget, which are often much smaller than ours."""
         room, link = shared_room(self.bench.material), self.bench.chat.link
-        return replace(room, window_start=max(room.window_start, link.window_start)) if link else room
+        if link is None:
+            return room
+        memory = min(room.memory, link.memory_budget or room.memory)
+        return Room(max(room.window_start, link.window_start), memory)
 
     @cached_property
     def writer(self) -> Writer:

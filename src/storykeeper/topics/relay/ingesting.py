@@ -1,38 +1,46 @@
 """Storing what a request shows to have happened. Nothing is ever deleted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts.saving import offers
 from storykeeper.facts.spotting.subjects import LOOK_BACK
+from storykeeper.proxy.audiences import Incoming, incoming, when_resent
+from storykeeper.proxy.comparing import Match
+from storykeeper.proxy.linking import link_after
 from storykeeper.proxy.reading import Reading
-from storykeeper.proxy.turns import Turn, opening_key
+from storykeeper.proxy.secrets import SHORTEST_QUOTED
 from storykeeper.store import characters, chats, facts, messages, replies, wordings
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, Member
-from storykeeper.story.chats import ChatInfo, Link, MessageRecord
+from storykeeper.story.chats import ChatInfo, MessageRecord
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.commands import whole_command
 from storykeeper.story.ids import new_id
-from storykeeper.story.messages import EVERYONE, Audience, Role, wording_key
+from storykeeper.story.messages import Audience, wording_key
 from storykeeper.story.text import MAX_NAME, clean_name, fold
 from storykeeper.topics import correcting, lineage, transcript
-from storykeeper.topics.relay import commands
-from storykeeper.topics.relay.recognising import Match
+from storykeeper.topics.relay.recognising import newcomers
 
 _A_BACKLOG = 30  # more new turns than this at once are an import, on which no paid work starts unasked
-_NOTES_KEPT = 500
 
 
 @dataclass
 class Ingested:
     chat_id: str
-    numbers: dict[int, int]  # of each turn's message
-    typed: list[str] = field(default_factory=list)  # what the user has just said
-    remarks: list[str] = field(default_factory=list)
+    numbers: dict[int, int]
+    """Of each turn's message."""
+    incoming: Mapping[int, Incoming]
+    typed: list[int] = field(default_factory=list)
+    """The places of what the user has just said, as against what was resent."""
+    complaints: list[str] = field(default_factory=list)
+    """Why commands could not be carried out."""
 
 
-def start_chat(db: Db, reading: Reading, name: str) -> ChatInfo:
+def start_chat(db: Db, reading: Reading, title: str) -> ChatInfo:
+    """Make an empty chat for the people that a request names. It is named after them if it has no title."""
     names = reading.members or ([reading.character] if reading.character else [])
     user = reading.user or "User"
     # Nobody has said who this is, so they must not share facts with another unnamed character.
@@ -40,7 +48,7 @@ def start_chat(db: Db, reading: Reading, name: str) -> ChatInfo:
         Character(new_id(), "Character")
     ]
     title = (
-        name or f"{', '.join(each.name for each in cast)[: MAX_NAME - 20]}, {datetime.now():%Y-%m-%d %H:%M}"
+        title or f"{', '.join(each.name for each in cast)[: MAX_NAME - 20]}, {datetime.now():%Y-%m-%d %H:%M}"
     )
     return lineage.create(db, cast, user, "roleplay", title)
 
@@ -53,115 +61,159 @@ def _character(db: Db, name: str) -> Character:
         return next(bare, None) or characters.add(db, Character(new_id(), clean_name(name)))
 
 
-def ingest(db: Db, match: Match, reading: Reading, name: str) -> Ingested:
+def read_incoming(db: Db | None, chat: ChatInfo, match: Match) -> dict[int, Incoming]:
+    """Work out how the turns that are new or changed would be stored, by the secrets that they may repeat."""
+    unknown = (turn for place, turn in enumerate(match.every_turn) if place not in match.alignment.same)
+    keys = [turn.key for turn in unknown if len(turn.text) >= SHORTEST_QUOTED]
+    return incoming(chat, match, wordings.secrets_worded(db, chat.id, keys) if db else {})
+
+
+def ingest(db: Db, match: Match, reading: Reading, name: str, chronicle: Chronicle | None) -> Ingested:
+    """Bring a chat, or a new branch of it, in line with a request. `chronicle` is needed for inserted turns."""
     chat, alignment = match.chat, match.alignment
-    link = chat.link or Link()
     if alignment.branch_at is not None:
         chat = lineage.branch(db, chat, alignment.branch_at, None)
-    notes = tuple(dict.fromkeys([*link.notes, *match.notes]))[-_NOTES_KEPT:]
-    link = replace(link, name=name or link.name, at=datetime.now(UTC).timestamp(), notes=notes, problem="")
-    chats.change(
-        db, chat.id, affects_story=False, link=replace(link, tells_quiet=not reading.like_a_quiet_prompt)
+    chat = _with_newcomers(db, chat, match, reading)
+    done = Ingested(chat.id, alignment.numbers, read_incoming(db, chat, match))
+    # The user's turns after the last reply. One that was deleted and is typed again is not resent.
+    typed_from = max(
+        (place + 1 for place, turn in enumerate(match.turns) if turn.role == "character"), default=0
     )
-    chat = _with_newcomers(db, chats.load(db, chat.id), match, reading)
+    returned = (place for place, number in alignment.same.items() if number in alignment.returning)
+    done.typed = sorted(
+        p
+        for p in (*alignment.edited, *alignment.new, *returned)
+        if p >= typed_from and match.turns[p].by_user
+    )
 
-    done = Ingested(chat.id, alignment.numbers)
-    for numbers, aside in ((alignment.missing, True), (alignment.returning, False)):
-        for number in numbers:
-            _set_aside(db, messages.record(db, chat.id, number), chat, aside)
+    for number in alignment.missing:
+        record = messages.record(db, chat.id, number)
+        aside = replace(record.audience, off_record=True, set_aside=True)
+        messages.rewrite(db, chat.id, replace(record, audience=aside))
+    for number in dict.fromkeys(alignment.returning):
+        record = messages.record(db, chat.id, number)
+        messages.rewrite(db, chat.id, replace(record, audience=when_resent(match.messages[number])))
+    for number in alignment.restored:
+        record = messages.record(db, chat.id, number)
+        messages.rewrite(db, chat.id, replace(record, active=max(record.active - 1, 0)))
+    for place in alignment.shortened:
+        if match.turns[place].key not in next(
+            m.keys for m in match.stored if m.number == alignment.same[place]
+        ):
+            wordings.set_key(db, chat.id, alignment.same[place], match.turns[place].key)
     for place, number in alignment.edited.items():
-        _edit(db, chat, number, match.turns[place], done)
-    typed_from = max((place + 1 for place in alignment.new if not match.turns[place].by_user), default=0)
-    _append(db, chat, {place: match.turns[place] for place in alignment.new if place < typed_from}, done)
-    for place in (place for place in alignment.new if place >= typed_from):
-        _append(db, chats.load(db, chat.id), {place: match.turns[place]}, done, typed=True)
+        _edit(db, chat, number, match.turns[place].key, done.incoming[place], done)
+    _append(db, chat, match, done, _absentees(match, chronicle))
+
+    link = link_after(match, reading, done.numbers, first_new=chat.next_number)
+    link = replace(link, name=name or link.name, at=datetime.now(UTC).timestamp())
+    chats.change(db, chat.id, affects_story=False, link=link)
     return done
 
 
 def _with_newcomers(db: Db, chat: ChatInfo, match: Match, reading: Reading) -> ChatInfo:
     """Someone who joins a group knows the story from where the front end now shows it to them."""
-    ids = {member.id for member in chat.members}
-    spoke = (turn.speaker for turn in match.turns if not turn.by_user and turn.speaker not in ids)
     knows_from = min(match.alignment.numbers.values(), default=chat.next_number)
-    for name in dict.fromkeys([*reading.members, reading.character, *spoke]) if reading.is_group else ():
-        if name and not chat.find(name):
+    for name in newcomers(match, reading):
+        if not chat.find(name):
             chats.put_member(db, chat, Member(_character(db, name), knows_from))
             chat = chats.load(db, chat.id)
     return chat
 
 
-def _set_aside(db: Db, record: MessageRecord, chat: ChatInfo, aside: bool) -> None:
-    off_record = aside or (record.role == "user" and commands.is_command(record.versions[record.active].text))
-    audience = replace(record.audience, off_record=off_record, set_aside=aside)
-    messages.rewrite(db, chat.id, replace(record, audience=audience))
+def _absentees(match: Match, chronicle: Chronicle | None) -> dict[int, frozenset[str]]:
+    """For each inserted turn, who missed its scene. Its new number would put it in the open one."""
+    if chronicle is None or chronicle.chat.id != match.chat.id:
+        return {}
+    numbers, absent = match.alignment.numbers, {}
+    for place in match.alignment.inserted:
+        neighbour = numbers[max(each for each in numbers if each < place)]
+        at = min(chronicle.transcript.position(neighbour), len(chronicle.transcript.messages) - 1)
+        absent[place] = frozenset(m.id for m in chronicle.chat.players if not chronicle.present(m.id)[at])
+    return absent
 
 
-def _as_stored(chat: ChatInfo, turn: Turn) -> tuple[str, Audience, str]:
-    return commands.as_stored(chat, turn.text) if turn.by_user else (turn.text, EVERYONE, "")
-
-
-def _edit(db: Db, chat: ChatInfo, number: int, turn: Turn, done: Ingested) -> None:
-    record, (text, audience, remark) = messages.record(db, chat.id, number), _as_stored(chat, turn)
-    if audience != EVERYONE or commands.is_command(record.versions[record.active].text):
-        record = replace(record, audience=replace(audience, hidden_from=record.audience.hidden_from))
+def _edit(db: Db, chat: ChatInfo, number: int, key: int, new: Incoming, done: Ingested) -> None:
+    record = messages.record(db, chat.id, number)
+    if new.audience != record.audience:
+        record = transcript.addressed(record, new.audience)
     known = [wording_key(version.text) for version in record.versions]
-    is_new = wording_key(text) not in known
-    changed = (
-        transcript.edited(record, text)
-        if is_new
-        else transcript.choosing(record, known.index(wording_key(text)))
-    )
-    message = messages.rewrite(db, chat.id, changed)
-    wordings.set_key(db, chat.id, number, turn.key)
-    if is_new and turn.by_user:
-        _heed(done, message.text, remark, lambda: correcting.after_editing(db, chat, message))
+    if is_new := wording_key(new.text) not in known:
+        record = transcript.edited(record, new.text)
+    else:
+        record = transcript.choosing(record, known.index(wording_key(new.text)))
+    message = messages.rewrite(db, chat.id, record)
+    wordings.set_key(db, chat.id, number, key)
+    if is_new:
+        _heed(done, lambda: correcting.after_editing(db, chat, message))
 
 
-def _append(db: Db, chat: ChatInfo, turns: dict[int, Turn], done: Ingested, *, typed: bool = False) -> None:
-    """Only what was just typed is obeyed. Corrections in the rest are offered for approval."""
-    if not turns:
+def _append(
+    db: Db, chat: ChatInfo, match: Match, done: Ingested, absent: Mapping[int, frozenset[str]]
+) -> None:
+    """Store the inserted turns and the new ones, under the next numbers.
+
+    What the user has just typed is obeyed. Corrections in what a chat in play has missed are saved too, but no
+    command is run again, and in any other history they are only offered for approval.
+    """
+    alignment = match.alignment
+    if not (places := [*alignment.inserted, *alignment.new]):
         return
-    records, now, is_backlog = list[MessageRecord](), datetime.now(UTC), len(turns) > _A_BACKLOG
-    for number, (place, turn) in enumerate(turns.items(), chat.next_number):
-        text, audience, remark = _as_stored(chat, turn)
-        speaker = _speaker(chat, turn)
-        if speaker is None:
-            speaker, chat = (
-                transcript.speaker(db, chat, transcript.MERGED_SPEAKER, "voice"),
-                chats.load(db, chat.id),
-            )
-        role: Role = "user" if turn.by_user else "character"
-        record = MessageRecord(number, speaker.id, role, now, (transcript.version(text),), audience=audience)
-        records.append(
-            record if is_backlog else replace(record, audience_by=transcript.chooser(chat, audience))
+    is_backlog = len(places) > _A_BACKLOG
+    is_in_play = bool(match.chat.link and alignment.same) and alignment.branch_at is None and not is_backlog
+    done.numbers |= {place: number for number, place in enumerate(places, chat.next_number)}
+    records = [
+        _record(
+            db, chat, done.numbers[place], done.incoming[place], absent.get(place, frozenset()), is_backlog
         )
-        done.numbers[place] = number
+        for place in places
+    ]
     messages.append(db, chat.id, records)
-    for record, turn in zip(records, turns.values(), strict=True):
-        if record.versions[0].text != turn.text:
-            wordings.set_key(db, chat.id, record.number, turn.key)
-    first, last = records[0].number, records[-1].number
-    if typed:
-        _heed(done, text, remark, lambda: correcting.after_adding(db, chat, messages.one(db, chat.id, last)))
-        return
-    if records[0].role == "character":
-        replies.claim(db, chat.id, first)
-    facts.add(db, offers(chat, messages.load(db, chat.id, first - LOOK_BACK), first - 1))
-    if is_backlog:
-        chats.change(db, chat.id, imported_through=last)
+    for place, record in zip(places, records, strict=True):
+        if record.versions[0].text != match.turns[place].text:
+            wordings.set_key(db, chat.id, record.number, match.turns[place].key)
+    if new_replies := [
+        done.numbers[place] for place in alignment.new if match.turns[place].role == "character"
+    ]:
+        replies.claim(db, chat.id, new_replies[0])
+
+    chat, resent = (
+        chats.load(db, chat.id),
+        [done.numbers[place] for place in places if place not in done.typed],
+    )
+    if resent and not is_in_play:
+        facts.add(
+            db, offers(chat, messages.load(db, chat.id, resent[0] - LOOK_BACK, resent[-1]), resent[0] - 1)
+        )
+    if resent and is_backlog:
+        chats.change(db, chat.id, imported_through=resent[-1])
+    for place in (
+        place for place in places if match.turns[place].by_user and not done.incoming[place].complaint
+    ):
+        if place in done.typed or (is_in_play and not whole_command(done.incoming[place].text)):
+            message = messages.one(db, chat.id, done.numbers[place])
+            _heed(done, lambda: correcting.after_adding(db, chat, message))  # noqa: B023
 
 
-def _speaker(chat: ChatInfo, turn: Turn) -> Member | None:
-    if turn.by_user or len(chat.characters) == 1:
-        return chat.user if turn.by_user else chat.characters[0]
-    relayed_for = dict(chat.link.replies if chat.link else ()).get(opening_key(turn.text) or 0, "")
-    return chat.find(turn.speaker or relayed_for) if turn.speaker or relayed_for else None
+def _record(
+    db: Db, chat: ChatInfo, number: int, new: Incoming, absent: frozenset[str], is_backlog: bool
+) -> MessageRecord:
+    speaker_id = new.speaker_id
+    if not speaker_id:
+        name = "Narrator" if new.role == "narration" else transcript.MERGED_SPEAKER
+        speaker_id = transcript.speaker(db, chats.load(db, chat.id), name, "voice").id
+    audience = new.audience
+    if audience.whisper_to is None:
+        audience = replace(audience, hidden_from=audience.hidden_from | (absent - {speaker_id}))
+    chooser = "nobody" if is_backlog and audience == Audience() else transcript.chooser(chat, audience)
+    version = transcript.version(new.text)
+    return MessageRecord(
+        number, speaker_id, new.role, datetime.now(UTC), (version,), audience=audience, audience_by=chooser
+    )
 
 
-def _heed(done: Ingested, text: str, remark: str, spot: Callable[[], None]) -> None:
-    done.typed.append(text)
-    done.remarks += [remark] * bool(remark)
+def _heed(done: Ingested, spot: Callable[[], None]) -> None:
     try:
         spot()
     except (InvalidInput, NotFound, Ambiguous) as error:  # a command that cannot be carried out
-        done.remarks.append(str(error))
+        done.complaints.append(str(error))

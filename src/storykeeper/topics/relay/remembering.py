@@ -1,124 +1,168 @@
-"""Making a recognised request fit for its reader: secrets out, memory in."""
+"""Fitting memory into a request, and dropping its oldest history where that needs the room."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from storykeeper.errors import InvalidInput
+import numpy as np
+
 from storykeeper.prompt.instructions import Voice
+from storykeeper.prompt.limits import SAFETY_MARGIN
 from storykeeper.prompt.material import Material
 from storykeeper.prompt.report import Report
 from storykeeper.prompt.supplement import supplement
-from storykeeper.proxy import placing
-from storykeeper.proxy.reading import Reading
+from storykeeper.proxy import placing, troubles
+from storykeeper.proxy.room import Droppable, choose_cut
 from storykeeper.proxy.turns import Turn
-from storykeeper.proxy.wire import Json, text_of
-from storykeeper.story.cast import Member
-from storykeeper.story.chats import ChatInfo
-from storykeeper.story.messages import EVERYONE, MESSAGE_OVERHEAD, Message
-from storykeeper.story.text import estimate_tokens, storable
-from storykeeper.story.transcript import Transcript
-from storykeeper.story.visibility import Reader, is_kept_from
-from storykeeper.topics.relay.commands import is_command
+from storykeeper.proxy.wire import Json, size_of
+from storykeeper.story.link import Link
+from storykeeper.story.text import estimate_tokens
+from storykeeper.topics.relay.filtering import Withheld
 
-_A_PICTURE = 1_000  # tokens
-_SHORTEST_QUOTED = 12  # characters; a shorter secret could be any message's words
-
-WHO_REPLIES = (
-    "This group has secrets, and the request does not say who is replying. Restore SillyTavern's group nudge, "
-    "or put [storykeeper char={{char}}] in the system prompt."
-)
+_LEAST_OF_USE = 200  # tokens of memory
 
 
-def readers(chat: ChatInfo, reading: Reading) -> list[Member]:
-    """Whoever the model writes for. If the request does not say, it is the whole cast."""
-    if reading.kind == "impersonate":
-        return [chat.user]
-    if reading.kind == "utility" or len(chat.characters) == 1:
-        return chat.characters
-    named = chat.find(reading.character) if reading.character else None
-    return [named] if named and named in chat.characters else chat.characters
+@dataclass(frozen=True, slots=True)
+class FilteredRequest:
+    """A request that is lined up with its chat, and whose secrets are known."""
+
+    body: Json
+    turns: Sequence[Turn]
+    numbers: Mapping[int, int]
+    """Of the turns that are stored."""
+    withheld: Withheld
+    link: Link
+    shortened: frozenset[int]
+    """The turns that hold only part of their message."""
+    unrecalled: frozenset[int]
+    """The numbers of other messages that memory must not quote."""
+    may_hold_prompts: bool
+    """Nothing marks where its history starts."""
+    alternates: bool
+    strict_roles: bool
+
+    @property
+    def reply_limit(self) -> int | None:
+        limit = self.body.get("max_completion_tokens") or self.body.get("max_tokens")
+        return limit if isinstance(limit, int) and limit > 0 else None
+
+    def kept(self, dropped: Sequence[int] = ()) -> list[Json | None]:
+        """Its messages in their places, less its secrets and these turns."""
+        cuts = {place: list(spans) for place, spans in self.withheld.cuts.items()}
+        for turn in (self.turns[place] for place in dropped):
+            cuts.setdefault(turn.place, []).append(turn.span)
+        return placing.without(self.body["messages"], cuts)
+
+    def size(self, messages: Sequence[Json | None]) -> int:
+        tools = estimate_tokens(ascii(tools)) if (tools := self.body.get("tools")) else 0
+        return tools + sum(map(size_of, filter(None, messages)))
+
+    def arranged(self, kept: Sequence[Json | None], standing: str = "", recalled: str = "") -> list[Json]:
+        """The messages to send on."""
+        messages = placing.with_memory(
+            kept, self.turns, standing=standing, recalled=recalled, strict_roles=self.strict_roles
+        )
+        return placing.alternating(messages, self.body["messages"]) if self.alternates else messages
 
 
-def is_secret(chat: ChatInfo, cast: Sequence[Member], message: Message) -> bool:
-    """Whether any one of these members must not be sent a message. A command may be: it came from them."""
-    kept_from = any(is_kept_from(chat, Reader((member.id,)), message) for member in cast)
-    return kept_from and not message.audience.set_aside and not is_command(message.text)
+@dataclass(frozen=True, slots=True)
+class Fitted:
+    messages: list[Json]
+    report: Report
+    tokens: int
+    """With those kept for the reply."""
+    cut: float
 
 
-def _secrets(transcript: Transcript, cast: Sequence[Member]) -> list[Message]:
-    marked = transcript.picked(transcript.where(lambda message: message.audience != EVERYONE))
-    return [message for message in marked if is_secret(transcript.chat, cast, message)]
+def fitted(request: FilteredRequest, material: Material, voice: Voice, window: int | None) -> Fitted:
+    """Add memory to a request, within the model's window if that is known."""
+    settings, link = voice.chat.settings, request.link
+    reply, scale = request.reply_limit or settings.max_reply, max(voice.chat.token_scale, 1)
+    caps = [int(window * (1 - SAFETY_MARGIN)) - reply] if window else []
+    if "max_context" in settings.model_fields_set:  # otherwise the front end's own setting rules
+        caps.append(settings.max_context)
+    cap = int(min(caps) / scale) if caps else None
 
+    sent = {p: n for p, n in request.numbers.items() if p not in request.withheld.turns}
+    has_past = _has_past(material, voice, _live(request, sent))
+    kept, cut, budget, trouble = request.kept(), link.cut, settings.memory_budget, None
+    used = request.size(kept)
+    if cap is not None:
+        droppable = _droppable(request, sent, most_prompts=cap // 4)
+        fixed = used - sum(turn.tokens for turn in droppable.values())
+        share = min(budget, cap // 3)
+        budget = max(0, min(share, (cap - fixed) * 2 // 3))
+        if budget < max(share // 2, min(_LEAST_OF_USE, settings.memory_budget)):
+            trouble = troubles.no_room(window=window or settings.max_context, prompt=fixed, reply=reply)
+        # Until something is left out, only facts need room.
+        needed = budget if has_past else budget // 4 if material.library.facts(voice.reader).current else 0
+        if fixed <= cap < used + needed:
+            cut = choose_cut(list(droppable.values()), room=cap - fixed - budget, cut=cut)
+            dropped = [place for place, turn in droppable.items() if turn.position < cut]
+            sent = {place: number for place, number in sent.items() if place not in dropped}
+            kept, has_past = request.kept(dropped), has_past or bool(dropped)
+            used = request.size(kept)
 
-def _quotes(text: str, secrets: Sequence[Message]) -> bool:
-    flat, wordings = " ".join(text.split()), (" ".join(message.text.split()) for message in secrets)
-    return any(each in flat and (len(each) >= _SHORTEST_QUOTED or each == flat) for each in wordings)
-
-
-def quotes_a_secret(transcript: Transcript, reading: Reading, text: str) -> bool:
-    return _quotes(text, _secrets(transcript, readers(transcript.chat, reading)))
-
-
-def filtered(
-    transcript: Transcript,
-    messages: Sequence[Json],
-    reading: Reading,
-    turns: Sequence[Turn],
-    numbers: Mapping[int, int],
-) -> list[Json | None]:
-    chat, cast = transcript.chat, readers(transcript.chat, reading)
-    voiced_together = len(cast) > 1 and reading.kind != "utility"
-    all_lined_up = all(place in numbers for place in range(len(turns)))
-    secrets = _secrets(transcript, cast) if voiced_together or not all_lined_up else []
-    if voiced_together and secrets and chat.settings.group_replies != "merged":
-        raise InvalidInput(WHO_REPLIES)
-    if voiced_together:  # by the user's choice, so only what none of them may see goes
-        secrets = [m for m in secrets if all(is_secret(chat, [member], m) for member in cast)]
-    stored = {place: transcript.message(number) for place, number in numbers.items()}
-    hidden = {
-        place
-        for place, m in stored.items()
-        if (m in secrets if voiced_together else is_secret(chat, cast, m))
-    }
-    # A secret can also come in a turn that could not be lined up, or joined to another.
-    hidden |= {at for at, turn in enumerate(turns) if at not in stored and _quotes(turn.text, secrets)}
-    return placing.without(messages, reading, turns, hidden)
-
-
-def remembered(
-    material: Material,
-    body: Json,
-    kept: Sequence[Json | None],
-    voice: Voice,
-    turns: Sequence[Turn],
-    numbers: Mapping[int, int],
-    *,
-    strict_roles: bool,
-) -> tuple[list[Json], Report]:
-    transcript = material.transcript
-    # Narration comes as system text, which cannot be told from a note. What lies among the turns is taken as sent.
-    narration = transcript.where(lambda m: m.role == "narration") & transcript.columns["live"]
-    oldest = min(numbers.values(), default=transcript.chat.next_number)
-    sent = {
-        *numbers.values(),
-        *(n for n in transcript.numbers[narration].tolist() if n > oldest),
-    }
-    limit = body.get("max_completion_tokens") or body.get("max_tokens")
+    in_order = (
+        n
+        for _, n in sorted(sent.items())
+        if n not in dict(link.positions) and not _may_be_a_prompt(request, n)
+    )
     added = supplement(
         material,
         voice,
-        sent,
-        used=sum(map(_size, filter(None, kept))) + estimate_tokens(ascii(body.get("tools") or "")),
-        reply=limit if isinstance(limit, int) and limit > 0 else voice.chat.settings.max_reply,
+        _live(request, sent),
+        start=next(in_order, min(sent.values(), default=voice.chat.next_number)),
+        used=used,
+        budget=budget,
+        cap=cap,
     )
-    messages = placing.with_memory(
-        kept, turns, standing=added.standing, recalled=added.recalled, strict_roles=strict_roles
-    )
-    return messages, replace(added.report, model=str(body.get("model") or "")[:200] or None)
+    trouble = trouble if has_past or added.lacks_facts else None
+    messages = request.arranged(kept, added.standing, added.recalled)
+    model = str(request.body.get("model") or "")[:200] or None
+    fallbacks = (*added.report.fallbacks, *([str(trouble)] if trouble else []))
+    report = replace(added.report, model=model, fallbacks=fallbacks, trouble=trouble)
+    return Fitted(messages, report, round(report.tokens * scale) + reply, cut)
 
 
-def _size(message: Json) -> int:
-    parts = message["content"] if isinstance(message.get("content"), list) else []
-    pictures = sum(isinstance(part, dict) and part.get("type") != "text" for part in parts)
-    text = storable(text_of(message)) + ascii(message.get("tool_calls") or "")
-    return estimate_tokens(text) + pictures * _A_PICTURE + MESSAGE_OVERHEAD
+def _live(request: FilteredRequest, sent: Mapping[int, int]) -> set[int]:
+    whole = (number for place, number in sent.items() if place not in request.shortened)
+    return {*whole, *request.unrecalled, *(number for _, number in request.link.pinned)}
+
+
+def _has_past(material: Material, voice: Voice, live: set[int]) -> bool:
+    """Whether the reader knows anything of the story that the request does not tell."""
+    transcript = material.transcript
+    known = material.chronicle.remembered_by(voice.reader) & transcript.memorable
+    return (
+        bool(voice.chat.predecessor_id)
+        or not np.isin(transcript.numbers[known][-len(live) - 1 :], list(live)).all()
+    )
+
+
+def _may_be_a_prompt(request: FilteredRequest, number: int) -> bool:
+    """The last two messages of an opening are the greeting and the user's answer."""
+    first, last = request.link.opening or (0, 0)
+    return request.may_hold_prompts and not request.link.pinned and first <= number < last - 1
+
+
+def _droppable(
+    request: FilteredRequest, sent: Mapping[int, int], *, most_prompts: int
+) -> dict[int, Droppable]:
+    """The stored turns, in order, but for the newest and any that may be a preset's prompts."""
+    turns, positions = request.turns, dict(request.link.positions)
+    newest = {max(sent, default=0), max((place for place in sent if turns[place].by_user), default=0)}
+
+    def tokens(turn: Turn) -> int:
+        whole = request.body["messages"][turn.place]
+        [rest] = placing.without([whole], {0: [turn.span]})
+        return size_of(whole) - (size_of(rest) if rest else 0)
+
+    found = {
+        place: Droppable(positions.get(number, number), tokens(turns[place]), turns[place].by_user)
+        for place, number in sorted(sent.items())
+        if place not in newest
+    }
+    prompts = {place for place in found if _may_be_a_prompt(request, sent[place])}
+    if sum(found[place].tokens for place in prompts) > most_prompts:
+        return found
+    return {place: turn for place, turn in found.items() if place not in prompts}
