@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from support import ScriptedModel
+from tavern import Provider, Tavern
 from wire import MockServer
 
 import storykeeper
@@ -69,6 +70,18 @@ def group(keeper):
 
 
 @pytest.fixture
+def provider():
+    """The far side of the proxy, for a keeper with no helper."""
+    with storykeeper.open(helper="none") as keeper:
+        yield Provider(keeper)
+
+
+@pytest.fixture
+def tavern(provider):
+    return Tavern(provider)
+
+
+@pytest.fixture
 def server():
     with MockServer() as server:
         yield server
@@ -77,6 +90,11 @@ def server():
 @pytest.fixture
 def data():
     return Path(needs("STORYKEEPER_TEST_DATA", "the folder of public samples"))
+
+
+@pytest.fixture
+def sillytavern():
+    return Path(needs("STORYKEEPER_TEST_SILLYTAVERN", "the folder of the sillytavern package from npm"))
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ _LEFT_OUT = {
     "test_limits",
     "test_proxy_any_play",
     "test_public_data",
+    "test_real_sillytavern",
     "test_spotting",
     "test_summaries_cli",
     "test_web",

@@ -57,8 +57,8 @@ def kinds_of_problem(chat):
     return [problem.kind for problem in chat.upkeep.health()]
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)

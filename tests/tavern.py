@@ -6,8 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from support import CHORES
+
 from storykeeper import StorageError
 
+GROUP = ("Mira", "Kaito Mori")
 CONTINUE = "[Continue your last message without repeating its original content.]"
 
 
@@ -142,6 +145,14 @@ class Tavern:
         return [(role, text, None) for role, text in _joined(parts)]
 
 
+def play(tavern, turns=4):
+    """Small talk, to which everyone replies."""
+    for _ in range(turns):
+        tavern.say(f"{CHORES[len(tavern.log) % 4]} That was watch {len(tavern.log)}.")
+        for name in tavern.cast[1:]:
+            tavern.reply(name)
+
+
 def _joined(parts):
     return [
         (role, "\n\n".join(text for _, text in own)) for role, own in groupby(parts, lambda part: part[0])
@@ -166,9 +177,12 @@ class Provider:
     """Takes requests through the proxy's library side, and writes a different reply to each."""
 
     def __init__(self, keeper):
-        keeper.connections.add("provider", base_url="http://127.0.0.1:9/v1")  # never called
         self.keeper, self.relayed, self.name = keeper, [], ""
         self.writes = lambda: f"I have an answer to that, and it is number {len(self.relayed)}."
+        self.connect()
+
+    def connect(self, **details):
+        self.keeper.connections.add("provider", base_url="http://127.0.0.1:9/v1", **details)  # never called
 
     def __call__(self, body):
         self.relayed.append(self.keeper.proxy.relay(body, name=self.name))

@@ -128,6 +128,11 @@ def test_a_line_that_a_program_scripts_is_no_reply_and_has_the_audience_that_it_
     assert hearers(whispering, whispering.add("Mira", "What splendid peacocks.")) == set()
 
 
+def test_an_answer_to_two_whispers_is_for_those_who_heard_both(whispering):
+    whispering.say("The ferryman is a spy.", whisper_to=["Mira", "Kaito"])
+    assert hearers(whispering, whispering.reply("Mira").finish().message) == {"Asha", "Mira"}
+
+
 def test_a_whisper_is_over_once_the_user_speaks_aloud(whispering):
     whispering.say("Any sign of the boat?")
     assert hearers(whispering, whispering.reply("Mira").finish().message) == set()

@@ -2,36 +2,16 @@
 
 import pytest
 from support import CHORES, line, recalled, stored_bytes, write_json
-from tavern import Provider, Tavern
+from tavern import GROUP, Tavern, play
 
-import storykeeper
 from storykeeper import InvalidInput, StorageError
 
-GROUP = ("Mira", "Kaito Mori")
 NOTE = "Keep the mood of a ghost story, and never hurry."
 
 
 @pytest.fixture
-def keeper():
-    with storykeeper.open(helper="none") as keeper:
-        yield keeper
-
-
-@pytest.fixture
-def provider(keeper):
-    return Provider(keeper)
-
-
-@pytest.fixture
-def tavern(provider):
-    return Tavern(provider)
-
-
-def play(tavern, turns=4):
-    for _ in range(turns):
-        tavern.say(f"{CHORES[len(tavern.log) % 4]} That was watch {len(tavern.log)}.")
-        for name in tavern.cast[1:]:
-            tavern.reply(name)
+def keeper(provider):
+    return provider.keeper
 
 
 @pytest.mark.parametrize("cast", [("Mira",), GROUP])

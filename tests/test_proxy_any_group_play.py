@@ -46,9 +46,7 @@ class Game:
     def __init__(self, keeper, seed):
         self.keeper, self.chance, self.count = keeper, random.Random(seed), 0
         chance, self.provider = self.chance, Provider(keeper)
-        keeper.connections.add(
-            "provider", base_url="http://127.0.0.1:9/v1", context_window=chance.choice([None, 1_400])
-        )
+        self.provider.connect(context_window=chance.choice([None, 1_400]))
         self.provider.name, self.provider.writes = "Heron", self.write_reply
         self.tavern = Tavern(self.send, CAST, log=[("Mira", self.line())], window=chance.choice([14, 24]))
         self.tavern.before_history = chance.choice([None, None, [], RULES[:2], RULES[:4], RULES])
@@ -66,13 +64,14 @@ class Game:
     def write_reply(self):
         """Its audience is worked out from the log, as a player would."""
         text, others_spoke = self.line(), False
+        mark = min(marks_in(text))
         for name, said in reversed(self.tavern.log):
             hearers = self.hearers.get(min(marks_in(said), default=""))
             if not marks_in(said) or (hearers and self.speaker not in hearers):
                 continue
             if hearers and not (name == self.speaker and others_spoke):
-                self.hearers[min(marks_in(text))] = hearers
-            if hearers or name in ("Asha", self.speaker):
+                self.hearers[mark] = hearers & self.hearers.get(mark, hearers)
+            if name == self.speaker or (name == "Asha" and not hearers):
                 break
             others_spoke = True
         return f"{text}\n<status>{self.chance.choice(WORDS)}</status>"

@@ -212,3 +212,20 @@ def test_serve_relays_a_real_model(real_model, monkeypatch):
         finally:
             process.terminate()
     assert json.loads(cli("list", "--json").stdout)[0]["messages"] == 1
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_command_is_answered_without_the_provider(server, client, stream):
+    messages = [HELLO[0], {"role": "user", "content": "(/remember Mira: hair = red)"}]
+    answer = client.chat.completions.create(model="m", messages=messages, stream=stream)
+    text = (
+        "".join(c.choices[0].delta.content for c in answer) if stream else answer.choices[0].message.content
+    )
+    assert (text.startswith("[OOC Storykeeper: Saved"), server.seen) == (True, [])
+
+
+def test_a_note_reaches_a_stream_that_never_says_why_it_stopped(server, client):
+    server.answers.append([chunk("Aye."), "[DONE]"])
+    messages = [HELLO[0], {"role": "user", "content": "(OOC: Mira's eyes are green, not blue.)"}]
+    pieces = client.chat.completions.create(model="m", messages=messages, stream=True)
+    assert "".join(c.choices[0].delta.content for c in pieces).startswith("Aye.\n\n[OOC Storykeeper: Saved")

@@ -46,6 +46,7 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.seen = []
+        self.models = [{"id": "usual"}]
         self.answers = []  # each a list of events, a (status, body) pair, or HANG
         self.otherwise = None  # a function from a chat request to its answer, once those run out
         self.released = threading.Event()
@@ -72,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.seen.append(Seen(self.path, {k.lower(): v for k, v in self.headers.items()}, {}))
         self._start(200, "application/json")
-        self.wfile.write(b'{"data": [{"id": "usual"}]}')
+        self.wfile.write(json.dumps({"data": self.server.models}).encode())
 
     def _hang(self):
         while not self.server.released.wait(0.02):
@@ -117,5 +118,8 @@ class _Handler(BaseHTTPRequestHandler):
             if event is HANG:
                 self._hang()
                 return
+            if isinstance(event, str):
+                self.wfile.write(f"data: {event}\n\n".encode())
+                continue
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())

@@ -63,11 +63,19 @@ def supplement(
     told = facts.told(standing, voice, live, share=budget // 4, room=free - _WRAPPING)
     texts["facts"] = told.text
     pieces = summaries.standing(library, voice.reader, is_live)
-    so_far = summaries.story_so_far(teller, pieces, most=min(room(), budget * 3 // 4), share=budget * 6 // 10)
+    # A scene that is still partly sent may get its recap at any turn, which must not change the prompt's start.
+    recent = [piece for piece in pieces if voice.chat.has_scenes and piece.end >= (library.here, start)]
+    settled = [piece for piece in pieces if piece not in recent]
+    so_far = summaries.story_so_far(
+        teller, settled, most=min(room(), budget * 3 // 4), share=budget * 6 // 10
+    )
     texts["chat_summary"] = so_far.text
-    earlier = summaries.earlier_in_the_scene(teller, start, room() // 5)
-    texts["current_scene_summary"] = earlier.text
-    memory = remember(material, teller, History(live, ()), search, so_far.keys, room())
+    begun = summaries.story_so_far(teller, recent, most=room() // 2, share=room() // 2)
+    texts["current_scene_summary"] = begun.text
+    key_lines = summaries.earlier_in_the_scene(teller, start, room() // 5)
+    texts["current_scene_summary"] = "\n\n".join(filter(None, [begun.text, key_lines.text]))
+    earlier = summaries.Told(texts["current_scene_summary"], spans=[*begun.spans, *key_lines.spans])
+    memory = remember(material, teller, History(live, ()), search, so_far.keys | begun.keys, room())
     texts["recalled_scenes"] = memory.text
 
     sections = {

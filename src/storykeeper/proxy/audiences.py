@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from storykeeper.errors import Error
 from storykeeper.proxy.comparing import Match
@@ -10,7 +11,7 @@ from storykeeper.proxy.turns import Turn, opening_key
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.commands import as_stored, whole_command
 from storykeeper.story.messages import EVERYONE, Audience, Message, Role
-from storykeeper.story.visibility import Reader, reply_audience
+from storykeeper.story.visibility import Reader, Spoken, reply_audience
 
 _SECRETS_COMPARED = 20
 
@@ -34,6 +35,20 @@ def when_resent(message: Message) -> Audience:
         return message.audience
     is_command = message.role == "user" and whole_command(message.text) is not None
     return replace(message.audience, set_aside=False, off_record=is_command)
+
+
+def answer_audience(chat: ChatInfo, replier: Reader, earlier: Sequence[Spoken]) -> Audience:
+    """The audience of a reply to these turns.
+
+    What follows a whisper before any reply does not end it, since that may be a preset's words and not the player's.
+    """
+
+    def newest_first() -> Iterator[Spoken]:
+        for by_user, run in groupby(reversed(earlier), lambda each: each.role == "user"):
+            # Within the user's run, the whispers count as the newest.
+            yield from sorted(run, key=lambda each: each.audience.whisper_to is None) if by_user else run
+
+    return reply_audience(chat, replier, newest_first())
 
 
 def incoming(chat: ChatInfo, match: Match, copies: Mapping[int, Audience]) -> dict[int, Incoming]:
@@ -111,8 +126,8 @@ def _of_a_reply(
             cast = tuple(member.id for member in chat.characters)
             replier = Reader((speaker_id,) if speaker_id in cast else cast)
             # It may have been written before the messages that are missing now went, or after.
-            before = reply_audience(chat, replier, (each for each, _ in reversed(earlier)))
-            after = reply_audience(chat, replier, (each for each, stays in reversed(earlier) if stays))
+            before = answer_audience(chat, replier, [each for each, _ in earlier])
+            after = answer_audience(chat, replier, [each for each, stays in earlier if stays])
             audience = before if before != EVERYONE else after
     return Incoming(turn.role, turn.text, speaker_id, audience)
 

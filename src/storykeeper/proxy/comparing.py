@@ -1,13 +1,13 @@
 """Comparing a request with one stored chat: what has happened in it, and whether it is that chat at all."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from storykeeper.proxy import injections
 from storykeeper.proxy.aligning import MOST_UNDONE, Alignment, align
-from storykeeper.proxy.matching import TELLING, Stored
-from storykeeper.proxy.pinning import Pinned, count_pinned, find_pinned
+from storykeeper.proxy.matching import TELLING, Stored, is_shortened
+from storykeeper.proxy.pinning import count_pinned, find_pinned
 from storykeeper.proxy.reading import Reading
 from storykeeper.proxy.shortening import without_regex_changes
 from storykeeper.proxy.turns import Turn, opening_key, paragraphs, split_into_turns, without_label
@@ -17,10 +17,9 @@ from storykeeper.story.link import Link
 from storykeeper.story.messages import Message, wording_key
 from storykeeper.story.text import fold
 
-_RECENT = 40  # messages among which a front end's notes are looked for
 _LATELY = 12  # messages, within which a gap that grows is being trimmed
 _ENOUGH_IN_COMMON = 40  # characters
-_NOTES_KEPT, _SIGHTINGS_KEPT, _LOSSES_KEPT = 500, 100, 40
+_LOSSES_KEPT = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,14 +71,17 @@ def compare(chat: ChatInfo, stretch: Stretch, reading: Reading) -> Match:
         replace(piece, speaker=ids[piece.speaker]) if piece.speaker in ids else piece
         for piece in split_into_turns(reading, {*ids, *reading.names}, known)
     ]
-    turns, link = _story_turns(pieces, stored, known, link)
+    turns, link = injections.sort_out(pieces, stored, link, marked=reading.marks_its_start)
+    # A message that has turned out to be a note goes, and no new turn is taken for an edit of it.
+    found_notes = injections.only_notes(stored, link) if link.notes != (chat.link or Link()).notes else []
+    stored = [replace(each, expected=False) if each.number in found_notes else each for each in stored]
     is_unfinished = (
         reading.unfinished and turns and turns[-1].role == "character" and turns[-1].key not in known
     )
     unfinished = turns.pop() if is_unfinished else None
 
     turns = turns[count_pinned(turns, link.pinned) :]
-    if pinned := find_pinned(stored, turns, _lately_missed(chat, stored), marked=reading.marks_its_start):
+    if pinned := find_pinned(stored, turns, _lately_missed(chat), marked=reading.marks_its_start):
         link = replace(link, pinned=(*link.pinned, *pinned.turns))
         turns = turns[count_pinned(turns, pinned.turns) :]
     alignment = align(stored, turns)
@@ -87,11 +89,15 @@ def compare(chat: ChatInfo, stretch: Stretch, reading: Reading) -> Match:
         alignment = align(stored, turns, apart=True)
     glued = link.unproven if reading.joined else ()
     alignment, losses = without_regex_changes(stored, turns, alignment, link.losses, chat.next_number, glued)
+    prompts = [number for _, number in pinned.turns] if pinned and pinned.are_prompts else []
+    missing, trimmed = [*alignment.missing, *found_notes, *prompts], pinned.trimmed if pinned else ()
+    if alignment.branch_at is not None:
+        missing = [number for number in missing if number <= alignment.branch_at]
     match = Match(
         chat,
         replace(link, losses=tuple(losses[-_LOSSES_KEPT:])),
         turns,
-        _with_pinned(alignment, pinned) if pinned else alignment,
+        replace(alignment, missing=missing, returning=[*alignment.returning, *trimmed]),
         stored,
         {message.number: message for message in stretch.messages},
         unfinished,
@@ -126,45 +132,9 @@ def _in_the_front_ends_order(chat: ChatInfo, link: Link, stretch: Stretch) -> li
     return sorted(map(as_stored, stretch.messages), key=lambda each: positions.get(each.number, each.number))
 
 
-def _story_turns(
-    pieces: Sequence[Turn], stored: Sequence[Stored], known: Collection[int], link: Link
-) -> tuple[list[Turn], Link]:
-    """Leave out the front end's notes, and return what has been learnt about them."""
-    notes, first_seen = dict.fromkeys(link.notes), dict(link.sightings)
-    narration = {key for message in stored if message.role == "narration" for key in message.keys}
-    turns, sightings = injections.without_notes(pieces, notes, narration)
-    # A preset's system prompts may stand between its turns and the history, and they sink too.
-    prompts = {
-        key
-        for each in stored
-        if each.opens and link.opening and each.number < link.opening[1]
-        for key in each.keys
-    }
-    anchors = set(known) - prompts - {key for key, _ in link.pinned}
-    story = injections.sunk([each for each in sightings if each.follows in anchors], first_seen)
-    recent = [each for each in stored if each.is_present][-_RECENT:]
-    suspects = {*link.unproven, *(each.number for each in stored[:1] if each.opens)}
-    has_moved_on = any(turn.key not in known for turn in turns)
-    floating = injections.floating(recent, suspects, turns) if has_moved_on else set()
-    if story or floating:
-        notes = dict.fromkeys(key for key in (*notes, *floating) if key not in story)
-        turns, sightings = injections.without_notes(pieces, notes, narration | story)
-    depths = {
-        each.place_key: min(each.depth, first_seen.pop(each.place_key, each.depth)) for each in sightings
-    }
-    kept = [*first_seen.items(), *depths.items()][-_SIGHTINGS_KEPT:]
-    return turns, replace(link, notes=tuple(notes)[-_NOTES_KEPT:], sightings=tuple(kept))
-
-
-def _lately_missed(chat: ChatInfo, stored: Sequence[Stored]) -> set[int]:
+def _lately_missed(chat: ChatInfo) -> set[int]:
     link = chat.link or Link()
     return {loss.number for loss in link.losses if loss.applied and loss.seen_at > chat.next_number - _LATELY}
-
-
-def _with_pinned(alignment: Alignment, pinned: Pinned) -> Alignment:
-    prompts = [number for _, number in pinned.turns] if pinned.are_prompts else []
-    returning = [*alignment.returning, *pinned.trimmed]
-    return replace(alignment, missing=[*alignment.missing, *prompts], returning=returning)
 
 
 def _names_the_cast(reading: Reading, chat: ChatInfo) -> bool:
@@ -190,8 +160,11 @@ def _is_answered(link: Link, stored: Sequence[Stored], turns: Sequence[Turn], al
     numbers = alignment.numbers
 
     def is_stored(place: int) -> bool:
-        ours = paragraphs(texts[numbers[place]]) if place in numbers else []
-        return place in alignment.same or not set(ours).isdisjoint(paragraphs(turns[place].text))
+        if place not in numbers:
+            return False
+        ours, theirs = texts[numbers[place]], turns[place].text
+        shares_a_paragraph = not set(paragraphs(ours)).isdisjoint(paragraphs(theirs))
+        return place in alignment.same or shares_a_paragraph or is_shortened(ours, theirs)
 
     return any(
         turns[place].role == "character"

@@ -9,10 +9,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from storykeeper.proxy.matching import Stored
-from storykeeper.proxy.turns import Turn, paragraphs
+from storykeeper.proxy.turns import Turn, opening_key, paragraphs
+from storykeeper.story.link import Link
 from storykeeper.story.messages import Role, wording_key
 
 _SHORTEST_NOTE = 20  # characters
+_RECENT = 40  # messages among which notes are looked for
+_NOTES_KEPT, _SIGHTINGS_KEPT = 500, 100
 _SUNK = 2  # turns; narration that passes a note can move it by one
 
 
@@ -29,7 +32,41 @@ class Sighting:
         return self.key ^ (self.follows >> 1)
 
 
-def without_notes(
+def sort_out(
+    pieces: Sequence[Turn], stored: Sequence[Stored], link: Link, *, marked: bool
+) -> tuple[list[Turn], Link]:
+    """Return the story's turns, and the link with what they show of the front end's notes.
+
+    `marked` says that the request marks where its history starts.
+    """
+    notes, first_seen = dict.fromkeys(link.notes), dict(link.sightings)
+    known = {key for message in stored for key in message.keys}
+    narration = {key for message in stored if message.role == "narration" for key in message.keys}
+    turns, sightings = _story_turns(pieces, notes, narration)
+    # A preset's system prompts may stand between its own turns and the history, and they sink too.
+    prompts = [each for each in stored if each.opens and not marked][:-1]
+    anchors = known - {key for each in prompts for key in each.keys} - {key for key, _ in link.pinned}
+    story = _sunk([each for each in sightings if each.follows in anchors], first_seen)
+    floating = _floating(stored, link, turns) if any(turn.key not in known for turn in turns) else set()
+    if story or floating:
+        notes = dict.fromkeys(key for key in (*notes, *floating) if key not in story)
+        turns, sightings = _story_turns(pieces, notes, narration | story)
+    depths = {
+        each.place_key: min(each.depth, first_seen.pop(each.place_key, each.depth)) for each in sightings
+    }
+    kept = [*first_seen.items(), *depths.items()][-_SIGHTINGS_KEPT:]
+    return turns, replace(link, notes=tuple(notes)[-_NOTES_KEPT:], sightings=tuple(kept))
+
+
+def only_notes(stored: Sequence[Stored], link: Link) -> list[int]:
+    """The numbers of the messages in the story that hold nothing but the front end's notes."""
+    notes = set(link.notes)
+    return [
+        m.number for m in stored if m.is_present and notes.issuperset(map(wording_key, paragraphs(m.text)))
+    ]
+
+
+def _story_turns(
     pieces: Sequence[Turn], notes: Collection[int], narration: Collection[int]
 ) -> tuple[list[Turn], list[Sighting]]:
     """Return the story's turns, and what was left out. The sets hold the keys of paragraphs and of messages."""
@@ -49,28 +86,35 @@ def without_notes(
     return turns, [Sighting(key, turns[at - 1].key, len(turns) - at) for key, at in left_out if at]
 
 
-def sunk(sightings: Sequence[Sighting], first_seen: Mapping[int, int]) -> set[int]:
+def _sunk(sightings: Sequence[Sighting], first_seen: Mapping[int, int]) -> set[int]:
     """The keys of the texts that stand after the same turn as before, and deeper."""
     return {
         each.key for each in sightings if each.depth >= first_seen.get(each.place_key, each.depth) + _SUNK
     }
 
 
-def floating(recent: Sequence[Stored], unproven: Collection[int], resent: Sequence[Turn]) -> set[int]:
+def _floating(stored: Sequence[Stored], link: Link, resent: Sequence[Turn]) -> set[int]:
     """The keys of the paragraphs that were stored as story, and have stayed at their depth.
 
-    Only a message in `unproven` can be a note. Any other has sunk before, so it was the player who moved it.
+    A message that has sunk before, or a reply that we relayed, is no note: it was the player who moved it.
+    The first message may be one that was deeper than the history was long.
     """
-    suspects = {wording_key(p) for each in recent if each.number in unproven for p in paragraphs(each.text)}
+    recent = [each for each in stored if each.is_present][-_RECENT:]
+    unproven = {*link.unproven, *(each.number for each in stored[:1] if each.opens)}
     before = _depths([(message.role, message.text) for message in recent])
     now = _depths([(turn.role, turn.text) for turn in resent[-2 * len(recent) :]])
-    notes, story_has_sunk = set(), False
-    for key, (replies, turns, length) in before.items():
+    stayed, story_has_sunk = set[int](), False
+    for key, (replies, turns, _) in before.items():
         if key in now:
-            has_stayed = now[key][0] == replies or now[key][1] == turns
-            if story_has_sunk and has_stayed and key in suspects and length >= _SHORTEST_NOTE:
-                notes.add(key)
+            if story_has_sunk and (now[key][0] == replies or now[key][1] == turns):
+                stayed.add(key)
             story_has_sunk |= now[key][0] > replies and now[key][1] > turns
+    notes, relayed = set[int](), dict(link.replies)
+    for message in (each for each in recent if each.number in unproven):
+        keys = [wording_key(each) for each in paragraphs(message.text)]
+        # A note may be joined on to a reply, but then the reply's start does not stay with it.
+        if not (opening_key(message.text) in relayed and keys[0] in stayed):
+            notes |= {key for key in keys if key in stayed and before[key][2] >= _SHORTEST_NOTE}
     return notes
 
 

@@ -39,13 +39,17 @@ def stripped(messages: Sequence[Json]) -> list[Json]:
     kept = []
     for message in messages:
         is_reply = role_of(message) == "assistant"
-        clean = reworded(message, partial(_NOTE.sub, ""))
+        clean = reworded(message, without_notes)
         clean = clean if is_reply else reworded(clean, partial(_MARKER.sub, ""))
         if is_reply and _is_only_a_note(message):
             kept.append(message | {"content": ""})
         elif clean == message or text_of(clean).strip() or clean.get("tool_calls"):
             kept.append(clean)
     return kept
+
+
+def without_notes(text: str) -> str:
+    return _NOTE.sub("", text) if _NOTE_OPENS in text else text
 
 
 def answerers(messages: Sequence[Json]) -> set[str]:

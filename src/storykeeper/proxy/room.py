@@ -11,6 +11,7 @@ class Droppable:
     position: float  # in the front end's order
     tokens: int
     by_user: bool
+    is_sent: bool  # False if it is kept from this reader
 
 
 def choose_cut(turns: Sequence[Droppable], *, room: int, cut: float) -> float:
@@ -18,8 +19,9 @@ def choose_cut(turns: Sequence[Droppable], *, room: int, cut: float) -> float:
 
     The last `cut` serves for as long as it can, since each move spoils the provider's cache. Then the history
     is halved, and grows again. After the player has gone back, a cut that leaves very little moves back too.
+    A group shares one cut, so the half counts what is kept from this reader as well.
     """
-    kept = sum(turn.tokens for turn in turns if turn.position >= cut)
+    kept = sum(turn.tokens for turn in turns if turn.is_sent and turn.position >= cut)
     fitting, tokens = list[Droppable](), 0
     for turn in reversed(turns):
         if (tokens := tokens + turn.tokens) > room // 2:

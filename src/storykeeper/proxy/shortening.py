@@ -51,6 +51,9 @@ def without_regex_changes(
     for role in ("user", "character"):
         cuts = list(_cuts(role, stored, turns, found, known, now, glued))
         by_regex |= _in_runs(role, cuts)
+        by_regex |= {
+            number for cut in cuts if (number := cut.loss.number) in known and not known[number].applied
+        }
         losses |= {
             cut.loss.number: cut.loss for cut in cuts if cut.is_evidence or cut.loss.number in by_regex
         }
@@ -70,7 +73,9 @@ def without_regex_changes(
         shortened=frozenset(place for place, number in (found.same | spared).items() if number in by_regex),
     )
     lasting = {number: loss for number, loss in known.items() if number not in places} | losses
-    return alignment, [replace(loss, applied=n not in by_regex) for n, loss in sorted(lasting.items())]
+    return alignment, [
+        replace(loss, applied=False) if n in by_regex else loss for n, loss in sorted(lasting.items())
+    ]
 
 
 def _cuts(

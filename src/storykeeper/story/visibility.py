@@ -81,16 +81,20 @@ def sees(chat: ChatInfo, reader: Reader, message: Message) -> bool:
 def reply_audience(chat: ChatInfo, replier: Reader, newest_first: Iterable[Spoken]) -> Audience:
     """The audience of a reply that is given none: an answer to a whisper is a whisper among the same people.
 
-    Others may speak aloud before the answer comes. The whisper is over once the user or the replier has.
+    Others may speak aloud before the answer comes. A whisper is over once the user has, or the replier has
+    spoken again. A reply to several whispers is for those who heard them all.
     """
     heard = (message for message in newest_first if visible_from(chat, replier, message) != NEVER)
+    answering = EVERYONE
     for others_spoke, message in enumerate(heard):
         audience, is_own = message.audience, replier.voices(message)
         if audience.whisper_to is not None and not (is_own and others_spoke):
-            return Audience(audience.hidden_from, audience.whisper_to | {message.speaker_id})
-        if is_own or message.role == "user":
+            people = audience.whisper_to | {message.speaker_id}
+            hearers = people if answering.whisper_to is None else people & answering.whisper_to
+            answering = Audience(answering.hidden_from | audience.hidden_from, hearers)
+        if is_own or (message.role == "user" and audience.whisper_to is None):
             break
-    return EVERYONE
+    return answering
 
 
 def is_kept_from(chat: ChatInfo, reader: Reader, message: Message) -> bool:

@@ -19,6 +19,7 @@ from storykeeper.topics.adopting import adopt
 from storykeeper.topics.engine import Engine
 from storykeeper.topics.extending import extend
 from storykeeper.topics.recasting import recast_chat, resolve_cast
+from storykeeper.topics.relay.logs import as_played
 
 
 def store(
@@ -45,7 +46,7 @@ def store(
                     f"{here.title} is here as a {here.mode} chat. Import a separate copy instead."
                 )
             resolve_cast(db, chat.info, here, choices, cast)
-            chat = recast_chat(db, chat, cast)
+            chat = recast_chat(db, chat if story.is_archive else as_played(chat), cast)
             if here:
                 warnings += extend(db, here, chat, is_archive=story.is_archive)
             else:

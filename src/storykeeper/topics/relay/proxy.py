@@ -14,6 +14,7 @@ from storykeeper.models.connections import Endpoint
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.material import Material
 from storykeeper.proxy import markup, troubles
+from storykeeper.proxy.audiences import answer_audience
 from storykeeper.proxy.context_windows import KnownWindows
 from storykeeper.proxy.reading import Reading, read
 from storykeeper.proxy.wire import Json
@@ -22,7 +23,7 @@ from storykeeper.story.commands import whole_command
 from storykeeper.story.link import Trouble
 from storykeeper.story.settings import Settings
 from storykeeper.story.text import clean_name
-from storykeeper.story.visibility import Reader, Spoken, reply_audience
+from storykeeper.story.visibility import Reader, Spoken
 from storykeeper.topics import minds
 from storykeeper.topics.commands import carry_out
 from storykeeper.topics.engine import Engine
@@ -207,7 +208,7 @@ class Proxy:
         ]
         reader = Reader(tuple(member.id for member in readers.members))
         relayed.reader_id = reader.ids[0] if len(reader.ids) == 1 else ""
-        relayed.audience = reply_audience(readers.chat, reader, reversed(spoken))
+        relayed.audience = answer_audience(readers.chat, reader, spoken)
         has_unstored_whisper = any(
             each.role == "user" and each.audience.whisper_to for each in followed.incoming.values()
         )

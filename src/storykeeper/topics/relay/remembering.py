@@ -1,6 +1,7 @@
 """Fitting memory into a request, and dropping its oldest history where that needs the room."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,7 +46,7 @@ class FilteredRequest:
         limit = self.body.get("max_completion_tokens") or self.body.get("max_tokens")
         return limit if isinstance(limit, int) and limit > 0 else None
 
-    def kept(self, dropped: Sequence[int] = ()) -> list[Json | None]:
+    def kept(self, dropped: Collection[int] = ()) -> list[Json | None]:
         """Its messages in their places, less its secrets and these turns."""
         cuts = {place: list(spans) for place, spans in self.withheld.cuts.items()}
         for turn in (self.turns[place] for place in dropped):
@@ -87,8 +88,8 @@ def fitted(request: FilteredRequest, material: Material, voice: Voice, window: i
     kept, cut, budget, trouble = request.kept(), link.cut, settings.memory_budget, None
     used = request.size(kept)
     if cap is not None:
-        droppable = _droppable(request, sent, most_prompts=cap // 4)
-        fixed = used - sum(turn.tokens for turn in droppable.values())
+        droppable = _droppable(request, most_prompts=cap // 4)
+        fixed = used - sum(turn.tokens for turn in droppable.values() if turn.is_sent)
         share = min(budget, cap // 3)
         budget = max(0, min(share, (cap - fixed) * 2 // 3))
         if budget < max(share // 2, min(_LEAST_OF_USE, settings.memory_budget)):
@@ -97,16 +98,13 @@ def fitted(request: FilteredRequest, material: Material, voice: Voice, window: i
         needed = budget if has_past else budget // 4 if material.library.facts(voice.reader).current else 0
         if fixed <= cap < used + needed:
             cut = choose_cut(list(droppable.values()), room=cap - fixed - budget, cut=cut)
-            dropped = [place for place, turn in droppable.items() if turn.position < cut]
+            dropped = {place for place, turn in droppable.items() if turn.is_sent and turn.position < cut}
             sent = {place: number for place, number in sent.items() if place not in dropped}
             kept, has_past = request.kept(dropped), has_past or bool(dropped)
             used = request.size(kept)
 
-    in_order = (
-        n
-        for _, n in sorted(sent.items())
-        if n not in dict(link.positions) and not _may_be_a_prompt(request, n)
-    )
+    displaced = dict(link.positions)
+    in_order = (n for _, n in sorted(sent.items()) if n not in displaced and not _may_be_a_prompt(request, n))
     added = supplement(
         material,
         voice,
@@ -145,24 +143,28 @@ def _may_be_a_prompt(request: FilteredRequest, number: int) -> bool:
     return request.may_hold_prompts and not request.link.pinned and first <= number < last - 1
 
 
-def _droppable(
-    request: FilteredRequest, sent: Mapping[int, int], *, most_prompts: int
-) -> dict[int, Droppable]:
+def _droppable(request: FilteredRequest, *, most_prompts: int) -> dict[int, Droppable]:
     """The stored turns, in order, but for the newest and any that may be a preset's prompts."""
-    turns, positions = request.turns, dict(request.link.positions)
+    turns, numbers, positions = request.turns, request.numbers, dict(request.link.positions)
+    sent = numbers.keys() - request.withheld.turns
     newest = {max(sent, default=0), max((place for place in sent if turns[place].by_user), default=0)}
+    sharing = Counter(turn.place for turn in turns)
 
     def tokens(turn: Turn) -> int:
+        if sharing[turn.place] > 1:
+            return estimate_tokens(turn.text)
         whole = request.body["messages"][turn.place]
         [rest] = placing.without([whole], {0: [turn.span]})
         return size_of(whole) - (size_of(rest) if rest else 0)
 
     found = {
-        place: Droppable(positions.get(number, number), tokens(turns[place]), turns[place].by_user)
-        for place, number in sorted(sent.items())
+        place: Droppable(
+            positions.get(number, number), tokens(turns[place]), turns[place].by_user, place in sent
+        )
+        for place, number in sorted(numbers.items())
         if place not in newest
     }
-    prompts = {place for place in found if _may_be_a_prompt(request, sent[place])}
+    prompts = {place for place in found if _may_be_a_prompt(request, numbers[place])}
     if sum(found[place].tokens for place in prompts) > most_prompts:
         return found
     return {place: turn for place, turn in found.items() if place not in prompts}
