@@ -7,7 +7,8 @@ from storykeeper.errors import InvalidInput
 from storykeeper.store import characters, chats
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.visibility import Reader
+from storykeeper.story.messages import Audience, Role
+from storykeeper.story.visibility import NEVER, Reader, visible_from
 from storykeeper.topics import prompts
 from storykeeper.topics.engine import Engine
 
@@ -17,6 +18,15 @@ def checked_number(chat: ChatInfo, number: int) -> int:
     if not 1 <= number <= chat.next_number:
         raise InvalidInput(f"Give a message number from 1 to {chat.next_number}.")
     return number
+
+
+@dataclass(frozen=True, slots=True)
+class _Utterance:
+    """What visibility needs to know of something that need not be a stored message."""
+
+    speaker_id: str
+    audience: Audience
+    role: Role = "character"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +59,22 @@ class Cast:
         All who were whispered to answer. Where the user picks each speaker, nobody replies unless `asked`.
         """
         return prompts.next_replies(self._engine.material(self._chat_id).transcript, asked=asked)
+
+    def reply_audience(self, reader: str | None = None) -> Audience:
+        """The audience that `chat.reply(reader)` would have now, if it were given none.
+
+        No model is asked, so a message that automatic hiding has yet to judge counts as public.
+        """
+        material = self._engine.material(self._chat_id)
+        return prompts.reply_audience_of(material, prompts.voice(material.transcript, reader))
+
+    def may_hear(self, name: str, audience: Audience, speaker_id: str) -> bool:
+        """Whether a member would hear something that is said now, with this audience and speaker.
+
+        For stored messages, which may date from before the member joined, use `unknown_to`.
+        """
+        chat = self._engine.info(self._chat_id)
+        return visible_from(chat, Reader((chat.member(name).id,)), _Utterance(speaker_id, audience)) != NEVER
 
     def unknown_to(self, name: str) -> dict[int, Literal["unseen", "unremembered"]]:
         """The numbers of the messages that a character cannot see, or sees only while they are live."""
