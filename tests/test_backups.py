@@ -7,12 +7,14 @@ from contextlib import closing
 
 import pytest
 from keeping import everything, fill, opened
+from reference import ROOT
 from support import cli
 
 import storykeeper
 from storykeeper import InvalidInput, Keeper, StorageError
 from storykeeper.store import accounts
 from storykeeper.store.opening import storage_at
+from storykeeper.store.sqlite import Seal
 from storykeeper.topics.engine import Engine
 
 KEY = "sk-never-in-a-backup"
@@ -206,3 +208,14 @@ def test_a_move_that_fails_changes_neither_side_and_can_be_tried_again(on_disk, 
     with pytest.raises(InvalidInput, match="not empty"):
         storykeeper.move(address)
     assert on_disk.chat("Heron").add("Asha", "Still open.")
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("seal", [Seal.MOVED, Seal.REPAIRING])
+def test_a_folder_that_the_first_release_sealed_can_be_unsealed(seal, tmp_path):
+    shutil.copy(ROOT / "tests/released/1/storykeeper.db", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "storykeeper.db")) as file:
+        file.execute(f"PRAGMA user_version = {seal:d}")
+    if seal == Seal.MOVED:
+        storykeeper.move(None, tmp_path)
+    assert storykeeper.doctor(tmp_path, repair=True, offline=True)[0].state == "ok"

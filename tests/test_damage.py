@@ -15,6 +15,7 @@ from support import cli, line, write_json
 
 import storykeeper
 from storykeeper import StorageError
+from storykeeper.store.database import SCHEMA_REVISION
 
 NOBODY = 65_534
 PAGE = 4_096
@@ -236,7 +237,7 @@ def test_a_newer_release_is_named_by_the_doctor_and_nothing_is_changed(folder, t
         assert "newer Storykeeper. Upgrade" in verdict(repair=True)
         with pytest.raises(StorageError, match="newer Storykeeper"):
             storykeeper.backup(tmp_path / "backup.zip")
-        set_revision(keeper, "0001")
+        set_revision(keeper, SCHEMA_REVISION)
     assert state() == before
 
 

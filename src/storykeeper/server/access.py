@@ -5,6 +5,8 @@ import ipaddress
 import logging
 import time
 from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -18,13 +20,13 @@ from starlette.websockets import WebSocketClose
 from storykeeper import Keeper, StorageError
 from storykeeper.hosting import Host, is_account_token
 from storykeeper.server.errors import answer_to, refusal
+from storykeeper.topics.accounts import digest
 
 MAX_BODY, MAX_UPLOAD = 64 * 2**20, 500 * 2**20
 MAX_CONTAINERS = 1_000_000  # in JSON, each takes two bytes to send and a hundred to hold
-COOKIE = "storykeeper_token"
+COOKIE = "storykeeper_session"
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 _OPEN_TO_ALL = ("/healthz", "/readyz", SIGN_IN, SIGN_OUT)
-_SOCKET_TRUST_SECONDS = 1  # an open page's token is looked up again after this
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,17 @@ class Access:
 
     def accepts(self, token: str) -> bool:
         return bool(self.token) and hmac.compare_digest(token.encode(errors="replace"), self.token.encode())
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    keeper: Keeper
+    session: str = ""  # the hash of its secret, if they came by a cookie
+
+    @property
+    def id(self) -> str:
+        """The same for every request of one session, and of no use as a credential."""
+        return f"{self.keeper.account_id}/{self.session}"
 
 
 def is_loopback(host: str) -> bool:
@@ -54,10 +67,14 @@ def is_page_request(request: HTTPConnection) -> bool:
     return request.scope.get("method") == "GET" and "text/html" in request.headers.get("accept", "")
 
 
+def caller_of(request: HTTPConnection) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
 def keeper_of(request: HTTPConnection) -> Keeper:
     """The caller's own, as the guard found it. Routes and pages have no other."""
-    keeper: Keeper = request.state.keeper
-    return keeper
+    return caller_of(request).keeper
 
 
 async def needs_token(host: Host, access: Access) -> bool:
@@ -68,6 +85,26 @@ async def opened_by(token: str, host: Host, access: Access) -> Keeper | None:
     if access.accepts(token):
         return host.keeper
     return await run_sync(host.keeper_for, token) if is_account_token(token) else None
+
+
+async def is_still_admitted(request: HTTPConnection, host: Host, access: Access) -> bool:
+    """Whether a request that the guard once let in would be let in now, as the same caller."""
+    caller = await _identify(request, host, access)
+    return caller is not None and caller.id == caller_of(request).id
+
+
+async def _identify(request: HTTPConnection, host: Host, access: Access) -> Caller | None:
+    """Find the caller by a token in a header, by a session's cookie, or as the one user of this machine."""
+    tokens = bearer(request), request.headers.get("x-storykeeper-token", "")
+    for token in tokens:
+        if keeper := await opened_by(token, host, access):
+            return Caller(keeper)
+    secret = request.cookies.get(COOKIE)
+    if secret and (keeper := await run_sync(host.keeper_for_session, secret, access.token)):
+        return Caller(keeper, digest(secret))
+    if await needs_token(host, access) or any(map(is_account_token, tokens)) or not _is_to_localhost(request):
+        return None
+    return Caller(host.keeper)
 
 
 class Guard:
@@ -86,10 +123,16 @@ class Guard:
         if refused := self._refusal(request, most) or await self._admit(request):
             await (refused if scope["type"] == "http" else WebSocketClose(1008))(scope, receive, send)
             return
-        received, containers, admitted_at = 0, 0, time.monotonic()
+        if scope["type"] == "websocket":
+            socket = _AdmittedSocket(
+                lambda: is_still_admitted(request, self._host, self._access), receive, send
+            )
+            await self._app(scope, socket.receive, socket.send)
+            return
+        received, containers = 0, 0
 
         async def watched() -> Message:
-            nonlocal received, containers, admitted_at
+            nonlocal received, containers
             message = await receive()
             if (received := received + len(body := message.get("body", b""))) > most:
                 raise HTTPException(413, _too_large(most))
@@ -97,14 +140,6 @@ class Guard:
             containers += body.count(b"{") + body.count(b"[") if most == MAX_BODY else 0
             if containers > MAX_CONTAINERS:
                 raise HTTPException(413, f"A request may have {MAX_CONTAINERS:,} objects and lists.")
-            if (
-                message["type"] == "websocket.receive"
-                and time.monotonic() > admitted_at + _SOCKET_TRUST_SECONDS
-            ):
-                if await self._admit(request):
-                    await send({"type": "websocket.close", "code": 1008})
-                    return {"type": "websocket.disconnect", "code": 1008}
-                admitted_at = time.monotonic()
             return message
 
         await self._app(scope, watched, send)
@@ -125,24 +160,18 @@ class Guard:
         return refusal(413, _too_large(most)) if length.isdecimal() and int(length) > most else None
 
     async def _admit(self, request: HTTPConnection) -> ASGIApp | None:
-        """Find the caller's keeper, or else give the answer that turns them away."""
+        """Note who the caller is, or else give the answer that turns them away."""
         is_open = request.scope["path"] in _OPEN_TO_ALL
-        headers = bearer(request), request.headers.get("x-storykeeper-token", "")
         try:
-            for token in () if is_open else (*headers, request.cookies.get(COOKIE, "")):
-                if keeper := await opened_by(token, self._host, self._access):
-                    request.state.keeper = keeper
-                    return None
+            caller = None if is_open else await _identify(request, self._host, self._access)
         except StorageError as error:  # its text names the database, and this caller may be anyone
             logging.getLogger("storykeeper").warning("%s", error)
             return answer_to(StorageError("The database is away, so no token can be checked. Try again."))
-        if not await needs_token(self._host, self._access):
-            # A page can point its own name at this machine. With a token, that gains it nothing.
-            if not is_loopback(_hostname(request.headers.get("host", ""))):
-                return refusal(403, "With no token set, Storykeeper answers only to localhost.")
-            if not any(map(is_account_token, headers)):
-                request.state.keeper = self._host.keeper
-                return None
+        if caller:
+            request.state.caller = caller
+            return None
+        if not _is_to_localhost(request) and not await needs_token(self._host, self._access):
+            return refusal(403, "With no token set, Storykeeper answers only to localhost.")
         if is_open:
             return None
         if is_page_request(request):
@@ -156,11 +185,43 @@ class Guard:
         return self._requests[address] > self._access.requests_a_minute
 
 
-def _hostname(host: str) -> str:
+class _AdmittedSocket:
+    """A WebSocket that closes instead of carrying a message, either way, once its caller is not admitted."""
+
+    def __init__(self, is_admitted: Callable[[], Awaitable[bool]], receive: Receive, send: Send) -> None:
+        self._is_admitted, self._receive, self._send = is_admitted, receive, send
+        self._is_closed = False
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        if message["type"] == "websocket.disconnect":
+            self._is_closed = True
+        elif message["type"] == "websocket.receive" and not await self._stays_open():
+            return {"type": "websocket.disconnect", "code": 1008}
+        return message
+
+    async def send(self, message: Message) -> None:
+        if not self._is_closed and (message["type"] != "websocket.send" or await self._stays_open()):
+            await self._send(message)
+
+    async def _stays_open(self) -> bool:
+        try:
+            is_admitted = await self._is_admitted()
+        except StorageError:
+            is_admitted = False
+        if not is_admitted and not self._is_closed:
+            self._is_closed = True
+            with suppress(OSError):  # the browser has gone already
+                await self._send({"type": "websocket.close", "code": 1008})
+        return not self._is_closed
+
+
+def _is_to_localhost(request: HTTPConnection) -> bool:
+    """A page can point its own name at this machine. With a token, that gains it nothing."""
     try:
-        return urlsplit(f"//{host}").hostname or ""
+        return is_loopback(urlsplit(f"//{request.headers.get('host', '')}").hostname or "")
     except ValueError:
-        return ""
+        return False
 
 
 def _too_large(most: int) -> str:

@@ -13,8 +13,9 @@ from storykeeper.store.faults import Damaged
 
 _Rows = list[dict[str, Any]]
 _BATCH = 500  # rows
-# Keys never travel with the stories.
-_TABLES = [table for table in tables.metadata.sorted_tables if table is not tables.api_keys]
+# API keys never travel with the stories. Nor do sessions, or restoring would undo signing out.
+_LEFT_BEHIND = (tables.api_keys, tables.sessions)
+_TABLES = [table for table in tables.metadata.sorted_tables if table not in _LEFT_BEHIND]
 
 
 def is_empty(db: Db) -> bool:

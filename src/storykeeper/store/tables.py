@@ -50,7 +50,7 @@ def _of_message(*more_keys: Column[Any]) -> tuple[Any, ...]:
 
 _OPTIONAL_JSON = JSON(none_as_null=True)
 
-# --- A shared server's. Only the operator's store has accounts, and only PostgreSQL holds keys ---
+# --- A shared server's. Only the operator's store has accounts and sessions, and only PostgreSQL holds keys ---
 
 accounts = Table(
     "accounts",
@@ -68,6 +68,15 @@ tokens = Table(
     _required("account_id", Text, ForeignKey("accounts.id", ondelete="CASCADE")),
     _required("label", Text),
     _required("created_at", Double),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    _key("digest", Text),
+    Column("token_digest", Text, ForeignKey("tokens.digest", ondelete="CASCADE")),  # an account's session
+    Column("operator_proof", Text),  # the operator's session
+    _required("expires_at", Double),
 )
 
 api_keys = Table("api_keys", metadata, _key("connection", Text), _required("key", Text))
@@ -208,6 +217,16 @@ breaks = Table(
     _key("scope", Text),
     _required("at", Double),
     _required("name", Text),
+)
+
+# Unsent drafts, from a browser's signing out until the account's next page.
+parked_drafts = Table(
+    "parked_drafts",
+    metadata,
+    _key("id", Text),
+    Column("chat_id", Text, ForeignKey("chats.id", ondelete="CASCADE")),  # null for a character's card
+    _required("field", Text),
+    _required("body", Text),
 )
 
 # --- Partly the user's and partly derived. Each row says which, and upkeep changes only its own ---

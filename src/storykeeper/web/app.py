@@ -1,7 +1,11 @@
 """Putting the web app on the server. NiceGUI's state is the process's, so this is done once."""
 
+import asyncio
+import html
+import json
 import zlib
 from collections import OrderedDict
+from dataclasses import asdict
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -11,18 +15,20 @@ from nicegui import ui
 from starlette.staticfiles import StaticFiles
 
 from storykeeper import Keeper
-from storykeeper.hosting import Host
-from storykeeper.server.access import Access, is_page_request, keeper_of, needs_token
+from storykeeper.hosting import Host, parked_drafts_of
+from storykeeper.server.access import Access, caller_of, is_page_request, needs_token
 from storykeeper.server.errors import refusal
-from storykeeper.web import sign_in, transfers
+from storykeeper.web import parking, sign_in, transfers
 from storykeeper.web.headers import PageHeaders
 from storykeeper.web.pages.characters import characters_page
 from storykeeper.web.pages.connections import connections_page
 from storykeeper.web.pages.stories import stories_page
 from storykeeper.web.play.page import chat_page
 from storykeeper.web.play.sitting import Sittings
+from storykeeper.web.sockets import guard_sockets
 
 _STATIC = Path(__file__).with_name("static")
+_SCRIPTS = ("drafts.js", "session.js", "app.js")  # in order
 _PATIENCE = 120  # seconds for a page's data, which may wait behind an import
 _ACCOUNTS_SITTING = 256  # whose notes and unfinished replies outlast a reload
 _RECONNECT_SECONDS = 60  # a page that is away for longer is loaded afresh
@@ -43,29 +49,42 @@ def mount(app: FastAPI, host: Host, access: Access) -> None:
         for own in sittings.values():
             own.stop()
 
+    scripts = "".join(f'<script src="{_address(_STATIC / each)}"></script>' for each in _SCRIPTS)
+
+    async def begin_page(request: Request) -> Keeper:
+        """Add the scripts and what they must know of the caller, and return the caller's keeper."""
+        caller = caller_of(request)
+        parked = await asyncio.to_thread(parked_drafts_of(caller.keeper).all)
+        drafts = html.escape(json.dumps([asdict(each) for each in parked]))
+        known = f'data-caller="{caller.id}" data-parked-drafts="{drafts}"'
+        ui.add_head_html(f'<meta name="storykeeper" {known}>{scripts}')
+        return caller.keeper
+
     @ui.page("/", response_timeout=_PATIENCE)
     async def stories(request: Request) -> None:
-        await stories_page(keeper_of(request))
+        await stories_page(await begin_page(request))
 
     @ui.page("/characters", title="Characters · Storykeeper", response_timeout=_PATIENCE)
     async def characters(request: Request) -> None:
-        await characters_page(keeper_of(request))
+        await characters_page(await begin_page(request))
 
     @ui.page("/models", title="Models · Storykeeper", response_timeout=_PATIENCE)
     async def models(request: Request) -> None:
-        await connections_page(keeper_of(request), at_the_machine=not await needs_token(host, access))
+        await connections_page(await begin_page(request), at_the_machine=not await needs_token(host, access))
 
     @ui.page("/chat/{name}", response_timeout=_PATIENCE)
     async def chat(request: Request, name: str) -> None:
-        await chat_page(keeper := keeper_of(request), sittings_of(keeper), name)
+        await chat_page(keeper := await begin_page(request), sittings_of(keeper), name)
 
     styles = "".join(
         f'<link rel="stylesheet" href="{_address(each)}">' for each in sorted(_STATIC.glob("*.css"))
     )
-    ui.add_head_html(f'{styles}<script src="{_address(_STATIC / "app.js")}"></script>', shared=True)
+    ui.add_head_html(styles, shared=True)
     nicegui_app.add_exception_handler(404, _not_found)
     nicegui_app.on_shutdown(stop_writing)
+    guard_sockets(host, access)
     app.include_router(sign_in.routes(host, access), include_in_schema=False)
+    app.include_router(parking.routes(), include_in_schema=False)
     app.include_router(transfers.routes(), include_in_schema=False)
     app.mount("/web/static", StaticFiles(directory=_STATIC))
     app.add_middleware(PageHeaders)

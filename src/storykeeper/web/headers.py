@@ -1,6 +1,7 @@
-"""Security headers: a page loads nothing from another origin, and no other page can frame it."""
+"""Security headers: a page loads nothing from another origin, and no other page can frame it, and none is cached."""
 
 from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _POLICY = (
@@ -19,7 +20,9 @@ _FOR_PAGES = {
     "X-Frame-Options": "DENY",
     "X-DNS-Prefetch-Control": "off",
     "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
 }
+_TOKEN_COOKIE = "storykeeper_token"  # the first release kept the token itself in this
 
 
 class PageHeaders:
@@ -35,6 +38,11 @@ class PageHeaders:
                     headers.update(_FOR_PAGES)
                 elif scope["path"].startswith("/web/static/") and message["status"] == 200:
                     headers["Cache-Control"] = "private, max-age=31536000, immutable"
+                elif scope["path"].startswith("/web/portraits/"):  # a kept copy would outlast signing out
+                    headers["Cache-Control"] = "no-store"
+                headers.setdefault("Cache-Control", "no-store")
+                if _TOKEN_COOKIE in HTTPConnection(scope).cookies:
+                    headers.append("Set-Cookie", f"{_TOKEN_COOKIE}=; Max-Age=0; Path=/")
             await send(message)
 
         await self._app(scope, receive, with_headers)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from nicegui import ui
 
 from storykeeper import Keeper
-from storykeeper.server.access import COOKIE, SIGN_OUT
+from storykeeper.server.access import SIGN_OUT, caller_of
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Result, after_each_action, toast_rack
 from storykeeper.web.kit.elements import Region, box, link
@@ -28,7 +28,7 @@ def masthead(here: str) -> None:
             for address, name in _PLACES.items():
                 link(name, address, "", aria_current="page" if address == here else None)
         theme_button()
-        if COOKIE in ui.context.client.request.cookies:
+        if caller_of(ui.context.client.request).session:
             with box("", "form", method="post", action=SIGN_OUT):
                 forms.submit("Sign out", "icon", icon="logout")
 

@@ -19,20 +19,59 @@ window.storykeeper = (() => {
 
   // --- Forms and drafts ---
 
-  const draftKey = (field) => `draft ${field.dataset.draft}`;
+  const drafts = window.storykeeperDrafts;
+
+  const audience = () => one('.composer [name="audience"]');
+
+  const choiceNames = (field) => field.dataset.draftWith?.split(" ") ?? [];
+
+  // For the composer and for a dialog. The server refuses both until the user has chosen.
+  const UNKNOWN_AUDIENCE = { audience: ["unknown"], kind: [] };
+
+  // A draft is stored in one piece with the controls that say who it is for, so that neither outlives the other.
+  function keepDraft(field) {
+    const choices = Object.fromEntries(choiceNames(field).map((name) => [name, new FormData(field.form).getAll(name)]));
+    const isWorthKeeping = field.value || (field === composer() && audience().value);
+    isWorthKeeping ? drafts.write(field.dataset.draft, { text: field.value, choices }) : drafts.remove(field.dataset.draft);
+  }
 
   function setDraft(field, text) {
     field.value = text;
-    text ? localStorage.setItem(draftKey(field), text) : localStorage.removeItem(draftKey(field));
+    keepDraft(field);
   }
 
   function restoreDraft(field) {
-    const draft = localStorage.getItem(draftKey(field));
-    if (draft?.trim() === field.value.trim()) localStorage.removeItem(draftKey(field)); // it has been saved
-    else field.value = draft ?? field.value;
+    const draft = drafts.open(field.dataset.draft);
+    if (!draft) return;
+    if (field.value && draft.text.trim() === field.value.trim()) return drafts.remove(field.dataset.draft); // it has been saved
+    const isAudienceUnknown = draft.choicesDiffer || (draft.isAdopted && field.dataset.inGroup);
+    const choices = { ...draft.choices, ...(isAudienceUnknown && UNKNOWN_AUDIENCE) };
+    for (const name of choiceNames(field)) if (choices[name]) restoreChoice(all(`[name="${name}"]`, field.form), choices[name]);
+    field.value = draft.text;
+    if (draft.isAdopted) keepDraft(field); // which makes it this account's
   }
 
-  addEventListener("input", ({ target }) => target.dataset?.draft && localStorage.setItem(draftKey(target), target.value));
+  // A choice that is no longer offered ticks "gone", which the server refuses.
+  function restoreChoice(controls, values) {
+    if (controls[0] === audience()) return restoreAudience(values[0]);
+    const ticked = values.map((value) => (controls.some((each) => each.value === value) ? value : "gone"));
+    for (const control of controls) control.checked = ticked.includes(control.value);
+  }
+
+  function restoreAudience(value) {
+    audience().value = value;
+    if (value) audience().dispatchEvent(new Event("change")); // so that the server shows it
+  }
+
+  function setAudience(value) {
+    audience().value = value;
+    keepDraft(composer());
+  }
+
+  addEventListener("input", ({ target }) => {
+    const field = target.dataset?.draft ? target : target.form?.querySelector(`[data-draft-with~="${target.name}"]`);
+    if (field) keepDraft(field);
+  });
 
   function submit(event, emit) {
     const question = event.submitter?.dataset.asks;
@@ -51,7 +90,9 @@ window.storykeeper = (() => {
     if (typed.startsWith(text)) setDraft(composer(), typed.slice(text.length).trimStart());
   }
 
-  function suggest(text) {
+  // It may have been asked for in another tab, under that tab's lock.
+  function suggest(text, askedFor) {
+    if (!audience().value) restoreAudience(askedFor);
     setDraft(composer(), [composer().value.trimEnd(), text].filter(Boolean).join("\n\n"));
     composer().focus();
   }
@@ -206,7 +247,7 @@ window.storykeeper = (() => {
   new MutationObserver((changes) => {
     const elements = (kind) => changes.flatMap((change) => [...change[kind]]).filter((node) => node instanceof Element);
     const [added, removed] = [elements("addedNodes").filter((node) => node.isConnected), elements("removedNodes")];
-    for (const field of within(removed, "dialog [data-draft]")) localStorage.removeItem(draftKey(field));
+    for (const field of within(removed, "dialog [data-draft]")) drafts.remove(field.dataset.draft);
     for (const [selector, arrive] of Object.entries(ARRIVALS)) new Set(within(added, selector)).forEach((each) => arrive(each));
     if (changes.some(({ target }) => target.closest?.(".scroller"))) holdStill();
     if (isHeadingDown && !one(".later")) toLatest();
@@ -245,5 +286,5 @@ window.storykeeper = (() => {
     return (clientX - left) / width;
   }
 
-  return { switchTheme, submit, close, sent, suggest, upload, reveal, toLatest, copy, fractionAcross };
+  return { switchTheme, submit, close, sent, suggest, setAudience, upload, reveal, toLatest, copy, fractionAcross };
 })();
