@@ -28,6 +28,8 @@ _LEFT_OUT = {
     "test_spotting",
     "test_summaries_cli",
     "test_web",
+    "test_web_secrets",
+    "test_web_sessions",
 }
 
 

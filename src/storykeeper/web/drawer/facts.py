@@ -13,7 +13,7 @@ from storykeeper.web.kit.dialogs import confirm, form_dialog
 from storykeeper.web.kit.elements import box, empty, fold, hint, line, tag, text
 from storykeeper.web.play import audiences
 from storykeeper.web.play.notes import draw_question
-from storykeeper.web.play.sitting import Privacy
+from storykeeper.web.play.privacy import Privacy
 from storykeeper.web.play.view import View
 
 _SCOPES = {

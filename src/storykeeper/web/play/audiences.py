@@ -9,30 +9,51 @@ from storykeeper.web.kit.actions import doing, toast
 from storykeeper.web.kit.dialogs import form_dialog
 from storykeeper.web.kit.elements import box, fold, hint
 from storykeeper.web.kit.words import counted
-from storykeeper.web.play.sitting import Privacy
+from storykeeper.web.play.privacy import Privacy
 from storykeeper.web.play.view import View
 
 _KINDS = {"everyone": "Everyone", "hide": "Hide from…", "whisper": "Whisper to…"}
 _MOST_AT_ONCE = 10_000
+_GONE = "gone"  # a choice that shows only while it is ticked; app.js and controls.css know it too
+GONE_NAME = "someone who has left"
+_NO_LONGER_HERE = "Someone you chose has left this story, so nothing was sent. Choose again who can see it."
+WHY_UNKNOWN = (
+    "This draft was saved by an earlier version of Storykeeper, or joins drafts for different listeners, "
+    "so it may be a secret."
+)
+CHOOSE_FIRST = f"{WHY_UNKNOWN} Choose who hears it first."
 
 
 def fields(view: View, privacy: Privacy, more: dict[str, str] | None = None) -> None:
+    choices = view.basics.characters | {_GONE: GONE_NAME.capitalize()}
+    members = {member.id for member in view.basics.members}
+    picked = [each if each in members else _GONE for each in privacy.ids]
     with box("privacy"):
         forms.picks("kind", "Who can see it?", _KINDS | (more or {}), [privacy.kind], one=True)
         with box("privacy-names"):
-            forms.picks("who", "Characters", view.basics.characters, privacy.ids)
+            forms.picks("who", "Characters", choices, picked)
             hint("A whisper is also kept from anyone who joins later. A narrator sees everything.")
 
 
 def chosen(values: forms.Values) -> Privacy:
-    if (kind := values.text("kind")) not in ("hide", "whisper"):
+    if not (kind := values.text("kind")):
+        raise InvalidInput(CHOOSE_FIRST)
+    if kind not in ("hide", "whisper"):
         return Privacy(kind)
     if not values.many("who"):
         raise InvalidInput("Pick at least one character.")
+    if _GONE in values.many("who"):
+        raise InvalidInput(_NO_LONGER_HERE)
     return Privacy(kind, tuple(values.many("who")))
 
 
-def between(view: View, first: int, last: int) -> list[Message]:
+def check_still_here(view: View, privacy: Privacy) -> None:
+    """Refuse an audience that names someone who has left: they may have been merged into a listener."""
+    if not {member.id for member in view.chat.cast.all()}.issuperset(privacy.ids):
+        raise InvalidInput(_NO_LONGER_HERE)
+
+
+def _between(view: View, first: int, last: int) -> list[Message]:
     if not 0 <= last - first < _MOST_AT_ONCE:
         raise InvalidInput(f"Give a range of up to {_MOST_AT_ONCE:,} messages, the lower number first.")
     found = view.chat.messages(before=last + 1, limit=last - first + 1)
@@ -40,8 +61,8 @@ def between(view: View, first: int, last: int) -> list[Message]:
 
 
 def of_next_message(view: View) -> None:
-    with form_dialog("Your next messages", "Done", chosen, partial(setattr, view.sitting, "privacy")):
-        fields(view, view.sitting.privacy)
+    with form_dialog("Your next messages", "Done", chosen, view.lock):
+        fields(view, view.privacy)
 
 
 def of_message(view: View, message: Message) -> None:
@@ -50,7 +71,7 @@ def of_message(view: View, message: Message) -> None:
     def save(values: forms.Values) -> list[Message]:
         privacy, before = (
             chosen(values),
-            between(view, message.number, values.number("last") or message.number),
+            _between(view, message.number, values.number("last") or message.number),
         )
         is_note = privacy.kind == "nobody"
         # Commands and notes inside a range stay off the record.

@@ -1,21 +1,22 @@
-"""Where the user writes. The browser keeps the draft until the server says that it is saved."""
+"""Where the user writes. The browser keeps the draft, with its audience, until the server says that it is saved."""
 
 import asyncio
-import re
 from functools import partial
 from pathlib import Path
+
+from nicegui.events import GenericEventArguments
 
 from storykeeper import InvalidInput
 from storykeeper.topics.attaching import PICTURES_ARE_NOT_KEPT, attachment
 from storykeeper.web.kit import forms, uploads
 from storykeeper.web.kit.actions import button, doing, in_browser, toast
-from storykeeper.web.kit.elements import Region, box
+from storykeeper.web.kit.elements import Region, box, hint
 from storykeeper.web.kit.faces import Face
+from storykeeper.web.kit.words import listed
 from storykeeper.web.play import audiences, turns
-from storykeeper.web.play.sitting import STILL_WRITING, Privacy
+from storykeeper.web.play.privacy import Privacy
+from storykeeper.web.play.sitting import STILL_WRITING, Note
 from storykeeper.web.play.view import View
-
-_HIDING = re.compile(r"/(hide|unhide)\b\s*(?:#?(\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?)?\s*(.*)", re.DOTALL)
 
 
 class Composer:
@@ -32,8 +33,12 @@ class Composer:
                 aria_label="Your message",
                 placeholder=f"Write as {view.basics.user.name}",
                 data_draft=view.chat.id,
+                data_draft_with="audience",
+                data_in_group=view.basics.is_group or None,
                 data_prose=True,
             )
+            audience = box("", "input", type="hidden", name="audience")
+            audience.on("change", self._restore_lock, js_handler="(event) => emit(event.target.value)")
             with box("composer-tools"):
                 uploads.file_button("Attach a file", self._attach, "attach_file", "icon", takes_drops=True)
                 whisper = partial(audiences.of_next_message, view)
@@ -49,20 +54,35 @@ class Composer:
         basics, sitting = self._view.basics, self._view.sitting
         self._stop.set_visibility(sitting.writing is not None)
         self._submit.set_visibility(sitting.writing is None)
-        self._extras.show((sitting.privacy, sitting.attachments), lambda _: self._draw_extras())
+        extras = self._lock_label(), self._view.privacy.is_unknown, sitting.attachments
+        self._extras.show(extras, lambda _: self._draw_extras())
         self._speakers.show({each: basics.faces[each] for each in basics.characters}, self._draw_speakers)
         if sitting.suggestion and self._stop.client.has_socket_connection:
-            in_browser("suggest", sitting.suggestion)
-            sitting.suggestion = ""
+            in_browser("suggest", sitting.suggestion.text, sitting.suggestion.privacy.encode())
+            sitting.suggestion = None
+
+    def _restore_lock(self, event: GenericEventArguments) -> None:
+        self._view.privacy = Privacy.decode(event.args)
+        self.show()
+
+    def _lock_label(self) -> str:
+        privacy, characters = self._view.privacy, self._view.basics.characters
+        names = [name for member_id, name in characters.items() if member_id in privacy.ids]
+        if len(names) < len(privacy.ids):
+            names.append(audiences.GONE_NAME)
+        return f"{'Whispering to' if privacy.whisper_to else 'Hiding from'} {listed(names)}" if names else ""
 
     def _draw_extras(self) -> None:
         sitting = self._view.sitting
-        if sitting.privacy.ids:
-            how = "Whispering to" if sitting.privacy.whisper_to else "Hiding from"
-            words = f"{how} {self._view.basics.names(sitting.privacy.ids)}"
+        if self._view.privacy.is_unknown:
+            hint(audiences.WHY_UNKNOWN)
             button(
-                words,
-                partial(setattr, sitting, "privacy", Privacy()),
+                "Choose who hears it", partial(audiences.of_next_message, self._view), "lock", "small secret"
+            )
+        if label := self._lock_label():
+            button(
+                label,
+                partial(self._view.lock, Privacy()),
                 "close",
                 "small secret",
                 title="Speak openly again",
@@ -79,45 +99,46 @@ class Composer:
 
     def _draw_speakers(self, faces: dict[str, Face]) -> None:
         for member_id, face in faces.items() if len(faces) > 1 else ():
-            with button(
-                f"Let {face.name} speak", partial(turns.let_speak, self._view, member_id), style="icon"
-            ):
+            with forms.submit(f"Let {face.name} speak", "icon", member_id):
                 face.draw("tiny")
 
     async def _send(self, values: forms.Values) -> None:
-        view, sitting, typed = self._view, self._view.sitting, values.text("text")
-        if sitting.writing:
+        view, typed = self._view, values.text("text")
+        if view.sitting.writing:
             return toast(STILL_WRITING)
-        if command := _HIDING.fullmatch(typed):
-            await asyncio.to_thread(self._hide, command)
-            return in_browser("sent", typed)
-        is_story = True
-        if typed or sitting.attachments:
-            privacy = sitting.privacy
-            sitting.dismiss(*(note for note in sitting.notes if note.kind == "saved"))
-            message = await asyncio.to_thread(
-                view.chat.say,
-                typed,
-                hidden_from=privacy.hidden_from,
-                whisper_to=privacy.whisper_to,
-                attachments=sitting.attachments,
-            )
-            sitting.attachments, is_story = (), not message.audience.off_record
-            in_browser("sent", typed)
+        # The two differ only while news of a change is on its way, and then a lock wins.
+        privacy = view.privacy if view.privacy.ids else Privacy.decode(values.text("audience"))
+        if privacy.is_unknown:
+            raise InvalidInput(audiences.CHOOSE_FIRST)
+        await asyncio.to_thread(audiences.check_still_here, view, privacy)
+        if not values.pressed and (typed or view.sitting.attachments):
+            return await self._post(typed, privacy)
+        view.go_to_latest()
+        if values.pressed:
+            return turns.let_speak(view, values.pressed, privacy)
+        return await asyncio.to_thread(turns.let_next_speak, view, privacy)
+
+    async def _post(self, typed: str, privacy: Privacy) -> None:
+        view, sitting = self._view, self._view.sitting
+        outdated = [note for note in sitting.notes if note.kind in ("saved", "notice")]
+        sent = await asyncio.to_thread(
+            view.chat.send,
+            typed,
+            hidden_from=privacy.hidden_from,
+            whisper_to=privacy.whisper_to,
+            attachments=sitting.attachments,
+        )
+        in_browser("sent", typed)
+        sitting.dismiss(*outdated)
+        if sent.notice:
+            sitting.tell(Note(sent.notice, "notice"))
+        if sent.message is None:
+            return
+        sitting.attachments = ()
         view.go_to_latest()
         sitting.touch()
-        if is_story:
-            await asyncio.to_thread(turns.take_turns, view, asked=not typed)
-        return None
-
-    def _hide(self, command: re.Match[str]) -> None:
-        verb, first, last, rest = command.groups()
-        if not first:
-            raise InvalidInput(f"Give message numbers and any names, as in /{verb} 12-15 Kaito.")
-        names = [name.strip() for name in rest.split(",") if name.strip()] or None
-        change = self._view.chat.hide if verb == "hide" else self._view.chat.unhide
-        for message in audiences.between(self._view, int(first), int(last or first)):
-            change(message.number, names)
+        if not sent.message.audience.off_record:
+            await asyncio.to_thread(turns.answer, view, sent.message, privacy)
 
     async def _attach(self, paths: list[Path]) -> None:
         try:

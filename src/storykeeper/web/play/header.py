@@ -104,10 +104,11 @@ def _menu(view: View) -> None:
 def _write_as(view: View) -> None:
     def save(values: forms.Values) -> None:
         privacy = audiences.chosen(values)
+        audiences.check_still_here(view, privacy)
         view.chat.add(
             values.text("speaker"),
             values.text("text"),
-            hidden_from=privacy.hidden_from,
+            hidden_from=privacy.hidden_from or [],  # with None, it could be taken for a whisper's answer
             whisper_to=privacy.whisper_to,
         )
 
@@ -115,8 +116,16 @@ def _write_as(view: View) -> None:
         forms.picks(
             "speaker", "As", {"Narrator": "Narrator"} | view.basics.characters, ["Narrator"], one=True
         )
-        forms.area("text", "Text", required=True, data_draft=f"{view.chat.id} as another", data_prose=True)
-        audiences.fields(view, view.sitting.privacy)
+        forms.area(
+            "text",
+            "Text",
+            required=True,
+            data_draft=f"{view.chat.id} as another",
+            data_draft_with="speaker kind who",
+            data_in_group=view.basics.is_group or None,
+            data_prose=True,
+        )
+        audiences.fields(view, view.privacy)
 
 
 def _go_to(view: View) -> None:

@@ -11,6 +11,7 @@ from storykeeper.web.play.view import View
 
 _ICONS = {
     "saved": "bookmark_added",
+    "notice": "info",
     "trouble": "error_outline",
     "health": "healing",
     "unfinished": "healing",
@@ -53,7 +54,7 @@ class Notes:
 
         for note in content[0]:
             with box(f"note is-{note.kind.replace(' ', '-')}", data_icon=_ICONS[note.kind]):
-                line(note.text if note.kind == "saved" else relabelled(note.text))
+                line(note.text if note.kind in ("saved", "notice") else relabelled(note.text))
                 if note.fact_id:
                     button("Undo", doing(partial(undo, note)), style="small")
                 elif note.retry:

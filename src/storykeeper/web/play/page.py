@@ -54,18 +54,23 @@ class _Page:
         view, sitting = self._view, self._view.sitting
         self._revision = await asyncio.to_thread(lambda: view.chat.revision)
         await self._read_messages()
-        after_each_action(sitting.touch)
+        after_each_action(self._after_action)
         ui.timer(_TICK, self._show_at_once)
         _follow(lambda: int(time.monotonic() / _POLL), self._poll)
-        _follow(lambda: (sitting.changes, self._revision, self._outlines), self._read_messages)
+        _follow(lambda: (sitting.changes, self._revision, self._outlines, view.reader), self._read_messages)
         _follow(
-            lambda: (view.reader, sitting.job),
+            lambda: sitting.job,
             self._read_outline,
             lazily=lambda: (self._revision, int(time.monotonic() / _HEALTH_CHECK)),
         )
-        _follow(lambda: (sitting.changes, self._outlines), self._drawer.read)
+        _follow(lambda: (sitting.changes, self._outlines, view.reader), self._drawer.read)
+
+    def _after_action(self) -> None:
+        self._transcript.clear_for_new_reader()
+        self._view.sitting.touch()
 
     def _show_at_once(self) -> None:
+        self._transcript.clear_for_new_reader()
         self._transcript.show_writing()
         self._work.show_progress()
         self._drawer.show()
@@ -74,10 +79,14 @@ class _Page:
         self._revision = await asyncio.to_thread(lambda: self._view.chat.revision)
 
     async def _read_messages(self) -> None:
-        view, writing = self._view, self._view.sitting.writing
+        view, writing, reader = self._view, self._view.sitting.writing, self._view.reader
         await self._poll()
         view.basics = await asyncio.to_thread(Basics.of, view.keeper, view.chat)
-        page, questions = await asyncio.to_thread(lambda: (read_page(view), self._notes.read()))
+        page, questions = await asyncio.to_thread(lambda: (read_page(view, reader), self._notes.read()))
+        if writing and page.viewer and not await asyncio.to_thread(page.viewer.may_watch, writing):
+            writing = None
+        if reader != view.reader:  # it changed meanwhile, and the messages are about to be read again
+            return
         is_saved = writing and writing.reply and writing.reply.message
         self._transcript.show(page, None if is_saved else writing)
         self._header.show()
@@ -87,7 +96,7 @@ class _Page:
 
     async def _read_outline(self) -> None:
         view = self._view
-        before, view.outline = view.outline, await asyncio.to_thread(Outline.of, view.chat, view.reader)
+        before, view.outline = view.outline, await asyncio.to_thread(Outline.of, view.chat)
         self._outlines += 1
         if before.is_read and before.lasting_problems == view.outline.lasting_problems:
             return

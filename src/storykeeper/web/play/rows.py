@@ -11,6 +11,7 @@ from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.prose import rendered
 from storykeeper.web.kit.words import clipped, counted, day, dotted, moment
 from storykeeper.web.play.view import View
+from storykeeper.web.play.view_as import Viewer
 
 
 class Mark(NamedTuple):
@@ -65,32 +66,36 @@ class Page:
     has_earlier: bool
     has_later: bool
     before: int | None
+    viewer: Viewer | None  # whom it was read for
 
 
-def read_page(view: View) -> Page:
+def read_page(view: View, reader: str | None) -> Page:
     chat, before, count = view.chat, view.before, view.count
     found = chat.messages(before=before, limit=count + 1, set_aside=True)
+    viewer = Viewer.of(chat, reader) if reader else None
     has_later = before is not None and any(m.number >= before for m in chat.messages(limit=1, set_aside=True))
     shown = found[-count:]
     previous = dict(zip((m.number for m in found), [None, *found], strict=False))
     last = None if has_later else next((m for m in reversed(shown) if not m.audience.off_record), None)
     stated = [fact for fact in chat.facts.current() if fact.chat == chat.id and not fact.by_hand]
     rows: list[Row] = []
-    for why_not, run in groupby(shown, lambda message: _why_not_shown(view, message)):
+    for why_not, run in groupby(shown, lambda message: _why_not_shown(view, viewer, message)):
         messages = list(run)
         for message in messages:
             rows += _above(view, previous[message.number], message)
             if not why_not:
-                rows.append(_said(view, message, stated, is_last=message is last))
+                rows.append(_said(view, viewer, message, stated, is_last=message is last))
         if why_not:
             words = f"{counted(len(messages), 'message')} {why_not}"
             rows.append(Gap(messages[0].number, words, can_unfold=why_not == "summarised"))
-    return Page(rows, [message.number for message in shown], len(found) > count, has_later, before)
+    return Page(rows, [message.number for message in shown], len(found) > count, has_later, before, viewer)
 
 
-def _why_not_shown(view: View, message: Message) -> str:
-    if view.reader and view.outline.unknown.get(message.number) == "unseen":
-        return f"that {view.basics.names([view.reader])} cannot see"
+def _why_not_shown(view: View, viewer: Viewer | None, message: Message) -> str:
+    if viewer and viewer.cannot_see(message):
+        return f"that {view.basics.names([viewer.id])} cannot see"
+    if viewer and viewer.may_have_missed(message):
+        return f"that {view.basics.names([viewer.id])} may have missed"
     return "summarised" if message.number in view.outline.collapsed and not view.unfolded else ""
 
 
@@ -117,15 +122,19 @@ def _above(view: View, previous: Message | None, message: Message) -> Iterator[R
             yield StartMark(number, member.id, f"Sent to {member.name} word for word from here.")
 
 
-def _said(view: View, message: Message, stated: Sequence[Fact], *, is_last: bool) -> Said:
+def _said(
+    view: View, viewer: Viewer | None, message: Message, stated: Sequence[Fact], *, is_last: bool
+) -> Said:
     basics, audience = view.basics, message.audience
-    unremembered = bool(view.reader) and message.number in view.outline.unknown
+    unremembered = viewer is not None and message.number in viewer.unknown
     hearers = (audience.whisper_to or frozenset()) - {message.speaker_id}
     hidden = f"Hidden{' automatically' * (message.audience_by == 'model')} from {basics.names(audience.hidden_from)}"
     marks = {
         Mark("visibility_off", hidden, "secret"): audience.hidden_from,
         Mark("lock", f"Whispered to {basics.names(hearers)}", "secret"): audience.whisper_to is not None,
-        Mark("person_off", f"{basics.names([view.reader or ''])} will not remember this"): unremembered,
+        Mark(
+            "person_off", f"{basics.names([viewer.id] if viewer else [])} will not remember this"
+        ): unremembered,
         Mark("link_off", "Set aside by your front end"): audience.set_aside,
         Mark("speaker_notes_off", "Off the record"): audience.off_record and not audience.set_aside,
         Mark("inventory_2", "Archived"): message.archived and not audience.off_record,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from storykeeper import Attachment, Error, InvalidInput, ModelError, Progress, Reply
+from storykeeper.web.play.privacy import Privacy
 
 _Call = Callable[[], object]
 
@@ -23,7 +24,7 @@ _log = logging.getLogger("storykeeper")
 @dataclass(frozen=True, slots=True)
 class Note:
     text: str
-    kind: Literal["saved", "trouble", "health", "unfinished", "plain", "no model"] = "plain"
+    kind: Literal["saved", "notice", "trouble", "health", "unfinished", "plain", "no model"] = "plain"
     fact_id: str = ""  # what Undo takes back
     retry: _Call | None = field(default=None, compare=False)
 
@@ -39,7 +40,7 @@ class Cue:
     start: Callable[[], Reply]
     number: int | None = None  # the message that it stands in for
     so_far: str = ""  # the text that it continues
-    is_draft: bool = False
+    draft_for: Privacy | None = None  # set if it is a draft for the user
 
 
 @dataclass(eq=False, slots=True)
@@ -56,19 +57,11 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Privacy:
-    """Who the user's next message is for."""
+class Suggestion:
+    """A draft that the model wrote for the user, and the lock under which it was asked for."""
 
-    kind: str = "everyone"
-    ids: tuple[str, ...] = ()
-
-    @property
-    def hidden_from(self) -> tuple[str, ...] | None:
-        return self.ids if self.kind == "hide" else None
-
-    @property
-    def whisper_to(self) -> tuple[str, ...] | None:
-        return self.ids if self.kind == "whisper" else None
+    text: str
+    privacy: Privacy
 
 
 @dataclass(slots=True)
@@ -77,9 +70,8 @@ class Sitting:
     writing: Writing | None = None
     job: Job | None = None
     notes: tuple[Note, ...] = ()
-    suggestion: str = ""  # a draft for the user, until a page takes it
+    suggestion: Suggestion | None = None  # until a page takes it
     attachments: tuple[Attachment, ...] = ()
-    privacy: Privacy = Privacy()
     _lock: threading.RLock = field(default_factory=threading.RLock)
 
     def touch(self) -> None:
@@ -135,6 +127,7 @@ class Sitting:
 
         def write() -> None:
             writing.reply = reply = writing.cue.start()
+            self.touch()  # its audience is now known
             try:
                 ending = None if writing.stopped else reply.finish().report.ending
             except ModelError:
@@ -151,8 +144,8 @@ class Sitting:
         with self._lock:
             if self.writing is not writing:
                 return
-            if writing.cue.is_draft and writing.reply:
-                self.suggestion = writing.reply.text.strip()
+            if writing.cue.draft_for and writing.reply and (text := writing.reply.text.strip()):
+                self.suggestion = Suggestion(text, writing.cue.draft_for)
             if following and not writing.stopped:
                 self._begin(following)
             else:

@@ -22,6 +22,7 @@ class Transcript:
         self._drawn: dict[Row | Writing, ui.element] = {}
         self._writing: Writing | None = None
         self._written = ("", "")
+        self._drawn_for: str | None = None  # whom the story was viewed as
         with box("scroller", role="region", aria_label="Messages", tabindex=0), box("pages"):
             self._top = Region(box("edge"))
             self._list = box("messages")
@@ -31,7 +32,7 @@ class Transcript:
 
     def show(self, page: Page, writing: Writing | None) -> None:
         """Only what has changed is drawn, so that neither the scroll position nor a selection is lost."""
-        self._writing = writing
+        self._writing, self._drawn_for = writing, page.viewer.id if page.viewer else None
         wanted: list[Row | Writing] = list(page.rows)
         if writing and writing.cue.number:
             wanted = [
@@ -54,6 +55,12 @@ class Transcript:
         if not page.has_later and self._view.before == page.before:
             self._view.before = None  # so that new messages appear
         self.show_writing()
+
+    def clear_for_new_reader(self) -> None:
+        """Take down what was drawn for someone else, since reading the story as a character takes a while."""
+        if self._view.reader not in (None, self._drawn_for):
+            retire(*self._drawn.values())
+            self._drawn.clear()
 
     def show_writing(self) -> None:
         writing = self._writing
@@ -93,7 +100,7 @@ class Transcript:
 
     def _draw_writing(self, writing: Writing) -> ui.element:
         face = self._view.basics.faces.get(writing.cue.speaker_id, Face("The cast"))
-        role = "user" if writing.cue.is_draft else "character"
+        role = "user" if writing.cue.draft_for else "character"
         self._written = ("", "")
         with box(f"message writing by-{role}", "article", style=face.style, aria_busy="true") as element:
             face.draw()

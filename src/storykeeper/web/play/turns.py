@@ -1,9 +1,11 @@
 """Asking for replies."""
 
+from collections.abc import Iterable
 from functools import partial
 
-from storykeeper import Message
-from storykeeper.web.play.sitting import Cue, Note, Privacy
+from storykeeper import Chat, Message, Reply
+from storykeeper.web.play.privacy import Privacy
+from storykeeper.web.play.sitting import Cue, Note
 from storykeeper.web.play.view import View
 
 
@@ -14,34 +16,36 @@ def _play(view: View, *cues: Cue) -> None:
         view.sitting.tell(Note("Nobody can reply until a model is connected.", "no model"))
 
 
-def _cue(view: View, member_id: str | None, privacy: Privacy) -> Cue:
-    """What is said in private is answered in private."""
-    hearers = privacy.whisper_to and (view.basics.user.id, *privacy.whisper_to)
-    hidden_from = [each for each in privacy.hidden_from or () if each != member_id]
-    return Cue(
-        member_id or "", partial(view.chat.reply, member_id, hidden_from=hidden_from, whisper_to=hearers)
-    )
-
-
-def let_speak(view: View, member_id: str) -> None:
-    view.go_to_latest()
-    _play(view, _cue(view, member_id, view.sitting.privacy))
-
-
-def take_turns(view: View, *, asked: bool) -> None:
-    """Whoever is next replies. Where the user picks each speaker, nobody does unless `asked`."""
-    settings, privacy, characters = view.basics.settings, view.sitting.privacy, view.basics.characters
-    is_merged = settings.group_replies == "merged"
-    speakers: list[str | None]
+def _reply(chat: Chat, reader: str | None, privacy: Privacy) -> Reply:
+    """Start a reply under the user's lock. With no lock, the engine chooses its audience."""
     if privacy.whisper_to:
-        speakers = list(privacy.whisper_to)
-    elif settings.turn_order == "picked" and len(characters) > 1 and not is_merged and not asked:
-        speakers = []
-    elif is_merged and not privacy.hidden_from:
-        speakers = [None]
-    else:
-        speakers = [member.id for member in view.chat.cast.up_next()] or [None]
-    _play(view, *(_cue(view, each, privacy) for each in speakers))
+        return chat.reply(reader, whisper_to=(chat.cast.user.id, *privacy.whisper_to))
+    if not (hidden_from := set(privacy.hidden_from or ()) - {reader or ""}):
+        return chat.reply(reader)
+    # An audience that is given replaces the engine's, and "hide from" must not make a whisper's answer louder.
+    usual = chat.cast.reply_audience(reader)
+    return chat.reply(reader, hidden_from=hidden_from | usual.hidden_from, whisper_to=usual.whisper_to)
+
+
+def _ask(view: View, readers: Iterable[str | None], privacy: Privacy) -> None:
+    _play(view, *(Cue(each or "", partial(_reply, view.chat, each, privacy)) for each in readers))
+
+
+def let_speak(view: View, member_id: str, privacy: Privacy) -> None:
+    _ask(view, [member_id], privacy)
+
+
+def answer(view: View, message: Message, privacy: Privacy) -> None:
+    """Have the user's message answered. A whisper already holds its lock, and its answers take after it."""
+    _ask(view, view.chat.cast.next_replies(), privacy if message.audience.whisper_to is None else Privacy())
+
+
+def let_next_speak(view: View, privacy: Privacy) -> None:
+    """Ask for replies with nothing typed. Under a whisper's lock, its listeners speak."""
+    readers = privacy.whisper_to or view.chat.cast.next_replies(asked=True)
+    if privacy.hidden_from and readers == [None]:  # the whole cast at once would include those left out
+        readers = [member.id for member in view.chat.cast.up_next()] or [None]
+    _ask(view, readers, privacy)
 
 
 def write_again(view: View, message: Message) -> None:
@@ -62,4 +66,4 @@ def go_on(view: View, message: Message) -> None:
 
 def write_for_user(view: View) -> None:
     view.go_to_latest()
-    _play(view, Cue(view.basics.user.id, view.chat.draft, is_draft=True))
+    _play(view, Cue(view.basics.user.id, view.chat.draft, draft_for=view.privacy))

@@ -1,6 +1,6 @@
 """One page's view of a chat: where it is looking, and what it has last read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -10,6 +10,7 @@ from storykeeper.story.chats import Mode
 from storykeeper.web.kit.actions import in_browser
 from storykeeper.web.kit.faces import Face, faces
 from storykeeper.web.kit.words import listed
+from storykeeper.web.play.privacy import Privacy
 from storykeeper.web.play.sitting import Sitting
 
 PAGE, MOST_SHOWN = 40, 160  # messages
@@ -41,6 +42,10 @@ class Basics:
         return {member.id: member.name for member in self.members if member.character.kind == "character"}
 
     @property
+    def is_group(self) -> bool:
+        return len(self.characters) > 1
+
+    @property
     def has_scenes(self) -> bool:
         return self.settings.scenes and self.mode != "conversation"
 
@@ -56,18 +61,16 @@ class Outline:
     scenes: list[Scene] = field(default_factory=list)
     window_start: int = 1
     collapsed: frozenset[int] = frozenset()
-    unknown: Mapping[int, str] = field(default_factory=dict)  # to whoever the story is viewed as
     problems: list[Problem] = field(default_factory=list)
     state: str = "idle"
     is_read: bool = False
 
     @classmethod
-    def of(cls, chat: Chat, reader: str | None) -> Self:
+    def of(cls, chat: Chat) -> Self:
         return cls(
             chat.scenes.all(),
             chat.window.start,
             frozenset(chat.summaries.collapsed()),
-            chat.cast.unknown_to(reader) if reader else {},
             chat.upkeep.health(),
             chat.upkeep.state,
             is_read=True,
@@ -86,6 +89,7 @@ class View:
     basics: Basics
     outline: Outline = field(default_factory=Outline)
     reader: str | None = None  # the character whom the story is viewed as
+    privacy: Privacy = field(default_factory=Privacy)  # a copy of what the browser keeps with the draft
     # The transcript shows `count` messages that come before a number, or the newest.
     before: int | None = None
     count: int = PAGE
@@ -109,6 +113,11 @@ class View:
         if self.before is not None:
             self.before, self.count = None, PAGE
         in_browser("toLatest")
+
+    def lock(self, privacy: Privacy) -> None:
+        """Set the audience of this page's next messages."""
+        self.privacy = privacy
+        in_browser("setAudience", privacy.encode())
 
     def change(self, **values: object) -> None:
         for name, value in values.items():
