@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import groupby
 
 from storykeeper.errors import Error
@@ -46,7 +47,7 @@ def answer_audience(chat: ChatInfo, replier: Reader, earlier: Sequence[Spoken]) 
     def newest_first() -> Iterator[Spoken]:
         for by_user, run in groupby(reversed(earlier), lambda each: each.role == "user"):
             # Within the user's run, the whispers count as the newest.
-            yield from sorted(run, key=lambda each: each.audience.whisper_to is None) if by_user else run
+            yield from sorted(run, key=lambda each: by_user and each.audience.whisper_to is None)
 
     return reply_audience(chat, replier, newest_first())
 
@@ -120,15 +121,15 @@ def _of_a_reply(
     audience = when_resent(old) if old else EVERYONE
     is_settled = audience != EVERYONE or (old and old.audience_by == "user")
     if turn.role == "character" and not is_settled:
-        if hearers := dict(match.link.whispers).get(opening):
-            audience = Audience(whisper_to=hearers)
-        elif not (old and is_rewording(old.text, turn.text)):
+        hearers = dict(match.link.whispers).get(opening)
+        found = [Audience(whisper_to=hearers)] if hearers else []
+        if not (old and is_rewording(old.text, turn.text)):
             cast = tuple(member.id for member in chat.characters)
             replier = Reader((speaker_id,) if speaker_id in cast else cast)
             # It may have been written before the messages that are missing now went, or after.
-            before = answer_audience(chat, replier, [each for each, _ in earlier])
-            after = answer_audience(chat, replier, [each for each, stays in earlier if stays])
-            audience = before if before != EVERYONE else after
+            found.append(answer_audience(chat, replier, [each for each, _ in earlier]))
+            found.append(answer_audience(chat, replier, [each for each, stays in earlier if stays]))
+        audience = reduce(Audience.narrowed_by, found, EVERYONE)
     return Incoming(turn.role, turn.text, speaker_id, audience)
 
 

@@ -40,6 +40,13 @@ class Audience:
     def is_restricted(self) -> bool:
         return bool(self.hidden_from) or self.whisper_to is not None
 
+    def narrowed_by(self, other: "Audience") -> "Audience":
+        """The audience of those who are in both."""
+        whispers = [each.whisper_to for each in (self, other) if each.whisper_to is not None]
+        whisper_to = frozenset.intersection(*whispers) if whispers else None
+        off_record = self.off_record or other.off_record
+        return Audience(self.hidden_from | other.hidden_from, whisper_to, off_record, self.set_aside)
+
 
 EVERYONE = Audience()
 

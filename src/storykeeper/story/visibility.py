@@ -89,9 +89,8 @@ def reply_audience(chat: ChatInfo, replier: Reader, newest_first: Iterable[Spoke
     for others_spoke, message in enumerate(heard):
         audience, is_own = message.audience, replier.voices(message)
         if audience.whisper_to is not None and not (is_own and others_spoke):
-            people = audience.whisper_to | {message.speaker_id}
-            hearers = people if answering.whisper_to is None else people & answering.whisper_to
-            answering = Audience(answering.hidden_from | audience.hidden_from, hearers)
+            people = Audience(audience.hidden_from, audience.whisper_to | {message.speaker_id})
+            answering = answering.narrowed_by(people)
         if is_own or (message.role == "user" and audience.whisper_to is None):
             break
     return answering

@@ -7,7 +7,6 @@ from storykeeper.store import chats, messages
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
-from storykeeper.story.messages import Audience
 
 
 def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> list[str]:
@@ -55,7 +54,7 @@ def _is_same_message(ours: MessageRecord, theirs: MessageRecord) -> bool:
 def _combined(ours: MessageRecord, theirs: MessageRecord, is_archive: bool) -> MessageRecord:
     """Both sides' secrecy and versions. The file's choice of version wins only if its wording is new here."""
     audience_by = "user" if theirs.audience_by == "user" else ours.audience_by
-    ours = replace(ours, audience=_stricter(ours.audience, theirs.audience), audience_by=audience_by)
+    ours = replace(ours, audience=ours.audience.narrowed_by(theirs.audience), audience_by=audience_by)
     # Our edits add versions, so an archive that lacks the active one is the older copy.
     if is_archive and all(version.text != ours.versions[ours.active].text for version in theirs.versions):
         return ours
@@ -65,10 +64,3 @@ def _combined(ours: MessageRecord, theirs: MessageRecord, is_archive: bool) -> M
     return replace(
         ours, versions=versions, active=ours.active if chosen.text in texts else versions.index(chosen)
     )
-
-
-def _stricter(one: Audience, other: Audience) -> Audience:
-    whispers = [each.whisper_to for each in (one, other) if each.whisper_to is not None]
-    whisper_to = frozenset.intersection(*whispers) if whispers else None
-    off_record = one.off_record or other.off_record
-    return Audience(one.hidden_from | other.hidden_from, whisper_to, off_record, one.set_aside)

@@ -33,7 +33,6 @@ def routes() -> APIRouter:
     def portrait(keeper: TheKeeper, character_id: str) -> Response:
         if (picture := keeper.characters.portrait(character_id)) is None:
             raise NotFound("That character has no portrait.")
-        # A new picture gets a new address.
-        return Response(picture, 200, {"Cache-Control": "private, max-age=31536000"}, "image/webp")
+        return Response(picture, media_type="image/webp")
 
     return router
