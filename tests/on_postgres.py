@@ -22,6 +22,7 @@ _LEFT_OUT = {
     "test_facts_cli",
     "test_facts_stories",
     "test_limits",
+    "test_proxy_any_group_play",
     "test_proxy_any_play",
     "test_public_data",
     "test_real_sillytavern",

@@ -1,140 +1,77 @@
 """Finding what a request holds that its reader may not know."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from storykeeper.errors import Error, InvalidInput
+from storykeeper.errors import InvalidInput
 from storykeeper.proxy import secrets
-from storykeeper.proxy.audiences import Incoming, when_resent
-from storykeeper.proxy.reading import Reading
+from storykeeper.proxy.audiences import answer_audience, when_resent
 from storykeeper.proxy.turns import Span, Turn
 from storykeeper.proxy.wire import Json, text_of
-from storykeeper.story.cast import Member
-from storykeeper.story.chats import ChatInfo
+from storykeeper.store import messages
 from storykeeper.story.chronicle import Chronicle
-from storykeeper.story.commands import as_stored, find_commands
-from storykeeper.story.messages import Audience, Message
+from storykeeper.story.commands import find_commands, is_for_storykeeper
+from storykeeper.story.messages import EVERYONE, Audience, Message
 from storykeeper.story.text import storable
-from storykeeper.story.visibility import NEVER, Reader, Spoken, is_kept_from, visible_from
-
-WHO_REPLIES = (
-    "This group has secrets, and the request does not say who is replying. Restore SillyTavern's group nudge, "
-    "or put [storykeeper char={{char}}] in the system prompt."
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Readers:
-    """Whoever the model writes for."""
-
-    chat: ChatInfo
-    members: Sequence[Member]
-    voiced_together: bool
-    """One reply speaks for them all, so it may draw on what any of them knows."""
-
-    @classmethod
-    def of(cls, chat: ChatInfo, reading: Reading) -> "Readers":
-        """If the request does not say, it is the whole cast. So it is for a summary, which all will be sent."""
-        if reading.kind == "impersonate":
-            return cls(chat, [chat.user], False)
-        if reading.kind == "utility" or len(chat.characters) == 1:
-            return cls(chat, chat.characters, False)
-        named = chat.find(reading.character) if reading.character else None
-        return (
-            cls(chat, [named], False)
-            if named in chat.characters and named
-            else cls(chat, chat.characters, True)
-        )
-
-    def are_denied(self, denied: Sequence[bool]) -> bool:
-        """Whether to withhold something, given for each member whether it is kept from them."""
-        if not self.voiced_together:
-            return any(denied)
-        if any(denied) and not all(denied) and self.chat.settings.group_replies != "merged":
-            raise InvalidInput(WHO_REPLIES)
-        return all(denied)
-
-    def may_not_hear(self, message: Spoken) -> bool:
-        return self.are_denied(
-            [visible_from(self.chat, Reader((m.id,)), message) == NEVER for m in self.members]
-        )
-
-    def may_not_see(self, message: Message) -> bool:
-        resent = replace(message, audience=when_resent(message)) if message.audience.set_aside else message
-        return self.are_denied([is_kept_from(self.chat, Reader((m.id,)), resent) for m in self.members])
-
-    def may_hear_typed(self, typed: str) -> bool:
-        try:
-            text, audience = as_stored(self.chat, typed)
-        except Error:
-            text, audience = typed, Audience(off_record=True)
-        return not self.may_not_hear(Incoming("user", text, self.chat.user_id, audience))
+from storykeeper.story.visibility import Spoken
+from storykeeper.topics.engine import Engine
+from storykeeper.topics.relay import failures
+from storykeeper.topics.relay.following import Followed
+from storykeeper.topics.relay.readers import Readers
 
 
 @dataclass(frozen=True, slots=True)
 class Withheld:
+    """What has to be taken out of a request."""
+
     turns: frozenset[int]
     """Their places."""
     cuts: Mapping[int, Sequence[Span]]
     """All that goes, those turns included, by the place of its message."""
-    has_secrets: bool
-    """As against only commands."""
+    reply_audience: Audience
 
 
-def stored_secrets(chronicle: Chronicle, readers: Readers) -> list[str]:
-    """The texts of a chat's messages that must not reach these readers."""
-    transcript = chronicle.transcript
-
-    def is_secret(kind: Message) -> bool:
-        return when_resent(kind) != Audience() and readers.may_not_see(kind)
-
-    return [
-        each.text
-        for each in transcript.picked(transcript.where(is_secret))
-        if not _is_a_plain_command(each.text)
-    ]
-
-
-def withheld(
-    sent: Sequence[Json],
-    turns: Sequence[Turn],
-    numbers: Mapping[int, int],
-    incoming: Mapping[int, Incoming],
-    readers: Readers,
-    chronicle: Chronicle | None,
-    known_secrets: Sequence[str],
+def withhold(
+    engine: Engine, sent: Sequence[Json], followed: Followed, readers: Readers, chronicle: Chronicle | None
 ) -> Withheld:
-    """`numbers` name the turns that are stored, and `incoming` reads the rest.
+    """Find a request's secrets and commands, or raise if its secrets cannot be kept.
 
     A stored turn goes by its message's audience and scene. Any other text goes by what it says.
     """
-    stored = {place: chronicle.transcript.message(n) for place, n in numbers.items()} if chronicle else {}
-    missed = _in_missed_scenes(chronicle, readers, stored) if chronicle else set()
-    hidden, judged, cuts = set[int](), defaultdict[int, list[Span]](list), defaultdict[int, list[Span]](list)
-    for place, turn in enumerate(turns):
-        if message := stored.get(place):
-            is_hidden = place in missed or readers.may_not_see(message)
-        else:
-            is_hidden = place in incoming and readers.may_not_hear(incoming[place])
-        if is_hidden:
-            hidden.add(place)
-            cuts[turn.place].append(turn.span)
-        # A message from an import may still hold a whisper as it was typed.
-        if is_hidden or (message and not (turn.by_user and find_commands(message.text))):
-            judged[turn.place].append(turn.span)
-    has_secrets = any(not _is_a_plain_command(turns[place].text) for place in hidden)
+    turns, incoming = followed.match.every_turn, followed.incoming
+    stored = (
+        {place: chronicle.transcript.message(n) for place, n in followed.numbers.items()} if chronicle else {}
+    )
+    hidden = {place for place, message in stored.items() if readers.may_not_see(message)}
+    hidden |= {place for place in incoming.keys() - stored.keys() if readers.may_not_hear(incoming[place])}
+    hidden |= _in_missed_scenes(chronicle, readers, stored) if chronicle else set()
+    # A message that an earlier release imported may still hold a whisper as it was typed.
+    judged = hidden | {
+        place for place, each in stored.items() if not (each.role == "user" and find_commands(each.text))
+    }
 
-    unstored = [
+    known = _stored_secrets(chronicle, readers) if chronicle else _secrets_of_related(engine, followed)
+    known += [
         each.text for each in incoming.values() if each.audience.is_restricted and readers.may_not_hear(each)
     ]
-    for place, message_sent in enumerate(sent):
-        text = storable(text_of(message_sent))
-        for start, end in secrets.outside(len(text), judged[place]):
-            found = list(_secrets_in(text[start:end], readers, [*known_secrets, *unstored]))
-            cuts[place] += [(start + first, start + last) for first, last in found]
-            has_secrets |= bool(found)
-    return Withheld(frozenset(hidden), dict(cuts), has_secrets)
+    quoted = _quoted(sent, [turns[place] for place in judged], readers, known)
+    if quoted and followed.trouble and followed.trouble.kind == "squashed":
+        raise InvalidInput(f"This chat has secrets, so the request was not sent. {followed.trouble}")
+    for turn in (turns[place] for place in hidden):
+        quoted.setdefault(turn.place, []).append(turn.span)
+    spoken: list[Spoken] = [stored.get(place) or incoming[place] for place in range(len(turns))]
+    return Withheld(frozenset(hidden), quoted, _reply_audience(followed, readers, spoken))
+
+
+def _reply_audience(followed: Followed, readers: Readers, spoken: Sequence[Spoken]) -> Audience:
+    audience = answer_audience(readers.chat, readers.reader, spoken)
+    is_unstored = any(each.role == "user" and each.audience.whisper_to for each in followed.incoming.values())
+    # Once the front end has trimmed the whisper, nothing would show that its answer is a secret too.
+    if followed.error and is_unstored and audience.whisper_to and len(readers.chat.characters) > 1:
+        why = "The whisper could not be stored, so its answer could not be kept secret."
+        raise failures.refusal(why, followed.error)
+    return audience
 
 
 def _in_missed_scenes(chronicle: Chronicle, readers: Readers, stored: Mapping[int, Message]) -> set[int]:
@@ -146,10 +83,41 @@ def _in_missed_scenes(chronicle: Chronicle, readers: Readers, stored: Mapping[in
     return {place for place, at in positions.items() if not was_there(mask[at] for mask in masks)}
 
 
-def _secrets_in(text: str, readers: Readers, texts: Sequence[str]) -> Iterator[Span]:
-    yield from secrets.whispers_in(text, readers.may_hear_typed)
-    yield from secrets.quotes_in(text, texts)
+def _stored_secrets(chronicle: Chronicle, readers: Readers) -> list[str]:
+    """The texts of a chat's messages that must not reach these readers."""
+    transcript = chronicle.transcript
+    kept_from_them = transcript.where(
+        lambda kind: when_resent(kind) != EVERYONE and readers.may_not_see(kind)
+    )
+    return [each.text for each in transcript.picked(kept_from_them) if not is_for_storykeeper(each.text)]
 
 
-def _is_a_plain_command(text: str) -> bool:
-    return any(not each.is_secret and each.end - each.start == len(text) for each in find_commands(text))
+def _secrets_of_related(engine: Engine, followed: Followed) -> list[str]:
+    """A request that is no chat's own may quote one, as an extension's summary does."""
+    found = []
+    for chat in followed.related:
+        with engine.database.read() as db:
+            has_secrets = messages.any_restricted(db, chat.id)
+        if has_secrets:
+            readers = replace(Readers.of(chat, followed.reading), voiced_together=False)
+            found += _stored_secrets(engine.material(chat.id).chronicle, readers)
+    return found
+
+
+def _quoted(
+    sent: Sequence[Json], judged: Sequence[Turn], readers: Readers, known: Sequence[str]
+) -> dict[int, list[Span]]:
+    """Where secrets stand outside these turns, by the place of each message."""
+    taken, found = defaultdict[int, list[Span]](list), dict[int, list[Span]]()
+    for turn in judged:
+        taken[turn.place].append(turn.span)
+    for place, message in enumerate(sent):
+        text = storable(text_of(message))
+        for start, end in secrets.outside(len(text), sorted(taken[place])):
+            part = text[start:end]
+            for first, last in (
+                *secrets.whispers_in(part, readers.may_hear_typed),
+                *secrets.quotes_in(part, known),
+            ):
+                found.setdefault(place, []).append((start + first, start + last))
+    return found

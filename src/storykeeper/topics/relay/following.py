@@ -15,7 +15,7 @@ from storykeeper.story.commands import whole_command
 from storykeeper.story.link import Link, Trouble
 from storykeeper.story.text import MAX_NAME
 from storykeeper.topics.engine import Engine
-from storykeeper.topics.relay import recognising
+from storykeeper.topics.relay import failures, recognising
 from storykeeper.topics.relay.ingesting import Ingested, ingest, read_incoming, start_chat
 from storykeeper.topics.relay.recognising import Recognised, recognise
 
@@ -52,9 +52,31 @@ class Followed:
     related: Sequence[ChatInfo] = field(default_factory=list)
     """Chats whose secrets it may quote, though it is not theirs."""
 
+    @property
+    def is_play(self) -> bool:
+        """Whether the player will read its reply, as against an extension."""
+        is_for_a_reply = self.reading.kind in ("reply", "continue")
+        return self.ingested is not None or (is_for_a_reply and self.trouble is not None)
+
+    @property
+    def may_have_memory(self) -> bool:
+        """What failed to be stored may have been an edit or a deletion, which memory would then undo."""
+        if self.reading.kind == "utility" or (self.error and self.match.alignment.outdates_the_store):
+            return False
+        return bool(self.ingested or self.numbers)
+
 
 def follow(engine: Engine, reading: Reading, name: str) -> Followed:
     """Store what a request for a reply shows. If that fails, the request is still lined up."""
+    try:
+        return _follow(engine, reading, name)
+    except Exception as error:
+        trouble = failures.logged(error)
+        failures.refuse_if_secretive(engine, None, reading, error)
+        return replace(unread(reading), trouble=trouble, error=error)
+
+
+def _follow(engine: Engine, reading: Reading, name: str) -> Followed:
     with engine.database.read() as db:
         found = recognise(db, reading, name)
     reading, is_story = _kind_in(found.match, reading)
@@ -71,12 +93,29 @@ def follow(engine: Engine, reading: Reading, name: str) -> Followed:
             match, remarks = _chat_for(db, found, reading, name)
             done = ingest(db, match, reading, name, chronicle) if match else None
     except Exception as error:
-        return replace(_unstored(engine, found, reading), trouble=troubles.failed(error), error=error)
+        return replace(_unstored(engine, found, reading), trouble=failures.logged(error), error=error)
     if match and done:
         return Followed(
-            reading, match, done.numbers, done.incoming, done.chat_id, ingested=done, remarks=remarks
+            reading,
+            match,
+            done.numbers,
+            done.incoming,
+            done.chat_id,
+            ingested=done,
+            remarks=remarks,
+            trouble=_lack_of_names(match, reading, done),
         )
     return replace(_unstored(engine, found, reading), trouble=troubles.STRANGER if reading.is_play else None)
+
+
+def _lack_of_names(match: Match, reading: Reading, done: Ingested) -> Trouble | None:
+    """The trouble to report if a group's newest reply is stored as the whole cast's, and not by choice."""
+    newest = max((place for place in done.numbers if match.turns[place].role == "character"), default=None)
+    if newest is None or not reading.is_group or match.chat.settings.group_replies == "merged":
+        return None
+    if newest in done.incoming:
+        return None if done.incoming[newest].speaker_id else troubles.NO_NAMES
+    return troubles.NO_NAMES if match.chat.is_merged_reply(match.messages[done.numbers[newest]]) else None
 
 
 def unread(reading: Reading) -> Followed:

@@ -1,17 +1,16 @@
 """A request on its way to the provider, and what is kept of it once the reply has come."""
 
-import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from storykeeper.errors import Error, NotFound
+from storykeeper.errors import NotFound
 from storykeeper.models.connections import Endpoint
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.limits import SAFETY_MARGIN
 from storykeeper.prompt.material import Material
-from storykeeper.proxy import markup, troubles
+from storykeeper.proxy import markup
 from storykeeper.proxy.context_windows import SMALLEST, KnownWindows, is_too_long, stated_window
 from storykeeper.proxy.turns import opening_key
 from storykeeper.proxy.wire import Json
@@ -23,13 +22,12 @@ from storykeeper.story.messages import EVERYONE, Audience
 from storykeeper.story.text import storable
 from storykeeper.topics import prompts
 from storykeeper.topics.engine import Engine
-from storykeeper.topics.relay import notices
+from storykeeper.topics.relay import failures, notices
 from storykeeper.topics.relay.remembering import FilteredRequest, Fitted, fitted
 
 _REPLIES_KEPT, _QUESTIONS_KEPT = 30, 100
 _MOST_RETRIES = 4
 _SHRINK = 0.75  # of a prompt that was too long, where the provider does not say by how much
-_log = logging.getLogger("storykeeper")
 
 
 @dataclass
@@ -90,7 +88,8 @@ class Relayed:
 
     @property
     def _trouble(self) -> Trouble | None:
-        return self.trouble or (self.memory.fitted.report.trouble if self.memory else None)
+        of_room = self.memory.fitted.report.trouble if self.memory else None
+        return self.trouble if self.trouble and self.trouble.kind == "failed" else of_room or self.trouble
 
     def use(self, memory: Memory) -> None:
         """Put memory into the request."""
@@ -139,8 +138,7 @@ class Relayed:
         except NotFound:  # the chat was deleted while the model wrote
             return ""
         except Exception as error:
-            _log.warning("Memory failed: %s", error, exc_info=not isinstance(error, Error))
-            self.trouble = self.trouble or troubles.failed(error)
+            self.trouble = failures.logged(error)
         if self.trouble and self.trouble.kind == "failed":
             self._tell_of_failure(self.trouble, sentences, told, whole=whole)
         self.on_trouble(self._trouble)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,28 +19,29 @@ from storykeeper.proxy.wire import Json, size_of
 from storykeeper.story.link import Link
 from storykeeper.story.text import estimate_tokens
 from storykeeper.topics.relay.filtering import Withheld
+from storykeeper.topics.relay.following import Followed
 
 _LEAST_OF_USE = 200  # tokens of memory
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class FilteredRequest:
     """A request that is lined up with its chat, and whose secrets are known."""
 
     body: Json
-    turns: Sequence[Turn]
-    numbers: Mapping[int, int]
-    """Of the turns that are stored."""
+    followed: Followed
     withheld: Withheld
     link: Link
-    shortened: frozenset[int]
-    """The turns that hold only part of their message."""
-    unrecalled: frozenset[int]
-    """The numbers of other messages that memory must not quote."""
-    may_hold_prompts: bool
-    """Nothing marks where its history starts."""
-    alternates: bool
     strict_roles: bool
+
+    @cached_property
+    def turns(self) -> Sequence[Turn]:
+        return self.followed.match.every_turn
+
+    @property
+    def numbers(self) -> Mapping[int, int]:
+        """Of the turns that are stored."""
+        return self.followed.numbers
 
     @property
     def reply_limit(self) -> int | None:
@@ -62,7 +64,9 @@ class FilteredRequest:
         messages = placing.with_memory(
             kept, self.turns, standing=standing, recalled=recalled, strict_roles=self.strict_roles
         )
-        return placing.alternating(messages, self.body["messages"]) if self.alternates else messages
+        return (
+            placing.alternating(messages, self.body["messages"]) if self.followed.reading.joined else messages
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,8 +127,11 @@ def fitted(request: FilteredRequest, material: Material, voice: Voice, window: i
 
 
 def _live(request: FilteredRequest, sent: Mapping[int, int]) -> set[int]:
-    whole = (number for place, number in sent.items() if place not in request.shortened)
-    return {*whole, *request.unrecalled, *(number for _, number in request.link.pinned)}
+    """The messages that memory need not quote, and those that it must not since they have changed."""
+    alignment = request.followed.match.alignment
+    whole = (number for place, number in sent.items() if place not in alignment.shortened)
+    outdated = () if request.followed.ingested else (*alignment.missing, *alignment.edited.values())
+    return {*whole, *outdated, *(number for _, number in request.link.pinned)}
 
 
 def _has_past(material: Material, voice: Voice, live: set[int]) -> bool:
@@ -140,7 +147,11 @@ def _has_past(material: Material, voice: Voice, live: set[int]) -> bool:
 def _may_be_a_prompt(request: FilteredRequest, number: int) -> bool:
     """The last two messages of an opening are the greeting and the user's answer."""
     first, last = request.link.opening or (0, 0)
-    return request.may_hold_prompts and not request.link.pinned and first <= number < last - 1
+    return (
+        not request.followed.reading.marks_its_start
+        and not request.link.pinned
+        and first <= number < last - 1
+    )
 
 
 def _droppable(request: FilteredRequest, *, most_prompts: int) -> dict[int, Droppable]:
