@@ -16,6 +16,7 @@ from storykeeper.story.messages import Role, wording_key
 _SHORTEST_NOTE = 20  # characters
 _RECENT = 40  # messages among which notes are looked for
 _NOTES_KEPT, _SIGHTINGS_KEPT = 500, 100
+_FIRST_WORDS = 4
 _SUNK = 2  # turns; narration that passes a note can move it by one
 
 
@@ -24,12 +25,14 @@ class Sighting:
     """A text among the turns that is not taken for story."""
 
     key: int
-    follows: int  # the key of the turn before it
+    follows: Turn
     depth: int  # the number of turns after it
 
     @property
     def place_key(self) -> int:
-        return self.key ^ (self.follows >> 1)
+        """A regex may change the turn before it as that sinks, so only its first words count."""
+        first_words = self.follows.text.split(None, _FIRST_WORDS)[:_FIRST_WORDS]
+        return wording_key(" ".join([str(self.key), *first_words]))
 
 
 def sort_out(
@@ -45,8 +48,8 @@ def sort_out(
     turns, sightings = _story_turns(pieces, notes, narration)
     # A preset's system prompts may stand between its own turns and the history, and they sink too.
     prompts = [each for each in stored if each.opens and not marked][:-1]
-    anchors = known - {key for each in prompts for key in each.keys} - {key for key, _ in link.pinned}
-    story = _sunk([each for each in sightings if each.follows in anchors], first_seen)
+    pinned = {key for each in prompts for key in each.keys} | {key for key, _ in link.pinned}
+    story = _sunk([each for each in sightings if each.follows.key not in pinned], first_seen)
     floating = _floating(stored, link, turns) if any(turn.key not in known for turn in turns) else set()
     if story or floating:
         notes = dict.fromkeys(key for key in (*notes, *floating) if key not in story)
@@ -83,7 +86,7 @@ def _story_turns(
             turns.append(replace(piece, text=text, key=wording_key(text)))
         left_out += [(key, len(turns)) for key in noted]
     # What stands before every turn may be a note whose depth is more than the history's length.
-    return turns, [Sighting(key, turns[at - 1].key, len(turns) - at) for key, at in left_out if at]
+    return turns, [Sighting(key, turns[at - 1], len(turns) - at) for key, at in left_out if at]
 
 
 def _sunk(sightings: Sequence[Sighting], first_seen: Mapping[int, int]) -> set[int]:
