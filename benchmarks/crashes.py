@@ -89,7 +89,7 @@ def journal(folder, life):
 
 def kill_one(folder, activity, life, chance):
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["storykeeper.keeper"])
+    processes.set_forkserver_preload(["storykeeper.api.keeper"])
     (process := processes.Process(target=play, args=(folder, activity, life))).start()
     try:
         # The first piece of work is slow, so time the second, and kill within the two that follow it.

@@ -35,7 +35,7 @@ class Example(NamedTuple):
 
 def examples(chat: storykeeper.Chat, questions: list[Question], fold: int | None) -> Iterator[Example]:
     """Role-play cases have no fold of their own, and are dealt out."""
-    corpus = Corpus(chat._engine.material(chat.id).story, USER)
+    corpus = Corpus(chat._engine.load_story(chat.id).story, USER)
     numbers, room = corpus.passages["number"], characters(corpus.passages)
     labels = [len(corpus.message(row).speaker) + 2 for row in range(len(corpus))]
     shown = corpus.passages["end"] - corpus.passages["start"] + labels

@@ -73,7 +73,7 @@ def database_for(request):
 
     with server.connect() as db, pytest.MonkeyPatch.context() as patch:
         db.exec_driver_sql(f"CREATE DATABASE {name}")
-        patch.setattr("storykeeper.topics.home.storage_at", in_place_of)
+        patch.setattr("storykeeper.home.storage_at", in_place_of)
         yield address
         db.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
     server.dispose()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from storykeeper.hosting import Host
+from storykeeper.api.hosting import Host
 from storykeeper.server.access import Access
 from storykeeper.server.app import create_app
 

@@ -3,9 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storykeeper.proxy.aligning import MOST_UNDONE, Alignment, align
-from storykeeper.proxy.matching import Stored
-from storykeeper.proxy.turns import Turn
+from storykeeper.proxy.align.aligning import MOST_UNDONE, Alignment, align
+from storykeeper.proxy.align.matching import Stored
+from storykeeper.proxy.read.turns import Turn
 
 
 def told(count, start=0):

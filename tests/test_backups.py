@@ -12,10 +12,10 @@ from support import cli
 
 import storykeeper
 from storykeeper import InvalidInput, Keeper, StorageError
+from storykeeper.engine import Engine
 from storykeeper.store import accounts
 from storykeeper.store.opening import storage_at
 from storykeeper.store.sqlite import Seal
-from storykeeper.topics.engine import Engine
 
 KEY = "sk-never-in-a-backup"
 ACCOUNT = "0123456789ab"
@@ -168,7 +168,7 @@ def on_disk(monkeypatch):
     """A keeper in a real data folder, though the tests run on PostgreSQL."""
     with monkeypatch.context() as patch:
         patch.delenv("STORYKEEPER_DATABASE_URL")
-        patch.setattr("storykeeper.topics.home.storage_at", storage_at)
+        patch.setattr("storykeeper.home.storage_at", storage_at)
         keeper = opened()
     with keeper:
         fill(keeper)

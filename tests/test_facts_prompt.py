@@ -6,7 +6,7 @@ import pytest
 from support import push_out_of_the_window, recalled, sent
 
 from storykeeper import Card, Lorebook, LoreEntry
-from storykeeper.facts.marking import Marker
+from storykeeper.facts.marking import CorrectionMarker
 from storykeeper.facts.saving import Ledger
 
 CORRECTIONS = [
@@ -138,7 +138,7 @@ def test_a_summary_is_marked_only_where_it_names_the_subject(keeper, crew, summa
     with keeper._engine.database.read() as db:
         ledger = Ledger(db, crew.id)
     expected = summary.replace(marked, marked + EYES) if marked else summary
-    assert Marker(ledger.standing(), ledger.chat).in_summary(summary) == expected
+    assert CorrectionMarker(ledger.standing(), ledger.chat).in_summary(summary) == expected
 
 
 def test_a_value_that_was_true_in_its_time_is_not_called_a_mistake(solo):

@@ -194,7 +194,7 @@ RUNAWAYS = {
 def capped(folder, check, *arguments):
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(
-        ["storykeeper.keeper", "storykeeper.server.app", "alembic.command", "pytest"]
+        ["storykeeper.api.keeper", "storykeeper.server.app", "alembic.command", "pytest"]
     )
     process = processes.Process(target=_under_the_cap, args=(folder, check, arguments))
     process.start()

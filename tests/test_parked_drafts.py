@@ -10,8 +10,8 @@ from serving import started
 from support import stored_bytes
 
 import storykeeper
-from storykeeper.hosting import parked_drafts_of
-from storykeeper.topics.parked_drafts import MAX_CHARACTERS, MAX_DRAFTS
+from storykeeper.api.hosting import parked_drafts_of
+from storykeeper.api.parked_drafts import MAX_CHARACTERS, MAX_DRAFTS
 
 SECRET = "I never told anyone"
 

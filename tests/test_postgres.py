@@ -14,7 +14,7 @@ from wire import HANG
 
 import storykeeper
 from storykeeper import NotFound, StorageError
-from storykeeper.hosting import Host
+from storykeeper.api.hosting import Host
 from storykeeper.store import consumer
 from storykeeper.store.database import Busy
 

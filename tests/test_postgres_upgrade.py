@@ -12,7 +12,7 @@ from support import CopyingHelper
 from test_released import assert_whole
 
 import storykeeper
-from storykeeper.hosting import Host, parked_drafts_of
+from storykeeper.api.hosting import Host, parked_drafts_of
 from storykeeper.store.database import MIGRATIONS, SCHEMA_REVISION
 
 pytestmark = pytest.mark.postgres

@@ -87,7 +87,7 @@ def test_a_prepare_that_is_killed_again_and_again_ends_the_same_and_repeats_only
     prepare(unbroken)
 
     processes, chance = multiprocessing.get_context("forkserver"), random.Random(4)
-    processes.set_forkserver_preload(["storykeeper.keeper", "pytest"])
+    processes.set_forkserver_preload(["storykeeper.api.keeper", "pytest"])
     in_flight = Counter()
     for point in sorted(chance.sample(range(1, len(requests(unbroken))), KILLS)):
         started_at = len(requests(broken))

@@ -18,11 +18,11 @@ from sqlalchemy import func, select, update
 from support import stored_bytes
 
 import storykeeper
-from storykeeper.hosting import Host, parked_drafts_of
+from storykeeper.api.hosting import Host, parked_drafts_of
+from storykeeper.api.sessions import SESSIONS_PER_TOKEN
 from storykeeper.server.access import COOKIE
 from storykeeper.store import tables
 from storykeeper.store.sqlite import Seal
-from storykeeper.topics.sessions import SESSIONS_PER_TOKEN
 
 OPERATORS = "the-operators-own-token"
 

@@ -8,8 +8,8 @@ from wire import HANG, chunk
 
 import storykeeper
 from storykeeper import ModelError
+from storykeeper.jobs import Step
 from storykeeper.upkeep import plan
-from storykeeper.upkeep.steps import Step
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from browsing import SIZES, choose, dialog, finish, message, press, send, served
 from playwright.sync_api import expect, sync_playwright
 
 import storykeeper
-from storykeeper.hosting import parked_drafts_of
+from storykeeper.api.hosting import parked_drafts_of
 from storykeeper.store.sqlite import Seal
 
 PATIENCE = 60_000  # milliseconds

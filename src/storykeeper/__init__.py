@@ -16,14 +16,17 @@ from storykeeper.errors import (
 )
 
 if TYPE_CHECKING:
-    from storykeeper.chat import Chat, Sent
+    from storykeeper.api.chat import Chat, Sent
+    from storykeeper.api.doctor import doctor
+    from storykeeper.api.keeper import Keeper, open
+    from storykeeper.api.listing import Recollection, Scene, Summary
     from storykeeper.facts.questions import Confirmation, Question
-    from storykeeper.keeper import Keeper, open
     from storykeeper.models.chat import Reasoning, Request, Stopped, Usage
     from storykeeper.models.embeddings import Progress
     from storykeeper.prompt.report import Prompt, Report
     from storykeeper.prompt.why import Explanation
     from storykeeper.recall.search import Recalled
+    from storykeeper.replies.stream import Reply
     from storykeeper.store.progress import HelperUsage
     from storykeeper.story.cards import Card, Lorebook, LoreEntry
     from storykeeper.story.cast import Character
@@ -31,10 +34,7 @@ if TYPE_CHECKING:
     from storykeeper.story.facts import Fact, Scope
     from storykeeper.story.messages import Attachment, Message
     from storykeeper.story.settings import Settings
-    from storykeeper.topics.backups import backup, move, restore
-    from storykeeper.topics.doctor import doctor
-    from storykeeper.topics.listing import Recollection, Scene, Summary
-    from storykeeper.topics.stream import Reply
+    from storykeeper.transfer.backups import backup, move, restore
     from storykeeper.upkeep.health import Problem
     from storykeeper.upkeep.plan import Estimate
 
@@ -88,9 +88,9 @@ __all__ = [
 
 # Imported on first use, so that `storykeeper --help` does not wait for NumPy and SQLAlchemy.
 _HOMES = {
-    "chat": ("Chat", "Sent"),
+    "api.chat": ("Chat", "Sent"),
     "facts.questions": ("Confirmation", "Question"),
-    "keeper": ("Keeper", "open"),
+    "api.keeper": ("Keeper", "open"),
     "models.chat": ("Reasoning", "Request", "Stopped", "Usage"),
     "models.embeddings": ("Progress",),
     "prompt.report": ("Prompt", "Report"),
@@ -103,10 +103,10 @@ _HOMES = {
     "story.facts": ("Fact", "Scope"),
     "story.messages": ("Attachment", "Message"),
     "story.settings": ("Settings",),
-    "topics.backups": ("backup", "move", "restore"),
-    "topics.doctor": ("doctor",),
-    "topics.listing": ("Recollection", "Scene", "Summary"),
-    "topics.stream": ("Reply",),
+    "transfer.backups": ("backup", "move", "restore"),
+    "api.doctor": ("doctor",),
+    "api.listing": ("Recollection", "Scene", "Summary"),
+    "replies.stream": ("Reply",),
     "upkeep.health": ("Problem",),
     "upkeep.plan": ("Estimate",),
 }

@@ -9,13 +9,13 @@ import typer
 
 from storykeeper.cli import (
     accounts,
-    care,
     casting,
     chats,
     connections,
+    decisions,
     facts,
+    maintenance,
     memory,
-    minds,
     play,
     scenes,
     serving,
@@ -41,10 +41,10 @@ for commands in (
     facts.app,
     memory.app,
     upkeep.app,
-    minds.app,
+    decisions.app,
     settings.app,
     casting.app,
-    care.app,
+    maintenance.app,
 ):
     app.add_typer(commands)
 app.add_typer(summaries.app, name="summaries")

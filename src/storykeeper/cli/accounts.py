@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import storykeeper
-from storykeeper.cli.arguments import Json, Yes, confirm
+from storykeeper.cli.arguments import JsonFlag, Yes, confirm
 from storykeeper.cli.output import counted, print_json, say, table, warn
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
 
 
 @app.callback(invoke_without_command=True)
-def list_accounts(context: typer.Context, json: Json = False) -> None:
+def list_accounts(context: typer.Context, json: JsonFlag = False) -> None:
     if context.invoked_subcommand:
         return None
     with storykeeper.open() as keeper:
@@ -34,7 +34,7 @@ def list_accounts(context: typer.Context, json: Json = False) -> None:
 
 
 @app.command()
-def add(name: str, json: Json = False) -> None:
+def add(name: str, json: JsonFlag = False) -> None:
     """Make an account and print its token. From then on, the server asks every caller for one."""
     with storykeeper.open() as keeper:
         _show(keeper.accounts.add(name), json)
@@ -44,7 +44,7 @@ def add(name: str, json: Json = False) -> None:
 def token(
     name: str,
     label: Annotated[str, typer.Option(help="What it is for, such as a device.")] = "",
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Print a new token for an account. Its others still work."""
     with storykeeper.open() as keeper:

@@ -16,10 +16,10 @@ from storykeeper.errors import InvalidInput
 ChatName = Annotated[
     str, typer.Argument(metavar="CHAT", help="A chat's title, its id, or the start of its id.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 As = Annotated[str | None, typer.Option("--as", metavar="NAME", help="The character whose view to take.")]
-Text = Annotated[
+TextArgument = Annotated[
     str | None,
     typer.Argument(help="Without it, the text is typed in or read from a pipe.", show_default=False),
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import storykeeper
-from storykeeper.cli.arguments import ChatName, Json, number_range, opened, pairs
+from storykeeper.cli.arguments import ChatName, JsonFlag, number_range, opened, pairs
 from storykeeper.cli.output import opening, print_json, say, table
 
 app = typer.Typer()
@@ -27,7 +27,7 @@ def cast(
     ] = None,
     mute: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Reply only when picked.")] = None,
     unmute: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Take turns again.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Show or change who is in a chat and what they know."""
     with opened(name) as chat:
@@ -57,7 +57,7 @@ def cast(
 
 
 @characters_app.callback(invoke_without_command=True)
-def list_characters(context: typer.Context, json: Json = False) -> None:
+def list_characters(context: typer.Context, json: JsonFlag = False) -> None:
     if context.invoked_subcommand:
         return None
     with storykeeper.open() as keeper:

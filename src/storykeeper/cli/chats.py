@@ -6,15 +6,15 @@ from typing import Annotated, Any, Literal
 import typer
 
 import storykeeper
-from storykeeper.cli.arguments import ChatName, Json, Yes, confirm, opened, pairs
+from storykeeper.cli.arguments import ChatName, JsonFlag, Yes, confirm, opened, pairs
 from storykeeper.cli.output import counted, print_json, progress_bar, say, table, warn
 from storykeeper.cli.views import show_messages
 from storykeeper.cli.work import who_helps
 
 app = typer.Typer()
 
-Mode = Literal["roleplay", "conversation", "game"]
-Title = Annotated[str | None, typer.Option(help="The new chat's title.")]
+ModeOption = Literal["roleplay", "conversation", "game"]
+ChatTitleOption = Annotated[str | None, typer.Option(help="The new chat's title.")]
 
 
 @app.command("import")
@@ -29,8 +29,10 @@ def import_file(
     character: Annotated[
         list[str] | None, typer.Option(metavar="NAME=ID", help="Which character a speaker is.")
     ] = None,
-    mode: Annotated[Mode | None, typer.Option(help="The new chat's mode, if not the file's own.")] = None,
-    json: Json = False,
+    mode: Annotated[
+        ModeOption | None, typer.Option(help="The new chat's mode, if not the file's own.")
+    ] = None,
+    json: JsonFlag = False,
 ) -> None:
     """Import a chat, a character card, a lorebook or an archive."""
     with storykeeper.open() as keeper:
@@ -73,9 +75,9 @@ def import_file(
 def new(
     characters: Annotated[list[str], typer.Argument(metavar="CHARACTER...", help="Names or ids.")],
     user: Annotated[str, typer.Option(help="Your character's name.")] = "User",
-    mode: Mode = "roleplay",
-    title: Title = None,
-    json: Json = False,
+    mode: ModeOption = "roleplay",
+    title: ChatTitleOption = None,
+    json: JsonFlag = False,
 ) -> None:
     """Start a new story."""
     with storykeeper.open() as keeper:
@@ -83,14 +85,14 @@ def new(
 
 
 @app.command()
-def branch(name: ChatName, number: int, title: Title = None, json: Json = False) -> None:
+def branch(name: ChatName, number: int, title: ChatTitleOption = None, json: JsonFlag = False) -> None:
     """Start another story from a message of this one."""
     with opened(name) as chat:
         _announce(chat.branch(number, title=title), json)
 
 
 @app.command()
-def sequel(name: ChatName, title: Title = None, json: Json = False) -> None:
+def sequel(name: ChatName, title: ChatTitleOption = None, json: JsonFlag = False) -> None:
     """Go on with a story in an empty chat that remembers it."""
     with opened(name) as chat:
         _announce(chat.sequel(title=title), json)
@@ -105,7 +107,7 @@ def _announce(chat: "storykeeper.Chat", json: bool) -> None:
 
 
 @app.command("list")
-def list_chats(json: Json = False) -> None:
+def list_chats(json: JsonFlag = False) -> None:
     """List the chats."""
     with storykeeper.open() as keeper:
         chats = keeper.chats()
@@ -125,7 +127,7 @@ def show(
     name: ChatName,
     before: Annotated[int | None, typer.Option(help="Show what comes before this message.")] = None,
     limit: Annotated[int | None, typer.Option(help="Show only the newest so many.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Print a chat's messages."""
     with opened(name) as chat:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import storykeeper
-from storykeeper.cli.arguments import Json
+from storykeeper.cli.arguments import JsonFlag
 from storykeeper.cli.output import print_json, progress_bar, say, table
 
 app = typer.Typer(help="List, add or test connections to models.")
@@ -19,7 +19,7 @@ _HELPERS = {"own": "each chat's own model", "none": "no model"}
 
 
 @app.callback(invoke_without_command=True)
-def list_connections(context: typer.Context, json: Json = False) -> None:
+def list_connections(context: typer.Context, json: JsonFlag = False) -> None:
     if context.invoked_subcommand:
         return None
     with storykeeper.open() as keeper:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from storykeeper.cli.arguments import As, ChatName, Json, opened, pairs
+from storykeeper.cli.arguments import As, ChatName, JsonFlag, opened, pairs
 from storykeeper.cli.output import print_json, say
 from storykeeper.cli.views import show_facts, show_questions
 from storykeeper.errors import InvalidInput
@@ -32,7 +32,7 @@ def facts(
     answer: Annotated[Many, typer.Option(metavar="ID=CHOICE", help="Answer a question.")] = None,
     history: Annotated[bool, typer.Option("--all", help="Include outdated, ended and undone facts.")] = False,
     reader: As = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """List or change corrections and preferences."""
     values, scopes, choices = pairs(edit), pairs(scope), pairs(answer)

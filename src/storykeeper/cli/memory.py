@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from storykeeper.cli.arguments import As, ChatName, Json, Yes, confirm, number_range, opened
+from storykeeper.cli.arguments import As, ChatName, JsonFlag, Yes, confirm, number_range, opened
 from storykeeper.cli.output import counted, opening, print_json, progress_bar, say, table
 from storykeeper.cli.views import show_explanation, show_recalled, show_report
 from storykeeper.cli.work import raise_failures
 
 app = typer.Typer()
 
-Reply = Annotated[
+ReplyOption = Annotated[
     int | None, typer.Option(metavar="NUMBER", help="The reply in question, if not the latest.")
 ]
 
@@ -22,7 +22,7 @@ def recall(
     query: str,
     reader: As = None,
     budget: Annotated[int, typer.Option(help="The most tokens to print.")] = 1000,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Search a story. With --as, only what that character may remember."""
     with opened(name) as chat:
@@ -31,7 +31,7 @@ def recall(
 
 
 @app.command()
-def prompt(name: ChatName, reader: As = None, json: Json = False) -> None:
+def prompt(name: ChatName, reader: As = None, json: JsonFlag = False) -> None:
     """Show the prompt for the next reply, without sending it."""
     with opened(name) as chat:
         preview = chat.prompt(reader)
@@ -46,9 +46,9 @@ def prompt(name: ChatName, reader: As = None, json: Json = False) -> None:
 @app.command()
 def report(
     name: ChatName,
-    reply: Reply = None,
+    reply: ReplyOption = None,
     request: Annotated[bool, typer.Option("--request", help="Print the exact request instead.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Show what went into a reply's prompt."""
     with opened(name) as chat:
@@ -59,7 +59,9 @@ def report(
 
 
 @app.command()
-def why(name: ChatName, phrase: str, reply: Reply = None, reader: As = None, json: Json = False) -> None:
+def why(
+    name: ChatName, phrase: str, reply: ReplyOption = None, reader: As = None, json: JsonFlag = False
+) -> None:
     """Explain why a reply did not know something."""
     with opened(name) as chat:
         (print_json if json else show_explanation)(chat.why(phrase, reply, reader=reader))
@@ -76,7 +78,7 @@ def memories(
         bool, typer.Option("--rebuild", help="Index everything again, forgotten or not.")
     ] = False,
     yes: Yes = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """List, forget or rebuild a chat's memories. The messages themselves always stay."""
     with opened(name) as chat:

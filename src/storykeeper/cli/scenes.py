@@ -7,9 +7,9 @@ import typer
 
 from storykeeper.cli.arguments import (
     ChatName,
-    Json,
+    JsonFlag,
     ListByDefault,
-    Text,
+    TextArgument,
     Yes,
     confirm,
     number_range,
@@ -27,18 +27,18 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, search or change a chat's scenes.", cls=ListByDefault, no_args_is_help=True)
 
-Number = Annotated[int, typer.Argument(metavar="SCENE", help="A scene's number.")]
+SceneNumberArgument = Annotated[int, typer.Argument(metavar="SCENE", help="A scene's number.")]
 
 
 @app.command("list")
-def list_scenes(name: ChatName, json: Json = False) -> None:
+def list_scenes(name: ChatName, json: JsonFlag = False) -> None:
     """List the scenes that have ended."""
     with opened(name) as chat:
         _show_all(chat.scenes.all(), json, "No scene has ended yet.")
 
 
 @app.command()
-def search(name: ChatName, words: str, json: Json = False) -> None:
+def search(name: ChatName, words: str, json: JsonFlag = False) -> None:
     """List the scenes that hold all of some words."""
     with opened(name) as chat:
         _show_all(chat.scenes.search(words), json, "No scene holds all of those words.")
@@ -47,9 +47,9 @@ def search(name: ChatName, words: str, json: Json = False) -> None:
 @app.command()
 def show(
     name: ChatName,
-    number: Number,
+    number: SceneNumberArgument,
     messages: Annotated[bool, typer.Option("--messages", help="Print its messages too.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Print a scene's audience, recap and recollections."""
     with opened(name) as chat:
@@ -75,7 +75,7 @@ def end(
 
 
 @app.command()
-def reopen(name: ChatName, number: Number) -> None:
+def reopen(name: ChatName, number: SceneNumberArgument) -> None:
     """Take away a scene's end, so that it runs on into the next."""
     with opened(name) as chat:
         chat.scenes.reopen(number)
@@ -83,7 +83,9 @@ def reopen(name: ChatName, number: Number) -> None:
 
 
 @app.command()
-def edit(name: ChatName, number: Number, text: Text = None, json: Json = False) -> None:
+def edit(
+    name: ChatName, number: SceneNumberArgument, text: TextArgument = None, json: JsonFlag = False
+) -> None:
     """Write a scene's recap yourself. It is never rewritten."""
     with opened(name) as chat:
         recap = chat.scenes.get(number).recap
@@ -93,11 +95,11 @@ def edit(name: ChatName, number: Number, text: Text = None, json: Json = False) 
 @app.command()
 def audience(
     name: ChatName,
-    number: Number,
+    number: SceneNumberArgument,
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", show_default=False)] = None,
     nobody: Annotated[bool, typer.Option("--nobody", help="Only a narrator remembers it.")] = False,
     automatic: Annotated[bool, typer.Option("--automatic", help="Leave it to Storykeeper again.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Say who was in a scene, and so remembers it."""
     if bool(names) + nobody + automatic != 1:
@@ -107,7 +109,7 @@ def audience(
 
 
 @app.command()
-def enable(name: ChatName, number: Number) -> None:
+def enable(name: ChatName, number: SceneNumberArgument) -> None:
     """Let a scene be remembered again."""
     with opened(name) as chat:
         chat.scenes.enable(number)
@@ -115,7 +117,7 @@ def enable(name: ChatName, number: Number) -> None:
 
 
 @app.command()
-def disable(name: ChatName, number: Number) -> None:
+def disable(name: ChatName, number: SceneNumberArgument) -> None:
     """Have nobody remember a scene: neither its recap nor its messages."""
     with opened(name) as chat:
         chat.scenes.enable(number, False)
@@ -123,7 +125,7 @@ def disable(name: ChatName, number: Number) -> None:
 
 
 @app.command()
-def delete(name: ChatName, number: Number, yes: Yes = False) -> None:
+def delete(name: ChatName, number: SceneNumberArgument, yes: Yes = False) -> None:
     """Erase a scene's recap. Its messages can still be recalled."""
     with opened(name) as chat:
         if not yes:
@@ -141,7 +143,7 @@ def rescan(
         typer.Option("--messages", metavar="RANGE", help="Such as 1-80. By default, the open scene."),
     ] = None,
     yes: Yes = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Look for the ends of scenes again, and recap those that change."""
     first, last = (None, None) if messages is None else number_range(messages)

@@ -17,7 +17,7 @@ from storykeeper.cli.output import say
 from storykeeper.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from storykeeper.hosting import Host
+    from storykeeper.api.hosting import Host
 
 app = typer.Typer()
 
@@ -122,7 +122,7 @@ def worker(
 @contextmanager
 def _running(json_logs: bool, patience: float = 3) -> Iterator["Host"]:
     """Whether it ends by SIGTERM or Ctrl-C, work in hand is finished and the database is closed in good order."""
-    from storykeeper.hosting import Host
+    from storykeeper.api.hosting import Host
 
     logging.getLogger("storykeeper").setLevel(logging.WARNING)
     if json_logs:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import storykeeper
-from storykeeper.cli.arguments import ChatName, Json, opened, pairs
+from storykeeper.cli.arguments import ChatName, JsonFlag, opened, pairs
 from storykeeper.cli.output import opening, print_json, say, table
 from storykeeper.errors import InvalidInput
 
@@ -21,7 +21,7 @@ def settings(
     changes: Annotated[
         list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="NAME= restores a default.")
     ] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Show a chat's settings, or change some."""
     values = {setting.replace("-", "_"): text for setting, text in pairs(changes).items()}

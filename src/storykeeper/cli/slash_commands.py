@@ -122,7 +122,7 @@ def _draft(session: Session, rest: str) -> None:
 @_command
 def _attach(session: Session, rest: str) -> None:
     """[FILE]: send a text file with your next message; with no file, send none after all"""
-    from storykeeper.topics.attaching import PICTURES_ARE_NOT_KEPT, attachment
+    from storykeeper.transfer.attachments import PICTURES_ARE_NOT_KEPT, attachment
 
     if not rest:
         session.attachments.clear()

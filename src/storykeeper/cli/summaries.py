@@ -6,9 +6,9 @@ import typer
 
 from storykeeper.cli.arguments import (
     ChatName,
-    Json,
+    JsonFlag,
     ListByDefault,
-    Text,
+    TextArgument,
     Yes,
     confirm,
     number_range,
@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 app = typer.Typer(help="List, write or change a chat's summaries.", cls=ListByDefault, no_args_is_help=True)
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A summary's id, or the start of it.")]
-Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", show_default=False)]
+IdsArgument = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", show_default=False)]
 All = Annotated[bool, typer.Option("--all", help="All of them, in place of ids.")]
 Messages = Annotated[
     str | None, typer.Option("--messages", metavar="RANGE", help="Such as 1-20. By default, all so far.")
 ]
 Newest = Annotated[int | None, typer.Option(metavar="COUNT", help="The newest so many messages instead.")]
-Title = Annotated[str, typer.Option(help="A name to list it by.")]
+SummaryTitleOption = Annotated[str, typer.Option(help="A name to list it by.")]
 
 
 @app.command("list")
@@ -41,7 +41,7 @@ def list_summaries(
         Literal["entry", "day", "week", "merge", "recap"] | None, typer.Option(help="Only this kind.")
     ] = None,
     enabled: Annotated[bool, typer.Option("--enabled", help="Leave out the disabled ones.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """List the summaries. Recaps are listed by `scenes`."""
     with opened(name) as chat:
@@ -66,7 +66,7 @@ def list_summaries(
 
 
 @app.command()
-def show(name: ChatName, summary_id: Id, json: Json = False) -> None:
+def show(name: ChatName, summary_id: Id, json: JsonFlag = False) -> None:
     """Print one summary in full."""
     with opened(name) as chat:
         show_summary(chat.summaries.get(summary_id), json)
@@ -75,11 +75,11 @@ def show(name: ChatName, summary_id: Id, json: Json = False) -> None:
 @app.command()
 def add(
     name: ChatName,
-    text: Text = None,
+    text: TextArgument = None,
     messages: Messages = None,
     newest: Newest = None,
-    title: Title = "",
-    json: Json = False,
+    title: SummaryTitleOption = "",
+    json: JsonFlag = False,
 ) -> None:
     """Write an entry yourself."""
     with opened(name) as chat:
@@ -93,9 +93,9 @@ def generate(
     name: ChatName,
     messages: Messages = None,
     newest: Newest = None,
-    title: Title = "",
+    title: SummaryTitleOption = "",
     yes: Yes = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Have an entry written."""
     covering = _covering(messages, newest)
@@ -107,7 +107,13 @@ def generate(
 
 
 @app.command()
-def combine(name: ChatName, ids: Ids = None, title: Title = "", yes: Yes = False, json: Json = False) -> None:
+def combine(
+    name: ChatName,
+    ids: IdsArgument = None,
+    title: SummaryTitleOption = "",
+    yes: Yes = False,
+    json: JsonFlag = False,
+) -> None:
     """Have one entry written from several. They stay, shown as covered."""
     with opened(name) as chat:
         confirm_cost(chat.summaries.combine_estimate(ids or ()), yes)
@@ -120,9 +126,9 @@ def combine(name: ChatName, ids: Ids = None, title: Title = "", yes: Yes = False
 def edit(
     name: ChatName,
     summary_id: Id,
-    text: Text = None,
+    text: TextArgument = None,
     title: Annotated[str | None, typer.Option(help="A new title. Given alone, the text stays.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Reword a summary. From then on it is yours, and is never rewritten."""
     with opened(name) as chat:
@@ -132,7 +138,7 @@ def edit(
 
 
 @app.command()
-def enable(name: ChatName, ids: Ids = None, everything: All = False) -> None:
+def enable(name: ChatName, ids: IdsArgument = None, everything: All = False) -> None:
     """Let prompts use summaries again."""
     with opened(name) as chat:
         chat.summaries.enable(chosen := _chosen(chat, ids, everything))
@@ -140,7 +146,7 @@ def enable(name: ChatName, ids: Ids = None, everything: All = False) -> None:
 
 
 @app.command()
-def disable(name: ChatName, ids: Ids = None, everything: All = False) -> None:
+def disable(name: ChatName, ids: IdsArgument = None, everything: All = False) -> None:
     """Keep summaries out of prompts. What a merge covered comes back."""
     with opened(name) as chat:
         chat.summaries.enable(chosen := _chosen(chat, ids, everything), False)
@@ -148,7 +154,7 @@ def disable(name: ChatName, ids: Ids = None, everything: All = False) -> None:
 
 
 @app.command()
-def approve(name: ChatName, ids: Ids = None, everything: All = False) -> None:
+def approve(name: ChatName, ids: IdsArgument = None, everything: All = False) -> None:
     """Accept summaries and recaps that wait for approval or review."""
     with opened(name) as chat:
         chosen = _chosen(chat, ids, everything)
@@ -157,7 +163,7 @@ def approve(name: ChatName, ids: Ids = None, everything: All = False) -> None:
 
 
 @app.command()
-def delete(name: ChatName, ids: Ids = None, everything: All = False, yes: Yes = False) -> None:
+def delete(name: ChatName, ids: IdsArgument = None, everything: All = False, yes: Yes = False) -> None:
     """Erase summaries. They are not written again."""
     with opened(name) as chat:
         chosen = _chosen(chat, ids, everything)
@@ -167,7 +173,7 @@ def delete(name: ChatName, ids: Ids = None, everything: All = False, yes: Yes = 
 
 
 @app.command()
-def rewrite(name: ChatName, ids: Ids = None, yes: Yes = False) -> None:
+def rewrite(name: ChatName, ids: IdsArgument = None, yes: Yes = False) -> None:
     """Have summaries written again. With no ids, all that were made without a model."""
     with opened(name) as chat:
         chosen = {each.id for each in (map(chat.summaries.get, ids) if ids else chat.summaries.upgradable())}
@@ -180,7 +186,7 @@ def rewrite(name: ChatName, ids: Ids = None, yes: Yes = False) -> None:
 
 
 @app.command()
-def backfill(name: ChatName, yes: Yes = False, json: Json = False) -> None:
+def backfill(name: ChatName, yes: Yes = False, json: JsonFlag = False) -> None:
     """Summarise what was missed, or the newest 14 days."""
     with opened(name) as chat:
         before = len(chat.summaries.missing())

@@ -5,18 +5,20 @@ from typing import Annotated
 import typer
 
 import storykeeper
-from storykeeper.cli.arguments import Json, Yes, confirm
+from storykeeper.cli.arguments import JsonFlag, Yes, confirm
 from storykeeper.cli.output import print_json, say
 from storykeeper.errors import InvalidInput
 
 app = typer.Typer(help="List or change the prompts that summaries are written with, in all chats.")
 
-Summary = Annotated[str | None, typer.Option(metavar="TEXT", help="The prompt for summarising messages.")]
+SummaryPromptOption = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The prompt for summarising messages.")
+]
 Combine = Annotated[str | None, typer.Option(metavar="TEXT", help="The prompt for combining summaries.")]
 
 
 @app.callback(invoke_without_command=True)
-def list_templates(context: typer.Context, json: Json = False) -> None:
+def list_templates(context: typer.Context, json: JsonFlag = False) -> None:
     if context.invoked_subcommand:
         return
     with storykeeper.open() as keeper:
@@ -32,7 +34,7 @@ def list_templates(context: typer.Context, json: Json = False) -> None:
 @app.command()
 def add(
     name: str,
-    summary: Summary = None,
+    summary: SummaryPromptOption = None,
     combine: Combine = None,
     copy_of: Annotated[str, typer.Option(metavar="NAME", help="The template to start from.")] = "default",
 ) -> None:
@@ -43,7 +45,7 @@ def add(
 
 
 @app.command()
-def edit(name: str, summary: Summary = None, combine: Combine = None) -> None:
+def edit(name: str, summary: SummaryPromptOption = None, combine: Combine = None) -> None:
     """Reword a template. Summaries that exist stay as they are."""
     if summary is None and combine is None:
         raise InvalidInput("Give --summary, --combine or both.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from storykeeper.cli.arguments import ChatName, Json, Yes, opened
+from storykeeper.cli.arguments import ChatName, JsonFlag, Yes, opened
 from storykeeper.cli.output import print_json, progress_bar, say, warn
 from storykeeper.cli.work import confirm_cost, cost, raise_failures, repair, show_health, show_problems
 
@@ -16,7 +16,7 @@ def prepare(
     name: ChatName,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only say what it would take.")] = False,
     yes: Yes = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Do all pending memory work. Ctrl+C pauses it, and it goes on where it left off."""
     with opened(name) as chat:
@@ -55,7 +55,7 @@ def cancel(name: ChatName) -> None:
 
 
 @app.command()
-def health(name: ChatName, json: Json = False) -> None:
+def health(name: ChatName, json: JsonFlag = False) -> None:
     """List a chat's memory problems, and what its helper has been used for."""
     with opened(name) as chat:
         if json:
@@ -67,7 +67,7 @@ def health(name: ChatName, json: Json = False) -> None:
 
 
 @app.command()
-def fix(name: ChatName, yes: Yes = False, json: Json = False) -> None:
+def fix(name: ChatName, yes: Yes = False, json: JsonFlag = False) -> None:
     """Repair every problem that needs no decision from you."""
     with opened(name) as chat:
         repair(chat, yes, json)

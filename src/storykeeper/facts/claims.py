@@ -9,7 +9,7 @@ from storykeeper.story.facts import NOTE, Fact, FactKind
 from storykeeper.story.text import fold
 from storykeeper.story.words import stems, words
 
-Matter = tuple[str, ...]  # what a value speaks of, without its "not"
+ClaimMatter = tuple[str, ...]  # what a value speaks of, without its "not"
 
 UNFILED = (NOTE, "relation")  # the attributes under which "has no brother" or "an only child" is kept
 
@@ -47,7 +47,7 @@ def states(value: str, part: str) -> bool:
 
 
 @lru_cache(maxsize=65_536)
-def stance(value: str) -> tuple[Matter, bool]:
+def stance(value: str) -> tuple[ClaimMatter, bool]:
     """What a value is about, and whether it denies that. "Hates tea" is "doesn't like tea"."""
     text = fold(value).replace("’", "'").replace("only child", "not have siblings")
     said = [part for word in words(text) for part in _plainly(word)]
@@ -60,7 +60,7 @@ def _plainly(word: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _leaning(wish: str, subject: str) -> tuple[Matter, bool]:
+def _leaning(wish: str, subject: str) -> tuple[ClaimMatter, bool]:
     """The same for a preference. "Mira should stop swearing" denies "swear more"."""
     said = [word for word in words(fold(wish).replace("’", "'")) if word not in words(fold(subject))]
     plain = ("not" if word in vocabulary.LESS_OF else word for word in said if word not in vocabulary.MORE_OF)
@@ -69,7 +69,7 @@ def _leaning(wish: str, subject: str) -> tuple[Matter, bool]:
     return (tuple(sorted(matter)), plain_words.count("not") % 2 == 1) if matter else stance(wish)
 
 
-def stance_of(fact: Fact) -> tuple[Matter, bool]:
+def stance_of(fact: Fact) -> tuple[ClaimMatter, bool]:
     return _leaning(fact.value, fact.subject) if fact.kind == FactKind.PREFERENCE else stance(fact.value)
 
 
@@ -77,7 +77,7 @@ def contradicts(one: str, other: str) -> bool:
     return opposed(stance(one), stance(other))
 
 
-def opposed(one: tuple[Matter, bool], other: tuple[Matter, bool]) -> bool:
+def opposed(one: tuple[ClaimMatter, bool], other: tuple[ClaimMatter, bool]) -> bool:
     return one[0] == other[0] and one[1] != other[1]
 
 
@@ -90,14 +90,14 @@ def only_denies(fact: Fact) -> bool:
     return fact.attribute != NOTE and denies(fact.value, fact.wrong)
 
 
-def implications(fact: Fact) -> frozenset[Matter]:
+def implications(fact: Fact) -> frozenset[ClaimMatter]:
     """What a denial of it might speak of. Whoever has a brother called Tom has a brother, and has siblings."""
     asserts = fact.kind == FactKind.FACT and not stance(fact.value)[1]
     return _implications(fact.attribute, fact.value) if asserts else frozenset()
 
 
 @lru_cache(maxsize=65_536)
-def _implications(attribute: str, value: str) -> frozenset[Matter]:
+def _implications(attribute: str, value: str) -> frozenset[ClaimMatter]:
     if attribute == NOTE:
         had = head_of(fold(value)).split()[-1:] if _OWNING.match(fold(value)) else []
     else:

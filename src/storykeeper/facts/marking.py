@@ -194,7 +194,7 @@ def _corrections_in(standing: Standing) -> list[_Correction]:
     return [each for each in corrections if each.values or each.any_colour or each.others]
 
 
-class Marker:
+class CorrectionMarker:
     """Marks texts for one reader, with the facts that this reader knows."""
 
     def __init__(self, standing: Standing, chat: ChatInfo) -> None:

@@ -9,8 +9,8 @@ from operator import eq
 
 from storykeeper.facts import claims, looks, vocabulary
 from storykeeper.facts.attributes import thing_of
-from storykeeper.facts.rivalry import objects, rivals
-from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, Scope, Status
+from storykeeper.facts.conflicts import objects, rivals
+from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, FactStatus, Scope
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
 
@@ -141,7 +141,7 @@ def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
     """A later fact replaces its rivals in its own scope. Among those that remain, the narrowest wins."""
     applying = (f for f in facts if f.state not in WAITING and (f.scope.crosses_stories or place.contains(f)))
     ordered = sorted(applying, key=lambda fact: (fact.at, fact.number))
-    statuses: dict[str, Status] = {}
+    statuses: dict[str, FactStatus] = {}
     beaten: dict[str, list[Fact]] = defaultdict(list)
     survivors = _Index()
 

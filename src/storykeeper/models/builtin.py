@@ -14,7 +14,7 @@ from storykeeper.errors import ModelError
 from storykeeper.models import gguf_files
 from storykeeper.models.chat import ChatModel, Event, Request, Stopped, Usage, in_strict_turns
 from storykeeper.models.connections import Connection
-from storykeeper.models.deciding import TOP_TOKENS, Answers, Question, as_chat, score_of_tokens
+from storykeeper.models.deciding import TOP_TOKENS, Answers, YesNoQuestion, as_chat, score_of_tokens
 
 _AT_ONCE = (
     2  # so that a reply does not wait for upkeep. They share the weights, which are mapped from the file
@@ -108,7 +108,7 @@ def _stream(connection: Connection, request: Request) -> Iterator[Event]:
         yield Usage(read or 0, llama.n_tokens - (read or 0) + 1)
 
 
-def decide(connection: Connection, questions: Sequence[Question], seconds: float) -> Answers:
+def decide(connection: Connection, questions: Sequence[YesNoQuestion], seconds: float) -> Answers:
     logits: list[Any] = []
 
     # The library's own log-probabilities need the logits of the whole prompt, which take gigabytes.

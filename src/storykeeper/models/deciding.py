@@ -20,7 +20,7 @@ _INSTRUCTIONS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class ShownMessage:
     role: str
     name: str
     content: str
@@ -31,8 +31,8 @@ class Said:
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
-    about: tuple[Said, ...]
+class YesNoQuestion:
+    about: tuple[ShownMessage, ...]
     text: str
 
 
@@ -43,7 +43,7 @@ class Answers:
 
 
 # One request: questions about the same messages, and the seconds that it may take.
-Ask = Callable[[Sequence[Question], float], Answers]
+Ask = Callable[[Sequence[YesNoQuestion], float], Answers]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class Decider:
         return (self.context_window or _UNKNOWN_WINDOW) * 9 // 10
 
 
-def size(questions: Sequence[Question]) -> int:
+def size(questions: Sequence[YesNoQuestion]) -> int:
     """The tokens of one request."""
     texts = (_INSTRUCTIONS, *(question.text for question in questions))
     return sum(said.tokens for said in questions[0].about) + sum(
@@ -78,15 +78,15 @@ def clipped(text: str, tokens: int) -> str:
     return f"{text[:half]} […] {text[-half:]}"
 
 
-def shown(messages: Iterable[Message], each: int) -> tuple[Said, ...]:
+def shown(messages: Iterable[Message], each: int) -> tuple[ShownMessage, ...]:
     """Messages of at most so many tokens each."""
     return tuple(
-        Said("user" if m.role == "user" else "assistant", m.speaker, clipped(memorable_text(m), each))
+        ShownMessage("user" if m.role == "user" else "assistant", m.speaker, clipped(memorable_text(m), each))
         for m in messages
     )
 
 
-def as_chat(question: Question) -> list[ChatMessage]:
+def as_chat(question: YesNoQuestion) -> list[ChatMessage]:
     """The question comes last, so that a server reads the same messages only once for many."""
     lines = "\n".join(f"{said.name}: {said.content}".replace("<", "‹") for said in question.about)
     return [
@@ -112,7 +112,7 @@ def by_word(model: ChatModel) -> Ask:
     return partial(_ask_for_a_word, model)
 
 
-def _ask_for_a_word(model: ChatModel, questions: Sequence[Question], _: float) -> Answers:
+def _ask_for_a_word(model: ChatModel, questions: Sequence[YesNoQuestion], _: float) -> Answers:
     stream = model.stream(Request(as_chat(questions[0]), _WORD_OUTPUT))
     events = list(split_thinking([stream] if isinstance(stream, str) else stream))
     return Answers(

@@ -12,7 +12,7 @@ from storykeeper.models.connections import Endpoint
 from storykeeper.models.deciding import (
     TOP_TOKENS,
     Answers,
-    Question,
+    YesNoQuestion,
     as_chat,
     by_word,
     score_of_tokens,
@@ -24,7 +24,7 @@ SYSTEM_ONE_MODEL, SYSTEM_ONE_BATCH = "jev-latest", 8
 _NO_THINKING = {"reasoning_format": "none", "chat_template_kwargs": {"enable_thinking": False}}
 
 
-def log_probabilities(endpoint: Endpoint, questions: Sequence[Question], seconds: float) -> Answers:
+def log_probabilities(endpoint: Endpoint, questions: Sequence[YesNoQuestion], seconds: float) -> Answers:
     preset = endpoint.connection.preset
     body = {
         "model": endpoint.connection.model,
@@ -48,7 +48,7 @@ def log_probabilities(endpoint: Endpoint, questions: Sequence[Question], seconds
         return by_word(openai_api.chat_model(endpoint))(questions, seconds)
 
 
-def system_one(endpoint: Endpoint, questions: Sequence[Question], seconds: float) -> Answers:
+def system_one(endpoint: Endpoint, questions: Sequence[YesNoQuestion], seconds: float) -> Answers:
     asked = {f"q{n}": {"type": "noul", "instructions": each.text} for n, each in enumerate(questions)}
     body = {
         "model": endpoint.connection.model or SYSTEM_ONE_MODEL,

@@ -37,10 +37,10 @@ class Helper:
         return (self.window - self.output_allowance(max_output)) * 9 // 10
 
     def text(
-        self, instructions: str, material: str, max_output: int, schema: dict[str, Any] | None = None
+        self, instructions: str, loaded: str, max_output: int, schema: dict[str, Any] | None = None
     ) -> str:
         request = Request(
-            [{"role": "system", "content": instructions}, {"role": "user", "content": material}],
+            [{"role": "system", "content": instructions}, {"role": "user", "content": loaded}],
             self.output_allowance(max_output),
             schema=schema,
         )
@@ -51,10 +51,10 @@ class Helper:
                 raise
             return self._whole(replace(request, schema=None))  # not every server knows schemas
 
-    def typed(self, instructions: str, material: str, max_output: int, kind: type[_Answer]) -> _Answer:
+    def typed(self, instructions: str, loaded: str, max_output: int, kind: type[_Answer]) -> _Answer:
         from json_repair import repair_json
 
-        text = self.text(instructions, material, max_output, kind.model_json_schema())
+        text = self.text(instructions, loaded, max_output, kind.model_json_schema())
         try:
             return kind.model_validate(repair_json(text, return_objects=True))
         except (ValidationError, ValueError, RecursionError):

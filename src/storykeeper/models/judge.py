@@ -9,7 +9,7 @@ from functools import partial
 
 from storykeeper.errors import Error, ModelError
 from storykeeper.models.chat import Usage
-from storykeeper.models.deciding import Answers, Decider, Question, size
+from storykeeper.models.deciding import Answers, Decider, YesNoQuestion, size
 from storykeeper.models.in_time import Late, race
 from storykeeper.story.decisions import Decision, Matter, Verdict
 
@@ -51,7 +51,7 @@ class Judge:
     deadline: float = float("inf")  # for all its stages, by the monotonic clock
     _silent: bool = False  # a whole stage went by with no answer, so no other waits for one
 
-    def requests(self, questions: Sequence[Question]) -> Iterator[range]:
+    def requests(self, questions: Sequence[YesNoQuestion]) -> Iterator[range]:
         """The places of the questions in each request."""
         start = 0
         for end in range(1, len(questions) + 1):
@@ -65,7 +65,7 @@ class Judge:
                 yield range(start, end)
                 start = end
 
-    def ask(self, matter: Matter, asked: Sequence[tuple[str, Question]]) -> Decision:
+    def ask(self, matter: Matter, asked: Sequence[tuple[str, YesNoQuestion]]) -> Decision:
         """A verdict for each subject and its question. Give the best candidates first."""
         decider, questions = self.decider, [question for _, question in asked]
         batches = [questions[each.start : each.stop] for each in self.requests(questions)]
@@ -100,7 +100,7 @@ class Judge:
             self.record(decision, usage)
         return decision
 
-    def _request(self, questions: Sequence[Question], seconds: float) -> Answers:
+    def _request(self, questions: Sequence[YesNoQuestion], seconds: float) -> Answers:
         if size(questions) > self.decider.room:
             raise ModelError("A question was too large for its context_window.")
         return self.decider.ask(questions, seconds)

@@ -6,22 +6,24 @@ from dataclasses import replace
 from functools import partial
 
 from storykeeper.errors import PromptTooLarge
-from storykeeper.facts.marking import Marker as Corrections
+from storykeeper.facts.marking import CorrectionMarker
+from storykeeper.history.loaded import LoadedStory
+from storykeeper.lore import activation
 from storykeeper.prompt import facts, history, layout, summaries, world
-from storykeeper.prompt.contents import Contents
+from storykeeper.prompt.contents import PromptMemory
 from storykeeper.prompt.instructions import Task, Voice, standing_sections
 from storykeeper.prompt.layout import Block
 from storykeeper.prompt.limits import Limits, limits
-from storykeeper.prompt.material import Material
-from storykeeper.prompt.memory import Memory, begin_search, remember
+from storykeeper.prompt.memory import RecalledText, begin_search, remember
+from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import Prompt
-from storykeeper.prompt.room import authors_note, left_to_summaries, shared_room, size_of, wrapping
-from storykeeper.prompt.telling import Teller
-from storykeeper.recall import lore, query
+from storykeeper.prompt.room import authors_note, shared_room, size_of, wrapping
+from storykeeper.recall import query
 from storykeeper.recall.meaning import embed_in_time
 from storykeeper.story.cards import Lorebook
 from storykeeper.story.messages import live_text
 from storykeeper.story.settings import Marker
+from storykeeper.summaries import sending
 
 _OVERRUN = 2_000  # tokens by which summaries may pass the budget, where nothing merges them
 
@@ -43,20 +45,20 @@ class _Draft:
             self._size, self.room, self.memory = self._size + cost, self.room - cost, self.memory - cost
 
 
-def build(material: Material, voice: Voice, task: Task) -> Prompt:
-    limit = limits(voice.chat, material.context_window)
-    transcript, library, chat = material.transcript, material.library, voice.chat
-    shared, standing = shared_room(material), library.facts(voice.reader)
-    corrections = Corrections(standing, chat)
+def build(loaded: LoadedStory, voice: Voice, task: Task) -> Prompt:
+    limit = limits(voice.chat, loaded.context_window)
+    transcript, catalog, chat = loaded.transcript, loaded.catalog, voice.chat
+    shared, standing = shared_room(loaded), catalog.facts(voice.reader)
+    corrections = CorrectionMarker(standing, chat)
     voice = replace(voice, corrected=corrections.in_profile)
-    teller = Teller(library, voice, corrections)
-    visible = material.chronicle.witnessed_by(voice.reader)
+    renderer = SummaryRenderer(catalog, voice, corrections)
+    visible = loaded.chronicle.witnessed_by(voice.reader)
     is_live = history.is_live(transcript, visible, voice, shared.window_start)
-    is_live &= ~left_to_summaries(library, voice.reader)
+    is_live &= ~sending.left_to_summaries(catalog, voice.reader)
     live = [message for message in transcript.picked(is_live) if live_text(message).strip()]
-    seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
+    seen = transcript.picked(visible, newest=activation.MOST_SCANNED)
     asked = query.of_turn(seen, voice.reader)
-    search = begin_search(material, teller, asked, live)
+    search = begin_search(loaded, renderer, asked, live)
 
     texts = standing_sections(voice, task, user_spoke_last=bool(live) and live[-1].role == "user")
     draft = _Draft(voice, texts, limit.estimated(limit.cap), limit.estimated(limit.memory))
@@ -75,39 +77,37 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
     # Their room does not depend on the turn's facts or window, so that they read the same from turn to turn.
     whole = shared.memory * 3 // 4 if chat.has_scenes else shared.memory + _OVERRUN
     so_far = summaries.story_so_far(
-        teller,
-        summaries.standing(library, voice.reader, is_live),
+        renderer,
+        sending.standing(catalog, voice.reader, is_live),
         most=draft.room_for("chat_summary", most=whole),
         share=shared.summaries - wrapping(voice, ["chat_summary"]),
     )
     draft.add_memory("chat_summary", so_far.text)
 
-    books = world.books_of(voice, material.lorebooks)
+    books = world.books_of(voice, loaded.lorebooks)
     lore_room = min(world.largest_size(books, limit.estimated(limit.lore)), draft.room // 2) if books else 0
     draft.room -= lore_room
     earlier = summaries.earlier_in_the_scene(
-        teller,
+        renderer,
         shared.window_start,
         draft.room_for("current_scene_summary", most=min(draft.memory, draft.room) // 5),
     )
     draft.add_memory("current_scene_summary", earlier.text)
     memory = remember(
-        material, teller, past, search, so_far.keys, draft.room_for("recalled_scenes", most=draft.memory)
+        loaded, renderer, past, search, so_far.keys, draft.room_for("recalled_scenes", most=draft.memory)
     )
     draft.add_memory("recalled_scenes", memory.text)
 
     draft.room += lore_room
     room = min(draft.room_for("world", "lore", most=draft.room), limit.estimated(limit.lore))
     known = world.world(
-        books, voice, seen, int(visible.sum()), _close_lore(material, books, memory, asked[0]), room
+        books, voice, seen, int(visible.sum()), _close_lore(loaded, books, memory, asked[0]), room
     )
     turns = history.with_note(past.blocks, authors_note(voice), chat.settings.authors_note_depth)
     blocks = layout.arrange(chat.preset, {**draft.texts, **known.texts}, voice.filled, turns)
     shortened = ["The newest message is too long to send whole."] if past.left_out else []
-    contents = Contents(shared.window_start, past.messages, told, so_far, earlier, memory)
-    report = contents.report(
-        material, voice.reader, _sizes(blocks, limit), cap=limit.cap, budget=limit.memory
-    )
+    contents = PromptMemory(shared.window_start, past.messages, told, so_far, earlier, memory)
+    report = contents.report(loaded, voice.reader, _sizes(blocks, limit), cap=limit.cap, budget=limit.memory)
     report = replace(
         report,
         tokens=limit.counted(layout.size(blocks)),  # the sections' sizes are each rounded
@@ -119,13 +119,13 @@ def build(material: Material, voice: Voice, task: Task) -> Prompt:
     )
 
 
-def _close_lore(material: Material, books: Sequence[Lorebook], memory: Memory, asked: str) -> set[str]:
-    related = partial(world.related, books, material.lore_vectors)
+def _close_lore(loaded: LoadedStory, books: Sequence[Lorebook], memory: RecalledText, asked: str) -> set[str]:
+    related = partial(world.related, books, loaded.lore_vectors)
     if memory.query_vectors is not None:
         return related(memory.query_vectors)
-    if not (material.lore_vectors and asked.strip()) or memory.fallbacks:
+    if not (loaded.lore_vectors and asked.strip()) or memory.fallbacks:
         return set()
-    found = embed_in_time(material.meaning, [asked], related)()
+    found = embed_in_time(loaded.meaning, [asked], related)()
     return set() if isinstance(found, str) else found
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from storykeeper.history.loaded import LoadedStory
 from storykeeper.prompt import facts, summaries
-from storykeeper.prompt.material import Material
-from storykeeper.prompt.memory import Memory
+from storykeeper.prompt.memory import RecalledText
 from storykeeper.prompt.report import Report, Span
 from storykeeper.story.messages import Message
 from storykeeper.story.ranges import runs
@@ -13,16 +13,16 @@ from storykeeper.story.visibility import Reader
 
 
 @dataclass(frozen=True, slots=True)
-class Contents:
+class PromptMemory:
     window_start: int
     live: Sequence[Message]
-    facts: facts.Told
-    so_far: summaries.Told
-    earlier_in_the_scene: summaries.Told
-    memory: Memory
+    facts: facts.FactsText
+    so_far: summaries.SummaryText
+    earlier_in_the_scene: summaries.SummaryText
+    memory: RecalledText
 
     def report(
-        self, material: Material, reader: Reader, sections: dict[str, int], *, cap: int, budget: int
+        self, loaded: LoadedStory, reader: Reader, sections: dict[str, int], *, cap: int, budget: int
     ) -> Report:
         memory = self.memory
         scenes = (Span(each.chat, each.first, each.last) for each in memory.scenes)
@@ -40,9 +40,9 @@ class Contents:
             unembedded=memory.unembedded,
             lore=(),
             facts=self.facts.ids,
-            fallbacks=(*material.fallbacks, *self.facts.fallbacks, *self.so_far.fallbacks, *memory.fallbacks),
+            fallbacks=(*loaded.fallbacks, *self.facts.fallbacks, *self.so_far.fallbacks, *memory.fallbacks),
             scenes=memory.scenes,
             summarised=(*self.so_far.spans, *self.earlier_in_the_scene.spans, *scenes),
-            helper_usage=tuple(material.helper_usage),
-            memory_reused=material.reused is not None,
+            helper_usage=tuple(loaded.helper_usage),
+            memory_reused=loaded.reused is not None,
         )

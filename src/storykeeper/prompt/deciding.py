@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from storykeeper.models.deciding import Question, Said, clipped, shown
+from storykeeper.models.deciding import ShownMessage, YesNoQuestion, clipped, shown
 from storykeeper.models.judge import Judge
-from storykeeper.prompt.scenes import Picks, Scene, SceneRecall
+from storykeeper.prompt.scenes import Picks, PlacedScene, SceneRecall
 from storykeeper.recall import excerpts, ranking
 from storykeeper.recall.corpus import Scores
 from storykeeper.recall.search import Matches, whole_message
@@ -69,7 +69,7 @@ class Deciding:
             filter(None, [first.fallback, second.fallback])
         )
 
-    def _shortlist(self, scores: Scores, rows: Mapping[Scene, range]) -> list[Scene]:
+    def _shortlist(self, scores: Scores, rows: Mapping[PlacedScene, range]) -> list[PlacedScene]:
         recall, corpus = self.recall, self.recall.corpus
         readable = [scene for scene in recall.recaps if scene in rows]
         ranked = [scene for scene in recall.ranked(self.found) if scene in readable]
@@ -77,7 +77,7 @@ class Deciding:
         if not self.by_meaning or corpus.passages["embedded"][recall.wanted].mean() >= _NEARLY_ALL:
             asked = set(terms(" ".join(said.content for said in self._about[-1:])))
 
-            def promise(scene: Scene) -> tuple[float, Scene]:
+            def promise(scene: PlacedScene) -> tuple[float, PlacedScene]:
                 in_the_recap = len(asked & recall.recap_terms(scene)) / max(len(asked), 1)
                 return float(
                     scores[rows[scene].start : rows[scene].stop].max()
@@ -106,26 +106,26 @@ class Deciding:
         ]
 
     @cached_property
-    def _about(self) -> tuple[Said, ...]:
+    def _about(self) -> tuple[ShownMessage, ...]:
         recent = [message for message in self.recent if not message.forgotten][-_RECENT:]
         return shown(recent, min(self.judge.decider.room // (3 * _RECENT), _MOST_OF_A_MESSAGE))
 
-    def _about_scene(self, scene: Scene, rows: range) -> tuple[str, Question]:
-        corpus, teller, pieces = self.recall.corpus, self.recall.teller, self.recall.recaps[scene]
+    def _about_scene(self, scene: PlacedScene, rows: range) -> tuple[str, YesNoQuestion]:
+        corpus, renderer, pieces = self.recall.corpus, self.recall.renderer, self.recall.recaps[scene]
         first, last = corpus.message(rows[0]), corpus.message(rows[-1])
         subject = spelled(first.number, last.number) + " of an earlier chat" * (first.chat != corpus.chat.id)
         speakers = ", ".join(dict.fromkeys(corpus.message(row).speaker for row in rows))
-        heading = "; ".join(filter(None, [subject, teller.date(pieces), f"speakers: {speakers}"]))
-        return subject, self._question(_OF_A_SCENE, f"[{heading}] {teller.body(pieces)}")
+        heading = "; ".join(filter(None, [subject, renderer.date(pieces), f"speakers: {speakers}"]))
+        return subject, self._question(_OF_A_SCENE, f"[{heading}] {renderer.body(pieces)}")
 
-    def _about_message(self, row: int) -> tuple[str, Question]:
+    def _about_message(self, row: int) -> tuple[str, YesNoQuestion]:
         corpus = self.recall.corpus
         message = corpus.message(row)
         subject = f"message {message.number}" + " of an earlier chat" * (message.chat != corpus.chat.id)
         return subject, self._question(_OF_A_MESSAGE, excerpts.lines(corpus, whole_message(corpus, row))[0])
 
-    def _question(self, form: str, text: str) -> Question:
-        return Question(self._about, form.format(clipped(text, self.judge.decider.room * 2 // 5)))
+    def _question(self, form: str, text: str) -> YesNoQuestion:
+        return YesNoQuestion(self._about, form.format(clipped(text, self.judge.decider.room * 2 // 5)))
 
 
 def _best_first(verdicts: Mapping[_Candidate, Verdict]) -> list[_Candidate]:

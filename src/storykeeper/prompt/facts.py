@@ -24,7 +24,7 @@ _WISHES = "How the user wants replies written. These are not events in the story
 
 
 @dataclass(frozen=True, slots=True)
-class Told:
+class FactsText:
     text: str = ""
     ids: tuple[str, ...] = ()
     fallbacks: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class _Line:
     binding: bool = True  # without it, the card or the history would mislead the reply
 
 
-def told(standing: Standing, voice: Voice, live: Sequence[Message], *, share: int, room: int) -> Told:
+def told(standing: Standing, voice: Voice, live: Sequence[Message], *, share: int, room: int) -> FactsText:
     """The facts that fit `share`. Those that a reply cannot do without may overrun it, but never `room`."""
     lines = list(_lines(standing, voice))
     recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
@@ -54,7 +54,7 @@ def told(standing: Standing, voice: Voice, live: Sequence[Message], *, share: in
     ids = tuple(fact.id for fact, _ in (*chosen[_SETTLED], *chosen[_WISHES]))
     dropped = len(lines) - sum(map(len, chosen.values()))
     note = f"{dropped:,} of {len(lines):,} facts had no room. Raise memory_budget or max_context."
-    return Told("\n\n".join(parts), ids, (note,) if dropped else ())
+    return FactsText("\n\n".join(parts), ids, (note,) if dropped else ())
 
 
 def _part(preface: str, entries: Sequence[tuple[Fact, str]]) -> str:

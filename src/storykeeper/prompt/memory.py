@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from storykeeper.history.loaded import LoadedStory
 from storykeeper.models.embeddings import Vectors
 from storykeeper.prompt.deciding import Deciding
 from storykeeper.prompt.history import History
-from storykeeper.prompt.material import Material
+from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import NothingRecalled, Quote, RecalledScene
 from storykeeper.prompt.scenes import Picks, SceneRecall
-from storykeeper.prompt.telling import Teller
 from storykeeper.recall import excerpts
 from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.search import Matches, Search
@@ -25,7 +25,7 @@ _PREVIEW = "A preview does not ask the decision model, so a reply may recall oth
 
 
 @dataclass(frozen=True, slots=True)
-class Memory:
+class RecalledText:
     text: str = ""
     scenes: tuple[RecalledScene, ...] = ()
     recalled: tuple[Quote, ...] = ()
@@ -37,34 +37,34 @@ class Memory:
 
 
 def begin_search(
-    material: Material, teller: Teller, query: tuple[str, str], live: Sequence[Message]
+    loaded: LoadedStory, renderer: SummaryRenderer, query: tuple[str, str], live: Sequence[Message]
 ) -> Search | None:
     """None if recall is off. It is begun early, so that the query is embedded while the rest is laid out."""
-    chat = teller.voice.chat
+    chat = renderer.voice.chat
     if not chat.settings.recall or (chat.has_scenes and not chat.settings.max_scenes):
         return None
-    corpus = Corpus(material.story, teller.voice.reader, teller.corrections.in_message)
-    search = Search(corpus, *query, material.meaning)
-    if not material.reused:
+    corpus = Corpus(loaded.story, renderer.voice.reader, renderer.corrections.in_message)
+    search = Search(corpus, *query, loaded.meaning)
+    if not loaded.reused:
         search.begin(_outside(corpus, History(live, ())))
     return search
 
 
 def remember(
-    material: Material,
-    teller: Teller,
+    loaded: LoadedStory,
+    renderer: SummaryRenderer,
     history: History,
     search: Search | None,
     told: Collection[str],
     budget: int,
-) -> Memory:
+) -> RecalledText:
     """`told` are the keys of the summaries that the prompt already has."""
     if search is None:
-        return Memory(nothing="recall is off")
-    chat, meaning, reused, corpus = teller.voice.chat, material.meaning, material.reused, search.corpus
+        return RecalledText(nothing="recall is off")
+    chat, meaning, reused, corpus = renderer.voice.chat, loaded.meaning, loaded.reused, search.corpus
     wanted = _outside(corpus, history)
     if not wanted.any():
-        return Memory(nothing="nothing earlier")
+        return RecalledText(nothing="nothing earlier")
     found = _again(corpus, reused.recalled, wanted) if reused else search.among(wanted)
     preface = _preface(history)
     budget -= estimate_tokens(preface)
@@ -72,11 +72,11 @@ def remember(
         live_from = next(
             (message.number for message in history.messages if not message.pinned), chat.next_number
         )
-        recall = SceneRecall(teller, corpus, wanted, live_from, told)
-        picks, fallbacks = Picks(), (_PREVIEW,) * bool(chat.settings.decision_model and not material.judge)
-        if material.judge:
+        recall = SceneRecall(renderer, corpus, wanted, live_from, told)
+        picks, fallbacks = Picks(), (_PREVIEW,) * bool(chat.settings.decision_model and not loaded.judge)
+        if loaded.judge:
             picks, fallbacks = Deciding(
-                material.judge, recall, found, history.messages, bool(meaning.embedder)
+                loaded.judge, recall, found, history.messages, bool(meaning.embedder)
             ).picks()
         chosen, rows = (
             recall.again(reused.scenes, found.rows, budget) if reused else recall.choose(found, picks, budget)
@@ -89,7 +89,7 @@ def remember(
         text, scenes = excerpts.text(corpus, rows), ()
     taken = set(rows)
     waiting = wanted & corpus.in_this_chat & ~corpus.passages["embedded"] & bool(meaning.embedder)
-    return Memory(
+    return RecalledText(
         preface + text if text else "",
         scenes,
         tuple(_quote(corpus, row) for row in rows),

@@ -1,43 +1,28 @@
 """How a prompt's tokens are shared out between instructions, memory and the live window."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
+from storykeeper.history.loaded import LoadedStory
 from storykeeper.prompt import history, layout, world
 from storykeeper.prompt.instructions import Voice, standing_sections
 from storykeeper.prompt.layout import Block
 from storykeeper.prompt.limits import limits
-from storykeeper.prompt.material import Material
 from storykeeper.prompt.window import has_room, moves_only_when_full, window_start
 from storykeeper.story.settings import Marker
-from storykeeper.story.transcript import Mask
-from storykeeper.story.visibility import USER, Reader
-from storykeeper.summaries.library import Library, merges_itself
+from storykeeper.story.visibility import USER
+from storykeeper.summaries.catalog import merges_itself
+from storykeeper.summaries.sending import Room, left_to_summaries
 
 _MESSAGES_BETWEEN_REPLAYS = 50
 
 
-@dataclass(frozen=True, slots=True)
-class Room:
-    """The same for the whole cast, and from turn to turn."""
-
-    window_start: int
-    memory: int  # the tokens that the window leaves free for it
-
-    @property
-    def summaries(self) -> int:
-        return self.memory * 7 // 10
-
-
-def shared_room(material: Material) -> Room:
+def shared_room(loaded: LoadedStory) -> Room:
     """It leaves room for the largest of the cast's instructions."""
-    chronicle, chat = material.chronicle, material.chronicle.chat
-    limit, columns = limits(chat, material.context_window), chronicle.transcript.columns
+    chronicle, chat = loaded.chronicle, loaded.chronicle.chat
+    limit, columns = limits(chat, loaded.context_window), chronicle.transcript.columns
     lore = limit.estimated(limit.lore)
-    fixed = material.library.once(("instructions", lore), partial(_largest_instructions, material, lore))
+    fixed = loaded.catalog.once(("instructions", lore), partial(_largest_instructions, loaded, lore))
     pinned = int(columns["size"][columns["pinned"] & columns["live"]].sum())
     free = max(0, limit.estimated(limit.cap) - fixed - pinned)
     memory = min(limit.estimated(limit.memory), free * 2 // 3)
@@ -49,62 +34,39 @@ def shared_room(material: Material) -> Room:
         if not (each.deleted or each.character)
     )
     kept_free = memory if chat.settings.recall or summarised or merges_itself(chat) else memory // 4
-    has_past = chat.predecessor_id or not columns["live"][:1].all() or (summarised and not _rests(material))
+    has_past = chat.predecessor_id or not columns["live"][:1].all() or (summarised and not _rests(loaded))
     first_room, room = free - (kept_free if has_past else memory // 4), free - kept_free
-    return Room(_window_start(material, first_room, room), memory)
+    return Room(_window_start(loaded, first_room, room), memory)
 
 
-def _window_start(material: Material, first_room: int, room: int) -> int:
+def _window_start(loaded: LoadedStory, first_room: int, room: int) -> int:
     """Replaying every jump takes longer as a chat grows, so the last answer serves until the window is full."""
-    chronicle, library = material.chronicle, material.library
+    chronicle, catalog = loaded.chronicle, loaded.catalog
     replay = partial(window_start, chronicle, first_room=first_room, room=room)
-    summarised = left_to_summaries(library, USER)
+    summarised = left_to_summaries(catalog, USER)
     if summarised.any() or not moves_only_when_full(chronicle):
         return replay(summarised)
     question = "window", first_room, room, chronicle.chat.next_number // _MESSAGES_BETWEEN_REPLAYS
-    start = library.once(question, partial(replay, summarised))
+    start = catalog.once(question, partial(replay, summarised))
     return start if has_room(chronicle, start, min(first_room, room)) else replay(summarised)
 
 
-def _largest_instructions(material: Material, lore: int) -> int:
-    chat = material.chronicle.chat
+def _largest_instructions(loaded: LoadedStory, lore: int) -> int:
+    chat = loaded.chronicle.chat
     merged = chat.settings.group_replies == "merged"
     voices = [Voice(chat, chat.characters)] if merged else [Voice(chat, [each]) for each in chat.characters]
     sizes = (
         size_of(voice, standing_sections(voice, "reply", user_spoke_last=False))
-        + world.largest_size(world.books_of(voice, material.lorebooks), lore)
+        + world.largest_size(world.books_of(voice, loaded.lorebooks), lore)
         for voice in voices
     )
     return max(sizes, default=0)
 
 
-def _rests(material: Material) -> bool:
+def _rests(loaded: LoadedStory) -> bool:
     """Whether summaries stay out of the prompt for as long as their messages are in it."""
-    chat = material.chronicle.chat
+    chat = loaded.chronicle.chat
     return chat.has_scenes and chat.mode == "roleplay" and not chat.settings.hide_summarised
-
-
-def left_to_summaries(library: Library, reader: Reader) -> Mask:
-    """The messages that are not sent word for word, because a summary that the reader gets covers them."""
-    chat, transcript = library.chat, library.story[-1].transcript
-    kinds = ["day", "week"] * (chat.mode == "conversation") + ["entry"] * chat.settings.hide_summarised
-    covering = [
-        each
-        for each in (library.own if kinds else ())
-        if each.record.kind in kinds and each.record.approved and not each.record.until
-    ]
-    if not covering:
-        return np.zeros(len(transcript.messages), bool)
-    readable = library.readable_by(reader)
-    pieces = (piece for placed in covering for piece in library.pieces[placed] if piece.part.key in readable)
-    left = transcript.within(
-        [run for piece in pieces for run in (piece.placed.record.authored or piece.part).covers]
-    )
-    left[
-        np.flatnonzero(transcript.seen_by(reader) & transcript.columns["live"])[-max(chat.settings.tail, 1) :]
-    ] = False
-    left &= ~transcript.columns["pinned"]
-    return left
 
 
 def authors_note(voice: Voice) -> Block | None:

@@ -7,43 +7,47 @@ from itertools import chain, groupby, zip_longest
 
 import numpy as np
 
-from storykeeper.prompt import recollections
+from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import RecalledScene
-from storykeeper.prompt.telling import Teller
 from storykeeper.recall import excerpts
 from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.search import Matches, whole_message
+from storykeeper.recollections.lines import recollection_lines
 from storykeeper.story.ranges import spelled
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.transcript import Mask
 from storykeeper.story.words import term_set
-from storykeeper.summaries.library import Piece
-from storykeeper.summaries.orders import is_quoted
+from storykeeper.summaries.catalog import Piece
+from storykeeper.summaries.tasks import is_quoted
 
-Scene = tuple[int, int]  # a chat's place in the story, and the scene's in the chat
-Chosen = dict[Scene, dict[str, str]]  # best first, each with the lines of its recollections by character id
+PlacedScene = tuple[int, int]  # a chat's place in the story, and the scene's in the chat
+Chosen = dict[
+    PlacedScene, dict[str, str]
+]  # best first, each with the lines of its recollections by character id
 
 
 @dataclass(frozen=True, slots=True)
 class Picks:
     """What a decision model made of the scenes."""
 
-    quoted: Mapping[Scene, Sequence[int]] = field(
+    quoted: Mapping[PlacedScene, Sequence[int]] = field(
         default_factory=dict
     )  # its choices and their passages, best first
-    judged: frozenset[Scene] = frozenset()  # ordinary ranking has no say in these
+    judged: frozenset[PlacedScene] = frozenset()  # ordinary ranking has no say in these
 
 
 @dataclass(frozen=True)
 class SceneRecall:
-    teller: Teller
+    renderer: SummaryRenderer
     corpus: Corpus
     wanted: Mask
     live_from: int
     already_told: Collection[str]  # the keys of the standing summaries
-    _openings: dict[Scene, str] = field(default_factory=dict)  # fitting a budget measures each many times
+    _openings: dict[PlacedScene, str] = field(
+        default_factory=dict
+    )  # fitting a budget measures each many times
 
-    def ranked(self, found: Matches) -> list[Scene]:
+    def ranked(self, found: Matches) -> list[PlacedScene]:
         """The scenes that match, by ordinary ranking."""
         best = list(self._best_rows(found.rows))
         return list(dict.fromkeys([*best[:1], *self._named_in_recaps(found.unknown_cues), *best]))
@@ -90,7 +94,7 @@ class SceneRecall:
     ) -> tuple[Chosen, list[int]]:
         places = {
             (chronicle.chat.id, *span): (place, index)
-            for place, chronicle in enumerate(self.teller.library.story)
+            for place, chronicle in enumerate(self.renderer.catalog.story)
             for index, span in enumerate(chronicle.scenes)
         }
         before = {
@@ -104,18 +108,18 @@ class SceneRecall:
             chosen.popitem()
         return chosen, self._fit(chosen, rows, budget)
 
-    def _best_rows(self, rows: Iterable[int]) -> dict[Scene, int]:
-        best: dict[Scene, int] = {}
+    def _best_rows(self, rows: Iterable[int]) -> dict[PlacedScene, int]:
+        best: dict[PlacedScene, int] = {}
         for row in rows:
             if self._is_past(scene := self._scene_of(row)):
                 best.setdefault(scene, row)
         return best
 
-    def _recollected(self, scenes: Collection[Scene], budget: int) -> Chosen:
+    def _recollected(self, scenes: Collection[PlacedScene], budget: int) -> Chosen:
         """These scenes, with the recollections that fit. None is ever cut."""
-        story, chosen = self.teller.library.story, Chosen({scene: {} for scene in scenes})
-        offered = recollections.lines(
-            self.teller, [(place, story[place].scenes[index]) for place, index in scenes]
+        story, chosen = self.renderer.catalog.story, Chosen({scene: {} for scene in scenes})
+        offered = recollection_lines(
+            self.renderer, [(place, story[place].scenes[index]) for place, index in scenes]
         )
         room = budget - self._size(chosen) if any(offered) else 0
         for scene, lines in zip(scenes, offered, strict=True):
@@ -154,9 +158,9 @@ class SceneRecall:
         )
 
     def reported(
-        self, scene: Scene, chosen: Chosen, rows: Sequence[int], matched: Sequence[int]
+        self, scene: PlacedScene, chosen: Chosen, rows: Sequence[int], matched: Sequence[int]
     ) -> RecalledScene:
-        chronicle = self.teller.library.story[scene[0]]
+        chronicle = self.renderer.catalog.story[scene[0]]
         quoted, quotable = (any(self._scene_of(row) == scene for row in each) for each in (rows, matched))
         return RecalledScene(
             chronicle.chat.id,
@@ -165,10 +169,10 @@ class SceneRecall:
             tuple(chosen[scene]),
         )
 
-    def rows_by_scene(self) -> dict[Scene, range]:
+    def rows_by_scene(self) -> dict[PlacedScene, range]:
         """The passages of each scene that can be recalled."""
         found, start = {}, 0
-        for place, chronicle in enumerate(self.teller.library.story):
+        for place, chronicle in enumerate(self.renderer.catalog.story):
             own = chronicle.scene_of[self.corpus.positions[self.corpus.part == place]]
             for index, first, count in zip(
                 *np.unique(own, return_index=True, return_counts=True), strict=True
@@ -178,76 +182,76 @@ class SceneRecall:
             start += len(own)
         return found
 
-    def _scene_of(self, row: int) -> Scene:
+    def _scene_of(self, row: int) -> PlacedScene:
         place, position = self.corpus.place_of(row)
-        return place, self.teller.library.story[place].scene_of.item(position)
+        return place, self.renderer.catalog.story[place].scene_of.item(position)
 
-    def _is_past(self, scene: Scene) -> bool:
+    def _is_past(self, scene: PlacedScene) -> bool:
         """Whether a scene is closed and wholly outside the live window."""
-        library = self.teller.library
-        closed = library.story[scene[0]].scenes
-        return scene[1] < len(closed) and (scene[0] < library.here or closed[scene[1]][1] < self.live_from)
+        catalog = self.renderer.catalog
+        closed = catalog.story[scene[0]].scenes
+        return scene[1] < len(closed) and (scene[0] < catalog.here or closed[scene[1]][1] < self.live_from)
 
     @cached_property
-    def recaps(self) -> dict[Scene, list[Piece]]:
-        return self.teller.library.once(("recaps", self.corpus.reader), self._readable_recaps)
+    def recaps(self) -> dict[PlacedScene, list[Piece]]:
+        return self.renderer.catalog.once(("recaps", self.corpus.reader), self._readable_recaps)
 
-    def _readable_recaps(self) -> dict[Scene, list[Piece]]:
-        library = self.teller.library
-        readable = library.readable_by(self.corpus.reader)
-        indexes = [{first: index for index, (first, _) in enumerate(each.scenes)} for each in library.story]
+    def _readable_recaps(self) -> dict[PlacedScene, list[Piece]]:
+        catalog = self.renderer.catalog
+        readable = catalog.readable_by(self.corpus.reader)
+        indexes = [{first: index for index, (first, _) in enumerate(each.scenes)} for each in catalog.story]
         return {
             (placed.owner, indexes[placed.owner][placed.record.first]): pieces
-            for placed in library.placed
+            for placed in catalog.placed
             if placed.record.kind == "recap" and placed.record.approved
-            if (pieces := [piece for piece in library.pieces[placed] if piece.part.key in readable])
+            if (pieces := [piece for piece in catalog.pieces[placed] if piece.part.key in readable])
         }
 
-    def _named_in_recaps(self, cues: frozenset[int]) -> Iterator[Scene]:
+    def _named_in_recaps(self, cues: frozenset[int]) -> Iterator[PlacedScene]:
         """Scenes whose recap has a rare word of the query that no message has. The newest comes first."""
         for scene, held in reversed(self._written_terms) if cues else ():
             if not cues.isdisjoint(held) and self._is_past(scene):
                 yield scene
 
     @property
-    def _written_terms(self) -> list[tuple[Scene, frozenset[int]]]:
+    def _written_terms(self) -> list[tuple[PlacedScene, frozenset[int]]]:
         """The terms of each recap that is more than quotations."""
         found = ((scene, p) for scene, pieces in self.recaps.items() for p in pieces if not is_quoted(p))
-        return self.teller.library.once(
+        return self.renderer.catalog.once(
             ("recap terms", self.corpus.reader),
             lambda: [(scene, term_set(p.part.text)) for scene, p in found],
         )
 
-    def recap_terms(self, scene: Scene) -> frozenset[int]:
+    def recap_terms(self, scene: PlacedScene) -> frozenset[int]:
         return frozenset().union(*(term_set(piece.part.text) for piece in self.recaps[scene]))
 
-    def _untold(self, scene: Scene) -> list[Piece]:
+    def _untold(self, scene: PlacedScene) -> list[Piece]:
         return [piece for piece in self.recaps.get(scene, ()) if piece.part.key not in self.already_told]
 
-    def _opening(self, scene: Scene) -> str:
+    def _opening(self, scene: PlacedScene) -> str:
         return self._openings.get(scene) or self._openings.setdefault(scene, self._heading_and_recap(scene))
 
-    def _heading_and_recap(self, scene: Scene) -> str:
-        library, pieces = self.teller.library, self.recaps.get(scene, [])
-        chronicle = library.story[scene[0]]
-        first, last = self.teller.remembered_of(scene[0], *chronicle.scenes[scene[1]])
+    def _heading_and_recap(self, scene: PlacedScene) -> str:
+        catalog, pieces = self.renderer.catalog, self.recaps.get(scene, [])
+        chronicle = catalog.story[scene[0]]
+        first, last = self.renderer.remembered_of(scene[0], *chronicle.scenes[scene[1]])
         span = chronicle.transcript.span(first, last)
         began = chronicle.transcript.messages[span.start : min(span.start + 1, span.stop)]
-        date = self.teller.date(pieces) or "".join(
-            str(m.at.astimezone(library.chat.settings.zone).date()) for m in began
+        date = self.renderer.date(pieces) or "".join(
+            str(m.at.astimezone(catalog.chat.settings.zone).date()) for m in began
         )
-        earlier = " of an earlier chat" * (scene[0] < library.here)
+        earlier = " of an earlier chat" * (scene[0] < catalog.here)
         heading = f"[Scene {scene[1] + 1}{earlier}, {spelled(first, last)}{f', {date}' if date else ''}]"
         if not (untold := self._untold(scene)):
             return heading
-        return f"{heading}\n{'Key lines:' if all(map(is_quoted, untold)) else 'Recap:'}\n{self.teller.body(untold)}"
+        return f"{heading}\n{'Key lines:' if all(map(is_quoted, untold)) else 'Recap:'}\n{self.renderer.body(untold)}"
 
     def _size(self, scenes: Chosen) -> int:
         return sum(
             estimate_tokens("\n".join([self._opening(s), *lines.values()])) + 2 for s, lines in scenes.items()
         )
 
-    def _excerpt(self, scene: Scene, best: int, ranks: Mapping[int, int]) -> list[int]:
+    def _excerpt(self, scene: PlacedScene, best: int, ranks: Mapping[int, int]) -> list[int]:
         """The passages of the run of messages around a match that holds most other matches, nearest first."""
         corpus, settings = self.corpus, self.corpus.chat.settings
         sides = [self._neighbours(scene, best, step, settings.excerpt_max - 1) for step in (-1, 1)]
@@ -268,7 +272,7 @@ class SceneRecall:
             row for at in sorted(run, key=lambda at: (abs(at - centre), -worth[at])) for row in messages[at]
         ]
 
-    def _neighbours(self, scene: Scene, row: int, step: int, count: int) -> list[range]:
+    def _neighbours(self, scene: PlacedScene, row: int, step: int, count: int) -> list[range]:
         found: list[range] = []
         while len(found) < count:
             message = self.corpus.message(row)

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from storykeeper.facts.marking import Marker as Corrections
+from storykeeper.facts.marking import CorrectionMarker
+from storykeeper.history.loaded import LoadedStory
+from storykeeper.lore import activation
 from storykeeper.prompt import facts, layout, summaries
-from storykeeper.prompt.contents import Contents
+from storykeeper.prompt.contents import PromptMemory
 from storykeeper.prompt.history import History
 from storykeeper.prompt.instructions import Voice
-from storykeeper.prompt.material import Material
 from storykeeper.prompt.memory import begin_search, remember
+from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import Report
-from storykeeper.prompt.telling import Teller
-from storykeeper.recall import lore, query
+from storykeeper.recall import query
 from storykeeper.story.settings import TITLES, Marker
 from storykeeper.story.text import estimate_tokens
+from storykeeper.summaries import sending
 
 _WRAPPING = 24  # tokens around a section
 
@@ -30,7 +32,7 @@ class Supplement:
 
 
 def supplement(
-    material: Material,
+    loaded: LoadedStory,
     voice: Voice,
     sent: Collection[int],
     *,
@@ -43,16 +45,16 @@ def supplement(
 
     The request takes `used` tokens so far. Memory gets `budget` more, and never takes it past `cap`.
     """
-    transcript, library, settings = material.transcript, material.library, voice.chat.settings
+    transcript, catalog, settings = loaded.transcript, loaded.catalog, voice.chat.settings
     free = budget + facts.OVERRUN if cap is None else max(0, cap - used)
     budget = min(budget, free)
-    standing = library.facts(voice.reader)
-    teller = Teller(library, voice, Corrections(standing, voice.chat))
-    visible = material.chronicle.witnessed_by(voice.reader)
+    standing = catalog.facts(voice.reader)
+    renderer = SummaryRenderer(catalog, voice, CorrectionMarker(standing, voice.chat))
+    visible = loaded.chronicle.witnessed_by(voice.reader)
     is_live = visible & np.isin(transcript.numbers, list(sent))
     live = transcript.picked(is_live)
-    seen = transcript.picked(visible, newest=lore.MOST_SCANNED)
-    search = begin_search(material, teller, query.of_turn(seen, voice.reader), live)
+    seen = transcript.picked(visible, newest=activation.MOST_SCANNED)
+    search = begin_search(loaded, renderer, query.of_turn(seen, voice.reader), live)
     texts: dict[Marker, str] = {}
 
     def room() -> int:
@@ -62,29 +64,29 @@ def supplement(
 
     told = facts.told(standing, voice, live, share=budget // 4, room=free - _WRAPPING)
     texts["facts"] = told.text
-    pieces = summaries.standing(library, voice.reader, is_live)
+    pieces = sending.standing(catalog, voice.reader, is_live)
     # A scene that is still partly sent may get its recap at any turn, which must not change the prompt's start.
-    recent = [piece for piece in pieces if voice.chat.has_scenes and piece.end >= (library.here, start)]
+    recent = [piece for piece in pieces if voice.chat.has_scenes and piece.end >= (catalog.here, start)]
     settled = [piece for piece in pieces if piece not in recent]
     so_far = summaries.story_so_far(
-        teller, settled, most=min(room(), budget * 3 // 4), share=budget * 6 // 10
+        renderer, settled, most=min(room(), budget * 3 // 4), share=budget * 6 // 10
     )
     texts["chat_summary"] = so_far.text
-    begun = summaries.story_so_far(teller, recent, most=room() // 2, share=room() // 2)
+    begun = summaries.story_so_far(renderer, recent, most=room() // 2, share=room() // 2)
     texts["current_scene_summary"] = begun.text
-    key_lines = summaries.earlier_in_the_scene(teller, start, room() // 5)
+    key_lines = summaries.earlier_in_the_scene(renderer, start, room() // 5)
     texts["current_scene_summary"] = "\n\n".join(filter(None, [begun.text, key_lines.text]))
-    earlier = summaries.Told(texts["current_scene_summary"], spans=[*begun.spans, *key_lines.spans])
-    memory = remember(material, teller, History(live, ()), search, so_far.keys | begun.keys, room())
+    earlier = summaries.SummaryText(texts["current_scene_summary"], spans=[*begun.spans, *key_lines.spans])
+    memory = remember(loaded, renderer, History(live, ()), search, so_far.keys | begun.keys, room())
     texts["recalled_scenes"] = memory.text
 
     sections = {
         m: layout.wrapped(settings.preset, TITLES[m], text, "##") for m, text in texts.items() if text
     }
     sizes = {"front end": used} | {str(marker): estimate_tokens(text) for marker, text in sections.items()}
-    contents = Contents(start, live, told, so_far, earlier, memory)
+    contents = PromptMemory(start, live, told, so_far, earlier, memory)
     report = contents.report(
-        material, voice.reader, sizes, cap=used + budget if cap is None else cap, budget=budget
+        loaded, voice.reader, sizes, cap=used + budget if cap is None else cap, budget=budget
     )
     late: tuple[Marker, ...] = ("current_scene_summary", "recalled_scenes", "facts")
     return Supplement(

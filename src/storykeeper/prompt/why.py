@@ -12,10 +12,10 @@ from storykeeper.story.ranges import covers
 from storykeeper.story.text import fold
 from storykeeper.story.visibility import USER, Reader, sees
 from storykeeper.story.words import terms
-from storykeeper.summaries.library import Library
+from storykeeper.summaries.catalog import SummaryCatalog
 
 # When several messages say it, the one that got furthest tells the story.
-Cause = Literal[
+ForgettingCause = Literal[
     "sent",
     "over budget",
     "outranked",
@@ -29,7 +29,7 @@ Cause = Literal[
 ]
 
 _MEMORY_COULD_HAVE_HELPED = ("over budget", "outranked", "not indexed yet")
-_WORDING: dict[Cause, tuple[str, str]] = {
+_WORDING: dict[ForgettingCause, tuple[str, str]] = {
     "sent": ("{} was sent to the model, which did not use it.", "Swipe, or try a stronger model."),
     "over budget": ("{} was found, but had no room.", "Raise memory_budget, or pin its message."),
     "outranked": (
@@ -62,28 +62,28 @@ _WORDING: dict[Cause, tuple[str, str]] = {
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    cause: Cause
+    cause: ForgettingCause
     text: str
     remedy: str
     message: Message | None
 
 
-_Finding = tuple[Cause, str, Message | None]  # with what to call the thing that says it
+_Finding = tuple[ForgettingCause, str, Message | None]  # with what to call the thing that says it
 
 
-def explain(phrase: str, library: Library, report: Report) -> Explanation:
-    """`library` holds the story before the reply that `report` describes."""
+def explain(phrase: str, catalog: SummaryCatalog, report: Report) -> Explanation:
+    """`catalog` holds the story before the reply that `report` describes."""
     wanted, wanted_terms = fold(phrase.strip()), set(terms(phrase))
 
     def findings(says: Callable[[str], bool]) -> list[_Finding]:
-        return [*_in_messages(says, wanted, library.story, report), *_in_memory(says, library, report)]
+        return [*_in_messages(says, wanted, catalog.story, report), *_in_memory(says, catalog, report)]
 
     found = (
         findings(lambda text: wanted in fold(text))
         or findings(lambda text: bool(wanted_terms) and wanted_terms <= set(terms(text)))
         or [("never said", "", None)]
     )
-    cause, source, message = min(found, key=lambda each: get_args(Cause).index(each[0]))
+    cause, source, message = min(found, key=lambda each: get_args(ForgettingCause).index(each[0]))
     text, remedy = _WORDING[cause]
     return Explanation(cause, text.format(source), remedy, message)
 
@@ -94,7 +94,7 @@ def with_trouble(found: Explanation, trouble: Trouble) -> Explanation:
         trouble.kind == "no room" and found.cause not in _MEMORY_COULD_HAVE_HELPED
     ):
         return found
-    cause: Cause = "over budget" if trouble.kind == "no room" else "no memory"
+    cause: ForgettingCause = "over budget" if trouble.kind == "no room" else "no memory"
     return Explanation(cause, trouble.text, trouble.remedy, found.message)
 
 
@@ -108,20 +108,22 @@ def _in_messages(
                 yield cause, f"Message {message.number}", message
 
 
-def _in_memory(says: Callable[[str], bool], library: Library, report: Report) -> Iterator[_Finding]:
+def _in_memory(says: Callable[[str], bool], catalog: SummaryCatalog, report: Report) -> Iterator[_Finding]:
     """The facts that say it, and the summaries that took it to the model."""
     reader = Reader(report.readers)
-    for fact in library.facts(reader).current:
+    for fact in catalog.facts(reader).current:
         if says(fact.text):
             yield "sent" if fact.id in report.facts else "over budget", f"The fact “{fact.text}”", None
-    for piece in library.standing(reader):
-        chat_id, last = library.story[piece.end[0]].chat.id, piece.end[1]
+    for piece in catalog.standing(reader):
+        chat_id, last = catalog.story[piece.end[0]].chat.id, piece.end[1]
         was_sent = any(span.chat == chat_id and span.first <= last <= span.last for span in report.summarised)
         if was_sent and says(piece.part.text):
             yield "sent", "A summary that says this", None
 
 
-def _cause(message: Message, offset: int, chronicle: Chronicle, this_chat: bool, report: Report) -> Cause:
+def _cause(
+    message: Message, offset: int, chronicle: Chronicle, this_chat: bool, report: Report
+) -> ForgettingCause:
     def among(quotes: Sequence[Quote]) -> bool:
         own = (q for q in quotes if (q.chat, q.number) == (message.chat, message.number))
         return any(offset < 0 or quote.start <= offset < quote.end for quote in own)

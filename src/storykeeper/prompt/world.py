@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from storykeeper.lore import activation
 from storykeeper.models.embeddings import Vectors, unpack
 from storykeeper.prompt.instructions import Voice
-from storykeeper.recall import lore
 from storykeeper.story.cards import Lorebook, LoreEntry
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.quoting import defused
@@ -41,7 +41,7 @@ def related(books: Sequence[Lorebook], stored: Mapping[str, bytes], query: Vecto
     """The keys of the few entries closest in meaning to the query."""
     keys = [
         key
-        for key in map(lore.vector_key, lore.found_by_meaning(books))
+        for key in map(activation.vector_key, activation.found_by_meaning(books))
         if len(stored.get(key, b"")) == query.shape[1]
     ]
     if not keys:
@@ -54,9 +54,9 @@ def world(
     books: Sequence[Lorebook], voice: Voice, seen: Sequence[Message], turns: int, close: set[str], budget: int
 ) -> World:
     names = [member.character.names for member in voice.members]
-    scan = lore.Scan([memorable_text(m) for m in seen], turns, names, f"{voice.chat.id}{turns}", close)
+    scan = activation.Scan([memorable_text(m) for m in seen], turns, names, f"{voice.chat.id}{turns}", close)
     sent: dict[LoreEntry, str] = {}
-    called_up = lore.active(books, scan)
+    called_up = activation.active(books, scan)
     for entry in called_up:
         text = voice.corrected(defused(voice.filled(entry.content.strip()), voice.chat.settings.preset), None)
         if (cost := estimate_tokens(text) + 1) <= budget:

@@ -1,1 +1,1 @@
-"""Working out from a front end's request what has happened in its story. Nothing here touches the store."""
+"""The proxy. A request passes once through `read`, `align`, `ingest`, `filter` and `inject`."""

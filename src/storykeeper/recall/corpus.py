@@ -1,22 +1,27 @@
 """The passages that one reader may remember, across a whole story. Ranking sees nothing else."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from storykeeper.models.embeddings import Vectors
-from storykeeper.recall.snapshots import Snapshot
 from storykeeper.story.columns import joined
 from storykeeper.story.messages import Message
 from storykeeper.story.transcript import Ints, Mask
 from storykeeper.story.visibility import Reader
 
+if TYPE_CHECKING:
+    from storykeeper.history.snapshots import Snapshot
+
 Scores = NDArray[np.float32]
-Mark = Callable[[str, Message], str]  # adds the corrections that apply to a text from a message
+MarkCorrections = Callable[[str, Message], str]  # adds the corrections that apply to a text from a message
 
 
 class _Part:
@@ -46,7 +51,9 @@ class _Part:
 class Corpus:
     """Rows are passages in story order."""
 
-    def __init__(self, story: Sequence[Snapshot], reader: Reader, mark: Mark = lambda text, _: text) -> None:
+    def __init__(
+        self, story: Sequence[Snapshot], reader: Reader, mark: MarkCorrections = lambda text, _: text
+    ) -> None:
         self.mark = mark
         self.chat, self.reader = story[-1].chat, reader
         self.chronicles = {snapshot.chat.id: snapshot.chronicle for snapshot in story}

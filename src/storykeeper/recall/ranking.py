@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from storykeeper.recall.corpus import Corpus, Scores
-from storykeeper.recall.signals import Evidence
+from storykeeper.recall.signals import RecallEvidence
 from storykeeper.story.columns import Table
 from storykeeper.story.transcript import Mask
 
@@ -35,7 +35,7 @@ _LABEL = 60  # characters of heading and name that come with a passage
 _LEAST_WORTH = 7e-6
 
 
-def ranked(corpus: Corpus, evidence: Evidence, wanted: Mask) -> list[int]:
+def ranked(corpus: Corpus, evidence: RecallEvidence, wanted: Mask) -> list[int]:
     """Rows, best for their size first. None at all, unless one of them is a convincing match."""
     rows = np.flatnonzero(_candidates(evidence, wanted))
     if not rows.size:
@@ -49,7 +49,7 @@ def ranked(corpus: Corpus, evidence: Evidence, wanted: Mask) -> list[int]:
     ]
 
 
-def scored(evidence: Evidence) -> Scores:
+def scored(evidence: RecallEvidence) -> Scores:
     """For every passage, the weak ones too."""
     scores: Scores = reduce(np.add, (weight * evidence.signals[name] for name, weight in WEIGHTS.items()))
     return scores
@@ -61,13 +61,13 @@ def characters(passages: Table) -> Scores:
     return sizes
 
 
-def _candidates(evidence: Evidence, wanted: Mask) -> Mask:
+def _candidates(evidence: RecallEvidence, wanted: Mask) -> Mask:
     """A rare word calls up the passages that have it. Only a close match shows that there is more to find."""
     cued, convincing = (evidence.cue > 0) & wanted, _convincing(evidence) & wanted
     return (cued | convincing | _related(evidence)) & wanted if convincing.any() else cued
 
 
-def _convincing(evidence: Evidence) -> Mask:
+def _convincing(evidence: RecallEvidence) -> Mask:
     likeness = np.where(np.isnan(evidence.likeness), 0.7 * evidence.coverage, evidence.likeness)
     strength = likeness + 0.25 * evidence.coverage + 0.25 * evidence.familiarity
     # Something is always nearest in meaning, and the more passages there are, the nearer it is.
@@ -78,7 +78,7 @@ def _convincing(evidence: Evidence) -> Mask:
     return convincing
 
 
-def _related(evidence: Evidence) -> Mask:
+def _related(evidence: RecallEvidence) -> Mask:
     """Whether a passage has any claim. Being by the right speaker is none."""
     signals = evidence.signals
     near_a_match = (signals["words_nearby"] > 0) | (signals["meaning_nearby"] >= 0.7)

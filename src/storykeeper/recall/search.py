@@ -32,7 +32,7 @@ class Matches:
     fallbacks: tuple[str, ...] = ()
     vectors: Vectors | None = None  # the query's
     unknown_cues: frozenset[int] = frozenset()  # its rare terms that no passage has
-    evidence: signals.Evidence | None = None  # on every passage, the weak ones too
+    evidence: signals.RecallEvidence | None = None  # on every passage, the weak ones too
 
 
 def recall(corpus: Corpus, text: str, meaning: Meaning, budget: int) -> Recalled:

@@ -28,7 +28,7 @@ class Likeness(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class RecallEvidence:
     """`signals` are relative to the best passage, and rank. The rest say whether the best is any good."""
 
     signals: dict[str, Scores]
@@ -41,7 +41,7 @@ class Evidence:
     unknown_cues: frozenset[int]
 
 
-def by_words(corpus: Corpus, query: Query, wanted: Mask) -> Evidence:
+def by_words(corpus: Corpus, query: Query, wanted: Mask) -> RecallEvidence:
     """All that needs no vector.
 
     Only wanted passages can match: the live window holds the query itself, which would beat them all.
@@ -60,7 +60,7 @@ def by_words(corpus: Corpus, query: Query, wanted: Mask) -> Evidence:
         "opens_sitting": _opens_sitting(corpus),
     }
     asked, held = [term for term in query.terms if term.clauses], uses.held
-    return Evidence(
+    return RecallEvidence(
         signals,
         likeness=np.full(len(corpus), np.nan, np.float32),
         coverage=matching.coverage(uses),
@@ -72,7 +72,9 @@ def by_words(corpus: Corpus, query: Query, wanted: Mask) -> Evidence:
     )
 
 
-def with_meaning(evidence: Evidence, corpus: Corpus, found: Likeness | None, wanted: Mask) -> Evidence:
+def with_meaning(
+    evidence: RecallEvidence, corpus: Corpus, found: Likeness | None, wanted: Mask
+) -> RecallEvidence:
     compared = corpus.passages["embedded"] & wanted & (found is not None)
     likeness = found.cosines * compared if found else np.zeros(len(corpus), np.float32)
     # A passage that is waiting for its vector is taken to mean what its words say.

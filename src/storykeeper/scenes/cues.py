@@ -6,7 +6,7 @@ messages have followed to show it. A scene that grows very long is cut where an 
 
 from collections.abc import Collection, Iterator, Sequence
 
-from storykeeper.scenes.evidence import Evidence, Weights
+from storykeeper.scenes.evidence import SceneEndEvidence, Weights
 from storykeeper.story.messages import Message
 
 _SHORTEST, _LONG, _LONGEST = 3, 40, 150  # messages in a scene
@@ -35,13 +35,13 @@ def likely_ends(
 
 
 def _ends_within(messages: Sequence[Message], closed: bool, weights: Weights) -> Iterator[int]:
-    evidence, start = Evidence(messages, weights), 0
+    evidence, start = SceneEndEvidence(messages, weights), 0
     while gap := _next_end(evidence, start, len(messages), closed):
         yield messages[gap - 1].number
         start = gap
 
 
-def _next_end(evidence: Evidence, start: int, count: int, closed: bool) -> int | None:
+def _next_end(evidence: SceneEndEvidence, start: int, count: int, closed: bool) -> int | None:
     limit = count - _SHORTEST + 1 if closed else count
     totals: dict[int, float] = {}
     for gap in range(start + _SHORTEST, limit):
@@ -59,6 +59,6 @@ def _next_end(evidence: Evidence, start: int, count: int, closed: bool) -> int |
     return None
 
 
-def _beats(evidence: Evidence, start: int, gap: int, horizon: int, total: float) -> bool:
+def _beats(evidence: SceneEndEvidence, start: int, gap: int, horizon: int, total: float) -> bool:
     stated = evidence.stated(start, gap)
     return stated >= 1 or stated + evidence.shift(start, gap, horizon) > total

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from storykeeper.scenes import shifts
-from storykeeper.scenes.narration import Turn, wording
+from storykeeper.scenes.narration import Transition, wording
 from storykeeper.scenes.shifts import SIDE
 from storykeeper.scenes.status import change, status
 from storykeeper.story.messages import Message
@@ -32,7 +32,7 @@ class Weights:
     topic: float = 1.2
 
 
-class Evidence:
+class SceneEndEvidence:
     """Gap n lies before message n, counting from 0.
 
     Nothing before `start`, the scene's first message, is consulted, so it makes no difference how much of
@@ -84,7 +84,7 @@ class Evidence:
             total += weights.new_time * new_time + weights.new_place * new_place
         return total
 
-    def _turn(self, first: int, place: int) -> Turn | None:
+    def _turn(self, first: int, place: int) -> Transition | None:
         turn = self._said[place].turn
         recent = (each.turn.phrase for each in self._said[max(first, place - _ECHO) : place] if each.turn)
         return turn if turn and turn.phrase not in recent else None

@@ -24,7 +24,7 @@ _JOINER = re.compile(r"^(?:and so|and then|and|but|so|then|finally|eventually),?
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class Transition:
     """Narration that moves the story."""
 
     phrase: str
@@ -34,7 +34,7 @@ class Turn:
 
 @dataclass(frozen=True, slots=True)
 class Wording:
-    turn: Turn | None
+    turn: Transition | None
     quotes: bool  # it puts speech in quotation marks
     opens_with_action: bool
     time: str  # a word of time in its first sentence, unless that is quoted
@@ -68,7 +68,7 @@ def wording(text: str) -> Wording:
     )
 
 
-def _turns(told: str, quotes: bool) -> Iterator[Turn]:
+def _turns(told: str, quotes: bool) -> Iterator[Transition]:
     # Without quotation marks, what stands beside an *action* is speech, and may be an anecdote.
     actions = [(0, len(told))] if quotes else [action.span() for action in _ACTION.finditer(told)]
     for sentence in _SENTENCE.finditer(told):
@@ -80,7 +80,7 @@ def _turns(told: str, quotes: bool) -> Iterator[Turn]:
             narrated = any(first <= at < last for first, last in actions)
             heads_a_line = at == 0 or told[at - 1] in "\n[*"
             clear = bool(within and narrated) or bool(skip and (heads_a_line or not actions))
-            yield Turn(_NUMBER.sub("", found[0]), clear, late=at > len(told) / 2)
+            yield Transition(_NUMBER.sub("", found[0]), clear, late=at > len(told) / 2)
 
 
 def _happens(sentence: str, up_to: int) -> bool:

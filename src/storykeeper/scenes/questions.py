@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from pydantic import BaseModel, Field
 
-from storykeeper.models.deciding import Question, shown
+from storykeeper.models.deciding import YesNoQuestion, shown
 from storykeeper.models.helper import SCENE_OUTPUT, Helper
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo
@@ -54,11 +54,11 @@ def ends_among(helper: Helper, messages: Sequence[Message], open_from: int) -> l
     return _believed(named, messages, open_from)
 
 
-def opening_questions(messages: Sequence[Message], first: int, room: int) -> list[tuple[str, Question]]:
+def opening_questions(messages: Sequence[Message], first: int, room: int) -> list[tuple[str, YesNoQuestion]]:
     """For a decision model: whether each message from this number on opens a scene, given the three before it."""
     said = shown(messages, min(room // 6, _MOST_OF_A_MESSAGE))
     return [
-        (f"message {message.number}", Question(said[max(0, place - 3) : place + 1], OPENS))
+        (f"message {message.number}", YesNoQuestion(said[max(0, place - 3) : place + 1], OPENS))
         for place, message in enumerate(messages)
         if place and message.number >= first
     ]

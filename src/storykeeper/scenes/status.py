@@ -31,14 +31,14 @@ _A_SKIP, _A_DAY = 120, 24 * 60  # minutes
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class StatusPanel:
     place: frozenset[int]
     day: tuple[str, ...]
     part_of_day: str
     minute: int | None
 
 
-def status(text: str) -> Status | None:
+def status(text: str) -> StatusPanel | None:
     text = _TAG.sub("\n", fold(text)).strip()
     place, time = (" ".join(pattern.findall(text)) for pattern in _FIELDS.values())
     if not place and not time and (bare := _BARE.match(text)):
@@ -49,7 +49,7 @@ def status(text: str) -> Status | None:
     if not place and not time:
         return None
     clock, part = _CLOCK.search(time), _PART_OF_DAY.search(time)
-    return Status(
+    return StatusPanel(
         frozenset(terms(place)),
         tuple(_DAY.findall(_CLOCK.sub("", time))),
         part[0] if part else "",
@@ -62,7 +62,7 @@ def _minute(clock: re.Match[str]) -> int:
     return (hour % 12 + 12 * (half == "p") if half else hour) * 60 + int(clock[2] or 0)
 
 
-def change(before: Status, after: Status) -> float:
+def change(before: StatusPanel, after: StatusPanel) -> float:
     """1 for another place or a skip in time, and a half for another corner of the place or part of the day."""
     return max(_moved(before.place, after.place), _skipped(before, after))
 
@@ -73,7 +73,7 @@ def _moved(before: frozenset[int], after: frozenset[int]) -> float:
     return 0.5 if len(before & after) * 2 >= min(len(before), len(after)) else 1
 
 
-def _skipped(before: Status, after: Status) -> float:
+def _skipped(before: StatusPanel, after: StatusPanel) -> float:
     another_day = bool(before.day and after.day and before.day != after.day)
     if before.minute is not None and after.minute is not None:
         passed = after.minute - before.minute + _A_DAY * another_day

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from storykeeper.models.deciding import Question, Said, shown
+from storykeeper.models.deciding import ShownMessage, YesNoQuestion, shown
 from storykeeper.models.helper import SCENE_OUTPUT, Helper
 from storykeeper.scenes.questions import member_called
 from storykeeper.story.cast import Member
@@ -61,13 +61,13 @@ class Moment:
     def subject(self, member: Member) -> str:
         return f"{member.name}, message {self.message.number}"
 
-    def fitted(self, room: int) -> tuple[tuple[Said, ...], tuple[Said, ...]]:
+    def fitted(self, room: int) -> tuple[tuple[ShownMessage, ...], tuple[ShownMessage, ...]]:
         """The lead-in and the scene. The newest few have first claim, then the opening, then the rest."""
         room, start = min(room, _MOST_IN_ALL), len(self.lead_in)
         messages = [*self.lead_in, *self.scene]
         backwards = range(len(messages) - 1, start - 1, -1)
         claims = (*backwards[:_OPENING], *backwards[::-1][:_OPENING], *range(start), *backwards[:_NEWEST])
-        each, kept = min(room // 5, _MOST_OF_A_MESSAGE), dict[int, Said]()
+        each, kept = min(room // 5, _MOST_OF_A_MESSAGE), dict[int, ShownMessage]()
         for place in dict.fromkeys(claims):
             said = shown([messages[place]], each)[0]
             if (room := room - said.tokens) < 0 and kept:
@@ -90,15 +90,15 @@ def moment_of(chronicle: Chronicle, number: int) -> Moment:
     )
 
 
-def questions(moment: Moment, room: int) -> list[tuple[str, Question]]:
+def questions(moment: Moment, room: int) -> list[tuple[str, YesNoQuestion]]:
     """For a decision model, one for each candidate."""
     hint = f"{_GUIDE} Those who have spoken in this scene, as a hint only: {', '.join(moment.speakers)}."
     lead_in, scene = moment.fitted(room - estimate_tokens(hint) - 150)
-    about = (*lead_in, *[Said("system", "Note", "A new scene begins.")] * bool(lead_in), *scene)
+    about = (*lead_in, *[ShownMessage("system", "Note", "A new scene begins.")] * bool(lead_in), *scene)
     return [
         (
             moment.subject(member),
-            Question(
+            YesNoQuestion(
                 about, f"{hint} Is {member.name} clearly elsewhere, unable to perceive the last message?"
             ),
         )

@@ -18,9 +18,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from storykeeper import Keeper, StorageError
-from storykeeper.hosting import Host, is_account_token
+from storykeeper.api.accounts import digest
+from storykeeper.api.hosting import Host, is_account_token
 from storykeeper.server.errors import answer_to, refusal
-from storykeeper.topics.accounts import digest
 
 MAX_BODY, MAX_UPLOAD = 64 * 2**20, 500 * 2**20
 MAX_CONTAINERS = 1_000_000  # in JSON, each takes two bytes to send and a hundred to hold

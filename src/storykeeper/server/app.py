@@ -9,7 +9,7 @@ import httpx2
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
-from storykeeper.hosting import Host
+from storykeeper.api.hosting import Host
 from storykeeper.server import api, errors, proxy, watching
 from storykeeper.server.access import Access, Guard
 

@@ -15,14 +15,14 @@ from fastapi import APIRouter, Request, Response
 from starlette.types import Receive, Scope, Send
 
 from storykeeper import InvalidInput, ModelError
-from storykeeper.hosting import is_account_token
+from storykeeper.api.hosting import is_account_token
 from storykeeper.server import answers
 from storykeeper.server.access import Access, bearer, keeper_of
 from storykeeper.server.errors import answer_to
 
 if TYPE_CHECKING:
-    from storykeeper.topics.relay.proxy import Upstream
-    from storykeeper.topics.relay.relayed import Relayed
+    from storykeeper.proxy.pipeline import Upstream
+    from storykeeper.proxy.relayed import Relayed
 
 _ONE_HOP = (
     "connection",

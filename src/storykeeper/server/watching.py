@@ -29,7 +29,7 @@ from pythonjsonlogger.json import JsonFormatter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from storykeeper import Error, StorageError
-from storykeeper.hosting import Host
+from storykeeper.api.hosting import Host
 from storykeeper.server import api
 from storykeeper.server.access import keeper_of
 from storykeeper.server.errors import refusal

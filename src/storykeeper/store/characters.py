@@ -12,7 +12,7 @@ from storykeeper.store import changes
 from storykeeper.store.database import Db
 from storykeeper.store.tables import characters, members, portraits
 from storykeeper.story.cards import Card
-from storykeeper.story.cast import Character, Kind, find_character
+from storykeeper.story.cast import Character, CharacterKind, find_character
 from storykeeper.story.ids import new_id
 from storykeeper.story.text import MAX_NAME, clean_name
 
@@ -38,7 +38,7 @@ def _values(character: Character) -> dict[str, Any]:
     return {"name": character.name, "kind": character.kind, "aliases": character.aliases, "card": card}
 
 
-def every(db: Db, kind: Kind | None = None) -> list[Character]:
+def every(db: Db, kind: CharacterKind | None = None) -> list[Character]:
     query = (
         select(*COLUMNS)
         .where(characters.c.merged_into.is_(None))
@@ -60,7 +60,7 @@ def add(db: Db, character: Character) -> Character:
     return character
 
 
-def named(db: Db, name: str, kind: Kind) -> Character:
+def named(db: Db, name: str, kind: CharacterKind) -> Character:
     """The only character of this kind that goes by this name or id, or a new one."""
     name = clean_name(name)
     return find_character(every(db, kind), name) or add(db, Character(new_id(), name, kind))

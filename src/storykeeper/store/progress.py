@@ -12,7 +12,7 @@ _f, _u = tables.failures.c, tables.helper_usage.c
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class StepFailure:
     key: str
     job: str
     text: str
@@ -30,7 +30,9 @@ class HelperUsage:
 
 
 _FAILURES = (
-    select(*(_f[name] for name in Failure.__slots__)).where(_f.chat_id == bindparam("chat")).order_by(_f.key)
+    select(*(_f[name] for name in StepFailure.__slots__))
+    .where(_f.chat_id == bindparam("chat"))
+    .order_by(_f.key)
 )
 _USAGE = (
     select(*(_u[name] for name in HelperUsage.__slots__))
@@ -39,11 +41,11 @@ _USAGE = (
 )
 
 
-def failures(db: Db, chat_id: str) -> dict[str, Failure]:
-    return {row.key: Failure(*row) for row in db.execute(_FAILURES, {"chat": chat_id})}
+def failures(db: Db, chat_id: str) -> dict[str, StepFailure]:
+    return {row.key: StepFailure(*row) for row in db.execute(_FAILURES, {"chat": chat_id})}
 
 
-def put_failure(db: Db, chat_id: str, failure: Failure) -> None:
+def put_failure(db: Db, chat_id: str, failure: StepFailure) -> None:
     remove_failures(db, chat_id, [failure.key])
     db.execute(insert(tables.failures), {"chat_id": chat_id, **asdict(failure)})
 

@@ -13,15 +13,15 @@ from storykeeper.story.text import fold
 from storykeeper.story.words import whole_phrase
 
 # A persona is played by the user. A voice signs narration or notes and never replies.
-Kind = Literal["character", "persona", "voice"]
-ROLES: dict[Kind, Role] = {"persona": "user", "character": "character", "voice": "narration"}
+CharacterKind = Literal["character", "persona", "voice"]
+ROLES: dict[CharacterKind, Role] = {"persona": "user", "character": "character", "voice": "narration"}
 
 
 @dataclass(frozen=True, slots=True)
 class Character:
     id: str
     name: str
-    kind: Kind = "character"
+    kind: CharacterKind = "character"
     aliases: tuple[str, ...] = ()
     card: Card | None = None
 

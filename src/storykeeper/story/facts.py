@@ -39,9 +39,9 @@ class FactKind(StrEnum):
 
 
 # "unclear" waits for the user to name its subject, and "offered", found in an import, for their approval.
-State = Literal["saved", "undone", "unclear", "offered"]
-WAITING: tuple[State, ...] = ("unclear", "offered")
-Status = Literal["current", "outdated", "overridden", "ended", "unresolved", "undone", "forgetting"]
+FactState = Literal["saved", "undone", "unclear", "offered"]
+WAITING: tuple[FactState, ...] = ("unclear", "offered")
+FactStatus = Literal["current", "outdated", "overridden", "ended", "unresolved", "undone", "forgetting"]
 
 NOTE = "note"  # the attribute of a statement that fits no other. Notes add up.
 
@@ -67,12 +67,12 @@ class Fact:
     by_hand: bool = False  # entered or edited directly, so it does not depend on a message's text
     speaker_id: str = ""
     audience: Audience = EVERYONE  # its source message's
-    state: State = "saved"
+    state: FactState = "saved"
     candidates: tuple[str, ...] = ()  # who an unclear subject might be
     forgets: bool = False  # retires this value and asserts nothing
     batch: str = ""  # an `arrival` for each import or merge that it came through, the latest first
     announced: bool = False
-    status: Status = "current"  # worked out on reading, never stored
+    status: FactStatus = "current"  # worked out on reading, never stored
 
     @property
     def about(self) -> tuple[FactKind, str]:

@@ -14,6 +14,7 @@ AudienceBy = Literal["nobody", "pending", "model", "user"]
 # What a provider adds around each message, and a speaker's label.
 MESSAGE_OVERHEAD = 6
 
+MAX_ATTACHMENTS = 50
 DIGESTS = 2**52  # small enough for any JSON reader
 
 THINK_OPEN, THINK_CLOSE = "<think>", "</think>"

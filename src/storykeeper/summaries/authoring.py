@@ -12,8 +12,8 @@ from storykeeper.story.summaries import MAX_SUMMARY, Authored, Part, Ranges, Sum
 from storykeeper.story.text import clean_text
 from storykeeper.story.transcript import Mask
 from storykeeper.story.visibility import USER, Reader
+from storykeeper.summaries.catalog import Placed, SummaryCatalog
 from storykeeper.summaries.conditions import only_for, parts_of
-from storykeeper.summaries.library import Library, Placed
 
 
 def written_by_hand(summary: SummaryRecord, text: str, chronicle: Chronicle) -> SummaryRecord:
@@ -73,12 +73,12 @@ def assigned(summary: SummaryRecord, chronicle: Chronicle) -> SummaryRecord:
     return replace(summary, parts=parts, authored=replace(summary.authored, unassigned=False))
 
 
-def as_typed(library: Library, placed: Placed) -> str:
+def as_typed(catalog: SummaryCatalog, placed: Placed) -> str:
     """A summary's text, with a condition around whatever only some of its readers may read."""
-    record, chronicle = placed.record, library.story[placed.end[0]]
+    record, chronicle = placed.record, catalog.story[placed.end[0]]
     if record.authored or not record.parts:
         return record.authored.text if record.authored else ""
-    memories = {m.id: chronicle.remembered_by(Reader((m.id,))) for m in library.chat.characters}
+    memories = {m.id: chronicle.remembered_by(Reader((m.id,))) for m in catalog.chat.characters}
     if not record.enabled and record.kind in ("recap", "merge", "week"):
         return "\n\n".join(part.text for part in record.parts)  # to be read only, until it is enabled
 
@@ -91,18 +91,18 @@ def as_typed(library: Library, placed: Placed) -> str:
         )
 
     if record.level:  # with what it left alone, or what stands in for it
-        pieces = library.standing(USER, [placed, *library.inside(placed)], approved_only=False)
-        texts = [(piece.part.text, library.readers_of(piece)) for piece in pieces]
+        pieces = catalog.standing(USER, [placed, *catalog.inside(placed)], approved_only=False)
+        texts = [(piece.part.text, catalog.readers_of(piece)) for piece in pieces]
     else:  # by its messages alone, so that a secret stays marked after they are reworded
         texts = [(part.text, remembering(part.covers + part.context, np.all)) for part in record.parts]
     everyone = remembering(((record.first * (placed.start[0] == placed.end[0]), record.last),), np.any)
-    return "\n\n".join(text if who == everyone else only_for(text, who, library.chat) for text, who in texts)
+    return "\n\n".join(text if who == everyone else only_for(text, who, catalog.chat) for text, who in texts)
 
 
-def needs_review(library: Library) -> set[Placed]:
+def needs_review(catalog: SummaryCatalog) -> set[Placed]:
     """The hand-written summaries whose messages have changed, or that someone is not getting."""
-    pieces = [piece for placed in library.own if placed.record.authored for piece in library.pieces[placed]]
-    flagged = {p for p in pieces if p.part.key in library.reworded}
-    for reader in (Reader((member.id,)) for member in library.chat.characters if pieces):
-        flagged |= library.withheld_from(reader, library.meant_for(reader, pieces))
+    pieces = [piece for placed in catalog.own if placed.record.authored for piece in catalog.pieces[placed]]
+    flagged = {p for p in pieces if p.part.key in catalog.reworded}
+    for reader in (Reader((member.id,)) for member in catalog.chat.characters if pieces):
+        flagged |= catalog.withheld_from(reader, catalog.meant_for(reader, pieces))
     return {piece.placed for piece in flagged}

@@ -14,7 +14,7 @@ from storykeeper.story.passages import sentences
 from storykeeper.story.rarity import rarity
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.words import stems, words
-from storykeeper.summaries.orders import Line
+from storykeeper.summaries.tasks import TranscriptLine
 
 _LONGEST = 60  # tokens in one quoted sentence
 _CANDIDATES, _STRETCHES = 160, 4
@@ -60,7 +60,7 @@ _LINES_KEPT = 4_096  # behind a front end's sliding window, each turn weighs nea
 
 @dataclass(frozen=True, slots=True)
 class _Sentence:
-    line: Line
+    line: TranscriptLine
     place: int
     stretch: int  # which quarter of the text it is in
     stems: Sequence[str]  # sorted, so that sums of them round alike on every run
@@ -68,7 +68,7 @@ class _Sentence:
     tokens: int
 
 
-def quoted(lines: Sequence[Line], tokens: int, *, with_details: bool = False) -> str:
+def quoted(lines: Sequence[TranscriptLine], tokens: int, *, with_details: bool = False) -> str:
     """The best sentences that fit, in order, a line each. Details come last, as a list."""
     best = _best(lines, tokens)
     details = [each for each in best if with_details and _MATTERS.search(each.line.text)]
@@ -77,7 +77,7 @@ def quoted(lines: Sequence[Line], tokens: int, *, with_details: bool = False) ->
     return "\n".join(f"{'- ' * (each in details)}{each.line}" for each in in_order)
 
 
-def _best(lines: Sequence[Line], tokens: int) -> list[_Sentence]:
+def _best(lines: Sequence[TranscriptLine], tokens: int) -> list[_Sentence]:
     # Saying a speaker's name adds nothing, since each line begins with one.
     empty = _SMALL_TALK.union(
         *(stems(word) for name in {line.speaker for line in lines} for word in words(name))
@@ -117,7 +117,7 @@ def _best(lines: Sequence[Line], tokens: int) -> list[_Sentence]:
     return chosen
 
 
-def _split(lines: Sequence[Line], longest: int, empty: frozenset[str]) -> Iterator[Line]:
+def _split(lines: Sequence[TranscriptLine], longest: int, empty: frozenset[str]) -> Iterator[TranscriptLine]:
     for line in lines:
         text = line.text
         for aside in asides(text) if "(" in text or "[" in text or "ooc" in text.lower() else ():
@@ -127,7 +127,7 @@ def _split(lines: Sequence[Line], longest: int, empty: frozenset[str]) -> Iterat
             if (size := estimate_tokens(sentence)) > room > 0:
                 cut = sentence[: len(sentence) * room // size]
                 sentence = f"{cut.rpartition(' ')[0] or cut}…"
-            yield Line(line.speaker, sentence)
+            yield TranscriptLine(line.speaker, sentence)
 
 
 @lru_cache(maxsize=_LINES_KEPT)
@@ -154,7 +154,7 @@ def _thoughts(text: str, room: int, empty: frozenset[str]) -> Sequence[str]:
 
 
 def _sentence(
-    line: Line, place: int, count: int, rarities: dict[str, float], empty: frozenset[str]
+    line: TranscriptLine, place: int, count: int, rarities: dict[str, float], empty: frozenset[str]
 ) -> _Sentence:
     own, appeal = _weighed(line, empty)
     for stem, weight in own.items():
@@ -165,7 +165,7 @@ def _sentence(
 
 
 @lru_cache(maxsize=_LINES_KEPT)
-def _weighed(line: Line, empty: frozenset[str]) -> tuple[Mapping[str, float], float]:
+def _weighed(line: TranscriptLine, empty: frozenset[str]) -> tuple[Mapping[str, float], float]:
     """The rarity of each stem that says something, and the sentence's appeal whatever its words."""
     said = [(word, stem) for word in words(_ADDRESSING.sub("", line.text)) for stem in stems(word)]
     own = {

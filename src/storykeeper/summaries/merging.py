@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from storykeeper.story.summaries import SummaryRecord, blank
-from storykeeper.summaries.library import Library, Piece, Placed
+from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog
 
 _FAN_IN = 4
 _SMALLEST_MERGE = 80
@@ -21,23 +21,23 @@ def merge_size(share: int) -> int:
 
 
 def next_round(
-    library: Library, load: Sequence[Piece], share: int, may_merge: Callable[[Placed], bool]
+    catalog: SummaryCatalog, load: Sequence[Piece], share: int, may_merge: Callable[[Placed], bool]
 ) -> list[SummaryRecord]:
     """Merges that would about halve these standing parts, or as many as can be made."""
     folded = {
         inner: root
-        for root in sorted(library.placed, key=lambda each: each.rank)
-        for inner in library.inside(root)
+        for root in sorted(catalog.placed, key=lambda each: each.rank)
+        for inner in catalog.inside(root)
     }
     sizes, largest = Counter[Placed](), Counter[Placed]()
     for piece in load:
         root = folded.get(piece.placed, piece.placed)
         sizes[root] += piece.tokens
         largest[root] = max(largest[root], piece.tokens)
-    roots = _side_by_side([each for each in library.placed if each not in folded])
+    roots = _side_by_side([each for each in catalog.placed if each not in folded])
     runs = [
         list(run)
-        for free, run in groupby(roots, lambda root: _is_free(library, root) and may_merge(root))
+        for free, run in groupby(roots, lambda root: _is_free(catalog, root) and may_merge(root))
         if free
     ]
 
@@ -52,15 +52,15 @@ def next_round(
         [root]
         for run in runs
         for root in run
-        if largest[root] > 2 * most and not _shortens_one(library, root)
+        if largest[root] > 2 * most and not _shortens_one(catalog, root)
     )
-    return [merge_of(library, group) for group in chosen or lone]
+    return [merge_of(catalog, group) for group in chosen or lone]
 
 
-def merge_of(library: Library, group: Sequence[Placed]) -> SummaryRecord:
+def merge_of(catalog: SummaryCatalog, group: Sequence[Placed]) -> SummaryRecord:
     start, end = min(each.start for each in group), max(each.end for each in group)
     since, until = (
-        None if place == library.here else library.story[place].chat.id for place, _ in (start, end)
+        None if place == catalog.here else catalog.story[place].chat.id for place, _ in (start, end)
     )
     return blank(
         "merge",
@@ -81,10 +81,10 @@ def _side_by_side(roots: Sequence[Placed]) -> list[Placed]:
     return sorted(chosen, key=lambda root: root.start)
 
 
-def _is_free(library: Library, root: Placed) -> bool:
+def _is_free(catalog: SummaryCatalog, root: Placed) -> bool:
     record = root.record
     brought_back = record.level and (record.deleted or not record.enabled)
-    of_this_week = record.kind == "day" and root.owner == library.here
+    of_this_week = record.kind == "day" and root.owner == catalog.here
     return record.approved and not (brought_back or of_this_week)
 
 
@@ -99,5 +99,5 @@ def _across_levels(runs: Sequence[Sequence[Placed]]) -> Iterator[Sequence[Placed
     return (run[-_FAN_IN + 1 :] for run in runs if len(run) > 1)
 
 
-def _shortens_one(library: Library, root: Placed) -> bool:
-    return any(inner.spans(root) for inner in library.inside(root))
+def _shortens_one(catalog: SummaryCatalog, root: Placed) -> bool:
+    return any(inner.spans(root) for inner in catalog.inside(root))

@@ -1,1 +1,1 @@
-"""Memory work that follows a reply and never holds one up."""
+"""Planning and running the features' jobs, and saying what is wrong."""

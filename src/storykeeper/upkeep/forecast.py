@@ -4,32 +4,33 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from storykeeper.errors import Error
+from storykeeper.jobs import Job, JobContext, Step, costing
 from storykeeper.models.helper import Helper
 from storykeeper.prompt.room import shared_room
+from storykeeper.recollections.job import after_recaps
+from storykeeper.scenes import participants
 from storykeeper.story.ranges import Range, merged, overlap
-from storykeeper.summaries import orders
-from storykeeper.summaries.library import merges_itself
-from storykeeper.upkeep import participants, recollecting, summarising
+from storykeeper.summaries import tasks
+from storykeeper.summaries.catalog import merges_itself
+from storykeeper.summaries.job import SummaryPlanner, scheduled
 from storykeeper.upkeep.plan import Estimate, estimates
-from storykeeper.upkeep.steps import Job, Step, Workbench, costing
-from storykeeper.upkeep.summarising import Desk
 
 _MESSAGES_A_SCENE, _TOKENS_A_SUMMARY, _INSTRUCTIONS = 25, 300, 250
 _MOST_FOLDED = 7  # summaries in one request, as for a full week
 
 
-def forecast(bench: Workbench, planned: Sequence[Step]) -> list[Estimate]:
-    return estimates([*planned, *_later_steps(bench, planned)])
+def forecast(context: JobContext, planned: Sequence[Step]) -> list[Estimate]:
+    return estimates([*planned, *_later_steps(context, planned)])
 
 
-def _later_steps(bench: Workbench, planned: Sequence[Step]) -> list[Step]:
+def _later_steps(context: JobContext, planned: Sequence[Step]) -> list[Step]:
     """They are only counted, never run."""
     helper = None
     with suppress(Error):  # the plan reports it
-        helper = bench.helper
-    if helper is None or not merges_itself(bench.chat):
+        helper = context.helper
+    if helper is None or not merges_itself(context.chat):
         return []
-    chronicle = bench.material.chronicle
+    chronicle = context.loaded.chronicle
     transcript = chronicle.transcript
 
     def to_read(spans: Sequence[Range], scenes: int) -> tuple[int, int]:
@@ -46,28 +47,26 @@ def _later_steps(bench: Workbench, planned: Sequence[Step]) -> list[Step]:
         step.job in ("participants", "summaries") and step.span not in stored for step in planned
     )
     # Each round of merging reads about half as much as the one before.
-    folded = 2 * max(0, new * _TOKENS_A_SUMMARY - shared_room(bench.material).summaries)
+    folded = 2 * max(0, new * _TOKENS_A_SUMMARY - shared_room(context.loaded).summaries)
     costs: dict[Job, tuple[int, int]] = {
-        "participants": to_read(uncut, found) if participants.is_needed(bench.chat) else (0, 0),
+        "participants": to_read(uncut, found) if participants.is_needed(context.chat) else (0, 0),
         "summaries": (recaps + folded // (4 * _TOKENS_A_SUMMARY), tokens + folded),
     }
     guessed = (_counted(job, helper.model.name, *cost) for job, cost in costs.items())
     recollections = (
-        step
-        for step in recollecting.after_recaps(bench)
-        if any(overlap(step.span, each.span) for each in planned)
+        step for step in after_recaps(context) if any(overlap(step.span, each.span) for each in planned)
     )
-    return [*guessed, *_folds_above(bench, planned, helper), *recollections]
+    return [*guessed, *_folds_above(context, planned, helper), *recollections]
 
 
-def _folds_above(bench: Workbench, planned: Sequence[Step], helper: Helper) -> list[Step]:
+def _folds_above(context: JobContext, planned: Sequence[Step], helper: Helper) -> list[Step]:
     """The weeks and merges that are written, or written again, once the planned summaries inside them are."""
     spans = {step.span for step in planned if step.job in ("participants", "summaries") and step.paid}
     if not spans:
         return []
-    library = Desk(bench, summarising.scheduled(bench)).library
-    due = {each for each in orders.unfinished(library) if (each.record.first, each.record.last) in spans}
-    insides = (library.inside(fold) for fold in library.own if fold.record.is_upkept)
+    catalog = SummaryPlanner(context, scheduled(context)).catalog
+    due = {each for each in tasks.unfinished(catalog) if (each.record.first, each.record.last) in spans}
+    insides = (catalog.inside(fold) for fold in catalog.own if fold.record.is_upkept)
     return [
         _counted(
             "summaries",

@@ -6,26 +6,23 @@ from dataclasses import dataclass
 from functools import partial
 
 from storykeeper.errors import Error
-from storykeeper.upkeep import (
-    assigning,
-    embedding,
-    participants,
-    recollecting,
-    scanning,
-    spotting,
-    summarising,
-)
-from storykeeper.upkeep.steps import Job, Step, Workbench, costing
+from storykeeper.facts import job as corrections
+from storykeeper.jobs import Job, JobContext, Step, costing
+from storykeeper.recall import job as embedding
+from storykeeper.recollections import job as recollections
+from storykeeper.scenes import ends, participants
+from storykeeper.summaries import assigning
+from storykeeper.summaries import job as summaries
 
 # In order: a correction matters to the very next reply, and a recap needs its scene and its audience.
-JOBS: dict[Job, Callable[[Workbench], list[Step]]] = {
-    "corrections": spotting.due,
-    "scenes": scanning.due,
+JOBS: dict[Job, Callable[[JobContext], list[Step]]] = {
+    "corrections": corrections.due,
+    "scenes": ends.due,
     "participants": participants.due,
     "audiences": assigning.due,
-    "summaries": summarising.due,
+    "summaries": summaries.due,
     "embedding": embedding.due,
-    "recollections": recollecting.due,
+    "recollections": recollections.due,
 }
 
 
@@ -38,11 +35,11 @@ class Estimate:
     tokens: int
 
 
-def plan(bench: Workbench, jobs: Collection[Job] = JOBS) -> list[Step]:
+def plan(context: JobContext, jobs: Collection[Job] = JOBS) -> list[Step]:
     steps = []
     for job in jobs:
         try:
-            steps += JOBS[job](bench)
+            steps += JOBS[job](context)
         except Error as error:  # a missing key, say. As a step, it is reported and retried like any failure
             steps.append(Step(job, f"{job} cannot start", partial(_fail, error), cost=costing(0, 0)))
     return steps

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from storykeeper.errors import InvalidInput
+from storykeeper.jobs import JobContext, Step
 from storykeeper.story.ranges import Range, overlap
 from storykeeper.story.summaries import SummaryRecord
+from storykeeper.summaries.job import SummaryPlanner
 from storykeeper.upkeep.plan import plan
-from storykeeper.upkeep.steps import Step, Workbench
-from storykeeper.upkeep.summarising import Desk
 
 
-def writing(bench: Workbench, wanted: SummaryRecord) -> list[Step]:
-    desk = Desk(bench, [wanted])
-    return desk.steps(each for each in desk.library.own if each.record is wanted)
+def writing(context: JobContext, wanted: SummaryRecord) -> list[Step]:
+    planner = SummaryPlanner(context, [wanted])
+    return planner.steps(each for each in planner.catalog.own if each.record is wanted)
 
 
 def to_be_rewritten(record: SummaryRecord) -> SummaryRecord:
@@ -21,12 +21,12 @@ def to_be_rewritten(record: SummaryRecord) -> SummaryRecord:
     return replace(record, redo=True, deleted=False, declined=())
 
 
-def rewriting(bench: Workbench) -> list[Step]:
-    again = {(each.first, each.last) for each in bench.material.chronicle.summaries if each.redo}
-    due = plan(bench, ["participants", "summaries"])
+def rewriting(context: JobContext) -> list[Step]:
+    again = {(each.first, each.last) for each in context.loaded.chronicle.summaries if each.redo}
+    due = plan(context, ["participants", "summaries"])
     return [step for step in due if not step.on_request or step.span in again]
 
 
-def rescanning(bench: Workbench, span: Range) -> list[Step]:
-    due = plan(bench, ["scenes", "participants", "summaries", "recollections"])
+def rescanning(context: JobContext, span: Range) -> list[Step]:
+    due = plan(context, ["scenes", "participants", "summaries", "recollections"])
     return [step for step in due if overlap(step.span, span)]

@@ -10,16 +10,17 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 from storykeeper.errors import Error, NotFound, StorageError
+from storykeeper.history.loaded import LoadedStory
+from storykeeper.jobs import Job, JobContext, Step, StepControl
 from storykeeper.models.choice import Models
 from storykeeper.models.embeddings import OnProgress, Progress
 from storykeeper.models.helper import Unusable
-from storykeeper.prompt.material import Material
+from storykeeper.prompt.room import shared_room
 from storykeeper.store import chats, progress
 from storykeeper.store.database import Busy, Database
-from storykeeper.store.progress import Failure
+from storykeeper.store.progress import StepFailure
 from storykeeper.story.chats import UpkeepState
 from storykeeper.upkeep.plan import JOBS, plan
-from storykeeper.upkeep.steps import Job, Step, Turn, Workbench
 
 _FAILURES_IN_A_ROW = 3  # then the connection is broken, and the rest of that job waits
 _UNUSABLE_IN_A_ROW = 10  # then the helper is not up to that job, and each try costs money
@@ -61,16 +62,16 @@ class Allowance:
 class Runner:
     database: Database
     models: Callable[[], Models]
-    gather: Callable[[str], Material]
+    gather: Callable[[str], LoadedStory]
 
-    def bench(self, chat_id: str) -> Workbench:
+    def context(self, chat_id: str) -> JobContext:
         with self.database.read() as db:
             chat = chats.load(db, chat_id)
-        return Workbench(self.database, self.models(), chat, chat.settings, self.gather)
+        return JobContext(self.database, self.models(), chat, chat.settings, self.gather, shared_room)
 
     def plan(self, chat_id: str, jobs: Collection[Job] = JOBS) -> list[Step]:
         """A chat's own steps. Its predecessors are only embedded, so that it can search them."""
-        own = self.bench(chat_id)
+        own = self.context(chat_id)
         with self.database.read() as db:
             earlier = chats.lineage(db, chat_id)[:-1] if "embedding" in jobs else []
         inherited = (
@@ -96,7 +97,7 @@ class Runner:
             after: UpkeepState = "idle" if is_prepare or before == "working" else before
             self.set_state(chat_id, state)
             try:
-                errors.extend(self._run_all(chat_id, steps, Turn(report, carry_on, awaited=True)))
+                errors.extend(self._run_all(chat_id, steps, StepControl(report, carry_on, awaited=True)))
             except KeyboardInterrupt:
                 self._leave(chat_id, state, "paused" if is_prepare else after)
                 raise
@@ -106,20 +107,20 @@ class Runner:
             self._leave(chat_id, state, after, prepared=is_prepare and reached)
         return errors
 
-    def _run_all(self, chat_id: str, steps: Plan, turn: Turn) -> Iterator[Error]:
+    def _run_all(self, chat_id: str, steps: Plan, control: StepControl) -> Iterator[Error]:
         tried, given_up, done = set[str](), set[Job](), Counter[Job]()
         while todo := [step for step in steps() if step.key not in tried and step.job not in given_up]:
             job = todo[0].job  # one at a time, since each makes work for the next
             own = [step for step in todo if step.job == job]
             total, in_a_row = done[job] + len(own), list[Error]()
             for step in own:
-                turn.before_paying()
+                control.before_paying()
                 tried.add(step.key)
-                if error := self._attempt(chat_id, step, turn):
+                if error := self._attempt(chat_id, step, control):
                     yield error
                 in_a_row = [*in_a_row, error] if error else []
                 done[job] += 1
-                turn.progress(Progress(_STAGES[job], done[job], total))
+                control.progress(Progress(_STAGES[job], done[job], total))
                 broken = sum(not isinstance(each, Unusable) for each in in_a_row) >= _FAILURES_IN_A_ROW
                 if broken or len(in_a_row) >= _UNUSABLE_IN_A_ROW:
                     given_up.add(job)
@@ -160,7 +161,7 @@ class Runner:
         with suppress(_Enough):
             for step in (step for step in ready if step.job == ready[0].job):
                 if (allowance.rules_out(step) and not asked) or self._attempt(
-                    chat_id, _never_crashing(step), Turn(report, pay)
+                    chat_id, _never_crashing(step), StepControl(report, pay)
                 ):
                     break
                 allowance.recollections -= step.job == "recollections"
@@ -194,10 +195,10 @@ class Runner:
                 waiting = 0 if prepared else chat.imported_through
                 chats.change(db, chat_id, affects_story=False, upkeep=after, imported_through=waiting)
 
-    def _attempt(self, chat_id: str, step: Step, turn: Turn) -> Error | None:
+    def _attempt(self, chat_id: str, step: Step, control: StepControl) -> Error | None:
         """A failure is stored and logged, not raised: the rest of memory goes on without this step."""
         try:
-            step.run(turn)
+            step.run(control)
         except NotFound:
             return None  # its source was deleted
         except StorageError:
@@ -207,7 +208,7 @@ class Runner:
                 earlier = progress.failures(db, chats.load(db, chat_id).id).get(step.key)
                 attempts = earlier.attempts + 1 if earlier else 1
                 retry_at = time.time() + min(_FIRST_WAIT * 4 ** min(attempts - 1, 9), _LONGEST_WAIT)
-                failure = Failure(
+                failure = StepFailure(
                     step.key, step.job, str(error), attempts, retry_at, not isinstance(error, Unusable)
                 )
                 progress.put_failure(db, chat_id, failure)
@@ -239,9 +240,9 @@ class Runner:
 def _never_crashing(step: Step) -> Step:
     """The background has no caller to raise to, so health must hear of a crash. Its text may hold a key."""
 
-    def run(turn: Turn) -> None:
+    def run(control: StepControl) -> None:
         try:
-            step.run(turn)
+            step.run(control)
         except (Error, _Enough):
             raise
         except Exception as crash:
@@ -252,7 +253,7 @@ def _never_crashing(step: Step) -> Step:
     return replace(step, run=run)
 
 
-def _wait(step: Step, failures: Mapping[str, Failure]) -> float | None:
+def _wait(step: Step, failures: Mapping[str, StepFailure]) -> float | None:
     """The seconds until a step may be tried unasked, or None if it has been tried enough."""
     own = failures.get(step.key)
     if own and not own.blocks_job and own.attempts >= _TRIES_UNASKED:

@@ -15,7 +15,7 @@ from nicegui import ui
 from starlette.staticfiles import StaticFiles
 
 from storykeeper import Keeper
-from storykeeper.hosting import Host, parked_drafts_of
+from storykeeper.api.hosting import Host, parked_drafts_of
 from storykeeper.server.access import Access, caller_of, is_page_request, needs_token
 from storykeeper.server.errors import refusal
 from storykeeper.web import parking, sign_in, transfers
@@ -23,30 +23,30 @@ from storykeeper.web.headers import PageHeaders
 from storykeeper.web.pages.characters import characters_page
 from storykeeper.web.pages.connections import connections_page
 from storykeeper.web.pages.stories import stories_page
+from storykeeper.web.play.activity import Activities
 from storykeeper.web.play.page import chat_page
-from storykeeper.web.play.sitting import Sittings
 from storykeeper.web.sockets import guard_sockets
 
 _STATIC = Path(__file__).with_name("static")
 _SCRIPTS = ("drafts.js", "session.js", "app.js")  # in order
 _PATIENCE = 120  # seconds for a page's data, which may wait behind an import
-_ACCOUNTS_SITTING = 256  # whose notes and unfinished replies outlast a reload
+_ACCOUNTS_KEPT = 256  # whose notes and unfinished replies outlast a reload
 _RECONNECT_SECONDS = 60  # a page that is away for longer is loaded afresh
 
 
 def mount(app: FastAPI, host: Host, access: Access) -> None:
     # Each account's apart, since two who import one archive have a chat with the same id.
-    sittings: OrderedDict[str, Sittings] = OrderedDict()
+    activities: OrderedDict[str, Activities] = OrderedDict()
 
-    def sittings_of(keeper: Keeper) -> Sittings:
-        own = sittings.setdefault(keeper.account_id, Sittings())
-        sittings.move_to_end(keeper.account_id)
-        if len(sittings) > _ACCOUNTS_SITTING:
-            sittings.popitem(last=False)
+    def activities_of(keeper: Keeper) -> Activities:
+        own = activities.setdefault(keeper.account_id, Activities())
+        activities.move_to_end(keeper.account_id)
+        if len(activities) > _ACCOUNTS_KEPT:
+            activities.popitem(last=False)
         return own
 
     def stop_writing() -> None:
-        for own in sittings.values():
+        for own in activities.values():
             own.stop()
 
     scripts = "".join(f'<script src="{_address(_STATIC / each)}"></script>' for each in _SCRIPTS)
@@ -74,7 +74,7 @@ def mount(app: FastAPI, host: Host, access: Access) -> None:
 
     @ui.page("/chat/{name}", response_timeout=_PATIENCE)
     async def chat(request: Request, name: str) -> None:
-        await chat_page(keeper := await begin_page(request), sittings_of(keeper), name)
+        await chat_page(keeper := await begin_page(request), activities_of(keeper), name)
 
     styles = "".join(
         f'<link rel="stylesheet" href="{_address(each)}">' for each in sorted(_STATIC.glob("*.css"))

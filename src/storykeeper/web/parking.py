@@ -6,9 +6,9 @@ from fastapi import APIRouter, Body
 from pydantic import BaseModel
 
 from storykeeper import NotAllowed
-from storykeeper.hosting import parked_drafts_of
+from storykeeper.api.hosting import parked_drafts_of
+from storykeeper.api.parked_drafts import MAX_DRAFTS
 from storykeeper.server.api.given import TheKeeper
-from storykeeper.topics.parked_drafts import MAX_DRAFTS
 
 
 class Draft(BaseModel):

@@ -10,9 +10,9 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 
 from storykeeper import StorageError
-from storykeeper.hosting import Host
+from storykeeper.api.hosting import Host
+from storykeeper.api.sessions import SESSION_SECONDS
 from storykeeper.server.access import COOKIE, SIGN_IN, SIGN_OUT, Access, caller_of, needs_token, opened_by
-from storykeeper.topics.sessions import SESSION_SECONDS
 
 _HERE = Path(__file__).parent
 _CANNOT_SIGN_IN = "The database is away or takes no writes, so nobody can sign in. Try again."

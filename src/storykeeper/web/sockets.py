@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from storykeeper import StorageError
-from storykeeper.hosting import Host
+from storykeeper.api.hosting import Host
 from storykeeper.server.access import Access, caller_of, is_still_admitted
 from storykeeper.server.errors import refusal
 

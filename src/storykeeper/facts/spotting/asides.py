@@ -12,7 +12,7 @@ from storykeeper.story.facts import MAX_FACT
 MAX_READ = 6_000  # characters at each end of a message
 
 # "marked" is plainly out of character. Brackets may hold a character's thought, and bare text narration.
-Kind = Literal["marked", "bracketed", "bare"]
+AsideKind = Literal["marked", "bracketed", "bare"]
 
 _OOC = any_of(r"o\.?o\.?c\.?, out[ -]of[ -]character, a/n, ओओसी, किरदार से बाहर") + END
 _HEADING = any_of(
@@ -56,7 +56,7 @@ _DECORATION = re.compile(r"[\"“”*_](?<!\d\")|(?<!\w)'(?=\w)|(?<=[a-rt-z])'(?
 @dataclass(frozen=True, slots=True)
 class Aside:
     text: str
-    kind: Kind
+    kind: AsideKind
     written: str  # as it stands in the message
     alone: bool  # the message holds nothing else
 
@@ -80,7 +80,7 @@ def plain(text: str) -> str:
     return " ".join(_DECORATION.sub("", straight).split())
 
 
-def _parts(message: str) -> Iterator[tuple[str, Kind]]:
+def _parts(message: str) -> Iterator[tuple[str, AsideKind]]:
     for found in _MARKED.finditer(message):
         yield found[found.lastindex or 0], "marked"
     rest = _PERFORMED.sub(_unless_performed, _MARKED.sub("\n", message))

@@ -42,23 +42,23 @@ _PAST = re.compile(r"\b(?:was|were)\b(?! (?:always|born|raised))", re.I)
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class FactCommand:
     name: str
     scope: Scope | None
     text: str
     written: str
 
 
-def command(message: str) -> Command | None:
+def command(message: str) -> FactCommand | None:
     """The command that a stored message is, if it is one of those about facts."""
     if not (given := leading_command(message)) or given.name not in FACT_COMMANDS:
         return None
     if scoped := _SCOPED.fullmatch(given.argument):
-        return Command(given.name, Scope(scoped[1].lower()), scoped[2].strip(), given.written)
-    return Command(given.name, None, given.argument, given.written)
+        return FactCommand(given.name, Scope(scoped[1].lower()), scoped[2].strip(), given.written)
+    return FactCommand(given.name, None, given.argument, given.written)
 
 
-def proposals(given: Command, setting: Setting) -> list[Proposal]:
+def proposals(given: FactCommand, setting: Setting) -> list[Proposal]:
     if not 0 < len(given.text) <= MAX_FACT:
         raise InvalidInput(
             f"Say what to {given.name}, in up to {MAX_FACT:,} characters: /{given.name} Mira's eyes are green"
@@ -89,7 +89,7 @@ def _spelled_out(said: str, setting: Setting) -> list[Proposal]:
     return [about(subject, setting, proposal)]
 
 
-def _in_plain_words(given: Command, said: str, setting: Setting) -> list[Proposal]:
+def _in_plain_words(given: FactCommand, said: str, setting: Setting) -> list[Proposal]:
     found = stated_in(Remark(Aside(plain(given.text), "marked", given.text, alone=True)), setting)
     if _keeps_everything(found, said, setting):
         return found
@@ -125,7 +125,7 @@ def _note(said: str, partly_read: Sequence[Proposal], setting: Setting) -> Propo
     return about(min(places, key=places.__getitem__), setting, note) if places else note
 
 
-def forgotten(given: Command, facts: Sequence[Fact]) -> Fact:
+def forgotten(given: FactCommand, facts: Sequence[Fact]) -> Fact:
     """The one fact that holds all the words of a `/forget`."""
     wanted, denial = set(terms(given.text)), negates(given.text)
 

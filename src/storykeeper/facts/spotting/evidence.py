@@ -1,6 +1,6 @@
 """Whether a statement is meant as a correction.
 
-Three kinds of evidence add up: that the user is speaking as themselves (`Voice`), that they dispute
+Three kinds of evidence add up: that the user is speaking as themselves (`RemarkVoice`), that they dispute
 something, and that what they say is the sort of thing that stays true. No one kind is enough alone, and
 each other thing that the words could be takes some away. "(OOC: she's left-handed)" passes on voice and
 substance. A bare "she's a healer, not a mage" passes only if the story has just called her a mage.
@@ -8,7 +8,7 @@ substance. A bare "she's a healer, not a mage" passes only if the story has just
 
 from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.pronouns import may_be_an_outsider
-from storykeeper.facts.spotting.remarks import Remark, Voice
+from storykeeper.facts.spotting.remarks import Remark, RemarkVoice
 from storykeeper.facts.spotting.statements import (
     IT,
     PERSONAL,
@@ -41,12 +41,12 @@ def _is_about_the_story(statement: Statement, remark: Remark, setting: Setting) 
     if subject in (UNSAID, IT):
         return known and (subject == UNSAID or bool(statement.wrong))
     if subject == THE_SCENE:  # a character may say "it is night", and so may a player who is off to bed
-        disputed = remark.voice >= Voice.LIKELY and setting.has_said(statement.wrong)
+        disputed = remark.voice >= RemarkVoice.LIKELY and setting.has_said(statement.wrong)
         return disputed and not remark.has(remark.language.facts.real_life)
     if subject in PERSONAL:
         in_earnest = known or setting.has_said(f"{statement.wrong} {statement.attribute}")
         return in_earnest and not remark.has(remark.language.facts.real_life)
-    if subject in THIRD_PERSON and remark.voice <= Voice.UNMARKED:
+    if subject in THIRD_PERSON and remark.voice <= RemarkVoice.UNMARKED:
         return not may_be_an_outsider(statement.wrong, setting)
     if subject in PRONOUNS or setting.member(subject):
         return True
@@ -63,7 +63,7 @@ def _disagreement(statement: Statement, remark: Remark, setting: Setting) -> int
         return 3 if squarely else 2
     insists = remark.reach.scope or remark.has(remark.language.facts.insists)
     if not insists and (echo := _echo(statement, setting)):
-        takes_back = remark.voice == Voice.CERTAIN and setting.has_been_denied(statement.value)
+        takes_back = remark.voice == RemarkVoice.CERTAIN and setting.has_been_denied(statement.value)
         return 0 if takes_back else -echo
     if _has_a_rival(statement, setting):
         return 2
@@ -108,7 +108,7 @@ def _is_volunteered(statement: Statement, remark: Remark, setting: Setting) -> b
     lasting = (statement.habitual or attributes.is_known(statement.attribute)) and not statement.denial
     # Plain brackets also hold stage directions: "[The ship is silent.]"
     sets_the_stage = remark.aside.kind == "bracketed" and not (of_the_cast or lasting or statement.wrong)
-    if remark.voice == Voice.CERTAIN:
+    if remark.voice == RemarkVoice.CERTAIN:
         return not sets_the_stage
     return remark.aside.alone and of_the_cast and lasting
 
@@ -117,7 +117,7 @@ def _substance(statement: Statement, remark: Remark) -> int:
     """How likely it is to stay true: a trait, a habit, or only a mood or an opinion."""
     cues, attribute, value = remark.language.facts, statement.attribute, statement.value
     # "Her eyes are cold, not kind" is narration. A correction of looks names a colour or a length.
-    a_shade = remark.voice == Voice.CERTAIN and fold(value) in vocabulary.SHADES
+    a_shade = remark.voice == RemarkVoice.CERTAIN and fold(value) in vocabulary.SHADES
     figurative = attribute in vocabulary.LOOKS and not (attributes.facets(value) or a_shade)
     trait = attributes.is_known(attribute) and not figurative
     # A remark about one scene is expected to speak of a passing state.
@@ -133,7 +133,7 @@ def _substance(statement: Statement, remark: Remark) -> int:
 
 def _doubt(statement: Statement, remark: Remark, setting: Setting) -> int:
     """Other things that the same words could be."""
-    cues, subject, certain = remark.language.facts, statement.subject, remark.voice == Voice.CERTAIN
+    cues, subject, certain = remark.language.facts, statement.subject, remark.voice == RemarkVoice.CERTAIN
     # Whoever gives their pronouns wants them used, be they the character's or their own.
     may_be_the_player = (
         subject in PERSONAL and remark.reach.scope is None and statement.attribute != "pronouns"

@@ -13,7 +13,7 @@ from storykeeper.facts.spotting import preferences
 from storykeeper.facts.spotting.asides import Aside, asides
 from storykeeper.facts.spotting.commands import about
 from storykeeper.facts.spotting.languages import is_readable
-from storykeeper.facts.spotting.remarks import Remark, Voice, sentences_of
+from storykeeper.facts.spotting.remarks import Remark, RemarkVoice, sentences_of
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting, addressed
 from storykeeper.story.facts import NOTE, FactKind
@@ -58,7 +58,7 @@ class _Correction(BaseModel):
     change: bool = False
 
 
-class Answer(BaseModel):
+class HelperAnswer(BaseModel):
     corrections: list[_Correction] = Field(max_length=6)
 
 
@@ -71,9 +71,9 @@ def _is_out_of_character(aside: Aside) -> bool:
     """The less sure it is that the user is speaking, the more plainly they must be objecting."""
     remark = Remark(aside)
     cues = remark.language.facts
-    objects = remark.voice >= Voice.UNMARKED and remark.has(cues.objects)
-    insists = remark.voice >= Voice.LIKELY and remark.has(cues.insists)
-    return remark.voice == Voice.CERTAIN or objects or insists
+    objects = remark.voice >= RemarkVoice.UNMARKED and remark.has(cues.objects)
+    insists = remark.voice >= RemarkVoice.LIKELY and remark.has(cues.insists)
+    return remark.voice == RemarkVoice.CERTAIN or objects or insists
 
 
 def question(found: list[Aside], setting: Setting) -> str:
@@ -87,7 +87,7 @@ def question(found: list[Aside], setting: Setting) -> str:
     return json.dumps(asked, ensure_ascii=False)
 
 
-def validated(answer: Answer, found: list[Aside], setting: Setting) -> Iterator[Proposal]:
+def validated(answer: HelperAnswer, found: list[Aside], setting: Setting) -> Iterator[Proposal]:
     for said in answer.corrections:
         said = said.model_copy(update={"value": said.value.strip(" .")})
         sources = ((aside, s) for aside in found for s in sentences_of(aside.text) if _says(s, said.value))

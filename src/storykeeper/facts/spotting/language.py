@@ -8,7 +8,7 @@ from storykeeper.facts.spotting.statements import Statement
 from storykeeper.story.facts import Scope
 
 Cue = Pattern[str]
-Names = tuple[str, ...]
+NameWords = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Grammar:
     respelled: Callable[[str], str]  # a text with its shorthand written out
     trimmed: Callable[[str], str]  # a clause without the fillers at its ends
     clauses: Callable[[str], list[str]]
-    read: Callable[[str, Names], list[Statement]]  # what one clause says, given the cast's names
+    read: Callable[[str, NameWords], list[Statement]]  # what one clause says, given the cast's names
     pronouns: Mapping[str, Cue]  # the signs that a text is about a HE or a SHE
     possessive: str  # a pattern for what follows an owner's name
 

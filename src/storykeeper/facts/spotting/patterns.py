@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from storykeeper.facts.spotting.asides import MAX_READ, asides
 from storykeeper.facts.spotting.corrections import corrections
 from storykeeper.facts.spotting.preferences import preference, wishes
-from storykeeper.facts.spotting.remarks import Remark, Voice
+from storykeeper.facts.spotting.remarks import Remark, RemarkVoice
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting
 
@@ -22,7 +22,7 @@ def spot(text: str, setting: Setting) -> list[Proposal]:
 
 def _remarks(text: str) -> Iterator[Remark]:
     for remark in map(Remark, asides(text)):
-        if remark.voice > Voice.IN_STORY or remark.has(remark.language.facts.objects):
+        if remark.voice > RemarkVoice.IN_STORY or remark.has(remark.language.facts.objects):
             yield remark
 
 

@@ -5,7 +5,7 @@ import re
 from storykeeper.facts.spotting.asides import MAX_READ
 from storykeeper.facts.spotting.languages import LANGUAGES
 from storykeeper.facts.spotting.statements import HE, ME, MY_CHARACTER, SHE, YOU
-from storykeeper.facts.spotting.subjects import Line, Setting, is_name
+from storykeeper.facts.spotting.subjects import RecentLine, Setting, is_name
 from storykeeper.story.cast import Member
 from storykeeper.story.words import terms
 
@@ -59,12 +59,12 @@ def owner_of(thing: str, setting: Setting) -> Member | None:
     return owners[0] if len(owners) == 1 else None
 
 
-def _last_message(setting: Setting) -> Line | None:
+def _last_message(setting: Setting) -> RecentLine | None:
     theirs = [message for message in setting.recent if message.role != "user"]
-    return Line(theirs[-1].text[-MAX_READ:], theirs[-1].speaker_id, frozenset()) if theirs else None
+    return RecentLine(theirs[-1].text[-MAX_READ:], theirs[-1].speaker_id, frozenset()) if theirs else None
 
 
-def _subjects_of(line: Line, possible: list[Member], setting: Setting) -> list[Member] | str:
+def _subjects_of(line: RecentLine, possible: list[Member], setting: Setting) -> list[Member] | str:
     named = [member for member in setting.named_in(line.text) if member in possible]
     opener = _OPENER.match(_SPEECH.sub("", line.text))
     if not named and opener and is_name(opener[1]) and not setting.member(opener[1]):

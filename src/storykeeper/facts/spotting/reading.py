@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import filterfalse, takewhile
 
 from storykeeper.facts import attributes, vocabulary
-from storykeeper.facts.spotting.language import Language, Names
+from storykeeper.facts.spotting.language import Language, NameWords
 from storykeeper.facts.spotting.statements import IT, PERSONAL, THEY, THIRD_PERSON, UNSAID, Statement
 from storykeeper.story.facts import NOTE
 from storykeeper.story.words import terms, words
 
 
-def statements(sentences: Iterable[str], language: Language, names: Names) -> list[Statement]:
+def statements(sentences: Iterable[str], language: Language, names: NameWords) -> list[Statement]:
     said: list[Statement] = []
     for statement in _clause_by_clause(sentences, language, names):
         said.append(_following(said[-1], statement) if said else statement)
@@ -23,7 +23,7 @@ def statements(sentences: Iterable[str], language: Language, names: Names) -> li
     return [statement for statement in said if not statement.fragment]
 
 
-def _clause_by_clause(sentences: Iterable[str], language: Language, names: Names) -> Iterator[Statement]:
+def _clause_by_clause(sentences: Iterable[str], language: Language, names: NameWords) -> Iterator[Statement]:
     """What is asserted. A word of doubt takes the rest of its sentence with it."""
     grammar, cues = language.grammar, language.facts
     for sentence in sentences:

@@ -16,7 +16,7 @@ _LONGEST_UNMARKED = 300  # in a longer paragraph, one telling phrase is likely c
 _SENTENCE_END = re.compile(r"(?<=[.!?।？。])(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b(?:St|Ms|Lt)\.)(?<!\.\.) ")
 
 
-class Voice(IntEnum):
+class RemarkVoice(IntEnum):
     """How surely the user is speaking as themselves. The value is its weight as evidence."""
 
     IN_STORY = 0
@@ -54,21 +54,23 @@ class Remark:
         return cue.search(self.text) is not None
 
     @cached_property
-    def voice(self) -> Voice:
+    def voice(self) -> RemarkVoice:
         aside, cues = self.aside, self.language.facts
         if aside.kind == "marked" or (aside.kind == "bracketed" and aside.alone):
-            return Voice.CERTAIN
+            return RemarkVoice.CERTAIN
         about_the_writing = self.reach.named or self.has(cues.about_the_writing)
         gives_itself_away = about_the_writing or self.reach.onward or self.has(cues.chatty)
         if aside.kind == "bracketed":
-            return Voice.CERTAIN if gives_itself_away else Voice.LIKELY
+            return RemarkVoice.CERTAIN if gives_itself_away else RemarkVoice.LIKELY
         if not gives_itself_away:
             return (
-                Voice.UNMARKED if self._is_an_outburst() and not self.has(cues.narrates) else Voice.IN_STORY
+                RemarkVoice.UNMARKED
+                if self._is_an_outburst() and not self.has(cues.narrates)
+                else RemarkVoice.IN_STORY
             )
         if self.has(cues.narrates) or len(self.text) > _LONGEST_UNMARKED:
-            return Voice.UNMARKED
-        return Voice.CERTAIN if about_the_writing else Voice.LIKELY
+            return RemarkVoice.UNMARKED
+        return RemarkVoice.CERTAIN if about_the_writing else RemarkVoice.LIKELY
 
     def _is_an_outburst(self) -> bool:
         """Whether it is all of a message, and too brief to be a turn in the story."""

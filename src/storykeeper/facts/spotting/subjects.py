@@ -7,7 +7,7 @@ from functools import cached_property
 from storykeeper.facts.attributes import implied_by
 from storykeeper.facts.claims import contradicts
 from storykeeper.facts.spotting.asides import MAX_READ
-from storykeeper.facts.spotting.language import Names
+from storykeeper.facts.spotting.language import NameWords
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.story.cast import Member, first_mention
 from storykeeper.story.chats import ChatInfo
@@ -32,7 +32,7 @@ def is_name(word: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class RecentLine:
     """A sentence that the user may be correcting."""
 
     text: str
@@ -47,13 +47,13 @@ class Setting:
     in_force: Callable[[], Sequence[Fact]] = tuple  # read only if it comes to that
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[RecentLine]:
         """What the others have just written, the latest first, and then what their cards say."""
         texts = [(m.text[-MAX_READ:], m.speaker_id) for m in reversed(self.recent) if m.role != "user"]
         cards = [(m.character.card, m.id) for m in self.chat.characters]
         texts += [(card.description[:MAX_READ], member_id) for card, member_id in cards if card]
         return [
-            Line(sentence := text[span.start : span.end], speaker_id, frozenset(terms(sentence)))
+            RecentLine(sentence := text[span.start : span.end], speaker_id, frozenset(terms(sentence)))
             for text, speaker_id in texts
             for span in reversed(sentences(text))
         ]
@@ -86,7 +86,7 @@ class Setting:
     def ends_in_a_question(self) -> bool:
         return bool(self.recent) and self.recent[-1].text.rstrip(' "”*').endswith("?")
 
-    def line_with(self, phrase: str) -> Line | None:
+    def line_with(self, phrase: str) -> RecentLine | None:
         wanted = set(terms(phrase))
         return next((line for line in self.lines if wanted & line.terms), None)
 
@@ -95,7 +95,7 @@ class Setting:
         return [member for member in self.chat.members if member.character.kind != "voice"]
 
     @cached_property
-    def names(self) -> Names:
+    def names(self) -> NameWords:
         """What the cast may be called, parts of their names included."""
         whole = [name for member in self._people for name in member.character.names]
         parts = [part for name in whole for part in name.split() if len(part) > 2 and terms(part)]

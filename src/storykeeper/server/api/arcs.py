@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
+from storykeeper.api.arcs import Arc
 from storykeeper.server.api.given import Body, TheChat
 from storykeeper.server.api.paging import Page, Paging
-from storykeeper.topics.arcs import Arc
 
 router = APIRouter(prefix="/chats/{chat}/arcs")
 

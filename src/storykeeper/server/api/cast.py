@@ -15,7 +15,7 @@ router = APIRouter(prefix="/chats/{chat}")
 class Member(Shown):
     id: str
     name: str
-    kind: cast.Kind
+    kind: cast.CharacterKind
     user: bool
     narrator: bool
     knows_from: int

@@ -9,7 +9,7 @@ from storykeeper import Scope
 from storykeeper.server.api.given import Body, Shown, TheChat
 from storykeeper.server.api.messages import Secrecy
 from storykeeper.server.api.paging import Page, Paging
-from storykeeper.story.facts import FactKind, Status
+from storykeeper.story.facts import FactKind, FactStatus
 from storykeeper.story.messages import Audience
 
 router = APIRouter(prefix="/chats/{chat}")
@@ -25,7 +25,7 @@ class Fact(Shown):
     text: str
     """All of it, in plain words."""
     scope: Scope
-    status: Status
+    status: FactStatus
     change: bool
     """Whether the old value stays true of the past."""
     wording: str

@@ -14,7 +14,7 @@ from fastapi import APIRouter, Query, Request, Response
 from storykeeper import Character, Chat, NotFound
 from storykeeper.server.api.given import Shown, TheChat, TheKeeper
 from storykeeper.story.chats import Mode
-from storykeeper.topics.exporting import Format
+from storykeeper.transfer.exporting import Format
 
 router = APIRouter()
 

@@ -3,11 +3,11 @@
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from storykeeper.api.memories import Memory
 from storykeeper.server.api.given import Body, Number, TheChat
 from storykeeper.server.api.paging import Page, Paging
 from storykeeper.server.api.streams import Stream
 from storykeeper.server.api.upkeep import WORKS, working
-from storykeeper.topics.memories import Memory
 
 router = APIRouter(prefix="/chats/{chat}/memories")
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from storykeeper import Estimate, Summary
+from storykeeper.api.summaries import Missing
 from storykeeper.server.api.given import Body, Number, Shown, TheChat
 from storykeeper.server.api.paging import Page, Paging
 from storykeeper.server.api.scenes import MessageRange
@@ -13,7 +14,6 @@ from storykeeper.server.api.streams import Stream
 from storykeeper.server.api.upkeep import WORKS, working
 from storykeeper.story.ranges import Range, runs
 from storykeeper.story.summaries import SummaryKind
-from storykeeper.topics.summaries import Missing
 
 router = APIRouter(prefix="/chats/{chat}/summaries")
 

@@ -18,7 +18,7 @@ from storykeeper.web.kit.elements import Region, box, heading, text
 from storykeeper.web.play.view import View
 
 
-class Contents(Protocol):
+class TabContents(Protocol):
     def draw(self, view: View) -> None: ...
 
 
@@ -26,7 +26,7 @@ class Contents(Protocol):
 class _Tab:
     label: str
     icon: str
-    read: Callable[[View], Contents]
+    read: Callable[[View], TabContents]
 
 
 _TABS = {

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Self
 
 from storykeeper import Confirmation, Fact, Question, Scope
-from storykeeper.topics.arcs import Arc
+from storykeeper.api.arcs import Arc
 from storykeeper.web.drawer.parts import more_button, source_link
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, toast
@@ -50,13 +50,13 @@ class FactsTab:
             with box("note", data_icon="help_outline"):
                 draw_question(view, question)
         more_button(view, self.questions[: self.listed], len(self.questions))
-        holding = [fact for fact in self.facts if fact.status in _HOLDING]
-        if not holding:
+        cache = [fact for fact in self.facts if fact.status in _HOLDING]
+        if not cache:
             empty(
                 "bookmark_border",
                 "Correct a character as you play, as in “her eyes are green”, and it is kept here.",
             )
-        self._list(view, holding)
+        self._list(view, cache)
         with box():
             if past := [fact for fact in self.facts if fact.status not in _HOLDING]:
                 with fold("No longer in force"):

@@ -54,7 +54,13 @@ class OverviewTab:
         except Error as error:
             helper = f"Memory work waits for its model. {error}"
         return cls(
-            view.outline, newest, next_prompt, last_reply, helper, chat.upkeep.usage(), bool(view.sitting.job)
+            view.outline,
+            newest,
+            next_prompt,
+            last_reply,
+            helper,
+            chat.upkeep.usage(),
+            bool(view.activity.job),
         )
 
     def draw(self, view: View) -> None:

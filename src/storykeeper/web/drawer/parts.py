@@ -12,7 +12,7 @@ from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import listed, span
 from storykeeper.web.play.view import LISTED, View
 
-Item = TypeVar("Item")
+ListedItem = TypeVar("ListedItem")
 
 CONDITIONS = 'To keep a part for one reader, write {{#if char == "Name"}}…{{/if}} around it.'
 WAITING = ("awaiting approval", "needs review")
@@ -29,7 +29,7 @@ def source_link(view: View, first: int, last: int) -> None:
         text(span(first, last))
 
 
-def more_button(view: View, shown: Sequence[Item], total: int) -> None:
+def more_button(view: View, shown: Sequence[ListedItem], total: int) -> None:
     if total > len(shown):
         more = partial(view.change, listed=view.listed + 2 * LISTED)
         button(f"Show more ({total - len(shown):,} left)", more, style="quiet centred")

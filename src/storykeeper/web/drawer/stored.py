@@ -5,7 +5,7 @@ from functools import partial
 from typing import Self
 
 from storykeeper import Recalled
-from storykeeper.topics.memories import Memory
+from storykeeper.api.memories import Memory
 from storykeeper.web.drawer.parts import more_button, source_link
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button
@@ -58,7 +58,7 @@ class StoredTab:
         rebuilding = (
             "All is indexed again, and what you forgot comes back. A hosted embedding model may charge."
         )
-        rebuild = partial(view.sitting.work, "Rebuilding", memories.rebuild)
+        rebuild = partial(view.activity.work, "Rebuilding", memories.rebuild)
         clearing = "Nothing said so far will be recalled or summarised until you rebuild. The messages stay."
         with box("section"):
             heading("Stored memories")

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Self
 
 from storykeeper import InvalidInput, Summary
-from storykeeper.topics.summaries import Missing
+from storykeeper.api.summaries import Missing
 from storykeeper.web.drawer import templates
 from storykeeper.web.drawer.parts import (
     CONDITIONS,

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from nicegui import ui
 from nicegui.elements.mixins.text_element import TextElement
 
-Shown = TypeVar("Shown")
+Content = TypeVar("Content")
 _NOTHING_YET = object()
 _RETIRED, _GRACE_SECONDS = "retired", 10
 
@@ -91,7 +91,7 @@ class Region:
         self.element = element
         self._shown: object = _NOTHING_YET
 
-    def show(self, content: Shown, draw: Callable[[Shown], object]) -> None:
+    def show(self, content: Content, draw: Callable[[Content], object]) -> None:
         if content != self._shown:
             self._shown = content
             retire(*self.element)

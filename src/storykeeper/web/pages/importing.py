@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from storykeeper import Character, Chat, Keeper
-from storykeeper.keeper import Imported
+from storykeeper.api.keeper import Imported
 from storykeeper.story.chats import Mode
 from storykeeper.web.kit import forms, uploads
 from storykeeper.web.kit.actions import open_chat, toast

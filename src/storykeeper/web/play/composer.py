@@ -7,21 +7,21 @@ from pathlib import Path
 from nicegui.events import GenericEventArguments
 
 from storykeeper import InvalidInput
-from storykeeper.topics.attaching import PICTURES_ARE_NOT_KEPT, attachment
+from storykeeper.transfer.attachments import PICTURES_ARE_NOT_KEPT, attachment
 from storykeeper.web.kit import forms, uploads
 from storykeeper.web.kit.actions import button, doing, in_browser, toast
 from storykeeper.web.kit.elements import Region, box, hint
 from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.words import listed
 from storykeeper.web.play import audiences, turns
+from storykeeper.web.play.activity import STILL_WRITING, Note
 from storykeeper.web.play.privacy import Privacy
-from storykeeper.web.play.sitting import STILL_WRITING, Note
 from storykeeper.web.play.view import View
 
 
 class Composer:
     def __init__(self, view: View) -> None:
-        self._view, sitting = view, view.sitting
+        self._view, activity = view, view.activity
         with forms.form(self._send, "composer"):
             self._extras = Region(box("marks"))
             box(
@@ -46,20 +46,20 @@ class Composer:
                 button("Suggest my next message", partial(turns.write_for_user, view), "auto_awesome", "icon")
                 self._speakers = Region(box("speakers"))
                 self._stop = button(
-                    "Stop", doing(sitting.stop), "stop", "icon primary", data_shortcut="Escape"
+                    "Stop", doing(activity.stop), "stop", "icon primary", data_shortcut="Escape"
                 )
                 self._submit = forms.submit("Send", "icon primary", icon="arrow_upward")
 
     def show(self) -> None:
-        basics, sitting = self._view.basics, self._view.sitting
-        self._stop.set_visibility(sitting.writing is not None)
-        self._submit.set_visibility(sitting.writing is None)
-        extras = self._lock_label(), self._view.privacy.is_unknown, sitting.attachments
+        basics, activity = self._view.basics, self._view.activity
+        self._stop.set_visibility(activity.writing is not None)
+        self._submit.set_visibility(activity.writing is None)
+        extras = self._lock_label(), self._view.privacy.is_unknown, activity.attachments
         self._extras.show(extras, lambda _: self._draw_extras())
         self._speakers.show({each: basics.faces[each] for each in basics.characters}, self._draw_speakers)
-        if sitting.suggestion and self._stop.client.has_socket_connection:
-            in_browser("suggest", sitting.suggestion.text, sitting.suggestion.privacy.encode())
-            sitting.suggestion = None
+        if activity.suggestion and self._stop.client.has_socket_connection:
+            in_browser("suggest", activity.suggestion.text, activity.suggestion.privacy.encode())
+            activity.suggestion = None
 
     def _restore_lock(self, event: GenericEventArguments) -> None:
         self._view.privacy = Privacy.decode(event.args)
@@ -73,7 +73,7 @@ class Composer:
         return f"{'Whispering to' if privacy.whisper_to else 'Hiding from'} {listed(names)}" if names else ""
 
     def _draw_extras(self) -> None:
-        sitting = self._view.sitting
+        activity = self._view.activity
         if self._view.privacy.is_unknown:
             hint(audiences.WHY_UNKNOWN)
             button(
@@ -87,11 +87,11 @@ class Composer:
                 "small secret",
                 title="Speak openly again",
             )
-        for attached in sitting.attachments:
-            rest = tuple(each for each in sitting.attachments if each is not attached)
+        for attached in activity.attachments:
+            rest = tuple(each for each in activity.attachments if each is not attached)
             button(
                 attached.name,
-                partial(setattr, sitting, "attachments", rest),
+                partial(setattr, activity, "attachments", rest),
                 "close",
                 "small",
                 title="Remove",
@@ -104,14 +104,14 @@ class Composer:
 
     async def _send(self, values: forms.Values) -> None:
         view, typed = self._view, values.text("text")
-        if view.sitting.writing:
+        if view.activity.writing:
             return toast(STILL_WRITING)
         # The two differ only while news of a change is on its way, and then a lock wins.
         privacy = view.privacy if view.privacy.ids else Privacy.decode(values.text("audience"))
         if privacy.is_unknown:
             raise InvalidInput(audiences.CHOOSE_FIRST)
         await asyncio.to_thread(audiences.check_still_here, view, privacy)
-        if not values.pressed and (typed or view.sitting.attachments):
+        if not values.pressed and (typed or view.activity.attachments):
             return await self._post(typed, privacy)
         view.go_to_latest()
         if values.pressed:
@@ -119,24 +119,24 @@ class Composer:
         return await asyncio.to_thread(turns.let_next_speak, view, privacy)
 
     async def _post(self, typed: str, privacy: Privacy) -> None:
-        view, sitting = self._view, self._view.sitting
-        outdated = [note for note in sitting.notes if note.kind in ("saved", "notice")]
+        view, activity = self._view, self._view.activity
+        outdated = [note for note in activity.notes if note.kind in ("saved", "notice")]
         sent = await asyncio.to_thread(
             view.chat.send,
             typed,
             hidden_from=privacy.hidden_from,
             whisper_to=privacy.whisper_to,
-            attachments=sitting.attachments,
+            attachments=activity.attachments,
         )
         in_browser("sent", typed)
-        sitting.dismiss(*outdated)
+        activity.dismiss(*outdated)
         if sent.notice:
-            sitting.tell(Note(sent.notice, "notice"))
+            activity.tell(Note(sent.notice, "notice"))
         if sent.message is None:
             return
-        sitting.attachments = ()
+        activity.attachments = ()
         view.go_to_latest()
-        sitting.touch()
+        activity.touch()
         if not sent.message.audience.off_record:
             await asyncio.to_thread(turns.answer, view, sent.message, privacy)
 
@@ -145,6 +145,6 @@ class Composer:
             attached = await asyncio.to_thread(lambda: tuple(map(attachment, paths)))
         finally:
             uploads.discard(paths)
-        self._view.sitting.attachments += attached
+        self._view.activity.attachments += attached
         if any(each.kind == "image" for each in attached):
             toast(PICTURES_ARE_NOT_KEPT)

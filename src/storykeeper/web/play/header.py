@@ -150,7 +150,7 @@ def _rename(view: View) -> None:
 
 def _delete(view: View) -> None:
     def erase(values: forms.Values) -> None:
-        view.sitting.stop()
+        view.activity.stop()
         view.keeper.delete_chat(view.chat.id, keep_facts=not values.flag("facts"))
 
     with form_dialog(

@@ -9,11 +9,11 @@ from storykeeper.web.kit.elements import box, fold, tag, text
 from storykeeper.web.kit.prose import prose
 from storykeeper.web.play import message_menu, turns
 from storykeeper.web.play.inspector import inspect_reply
-from storykeeper.web.play.rows import Said
+from storykeeper.web.play.rows import MessageRow
 from storykeeper.web.play.view import View
 
 
-def draw_message(view: View, said: Said) -> ui.element:
+def draw_message(view: View, said: MessageRow) -> ui.element:
     message = said.message
     classes = f"message by-{message.role}{' dim' * said.is_dim}"
     label = f"{message.speaker}, message {message.number}"
@@ -49,7 +49,7 @@ def draw_message(view: View, said: Said) -> ui.element:
     return element
 
 
-def _foot(view: View, said: Said) -> None:
+def _foot(view: View, said: MessageRow) -> None:
     message, chat = said.message, view.chat
     can_rewrite = said.is_last and message.role == "character"
 

@@ -6,7 +6,7 @@ from storykeeper import Confirmation, Question
 from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.elements import Region, box, line, link
 from storykeeper.web.kit.labels import relabelled
-from storykeeper.web.play.sitting import Note
+from storykeeper.web.play.activity import Note
 from storykeeper.web.play.view import View
 
 _ICONS = {
@@ -30,26 +30,26 @@ class Notes:
         """What an import offers waits in the drawer, since there can be a great many."""
         view = self._view
         for confirmation in view.chat.facts.confirmations():
-            view.sitting.tell(_note(confirmation))
+            view.activity.tell(_note(confirmation))
         return [q for q in view.chat.facts.questions() if q.kind != "approval" and q.id not in view.postponed]
 
     def show(self, questions: list[Question]) -> None:
         view = self._view
         notes = [
-            note for note in view.sitting.notes if not (note.kind == "no model" and view.basics.has_model)
+            note for note in view.activity.notes if not (note.kind == "no model" and view.basics.has_model)
         ]
         self._region.show((notes[-_MOST_SHOWN:], questions[-1:]), self._draw)
 
     def _draw(self, content: tuple[list[Note], list[Question]]) -> None:
-        view, sitting = self._view, self._view.sitting
+        view, activity = self._view, self._view.activity
 
         def undo(note: Note) -> None:
             undone = view.chat.facts.undo(note.fact_id)
-            sitting.dismiss(note)
-            sitting.tell(Note(undone.text, "saved"))
+            activity.dismiss(note)
+            activity.tell(Note(undone.text, "saved"))
 
         def review(note: Note) -> None:
-            sitting.dismiss(note)
+            activity.dismiss(note)
             view.open("overview")
 
         for note in content[0]:
@@ -63,7 +63,7 @@ class Notes:
                     button("Review", partial(review, note), style="small")
                 elif note.kind == "no model":
                     link("Connect a model", "/models", "button small")
-                button("Dismiss", partial(sitting.dismiss, note), "close", "icon")
+                button("Dismiss", partial(activity.dismiss, note), "close", "icon")
         for question in content[1]:
             with box("note", data_icon="help_outline"):
                 draw_question(view, question)
@@ -78,10 +78,10 @@ class Notes:
 def draw_question(view: View, question: Question) -> None:
     def answer(choice: str) -> None:
         if confirmation := view.chat.facts.answer(question.id, choice):
-            view.sitting.dismiss(
-                *(note for note in view.sitting.notes if note.fact_id == confirmation.fact.id)
+            view.activity.dismiss(
+                *(note for note in view.activity.notes if note.fact_id == confirmation.fact.id)
             )
-            view.sitting.tell(_note(confirmation))
+            view.activity.tell(_note(confirmation))
 
     with box("question"):
         line(question.text)

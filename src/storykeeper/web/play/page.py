@@ -11,12 +11,12 @@ from storykeeper.web.drawer.drawer import Drawer
 from storykeeper.web.kit.actions import after_each_action, toast_rack, warn
 from storykeeper.web.kit.elements import box, empty, link
 from storykeeper.web.pages.frame import masthead
+from storykeeper.web.play.activity import Activities, Note
 from storykeeper.web.play.composer import Composer
 from storykeeper.web.play.header import Header
 from storykeeper.web.play.notes import Notes
 from storykeeper.web.play.rows import read_page
-from storykeeper.web.play.sitting import Note, Sittings
-from storykeeper.web.play.transcript import Transcript
+from storykeeper.web.play.transcript import TranscriptView
 from storykeeper.web.play.view import Basics, Outline, View
 from storykeeper.web.play.work import WorkBar
 
@@ -24,7 +24,7 @@ _TICK, _POLL, _HEALTH_CHECK = 0.06, 1, 30  # seconds
 _REST = 4  # times as long as the last reading took, so that watching upkeep never slows it much
 
 
-async def chat_page(keeper: Keeper, sittings: Sittings, name: str) -> None:
+async def chat_page(keeper: Keeper, activities: Activities, name: str) -> None:
     try:
         chat = await asyncio.to_thread(keeper.chat, name)
     except Error:
@@ -33,7 +33,7 @@ async def chat_page(keeper: Keeper, sittings: Sittings, name: str) -> None:
             empty("search_off", "This story is not here. It may have been deleted.")
             link("Your stories", "/", "button centred")
         return
-    view = View(keeper, chat, sittings[chat.id], await asyncio.to_thread(Basics.of, keeper, chat))
+    view = View(keeper, chat, activities[chat.id], await asyncio.to_thread(Basics.of, keeper, chat))
     ui.page_title(f"{view.basics.title} · Storykeeper")
     await _Page(view).start()
 
@@ -45,29 +45,29 @@ class _Page:
         with box("stage"):
             with box("story"):
                 self._header, self._work = Header(view), WorkBar(view)
-                self._transcript = Transcript(view)
+                self._transcript = TranscriptView(view)
                 with box("desk"):
                     self._notes, self._composer = Notes(view), Composer(view)
             self._drawer = Drawer(view)
 
     async def start(self) -> None:
-        view, sitting = self._view, self._view.sitting
+        view, activity = self._view, self._view.activity
         self._revision = await asyncio.to_thread(lambda: view.chat.revision)
         await self._read_messages()
         after_each_action(self._after_action)
         ui.timer(_TICK, self._show_at_once)
         _follow(lambda: int(time.monotonic() / _POLL), self._poll)
-        _follow(lambda: (sitting.changes, self._revision, self._outlines, view.reader), self._read_messages)
+        _follow(lambda: (activity.changes, self._revision, self._outlines, view.reader), self._read_messages)
         _follow(
-            lambda: sitting.job,
+            lambda: activity.job,
             self._read_outline,
             lazily=lambda: (self._revision, int(time.monotonic() / _HEALTH_CHECK)),
         )
-        _follow(lambda: (sitting.changes, self._outlines, view.reader), self._drawer.read)
+        _follow(lambda: (activity.changes, self._outlines, view.reader), self._drawer.read)
 
     def _after_action(self) -> None:
         self._transcript.clear_for_new_reader()
-        self._view.sitting.touch()
+        self._view.activity.touch()
 
     def _show_at_once(self) -> None:
         self._transcript.clear_for_new_reader()
@@ -79,7 +79,7 @@ class _Page:
         self._revision = await asyncio.to_thread(lambda: self._view.chat.revision)
 
     async def _read_messages(self) -> None:
-        view, writing, reader = self._view, self._view.sitting.writing, self._view.reader
+        view, writing, reader = self._view, self._view.activity.writing, self._view.reader
         await self._poll()
         view.basics = await asyncio.to_thread(Basics.of, view.keeper, view.chat)
         page, questions = await asyncio.to_thread(lambda: (read_page(view, reader), self._notes.read()))
@@ -101,10 +101,10 @@ class _Page:
         if before.is_read and before.lasting_problems == view.outline.lasting_problems:
             return
         if before.is_read:  # what was announced is no longer so
-            view.sitting.dismiss(*(note for note in view.sitting.notes if note.kind == "health"))
-        is_idle = view.outline.state == "idle" and not view.sitting.job  # or else the bar says it already
+            view.activity.dismiss(*(note for note in view.activity.notes if note.kind == "health"))
+        is_idle = view.outline.state == "idle" and not view.activity.job  # or else the bar says it already
         if is_idle and (news := await asyncio.to_thread(view.chat.upkeep.announcement)):
-            view.sitting.tell(Note(news, "health"))
+            view.activity.tell(Note(news, "health"))
 
 
 def _follow(

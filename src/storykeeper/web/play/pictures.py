@@ -59,7 +59,7 @@ def timeline(view: View, newest: int, report: Report | None) -> None:
         number = event.args * newest
         if scene := next((each for each in scenes if each.last >= number), None):
             view.open("scenes", scenes=[scene.number])
-            view.sitting.touch()
+            view.activity.touch()
 
     def lane(name: str, bars: Iterable[str], words: str, style: str = "") -> None:
         text(name, "lane-name", dir="auto")

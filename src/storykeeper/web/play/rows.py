@@ -14,19 +14,19 @@ from storykeeper.web.play.view import View
 from storykeeper.web.play.view_as import Viewer
 
 
-class Mark(NamedTuple):
+class Badge(NamedTuple):
     icon: str
     words: str
     tone: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class MessageRow:
     message: Message
     html: str
     face: Face
     when: str
-    marks: tuple[Mark, ...]
+    marks: tuple[Badge, ...]
     versions: int
     is_last: bool  # in the story
     is_dim: bool
@@ -56,12 +56,12 @@ class Gap:
     can_unfold: bool
 
 
-Row = Said | Divider | StartMark | Gap
+TranscriptRow = MessageRow | Divider | StartMark | Gap
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
-    rows: list[Row]
+class TranscriptPage:
+    rows: list[TranscriptRow]
     numbers: list[int]
     has_earlier: bool
     has_later: bool
@@ -69,7 +69,7 @@ class Page:
     viewer: Viewer | None  # whom it was read for
 
 
-def read_page(view: View, reader: str | None) -> Page:
+def read_page(view: View, reader: str | None) -> TranscriptPage:
     chat, before, count = view.chat, view.before, view.count
     found = chat.messages(before=before, limit=count + 1, set_aside=True)
     viewer = Viewer.of(chat, reader) if reader else None
@@ -78,7 +78,7 @@ def read_page(view: View, reader: str | None) -> Page:
     previous = dict(zip((m.number for m in found), [None, *found], strict=False))
     last = None if has_later else next((m for m in reversed(shown) if not m.audience.off_record), None)
     stated = [fact for fact in chat.facts.current() if fact.chat == chat.id and not fact.by_hand]
-    rows: list[Row] = []
+    rows: list[TranscriptRow] = []
     for why_not, run in groupby(shown, lambda message: _why_not_shown(view, viewer, message)):
         messages = list(run)
         for message in messages:
@@ -88,7 +88,9 @@ def read_page(view: View, reader: str | None) -> Page:
         if why_not:
             words = f"{counted(len(messages), 'message')} {why_not}"
             rows.append(Gap(messages[0].number, words, can_unfold=why_not == "summarised"))
-    return Page(rows, [message.number for message in shown], len(found) > count, has_later, before, viewer)
+    return TranscriptPage(
+        rows, [message.number for message in shown], len(found) > count, has_later, before, viewer
+    )
 
 
 def _why_not_shown(view: View, viewer: Viewer | None, message: Message) -> str:
@@ -99,7 +101,7 @@ def _why_not_shown(view: View, viewer: Viewer | None, message: Message) -> str:
     return "summarised" if message.number in view.outline.collapsed and not view.unfolded else ""
 
 
-def _above(view: View, previous: Message | None, message: Message) -> Iterator[Row]:
+def _above(view: View, previous: Message | None, message: Message) -> Iterator[TranscriptRow]:
     basics, scenes, number = view.basics, view.outline.scenes, message.number
     since = previous.number if previous else 0
     if basics.mode == "conversation":
@@ -124,30 +126,30 @@ def _above(view: View, previous: Message | None, message: Message) -> Iterator[R
 
 def _said(
     view: View, viewer: Viewer | None, message: Message, stated: Sequence[Fact], *, is_last: bool
-) -> Said:
+) -> MessageRow:
     basics, audience = view.basics, message.audience
     unremembered = viewer is not None and message.number in viewer.unknown
     hearers = (audience.whisper_to or frozenset()) - {message.speaker_id}
     hidden = f"Hidden{' automatically' * (message.audience_by == 'model')} from {basics.names(audience.hidden_from)}"
     marks = {
-        Mark("visibility_off", hidden, "secret"): audience.hidden_from,
-        Mark("lock", f"Whispered to {basics.names(hearers)}", "secret"): audience.whisper_to is not None,
-        Mark(
+        Badge("visibility_off", hidden, "secret"): audience.hidden_from,
+        Badge("lock", f"Whispered to {basics.names(hearers)}", "secret"): audience.whisper_to is not None,
+        Badge(
             "person_off", f"{basics.names([viewer.id] if viewer else [])} will not remember this"
         ): unremembered,
-        Mark("link_off", "Set aside by your front end"): audience.set_aside,
-        Mark("speaker_notes_off", "Off the record"): audience.off_record and not audience.set_aside,
-        Mark("inventory_2", "Archived"): message.archived and not audience.off_record,
-        Mark("push_pin", "Pinned"): message.pinned,
-        Mark("delete_sweep", "Forgotten"): message.forgotten,
-        Mark("pause", "Unfinished"): message.interrupted,
+        Badge("link_off", "Set aside by your front end"): audience.set_aside,
+        Badge("speaker_notes_off", "Off the record"): audience.off_record and not audience.set_aside,
+        Badge("inventory_2", "Archived"): message.archived and not audience.off_record,
+        Badge("push_pin", "Pinned"): message.pinned,
+        Badge("delete_sweep", "Forgotten"): message.forgotten,
+        Badge("pause", "Unfinished"): message.interrupted,
         **{
-            Mark("bookmark_added", clipped(fact.text, 80), "good"): True
+            Badge("bookmark_added", clipped(fact.text, 80), "good"): True
             for fact in stated
             if fact.number == message.number
         },
     }
-    return Said(
+    return MessageRow(
         message,
         rendered(message.text),
         basics.faces.get(message.speaker_id, Face(message.speaker)),

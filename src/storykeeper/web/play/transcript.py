@@ -8,18 +8,18 @@ from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.elements import Region, box, empty, line, retire, text
 from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.prose import prose, rendered
+from storykeeper.web.play.activity import Writing
 from storykeeper.web.play.message import draw_message
-from storykeeper.web.play.rows import Divider, Gap, Page, Row, Said, StartMark
-from storykeeper.web.play.sitting import Writing
+from storykeeper.web.play.rows import Divider, Gap, MessageRow, StartMark, TranscriptPage, TranscriptRow
 from storykeeper.web.play.view import MOST_SHOWN, PAGE, View
 
 _THOUGHT_SHOWN = 240  # characters
 
 
-class Transcript:
+class TranscriptView:
     def __init__(self, view: View) -> None:
         self._view = view
-        self._drawn: dict[Row | Writing, ui.element] = {}
+        self._drawn: dict[TranscriptRow | Writing, ui.element] = {}
         self._writing: Writing | None = None
         self._written = ("", "")
         self._drawn_for: str | None = None  # whom the story was viewed as
@@ -30,13 +30,13 @@ class Transcript:
         with box("edge"):
             button("Back to the latest", view.go_to_latest, "arrow_downward", "icon to-latest")
 
-    def show(self, page: Page, writing: Writing | None) -> None:
+    def show(self, page: TranscriptPage, writing: Writing | None) -> None:
         """Only what has changed is drawn, so that neither the scroll position nor a selection is lost."""
         self._writing, self._drawn_for = writing, page.viewer.id if page.viewer else None
-        wanted: list[Row | Writing] = list(page.rows)
+        wanted: list[TranscriptRow | Writing] = list(page.rows)
         if writing and writing.cue.number:
             wanted = [
-                writing if isinstance(r, Said) and r.message.number == writing.cue.number else r
+                writing if isinstance(r, MessageRow) and r.message.number == writing.cue.number else r
                 for r in wanted
             ]
         elif writing and not page.has_later:
@@ -72,10 +72,10 @@ class Transcript:
                 self._thought.set_text(written[1])
                 self._thinking.set_visibility(not written[0])
 
-    def _draw(self, row: Row | Writing) -> ui.element:
+    def _draw(self, row: TranscriptRow | Writing) -> ui.element:
         view = self._view
         match row:
-            case Said():
+            case MessageRow():
                 return draw_message(view, row)
             case Writing():
                 return self._draw_writing(row)
@@ -112,7 +112,7 @@ class Transcript:
                 self._thought = line("", "hint")
         return element
 
-    def _draw_top(self, page: Page, is_folded: bool, has_rows: bool) -> None:
+    def _draw_top(self, page: TranscriptPage, is_folded: bool, has_rows: bool) -> None:
         if page.has_earlier:
             count = min(len(page.numbers) + PAGE, MOST_SHOWN)
             dropped = page.numbers[count - PAGE :]
@@ -122,7 +122,7 @@ class Transcript:
         elif not has_rows:
             empty("edit", "A blank page. Write the first line, or send nothing to let a character begin.")
 
-    def _draw_bottom(self, page: Page) -> None:
+    def _draw_bottom(self, page: TranscriptPage) -> None:
         if page.has_later:
             count, before = min(self._view.count + PAGE, MOST_SHOWN), (page.before or 0) + PAGE
             later = partial(self._view.change, count=count, before=before)

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from functools import partial
 
 from storykeeper import Chat, Message, Reply
+from storykeeper.web.play.activity import Note, ReplyRequest
 from storykeeper.web.play.privacy import Privacy
-from storykeeper.web.play.sitting import Cue, Note
 from storykeeper.web.play.view import View
 
 
-def _play(view: View, *cues: Cue) -> None:
+def _play(view: View, *cues: ReplyRequest) -> None:
     if view.basics.has_model:
-        view.sitting.play(cues)
+        view.activity.play(cues)
     else:
-        view.sitting.tell(Note("Nobody can reply until a model is connected.", "no model"))
+        view.activity.tell(Note("Nobody can reply until a model is connected.", "no model"))
 
 
 def _reply(chat: Chat, reader: str | None, privacy: Privacy) -> Reply:
@@ -28,7 +28,7 @@ def _reply(chat: Chat, reader: str | None, privacy: Privacy) -> Reply:
 
 
 def _ask(view: View, readers: Iterable[str | None], privacy: Privacy) -> None:
-    _play(view, *(Cue(each or "", partial(_reply, view.chat, each, privacy)) for each in readers))
+    _play(view, *(ReplyRequest(each or "", partial(_reply, view.chat, each, privacy)) for each in readers))
 
 
 def let_speak(view: View, member_id: str, privacy: Privacy) -> None:
@@ -49,13 +49,15 @@ def let_next_speak(view: View, privacy: Privacy) -> None:
 
 
 def write_again(view: View, message: Message) -> None:
-    _play(view, Cue(message.speaker_id, partial(view.chat.regenerate, message.number), message.number))
+    _play(
+        view, ReplyRequest(message.speaker_id, partial(view.chat.regenerate, message.number), message.number)
+    )
 
 
 def go_on(view: View, message: Message) -> None:
     _play(
         view,
-        Cue(
+        ReplyRequest(
             message.speaker_id,
             partial(view.chat.continue_reply, message.number),
             message.number,
@@ -66,4 +68,4 @@ def go_on(view: View, message: Message) -> None:
 
 def write_for_user(view: View) -> None:
     view.go_to_latest()
-    _play(view, Cue(view.basics.user.id, view.chat.draft, draft_for=view.privacy))
+    _play(view, ReplyRequest(view.basics.user.id, view.chat.draft, draft_for=view.privacy))

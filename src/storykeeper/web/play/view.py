@@ -10,8 +10,8 @@ from storykeeper.story.chats import Mode
 from storykeeper.web.kit.actions import in_browser
 from storykeeper.web.kit.faces import Face, faces
 from storykeeper.web.kit.words import listed
+from storykeeper.web.play.activity import Activity
 from storykeeper.web.play.privacy import Privacy
-from storykeeper.web.play.sitting import Sitting
 
 PAGE, MOST_SHOWN = 40, 160  # messages
 LISTED = 25  # items in the drawer, until more are asked for
@@ -85,7 +85,7 @@ class Outline:
 class View:
     keeper: Keeper
     chat: Chat
-    sitting: Sitting
+    activity: Activity
     basics: Basics
     outline: Outline = field(default_factory=Outline)
     reader: str | None = None  # the character whom the story is viewed as

@@ -7,7 +7,7 @@ from typing import Self
 
 from storykeeper import Chat, Message
 from storykeeper.story.messages import Audience
-from storykeeper.web.play.sitting import Writing
+from storykeeper.web.play.activity import Writing
 
 
 @dataclass(frozen=True, slots=True)

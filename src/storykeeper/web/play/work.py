@@ -8,7 +8,7 @@ from storykeeper.web.kit.actions import Action, button, doing
 from storykeeper.web.kit.dialogs import form_dialog
 from storykeeper.web.kit.elements import Region, box, hint, line
 from storykeeper.web.kit.words import counted, dotted
-from storykeeper.web.play.sitting import Note, Work
+from storykeeper.web.play.activity import JobFunction, Note
 from storykeeper.web.play.view import View
 
 _JOBS = {
@@ -22,9 +22,9 @@ _JOBS = {
 }
 
 
-def offer(view: View, title: str, label: str, work: Work, estimates: Sequence[Estimate]) -> None:
+def offer(view: View, title: str, label: str, work: JobFunction, estimates: Sequence[Estimate]) -> None:
     """Say which models would do how much, and start once the user agrees."""
-    with form_dialog(title, "Start", lambda _: view.sitting.work(label, work)):
+    with form_dialog(title, "Start", lambda _: view.activity.work(label, work)):
         for each in estimates:
             with box("cost"):
                 line(_JOBS.get(each.job, each.job.capitalize()))
@@ -35,7 +35,7 @@ def offer(view: View, title: str, label: str, work: Work, estimates: Sequence[Es
 
 
 def estimated(
-    view: View, title: str, label: str, estimate: Callable[[], Sequence[Estimate]], work: Work
+    view: View, title: str, label: str, estimate: Callable[[], Sequence[Estimate]], work: JobFunction
 ) -> Action:
     return doing(estimate, partial(offer, view, title, label, work))
 
@@ -71,13 +71,13 @@ class WorkBar:
         self._is_running = False
 
     def show(self) -> None:
-        job, state = self._view.sitting.job, self._view.outline.state
+        job, state = self._view.activity.job, self._view.outline.state
         self._region.show(
             (job.label if job else "", state if state == "paused" or not job else ""), self._draw
         )
 
     def show_progress(self) -> None:
-        job = self._view.sitting.job
+        job = self._view.activity.job
         if self._is_running and job and (now := job.progress) and now != self._shown:
             self._shown = now
             self._words.set_text(dotted(now.stage, f"{now.done:,} of {now.total:,}"))

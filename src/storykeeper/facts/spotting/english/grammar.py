@@ -7,7 +7,7 @@ from functools import lru_cache
 from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.spotting.english import predicates
 from storykeeper.facts.spotting.english.predicates import BE, VERB, bare
-from storykeeper.facts.spotting.language import Names
+from storykeeper.facts.spotting.language import NameWords
 from storykeeper.facts.spotting.phrases import WORD, any_of, literally, pattern
 from storykeeper.facts.spotting.statements import (
     HE,
@@ -86,7 +86,7 @@ class _Openings:
 
 
 @lru_cache(maxsize=32)
-def _openings(names: Names) -> _Openings:
+def _openings(names: NameWords) -> _Openings:
     role = literally(_ROLES)
     cast = rf"(?:(?-i:[A-Z])\w+ )??{literally(names)}"
     proper = r"(?:the )?(?-i:[A-Z][\w-]+(?: [A-Z][\w-]+){0,3})"
@@ -104,7 +104,7 @@ def _openings(names: Names) -> _Openings:
     )
 
 
-def read(clause: str, names: Names) -> list[Statement]:
+def read(clause: str, names: NameWords) -> list[Statement]:
     openings = _openings(names)
     return (
         _rejected(clause, openings)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from storykeeper.facts import attributes, vocabulary
-from storykeeper.facts.spotting.language import Names
+from storykeeper.facts.spotting.language import NameWords
 from storykeeper.facts.spotting.phrases import END, any_of, literally, pattern
 from storykeeper.facts.spotting.statements import HE, ME, MY_CHARACTER, SHE, THEY, UNSAID, YOU, Statement
 from storykeeper.story.facts import NOTE
@@ -73,7 +73,7 @@ def trimmed(clause: str) -> str:
     return clause
 
 
-def read(clause: str, names: Names) -> list[Statement]:
+def read(clause: str, names: NameWords) -> list[Statement]:
     if not terms(clause):
         return []
     subject, attribute, rest = _opening(_MID_FILLER.sub("", clause), names)
@@ -86,7 +86,7 @@ def read(clause: str, names: Names) -> list[Statement]:
     return [replace(wrong, value=value, wrong=wrong.value, habitual=not bare, denial=True, fragment=bare)]
 
 
-def _opening(clause: str, names: Names) -> tuple[str, str, str]:
+def _opening(clause: str, names: NameWords) -> tuple[str, str, str]:
     """A clause's subject, the attribute that it names, and the rest."""
     who = literally([*names, *_PRONOUNS])
     owner = rf"(?:(?P<who>{who}|\S+) {_OF}|(?P<pronoun>{literally(_OWNERS)})(?! किरदार| कैरेक्टर))"

@@ -1,0 +1,122 @@
+"""Checking the stores, the models and the connections, and saying what to do about each."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Literal
+
+from storykeeper.api.connections import Connections
+from storykeeper.engine import Engine
+from storykeeper.errors import Error
+from storykeeper.home import Home, keys_of
+from storykeeper.models.connections import Connection
+from storykeeper.store import accounts, checks, copying
+from storykeeper.store.database import OPERATOR, Database, Storage
+from storykeeper.store.faults import Damaged
+from storykeeper.store.sqlite import Folder
+from storykeeper.story.settings import Settings
+from storykeeper.transfer.backups import StoreLocation, opened
+
+_LITTLE_ROOM = 200_000_000  # bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    subject: str
+    state: Literal["ok", "warning", "failed"]
+    text: str
+
+
+def doctor(
+    folder: StoreLocation | None = None, *, repair: bool = False, offline: bool = False
+) -> list[Finding]:
+    """Check everything, even if the store will not open. Unless `offline`, each connection gets a tiny request.
+
+    With `repair`, damaged indexes are rebuilt.
+    """
+    findings: list[Finding] = []
+    subject = "database"
+    try:
+        with closing(Engine(opened(folder))) as engine:
+            findings += _stores(engine.home, repair)
+            subject = "connections"
+            findings += _models(engine, offline)
+    except Error as error:
+        if all(each.state != "failed" for each in findings):  # or else it is that same failure
+            findings.append(_failure(subject, error))
+    return findings
+
+
+def _failure(subject: str, error: Error) -> Finding:
+    return Finding(
+        subject, "failed", str(checks.beyond_repair(error.where) if isinstance(error, Damaged) else error)
+    )
+
+
+def _stores(home: Home, repair: bool) -> Iterator[Finding]:
+    storage = home.storage
+    yield _store(storage, OPERATOR, "database", repair)
+    with home.main.read() as db:
+        others = accounts.every(db)
+    for account in others:
+        yield _store(storage, account.id, f"account {account.name}", repair)
+    if isinstance(storage, Folder):
+        free = shutil.disk_usage(storage.path).free
+        text = f"{free // 10**6:,} MB are free."
+        if free < _LITTLE_ROOM:
+            yield Finding("disk", "warning", f"Only {text} Free some space: a full disk stops every write.")
+        else:
+            yield Finding("disk", "ok", text)
+
+
+def _store(storage: Storage, account_id: str, subject: str, repair: bool) -> Finding:
+    try:
+        with closing(storage.open(account_id)) as database:
+            if checks.is_sound(database):
+                return Finding(subject, "ok", _in_use(database))
+            if not repair:
+                advice = "Run `storykeeper doctor --repair`, which rebuilds its indexes and loses nothing."
+                return Finding(subject, "failed", f"{database.name} is damaged. {advice}")
+            kept = checks.repair(database)
+            aside = f" The damaged file is kept as {kept}; delete it when all is well." if kept else ""
+            return Finding(subject, "ok", f"Repaired. {_in_use(database)}{aside}")
+    except Error as error:
+        return _failure(subject, error)
+
+
+def _in_use(database: Database) -> str:
+    keys_of(database).read()
+    with database.write() as db:  # a write, to learn whether one is allowed
+        chats, messages = copying.counts(db)
+    return f"{database.name} is sound. Chats: {chats:,}. Messages: {messages:,}."
+
+
+def _models(engine: Engine, offline: bool) -> Iterator[Finding]:
+    models = engine.models()
+    try:
+        embedder = models.embedder(Settings())
+        if embedder and not embedder.paid:  # a connection's is tried below
+            embedder.embed(["hello"])
+        yield Finding("embeddings", "ok", f"{embedder.name}." if embedder else "None: recall goes by words.")
+    except Error as error:
+        yield Finding("embeddings", "warning", str(error))
+    if not models.connections:
+        yield Finding(
+            "connections", "warning", "None is set up. For replies, run `storykeeper connections add`."
+        )
+    for connection in models.connections.values():
+        yield _connection(engine, connection, offline)
+
+
+def _connection(engine: Engine, connection: Connection, offline: bool) -> Finding:
+    subject = f"connection {connection.name}"
+    if offline:
+        return Finding(subject, "ok", "Not tried.")
+    if not (connection.can_chat or connection.embedding_model or connection.preset.protocol == "systemone"):
+        return Finding(subject, "ok", "Not tried: it names no model, and serves the proxy only.")
+    try:
+        Connections(engine).test(connection.name)
+    except Error as error:
+        return Finding(subject, "failed", str(error))
+    return Finding(subject, "ok", "It answered one very small request.")

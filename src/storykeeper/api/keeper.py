@@ -1,0 +1,245 @@
+"""The keeper: one data folder and the chats in it."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from storykeeper.api.accounts import Accounts, id_of
+from storykeeper.api.characters import Characters
+from storykeeper.api.chat import Chat
+from storykeeper.api.connections import Connections
+from storykeeper.api.templates import Templates
+from storykeeper.engine import Engine
+from storykeeper.errors import Ambiguous, InvalidInput, NotFound
+from storykeeper.history import lineage
+from storykeeper.home import Home
+from storykeeper.models.chat import ModelFunction
+from storykeeper.models.embeddings import OnProgress, ignore_progress
+from storykeeper.proxy.pipeline import Proxy
+from storykeeper.store import chats, lorebooks, messages
+from storykeeper.store.chats import ChatListing
+from storykeeper.store.database import OPERATOR
+from storykeeper.story.cards import Card, Lorebook
+from storykeeper.story.cast import Character
+from storykeeper.story.chats import Mode
+from storykeeper.story.messages import Message
+from storykeeper.story.text import fold
+from storykeeper.transfer import importing
+from storykeeper.transfer.foreign_memory import holders, import_memory
+from storykeeper.transfer.formats import files
+from storykeeper.transfer.formats.archive import Story
+from storykeeper.transfer.formats.foreign_memory import ForeignMemory
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    item: Chat | Character | Lorebook
+    id: str
+    warnings: Sequence[str] = ()
+
+
+def open(
+    folder: str | PathLike[str] | None = None,
+    *,
+    account: str | None = None,
+    model: ModelFunction | None = None,
+    helper: ModelFunction | str | None = None,
+    embeddings: str | None = None,
+    background: bool = False,
+    progress: OnProgress | None = None,
+) -> "Keeper":
+    """Open a data folder: by default $STORYKEEPER_HOME, or else the user's own.
+
+    `model` is a function that stands in for the default connection. `helper` (a function, a connection's
+    name or "none") and `embeddings` override those defaults. With `background`, a thread does upkeep as
+    chats change, and tells `progress` about any download.
+
+    With $STORYKEEPER_DATABASE_URL, PostgreSQL stands in for the folder. `account`, or else
+    $STORYKEEPER_ACCOUNT, opens the stories of one of a shared server's accounts.
+    """
+    home = Home.at(None if folder is None else Path(folder), model, helper, embeddings)
+    try:
+        account_id = OPERATOR
+        if name := account or home.environment.account:
+            with home.main.read() as db:
+                account_id = id_of(db, name)
+        engine = Engine(home, account_id)
+    except BaseException:
+        home.close()
+        raise
+    if background:
+        engine.start_worker(progress or ignore_progress)
+    return Keeper(engine)
+
+
+class Keeper:
+    """Safe to share between threads, and to open from several processes at once."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.folder = engine.home.folder
+        self.account_id = engine.account_id  # empty for a single user, or a shared server's operator
+        self.accounts = Accounts(engine)
+        self.characters = Characters(engine)
+        self.connections = Connections(engine)
+        self.templates = Templates(engine)
+        self.proxy = Proxy(engine)
+
+    def chats(self) -> list[ChatListing]:
+        with self._engine.database.read() as db:
+            return chats.listing(db)
+
+    def glance(self, chat_id: str) -> tuple[list[Character], Message | None]:
+        """A chat's cast and newest message, for a list of chats. Unlike `chat`, it starts no upkeep."""
+        with self._engine.database.read() as db:
+            newest = messages.load(db, chat_id, limit=1, set_aside=False)
+            return [member.character for member in chats.load(db, chat_id).members], next(iter(newest), None)
+
+    def chat(self, name: str) -> Chat:
+        """The chat with this id or title, or the only one whose id starts this way."""
+        with self._engine.database.read() as db:
+            titles = chats.titles(db)
+        fits = (
+            [chat_id for chat_id in titles if chat_id == name]
+            or [chat_id for chat_id, title in titles.items() if fold(title) == fold(name)]
+            or [chat_id for chat_id in titles if len(name) >= 4 and chat_id.startswith(name)]
+        )
+        if len(fits) > 1:
+            raise Ambiguous(f"Several chats fit {name}. Give one of these ids instead: {', '.join(fits)}.")
+        if not fits:
+            raise NotFound(f"There is no chat {name}. `storykeeper list` shows them all.")
+        self._engine.notice(fits[0])
+        return Chat(self._engine, fits[0])
+
+    def create_chat(
+        self,
+        characters: Sequence[str | Character],
+        user: str = "User",
+        mode: Mode = "roleplay",
+        *,
+        title: str | None = None,
+        greet: bool = True,
+    ) -> Chat:
+        """Start a new story. Characters who have a card open it with their greeting."""
+        with self._engine.database.write() as db:
+            chat = lineage.create(
+                db, [characters] if isinstance(characters, str) else characters, user, mode, title
+            )
+            if greet:
+                lineage.greet(db, chat)
+        return self.chat(chat.id)
+
+    def delete_chat(self, name: str, *, keep_facts: bool = True) -> None:
+        """Erase a chat. Its branches keep their own copies, and its sequels stop recalling it.
+
+        Facts that it saved for a character or for every chat stay, unless `keep_facts` is off.
+        """
+        chat_id = self.chat(name).id
+        with self._engine.changing(chat_id, erasing=True) as (db, _):
+            imported = holders(db, chat_id)
+            chats.remove(db, chat_id, keep_facts=keep_facts)
+            for holder in imported:
+                if chats.with_sequels(db, holder) == [holder]:  # a branch may still need it
+                    chats.remove(db, holder, keep_facts=keep_facts)
+
+    def import_chat(
+        self,
+        path: str | PathLike[str],
+        *,
+        into: str | None = None,
+        separate: bool = False,
+        characters: Mapping[str, str] | None = None,
+        mode: Mode | None = None,
+    ) -> Chat:
+        """Import a SillyTavern or Marinara chat, or an archive. See `import_file`."""
+        contents = files.read(Path(path))
+        if not isinstance(contents, Story):
+            if isinstance(contents, ForeignMemory) and into:
+                self.import_file(path, into=into)
+                return self.chat(into)
+            kinds: dict[type, str] = {Card: "character card", Lorebook: "lorebook"}
+            kind = kinds.get(type(contents), "memory export")
+            raise InvalidInput(f"{Path(path).name} is a {kind}, not a chat. Use import_file.")
+        chat, warnings = self._import_story(contents, into, separate, characters, mode)
+        for warning in warnings:
+            logging.getLogger("storykeeper").warning("%s", warning)
+        return chat
+
+    def import_file(
+        self,
+        path: str | PathLike[str],
+        *,
+        into: str | None = None,
+        separate: bool = False,
+        characters: Mapping[str, str] | None = None,
+        mode: Mode | None = None,
+    ) -> Imported:
+        """Import a chat, an archive, a card, a lorebook or a memory export: all of it or nothing.
+
+        `into` names a chat that a longer copy extends, or that any of the last three joins. An archive merges
+        into the chat that it came from, unless `separate`. `characters` maps a speaker's name to an id.
+        `mode` is for a new chat, if not the one that its file gives.
+        """
+        contents = files.read(Path(path))
+        if isinstance(contents, Story):
+            chat, warnings = self._import_story(contents, into, separate, characters, mode)
+            return Imported(chat, chat.id, warnings)
+        target = self.chat(into) if into else None
+        if isinstance(contents, ForeignMemory):
+            if target is None:
+                raise InvalidInput(
+                    f"{Path(path).name} is a Marinara memory export. Say which chat it goes into, as in --into CHAT."
+                )
+            with self._engine.changing(target.id) as (db, _):
+                return Imported(target, target.id, import_memory(db, target.id, contents))
+        if isinstance(contents, Card):
+            character = self.characters.add(contents, file=Path(path).read_bytes())
+            if target:
+                self._give_card(target, character)
+            return Imported(character, character.id)
+        with self._engine.database.write() as db:
+            book_id = lorebooks.add(db, contents)
+            if target:
+                lorebooks.set_used(db, chats.load(db, target.id).id, book_id, True)
+        if target:
+            self._engine.wake(target.id)
+        return Imported(contents, book_id)
+
+    def lorebooks(self) -> dict[str, Lorebook]:
+        """Every imported book, by id."""
+        with self._engine.database.read() as db:
+            return lorebooks.every(db)
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _import_story(
+        self,
+        story: Story,
+        into: str | None,
+        separate: bool,
+        choices: Mapping[str, str] | None,
+        mode: Mode | None,
+    ) -> tuple[Chat, list[str]]:
+        chat_id, warnings = importing.store(
+            self._engine, story, into and self.chat(into).id, separate, choices or {}, mode
+        )
+        self._engine.wake(chat_id)
+        return Chat(self._engine, chat_id), warnings
+
+    def _give_card(self, chat: Chat, character: Character) -> None:
+        """A card for someone who already speaks in a chat becomes theirs. Anyone else joins."""
+        bare = [m for m in chat.cast.all() if m.character.kind == "character" and m.character.card is None]
+        if same := [member for member in bare if fold(member.name) in map(fold, character.names)]:
+            self.characters.merge(same[0].id, into=character.id)
+        else:
+            chat.cast.add(character)

@@ -1,0 +1,39 @@
+"""`chat.window`: where the history that is sent word for word begins."""
+
+from dataclasses import dataclass, replace
+
+from storykeeper.api.cast import checked_number
+from storykeeper.engine import Engine
+from storykeeper.prompt.room import shared_room
+from storykeeper.store import chats, messages
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    _engine: Engine
+    _chat_id: str
+
+    @property
+    def start(self) -> int:
+        """Where the window starts for everyone: at the user's mark, or where it last jumped to."""
+        return shared_room(self._engine.load_story(self._chat_id)).window_start
+
+    def mark(self, number: int, *, reader: str | None = None) -> None:
+        """Start the window at a message, for everyone or one character. Earlier ones are still recalled."""
+        with self._engine.changing(self._chat_id) as (db, chat):
+            if reader is None:
+                chats.change(db, chat.id, start_mark=checked_number(chat, number), window_lifted_at=None)
+            else:
+                chats.put_member(
+                    db, chat, replace(chat.member(reader), start_mark=checked_number(chat, number))
+                )
+
+    def lift(self, *, reader: str | None = None) -> None:
+        """Remove one character's mark, or everyone's and the last jump, so all that fits comes back."""
+        with self._engine.changing(self._chat_id) as (db, chat):
+            if reader is None:
+                chats.change(
+                    db, chat.id, start_mark=None, window_lifted_at=messages.newest_number(db, chat.id)
+                )
+            else:
+                chats.put_member(db, chat, replace(chat.member(reader), start_mark=None))

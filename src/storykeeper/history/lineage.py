@@ -1,0 +1,118 @@
+"""The three ways a chat begins: afresh, as a branch, or as a sequel."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import get_args
+
+from storykeeper.errors import InvalidInput
+from storykeeper.history import writing
+from storykeeper.store import characters, chats, facts, messages, summaries
+from storykeeper.store.database import Db
+from storykeeper.story.cast import Character, Member
+from storykeeper.story.chats import ChatInfo, Mode
+from storykeeper.story.ids import new_id
+from storykeeper.story.messages import Version
+from storykeeper.story.settings import Settings
+from storykeeper.story.summaries import blank
+from storykeeper.story.text import MAX_NAME, clean_name, fill_names, fold
+
+
+def create(db: Db, cast: Sequence[str | Character], user: str, mode: Mode, title: str | None) -> ChatInfo:
+    if mode not in get_args(Mode):
+        raise InvalidInput(f"There is no mode called {mode}. Choose from: {', '.join(get_args(Mode))}.")
+    if not cast:
+        raise InvalidInput("A chat needs at least one character.")
+    played = {each.id: each for each in (characters.resolved(db, given) for given in cast)}
+    persona = characters.named(db, user, "persona")
+    if any(fold(character.name) == fold(persona.name) for character in played.values()):
+        raise InvalidInput(f"{persona.name} cannot be both the user and a character.")
+    chat = ChatInfo(
+        id=new_id(),
+        story_id=new_id(),
+        title=clean_name(title or ", ".join(character.name for character in played.values())[:MAX_NAME]),
+        mode=mode,
+        user_id=persona.id,
+        members=tuple(Member(character) for character in (persona, *played.values())),
+        settings=Settings(),
+        created_at=datetime.now(UTC),
+    )
+    chats.add(db, chat)
+    return chat
+
+
+def greet(db: Db, chat: ChatInfo) -> None:
+    """Open with each card's greeting. Its alternates are the message's other versions."""
+    for member in chat.characters:
+        card = member.character.card
+        if card and (greetings := card.greetings(group=len(chat.characters) > 1)):
+            texts = (
+                fill_names(text, char=card.nickname or member.name, user=chat.user.name) for text in greetings
+            )
+            writing.append(db, chats.load(db, chat.id), member, *map(Version, texts))
+
+
+def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
+    messages.one(db, chat.id, number)
+
+    def if_by_then(mark: int | None) -> int | None:
+        return mark if mark and mark <= number else None
+
+    members = (
+        replace(m, knows_from=min(m.knows_from, number + 1), start_mark=if_by_then(m.start_mark))
+        for m in chat.members
+    )
+    copy = replace(
+        _successor(chat, title, f"branch at {number}"),
+        story_id=new_id(),
+        members=tuple(members),
+        next_number=number + 1,
+        start_mark=if_by_then(chat.start_mark),
+        window_lifted_at=if_by_then(chat.window_lifted_at),
+        imported_through=min(chat.imported_through, number),
+        scanned=tuple((first, min(last, number)) for first, last in chat.scanned if first <= number),
+    )
+    chats.add(db, copy)
+    chats.copy_contents(db, chat.id, copy.id, through=number)
+    facts.copy(db, chat.id, copy.id, through=number)
+    # The scene that is cut loses its recap, but not the user's word on who remembers it.
+    decided = (
+        replace(blank("recap", each.first, number), present=each.present, enabled=each.enabled)
+        for each in summaries.load(db, chat.id, reaching=number + 1)
+        if each.kind == "recap" and each.first <= number and (each.present is not None or not each.enabled)
+    )
+    summaries.put(db, copy.id, *{each.id: each for each in decided}.values())
+    return copy
+
+
+def sequel(db: Db, chat: ChatInfo, title: str | None) -> ChatInfo:
+    following = replace(
+        _successor(chat, title, "sequel"),
+        members=tuple(Member(member.character, muted=member.muted) for member in chat.members),
+        predecessor_id=chat.id,
+        predecessor_end=chat.next_number - 1,
+        next_number=1,
+        start_mark=None,
+        window_lifted_at=None,
+        imported_through=0,
+        scanned=(),
+    )
+    chats.add(db, following)
+    chats.copy_contents(db, chat.id, following.id, through=-1)
+    return following
+
+
+def _successor(chat: ChatInfo, title: str | None, label: str) -> ChatInfo:
+    title = clean_name(title or f"{chat.title[: MAX_NAME - 30]} ({label})")
+    # Another program's metadata may hold its summary of the story, which would be from after a branch.
+    return replace(
+        chat,
+        id=new_id(),
+        title=title,
+        created_at=datetime.now(UTC),
+        revision=0,
+        upkeep="idle",
+        announced=(),
+        extra={},
+        link=None,
+    )

@@ -1,0 +1,114 @@
+"""Chats held in memory and kept level with the database by replaying its change log."""
+
+import gc
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from storykeeper.history.snapshot_cache import SnapshotCache
+from storykeeper.recall.index import Index
+from storykeeper.store import changes, chats, messages, passages, scenes, summaries
+from storykeeper.store.database import Database, Db
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.transcript import Ints, Transcript
+
+_AN_EMPTY_CHAT = 100  # takes about the memory of this many messages
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    chronicle: Chronicle
+    index: Index
+    positions: Ints  # of each passage's message in the transcript
+    past: object  # stays the same for as long as messages are only added
+    kept: dict[
+        str, Any
+    ]  # what others have worked out. It passes to the chat's next snapshot, and goes with the last
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.chronicle.transcript
+
+    @property
+    def chat(self) -> ChatInfo:
+        return self.transcript.chat
+
+    def before(self, number: int) -> "Snapshot":
+        return replace(self, chronicle=self.chronicle.before(number), past=(self.past, number))
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Reading a long chat makes no cycles, but the search for them would take a third of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+class Snapshots:
+    def __init__(self, database: Database, cache: SnapshotCache[Snapshot]) -> None:
+        self._database, self._cache = database, cache
+        self._lock = threading.Lock()
+
+    def story(self, chat_id: str, model: str | None) -> list[Snapshot]:
+        """A chat after its predecessors, each cut where its sequel began, with this model's vectors."""
+        with self._lock, self._database.read() as db, _without_collecting():
+            story = [self._current(db, chat_id, model)]
+            while earlier := story[0].chat.predecessor_id:
+                story.insert(0, self._current(db, earlier, model).before(story[0].chat.predecessor_end + 1))
+            self._cache.trim(sparing=len(story))
+            return story
+
+    def clear(self) -> None:
+        with self._lock:
+            self._cache.drop(self)
+
+    def _current(self, db: Db, chat_id: str, model: str | None) -> Snapshot:
+        # Taken out while it is patched: a patch that fails halfway must not be applied on top of.
+        snapshot = _caught_up(self._cache.take(key := (self, chat_id)), db, chat_id, model)
+        self._cache.put(key, snapshot, len(snapshot.transcript.messages) + _AN_EMPTY_CHAT)
+        return snapshot
+
+
+def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -> Snapshot:
+    chat = chats.load(db, chat_id)
+    if (
+        held
+        and held.chat.created_at == chat.created_at
+        and held.index.model == model
+        and not held.index.wasteful
+    ):
+        if held.chat == chat:
+            return held
+        chronicle, index, revision = held.chronicle, held.index, held.chat.revision
+        touched = changes.touched_since(db, chat_id, revision)
+        changed = changes.story_changed_since(db, chat_id, revision, before=held.chat.next_number)
+        positions, past = held.positions, object() if changed else held.past
+    else:
+        chronicle, index, revision = Chronicle(messages.stretch(db, chat, last=0)), Index(model), -1
+        touched, positions, past = [(1, changes.LAST_NUMBER)], np.empty(0, np.int64), object()
+    transcript = replace(chronicle.transcript, chat=chat)
+    for first, last in touched:
+        transcript = transcript.patched(first, last, messages.stretch(db, chat, first, last))
+        index = index.patched(first, last, passages.load(db, chat_id, first, last, model))
+    if revision < 0 or changes.happened_since(db, chat_id, revision, "summaries"):
+        ends = [end for end in scenes.ends(db, chat_id) if end.by != "undone"]
+        chronicle = Chronicle(
+            transcript, ends, summaries.refreshed(db, chat_id, chronicle.summaries, revision)
+        )
+    # Passages before the first change keep their messages' positions.
+    kept = np.searchsorted(
+        numbers := index.passages["number"], touched[0][0] if touched else chat.next_number
+    )
+    positions = np.concatenate([positions[:kept], np.searchsorted(transcript.numbers, numbers[kept:])])
+    chronicle = chronicle.with_transcript(transcript, same_past=held is not None and past is held.past)
+    return Snapshot(chronicle, index, positions, past, held.kept if held else {})

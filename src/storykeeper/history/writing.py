@@ -1,0 +1,146 @@
+"""Adding to a transcript and changing it, inside a caller's transaction."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.facts.spotting.commands import command
+from storykeeper.store import characters, chats, facts, messages, replies
+from storykeeper.store.database import Db
+from storykeeper.story.cast import ROLES, CharacterKind, Member
+from storykeeper.story.chats import ChatInfo, MessageRecord
+from storykeeper.story.messages import (
+    EVERYONE,
+    MAX_ATTACHMENTS,
+    Attachment,
+    Audience,
+    AudienceBy,
+    Message,
+    Role,
+    Version,
+    without_thinking,
+)
+from storykeeper.story.text import clean_name, clean_text, fold
+
+Names = str | Iterable[str]
+
+MERGED_SPEAKER = "The cast"  # signs a reply that is no one character's
+
+
+def speaker(db: Db, chat: ChatInfo, name: str, kind: CharacterKind = "character") -> Member:
+    """The member with this name. Someone new joins the cast, knowing nothing of what came before."""
+    if found := chat.find(clean_name(name)):
+        return found
+    character = characters.named(db, name, "voice" if fold(name) == "narrator" else kind)
+    member = Member(character, knows_from=1 if character.kind == "voice" else chat.next_number)
+    chats.put_member(db, chat, member)
+    return member
+
+
+def ids(chat: ChatInfo, names: Names) -> frozenset[str]:
+    """An unknown name is an error: a typo must not leave a secret in the open."""
+    return frozenset(chat.member(name).id for name in ([names] if isinstance(names, str) else names))
+
+
+def audience(
+    chat: ChatInfo, hidden_from: Names | None, whisper_to: Names | None, off_record: bool = False
+) -> Audience:
+    return Audience(
+        ids(chat, hidden_from or ()), None if whisper_to is None else ids(chat, whisper_to), off_record
+    )
+
+
+def version(text: str, reasoning: str = "", attachments: Iterable[Attachment] = ()) -> Version:
+    attached = tuple(replace(a, name=clean_name(a.name), text=clean_text(a.text)) for a in attachments)
+    if len(attached) > MAX_ATTACHMENTS:
+        raise InvalidInput(f"A message may have {MAX_ATTACHMENTS} attachments; this one has {len(attached)}.")
+    return Version(clean_text(text), clean_text(reasoning), attached)
+
+
+def with_thinking_apart(reply: Version) -> Version:
+    """A caller's own model may have left its reasoning in the text."""
+    text, thought = without_thinking(reply.text)
+    return replace(reply, text=text, reasoning="\n\n".join(filter(None, [reply.reasoning, thought])))
+
+
+def append(
+    db: Db,
+    chat: ChatInfo,
+    by: Member,
+    *versions: Version,
+    at: datetime | None = None,
+    audience: Audience = EVERYONE,
+    role: Role | None = None,
+) -> Message:
+    at = at or datetime.now(UTC)
+    if not isinstance(at, datetime) or not 1 < at.year < 9999:
+        raise InvalidInput("A message's time must be a datetime between the years 2 and 9998.")
+    at = at if at.tzinfo else at.replace(tzinfo=chat.settings.zone)
+    role = role or ROLES[by.character.kind]
+    record = MessageRecord(
+        chat.next_number, by.id, role, at, versions, audience=audience, audience_by=chooser(chat, audience)
+    )
+    messages.append(db, chat.id, [record])
+    return messages.one(db, chat.id, chat.next_number)
+
+
+def chooser(chat: ChatInfo, audience: Audience) -> AudienceBy:
+    """Who has the say in a new message's audience."""
+    return "user" if audience != EVERYONE else "pending" if chat.hides_automatically else "nobody"
+
+
+def with_version(record: MessageRecord, new: Version) -> MessageRecord:
+    """A new wording never replaces an old one. It is added and made the active one."""
+    return replace(record, versions=(*record.versions, new), active=len(record.versions))
+
+
+def edited(record: MessageRecord, text: str) -> MessageRecord:
+    current = record.versions[record.active]
+    return record if text == current.text else with_version(record, version(text, "", current.attachments))
+
+
+def choosing(record: MessageRecord, index: int) -> MessageRecord:
+    if not 0 <= index < len(record.versions):
+        raise NotFound(f"Message {record.number} has versions 0 to {len(record.versions) - 1}.")
+    return replace(record, active=index)
+
+
+def remove_version(db: Db, chat_id: str, number: int, index: int) -> Message:
+    record = messages.record(db, chat_id, number)
+    choosing(record, index)
+    if len(record.versions) == 1:
+        raise InvalidInput(f"That is the only version of message {number}. Delete the message instead.")
+    replies.remove_version(db, chat_id, number, index)
+    rest = record.versions[:index] + record.versions[index + 1 :]
+    if facts.of_chat(db, chat_id, number):
+        replies.drop_every_request(db)
+    facts.drop_unworded(db, chat_id, number, [each.text for each in rest])
+    active = max(0, record.active - (index <= record.active))
+    return rewrite(db, chat_id, record, replace(record, versions=rest, active=active))
+
+
+def rewrite(db: Db, chat_id: str, before: MessageRecord, after: MessageRecord) -> Message:
+    """Store a changed message. One of the user's is off the record for as long as it is a command."""
+    was, now = (r.role == "user" and bool(command(r.versions[r.active].text)) for r in (before, after))
+    if now and not was and before.audience.off_record:  # going back would put it on the record
+        raise InvalidInput(f"Message {before.number} is off the record. Send the command as a new message.")
+    if was or now:
+        after = replace(after, audience=replace(after.audience, off_record=now or after.audience.set_aside))
+    return messages.rewrite(db, chat_id, after)
+
+
+def addressed(record: MessageRecord, chosen: Audience) -> MessageRecord:
+    """A message with the user's own choice of audience, which no model may change."""
+    return replace(record, audience=chosen, audience_by="user")
+
+
+def hiding(record: MessageRecord, chat: ChatInfo, names: Names | None) -> MessageRecord:
+    from_ids = ids(chat, [member.id for member in chat.characters] if names is None else names)
+    return addressed(record, replace(record.audience, hidden_from=record.audience.hidden_from | from_ids))
+
+
+def showing(record: MessageRecord, chat: ChatInfo, names: Names | None) -> MessageRecord:
+    """Only hiding is undone. A whisper stays a whisper."""
+    still = frozenset() if names is None else record.audience.hidden_from - ids(chat, names)
+    return addressed(record, replace(record.audience, hidden_from=still))

@@ -1,0 +1,1 @@
+"""Finding what a request holds that its reader may not know."""

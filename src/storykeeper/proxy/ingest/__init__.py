@@ -1,0 +1,1 @@
+"""Finding a request's chat, and storing what has happened in it."""

@@ -1,0 +1,1 @@
+"""Making room for memory in a request, and putting it in."""

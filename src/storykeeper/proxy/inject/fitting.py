@@ -1,0 +1,182 @@
+"""Fitting memory into a request, and dropping its oldest history where that needs the room."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from storykeeper.history.loaded import LoadedStory
+from storykeeper.prompt.instructions import Voice
+from storykeeper.prompt.limits import SAFETY_MARGIN
+from storykeeper.prompt.report import Report
+from storykeeper.prompt.supplement import supplement
+from storykeeper.proxy import troubles
+from storykeeper.proxy.filter.withholding import Withheld
+from storykeeper.proxy.ingest.following import Followed
+from storykeeper.proxy.inject import placing
+from storykeeper.proxy.inject.room import Droppable, choose_cut
+from storykeeper.proxy.read.turns import Turn
+from storykeeper.proxy.read.wire import Json, size_of
+from storykeeper.story.link import Link
+from storykeeper.story.text import estimate_tokens
+
+_LEAST_OF_USE = 200  # tokens of memory
+
+
+@dataclass(frozen=True)
+class FilteredRequest:
+    """A request that is lined up with its chat, and whose secrets are known."""
+
+    body: Json
+    followed: Followed
+    withheld: Withheld
+    link: Link
+    strict_roles: bool
+
+    @cached_property
+    def turns(self) -> Sequence[Turn]:
+        return self.followed.match.every_turn
+
+    @property
+    def numbers(self) -> Mapping[int, int]:
+        """Of the turns that are stored."""
+        return self.followed.numbers
+
+    @property
+    def reply_limit(self) -> int | None:
+        limit = self.body.get("max_completion_tokens") or self.body.get("max_tokens")
+        return limit if isinstance(limit, int) and limit > 0 else None
+
+    def kept(self, dropped: Collection[int] = ()) -> list[Json | None]:
+        """Its messages in their places, less its secrets and these turns."""
+        cuts = {place: list(spans) for place, spans in self.withheld.cuts.items()}
+        for turn in (self.turns[place] for place in dropped):
+            cuts.setdefault(turn.place, []).append(turn.span)
+        return placing.without(self.body["messages"], cuts)
+
+    def size(self, messages: Sequence[Json | None]) -> int:
+        tools = estimate_tokens(ascii(tools)) if (tools := self.body.get("tools")) else 0
+        return tools + sum(map(size_of, filter(None, messages)))
+
+    def arranged(self, kept: Sequence[Json | None], standing: str = "", recalled: str = "") -> list[Json]:
+        """The messages to send on."""
+        messages = placing.with_memory(
+            kept, self.turns, standing=standing, recalled=recalled, strict_roles=self.strict_roles
+        )
+        return (
+            placing.alternating(messages, self.body["messages"]) if self.followed.reading.joined else messages
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Fitted:
+    messages: list[Json]
+    report: Report
+    tokens: int
+    """With those kept for the reply."""
+    cut: float
+
+
+def fitted(request: FilteredRequest, loaded: LoadedStory, voice: Voice, window: int | None) -> Fitted:
+    """Add memory to a request, within the model's window if that is known."""
+    settings, link = voice.chat.settings, request.link
+    reply, scale = request.reply_limit or settings.max_reply, max(voice.chat.token_scale, 1)
+    caps = [int(window * (1 - SAFETY_MARGIN)) - reply] if window else []
+    if "max_context" in settings.model_fields_set:  # otherwise the front end's own setting rules
+        caps.append(settings.max_context)
+    cap = int(min(caps) / scale) if caps else None
+
+    sent = {p: n for p, n in request.numbers.items() if p not in request.withheld.turns}
+    has_past = _has_past(loaded, voice, _live(request, sent))
+    kept, cut, budget, trouble = request.kept(), link.cut, settings.memory_budget, None
+    used = request.size(kept)
+    if cap is not None:
+        droppable = _droppable(request, most_prompts=cap // 4)
+        fixed = used - sum(turn.tokens for turn in droppable.values() if turn.is_sent)
+        share = min(budget, cap // 3)
+        budget = max(0, min(share, (cap - fixed) * 2 // 3))
+        if budget < max(share // 2, min(_LEAST_OF_USE, settings.memory_budget)):
+            trouble = troubles.no_room(window=window or settings.max_context, prompt=fixed, reply=reply)
+        # Until something is left out, only facts need room.
+        needed = budget if has_past else budget // 4 if loaded.catalog.facts(voice.reader).current else 0
+        if fixed <= cap < used + needed:
+            cut = choose_cut(list(droppable.values()), room=cap - fixed - budget, cut=cut)
+            dropped = {place for place, turn in droppable.items() if turn.is_sent and turn.position < cut}
+            sent = {place: number for place, number in sent.items() if place not in dropped}
+            kept, has_past = request.kept(dropped), has_past or bool(dropped)
+            used = request.size(kept)
+
+    displaced = dict(link.positions)
+    in_order = (n for _, n in sorted(sent.items()) if n not in displaced and not _may_be_a_prompt(request, n))
+    added = supplement(
+        loaded,
+        voice,
+        _live(request, sent),
+        start=next(in_order, min(sent.values(), default=voice.chat.next_number)),
+        used=used,
+        budget=budget,
+        cap=cap,
+    )
+    trouble = trouble if has_past or added.lacks_facts else None
+    messages = request.arranged(kept, added.standing, added.recalled)
+    model = str(request.body.get("model") or "")[:200] or None
+    fallbacks = (*added.report.fallbacks, *([str(trouble)] if trouble else []))
+    report = replace(added.report, model=model, fallbacks=fallbacks, trouble=trouble)
+    return Fitted(messages, report, round(report.tokens * scale) + reply, cut)
+
+
+def _live(request: FilteredRequest, sent: Mapping[int, int]) -> set[int]:
+    """The messages that memory need not quote, and those that it must not since they have changed."""
+    alignment = request.followed.match.alignment
+    whole = (number for place, number in sent.items() if place not in alignment.shortened)
+    outdated = () if request.followed.ingested else (*alignment.missing, *alignment.edited.values())
+    return {*whole, *outdated, *(number for _, number in request.link.pinned)}
+
+
+def _has_past(loaded: LoadedStory, voice: Voice, live: set[int]) -> bool:
+    """Whether the reader knows anything of the story that the request does not tell."""
+    transcript = loaded.transcript
+    known = loaded.chronicle.remembered_by(voice.reader) & transcript.memorable
+    return (
+        bool(voice.chat.predecessor_id)
+        or not np.isin(transcript.numbers[known][-len(live) - 1 :], list(live)).all()
+    )
+
+
+def _may_be_a_prompt(request: FilteredRequest, number: int) -> bool:
+    """The last two messages of an opening are the greeting and the user's answer."""
+    first, last = request.link.opening or (0, 0)
+    return (
+        not request.followed.reading.marks_its_start
+        and not request.link.pinned
+        and first <= number < last - 1
+    )
+
+
+def _droppable(request: FilteredRequest, *, most_prompts: int) -> dict[int, Droppable]:
+    """The stored turns, in order, but for the newest and any that may be a preset's prompts."""
+    turns, numbers, positions = request.turns, request.numbers, dict(request.link.positions)
+    sent = numbers.keys() - request.withheld.turns
+    newest = {max(sent, default=0), max((place for place in sent if turns[place].by_user), default=0)}
+    sharing = Counter(turn.place for turn in turns)
+
+    def tokens(turn: Turn) -> int:
+        if sharing[turn.place] > 1:
+            return estimate_tokens(turn.text)
+        whole = request.body["messages"][turn.place]
+        [rest] = placing.without([whole], {0: [turn.span]})
+        return size_of(whole) - (size_of(rest) if rest else 0)
+
+    found = {
+        place: Droppable(
+            positions.get(number, number), tokens(turns[place]), turns[place].by_user, place in sent
+        )
+        for place, number in sorted(numbers.items())
+        if place not in newest
+    }
+    prompts = {place for place in found if _may_be_a_prompt(request, numbers[place])}
+    if sum(found[place].tokens for place in prompts) > most_prompts:
+        return found
+    return {place: turn for place, turn in found.items() if place not in prompts}

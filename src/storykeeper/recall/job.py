@@ -1,0 +1,86 @@
+"""Giving passages and lorebook entries their vectors."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+
+from storykeeper.jobs import JobContext, Step, StepControl, costing
+from storykeeper.lore import activation
+from storykeeper.models.embeddings import Embedder, pack
+from storykeeper.store import chats, lorebooks, messages, passages
+from storykeeper.store.passages import Unembedded
+from storykeeper.story.chats import StoredVector
+from storykeeper.story.messages import memorable_text
+from storykeeper.story.ranges import runs
+from storykeeper.story.text import estimate_tokens, fingerprint
+
+
+def due(context: JobContext) -> list[Step]:
+    """A step for each batch with no vectors from this model: the newest text, then lore, then the rest."""
+    if (embedder := context.models.embedder(context.settings)) is None:
+        return []
+    with context.database.read() as db:
+        waiting = passages.unembedded(db, context.chat.id, embedder.name)
+        shared, stored = (
+            lorebooks.every(db, context.chat.id),
+            lorebooks.vectors(db, context.chat.id, embedder.name),
+        )
+    cards = [member.character.card for member in context.chat.members]
+    books = [*shared.values(), *(card.lorebook for card in cards if card and card.lorebook)]
+    entries = list(
+        {
+            activation.embedded_text(e): None
+            for e in activation.found_by_meaning(books)
+            if activation.vector_key(e) not in stored
+        }
+    )
+
+    step, size = partial(Step, "embedding", model=embedder.name, paid=embedder.paid), embedder.batch
+    of_story, of_lore = [], []
+    for imported, group in groupby(waiting, lambda passage: passage.number <= context.chat.imported_through):
+        alike = list(group)
+        for batch in (alike[i : i + size] for i in range(0, len(alike), size)):
+            key, tokens = (
+                fingerprint(embedder.name, *(p.fingerprint for p in batch)),
+                sum(p.end - p.start for p in batch) // 4,
+            )
+            run = partial(_embed_passages, context, embedder, batch)
+            of_story.append(step(key, run, cost=costing(1, tokens), on_request=imported and embedder.paid))
+    for texts in (entries[i : i + size] for i in range(0, len(entries), size)):
+        run = partial(_embed_lore, context, embedder, texts)
+        of_lore.append(
+            step(fingerprint(embedder.name, *texts), run, cost=costing(1, sum(map(estimate_tokens, texts))))
+        )
+    return [*of_story[:1], *of_lore, *of_story[1:]]
+
+
+def _get_ready(embedder: Embedder, control: StepControl) -> None:
+    embedder.load(control.progress)
+    if embedder.paid:
+        control.before_paying()
+
+
+def _embed_lore(context: JobContext, embedder: Embedder, texts: Sequence[str], control: StepControl) -> None:
+    _get_ready(embedder, control)
+    vectors = zip(texts, embedder.embed(texts, awaited=control.awaited), strict=True)
+    made = {fingerprint(text): pack(vector) for text, vector in vectors}
+    with context.database.write() as db:
+        lorebooks.save_vectors(db, chats.load(db, context.chat.id).id, embedder.name, made)
+
+
+def _embed_passages(
+    context: JobContext, embedder: Embedder, batch: Sequence[Unembedded], control: StepControl
+) -> None:
+    _get_ready(embedder, control)
+    with context.database.read() as db:
+        spans = runs(passage.number for passage in batch)
+        found = [message for span in spans for message in messages.load(db, context.chat.id, *span)]
+    whole = {m.number: memorable_text(m) for m in found if not (m.audience.off_record or m.forgotten)}
+    pieces = {passage: whole.get(passage.number, "")[passage.start : passage.end] for passage in batch}
+    if current := {
+        passage: text for passage, text in pieces.items() if fingerprint(text) == passage.fingerprint
+    }:
+        vectors = zip(current, embedder.embed(list(current.values()), awaited=control.awaited), strict=True)
+        made = [StoredVector(p.number, p.fingerprint, embedder.name, pack(vector)) for p, vector in vectors]
+        with context.database.write() as db:
+            passages.save_vectors(db, chats.load(db, context.chat.id).id, made)

@@ -1,0 +1,190 @@
+"""Asking the model for a new reply, another version, a continuation or a draft, and saving what comes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from storykeeper.engine import Engine
+from storykeeper.errors import InvalidInput
+from storykeeper.history import writing
+from storykeeper.history.loaded import LoadedStory
+from storykeeper.history.writing import Names
+from storykeeper.models.chat import Request
+from storykeeper.prompt.build import build
+from storykeeper.prompt.instructions import Task, Voice
+from storykeeper.prompt.limits import corrected_scale
+from storykeeper.prompt.report import Report
+from storykeeper.replies import loading, reports
+from storykeeper.replies.stream import Reply
+from storykeeper.scenes import break_lines
+from storykeeper.store import chats, messages, replies
+from storykeeper.store.database import Db
+from storykeeper.store.replies import SavedReply
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.messages import EVERYONE, Audience, Message, Role, Version
+from storykeeper.story.ranges import covers
+from storykeeper.story.words import is_unspaced
+
+_Place = Callable[[Db, ChatInfo, Version], Message]
+
+
+@dataclass(frozen=True, slots=True)
+class Replying:
+    engine: Engine
+    chat_id: str
+
+    def reply(self, name: str | None, hidden_from: Names | None, whisper_to: Names | None) -> Reply:
+        loaded = loading.load_for_reply(self.engine, self.chat_id)
+        voice = reports.voice(
+            loaded.transcript, name, must_be_picked=not reports.is_merged(loaded.transcript.chat)
+        )
+        if voice.members[0].character.kind == "persona":
+            raise InvalidInput(f"{voice.name} is the user. Ask for a draft instead.")
+        if hidden_from is None and whisper_to is None:
+            audience = reports.reply_audience_of(loaded, voice)
+        else:
+            audience = writing.audience(voice.chat, hidden_from, whisper_to)
+
+        def place(db: Db, chat: ChatInfo, version: Version) -> Message:
+            merged = len(voice.members) > 1
+            by = writing.speaker(db, chat, writing.MERGED_SPEAKER, "voice") if merged else voice.members[0]
+            for part in _parts(version, chat):
+                role: Role | None = "character" if merged else None
+                message = writing.append(db, chats.load(db, chat.id), by, part, audience=audience, role=role)
+            return message
+
+        return self._ask(loaded, voice, "reply", place, audience)
+
+    def regenerate(self, number: int | None) -> Reply:
+        message = self._message(number)
+        loaded = loading.load_for_reply(self.engine, self.chat_id, before=message.number)
+        voice = _voice_of(message, loaded)
+        with self.engine.database.read() as db:
+            loaded = reports.reusing(db, loaded, replies.of_message(db, self.chat_id, message.number), voice)
+
+        # What it answers may have been made a whisper since the first version.
+        answering = reports.reply_audience_of(loaded, voice) if message.audience_by != "user" else EVERYONE
+        narrows = answering != EVERYONE
+
+        def place(db: Db, chat: ChatInfo, version: Version) -> Message:
+            record = messages.record(db, chat.id, message.number)
+            if narrows and record.audience_by != "user":
+                record = writing.addressed(record, answering)
+            if _has_a_later_part(db, message):  # what follows the break is already there
+                version = replace(_parts(version, chat)[0], interrupted=version.interrupted)
+            return messages.rewrite(db, chat.id, writing.with_version(record, version))
+
+        return self._ask(loaded, voice, "reply", place, answering if narrows else message.audience)
+
+    def continue_reply(self, number: int | None) -> Reply:
+        message = self._message(number)
+        loaded = loading.load_for_reply(self.engine, self.chat_id, before=message.number, unfinished=True)
+        voice = _voice_of(message, loaded)
+        with self.engine.database.read() as db:
+            began = [
+                r
+                for r in replies.of_message(db, self.chat_id, message.number)
+                if r.version == message.version
+            ]
+            # A decision model chooses again, now that it can see how the reply began.
+            loaded = loaded if loaded.judge else reports.reusing(db, loaded, began, voice)
+
+        def place(db: Db, chat: ChatInfo, more: Version) -> Message:
+            record = messages.record(db, chat.id, message.number)
+            current = record.versions[record.active]
+            longer = replace(current, text=_joined(message.text, more.text), interrupted=more.interrupted)
+            if current.text != message.text:  # edited meanwhile, and the edit must survive
+                return messages.rewrite(db, chat.id, writing.with_version(record, longer))
+            versions = tuple(longer if i == record.active else v for i, v in enumerate(record.versions))
+            return messages.rewrite(db, chat.id, replace(record, versions=versions))
+
+        return self._ask(loaded, voice, "continue", place, message.audience)
+
+    def draft(self) -> Reply:
+        loaded = loading.load_for_reply(self.engine, self.chat_id)
+        chat = loaded.transcript.chat
+        return self._ask(loaded, Voice(chat, [chat.user]), "draft", None, Audience(off_record=True))
+
+    def _message(self, number: int | None) -> Message:
+        with self.engine.database.read() as db:
+            # A command typed since the last reply is no part of the story.
+            recent = [
+                each for each in messages.load(db, self.chat_id, limit=50) if not each.audience.off_record
+            ]
+            found = recent[-1:] if number is None else [messages.one(db, self.chat_id, number)]
+        if not found or found[0].role == "user":
+            raise InvalidInput("Only a character's message can be written again or continued.")
+        return found[0]
+
+    def _ask(
+        self, loaded: LoadedStory, voice: Voice, task: Task, place: _Place | None, audience: Audience
+    ) -> Reply:
+        settings = voice.chat.settings
+        model = self.engine.models().chat_model(settings)
+        prompt = build(loaded, voice, task)
+        if task == "continue" and not covers(prompt.report.live, loaded.transcript.messages[-1].number):
+            raise InvalidInput(
+                "That message is hidden or archived, so its author cannot see it to continue it."
+            )
+        request = Request(prompt.messages, settings.max_reply, settings.samplers, prompt.stable_messages)
+        basis = reports.basis(loaded)
+
+        def save(version: Version, report: Report) -> Message | None:
+            if place is None:
+                return None
+            with self.engine.changing(self.chat_id) as (db, chat):
+                intact = reports.nothing_erased(db, loaded)
+                message = place(
+                    db, chat, version if task == "continue" else replace(version, text=version.text.lstrip())
+                )
+                stored = reports.REPORTS.dump_python(report, mode="json")
+                body = model.body(request) if intact else None
+                replies.add(db, chat.id, SavedReply(message.number, message.version, stored, basis, body))
+                _learn_token_scale(db, voice.chat, report)
+            return message
+
+        label = voice.members[0].name if len(voice.members) == 1 else ""
+        report = replace(prompt.report, model=model.name)
+        return Reply(lambda: model.stream(request), label, report, save, audience)
+
+
+def _parts(version: Version, chat: ChatInfo) -> list[Version]:
+    """In a group, a reply that moves to another scene is saved in parts, each with an audience of its own."""
+    if not (chat.settings.split_replies and chat.has_scenes and len(chat.characters) > 1):
+        return [version]
+    texts = break_lines.split(version.text)
+    return [
+        Version(
+            text,
+            version.reasoning * (place == 0),
+            interrupted=version.interrupted and place == len(texts) - 1,
+        )
+        for place, text in enumerate(texts)
+    ]
+
+
+def _has_a_later_part(db: Db, message: Message) -> bool:
+    following = messages.load(db, message.chat, message.number + 1, message.number + 1)
+    return any(each.speaker_id == message.speaker_id and break_lines.opens(each.text) for each in following)
+
+
+def _voice_of(message: Message, loaded: LoadedStory) -> Voice:
+    chat = loaded.transcript.chat
+    speaker = chat.member(message.speaker_id)
+    if chat.is_merged_reply(message):
+        return Voice(chat, [member for member in chat.characters if not member.muted] or chat.characters)
+    return Voice(chat, [speaker])
+
+
+def _joined(text: str, more: str) -> str:
+    # A model that is asked to continue starts a fresh word and seldom sends the space before it.
+    needs_space = (
+        text[-1:].strip() and more[0].strip() and more[0] not in ".,;:!?)…" and not is_unspaced(more[0])
+    )
+    return f"{text} {more}" if needs_space else text + more
+
+
+def _learn_token_scale(db: Db, chat: ChatInfo, report: Report) -> None:
+    reported = report.usage.input_tokens if report.usage else 0
+    scale = corrected_scale(chat.token_scale, expected=report.tokens, reported=reported)
+    if scale != chat.token_scale:
+        chats.change(db, chat.id, affects_story=False, token_scale=scale)

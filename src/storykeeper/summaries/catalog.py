@@ -1,0 +1,303 @@
+"""All the summaries of a story, and which parts of them each character may read.
+
+A generated part has no stored audience. Whoever knows everything that it was made from may read it, so edits,
+hiding, new characters and branches all take effect at once, with nothing to repair.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from storykeeper.facts.standing import Standing
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.facts import Fact
+from storykeeper.story.messages import DIGESTS
+from storykeeper.story.summaries import Part, Ranges, SummaryRecord
+from storykeeper.story.text import estimate_tokens, fingerprint
+from storykeeper.story.transcript import Ints, Mask
+from storykeeper.story.visibility import USER, Reader, admits
+
+Point = tuple[int, int]  # a chat's place in the story, and a message number
+_Answer = TypeVar("_Answer")
+
+
+def fact_key(fact: Fact) -> str:
+    """The same in a branch, and after its subject is renamed or merged."""
+    return fingerprint(str(fact.number), fact.attribute, fact.value)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Placed:
+    record: SummaryRecord
+    owner: int
+    start: Point
+    end: Point
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return self.owner, self.record.level
+
+    def spans(self, other: "Placed | Piece") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Piece:
+    """A part in its place. `start` and `end` take in only what it tells of."""
+
+    part: Part
+    placed: Placed
+    start: Point
+    end: Point
+    leaves: frozenset[str]  # the keys of the unmerged parts that it stands for
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.part.text)
+
+    @property
+    def sources(self) -> Ranges:
+        authored = self.placed.record.authored
+        return authored.covers if authored else self.part.covers + self.part.context
+
+
+def in_use(summary: SummaryRecord, chronicle: Chronicle, scenes: Collection[tuple[int, int]]) -> bool:
+    """Switching scenes off, or cutting them anew, leaves summaries stored that no longer apply."""
+    if summary.kind in ("recap", "recollection"):
+        return chronicle.chat.has_scenes and (summary.first, summary.last) in scenes
+    return summary.kind != "merge" or merges_itself(chronicle.chat)
+
+
+def merges_itself(chat: ChatInfo) -> bool:
+    return chat.has_scenes or chat.mode == "conversation"
+
+
+def _excused(piece: Piece, member_id: str) -> Ranges | None:
+    """The messages that a hand-written part may tell a member of, though they missed them.
+
+    None if they had missed them all. The user then wrote it for others, and vouched for nothing in their case.
+    """
+    authored = piece.placed.record.authored
+    missed = authored.missed.get(member_id, ()) if authored else ()
+    is_named = member_id in (piece.part.audience.whisper_to or ())
+    return None if missed and missed == piece.sources and not is_named else missed
+
+
+def _stock(chronicle: Chronicle) -> tuple[object, ...]:
+    chat = chronicle.chat
+    return chat.id, chat.mode, chat.has_scenes, chronicle.scenes, chronicle.summaries
+
+
+class SummaryCatalog:
+    def __init__(
+        self,
+        story: Sequence[Chronicle],
+        facts: Callable[[Reader], Standing],
+        planned: Iterable[SummaryRecord] = (),
+    ) -> None:
+        """`planned` are summaries that the newest chat should have and does not."""
+        self.story, self.chat, self.facts = story, story[-1].chat, facts
+        self.here = len(story) - 1
+        self._places = {chronicle.chat.id: place for place, chronicle in enumerate(story)}
+        self._readable: dict[Reader, frozenset[str]] = {}
+        self._worked_out: dict[Hashable, Any] = {}
+        placed = [self.place(record, self.here) for record in planned]
+        for owner, chronicle in enumerate(story):
+            scenes = set(chronicle.scenes)
+            placed += [
+                self.place(each, owner) for each in chronicle.summaries if in_use(each, chronicle, scenes)
+            ]
+        placed.sort(key=lambda each: (each.start, each.end, each.record.id))
+        # Recollections are checked like any summary, but none stands for the story or is merged into it.
+        self.placed = [each for each in placed if not each.record.character]
+        self.recollections = [each for each in placed if each.record.character]
+        self.pieces: dict[Placed, list[Piece]] = {}
+        self._by_key: dict[str, Piece] = {}
+        self._inside: dict[Placed, list[Placed]] = {}
+        # Whatever a part was made from comes before it.
+        for each in sorted(placed, key=lambda each: (each.rank, each.record.authored is None)):
+            self.pieces[each] = self._pieces_of(each) if each.record.enabled else []
+            self._by_key |= {piece.part.key: piece for piece in self.pieces[each]}
+
+    def moved_on(
+        self, story: Sequence[Chronicle], facts: Callable[[Reader], Standing], *, same_past: bool
+    ) -> "SummaryCatalog":
+        """The library of the same story at a later moment. `same_past` says that messages were only added."""
+        if list(map(_stock, story)) != list(map(_stock, self.story)):
+            return SummaryCatalog(story, facts)
+        later = copy(self)
+        later.story, later.chat, later.facts = story, story[-1].chat, facts
+        if not same_past:
+            later._readable, later._worked_out = {}, {}
+        return later
+
+    def once(self, question: Hashable, work_out: Callable[[], _Answer]) -> _Answer:
+        """For an answer that a new message cannot change, which is then kept from turn to turn."""
+        if question not in self._worked_out:
+            self._worked_out[question] = work_out()
+        answer: _Answer = self._worked_out[question]
+        return answer
+
+    def place(self, record: SummaryRecord, owner: int) -> Placed:
+        since, until = (self._places.get(chat or "", owner) for chat in (record.since, record.until))
+        return Placed(record, owner, (since, record.first), (until, record.last))
+
+    @cached_property
+    def own(self) -> list[Placed]:
+        return [each for each in self.placed if each.owner == self.here]
+
+    def inside(self, fold: Placed) -> list[Placed]:
+        """The summaries that one folds, directly or through others."""
+        if not fold.record.level:
+            return []
+        if fold not in self._inside:
+            self._inside[fold] = self._within(fold)
+        return self._inside[fold]
+
+    def _within(self, fold: Placed) -> list[Placed]:
+        first, end = (
+            bisect_left(self.placed, at, key=lambda each: each.start) for at in (fold.start, (*fold.end, 0))
+        )
+        return [each for each in self.placed[first:end] if each.rank < fold.rank and each.end <= fold.end]
+
+    def _pieces_of(self, placed: Placed) -> list[Piece]:
+        record, pieces = placed.record, []
+        if record.authored:
+            told = {
+                leaf for each in self.inside(placed) for piece in self.pieces[each] for leaf in piece.leaves
+            }
+            return [
+                Piece(p, placed, placed.start, placed.end, frozenset({p.key, *told})) for p in record.parts
+            ]
+        for part in record.parts:
+            if part.covers:
+                start, end = (placed.end[0], part.covers[0][0]), (placed.end[0], part.covers[-1][1])
+                pieces.append(Piece(part, placed, start, end, frozenset([part.key])))
+            elif part.folds and all(key in self._by_key for key in part.folds):
+                folded = [self._by_key[key] for key in part.folds]
+                start, end = min(each.start for each in folded), max(each.end for each in folded)
+                pieces.append(
+                    Piece(part, placed, start, end, frozenset().union(*(each.leaves for each in folded)))
+                )
+        return pieces
+
+    def totals(self, column: Callable[[Chronicle], Mask | Ints], asked: Sequence[tuple[int, Ranges]]) -> Ints:
+        """A column summed over each of many sets of ranges, each in the chat at some place in the story."""
+        sums = np.zeros(len(asked), np.int64)
+        for place, chronicle in enumerate(self.story):
+            rows = [
+                (row, span) for row, (chat, ranges) in enumerate(asked) if chat == place for span in ranges
+            ]
+            if rows:
+                owners, spans = zip(*rows, strict=True)
+                np.add.at(sums, list(owners), chronicle.transcript.totals(column(chronicle), spans))
+        return sums
+
+    @cached_property
+    def _sources(self) -> list[tuple[int, Ranges]]:
+        return [(piece.end[0], piece.sources) for piece in self._by_key.values()]
+
+    @property
+    def reworded(self) -> frozenset[str]:
+        """The parts whose messages no longer read as they did."""
+        return self.once("reworded", self._reworded)
+
+    def _reworded(self) -> frozenset[str]:
+        digests = self.totals(lambda each: each.transcript.columns["digest"], self._sources) % DIGESTS
+        pairs = zip(self._by_key.values(), digests.tolist(), strict=True)
+        return frozenset(p.part.key for p, now in pairs if now != (p.placed.record.authored or p.part).digest)
+
+    def readable_by(self, reader: Reader) -> frozenset[str]:
+        """Keys of parts. Several characters voiced at once may read what any one of them may."""
+        if reader not in self._readable:
+            alone = [Reader((each,)) for each in reader.ids if each != self.chat.narrator_id]
+            self._readable[reader] = (
+                frozenset().union(*map(self.readable_by, alone))
+                if len(reader.ids) > 1
+                else self._work_out(reader)
+            )
+        return self._readable[reader]
+
+    def readers_of(self, piece: Piece) -> frozenset[str]:
+        characters = self.chat.characters
+        return frozenset(m.id for m in characters if piece.part.key in self.readable_by(Reader((m.id,))))
+
+    def _work_out(self, reader: Reader) -> frozenset[str]:
+        pieces = list(self._by_key.values())
+        missed = self.totals(lambda each: ~each.remembered_by(reader), self._sources).tolist()
+        known = self._facts_known(reader) if any(piece.part.facts for piece in pieces) else set()
+        readable = self._by_hand_for(reader, [piece for piece in pieces if piece.placed.record.authored])
+        reworded = self.reworded
+        for piece, misses in zip(pieces, missed, strict=True):
+            part = piece.part
+            sound = not (piece.placed.record.authored or misses or part.key in reworded)
+            if sound and known.issuperset(part.facts) and readable.issuperset(part.folds + part.notes):
+                readable.add(part.key)
+        return frozenset(readable)
+
+    def _facts_known(self, reader: Reader) -> set[str]:
+        # A fact that was corrected since stays known: what was written with it is marked, not withheld.
+        return {fact_key(fact) for fact in self.facts(reader).history if fact.status != "undone"}
+
+    def _by_hand_for(self, reader: Reader, pieces: Sequence[Piece]) -> set[str]:
+        withheld = self.withheld_from(reader, pieces)
+        return {piece.part.key for piece in self.meant_for(reader, pieces) if piece not in withheld}
+
+    def meant_for(self, reader: Reader, pieces: Sequence[Piece]) -> list[Piece]:
+        """The hand-written parts that name a reader, or that are about something the reader remembers."""
+        if reader == USER:
+            return list(pieces)
+        member_id, asked = reader.ids[0], [(piece.end[0], piece.sources) for piece in pieces]
+        remembered = self.totals(lambda each: each.remembered_by(reader), asked)
+        existing = self.totals(lambda each: np.ones(len(each.transcript.messages), bool), asked)
+        return [
+            piece
+            for piece, some, any_left in zip(pieces, remembered, existing, strict=True)
+            if admits(chat := self.story[piece.end[0]].chat, piece.part.audience, member_id)
+            and any(member.id == member_id for member in chat.members)
+            and (some or not any_left or member_id in (piece.part.audience.whisper_to or ()))
+        ]
+
+    def withheld_from(self, reader: Reader, pieces: Sequence[Piece]) -> set[Piece]:
+        """The hand-written parts that may tell of more than the reader knew when the user vouched for them."""
+        if reader == USER:
+            return set()
+        excuses = [_excused(piece, reader.ids[0]) for piece in pieces]
+        allowed = [each or () for each in excuses]
+        now, then = (
+            self.totals(
+                lambda each: ~each.remembered_by(reader),
+                [(p.end[0], r) for p, r in zip(pieces, ranges, strict=True)],
+            )
+            for ranges in ([piece.sources for piece in pieces], allowed)
+        )
+        return {
+            piece
+            for piece, more, excuse in zip(pieces, now > then, excuses, strict=True)
+            if more or (excuse is None and piece.part.key in self.reworded)
+        }
+
+    def standing(
+        self, reader: Reader, among: Iterable[Placed] | None = None, *, approved_only: bool = True
+    ) -> list[Piece]:
+        """The story in the fewest parts, in order. Where a merge cannot be read, what it folds stands in."""
+        if among is None:
+            question = "standing", reader, approved_only
+            return self.once(
+                question, lambda: self.standing(reader, self.placed, approved_only=approved_only)
+            )
+        readable, told, chosen = self.readable_by(reader), set[str](), list[Piece]()
+        for placed in sorted(among, key=lambda each: each.rank, reverse=True):
+            if placed.record.approved or not approved_only:
+                fresh = [
+                    p for p in self.pieces[placed] if p.part.key in readable and told.isdisjoint(p.leaves)
+                ]
+                told.update(*(piece.leaves for piece in fresh))
+                chosen += fresh
+        return sorted(chosen, key=lambda piece: (piece.start, piece.placed.record.id))

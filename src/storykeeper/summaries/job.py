@@ -1,0 +1,256 @@
+"""Which summaries are due: of messages first, then the weeks and merges above them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from operator import itemgetter
+
+from storykeeper.jobs import JobContext, Step, StepControl, costing
+from storykeeper.recollections import asking
+from storykeeper.recollections.status import Recollections
+from storykeeper.scenes import participants
+from storykeeper.store import chats, config, summaries
+from storykeeper.story.ranges import Range
+from storykeeper.story.summaries import SummaryRecord
+from storykeeper.story.text import estimate_tokens, fingerprint
+from storykeeper.story.visibility import USER, Reader
+from storykeeper.summaries import merging, schedule, storing, tasks, templates
+from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, merges_itself
+from storykeeper.summaries.sending import Room, left_to_summaries, standing
+from storykeeper.summaries.tasks import PartTask, SummaryTask
+from storykeeper.summaries.writing import Writer
+
+_ENTRIES_CAUGHT_UP = 3  # more missed entries than this wait for a backfill
+_HEADING = 16  # tokens
+
+
+def held_up(context: JobContext) -> set[Range]:
+    """The scenes whose recaps wait until their ends and their audience are known."""
+    scenes = context.loaded.chronicle.scenes
+    return participants.unsettled(context) | {scenes[place] for place in participants.in_doubt(context)}
+
+
+def scheduled(context: JobContext) -> list[SummaryRecord]:
+    story = context.loaded.catalog.story
+    chronicle, chat = story[-1], story[-1].chat
+    planned = list(schedule.endings(story)) if merges_itself(chat) else []
+    if chat.mode == "conversation":
+        days = schedule.days(chronicle)
+        return [*planned, *days, *schedule.weeks(chronicle, days)]
+    if chat.has_scenes:
+        return [*planned, *schedule.recaps(chronicle), *schedule.archived(chronicle)]
+    return schedule.entries(chronicle) if chat.settings.auto_summary and chat.mode == "roleplay" else []
+
+
+def due(context: JobContext) -> list[Step]:
+    if not (planned := scheduled(context)) and not any(
+        each.summaries for each in context.loaded.catalog.story
+    ):
+        return []
+    planner = SummaryPlanner(context, planned)
+    steps = planner.steps(planner.catalog.own)
+    # Merges are chosen only once all that is about to be written is, or a resumed prepare would choose others.
+    coming = (step for step in steps if context.chat.upkeep == "preparing" or not step.on_request)
+    if merges_itself(context.chat) and not any(map(planner.is_under_way, coming)):
+        steps += planner.merge_round()
+    return steps
+
+
+@dataclass(frozen=True)
+class SummaryPlanner:
+    """A chat's summaries, with those that it should have, and the means to write them."""
+
+    context: JobContext
+    planned: Sequence[SummaryRecord]
+
+    @cached_property
+    def catalog(self) -> SummaryCatalog:
+        stored = self.context.loaded.catalog
+        return SummaryCatalog(stored.story, stored.facts, self.planned) if self.planned else stored
+
+    @cached_property
+    def recollections(self) -> Recollections:
+        return Recollections(self.catalog, self.catalog.here)
+
+    @cached_property
+    def room(self) -> Room:
+        """A front end keeps a window of its own, and a budget, which are often much smaller than ours."""
+        room, link = self.context.share_room(self.context.loaded), self.context.chat.link
+        if link is None:
+            return room
+        memory = min(room.memory, link.memory_budget or room.memory)
+        return Room(max(room.window_start, link.window_start), memory)
+
+    @cached_property
+    def writer(self) -> Writer:
+        with self.context.database.read() as db:
+            template = templates.chosen(config.options(db))
+        return Writer(
+            self.context.helper,
+            template,
+            self.context.settings.max_output,
+            merging.merge_size(self.room.summaries),
+        )
+
+    def is_under_way(self, step: Step) -> bool:
+        return step.key not in self.context.failures
+
+    def steps(self, among: Iterable[Placed]) -> list[Step]:
+        """Newest first. A fold waits for what is inside it, unless that keeps failing."""
+        catalog, wanted, waiting = self.catalog, set(among), held_up(self.context)
+        leaves = tasks.unfinished(catalog)
+        blocking = {
+            p
+            for p in leaves
+            if p not in wanted or (p.record.kind == "recap" and (p.record.first, p.record.last) in waiting)
+        }
+        steps = {
+            placed: self._step(placed, self.of_messages(placed))
+            for placed in reversed(leaves)
+            if placed not in blocking
+        }
+        blocking |= {placed for placed, step in steps.items() if self.is_under_way(step)}
+        for fold, task in tasks.unfinished_folds(catalog):
+            if fold not in wanted:
+                continue
+            inside = catalog.inside(fold)
+            if not blocking.isdisjoint(inside) or not all(
+                each.record.approved or not each.record.enabled for each in inside
+            ):
+                blocking.add(fold)
+            elif worth_trying := self._not_declined(fold, task):
+                steps[fold] = self._step(fold, replace(task, part_tasks=worth_trying))
+                blocking |= {fold} if self.is_under_way(steps[fold]) else set()
+        return list(steps.values())
+
+    def of_messages(self, placed: Placed) -> SummaryTask:
+        task = tasks.of_messages(self.catalog, placed, for_a_model=self.writer.helper is not None)
+        if placed.record.kind == "recap" and self.catalog.chat.has_recollections:
+            return asking.added_to(task, self.recollections, self.writer)
+        return task
+
+    def _not_declined(self, fold: Placed, task: SummaryTask) -> list[PartTask]:
+        return [each for each in task.part_tasks if self.writer.attempt_key(each) not in fold.record.declined]
+
+    def _step(self, placed: Placed, task: SummaryTask) -> Step:
+        record, writer = placed.record, self.writer
+        sources = (
+            f"{part_task.part.digest} {part_task.part.folds} {part_task.part.facts}"
+            for part_task in task.part_tasks
+        )
+        return Step(
+            "summaries",
+            fingerprint(record.id, writer.model or "", *sources),
+            partial(storing.write_and_file, self.context, writer, self.catalog, task),
+            writer.model,
+            paid=writer.helper is not None,
+            cost=partial(storing.cost, writer, task),
+            on_request=self.waits_to_be_asked(placed),
+            span=(0 if record.since else record.first, 0 if record.until else record.last),
+        )
+
+    @cached_property
+    def _unwritten(self) -> set[str]:
+        return {each.id for each in self.planned}
+
+    @cached_property
+    def _newest_entry(self) -> int:
+        return max((each.record.first for each in self.catalog.own if each.record.kind == "entry"), default=0)
+
+    def waits_to_be_asked(self, placed: Placed) -> bool:
+        record = placed.record
+        if record.id not in self._unwritten:
+            return record.redo
+        missed = (
+            record.kind == "entry"
+            and not (record.until or self.catalog.chat.has_scenes)
+            and len(self.planned) > _ENTRIES_CAUGHT_UP
+            and record.first < self._newest_entry
+        )
+        return missed or record.first <= self.catalog.story[placed.start[0]].chat.imported_through
+
+    def fullest_load(self, without: frozenset[Placed] = frozenset()) -> list[Piece]:
+        """The standing summaries of whichever character has most, if that is more than their share."""
+        chat = self.catalog.chat
+        question = "load", self.room, chat.settings.hide_summarised and chat.next_number, without
+        return self.catalog.once(question, partial(self._fullest_load, without))
+
+    def _fullest_load(self, without: frozenset[Placed]) -> list[Piece]:
+        transcript = self.catalog.story[-1].transcript
+        live = transcript.columns["live"] & (transcript.numbers >= self.room.window_start)
+        live &= ~left_to_summaries(self.catalog, USER)
+        chat = self.catalog.chat
+        ids = [member.id for member in chat.characters]
+        readers = (
+            [Reader(tuple(ids))]
+            if chat.settings.group_replies == "merged"
+            else [Reader((each,)) for each in ids]
+        )
+        loads = (
+            ([p for p in standing(self.catalog, reader, live) if p.placed not in without], reader)
+            for reader in readers
+        )
+        size, fullest = max(
+            ((self._size(*each), each[0]) for each in loads), key=itemgetter(0), default=(0, [])
+        )
+        return fullest if size > self.room.summaries else []
+
+    def _size(self, pieces: Sequence[Piece], reader: Reader) -> int:
+        """With their headings, and the labels that tell someone who speaks for several who knows each."""
+        catalog = self.catalog
+        labelled = pieces if len(reader.ids) > 1 or reader.ids == (catalog.chat.narrator_id,) else ()
+        labels = (
+            f" ({label})" * (len(piece.part.text.splitlines()) if tasks.is_quoted(piece) else 1)
+            for piece in labelled
+            if (label := catalog.chat.known_only_to(catalog.readers_of(piece)))
+        )
+        headings = _HEADING * len({piece.placed for piece in pieces})
+        return sum(piece.tokens for piece in pieces) + sum(map(estimate_tokens, labels)) + headings
+
+    def merge_round(self) -> list[Step]:
+        """What was played after an import is merged even while the imported history waits for prepare."""
+        unprepared = self._unprepared()
+        unasked = self._merges(without=unprepared)
+        if not (merges := unasked or (self._merges() if unprepared else [])):
+            return []
+        key, run = fingerprint(*(each.id for each in merges)), partial(_open_merges, self.context, merges)
+        return [Step("summaries", key, run, cost=costing(0, 0), on_request=not unasked)]
+
+    def _unprepared(self) -> frozenset[Placed]:
+        """The summaries of imported history, and a sequel's unwritten ones of an import before it."""
+        catalog, through = self.catalog, self.catalog.chat.imported_through
+        if not (through or self.planned) or self.context.chat.upkeep == "preparing":
+            return frozenset()
+        first, last = (catalog.here, 1), (catalog.here, through)
+        return frozenset(
+            each
+            for each in catalog.own
+            if (through and each.start <= last and first <= each.end)
+            or (each.record.id in self._unwritten and self.waits_to_be_asked(each))
+        )
+
+    def _merges(self, without: frozenset[Placed] = frozenset()) -> list[SummaryRecord]:
+        if not self.room.summaries or not (load := self.fullest_load(without)):
+            return []
+        catalog = self.catalog
+
+        def may_merge(root: Placed) -> bool:
+            record = root.record
+            is_live = catalog.chat.has_scenes and root.end >= (catalog.here, self.room.window_start)
+            # A merge that came to nothing, or is not written yet, would only be sent again inside a larger one.
+            stuck = (
+                root.owner == catalog.here
+                and record.level
+                and record.is_upkept
+                and tasks.of_summaries(catalog, root).part_tasks
+            )
+            return not (is_live or stuck or root in without)
+
+        return merging.next_round(catalog, load, self.room.summaries, may_merge)
+
+
+def _open_merges(context: JobContext, merges: Sequence[SummaryRecord], _: StepControl) -> None:
+    """Merges are stored empty, all at once, so that a run that is cut short resumes with the same ones."""
+    with context.database.write() as db:
+        chat_id = chats.load(db, context.chat.id).id
+        summaries.put(db, chat_id, *(each for each in merges if not summaries.one(db, chat_id, each.id)))

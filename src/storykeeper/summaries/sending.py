@@ -1,0 +1,63 @@
+"""Which summaries a reader is sent, which messages they stand in for, and how much room they have."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from storykeeper.story.transcript import Mask
+from storykeeper.story.visibility import Reader
+from storykeeper.summaries.catalog import Piece, SummaryCatalog
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """The same for the whole cast, and from turn to turn."""
+
+    window_start: int
+    memory: int  # the tokens that the window leaves free for it
+
+    @property
+    def summaries(self) -> int:
+        return self.memory * 7 // 10
+
+
+def standing(catalog: SummaryCatalog, reader: Reader, live: Mask) -> list[Piece]:
+    """With scenes on, a summary rests while all of its messages are live, and an entry speaks for its scenes."""
+    pieces, chronicle = catalog.standing(reader), catalog.story[-1]
+    if not catalog.chat.has_scenes:
+        return pieces
+    entries = [piece.placed for piece in pieces if piece.placed.record.kind == "entry"]
+    pieces = [
+        p for p in pieces if p.placed.record.kind != "recap" or not any(entry.spans(p) for entry in entries)
+    ]
+    transcript, spans = chronicle.transcript, [(piece.start[1], piece.end[1]) for piece in pieces]
+    sent = transcript.any_within(live, spans)
+    gone = transcript.any_within(chronicle.remembered_by(reader) & transcript.memorable & ~live, spans)
+    return [
+        p
+        for p, some, others in zip(pieces, sent, gone, strict=True)
+        if p.start[0] < catalog.here or others or not some
+    ]
+
+
+def left_to_summaries(catalog: SummaryCatalog, reader: Reader) -> Mask:
+    """The messages that are not sent word for word, because a summary that the reader gets covers them."""
+    chat, transcript = catalog.chat, catalog.story[-1].transcript
+    kinds = ["day", "week"] * (chat.mode == "conversation") + ["entry"] * chat.settings.hide_summarised
+    covering = [
+        each
+        for each in (catalog.own if kinds else ())
+        if each.record.kind in kinds and each.record.approved and not each.record.until
+    ]
+    if not covering:
+        return np.zeros(len(transcript.messages), bool)
+    readable = catalog.readable_by(reader)
+    pieces = (piece for placed in covering for piece in catalog.pieces[placed] if piece.part.key in readable)
+    left = transcript.within(
+        [run for piece in pieces for run in (piece.placed.record.authored or piece.part).covers]
+    )
+    left[
+        np.flatnonzero(transcript.seen_by(reader) & transcript.columns["live"])[-max(chat.settings.tail, 1) :]
+    ] = False
+    left &= ~transcript.columns["pinned"]
+    return left

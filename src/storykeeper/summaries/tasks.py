@@ -1,0 +1,282 @@
+"""What is missing from a summary: an order for each part, holding only what its whole audience knows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+
+import numpy as np
+
+from storykeeper.facts.attributes import names_of
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.facts import Fact, FactKind, Scope
+from storykeeper.story.messages import DIGESTS, Message, memorable_text
+from storykeeper.story.summaries import Part, Ranges
+from storykeeper.story.text import estimate_tokens
+from storykeeper.story.transcript import Mask
+from storykeeper.story.visibility import USER, Reader
+from storykeeper.story.words import terms
+from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, fact_key
+
+_LEAD_IN, _MOST_BACKGROUND = 2, 8  # messages shown so that a whisper makes sense
+_MOST_FACTS, _MOST_NOTE_TOKENS = 20, 1_000
+_TOO_SHORT_TO_MERGE = 64  # tokens
+# [music: battle], [choices: ["Fight", "Flee"]], [party-turn]. A lone word, such as [closed], may be prose.
+_COMMAND_TAG = re.compile(
+    r"\[[a-z]+(?:[_-][a-z]+)*:(?:[^\[\]]++|\[[^\[\]]*+\])*+\]|\[[a-z]+(?:[_-][a-z]+)+\]"
+)
+_MACRO = re.compile(r"\{\{[^{}]*\}\}")
+_NAME_MACRO = re.compile(r"\{\{\s*(?:char|user)\s*\}\}", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class TranscriptLine:
+    speaker: str  # empty for a summary's own prose
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.speaker}: {self.text}" if self.speaker else self.text
+
+
+@dataclass(frozen=True, slots=True)
+class PartTask:
+    part: Part  # its sources, with no text yet
+    lines: Sequence[TranscriptLine]
+    background: Sequence[TranscriptLine] = ()
+    facts: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    cards: Sequence[TranscriptLine] = ()  # of those whose recollections are wanted
+
+    @property
+    def tokens(self) -> int:
+        return sum(estimate_tokens(str(line)) for line in self.lines)
+
+
+@dataclass(frozen=True, slots=True)
+class SummaryTask:
+    """Everything that one summary still needs. The kept parts and the ordered ones make it whole."""
+
+    placed: Placed
+    kept: Sequence[Part]
+    part_tasks: Sequence[PartTask]
+    recollections: Sequence[Placed] = ()  # one for each card of its only order
+
+
+def macros(text: str) -> set[str]:
+    return set(_MACRO.findall(text))
+
+
+def unfinished(catalog: SummaryCatalog) -> list[Placed]:
+    """This chat's summaries of messages that leave some character without part of what they remember."""
+    return catalog.once("unfinished", partial(_unfinished, catalog))
+
+
+def _unfinished(catalog: SummaryCatalog) -> list[Placed]:
+    leaves = [placed for placed in catalog.own if placed.record.is_upkept and not placed.record.level]
+    pieces = [(row, piece) for row, placed in enumerate(leaves) for piece in catalog.pieces[placed]]
+    spans = [(placed.end[0], ((placed.record.first, placed.record.last),)) for placed in leaves]
+    covered = [(piece.end[0], piece.part.covers) for _, piece in pieces]
+    sizes = catalog.totals(lambda each: each.transcript.memorable, covered)
+    rows = np.array([row for row, _ in pieces], np.int64)
+    lacking = np.array([placed.record.redo for placed in leaves], bool)
+    for reader in (Reader((member.id,)) for member in catalog.chat.characters):
+        serves = serving(catalog, reader, [piece for _, piece in pieces])
+        told = np.bincount(rows, sizes * serves, minlength=len(leaves))
+        lacking |= told != catalog.totals(partial(_to_be_told, reader), spans)
+    return list(compress(leaves, lacking))
+
+
+def unfinished_folds(catalog: SummaryCatalog) -> list[tuple[Placed, SummaryTask]]:
+    """This chat's weeks and merges that lack a part, with what would write it. The lowest and newest come first."""
+
+    def work_out() -> list[tuple[Placed, SummaryTask]]:
+        folds = [placed for placed in catalog.own if placed.record.is_upkept and placed.record.level]
+        folds.sort(key=lambda each: (each.record.level, -each.record.last))
+        return [(fold, needed) for fold in folds if (needed := of_summaries(catalog, fold)).part_tasks]
+
+    return catalog.once("unfinished folds", work_out)
+
+
+def _to_be_told(reader: Reader, chronicle: Chronicle) -> Mask:
+    return chronicle.remembered_by(reader) & chronicle.transcript.memorable
+
+
+def serving(catalog: SummaryCatalog, reader: Reader, pieces: Sequence[Piece]) -> list[bool]:
+    """For each part, whether a reader may read it and no fact that it was written with has been put right."""
+    readable, fixed = catalog.readable_by(reader), set[str]()
+    if any(piece.part.facts for piece in pieces):
+        standing = catalog.facts(reader)
+        fixes = (fact for fact in standing.history if not fact.change)
+        fixed = {
+            fact_key(old)
+            for fact in fixes
+            for old in standing.beaten.get(fact.id, ())
+            if old.status != "overridden"
+        }
+        fixed -= {fact_key(fact) for fact in standing.history if fact.status != "outdated"}
+    return [piece.part.key in readable and fixed.isdisjoint(piece.part.facts) for piece in pieces]
+
+
+def of_messages(catalog: SummaryCatalog, placed: Placed, *, for_a_model: bool) -> SummaryTask:
+    chronicle, record = catalog.story[placed.end[0]], placed.record
+    transcript = chronicle.transcript
+    span = transcript.span(record.first, record.last)
+    ids = [member.id for member in catalog.chat.characters]
+    remembering = (
+        np.array([chronicle.remembered_by(Reader((each,)))[span] for each in ids])
+        & transcript.memorable[span]
+    )
+    audiences = {
+        span.start + i: frozenset(compress(ids, column)) for i, column in enumerate(remembering.T.tolist())
+    }
+
+    pieces = [] if record.redo else catalog.pieces[placed]
+    serves = {each: serving(catalog, Reader((each,)), pieces) for each in ids}
+    kept, done = [], set[int]()
+    for place, piece in enumerate(pieces):
+        told = [at for run in piece.part.covers for at in range(*transcript.span(*run).indices(span.stop))]
+        readers = frozenset(each for each in ids if serves[each][place])
+        if readers and all(audiences[at] == readers for at in told):
+            kept.append(piece.part)
+            done.update(told)
+    groups: dict[frozenset[str], list[int]] = defaultdict(list)
+    for at, audience in audiences.items():
+        if audience and at not in done:
+            groups[audience].append(at)
+
+    part_tasks = []
+    for audience, own in groups.items():
+        before = {at - back for at in own for back in range(1, _LEAD_IN + 1)} - set(own)
+        background = sorted(at for at in before if for_a_model and audiences.get(at, frozenset()) >= audience)
+        part_task = of_positions(chronicle, own, background[:_MOST_BACKGROUND])
+        if for_a_model and record.kind == "day":  # or "tomorrow" would mean nothing later
+            part_task = replace(part_task, lines=[TranscriptLine("", f"[{record.day}]"), *part_task.lines])
+        part_tasks.append(informed(part_task, catalog, placed, audience) if for_a_model else part_task)
+    return SummaryTask(placed, kept, part_tasks)
+
+
+def of_positions(chronicle: Chronicle, own: Sequence[int], background: Sequence[int] = ()) -> PartTask:
+    transcript = chronicle.transcript
+
+    def ranges(positions: Sequence[int]) -> Ranges:
+        among = set(positions)
+        firsts, lasts = (
+            [int(transcript.numbers[at]) for at in positions if at + step not in among] for step in (-1, 1)
+        )
+        return tuple(zip(firsts, lasts, strict=True))
+
+    def lines(positions: Sequence[int]) -> list[TranscriptLine]:
+        return [line_of(transcript.messages[at], chronicle) for at in positions]
+
+    digest = sum(transcript.columns["digest"][[*own, *background]].tolist()) % DIGESTS
+    return PartTask(Part("", "", ranges(own), ranges(background), digest), lines(own), lines(background))
+
+
+def line_of(message: Message, chronicle: Chronicle) -> TranscriptLine:
+    text = memorable_text(message)
+    from_the_game_master = chronicle.chat.mode == "game" and message.role != "user"
+    return TranscriptLine(message.speaker, _COMMAND_TAG.sub("", text) if from_the_game_master else text)
+
+
+def informed(
+    part_task: PartTask, catalog: SummaryCatalog, placed: Placed, audience: Collection[str]
+) -> PartTask:
+    """An order with the facts and hand-written entries that bear on it and that all its audience know."""
+    readers = [Reader((each,)) for each in sorted(audience)]
+    mentioned = {term for line in part_task.lines for term in terms(str(line))}
+    known = [{fact_key(fact): fact for fact in catalog.facts(reader).current} for reader in readers]
+    facts = {
+        key: fact
+        for key, fact in known[0].items()
+        if all(key in each for each in known) and _bears_on(fact, mentioned, catalog, placed)
+    }
+    keys = list(facts)[-_MOST_FACTS:]
+    notes, room = [], _MOST_NOTE_TOKENS
+    for entry in catalog.placed if placed.record.kind == "recap" else ():
+        authored, on_its_range = (
+            entry.record.authored,
+            entry.start <= placed.end and placed.start <= entry.end,
+        )
+        if (
+            on_its_range
+            and entry.record.kind == "entry"
+            and authored
+            and not (authored.imported or entry.record.level)
+        ):
+            for piece in catalog.pieces[entry]:
+                if piece.tokens <= room and all(
+                    piece.part.key in catalog.readable_by(each) for each in readers
+                ):
+                    notes.append(piece.part)
+                    room -= piece.tokens
+    part = replace(part_task.part, facts=tuple(keys), notes=tuple(note.key for note in notes))
+    return replace(
+        part_task,
+        part=part,
+        facts=[facts[key].text for key in keys],
+        notes=[note.text.strip() for note in notes],
+    )
+
+
+def _bears_on(fact: Fact, mentioned: set[int], catalog: SummaryCatalog, placed: Placed) -> bool:
+    """Only a fact that the messages touch on is shown, so that changing it does not spoil every summary."""
+    if fact.kind != FactKind.FACT or fact.scope in (Scope.SCENE, Scope.ARC):
+        return False
+    if fact.change and fact.chat == catalog.story[placed.end[0]].chat.id and fact.number > placed.record.last:
+        return False  # it had not happened yet
+    topic = terms(" ".join([*names_of(fact.attribute), fact.wrong, fact.value]))
+    return not mentioned.isdisjoint(topic) and (
+        not fact.subject or not mentioned.isdisjoint(terms(fact.subject))
+    )
+
+
+def of_summaries(catalog: SummaryCatalog, fold: Placed) -> SummaryTask:
+    inside = catalog.inside(fold)
+    # What the user brought back from a merge stays out of every merge above it.
+    spared = {
+        each
+        for lower in inside
+        if lower.record.deleted or not lower.record.enabled
+        for each in catalog.inside(lower)
+    }
+    standing = catalog.standing(USER, (each for each in inside if each not in spared))
+    plain = (piece for piece in standing if all(map(_NAME_MACRO.fullmatch, macros(piece.part.text))))
+    left = {piece.part.key: (piece, readers) for piece in plain if (readers := catalog.readers_of(piece))}
+
+    kept = []
+    for part in () if fold.record.redo else fold.record.parts:
+        if all(key in left for key in part.folds) and len({left[key][1] for key in part.folds}) == 1:
+            kept.append(part)
+            left = {key: each for key, each in left.items() if key not in part.folds}
+    groups: dict[frozenset[str], list[Piece]] = defaultdict(list)
+    for piece, readers in left.values():
+        groups[readers].append(piece)
+    part_tasks = [
+        PartTask(
+            Part("", "", folds=tuple(p.part.key for p in group)),
+            [line for p in group for line in lines_of(p)],
+        )
+        for group in groups.values()
+    ]
+    asked_for = fold.record.kind != "merge"
+    return SummaryTask(
+        fold, kept, [each for each in part_tasks if asked_for or each.tokens >= _TOO_SHORT_TO_MERGE]
+    )
+
+
+def is_quoted(piece: Piece) -> bool:
+    return piece.part.model is None and piece.placed.record.authored is None
+
+
+def lines_of(piece: Piece) -> list[TranscriptLine]:
+    """A part's text, with the speaker of each quoted line. A day's opens with its date, for the week's sake."""
+    lines = []
+    for text in filter(None, map(str.strip, piece.part.text.splitlines())):
+        speaker, labelled, said = text.removeprefix("- ").partition(": ")
+        lines.append(
+            TranscriptLine(speaker, said) if labelled and is_quoted(piece) else TranscriptLine("", text)
+        )
+    day = piece.placed.record.day if piece.placed.record.kind == "day" else ""
+    return [TranscriptLine("", f"[{day}]"), *lines] if day else lines

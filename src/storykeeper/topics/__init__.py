@@ -1,1 +1,0 @@
-"""What a keeper and a chat can do, one topic a module. These connect the packages below."""

@@ -1,1 +1,0 @@
-"""The proxy's side of the engine: finding a request's chat, storing its news, and adding memory."""

@@ -1,0 +1,230 @@
+"""Merging another program's memory into a chat, without duplicates."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import takewhile
+
+from storykeeper.store import characters, chats, messages, scenes, summaries
+from storykeeper.store.database import Db
+from storykeeper.story.cast import ROLES, Member
+from storykeeper.story.chats import UNASSIGNED, ChatInfo, MessageRecord
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.ids import new_id
+from storykeeper.story.messages import EVERYONE, Audience, Version
+from storykeeper.story.ranges import Range, overlap
+from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
+from storykeeper.story.text import MAX_NAME, fingerprint
+from storykeeper.summaries import authoring
+from storykeeper.summaries.conditions import only_for
+from storykeeper.transfer.formats.foreign_memory import ForeignMemory, ForeignSummary, Turns
+
+_CUMULATIVE = "cu"  # begins the id of a summary that a later import replaces
+
+
+def import_memory(db: Db, chat_id: str, memory: ForeignMemory) -> list[str]:
+    """Gives warnings."""
+    holder = _adopt_turns(db, chats.load(db, chat_id), memory.turns) if memory.turns else None
+    left_out = _adopt_summaries(db, chats.load(db, chat_id), memory.summaries) if memory.summaries else 0
+    warning = (
+        f"{left_out:,} summaries are left out: their messages are not here, or you wrote a recap of them."
+    )
+    kept_apart = [f"Turns that this chat lacks are in “{holder.title}”, which it recalls."] if holder else []
+    return kept_apart + [warning] * bool(left_out)
+
+
+def holders(db: Db, chat_id: str) -> list[str]:
+    """The chats that exist only to hold turns imported for this one, newest first."""
+
+    def only_holds(chat: ChatInfo) -> bool:  # one that the user has played on in is theirs
+        return UNASSIGNED in chat.extra and chat.next_number == chat.imported_through + 1
+
+    return [chat.id for chat in takewhile(only_holds, reversed(chats.lineage(db, chat_id)[:-1]))]
+
+
+class _TheirChat:
+    """How another program's ids and positions lead to our messages and characters."""
+
+    def __init__(self, chat: ChatInfo, records: Sequence[MessageRecord]) -> None:
+        fields = [
+            (record, {k: v for version in record.versions for k, v in version.extra.items()})
+            for record in records
+        ]
+        self._chat = chat
+        self._numbers = {
+            str(own["marinara_message_id"]): r.number for r, own in fields if "marinara_message_id" in own
+        }
+        self._lines = list(self._numbers.values()) or [record.number for record in records]
+        self._members = {str(own["character_id"]): r.speaker_id for r, own in fields if "character_id" in own}
+
+    def span(self, summary: ForeignSummary) -> Range | None:
+        if summary.numbers:
+            return summary.numbers
+        if summary.message_ids and self._numbers:
+            found = [self._numbers[each] for each in summary.message_ids if each in self._numbers]
+            return (min(found), max(found)) if found else None
+        first, last = summary.lines or (1, len(self._lines))
+        return (self._lines[first - 1], self._lines[last - 1]) if 0 < last <= len(self._lines) else None
+
+    def audience(self, summary: ForeignSummary) -> frozenset[str] | None:
+        """None where nothing says who it is for, or where there is only one character to give it to."""
+        if summary.audience is None or len(self._chat.characters) == 1:
+            return None
+        known = frozenset(self._members[each] for each in summary.audience if each in self._members)
+        return None if summary.audience and not known else known
+
+
+def _adopt_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary]) -> int:
+    theirs, stored = _TheirChat(chat, messages.records(db, chat.id)), summaries.load(db, chat.id)
+    # A scene may have a recap for each audience. Here they are the parts of one.
+    alike: dict[tuple[Range | None, str], list[ForeignSummary]] = defaultdict(list)
+    for each in foreign:
+        alike[theirs.span(each), "" if each.kind == "recap" else each.text].append(each)
+    held, taken = scenes.held_by_hand(db, chat.id), {each.id: each for each in stored}
+    new: list[tuple[SummaryRecord, str, ForeignSummary]] = []
+    left_out = 0
+    for (span, _), group in alike.items():
+        record, text = _combined(group, span, theirs, chat) if span else (None, "")
+        if record and (here := taken.get(record.id)) and (not here.is_upkept or here.present is not None):
+            left_out += bool(here.authored and not here.authored.imported and record.kind == "recap")
+        elif (
+            span is None
+            or record is None
+            or (record.kind == "recap" and any(overlap(span, each) for each in held))
+        ):
+            left_out += len(group)
+        else:
+            new.append((record, text, group[0]))
+            if record.kind == "recap":
+                held.append(span)
+                _cut_scene(db, chat.id, span)
+    if any(source.cumulative for _, _, source in new):
+        older = (
+            each
+            for each in stored
+            if each.authored and each.authored.imported and each.id.startswith(_CUMULATIVE)
+        )
+        summaries.put(db, chat.id, *(replace(each, enabled=False) for each in older))
+    if new:
+        chat = _with_better_guesses(db, chat, [record for record, _, _ in new])
+        chronicle = Chronicle(messages.stretch(db, chat))
+        summaries.put(
+            db,
+            chat.id,
+            *(_dated(authoring.imported(record, text, chronicle), source) for record, text, source in new),
+        )
+    return left_out
+
+
+def _with_better_guesses(db: Db, chat: ChatInfo, recaps: Sequence[SummaryRecord]) -> ChatInfo:
+    """Whoever is on record as being in a scene knew the story by then, even if they first speak later."""
+
+    def earliest(member: Member) -> int:
+        return min([member.knows_from, *(each.first for each in recaps if member.id in (each.present or ()))])
+
+    members = (m if m.knowledge_confirmed else replace(m, knows_from=earliest(m)) for m in chat.members)
+    chats.change(db, chat.id, members=tuple(members))
+    return chats.load(db, chat.id)
+
+
+def _combined(
+    group: Sequence[ForeignSummary], span: Range, theirs: _TheirChat, chat: ChatInfo
+) -> tuple[SummaryRecord, str]:
+    first, audiences = group[0], [theirs.audience(each) for each in group]
+    known = [each for each in audiences if each is not None]
+    present = frozenset().union(*known) if first.kind == "recap" and len(known) == len(group) else None
+    texts = dict.fromkeys(
+        each.text.strip() if who is None or who == present else only_for(each.text.strip(), who, chat)
+        for each, who in zip(group, audiences, strict=True)
+    )
+    record = replace(
+        blank(first.kind, *span),
+        title=" ".join(first.title.split())[:MAX_NAME],
+        enabled=first.enabled,
+        present=present,
+    )
+    if first.kind == "entry":  # the same text gets the same id, so that one that was deleted stays so
+        record = replace(record, id=(_CUMULATIVE * first.cumulative + fingerprint(first.text))[:12])
+    return record, "\n\n".join(texts)
+
+
+def _dated(record: SummaryRecord, source: ForeignSummary) -> SummaryRecord:
+    return replace(
+        record, parts=tuple(replace(part, date=" ".join(source.date.split())[:60]) for part in record.parts)
+    )
+
+
+def _cut_scene(db: Db, chat_id: str, span: Range) -> None:
+    scenes.remove(db, chat_id, [end.number for end in scenes.ends(db, chat_id, span[0], span[1] - 1)])
+    scenes.put(
+        db, chat_id, *(SceneEnd(last, datetime.now(UTC), "user") for last in (span[0] - 1, span[1]) if last)
+    )
+    scenes.set_scanned(db, chat_id, span, True)
+
+
+def _adopt_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> ChatInfo | None:
+    """Turns that the story does not have become an earlier chat, which this one recalls as a sequel would."""
+    story = chats.lineage(db, chat.id)
+    texts = {
+        " ".join(v.text.split())
+        for each in story
+        for record in messages.records(db, each.id)
+        for v in record.versions
+    }
+    cast = {member.id: Member(member.character) for member in chat.members}
+    secret = (
+        Audience(frozenset(member.id for member in chat.players)) if len(chat.characters) > 1 else EVERYONE
+    )
+    records: list[MessageRecord] = []
+    ends = []
+    for run in runs:
+        turns = [turn for turn in _turns(run.text, chat) if " ".join(turn[1].split()) not in texts]
+        for speaker, text in turns:
+            by = speaker.character if speaker else characters.named(db, "Narrator", "voice")
+            cast.setdefault(by.id, Member(by))
+            at = run.at or (records[-1].at if records else chat.created_at)
+            records.append(
+                MessageRecord(len(records) + 1, by.id, ROLES[by.kind], at, (Version(text),), audience=secret)
+            )
+        texts.update(" ".join(text.split()) for _, text in turns)
+        ends += [SceneEnd(len(records), datetime.now(UTC), "user")] * bool(turns)
+    if not records:
+        return None
+    holder = ChatInfo(
+        id=new_id(),
+        title=f"{chat.title[: MAX_NAME - 30]} (imported memories)",
+        mode=chat.mode,
+        user_id=chat.user_id,
+        members=tuple(cast.values()),
+        settings=chat.settings.model_copy(update={"scenes": False}),
+        created_at=datetime.now(UTC),
+        story_id=chat.story_id,
+        narrator_id=chat.narrator_id,
+        predecessor_id=chat.predecessor_id,
+        predecessor_end=chat.predecessor_end,
+        imported_through=len(records),
+        extra={UNASSIGNED: secret != EVERYONE},
+    )
+    chats.add(db, holder)
+    messages.append(db, holder.id, records)
+    scenes.put(db, holder.id, *ends)
+    chats.change(db, chat.id, predecessor_id=holder.id, predecessor_end=len(records))
+    return holder
+
+
+def _turns(text: str, chat: ChatInfo) -> Iterator[tuple[Member | None, str]]:
+    """A paragraph starts a turn only with a name from the cast. Others go on with the turn before."""
+    speakers = {name: member for member in chat.members for name in member.character.names} | {
+        "User": chat.user
+    }
+    start = re.compile(rf"(?:\A|\n\s*\n)({'|'.join(map(re.escape, speakers))}): ")
+    unnamed, *rest = start.split(text.strip())
+    if unnamed:
+        yield None, unnamed
+    yield from (
+        (speakers[name], said.strip())
+        for name, said in zip(rest[::2], rest[1::2], strict=True)
+        if said.strip()
+    )

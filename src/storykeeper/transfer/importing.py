@@ -1,0 +1,121 @@
+"""Bringing a file's chats into the store, as new chats or as more of chats that are already here."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import get_args
+
+from storykeeper.engine import Engine
+from storykeeper.errors import InvalidInput
+from storykeeper.facts.saving import offers, offers_from_a_copy
+from storykeeper.models.choice import DEFAULT, RESERVED_NAMES
+from storykeeper.store import chats, facts, lorebooks, messages, passages, scenes, summaries
+from storykeeper.store.database import Db
+from storykeeper.story.chats import ChatRecord, Mode
+from storykeeper.story.ids import new_id
+from storykeeper.story.ranges import covers
+from storykeeper.story.text import MAX_NAME, clean_name
+from storykeeper.transfer.cast_matching import recast_chat, resolve_cast
+from storykeeper.transfer.foreign_memory import import_memory
+from storykeeper.transfer.formats.archive import Story
+from storykeeper.transfer.merging import extend
+from storykeeper.transfer.played_logs import as_played
+
+
+def store(
+    engine: Engine,
+    story: Story,
+    into: str | None,
+    separate: bool,
+    choices: Mapping[str, str],
+    mode: Mode | None,
+) -> tuple[str, list[str]]:
+    """Store a file's chats in one transaction. Gives the id of the last, and any warnings."""
+    if mode not in (None, *get_args(Mode)):
+        raise InvalidInput(f"There is no mode called {mode}. Choose from: {', '.join(get_args(Mode))}.")
+    records = story.chats[-1:] if into else story.chats
+    chat_ids = {chat.info.id: into or (new_id() if separate else chat.info.id) for chat in records}
+    models = {*engine.models().connections, *RESERVED_NAMES}
+    story_id, cast, warnings = new_id(), dict[str, str](), list(story.warnings)
+    with engine.database.write() as db:
+        for chat in records:
+            chat_id = chat_ids[chat.info.id]
+            here = chats.load(db, chat_id) if into or chats.revision(db, chat_id) is not None else None
+            if here and mode not in (None, here.mode):
+                raise InvalidInput(
+                    f"{here.title} is here as a {here.mode} chat. Import a separate copy instead."
+                )
+            resolve_cast(db, chat.info, here, choices, cast)
+            chat = recast_chat(db, chat if story.is_archive else as_played(chat), cast)
+            if here:
+                warnings += extend(db, here, chat, is_archive=story.is_archive)
+            else:
+                info = replace(
+                    chat.info,
+                    id=chat_id,
+                    mode=mode or chat.info.mode,
+                    predecessor_id=chat_ids.get(chat.info.predecessor_id or ""),
+                )
+                _add(db, replace(chat, info=replace(info, story_id=story_id) if separate else info), models)
+            # Only memory of what was not here yet is taken unasked, so that nothing is doubled or brought back.
+            after = here.next_number - 1 if here else -1
+            _add_memory(db, chat, chat_id, after)
+            _add_summaries(db, chat, chat_id, chat_ids)
+            if not story.is_archive:
+                facts.add(db, offers(chats.load(db, chat_id), messages.load(db, chat_id), after))
+        warnings += import_memory(db, chat_id, story.memory)
+    return chat_id, warnings
+
+
+def _add(db: Db, chat: ChatRecord, models: Collection[str]) -> None:
+    # A file from elsewhere may name connections that do not exist here.
+    settings = chat.info.settings
+    unknown = {
+        name: None for name in ("connection", "helper", "embeddings") if getattr(settings, name) not in models
+    }
+    unknown |= {} if settings.decision_model in (*models, DEFAULT) else {"decision_model": None}
+    info = replace(
+        chat.info,
+        title=clean_name(chat.info.title[:MAX_NAME].strip() or "Untitled"),
+        settings=settings.model_copy(update=unknown),
+        imported_through=chat.info.next_number - 1,
+        revision=0,
+        upkeep="idle",
+        announced=(),
+        token_scale=1.0,
+        created_at=datetime.now(UTC),
+    )
+    chats.add(db, info)
+    messages.append(db, info.id, chat.messages)
+    chats.change(db, info.id, next_number=info.next_number)
+
+
+def _add_memory(db: Db, chat: ChatRecord, chat_id: str, after: int) -> None:
+    for book in chat.lorebooks:
+        lorebooks.set_used(db, chat_id, lorebooks.add(db, book), True)
+    passages.save_vectors(db, chat_id, chat.vectors, replacing=False)
+    for end in (end for end in chat.breaks if end.number > after):
+        facts.put_break(db, replace(end, chat=chat_id))
+    facts.add(db, offers_from_a_copy(db, chat_id, [fact for fact in chat.facts if fact.number <= after]))
+    facts.bring_in(db, chat_id, (fact for fact in chat.facts if fact.number > after), datetime.now(UTC))
+
+
+def _add_summaries(db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str, str]) -> None:
+    """What is here wins, unless the file's is the user's own and ours is only generated."""
+    here, known = (
+        {each.id: each for each in summaries.load(db, chat_id)},
+        {end.number for end in scenes.ends(db, chat_id)},
+    )
+    held = [(first, last - 1) for first, last in scenes.held_by_hand(db, chat_id)]
+    scenes.put(
+        db, chat_id, *(end for end in chat.ends if end.number not in known and not covers(held, end.number))
+    )
+    for span in chat.info.scanned:
+        scenes.set_scanned(db, chat_id, span, True)
+    new = [
+        replace(each, since=chat_ids.get(each.since or ""), until=chat_ids.get(each.until or ""))
+        for each in chat.summaries
+        if (each.id not in here or (each.authored and here[each.id].is_upkept))
+        and {each.since, each.until} <= {None, *chat_ids}
+    ]
+    summaries.put(db, chat_id, *new)

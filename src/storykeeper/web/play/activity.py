@@ -1,0 +1,180 @@
+"""What is under way in a chat. It belongs to the server, not to a page, so a reload interrupts nothing."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from storykeeper import Attachment, Error, InvalidInput, ModelError, Progress, Reply
+from storykeeper.web.play.privacy import Privacy
+
+_Call = Callable[[], object]
+
+STILL_WRITING = "A reply is still being written. Wait for it, or stop it."
+
+_ENDINGS = {
+    "cut_off": "The reply reached its length limit. Continue goes on with it.",
+    "refused": "The provider stopped this reply.",
+}
+_log = logging.getLogger("storykeeper")
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    text: str
+    kind: Literal["saved", "notice", "trouble", "health", "unfinished", "plain", "no model"] = "plain"
+    fact_id: str = ""  # what Undo takes back
+    retry: _Call | None = field(default=None, compare=False)
+
+
+JobFunction = Callable[[Callable[[Progress], object]], Note | str | None]  # tells how it went
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyRequest:
+    """A reply to ask for."""
+
+    speaker_id: str
+    start: Callable[[], Reply]
+    number: int | None = None  # the message that it stands in for
+    so_far: str = ""  # the text that it continues
+    draft_for: Privacy | None = None  # set if it is a draft for the user
+
+
+@dataclass(eq=False, slots=True)
+class Writing:
+    cue: ReplyRequest
+    reply: Reply | None = None  # once its prompt is built
+    stopped: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class RunningJob:
+    label: str
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """A draft that the model wrote for the user, and the lock under which it was asked for."""
+
+    text: str
+    privacy: Privacy
+
+
+@dataclass(slots=True)
+class Activity:
+    changes: int = 0  # pages look at this to know when to read the chat again
+    writing: Writing | None = None
+    job: RunningJob | None = None
+    notes: tuple[Note, ...] = ()
+    suggestion: Suggestion | None = None  # until a page takes it
+    attachments: tuple[Attachment, ...] = ()
+    _lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def touch(self) -> None:
+        with self._lock:
+            self.changes += 1
+
+    def tell(self, note: Note) -> None:
+        with self._lock:
+            self.notes = (*(each for each in self.notes if each != note), note)
+            self.touch()
+
+    def dismiss(self, *notes: Note) -> None:
+        with self._lock:
+            self.notes = tuple(each for each in self.notes if each not in notes)
+
+    def play(self, cues: Sequence[ReplyRequest]) -> None:
+        """Have these replies written, one after another."""
+        with self._lock:
+            if self.writing:
+                raise InvalidInput(STILL_WRITING)
+            if cues:
+                self.dismiss(*(note for note in self.notes if note.kind in ("trouble", "plain")))
+                self._begin(cues)
+
+    def stop(self) -> None:
+        """What has arrived is kept, and whoever was to speak next does not."""
+        if writing := self.writing:
+            writing.stopped = True
+            try:
+                if writing.reply:
+                    writing.reply.stop()
+            finally:
+                self._end(writing, ())
+
+    def work(self, label: str, work: JobFunction) -> None:
+        def run() -> None:
+            if outcome := work(lambda progress: setattr(job, "progress", progress)):
+                self.tell(Note(outcome) if isinstance(outcome, str) else outcome)
+
+        def end() -> None:
+            self.job = None
+
+        with self._lock:
+            if self.job:
+                raise InvalidInput("Other memory work is under way. Wait for it, or cancel it.")
+            self.dismiss(*(note for note in self.notes if note.kind != "saved"))
+            self.job = job = RunningJob(label)
+        self._in_background(run, end)
+
+    def _begin(self, cues: Sequence[ReplyRequest]) -> None:
+        self.writing = writing = Writing(cues[0])
+        following: list[ReplyRequest] = []
+
+        def write() -> None:
+            writing.reply = reply = writing.cue.start()
+            self.touch()  # its audience is now known
+            try:
+                ending = None if writing.stopped else reply.finish().report.ending
+            except ModelError:
+                if writing.stopped:  # a silent model that times out long after the user gave up on it
+                    return
+                raise
+            if ending in _ENDINGS:
+                self.tell(Note(_ENDINGS[ending]))
+            following.extend(cues[1:])
+
+        self._in_background(write, lambda: self._end(writing, following), lambda: self.play(cues))
+
+    def _end(self, writing: Writing, following: Sequence[ReplyRequest]) -> None:
+        with self._lock:
+            if self.writing is not writing:
+                return
+            if writing.cue.draft_for and writing.reply and (text := writing.reply.text.strip()):
+                self.suggestion = Suggestion(text, writing.cue.draft_for)
+            if following and not writing.stopped:
+                self._begin(following)
+            else:
+                self.writing = None
+            self.touch()
+
+    def _in_background(self, work: _Call, end: _Call, retry: _Call | None = None) -> None:
+        def run() -> None:
+            try:
+                work()
+            except Error as error:
+                self.tell(Note(str(error), "trouble", retry=retry))
+            except Exception as crash:  # its text may hold a key
+                _log.error("The web app met a %s.", type(crash).__name__)
+                self.tell(Note(f"That failed with a {type(crash).__name__}. Nothing was lost.", "trouble"))
+            finally:
+                end()
+                self.touch()
+
+        self.touch()
+        threading.Thread(target=run, name="storykeeper-web", daemon=True).start()
+
+
+class Activities(defaultdict[str, Activity]):
+    """By chat id."""
+
+    def __init__(self) -> None:
+        super().__init__(Activity)
+
+    def stop(self) -> None:
+        for activity in list(self.values()):
+            activity.stop()
