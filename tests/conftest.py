@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import ScriptedModel
-from tavern import Provider, Tavern
-from wire import MockServer
+from support.mock_provider import MockServer
+from support.stories import ScriptedModel
+from support.tavern import Provider, Tavern
 
 import storykeeper
 
-pytest_plugins = ["on_postgres"]
+pytest_plugins = ["support.on_postgres"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
