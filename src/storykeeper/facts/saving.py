@@ -53,7 +53,7 @@ class Ledger:
 
 def _last_night(db: Db, chat: ChatInfo, said: Iterable[Fact], end: int) -> list[Break]:
     """A conversation has no scenes, so what was said "for now" ends with its day."""
-    if chat.mode != "conversation":
+    if not chat.has_days:
         return []
 
     def day_at(number: int) -> list[date]:

@@ -29,7 +29,7 @@ def shared_room(loaded: LoadedStory) -> Room:
 
     # Until there is a past to recall or summarise, only facts need room.
     summarised = any(
-        each.kind != "recap" or chat.mode == "game"
+        each.kind != "recap" or not chat.keeps_closed_scenes_live
         for each in chronicle.summaries
         if not (each.deleted or each.character)
     )
@@ -66,7 +66,7 @@ def _largest_instructions(loaded: LoadedStory, lore: int) -> int:
 def _rests(loaded: LoadedStory) -> bool:
     """Whether summaries stay out of the prompt for as long as their messages are in it."""
     chat = loaded.chronicle.chat
-    return chat.has_scenes and chat.mode == "roleplay" and not chat.settings.hide_summarised
+    return chat.has_scenes and chat.keeps_closed_scenes_live and not chat.settings.hide_summarised
 
 
 def authors_note(voice: Voice) -> Block | None:

@@ -36,7 +36,7 @@ def window_start(chronicle: Chronicle, summarised: Mask, *, first_room: int, roo
         ) >= count:  # the newest stays, whatever its size
             break
         start, limit = landing, room
-    if chat.mode == "game" and jumps.scene_start(start, count) > lifted:  # only the open scene is live
+    if not chat.keeps_closed_scenes_live and jumps.scene_start(start, count) > lifted:
         start = max(start, min(jumps.scene_start(start, count), jumps.with_tail(count)))
     return mark if start == marked else int(transcript.numbers[start])
 
@@ -45,7 +45,7 @@ def moves_only_when_full(chronicle: Chronicle) -> bool:
     """A game's window follows its scenes, and a mark that lies ahead counts once the story reaches it."""
     chat, numbers = chronicle.chat, chronicle.transcript.numbers
     furthest_mark = max(chat.start_mark or 0, chat.window_lifted_at or 0)
-    return chat.mode != "game" and len(numbers) > 0 and furthest_mark <= numbers.item(-1)
+    return chat.keeps_closed_scenes_live and len(numbers) > 0 and furthest_mark <= numbers.item(-1)
 
 
 def has_room(chronicle: Chronicle, start: int, room: int) -> bool:

@@ -26,6 +26,27 @@ UNASSIGNED = "storykeeper_unassigned"
 
 
 @dataclass(frozen=True, slots=True)
+class ModeRules:
+    """What a chat's mode decides. Code asks these questions, and never compares the mode's name."""
+
+    has_days: bool = False
+    """Day and week summaries carry older history, and there are no scenes."""
+    has_game_master: bool = False
+    """One character runs the story and reads every memory, so nobody's presence or knowledge is tracked."""
+    keeps_closed_scenes_live: bool = True
+    """A closed scene stays in the live window until the window is full, and not just until it has a recap."""
+    allows_entries: bool = False
+    """With scenes off, summary entries can be written on a schedule."""
+
+
+MODE_RULES: dict[Mode, ModeRules] = {
+    "roleplay": ModeRules(allows_entries=True),
+    "conversation": ModeRules(has_days=True),
+    "game": ModeRules(has_game_master=True, keeps_closed_scenes_live=False),
+}
+
+
+@dataclass(frozen=True, slots=True)
 class ChatInfo:
     id: str
     title: str
@@ -61,22 +82,46 @@ class ChatInfo:
         return [member for member in self.characters if member.id != self.narrator_id]
 
     @property
+    def has_days(self) -> bool:
+        """Whether day and week summaries carry older history."""
+        return MODE_RULES[self.mode].has_days
+
+    @property
+    def has_game_master(self) -> bool:
+        """Whether one character runs the story and reads every memory."""
+        return MODE_RULES[self.mode].has_game_master
+
+    @property
+    def keeps_closed_scenes_live(self) -> bool:
+        """Whether a closed scene stays in the live window until the window is full."""
+        return MODE_RULES[self.mode].keeps_closed_scenes_live
+
+    @property
     def has_scenes(self) -> bool:
-        return self.settings.scenes and self.mode != "conversation"
+        """Whether the story is cut into scenes, whose recaps carry older history."""
+        return self.settings.scenes and not self.has_days
+
+    @property
+    def schedules_entries(self) -> bool:
+        """Whether summary entries are written every few messages. Scenes replace that schedule."""
+        return MODE_RULES[self.mode].allows_entries and self.settings.auto_summary and not self.has_scenes
 
     @property
     def hides_automatically(self) -> bool:
+        """Whether each new message is hidden from those who are not in the scene."""
         one_by_one = self.settings.group_replies == "one-by-one" and len(self.characters) > 1
-        return self.settings.auto_visibility and one_by_one and self.mode != "game"
+        return self.settings.auto_visibility and one_by_one and not self.has_game_master
 
     @property
     def has_recollections(self) -> bool:
-        return self.settings.recollections and self.has_scenes and self.mode != "game"
+        """Whether each character gets a first-person memory of their scenes."""
+        return self.settings.recollections and self.has_scenes and not self.has_game_master
 
     @property
     def preset(self) -> Preset:
+        """The chosen preset. A game has a default of its own."""
         chosen = self.settings.preset
-        return GAME_PRESET if self.mode == "game" and chosen == DEFAULT_PRESET else chosen
+        return GAME_PRESET if self.has_game_master and chosen == DEFAULT_PRESET else chosen
 
     @property
     def user(self) -> Member:

@@ -69,7 +69,7 @@ def visible_from(chat: ChatInfo, reader: Reader, message: Spoken) -> int:
         return 0
     members = [m for m in chat.members if m.id in reader.ids and m.id != chat.narrator_id]
     starts = {_Access.NONE: NEVER, _Access.ALWAYS: 0}
-    if chat.mode == "game":  # a game master was there from the start
+    if chat.has_game_master:  # a game master was there from the start
         starts[_Access.IF_PRESENT] = 0
     return min((starts.get(_access(m, message), m.knows_from) for m in members), default=NEVER)
 
