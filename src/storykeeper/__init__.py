@@ -17,7 +17,6 @@ from storykeeper.errors import (
 
 if TYPE_CHECKING:
     from storykeeper.api.chat import Chat, Sent
-    from storykeeper.api.doctor import doctor
     from storykeeper.api.keeper import Keeper, open
     from storykeeper.api.listing import Recollection, Scene, Summary
     from storykeeper.facts.questions import Confirmation, Question
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from storykeeper.story.messages import Attachment, Message
     from storykeeper.story.settings import Settings
     from storykeeper.transfer.backups import backup, move, restore
+    from storykeeper.transfer.doctor import doctor
     from storykeeper.upkeep.health import Problem
     from storykeeper.upkeep.plan import Estimate
 
@@ -104,7 +104,7 @@ _HOMES = {
     "story.messages": ("Attachment", "Message"),
     "story.settings": ("Settings",),
     "transfer.backups": ("backup", "move", "restore"),
-    "api.doctor": ("doctor",),
+    "transfer.doctor": ("doctor",),
     "api.listing": ("Recollection", "Scene", "Summary"),
     "replies.stream": ("Reply",),
     "upkeep.health": ("Problem",),

@@ -11,7 +11,7 @@ from support.stories import stored_bytes
 
 import storykeeper
 from storykeeper.api.hosting import parked_drafts_of
-from storykeeper.api.parked_drafts import MAX_CHARACTERS, MAX_DRAFTS
+from storykeeper.store.access.parked_drafts import MAX_CHARACTERS, MAX_DRAFTS
 
 SECRET = "I never told anyone"
 

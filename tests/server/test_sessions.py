@@ -19,9 +19,9 @@ from support.stories import stored_bytes
 
 import storykeeper
 from storykeeper.api.hosting import Host, parked_drafts_of
-from storykeeper.api.sessions import SESSIONS_PER_TOKEN
 from storykeeper.server.access import COOKIE
 from storykeeper.store import tables
+from storykeeper.store.access.sessions import SESSIONS_PER_TOKEN
 from storykeeper.store.sqlite import Seal
 
 OPERATORS = "the-operators-own-token"

@@ -7,28 +7,29 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from storykeeper.api.accounts import Accounts, id_of
+from storykeeper.api.accounts import Accounts
 from storykeeper.api.characters import Characters
 from storykeeper.api.chat import Chat
 from storykeeper.api.connections import Connections
 from storykeeper.api.templates import Templates
 from storykeeper.engine import Engine
-from storykeeper.errors import Ambiguous, InvalidInput, NotFound
+from storykeeper.errors import InvalidInput
 from storykeeper.history import lineage
+from storykeeper.history.lookup import find_chat
 from storykeeper.home import Home
 from storykeeper.models.chat import ModelFunction
 from storykeeper.models.embeddings import OnProgress, ignore_progress
 from storykeeper.proxy.pipeline import Proxy
 from storykeeper.store import chats, lorebooks, messages
+from storykeeper.store.access.tokens import find_account
 from storykeeper.store.chats import ChatListing
 from storykeeper.store.database import OPERATOR
 from storykeeper.story.cards import Card, Lorebook
 from storykeeper.story.cast import Character
 from storykeeper.story.chats import Mode
 from storykeeper.story.messages import Message
-from storykeeper.story.text import fold
-from storykeeper.transfer import importing
-from storykeeper.transfer.foreign_memory import holders, import_memory
+from storykeeper.transfer import additions, importing
+from storykeeper.transfer.foreign_memory import import_memory
 from storykeeper.transfer.formats import files
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.foreign_memory import ForeignMemory
@@ -65,7 +66,7 @@ def open(
         account_id = OPERATOR
         if name := account or home.environment.account:
             with home.main.read() as db:
-                account_id = id_of(db, name)
+                account_id = find_account(db, name)
         engine = Engine(home, account_id)
     except BaseException:
         home.close()
@@ -101,18 +102,9 @@ class Keeper:
     def chat(self, name: str) -> Chat:
         """The chat with this id or title, or the only one whose id starts this way."""
         with self._engine.database.read() as db:
-            titles = chats.titles(db)
-        fits = (
-            [chat_id for chat_id in titles if chat_id == name]
-            or [chat_id for chat_id, title in titles.items() if fold(title) == fold(name)]
-            or [chat_id for chat_id in titles if len(name) >= 4 and chat_id.startswith(name)]
-        )
-        if len(fits) > 1:
-            raise Ambiguous(f"Several chats fit {name}. Give one of these ids instead: {', '.join(fits)}.")
-        if not fits:
-            raise NotFound(f"There is no chat {name}. `storykeeper list` shows them all.")
-        self._engine.notice(fits[0])
-        return Chat(self._engine, fits[0])
+            chat_id = find_chat(db, name)
+        self._engine.notice(chat_id)
+        return Chat(self._engine, chat_id)
 
     def create_chat(
         self,
@@ -139,11 +131,7 @@ class Keeper:
         """
         chat_id = self.chat(name).id
         with self._engine.changing(chat_id, erasing=True) as (db, _):
-            imported = holders(db, chat_id)
-            chats.remove(db, chat_id, keep_facts=keep_facts)
-            for holder in imported:
-                if chats.with_sequels(db, holder) == [holder]:  # a branch may still need it
-                    chats.remove(db, holder, keep_facts=keep_facts)
+            additions.remove_with_imported_memory(db, chat_id, keep_facts=keep_facts)
 
     def import_chat(
         self,
@@ -198,7 +186,8 @@ class Keeper:
         if isinstance(contents, Card):
             character = self.characters.add(contents, file=Path(path).read_bytes())
             if target:
-                self._give_card(target, character)
+                with self._engine.changing(target.id) as (db, chat_info):
+                    additions.give_card(db, chat_info, character)
             return Imported(character, character.id)
         with self._engine.database.write() as db:
             book_id = lorebooks.add(db, contents)
@@ -235,11 +224,3 @@ class Keeper:
         )
         self._engine.wake(chat_id)
         return Chat(self._engine, chat_id), warnings
-
-    def _give_card(self, chat: Chat, character: Character) -> None:
-        """A card for someone who already speaks in a chat becomes theirs. Anyone else joins."""
-        bare = [m for m in chat.cast.all() if m.character.kind == "character" and m.character.card is None]
-        if same := [member for member in bare if fold(member.name) in map(fold, character.names)]:
-            self.characters.merge(same[0].id, into=character.id)
-        else:
-            chat.cast.add(character)

@@ -1,11 +1,10 @@
 """`chat.window`: where the history that is sent word for word begins."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from storykeeper.api.cast import checked_number
 from storykeeper.engine import Engine
+from storykeeper.history import cast
 from storykeeper.prompt.room import shared_room
-from storykeeper.store import chats, messages
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,19 +20,9 @@ class Window:
     def mark(self, number: int, *, reader: str | None = None) -> None:
         """Start the window at a message, for everyone or one character. Earlier ones are still recalled."""
         with self._engine.changing(self._chat_id) as (db, chat):
-            if reader is None:
-                chats.change(db, chat.id, start_mark=checked_number(chat, number), window_lifted_at=None)
-            else:
-                chats.put_member(
-                    db, chat, replace(chat.member(reader), start_mark=checked_number(chat, number))
-                )
+            cast.mark_window(db, chat, number, reader)
 
     def lift(self, *, reader: str | None = None) -> None:
         """Remove one character's mark, or everyone's and the last jump, so all that fits comes back."""
         with self._engine.changing(self._chat_id) as (db, chat):
-            if reader is None:
-                chats.change(
-                    db, chat.id, start_mark=None, window_lifted_at=messages.newest_number(db, chat.id)
-                )
-            else:
-                chats.put_member(db, chat, replace(chat.member(reader), start_mark=None))
+            cast.lift_window(db, chat, reader)

@@ -92,7 +92,7 @@ class Models:
                 "No chat model is set up. Run `storykeeper connections add`, "
                 "or set STORYKEEPER_BASE_URL and STORYKEEPER_MODEL."
             )
-        if connection.preset.protocol == "systemone":
+        if connection.preset.only_decides:
             raise ModelError(
                 f"Connection {connection.name} only answers yes or no. Use it as decision_model."
             )
@@ -140,7 +140,7 @@ class Models:
         from storykeeper.models import decision_apis as apis
 
         endpoint = self._endpoint(connection)
-        if connection.preset.protocol == "systemone":
+        if connection.preset.only_decides:
             ask = partial(apis.system_one, endpoint)
             return decider(connection.model or apis.SYSTEM_ONE_MODEL, ask, batch=apis.SYSTEM_ONE_BATCH)
         return decider(self.chat_model(settings).name, partial(apis.log_probabilities, endpoint))

@@ -21,6 +21,11 @@ class Provider:
     embedding_batch: int = 32
     takes_template_options: bool = True  # such as the one that keeps a model from thinking first
 
+    @property
+    def only_decides(self) -> bool:
+        """Whether it answers yes/no questions and writes no text."""
+        return self.protocol == "systemone"
+
 
 PROVIDERS = {
     "custom": Provider(strict_roles=False),
@@ -111,9 +116,7 @@ class Connection(Options):
 
     @property
     def can_chat(self) -> bool:
-        return bool(
-            self.model and self.preset.protocol != "systemone" and (self.url or self.provider == "builtin")
-        )
+        return bool(self.model and not self.preset.only_decides and (self.url or self.provider == "builtin"))
 
     @property
     def needs_strict_roles(self) -> bool:

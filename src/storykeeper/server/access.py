@@ -18,8 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from storykeeper import Keeper, StorageError
-from storykeeper.api.accounts import digest
-from storykeeper.api.hosting import Host, is_account_token
+from storykeeper.api.hosting import Host, digest, is_account_token
 from storykeeper.server.errors import answer_to, refusal
 
 MAX_BODY, MAX_UPLOAD = 64 * 2**20, 500 * 2**20

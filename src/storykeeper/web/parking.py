@@ -6,8 +6,7 @@ from fastapi import APIRouter, Body
 from pydantic import BaseModel
 
 from storykeeper import NotAllowed
-from storykeeper.api.hosting import parked_drafts_of
-from storykeeper.api.parked_drafts import MAX_DRAFTS
+from storykeeper.api.hosting import MAX_DRAFTS, parked_drafts_of
 from storykeeper.server.api.given import TheKeeper
 
 

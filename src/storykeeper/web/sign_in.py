@@ -10,8 +10,7 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 
 from storykeeper import StorageError
-from storykeeper.api.hosting import Host
-from storykeeper.api.sessions import SESSION_SECONDS
+from storykeeper.api.hosting import SESSION_SECONDS, Host
 from storykeeper.server.access import COOKIE, SIGN_IN, SIGN_OUT, Access, caller_of, needs_token, opened_by
 
 _HERE = Path(__file__).parent

@@ -6,11 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
-from storykeeper.api.connections import Connections
 from storykeeper.engine import Engine
 from storykeeper.errors import Error
 from storykeeper.home import Home, keys_of
+from storykeeper.models.choice import Models
 from storykeeper.models.connections import Connection
+from storykeeper.models.setup import try_connection
 from storykeeper.store import accounts, checks, copying
 from storykeeper.store.database import OPERATOR, Database, Storage
 from storykeeper.store.faults import Damaged
@@ -41,7 +42,7 @@ def doctor(
         with closing(Engine(opened(folder))) as engine:
             findings += _stores(engine.home, repair)
             subject = "connections"
-            findings += _models(engine, offline)
+            findings += _models(engine.models(), offline)
     except Error as error:
         if all(each.state != "failed" for each in findings):  # or else it is that same failure
             findings.append(_failure(subject, error))
@@ -92,8 +93,7 @@ def _in_use(database: Database) -> str:
     return f"{database.name} is sound. Chats: {chats:,}. Messages: {messages:,}."
 
 
-def _models(engine: Engine, offline: bool) -> Iterator[Finding]:
-    models = engine.models()
+def _models(models: Models, offline: bool) -> Iterator[Finding]:
     try:
         embedder = models.embedder(Settings())
         if embedder and not embedder.paid:  # a connection's is tried below
@@ -106,17 +106,17 @@ def _models(engine: Engine, offline: bool) -> Iterator[Finding]:
             "connections", "warning", "None is set up. For replies, run `storykeeper connections add`."
         )
     for connection in models.connections.values():
-        yield _connection(engine, connection, offline)
+        yield _connection(models, connection, offline)
 
 
-def _connection(engine: Engine, connection: Connection, offline: bool) -> Finding:
+def _connection(models: Models, connection: Connection, offline: bool) -> Finding:
     subject = f"connection {connection.name}"
     if offline:
         return Finding(subject, "ok", "Not tried.")
-    if not (connection.can_chat or connection.embedding_model or connection.preset.protocol == "systemone"):
+    if not (connection.can_chat or connection.embedding_model or connection.preset.only_decides):
         return Finding(subject, "ok", "Not tried: it names no model, and serves the proxy only.")
     try:
-        Connections(engine).test(connection.name)
+        try_connection(models, connection.name)
     except Error as error:
         return Finding(subject, "failed", str(error))
     return Finding(subject, "ok", "It answered one very small request.")

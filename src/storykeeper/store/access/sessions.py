@@ -5,8 +5,8 @@ import secrets
 import time
 from dataclasses import dataclass
 
-from storykeeper.api.accounts import TOKEN_PREFIX, digest
 from storykeeper.store import accounts, sessions
+from storykeeper.store.access.tokens import TOKEN_PREFIX, digest
 from storykeeper.store.database import OPERATOR, Database
 
 SESSION_SECONDS = 30 * 86_400

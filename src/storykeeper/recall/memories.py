@@ -1,0 +1,64 @@
+"""Listing what recall can find, a few messages at a time, and taking messages out of it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from typing import Literal
+
+from storykeeper.errors import InvalidInput
+from storykeeper.recall.index import Index
+from storykeeper.recall.meaning import Meaning
+from storykeeper.store import messages
+from storykeeper.store.changes import LAST_NUMBER
+from storykeeper.store.database import Db
+from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.text import estimate_tokens
+
+_GROUP = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    first: int
+    last: int
+    messages: int
+    tokens: int
+    first_at: datetime
+    last_at: datetime
+    created_at: datetime
+    state: Literal["ready", "waiting", "embedding unavailable"]
+    text: str
+
+
+def group_memories(
+    transcript: Iterable[Message], index: Index, meaning: Meaning, stored_at: Mapping[int, datetime]
+) -> Iterator[Memory]:
+    """Group the indexed messages by their numbers, so that forgetting one group never moves another."""
+    numbers = index.passages["number"]
+    indexed = stored_at.keys() & numbers.tolist()
+    waiting = set(numbers[~index.passages["embedded"]].tolist())
+    can_embed = meaning.embedder and not meaning.problem
+    kept = (m for m in transcript if m.number in indexed and not m.audience.off_record)
+    for _, members in groupby(kept, lambda m: (m.number - 1) // _GROUP):
+        group = list(members)
+        text = "\n".join(f"{message.speaker}: {memorable_text(message)}" for message in group)
+        ready = waiting.isdisjoint(message.number for message in group)
+        yield Memory(
+            first=group[0].number,
+            last=group[-1].number,
+            messages=len(group),
+            tokens=estimate_tokens(text),
+            first_at=group[0].at,
+            last_at=group[-1].at,
+            created_at=stored_at[group[0].number],
+            state="ready" if ready else "waiting" if can_embed else "embedding unavailable",
+            text=text,
+        )
+
+
+def forget_range(db: Db, chat_id: str, first: int, last: int) -> None:
+    """Take a range of messages out of recall."""
+    if not 1 <= first <= last <= LAST_NUMBER:
+        raise InvalidInput("Give a range of message numbers, the lower one first.")
+    messages.set_forgotten(db, chat_id, first, last, True)

@@ -1,0 +1,1 @@
+"""Who may open a store on a shared server: accounts' tokens, browsers' sessions, and drafts held between them."""

@@ -1,0 +1,74 @@
+"""Upkeep for every account of a server: in a thread of its own, or through the queue that PostgreSQL holds.
+
+A chat is named here by its account's id, a slash, and its own id.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from storykeeper.errors import StorageError
+from storykeeper.upkeep.runner import Allowance
+from storykeeper.upkeep.worker import Worker
+
+if TYPE_CHECKING:
+    from storykeeper.store.consumer import Consumer
+    from storykeeper.store.queue import Carried, Queue
+
+_JOB_SECONDS = 5  # then a chat goes to the back of the queue
+_SHORTEST_WAIT = 1  # seconds; any shorter is not worth scheduling
+_log = logging.getLogger("storykeeper")
+
+
+class SharedUpkeep:
+    """Has `work` done for each chat that is woken."""
+
+    def __init__(self, work: Callable[[str, Allowance], float | None], queue: "Queue | None") -> None:
+        self._work, self._queue, self._closing = work, queue, False
+        self._worker = Worker(self._enqueue if queue else work)
+        self._consumer: Consumer | None = None
+
+    def take_jobs(self, at_once: int) -> None:
+        """If there is a queue, work on up to `at_once` of its chats in this process."""
+        if self._queue and at_once:
+            from storykeeper.store.consumer import Consumer
+
+            self._consumer = Consumer(self._queue, self._job, at_once)
+
+    def wake(self, account_id: str, chat_id: str) -> None:
+        """Have a chat looked at soon."""
+        self._worker.wake(f"{account_id}/{chat_id}")
+
+    def close(self, patience: float) -> None:
+        """Queue the chats that are still waiting, and wait up to `patience` seconds for the jobs in hand."""
+        self._closing = True
+        left = self._worker.close()
+        if self._queue:
+            with suppress(StorageError):  # they are then looked at when they are next opened
+                for chat in left:
+                    self._queue.put(chat)
+        if self._consumer:
+            self._consumer.close(patience)
+
+    def _enqueue(self, chat: str, _: Allowance) -> float | None:
+        """Queue a chat from the background, so that no reply waits for the queue or fails with it."""
+        assert self._queue
+        try:
+            self._queue.put(chat)
+        except StorageError as error:
+            _log.warning("Upkeep of chat %s is not queued yet. %s", chat, error)
+            return _JOB_SECONDS
+        return None
+
+    def _job(self, chat: str, carried: "Carried | None") -> "tuple[float, Carried] | None":
+        allowance = replace(Allowance(**carried), done=set(carried["done"])) if carried else Allowance()
+        deadline = time.monotonic() + _JOB_SECONDS
+        while (wait := self._work(chat, allowance)) is not None:
+            if wait >= _SHORTEST_WAIT or self._closing or time.monotonic() > deadline:
+                delay = wait if wait >= _SHORTEST_WAIT else 0
+                return delay, asdict(allowance) | {"done": sorted(allowance.done)}
+            time.sleep(wait)
+        return None
