@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from storykeeper.facts.saving import Ledger
+from storykeeper.history.caches import Derived, PromptCache
 from storykeeper.history.snapshots import Snapshot
 from storykeeper.models.judge import Judge
 from storykeeper.recall.meaning import Meaning
@@ -42,24 +43,32 @@ class LoadedStory:
     def transcript(self) -> Transcript:
         return self.chronicle.transcript
 
-    @cached_property
+    @property
     def catalog(self) -> SummaryCatalog:
-        """Sorting a story's summaries out takes longer than a prompt, so it is kept from turn to turn."""
-        story, kept, facts = (
-            [each.chronicle for each in self.story],
-            self.story[-1].kept,
-            cache(self.ledger.standing),
-        )
-        past = [each.past for each in self.story], self.ledger.facts, self.ledger.place
-        earlier: SummaryCatalog | None
-        earlier, its_past = kept.get("catalog", (None, None))
+        """The story's summaries, and who may read each."""
+        return self._derived.catalog
+
+    @property
+    def prompt_cache(self) -> PromptCache:
+        """What earlier prompts worked out that still holds."""
+        return self._derived.prompt
+
+    @cached_property
+    def _derived(self) -> Derived:
+        """Sorting out a story's summaries takes longer than a prompt, so the last turn's work is used again."""
+        chronicles, chat_cache = [each.chronicle for each in self.story], self.story[-1].cache
+        pasts = ((each.past, each.chronicle.ends, each.chronicle.summaries) for each in self.story)
+        past = (*pasts, self.ledger.facts, self.ledger.place)
+        earlier, facts = chat_cache.latest, cache(self.ledger.standing)
         if earlier is None:
-            catalog = SummaryCatalog(story, facts)
+            catalog, prompt = SummaryCatalog(chronicles, facts), PromptCache()
+        elif earlier.past == past:
+            catalog = earlier.catalog.moved_on(chronicles, earlier.catalog.facts, same_past=True)
+            prompt = earlier.prompt
         else:
-            same_past = past == its_past
-            catalog = earlier.moved_on(story, earlier.facts if same_past else facts, same_past=same_past)
-        kept["catalog"] = catalog, past
-        return catalog
+            catalog, prompt = earlier.catalog.moved_on(chronicles, facts, same_past=False), PromptCache()
+        chat_cache.latest = derived = Derived(past, catalog, prompt)
+        return derived
 
     def supposing(self, chronicle: Chronicle) -> LoadedStory:
         """As it would be after a change that has not been stored."""

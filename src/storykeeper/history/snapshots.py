@@ -1,14 +1,11 @@
 """Chats held in memory and kept level with the database by replaying its change log."""
 
-import gc
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from storykeeper.history.caches import ChatCache
 from storykeeper.history.snapshot_cache import SnapshotCache
 from storykeeper.recall.index import Index
 from storykeeper.store import changes, chats, messages, passages, scenes, summaries
@@ -26,9 +23,7 @@ class Snapshot:
     index: Index
     positions: Ints  # of each passage's message in the transcript
     past: object  # stays the same for as long as messages are only added
-    kept: dict[
-        str, Any
-    ]  # what others have worked out. It passes to the chat's next snapshot, and goes with the last
+    cache: ChatCache
 
     @property
     def transcript(self) -> Transcript:
@@ -42,18 +37,6 @@ class Snapshot:
         return replace(self, chronicle=self.chronicle.before(number), past=(self.past, number))
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Reading a long chat makes no cycles, but the search for them would take a third of its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 class Snapshots:
     def __init__(self, database: Database, cache: SnapshotCache[Snapshot]) -> None:
         self._database, self._cache = database, cache
@@ -61,7 +44,7 @@ class Snapshots:
 
     def story(self, chat_id: str, model: str | None) -> list[Snapshot]:
         """A chat after its predecessors, each cut where its sequel began, with this model's vectors."""
-        with self._lock, self._database.read() as db, _without_collecting():
+        with self._lock, self._database.read() as db:
             story = [self._current(db, chat_id, model)]
             while earlier := story[0].chat.predecessor_id:
                 story.insert(0, self._current(db, earlier, model).before(story[0].chat.predecessor_end + 1))
@@ -111,4 +94,4 @@ def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -
     )
     positions = np.concatenate([positions[:kept], np.searchsorted(transcript.numbers, numbers[kept:])])
     chronicle = chronicle.with_transcript(transcript, same_past=held is not None and past is held.past)
-    return Snapshot(chronicle, index, positions, past, held.kept if held else {})
+    return Snapshot(chronicle, index, positions, past, held.cache if held else ChatCache())

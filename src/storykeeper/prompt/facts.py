@@ -15,7 +15,6 @@ from storykeeper.story.text import estimate_tokens, fold
 from storykeeper.story.visibility import Reader, knows
 from storykeeper.story.words import term_set, terms
 
-OVERRUN = 2_000  # tokens by which the facts that a reply cannot do without may pass their share
 _FEW = 5  # a word that no more facts share picks them out
 
 _SETTLED = "These facts are settled. They outrank the character's description and anything said earlier:"
@@ -38,8 +37,8 @@ class _Line:
     binding: bool = True  # without it, the card or the history would mislead the reply
 
 
-def told(standing: Standing, voice: Voice, live: Sequence[Message], *, share: int, room: int) -> FactsText:
-    """The facts that fit `share`. Those that a reply cannot do without may overrun it, but never `room`."""
+def fitted(standing: Standing, voice: Voice, live: Sequence[Message], *, share: int, most: int) -> FactsText:
+    """Render the facts that fit in `share` tokens. Those that a reply cannot do without may take up to `most`."""
     lines = list(_lines(standing, voice))
     recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
     chosen: dict[str, list[tuple[Fact, str]]] = {_SETTLED: [], _UNSETTLED: [], _WISHES: []}
@@ -47,7 +46,7 @@ def told(standing: Standing, voice: Voice, live: Sequence[Message], *, share: in
     for line, needed in _by_urgency(lines, voice, recent):
         text = "- " + defused(" ".join(voice.filled(line.text).split()), voice.chat.settings.preset)
         cost = estimate_tokens(text) + 1 + (0 if chosen[line.preface] else estimate_tokens(line.preface) + 1)
-        if used + cost <= min(room, share + OVERRUN if needed else share):
+        if used + cost <= (most if needed else share):
             chosen[line.preface].append((line.fact, text))
             used += cost
     parts = (_part(preface, entries) for preface, entries in chosen.items() if entries)

@@ -23,12 +23,12 @@ class History:
     left_out: int = 0  # the characters cut from the start of the newest message
 
 
-def is_live(transcript: Transcript, visible: Mask, voice: Voice, start: int) -> Mask:
+def in_window(transcript: Transcript, voice: Voice, start: int) -> Mask:
+    """The messages that are pinned, or come after both the window's start and the speaker's own mark."""
     columns = transcript.columns
     newest = transcript.numbers[-1] if len(columns) else 0
     marks = [m.start_mark if m.start_mark and m.start_mark <= newest + 1 else 0 for m in voice.members]
-    in_window = columns["pinned"] | (transcript.numbers >= max(start, min(marks)))
-    live: Mask = visible & columns["live"] & in_window
+    live: Mask = columns["live"] & (columns["pinned"] | (transcript.numbers >= max(start, min(marks))))
     return live
 
 

@@ -1,130 +1,157 @@
-"""The recalled part of a prompt."""
+"""Filling a prompt's memory within its budget, whether Storykeeper lays the prompt out or a front end does.
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+The order is facts, standing summaries, the start of a scene too long to send, and then recall. Each takes from
+what the one before has left.
+"""
 
-import numpy as np
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
+from storykeeper.facts.marking import CorrectionMarker
 from storykeeper.history.loaded import LoadedStory
-from storykeeper.models.embeddings import Vectors
-from storykeeper.prompt.deciding import Deciding
+from storykeeper.lore import activation
+from storykeeper.prompt import facts, recalled, summaries
 from storykeeper.prompt.history import History
+from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.rendering import SummaryRenderer
-from storykeeper.prompt.report import NothingRecalled, Quote, RecalledScene
-from storykeeper.prompt.scenes import Picks, SceneRecall
-from storykeeper.recall import excerpts
-from storykeeper.recall.corpus import Corpus
-from storykeeper.recall.search import Matches, Search
-from storykeeper.story.messages import Message
-from storykeeper.story.ranges import Range, runs, spelled
+from storykeeper.prompt.report import Report, Span
+from storykeeper.recall import query
+from storykeeper.story.messages import live_text
+from storykeeper.story.ranges import runs
+from storykeeper.story.settings import Marker
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.transcript import Mask
+from storykeeper.summaries import sending
 
-_RUNNERS_UP = 30
-_PREVIEW = "A preview does not ask the decision model, so a reply may recall other scenes."
-
-
-@dataclass(frozen=True, slots=True)
-class RecalledText:
-    text: str = ""
-    scenes: tuple[RecalledScene, ...] = ()
-    recalled: tuple[Quote, ...] = ()
-    over_budget: tuple[Quote, ...] = ()
-    nothing: NothingRecalled | None = None
-    unembedded: tuple[Range, ...] = ()
-    fallbacks: tuple[str, ...] = ()
-    query_vectors: Vectors | None = None
+OVERRUN = 2_000  # tokens by which memory may pass its budget when it must
 
 
-def begin_search(
-    loaded: LoadedStory, renderer: SummaryRenderer, query: tuple[str, str], live: Sequence[Message]
-) -> Search | None:
-    """None if recall is off. It is begun early, so that the query is embedded while the rest is laid out."""
-    chat = renderer.voice.chat
-    if not chat.settings.recall or (chat.has_scenes and not chat.settings.max_scenes):
-        return None
-    corpus = Corpus(loaded.story, renderer.voice.reader, renderer.corrections.in_message)
-    search = Search(corpus, *query, loaded.meaning)
-    if not loaded.reused:
-        search.begin(_outside(corpus, History(live, ())))
-    return search
+class Budget:
+    """The memory sections of a prompt so far, and the tokens that are left for the prompt and for its memory."""
+
+    def __init__(self, measure: Callable[[Mapping[Marker, str]], int], *, room: int, memory: int) -> None:
+        """`measure` gives the tokens of a prompt that has these sections."""
+        self.texts: dict[Marker, str] = {}
+        self.room, self.memory = room, memory
+        self._measure = measure
+        self._empty = self._size = measure({})
+
+    def wrapping(self, *markers: Marker) -> int:
+        """What these sections cost beyond their own text."""
+        return self._measure(dict.fromkeys(markers, "....")) - self._empty
+
+    def room_for(self, *markers: Marker, most: int) -> int:
+        """The tokens of text that these sections can hold, if they may take `most` in all."""
+        return min(self.room, most) - self.wrapping(*markers)
+
+    def put(self, marker: Marker, text: str) -> None:
+        """Set a section's text, and take its cost from what is left."""
+        if text:
+            self.texts[marker] = text
+            cost = self._measure(self.texts) - self._size
+            self._size, self.room, self.memory = self._size + cost, self.room - cost, self.memory - cost
 
 
-def remember(
-    loaded: LoadedStory,
-    renderer: SummaryRenderer,
-    history: History,
-    search: Search | None,
-    told: Collection[str],
-    budget: int,
-) -> RecalledText:
-    """`told` are the keys of the summaries that the prompt already has."""
-    if search is None:
-        return RecalledText(nothing="recall is off")
-    chat, meaning, reused, corpus = renderer.voice.chat, loaded.meaning, loaded.reused, search.corpus
-    wanted = _outside(corpus, history)
-    if not wanted.any():
-        return RecalledText(nothing="nothing earlier")
-    found = _again(corpus, reused.recalled, wanted) if reused else search.among(wanted)
-    preface = _preface(history)
-    budget -= estimate_tokens(preface)
-    if chat.has_scenes:
-        live_from = next(
-            (message.number for message in history.messages if not message.pinned), chat.next_number
+class PromptMemory:
+    """One reader's memory for one prompt. Call `add_facts`, `add_past` and `report`, in that order."""
+
+    def __init__(self, loaded: LoadedStory, voice: Voice, sent: Mask, shared: sending.Room) -> None:
+        """`sent` marks the messages that go word for word, if the reader witnessed them."""
+        self._loaded, self._shared, self._standing = loaded, shared, loaded.catalog.facts(voice.reader)
+        corrections = CorrectionMarker(self._standing, voice.chat)
+        self.voice = replace(voice, corrected=corrections.in_profile)
+        self._renderer = SummaryRenderer(loaded.catalog, self.voice, corrections)
+        self.witnessed = loaded.chronicle.witnessed_by(voice.reader)
+        self._is_live = sent & self.witnessed
+        self.live = [each for each in loaded.transcript.picked(self._is_live) if live_text(each).strip()]
+        self.recent = loaded.transcript.picked(self.witnessed, newest=activation.MOST_SCANNED)
+        self.query, context = query.of_turn(self.recent, voice.reader)
+        self._search = recalled.begin_search(loaded, self._renderer, self.query, context, self.live)
+        self.facts, self.recalled = facts.FactsText(), recalled.RecalledText()
+        self._summaries: list[summaries.SummaryText] = []
+
+    def add_facts(self, budget: Budget, *, most: int) -> None:
+        """Facts get a quarter of the budget. Those that a reply needs may overrun it, but never `most`."""
+        share, room = budget.memory // 4, budget.room_for("facts", most=most)
+        self.facts = facts.fitted(
+            self._standing, self.voice, self.live, share=min(share, room), most=min(share + OVERRUN, room)
         )
-        recall = SceneRecall(renderer, corpus, wanted, live_from, told)
-        picks, fallbacks = Picks(), (_PREVIEW,) * bool(chat.settings.decision_model and not loaded.judge)
-        if loaded.judge:
-            picks, fallbacks = Deciding(
-                loaded.judge, recall, found, history.messages, bool(meaning.embedder)
-            ).picks()
-        chosen, rows = (
-            recall.again(reused.scenes, found.rows, budget) if reused else recall.choose(found, picks, budget)
+        budget.put("facts", self.facts.text)
+
+    def add_past(
+        self,
+        budget: Budget,
+        history: History,
+        *,
+        lore: int = 0,
+        may_overrun: bool = False,
+        sliding_window: bool = False,
+    ) -> None:
+        """Add summaries and then recall, leaving room for `lore` tokens of lorebook entries.
+
+        With `may_overrun`, summaries pass the budget sooner than be thinned. A `sliding_window` moves at every
+        turn, so the recap of a scene that it has half left goes after the history and not in the stable start.
+        """
+        loaded, renderer, shared, cache = (
+            self._loaded,
+            self._renderer,
+            self._shared,
+            self._loaded.prompt_cache,
         )
-        found = replace(found, rows=recall.matches(found, picks), fallbacks=(*found.fallbacks, *fallbacks))
-        text = recall.text(chosen, rows)
-        scenes = tuple(recall.reported(each, chosen, rows, found.rows) for each in chosen)
-    else:
-        rows = excerpts.fit(corpus, found.rows, budget)
-        text, scenes = excerpts.text(corpus, rows), ()
-    taken = set(rows)
-    waiting = wanted & corpus.in_this_chat & ~corpus.passages["embedded"] & bool(meaning.embedder)
-    return RecalledText(
-        preface + text if text else "",
-        scenes,
-        tuple(_quote(corpus, row) for row in rows),
-        tuple(_quote(corpus, row) for row in [row for row in found.rows if row not in taken][:_RUNNERS_UP]),
-        None if text else "no room" if found.rows else "nothing relevant",
-        runs(corpus.passages["number"][waiting].tolist()),
-        found.fallbacks,
-        found.vectors,
-    )
+        pieces = sending.standing(loaded.catalog, self.voice.reader, self._is_live)
+        window = loaded.catalog.here, shared.window_start
+        late = [p for p in pieces if p.end >= window] if sliding_window and self.voice.chat.has_scenes else []
 
+        # Their room does not depend on the turn's facts or window, so that they read the same from turn to turn.
+        whole = shared.memory + OVERRUN if may_overrun else shared.memory * 3 // 4
+        so_far = summaries.story_so_far(
+            renderer,
+            cache,
+            [piece for piece in pieces if piece not in late],
+            most=budget.room_for("chat_summary", most=whole),
+            share=shared.summaries - budget.wrapping("chat_summary"),
+        )
+        budget.put("chat_summary", so_far.text)
 
-def _outside(corpus: Corpus, history: History) -> Mask:
-    """The passages that the live window does not already show."""
-    numbers, live = corpus.passages["number"], [message.number for message in history.messages]
-    shown: Mask = corpus.in_this_chat & (numbers >= min(live, default=0))
-    shown[shown] = np.isin(numbers[shown], live)
-    if history.left_out:
-        shown &= (numbers != history.messages[-1].number) | (corpus.passages["end"] > history.left_out)
-    return ~shown
+        lore = min(lore, max(budget.room, 0) // 2)
+        budget.room -= lore
+        left, wrapping = min(budget.memory, budget.room), budget.wrapping("current_scene_summary")
+        half = (left - wrapping) // 2
+        begun = summaries.story_so_far(renderer, cache, late, most=half, share=half)
+        left -= estimate_tokens(begun.text)
+        key_lines = summaries.earlier_in_the_scene(renderer, shared.window_start, left // 5 - wrapping)
+        budget.put("current_scene_summary", "\n\n".join(filter(None, [begun.text, key_lines.text])))
 
+        room = budget.room_for("recalled_scenes", most=budget.memory)
+        self.recalled = recalled.fitted(
+            loaded, renderer, history, self._search, so_far.keys | begun.keys, room
+        )
+        budget.put("recalled_scenes", self.recalled.text)
+        budget.room += lore
+        self.live, self._summaries = list(history.messages), [so_far, begun, key_lines]
 
-def _again(corpus: Corpus, quotes: Sequence[Quote], wanted: Mask) -> Matches:
-    rows = (row for q in quotes for row in corpus.rows_of(q.chat, q.number) if _quote(corpus, row) == q)
-    return Matches([row for row in rows if wanted[row]])
-
-
-def _quote(corpus: Corpus, row: int) -> Quote:
-    message, passages = corpus.message(row), corpus.passages
-    return Quote(message.chat, message.number, passages["start"].item(row), passages["end"].item(row))
-
-
-def _preface(history: History) -> str:
-    text = "These are memories of earlier in the story, not what is happening now."
-    if recent := [message for message in history.messages if not message.pinned]:
-        text += f" The present is {spelled(recent[0].number, recent[-1].number)}"
-        asked = [message.number for message in recent if message.role == "user"]
-        text += f"; the user's newest is #{asked[-1]}." if asked else "."
-    return f"{text}\n\n"
+    def report(self, sections: dict[str, int], *, cap: int, budget: int) -> Report:
+        """Report on a prompt that has this memory, and sections of these sizes."""
+        loaded, found = self._loaded, self.recalled
+        spans = (span for each in self._summaries for span in each.spans)
+        thinned = dict.fromkeys(fallback for each in self._summaries for fallback in each.fallbacks)
+        return Report(
+            readers=self.voice.reader.ids,
+            tokens=sum(sections.values()),
+            cap=cap,
+            memory_budget=budget,
+            sections=sections,
+            window_start=self._shared.window_start,
+            live=runs(message.number for message in self.live),
+            recalled=found.recalled,
+            over_budget=found.over_budget,
+            nothing_recalled=found.nothing,
+            unembedded=found.unembedded,
+            lore=(),
+            facts=self.facts.ids,
+            fallbacks=(*loaded.fallbacks, *self.facts.fallbacks, *thinned, *found.fallbacks),
+            scenes=found.scenes,
+            summarised=(*spans, *(Span(each.chat, each.first, each.last) for each in found.scenes)),
+            helper_usage=tuple(loaded.helper_usage),
+            memory_reused=loaded.reused is not None,
+        )

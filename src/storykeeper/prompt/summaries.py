@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
+from storykeeper.history.caches import PromptCache
 from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import Span
 from storykeeper.story.ranges import spelled
@@ -15,6 +16,7 @@ from storykeeper.summaries.tasks import TranscriptLine, is_quoted, line_of, line
 
 _SHORTEST_EXCERPT = 30  # tokens
 _MOST_MESSAGES_READ = 150
+_NO_ROOM = "Some summaries had no room. Raise memory_budget, or see what health advises."
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,20 +27,20 @@ class SummaryText:
     fallbacks: tuple[str, ...] = ()
 
 
-def story_so_far(renderer: SummaryRenderer, pieces: Sequence[Piece], *, most: int, share: int) -> SummaryText:
-    """All of it if that takes `most` tokens or fewer, and otherwise what fits in `share`."""
+def story_so_far(
+    renderer: SummaryRenderer, cache: PromptCache, pieces: Sequence[Piece], *, most: int, share: int
+) -> SummaryText:
+    """Render summaries: all of them if that takes `most` tokens or fewer, and otherwise what fits in `share`."""
     if not pieces:
         return SummaryText()
-    fallbacks: tuple[str, ...] = ()
-    question = "story so far", renderer.voice.reader, *pieces
-    if (
-        sum(piece.tokens for piece in pieces) > most
-        or estimate_tokens(text := renderer.catalog.once(question, partial(_text, renderer, pieces))) > most
-    ):
-        pieces = _thinned(renderer, pieces, min(share, most))
-        text = _text(renderer, pieces)
-        fallbacks = ("Some summaries had no room. Raise memory_budget, or see what health advises.",)
-    return SummaryText(text, frozenset(piece.part.key for piece in pieces), renderer.spans(pieces), fallbacks)
+    if sum(piece.tokens for piece in pieces) <= most:
+        if (key := (renderer.voice.reader, tuple(pieces))) not in cache.summary_texts:
+            cache.summary_texts[key] = _text(renderer, pieces)
+        if estimate_tokens(text := cache.summary_texts[key]) <= most:
+            return SummaryText(text, frozenset(piece.part.key for piece in pieces), renderer.spans(pieces))
+    kept = _thinned(renderer, pieces, min(share, most))
+    keys = frozenset(piece.part.key for piece in kept)
+    return SummaryText(_text(renderer, kept), keys, renderer.spans(kept), (_NO_ROOM,))
 
 
 def _text(renderer: SummaryRenderer, pieces: Sequence[Piece]) -> str:

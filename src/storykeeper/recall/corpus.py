@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,15 @@ if TYPE_CHECKING:
 
 Scores = NDArray[np.float32]
 MarkCorrections = Callable[[str, Message], str]  # adds the corrections that apply to a text from a message
+
+
+class Excerpt(NamedTuple):
+    """Some passages of one message, as a reader is shown them."""
+
+    message: Message
+    text: str
+    line: str  # labelled, and marked with corrections
+    day: str
 
 
 class _Part:
@@ -49,12 +58,14 @@ class _Part:
 
 
 class Corpus:
-    """Rows are passages in story order."""
+    """One reader's passages for one search. Rows are passages in story order."""
 
     def __init__(
         self, story: Sequence[Snapshot], reader: Reader, mark: MarkCorrections = lambda text, _: text
     ) -> None:
         self.mark = mark
+        # By their rows. Fitting a budget shows each many times, and a corpus lasts for one search.
+        self.excerpts: dict[tuple[int, ...], Excerpt] = {}
         self.chat, self.reader = story[-1].chat, reader
         self.chronicles = {snapshot.chat.id: snapshot.chronicle for snapshot in story}
         self._parts = [_Part(snapshot, reader) for snapshot in story]

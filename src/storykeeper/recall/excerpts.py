@@ -3,10 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from storykeeper.recall.corpus import Corpus
+from storykeeper.recall.corpus import Corpus, Excerpt
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.quoting import defused
 from storykeeper.story.ranges import runs, spelled
@@ -14,17 +12,6 @@ from storykeeper.story.text import estimate_tokens
 
 _GAP = "[…]"
 _MOST_MISSES = 20
-
-
-class _Excerpt(NamedTuple):
-    message: Message
-    text: str
-    line: str  # labelled, and marked with corrections
-    day: str
-
-
-# Fitting a budget shows each passage many times over.
-_MADE = WeakKeyDictionary[Corpus, dict[tuple[int, ...], _Excerpt]]()
 
 
 def fit(corpus: Corpus, rows: Iterable[int], budget: int) -> list[int]:
@@ -91,14 +78,14 @@ def lines(corpus: Corpus, rows: Iterable[int]) -> list[str]:
     return [each.line for each in _excerpts(corpus, rows)]
 
 
-def _excerpts(corpus: Corpus, rows: Iterable[int]) -> Iterator[_Excerpt]:
-    made = _MADE.setdefault(corpus, {})
+def _excerpts(corpus: Corpus, rows: Iterable[int]) -> Iterator[Excerpt]:
     for _, group in groupby(sorted(rows), corpus.place_of):
-        own = tuple(group)
-        yield made.get(own) or made.setdefault(own, _excerpt(corpus, own))
+        if (own := tuple(group)) not in corpus.excerpts:
+            corpus.excerpts[own] = _excerpt(corpus, own)
+        yield corpus.excerpts[own]
 
 
-def _excerpt(corpus: Corpus, rows: Sequence[int]) -> _Excerpt:
+def _excerpt(corpus: Corpus, rows: Sequence[int]) -> Excerpt:
     message, settings = corpus.message(rows[0]), corpus.chat.settings
     whole, pieces, reached = memorable_text(message), [], 0
     for row in rows:
@@ -109,4 +96,4 @@ def _excerpt(corpus: Corpus, rows: Sequence[int]) -> _Excerpt:
     note = corpus.chronicles[message.chat].secrecy_note(corpus.reader, message)
     label = defused(f"{message.speaker}{f' ({note})' if note else ''}", settings.preset)
     line = f"#{message.number} {label}: {corpus.mark(defused(shown, settings.preset), message)}"
-    return _Excerpt(message, shown, line, str(message.at.astimezone(settings.zone).date()))
+    return Excerpt(message, shown, line, str(message.at.astimezone(settings.zone).date()))

@@ -16,7 +16,7 @@ from storykeeper.models.cores import on_several_cores
 from storykeeper.models.embeddings import Quantised, Vectors, quantised
 from storykeeper.store.faults import Damaged
 from storykeeper.store.passages import PassageRow
-from storykeeper.story.columns import Table
+from storykeeper.story.columns import Table, transposed
 from storykeeper.story.transcript import Ints
 
 _Postings = NDArray[np.uint64]  # sorted; the term in the high half, the slot in the low
@@ -82,7 +82,7 @@ class Index:
 
     def patched(self, first: int, last: int, rows: Sequence[PassageRow]) -> "Index":
         """This index with these passages in place of those of messages `first` to `last`."""
-        numbers, starts, ends, asks, packed_terms, packed = zip(*rows, strict=True) if rows else [()] * 6
+        numbers, starts, ends, asks, packed_terms, packed = transposed(rows, 6)
         width = self.vectors.shape[1] or len(next(filter(None, packed), b""))
         if any(len(each) % 4 for each in packed_terms):
             raise Damaged("the search index")

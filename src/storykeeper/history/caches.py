@@ -1,0 +1,40 @@
+"""What is worked out from a chat and kept from turn to turn.
+
+All of it hangs on the chat's snapshot, so it belongs to one store and is freed with the chat. Some of it says
+who may read what, so it is used again only for as long as nothing has happened but new messages.
+"""
+
+from dataclasses import dataclass, field
+
+from storykeeper.story.visibility import Reader
+from storykeeper.summaries.catalog import Piece, SummaryCatalog
+
+
+@dataclass(frozen=True, slots=True)
+class PromptCache:
+    """The slow parts of a prompt that a new message cannot change."""
+
+    instruction_sizes: dict[int, int] = field(default_factory=dict)
+    """The tokens of the cast's largest instructions, by lore budget."""
+    window_starts: dict[tuple[int, int, int], int] = field(default_factory=dict)
+    """Where the live window starts, by its two sizes and the chat's rough length."""
+    summary_texts: dict[tuple[Reader, tuple[Piece, ...]], str] = field(default_factory=dict)
+    """Summaries as they are sent, by reader."""
+
+
+@dataclass(frozen=True, slots=True)
+class Derived:
+    """What was worked out from one state of a story's past."""
+
+    past: tuple[object, ...]
+    """Equal for two readings of a story only if nothing has happened between them but new messages."""
+    catalog: SummaryCatalog
+    prompt: PromptCache
+
+
+@dataclass(slots=True)
+class ChatCache:
+    """One for each chat in memory, passed from each of its snapshots to the next."""
+
+    latest: Derived | None = None
+    """Replaced whole, so that no thread sees one past's catalog beside another's."""
