@@ -11,9 +11,9 @@ from storykeeper.facts.questions import DISCARD, EVERY_STORY, Question, candidat
 from storykeeper.facts.saving import Ledger, allowed_scope, save_spotted, setting_of
 from storykeeper.facts.spotting import commands, helper, patterns
 from storykeeper.facts.spotting.answers import answer_in
-from storykeeper.facts.spotting.asides import asides
 from storykeeper.store import facts, messages
 from storykeeper.store.database import Db
+from storykeeper.story.asides import asides
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact, Scope, says
 from storykeeper.story.ids import new_id

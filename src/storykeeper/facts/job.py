@@ -8,8 +8,8 @@ from storykeeper.facts.spotting.subjects import Setting
 from storykeeper.jobs import JobContext, Step, StepControl, costing
 from storykeeper.models.helper import Helper
 from storykeeper.store import chats, facts, messages
-from storykeeper.story.messages import EVERYONE
 from storykeeper.story.text import estimate_tokens
+from storykeeper.story.visibility import may_inform
 
 _MAX_OUTPUT = 2_048  # room for a model that thinks first
 _TOKENS = estimate_tokens(spotter.INSTRUCTIONS) + 400
@@ -39,7 +39,7 @@ def _read(context: JobContext, helper: Helper, number: int, control: StepControl
         message, chat = messages.one(db, chat_id, number), chats.load(db, chat_id)
         before = setting_of(db, chat, number).recent
     # A fact is known to whoever heard its message, so nothing that they missed may shape it.
-    setting = Setting(chat, [m for m in before if m.audience in (EVERYONE, message.audience)])
+    setting = Setting(chat, [m for m in before if may_inform(m.audience, message.audience)])
     found = []
     if remarks := [] if message.audience.off_record else spotter.remarks(message.text):
         control.before_paying()

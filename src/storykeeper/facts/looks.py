@@ -12,6 +12,7 @@ from storykeeper.facts import vocabulary
 from storykeeper.facts.attributes import FACETS, facets
 from storykeeper.story.facts import NOTE, Fact
 from storykeeper.story.text import fold
+from storykeeper.story.visibility import may_inform
 
 _WORD = re.compile(r"[^\s,.]+")
 _NO_FACET = vocabulary.MANNERS | {"and", "very", "और"}
@@ -41,7 +42,7 @@ def left_true(fact: Fact, beside: Iterable[Fact], replaced: Iterable[Fact]) -> l
     kept: list[str] = []
     for old in replaced:
         # Beside a fact that everyone knows, a secret would pass for common knowledge.
-        if not old.audience.is_restricted or old.audience == fact.audience:
+        if may_inform(old.audience, fact.audience):
             kept += chain(*(said for facet, said in parts(old.value).items() if facet not in settled))
         settled |= _spoken_of(old)
     return kept

@@ -1,6 +1,5 @@
 """Marking a value that a correction has outdated, wherever a card, summary or message still states it."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -15,11 +14,14 @@ from storykeeper.facts.standing import Standing, adds_up
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import NOTE, Fact, FactKind
 from storykeeper.story.messages import Message
+from storykeeper.story.names import short_names
 from storykeeper.story.quoting import defused
+from storykeeper.story.sentences import open_sentence_start
 from storykeeper.story.text import fold
-from storykeeper.story.words import terms, whole_phrase
+from storykeeper.story.words import whole_phrase
 
 _LONGEST_MARK = 160  # characters; the list of facts has the whole value
+_LONGEST_SENTENCE = 200  # characters
 
 
 def _any_word(choices: Iterable[str]) -> str:
@@ -57,7 +59,6 @@ _DENIAL = regex.compile(
 )
 _DENIAL_AFTER = regex.compile(r"(?: में)? नहीं")
 _CLAUSE_END = regex.compile(r"[.!?,;।。\n\"”*)\]]|$")
-_SENTENCE_SO_FAR = regex.compile(r"(?r)[^.!?।。\n]{0,200}$")
 # A bare "it's 18" is as likely a roll of the dice.
 _PRESENT_AGE = regex.compile(
     r"(?:\b(?:is|am)|['’][sm]|,) (\d{1,3}) years old\b|\b(\d{1,3})-year-old|\bage: (\d{1,3})\b"
@@ -182,7 +183,8 @@ class _Correction:
         if named := voices.named_at(text, found.end()):
             return named == self.subject
         if not self.fact.subject_id:  # a place or a passer-by is soon left behind
-            sentence = "".join(_SENTENCE_SO_FAR.findall(text, 0, found.start()))
+            before = text[max(0, found.start() - _LONGEST_SENTENCE) : found.start()]
+            sentence = before[open_sentence_start(before) :]
             if self.subject not in fold(sentence) and not _REFERS_BACK.search(sentence):
                 return False
         return voices.owner(text, found.start()) == self.subject
@@ -245,13 +247,11 @@ class CorrectionMarker:
 
     @cached_property
     def _keys(self) -> dict[str, str]:
-        """Every name that a text may use, with whom it means. Part of a name must fit only one person."""
-        people = [member for member in self._chat.members if member.character.kind != "voice"]
-        parts = [(part, m.id) for m in people for part in set(fold(m.name).split()) if terms(part)]
-        bearers = Counter(part for part, _ in parts)
+        """Every name that a text may use, with whom it means."""
+        people = self._chat.people
         return {
             **{c.subject: c.subject for c in self._corrections if c.subject and not c.fact.subject_id},
-            **{part: key for part, key in parts if bearers[part] == 1},
+            **{part: member.id for part, member in short_names(people).items()},
             **{fold(name): member.id for member in people for name in member.character.names},
         }
 

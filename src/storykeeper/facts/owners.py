@@ -11,6 +11,7 @@ from storykeeper.facts import vocabulary
 from storykeeper.facts.attributes import implied_by
 from storykeeper.facts.spotting.subjects import is_name
 from storykeeper.story.facts import NOTE
+from storykeeper.story.sentences import open_sentence_start
 from storykeeper.story.text import fold
 from storykeeper.story.words import whole_phrase, words
 
@@ -25,7 +26,6 @@ _THEIRS: dict[str, Gender | None] = {
 }
 _JOINS_CLAUSES = ("and", "but", "as", "when", "while", "then", "that")
 _WORD = r"[\p{L}\p{M}]+"
-_SENTENCE_END = regex.compile(r"[.!?।\n]")
 _LAST_WORD = regex.compile(rf"(?r)({_WORD}) $")
 _ANOTHER_HAS = regex.compile(
     rf"(?i)(?:\b(?:her|his|my|your|their|(?P<article>the|that|an?))|['’]s) "
@@ -71,12 +71,11 @@ class Voices:
         before = text[max(0, position - _LOOK_BACK) : position]
         if self._introduces_another(before):
             return None
-        pronoun, addressed = "", None
-        for mention in reversed(
-            list(regex.finditer(rf"(?i)({self._name}|{_WORD})(['’]s\b| क[ाीे] )?", before))
-        ):
+        pronoun, addressed, sentence_start = "", None, open_sentence_start(before)
+        mentions = list(regex.finditer(rf"(?i)({self._name}|{_WORD})(['’]s\b| क[ाीे] )?", before))
+        for mention in reversed(mentions):
             word, is_object = fold(mention[1]), _is_object(before, mention.start())
-            near = not pronoun and not _SENTENCE_END.search(before, mention.end())
+            near = not pronoun and mention.start() >= sentence_start
             if (key := self.keys.get(word)) is not None:
                 if not self._fits(key, pronoun):
                     if addressed:  # "Tom looks at Mira. Her eyes…"

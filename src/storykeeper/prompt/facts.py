@@ -12,7 +12,7 @@ from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.quoting import defused
 from storykeeper.story.text import estimate_tokens, fold
-from storykeeper.story.visibility import Reader, knows
+from storykeeper.story.visibility import fact_secrecy_note
 from storykeeper.story.words import term_set, terms
 
 _FEW = 5  # a word that no more facts share picks them out
@@ -83,7 +83,9 @@ def _lines(standing: Standing, voice: Voice) -> Iterator[_Line]:
             old, overturned = standing.old_value(fact), standing.overturned(fact)
             before = old or "; ".join(each.text for each in overturned if fact.change)
             still = f"still {' '.join(kept)}" if (kept := standing.left_true(fact)) else ""
-            notes = "; ".join(filter(None, [_history(fact, before), still, _secrecy(fact, voice)]))
+            notes = "; ".join(
+                filter(None, [_history(fact, before), still, fact_secrecy_note(voice.chat, fact)])
+            )
             corrects = bool(old or overturned or fact.wrong)
             binding = corrects or fact.change or fact.attribute in vocabulary.SINGLE
             yield _Line(fact, _SETTLED, f"{fact.text} ({notes})" if notes else fact.text, binding)
@@ -103,11 +105,3 @@ def _history(fact: Fact, old: str) -> str:
     if old and contradicts(old, fact.value):
         return "corrected"
     return f"corrected; not {old}" if old and fold(old) not in fold(fact.value).split() else ""
-
-
-def _secrecy(fact: Fact, voice: Voice) -> str:
-    """Who knows a fact, if not everyone does."""
-    if not fact.audience.is_restricted:
-        return ""
-    chat = voice.chat
-    return chat.known_only_to([m.id for m in chat.players if knows(chat, Reader((m.id,)), fact)])

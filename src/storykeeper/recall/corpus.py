@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from storykeeper.models.embeddings import Vectors
+from storykeeper.story.cast import Member
 from storykeeper.story.columns import joined
 from storykeeper.story.messages import Message
 from storykeeper.story.transcript import Ints, Mask
@@ -110,9 +111,9 @@ class Corpus:
         return np.concatenate([part.transcript.columns["at"].take(part.positions) for part in self._parts])
 
     @cached_property
-    def speakers(self) -> dict[str, tuple[str, ...]]:
-        """Everyone in the story, with the names they go by."""
-        return {m.id: m.character.names for part in self._parts for m in part.transcript.chat.members}
+    def speakers(self) -> list[Member]:
+        """Everyone in the story."""
+        return list({m.id: m for part in self._parts for m in part.transcript.chat.members}.values())
 
     def spoken_by(self, speaker_ids: Sequence[str]) -> Mask:
         return np.concatenate(

@@ -1,6 +1,6 @@
 """What is being asked: weighted terms, texts to embed, and any speakers and dates named."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +9,9 @@ import regex
 from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.dates import AFTERMATH, ASKS_WHEN, Period, counted_back, on_the_calendar, undated
 from storykeeper.story.messages import Message, memorable_text
-from storykeeper.story.passages import sentences
+from storykeeper.story.names import short_names
 from storykeeper.story.rarity import rarity
+from storykeeper.story.sentences import sentences
 from storykeeper.story.text import fold
 from storykeeper.story.visibility import Reader
 from storykeeper.story.words import is_fragment, stems, term, terms, whole_phrase, words
@@ -64,10 +65,11 @@ def parse(text: str, context: str, corpus: Corpus) -> Query:
     text = text[-MAX_QUERY:]
     points_back = not _POINTS_BACK.isdisjoint(map(fold, words(text))) or _POINTS_BACK_UNSPACED.search(text)
     context = context[-_CONTEXT_CHARACTERS:] if points_back else ""
-    named = _named(text, corpus)
+    unshared = short_names(corpus.speakers)
+    named = _named(text, corpus, unshared)
     empty_names = [
         name
-        for speaker, names in (named | _named(context, corpus)).items()
+        for speaker, names in (named | _named(context, corpus, unshared)).items()
         for name in names
         if speaker in (*corpus.reader.ids, corpus.chat.user_id) or _is_everywhere(speaker, name, corpus)
     ]
@@ -86,7 +88,7 @@ def parse(text: str, context: str, corpus: Corpus) -> Query:
     # Messages seldom spell out their own date, so its words may match but are not missed.
     aside = plain if dates else ""
     plain = dateless if dates and terms(dateless) else plain
-    clauses = [plain[span.start : span.end].strip() for span in sentences(plain)]
+    clauses = sentences(plain)
     context = _without(empty_names, context)
     found = _terms(clauses, context, aside)
     whole = f"{context}\n{plain}" if context and len(terms(plain)) <= _FEW_TERMS else plain
@@ -100,18 +102,16 @@ def parse(text: str, context: str, corpus: Corpus) -> Query:
     )
 
 
-def _named(text: str, corpus: Corpus) -> dict[str, list[str]]:
+def _named(text: str, corpus: Corpus, unshared: Collection[str]) -> dict[str, list[str]]:
     """The speakers that a text names, with the names it uses. "Theo" names Theo Lindqvist."""
-    folded = fold(text)
-    used = {
-        speaker: [
-            name
-            for name in dict.fromkeys([*names, names[0].split()[0]])
-            if terms(name) and fold(name) in folded and regex.search(whole_phrase(fold(name)), folded)
-        ]
-        for speaker, names in corpus.speakers.items()
-    }
-    return {speaker: names for speaker, names in used.items() if names}
+    folded, named = fold(text), dict[str, list[str]]()
+    for member in corpus.speakers:
+        # Not a surname, which is too often an ordinary word.
+        first_names = [first for first in member.name.split()[:1] if fold(first) in unshared]
+        for name in dict.fromkeys([*member.character.names, *first_names]):
+            if terms(name) and fold(name) in folded and regex.search(whole_phrase(fold(name)), folded):
+                named.setdefault(member.id, []).append(name)
+    return named
 
 
 def _is_everywhere(speaker: str, name: str, corpus: Corpus) -> bool:

@@ -20,7 +20,7 @@ from storykeeper.story.cast import Member, next_speakers
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.messages import EVERYONE, Audience
 from storykeeper.story.transcript import Transcript
-from storykeeper.story.visibility import Reader, reply_audience, sees
+from storykeeper.story.visibility import Reader, reply_audience, sees, whispered_to
 
 REPORTS = TypeAdapter(Report)
 _TURNS_CONSIDERED = 200
@@ -61,8 +61,8 @@ def next_replies(transcript: Transcript, *, asked: bool) -> list[str | None]:
     chat = transcript.chat
     newest = next((each for each in reversed(transcript.messages) if not each.audience.off_record), None)
     told = newest.audience if newest and newest.role == "user" else EVERYONE
-    if whispered_to := [member.id for member in chat.characters if member.id in (told.whisper_to or ())]:
-        return [*whispered_to]
+    if listeners := whispered_to(chat, told):
+        return [member.id for member in listeners]
     if is_merged(chat) and not told.hidden_from:
         return [None]
     if chat.settings.turn_order == "picked" and len(chat.characters) > 1 and not (asked or is_merged(chat)):

@@ -8,7 +8,7 @@ from storykeeper.scenes.narration import Transition, wording
 from storykeeper.scenes.shifts import SIDE
 from storykeeper.scenes.status import change, status
 from storykeeper.story.messages import Message
-from storykeeper.story.text import fold
+from storykeeper.story.names import name_parts
 
 _RECENT = 12  # messages before a gap that show how its scene has been going
 _ECHO = 4  # a phrase repeated within this many messages is an echo or a habit
@@ -94,7 +94,7 @@ class SceneEndEvidence:
         message = self._messages[gap]
         return (
             message.role == "character"
-            and fold(message.speaker).partition(" ")[0] in self._said[gap - 1].ending
+            and name_parts(message.speaker)[0] in self._said[gap - 1].ending
             and all(other.speaker_id != message.speaker_id for other in self._messages[first:gap][-SIDE:])
         )
 

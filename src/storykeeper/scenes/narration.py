@@ -1,10 +1,12 @@
 """What the wording of one message says about a change of scene."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from storykeeper.scenes import phrases
+from storykeeper.story.asides import without_asides
+from storykeeper.story.sentences import sentence_spans
 from storykeeper.story.text import fold
 
 _ENDING = 160  # characters
@@ -14,10 +16,12 @@ _SPEECH = re.compile(
     r"|(?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,400}[.,!?]['’](?!\w)",
     re.MULTILINE,
 )
-_ASIDE = re.compile(r"[(\[]{1,2} ?ooc\b[^()\[\]]*[)\]]*|^ooc\b[^\n]*|```[^`]*```|<[^<>\n]*>", re.MULTILINE)
+_CODE = re.compile(r"```[^`]*```|<[^<>\n]*>")
 _ACTION = re.compile(r"(?<!\*)\*[^*]+\*(?!\*)")
-_SENTENCE = re.compile(r"\w[^.!?。।\n*\[\]()]*\??")
-_OPENING = re.compile(rf"[*_]*{_SENTENCE.pattern}")
+_NARRATION_BREAK = re.compile(
+    r"[*\[\]()]|\.\.+"
+)  # narration starts afresh after an action, a label or a pause
+_WORDS = re.compile(r"\w(?:.*[^\s.!。।])?")  # of a sentence, with its question mark if it has one
 _NUMBER = re.compile(r"\d+")
 _WORD = re.compile(r"\w+")
 _JOINER = re.compile(r"^(?:and so|and then|and|but|so|then|finally|eventually),? ")
@@ -53,11 +57,14 @@ class Wording:
 
 
 def wording(text: str) -> Wording:
-    text = _blanked(_ASIDE, fold(text)).strip()
+    text = _blanked(_CODE, without_asides(fold(text), "\n")).strip()
     told = _blanked(_SPEECH, text)
-    opening = first[0] if (first := _OPENING.match(told)) and _happens(first[0], first.end()) else ""
+    narration = _blanked(_NARRATION_BREAK, told)
+    found = [words for span in sentence_spans(narration) if (words := _WORDS.search(narration, *span))]
+    opens = found and not told[: found[0].start()].strip("*_")
+    opening = found[0][0] if opens and _happens(found[0][0], len(found[0][0])) else ""
     return Wording(
-        turn=max(_turns(told, quotes=told != text), key=lambda turn: turn.clear, default=None),
+        turn=max(_turns(told, found, quotes=told != text), key=lambda turn: turn.clear, default=None),
         quotes=told != text,
         opens_with_action=text.startswith(("*", "_")),
         time=time[0] if (time := phrases.TIME.search(opening)) else "",
@@ -68,10 +75,10 @@ def wording(text: str) -> Wording:
     )
 
 
-def _turns(told: str, quotes: bool) -> Iterator[Transition]:
+def _turns(told: str, sentences: Iterable[re.Match[str]], quotes: bool) -> Iterator[Transition]:
     # Without quotation marks, what stands beside an *action* is speech, and may be an anecdote.
     actions = [(0, len(told))] if quotes else [action.span() for action in _ACTION.finditer(told)]
-    for sentence in _SENTENCE.finditer(told):
+    for sentence in sentences:
         at, text = sentence.start(), _JOINER.sub("", sentence[0])
         skip = phrases.SKIP.match(text)
         within = skip or phrases.SKIP_WITHIN.search(text)

@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 
 from storykeeper.models.deciding import YesNoQuestion, shown
 from storykeeper.models.helper import SCENE_OUTPUT, Helper
-from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.decisions import Verdict
 from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.names import members_called, name_parts
 from storykeeper.story.text import estimate_tokens, fold
 
 _SHORTEST_SCENE = 3  # messages; a helper that sees an end everywhere is not believed
@@ -99,18 +99,13 @@ def present_in(
     room = _room(helper, PRESENT) - estimate_tokens(json.dumps(cast, ensure_ascii=False))
     asked = json.dumps({**cast, "messages": _shown(_telling(messages, chat, room), room)}, ensure_ascii=False)
     answer = helper.typed(PRESENT, asked, SCENE_OUTPUT, _Present)
-    found = (member_called(name, chat) for name in answer.present)
-    return frozenset(member.id for member in found if member) if answer.sure else None
+    return characters_called(answer.present, chat) if answer.sure else None
 
 
-def member_called(name: str, chat: ChatInfo) -> Member | None:
-    """A full name, or part of one that fits one character and not the user. "Kaito's sister" is neither."""
-    wanted = fold(name).split()
-    people = [*chat.characters, chat.user]
-    fits = [m for m in people if any(wanted == fold(own).split() for own in m.character.names)] or [
-        m for m in people if wanted and set(wanted) <= set(fold(m.name).split())
-    ]
-    return fits[0] if len(fits) == 1 and fits[0].id != chat.user_id else None
+def characters_called(names: Iterable[str], chat: ChatInfo) -> frozenset[str]:
+    """The ids of the characters that a helper named. A name that also fits another, or the user, names nobody."""
+    fits = (members_called(name, [*chat.characters, chat.user]) for name in names)
+    return frozenset(found[0].id for found in fits if len(found) == 1) - {chat.user_id}
 
 
 def _room(helper: Helper, instructions: str) -> int:
@@ -120,7 +115,7 @@ def _room(helper: Helper, instructions: str) -> int:
 def _telling(messages: Sequence[Message], chat: ChatInfo, room: int) -> Sequence[Message]:
     """Of a scene too long to show, its opening and the messages that name someone who never speaks."""
     most, spoke = max(room // 80, 2), {message.speaker_id for message in messages}
-    silent = [word for member in chat.players if member.id not in spoke for word in fold(member.name).split()]
+    silent = [word for member in chat.players if member.id not in spoke for word in name_parts(member.name)]
     ranked = sorted(messages[2:], key=lambda message: not any(word in fold(message.text) for word in silent))
     return sorted([*messages[:2], *ranked[: most - 2]], key=lambda message: message.number)
 

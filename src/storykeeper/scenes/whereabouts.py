@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from storykeeper.models.deciding import ShownMessage, YesNoQuestion, shown
 from storykeeper.models.helper import SCENE_OUTPUT, Helper
-from storykeeper.scenes.questions import member_called
+from storykeeper.scenes.questions import characters_called
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
@@ -113,5 +113,4 @@ def elsewhere(helper: Helper, moment: Moment) -> frozenset[str]:
     lead_in, scene = ([f"{said.name}: {said.content}" for said in each] for each in moment.fitted(room))
     asked = {**cast, "before_the_scene": lead_in, "scene": scene[:-1], "last_message": scene[-1]}
     answer = helper.typed(ELSEWHERE, json.dumps(asked, ensure_ascii=False), SCENE_OUTPUT, _Elsewhere)
-    found = (member_called(name, moment.chat) for name in answer.elsewhere)
-    return frozenset(member.id for member in found if member)
+    return characters_called(answer.elsewhere, moment.chat)

@@ -77,6 +77,11 @@ class ChatInfo:
         return [member for member in self.members if member.character.kind == "character"]
 
     @property
+    def people(self) -> list[Member]:
+        """The characters and personas, without the voices that only sign narration."""
+        return [member for member in self.members if member.character.kind != "voice"]
+
+    @property
     def players(self) -> list[Member]:
         """The characters from whom something can be kept."""
         return [member for member in self.characters if member.id != self.narrator_id]

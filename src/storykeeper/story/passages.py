@@ -1,25 +1,20 @@
 """Cutting a long message into pieces that can each be found and quoted."""
 
-import re
 from dataclasses import dataclass
 
+from storykeeper.story.sentences import sentence_spans
 from storykeeper.story.text import estimate_tokens
 
 # Small enough that one detail is not drowned, and that no embedding model cuts the end off.
 PASSAGE_TOKENS = 140
 
-_SENTENCE_END = re.compile(r"(?<=[.!?…।])[\"”’*_)\]]*\s+|[。！？][」』”]*|\n\s*")
-
 
 @dataclass(frozen=True, slots=True)
 class PassageSpan:
+    """The characters of a text from `start` up to `end`."""
+
     start: int
     end: int
-
-
-def sentences(text: str) -> list[PassageSpan]:
-    ends = [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
-    return [PassageSpan(start, end) for start, end in zip([0, *ends], ends, strict=False) if end > start]
 
 
 def passages(text: str) -> list[PassageSpan]:
@@ -30,13 +25,13 @@ def passages(text: str) -> list[PassageSpan]:
     longest = len(text) * PASSAGE_TOKENS // tokens
     spans: list[PassageSpan] = []
     start = end = 0
-    for sentence in sentences(text):
-        if sentence.end - start > longest and end - start > longest // 4:
+    for _, sentence_end in sentence_spans(text):
+        if sentence_end - start > longest and end - start > longest // 4:
             spans.append(PassageSpan(start, end))
             start = end
-        while sentence.end - start > longest:
+        while sentence_end - start > longest:
             cut = text.rfind(" ", start + longest // 2, start + longest) + 1 or start + longest
             spans.append(PassageSpan(start, cut))
             start = cut
-        end = sentence.end
+        end = sentence_end
     return [*spans, PassageSpan(start, end)]

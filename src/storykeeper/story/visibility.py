@@ -121,6 +121,23 @@ def secrecy_note(chat: ChatInfo, reader: Reader, message: Message) -> str:
     return chat.known_only_to([m.id for m in chat.players if sees(chat, Reader((m.id,)), message)])
 
 
+def fact_secrecy_note(chat: ChatInfo, fact: Fact) -> str:
+    """A label telling the model that not everyone knows this fact, or nothing if all do."""
+    if not fact.audience.is_restricted:
+        return ""
+    return chat.known_only_to([m.id for m in chat.players if knows(chat, Reader((m.id,)), fact)])
+
+
+def may_inform(source: Audience, told: Audience) -> bool:
+    """Whether what one audience knows may shape a text for another, without giving a secret away."""
+    return not source.is_restricted or source == told
+
+
+def whispered_to(chat: ChatInfo, audience: Audience) -> list[Member]:
+    """The characters that a whisper is for, and nobody if it is no whisper."""
+    return [member for member in chat.characters if member.id in (audience.whisper_to or ())]
+
+
 def admits(chat: ChatInfo, audience: Audience, member_id: str) -> bool:
     """Whether a member is among those that the user wrote something for."""
     chosen = audience.whisper_to is None or member_id in audience.whisper_to

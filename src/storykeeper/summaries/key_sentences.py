@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from heapq import heapify, heappop, heappush
 
-from storykeeper.facts.spotting.asides import asides
+from storykeeper.story.asides import without_asides
 from storykeeper.story.irregular import BASE_FORMS
-from storykeeper.story.passages import sentences
 from storykeeper.story.rarity import rarity
+from storykeeper.story.sentences import sentences
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.words import stems, words
 from storykeeper.summaries.tasks import TranscriptLine
@@ -119,11 +119,8 @@ def _best(lines: Sequence[TranscriptLine], tokens: int) -> list[_Sentence]:
 
 def _split(lines: Sequence[TranscriptLine], longest: int, empty: frozenset[str]) -> Iterator[TranscriptLine]:
     for line in lines:
-        text = line.text
-        for aside in asides(text) if "(" in text or "[" in text or "ooc" in text.lower() else ():
-            text = text.replace(aside.written, "") if aside.kind == "marked" else text
         room = longest - estimate_tokens(line.speaker) - 3
-        for sentence in _thoughts(text, room, empty):
+        for sentence in _thoughts(line.text, room, empty):
             if (size := estimate_tokens(sentence)) > room > 0:
                 cut = sentence[: len(sentence) * room // size]
                 sentence = f"{cut.rpartition(' ')[0] or cut}…"
@@ -134,8 +131,8 @@ def _split(lines: Sequence[TranscriptLine], longest: int, empty: frozenset[str])
 def _thoughts(text: str, room: int, empty: frozenset[str]) -> Sequence[str]:
     """Sentences, joined where one makes no sense without the other."""
     found: list[str] = []
-    for span in sentences(text):
-        sentence = " ".join(_MARKUP.sub("", text[span.start : span.end]).split())
+    for written in sentences(without_asides(text, " ")):
+        sentence = " ".join(_MARKUP.sub("", written).split())
         if (plain := _FILLER.sub("", sentence)) != sentence:
             sentence = plain[:1].upper() + plain[1:]
         if not words(sentence):

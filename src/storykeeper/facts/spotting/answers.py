@@ -1,9 +1,9 @@
 """Recognising a plain reply to an open question."""
 
 from storykeeper.facts.questions import DISCARD, EVERY_STORY, KEEP, THIS_STORY, Question
-from storykeeper.facts.spotting.asides import Aside, asides
 from storykeeper.facts.spotting.languages import LANGUAGES
 from storykeeper.facts.spotting.scopes import reach
+from storykeeper.story.asides import Aside, asides
 from storykeeper.story.facts import Scope
 from storykeeper.story.text import fold
 from storykeeper.story.words import words

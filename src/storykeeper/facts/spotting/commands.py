@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import attributes, vocabulary
 from storykeeper.facts.claims import negates
-from storykeeper.facts.spotting.asides import Aside, plain
 from storykeeper.facts.spotting.corrections import stated_in
 from storykeeper.facts.spotting.phrases import literally, pattern
 from storykeeper.facts.spotting.preferences import preference
@@ -15,6 +14,7 @@ from storykeeper.facts.spotting.remarks import Remark
 from storykeeper.facts.spotting.scopes import reach
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting, addressed
+from storykeeper.story.asides import Aside, plain
 from storykeeper.story.cast import first_mention
 from storykeeper.story.commands import FACT_COMMANDS, leading_command
 from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope

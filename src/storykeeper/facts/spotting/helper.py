@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 
 from storykeeper.facts import attributes
 from storykeeper.facts.spotting import preferences
-from storykeeper.facts.spotting.asides import Aside, asides
 from storykeeper.facts.spotting.commands import about
 from storykeeper.facts.spotting.languages import is_readable
 from storykeeper.facts.spotting.remarks import Remark, RemarkVoice, sentences_of
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting, addressed
+from storykeeper.story.asides import Aside, asides
 from storykeeper.story.facts import NOTE, FactKind
 from storykeeper.story.messages import memorable_text
 from storykeeper.story.rarity import rarity

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from storykeeper.facts.spotting.asides import MAX_READ, asides
 from storykeeper.facts.spotting.corrections import corrections
 from storykeeper.facts.spotting.preferences import preference, wishes
 from storykeeper.facts.spotting.remarks import Remark, RemarkVoice
 from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting
+from storykeeper.story.asides import MAX_READ, asides
 
 
 def might_correct(text: str) -> bool:

@@ -2,10 +2,10 @@
 
 import re
 
-from storykeeper.facts.spotting.asides import MAX_READ
 from storykeeper.facts.spotting.languages import LANGUAGES
 from storykeeper.facts.spotting.statements import HE, ME, MY_CHARACTER, SHE, YOU
 from storykeeper.facts.spotting.subjects import RecentLine, Setting, is_name
+from storykeeper.story.asides import MAX_READ
 from storykeeper.story.cast import Member
 from storykeeper.story.words import terms
 

@@ -1,19 +1,18 @@
 """An aside made ready for reading: its language, scope and sentences, and how surely it is the user's."""
 
-import re
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
-from storykeeper.facts.spotting.asides import Aside
 from storykeeper.facts.spotting.language import Cue, Language
 from storykeeper.facts.spotting.languages import language_of
 from storykeeper.facts.spotting.scopes import Reach, reach
+from storykeeper.story.asides import Aside
+from storykeeper.story.sentences import sentences
 
 _LONGEST_SENTENCE = 400
 _LONGEST_OUTBURST = 200
 _LONGEST_UNMARKED = 300  # in a longer paragraph, one telling phrase is likely chance
-_SENTENCE_END = re.compile(r"(?<=[.!?।？。])(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b(?:St|Ms|Lt)\.)(?<!\.\.) ")
 
 
 class RemarkVoice(IntEnum):
@@ -26,7 +25,7 @@ class RemarkVoice(IntEnum):
 
 
 def sentences_of(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if len(sentence) <= _LONGEST_SENTENCE]
+    return [sentence for sentence in sentences(text) if len(sentence) <= _LONGEST_SENTENCE]
 
 
 @dataclass(frozen=True)

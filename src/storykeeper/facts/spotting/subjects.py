@@ -6,15 +6,16 @@ from functools import cached_property
 
 from storykeeper.facts.attributes import implied_by
 from storykeeper.facts.claims import contradicts
-from storykeeper.facts.spotting.asides import MAX_READ
 from storykeeper.facts.spotting.language import NameWords
 from storykeeper.facts.spotting.statements import Proposal
+from storykeeper.story.asides import MAX_READ
 from storykeeper.story.cast import Member, first_mention
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact
 from storykeeper.story.messages import Message
-from storykeeper.story.passages import sentences
+from storykeeper.story.names import members_called
 from storykeeper.story.rarity import rarity
+from storykeeper.story.sentences import sentences
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms, words
 
@@ -53,9 +54,9 @@ class Setting:
         cards = [(m.character.card, m.id) for m in self.chat.characters]
         texts += [(card.description[:MAX_READ], member_id) for card, member_id in cards if card]
         return [
-            RecentLine(sentence := text[span.start : span.end], speaker_id, frozenset(terms(sentence)))
+            RecentLine(sentence, speaker_id, frozenset(terms(sentence)))
             for text, speaker_id in texts
-            for span in reversed(sentences(text))
+            for sentence in reversed(sentences(text))
         ]
 
     @cached_property
@@ -91,31 +92,23 @@ class Setting:
         return next((line for line in self.lines if wanted & line.terms), None)
 
     @cached_property
-    def _people(self) -> list[Member]:
-        return [member for member in self.chat.members if member.character.kind != "voice"]
-
-    @cached_property
     def names(self) -> NameWords:
         """What the cast may be called, parts of their names included."""
-        whole = [name for member in self._people for name in member.character.names]
+        whole = [name for member in self.chat.people for name in member.character.names]
         parts = [part for name in whole for part in name.split() if len(part) > 2 and terms(part)]
         return tuple(dict.fromkeys(whole + parts))
 
     @cached_property
     def _name_terms(self) -> set[int]:
-        return {term for member in self._people for term in terms(member.name.split()[-1])}
+        return {term for member in self.chat.people for term in terms(member.name.split()[-1])}
 
     def member(self, name: str) -> Member | None:
         """The member with this name, or the only one with it as part of theirs, or with it after a title."""
-        wanted = fold(name).removeprefix("the ")
-        for fits in (
-            [m for m in self._people if wanted in map(fold, m.character.names)],
-            [m for m in self._people if wanted and set(wanted.split()) <= set(fold(m.name).split())],
-            [m for m in self._people if wanted.split()[1:] == fold(m.name).split() and name.istitle()],
-        ):
-            if fits:
-                return fits[0] if len(fits) == 1 else None
-        return None
+        people, wanted = self.chat.people, fold(name).removeprefix("the ")
+        fits = members_called(wanted, people)
+        if not fits and name.istitle():
+            fits = [member for member in people if wanted.split()[1:] == fold(member.name).split()]
+        return fits[0] if len(fits) == 1 else None
 
     def named_in(self, text: str) -> list[Member]:
         """The characters that a text names. Part of a name counts only if it is written as a name."""

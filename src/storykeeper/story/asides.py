@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from storykeeper.facts.spotting.phrases import END, any_of
 from storykeeper.story.facts import MAX_FACT
 
 MAX_READ = 6_000  # characters at each end of a message
@@ -14,12 +13,11 @@ MAX_READ = 6_000  # characters at each end of a message
 # "marked" is plainly out of character. Brackets may hold a character's thought, and bare text narration.
 AsideKind = Literal["marked", "bracketed", "bare"]
 
-_OOC = any_of(r"o\.?o\.?c\.?, out[ -]of[ -]character, a/n, ओओसी, किरदार से बाहर") + END
-_HEADING = any_of(
-    r"""
-    ((author'?s|side|style|gm|dm|system) ?)?note( to (the )?\w+)?, correction, edit, fix, meta, retcon,
-    p\.?s\.?, नोट, सुधार
-    """
+# Not \b, which Python places inside a Hindi word, at its vowel signs.
+_OOC = r"(?:o\.?o\.?c\.?|out[ -]of[ -]character|a/n|ओओसी|किरदार से बाहर)(?![\w\u0900-\u0963])"
+_HEADING = (
+    r"(?:(?:(?:author'?s|side|style|gm|dm|system) ?)?note(?: to (?:the )?\w+)?"
+    r"|correction|edit|fix|meta|retcon|p\.?s\.?|नोट|सुधार)"
 )
 _LABEL = rf"(?:{_OOC}|{_HEADING}(?= ?:))"
 # Every repeat that may fail is bounded, so that no text takes quadratic time.
@@ -37,6 +35,8 @@ _MARKINGS = (
     r"\(\(([^\n]+)",  # never closed
 )
 _MARKED = re.compile("|".join(_MARKINGS), re.IGNORECASE | re.MULTILINE)
+# Every marking has one of these. Looking for them first spares most messages the search.
+_SIGNS = ("(", "[", "{", "<", ":", "//", "||", "ooc", "o.o", "o.c", "character", "a/n", "ओओसी", "बाहर")
 _BRACKETED = re.compile(r"\(([^()\n]+)(?:\)|$)|\[([^\[\]\n]+)\]|(?<!\{)\{([^{}\n]+)\}|<([^<>\n]+ [^<>\n]+)>")
 
 _PERFORMANCES = (
@@ -55,6 +55,8 @@ _DECORATION = re.compile(r"[\"“”*_](?<!\d\")|(?<!\w)'(?=\w)|(?<=[a-rt-z])'(?
 
 @dataclass(frozen=True, slots=True)
 class Aside:
+    """A stretch of a message that is neither speech nor action, and so may be the user's own remark."""
+
     text: str
     kind: AsideKind
     written: str  # as it stands in the message
@@ -62,6 +64,7 @@ class Aside:
 
 
 def asides(message: str) -> list[Aside]:
+    """The parts of a message that may be out of character, the plainly marked ones first."""
     if len(message) > 2 * MAX_READ:
         # Whole lines only, since half a remark says something else.
         start, end = message[:MAX_READ].rpartition("\n")[0], message[-MAX_READ:].partition("\n")[2]
@@ -72,6 +75,16 @@ def asides(message: str) -> list[Aside]:
         for part, kind in dict.fromkeys(_parts(message))
         if (written := part.strip(" \t\r:,-—–)/|"))
     ]
+
+
+def without_asides(text: str, blank: str) -> str:
+    """A text of the same length, with `blank` for each character of its plainly marked asides."""
+    if len(text) > 2 * MAX_READ:
+        start, end = without_asides(text[:MAX_READ], blank), without_asides(text[-MAX_READ:], blank)
+        return start + text[MAX_READ:-MAX_READ] + end
+    if not any(map(text.lower().__contains__, _SIGNS)):
+        return text
+    return _MARKED.sub(lambda found: blank * len(found[0]), text)
 
 
 def plain(text: str) -> str:
