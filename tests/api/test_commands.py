@@ -24,6 +24,11 @@ def hearers(chat, message):
         (f"(/whisper Mira: Listen :) {SECRET})", f"Listen :) {SECRET}"),
         (f"(/whisper Mira: (softly) {SECRET}) I yawn (twice).", f"(softly) {SECRET} I yawn (twice)."),
         (f"I lean over.\n/whisper Mira: {SECRET}", f"I lean over.\n{SECRET}"),
+        (f"我靠近她/whisper Mira：{SECRET}", f"我靠近她{SECRET}"),
+        (f"I lean in/whisper Mira: {SECRET}", f"I lean in{SECRET}"),
+        (f"I lean in and /whisper mira: {SECRET}", f"I lean in and {SECRET}"),
+        (f"（／whisper Mira：{SECRET}）", SECRET),
+        (f"( / whisper Mira: {SECRET})", SECRET),
     ],
 )
 @pytest.mark.parametrize("door", ["send", "say", "add", "edit"])
@@ -47,6 +52,13 @@ def test_a_typed_whisper_is_a_whisper(group, door, typed, stored):
         f"(/tell Mira: {SECRET})",
         f"I lean over. (/whsiper Mira: {SECRET})",
         f"(/whisper Mira: {SECRET}) (/whisper Kaito: It is not.)",
+        f"*I lean in.* /whisper Mira {SECRET}",
+        f"I lean in and /whisper Mira {SECRET}",
+        f"I lean in. /wisper Mira: {SECRET}",
+        f"I lean in. (/w mira: {SECRET})",
+        f"I lean in. /tell Mira: {SECRET}",
+        f"(/whisper Mira: Listen. (/correct {SECRET}) Tell nobody.)",
+        f"/whisper Mira: Listen.\n/whisper Kaito: {SECRET}",
         "/hide Kaito",
         "/hide 9-2",
         "/scene in the tavern",
@@ -68,6 +80,8 @@ def test_a_mistyped_command_is_refused_and_nothing_is_posted(group, typed):
         "[b]Halt[/b] and [hide]this[/hide] <whisper>now</whisper>: go.",
         "See example.org/whisper too: it is odd (and/or funny).",
         "(OOC: how does /whisper work?)",
+        "是/否 选择：请回答。 Да/нет Ответ: да.",
+        "HP: 10/12 Mana: 3/5. Yes/No: pick one. I take tea w/ Mira: it is late /s",
     ],
 )
 def test_a_slash_in_the_story_is_story(group, typed):
@@ -92,6 +106,30 @@ def test_commands_say_what_they_did_and_leave_no_story(group):
     assert "/whisper NAME" in group.send("/help").notice
     assert (group.send("/scene").message, len(group.scenes.all())) == (None, 1)
     assert (len(group.messages()), group.facts.current()) == (2, [])
+
+
+def test_commands_inside_a_turn_are_carried_out_and_are_no_part_of_it(group):
+    done = group.send(
+        "Hello. (/remember Mira: hair = red) Sit down. (/remember Kaito: hair = grey) (/hide 99)"
+    )
+    assert (done.message.text, done.notice) == ("Hello. Sit down.", "This chat has no message 99.")
+    assert [fact.value for fact in group.facts.current()] == ["red", "grey"]
+    assert "/remember" not in sent(group)
+
+
+def test_a_fact_can_be_whispered(group):
+    group.send("(/whisper Mira: /remember Asha: hair = vermilion)")
+    assert ("vermilion" in sent(group, "Mira"), "vermilion" in sent(group, "Kaito")) == (True, False)
+
+
+def test_a_message_that_is_edited_into_a_whisper_takes_its_answer_along(group):
+    number = group.say(SECRET).number
+    group.add("Kaito", "It is late.")
+    group.add("Mira", "The emerald, yes.")
+    group.say("Shall we go?")
+    group.add("Mira", "At once.")
+    group.edit(number, f"/whisper Mira: {SECRET}")
+    assert [bool(hearers(group, each)) for each in group.messages()] == [True, False, True, False, False]
 
 
 def test_a_command_that_a_program_adds_is_carried_out_off_the_record(group):

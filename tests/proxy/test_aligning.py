@@ -79,7 +79,10 @@ def test_edits_and_deletions_are_told_apart(changes):
 
 @given(st.integers(1, 20), st.integers(0, 4))
 def test_parting_ways_changes_the_end_in_place_or_else_branches(shared, added):
-    found = align(stored(told(20)), resent(told(shared) + told(added, 100 + shared)))
+    other_way = [
+        (role, f"Then came turn {n}, quite unlike any.") for n, (role, _) in enumerate(told(added, shared))
+    ]
+    found = align(stored(told(20)), resent(told(shared) + other_way))
     assert found.branch_at == (shared if 20 - shared > MOST_UNDONE else None)
     assert len(found.new) + len(found.edited) == added
 

@@ -303,3 +303,61 @@ def test_in_a_group_no_member_is_paid_to_answer_a_command(provider):
     tavern.reply(GROUP[1])
     tavern.reply(GROUP[0])
     assert [each.is_answered for each in provider.relayed] == [True, True, False]
+
+
+@pytest.mark.parametrize("cast", [("Mira",), GROUP])
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        [("assistant", "Understood."), ("user", "Now go on.")],
+        [
+            ("user", "Keep to the rules."),
+            ("assistant", "I will."),
+            ("user", "Begin."),
+            ("assistant", "Here it is:"),
+        ],
+        [("assistant", "Here is the next part of our story:")],
+    ],
+)
+def test_a_presets_turns_after_the_history_split_no_chat_and_swallow_no_command(provider, prompts, cast):
+    tavern = Tavern(provider, cast, after_history=prompts)
+    told = tavern.say("Hello there. (/remember Mira: hair = vermilion)") + tavern.say("How is the sea today?")
+    assert (told.count("Saved"), "vermilion" in provider.text) == (1, True)
+    assert "Saved" in tavern.say("Look. (/remember Mira: eyes = ochre)")
+    assert "ochre" in provider.text
+    play(tavern, 2)
+    assert len(provider.keeper.chats()) == 1
+    assert provider.stored[-4:] == tavern.kept[-4:]
+    assert not {text for _, text in prompts} & {text for _, text in provider.stored}
+
+
+@pytest.mark.parametrize("post_processing", ["", "strict"])
+@pytest.mark.parametrize("role", ["user", "assistant"])
+@pytest.mark.parametrize("depth", [0, 2, 4])
+def test_a_note_that_changes_with_every_turn_is_a_note(provider, depth, role, post_processing):
+    tavern = Tavern(provider, post_processing=post_processing)
+    for turn, weather in enumerate(["rain", "fog", "sleet", "sun", "hail", "snow", "wind", "frost"]):
+        tavern.injected = [
+            (depth, role, f"[Tracker {turn}: it is {9 + turn}:00, and the weather is {weather}.]")
+        ]
+        play(tavern, 1)
+    assert (len(provider.keeper.chats()), provider.stored[1:]) == (1, tavern.kept[1:])
+
+
+def test_deleting_a_long_stretch_after_the_first_turn_is_a_deletion(provider, tavern):
+    play(tavern, 10)
+    del tavern.log[2:9]
+    play(tavern, 2)
+    assert provider.stored == tavern.kept
+
+
+def test_cutting_the_first_replies_by_hand_counts_once_later_ones_are_left_whole(provider, tavern):
+    provider.writes = lambda: (
+        f"Answer {len(provider.relayed)} is the one that I give.\n\nA gull {len(provider.relayed)} cries."
+    )
+    tavern.edit(0, "Welcome aboard the Heron, stranger.\n\nA tortoise watches.")
+    play(tavern, 3)
+    for place in (0, 2):
+        tavern.edit(place, tavern.log[place][1].partition("\n")[0])
+    play(tavern, 8)
+    assert provider.stored == tavern.kept

@@ -7,7 +7,7 @@ import httpx2
 import pytest
 from support.mock_provider import chunk
 from support.serving import serving
-from support.tavern import GROUP, Tavern, full_disk, play
+from support.tavern import GROUP, PICTURE, Tavern, full_disk, play, tool_call
 
 import storykeeper
 
@@ -150,6 +150,10 @@ REFUSALS = {
     "Gemini": "The input token count (5210) exceeds the maximum number of tokens allowed (4096).",
     "llama.cpp": "request (5210 tokens) exceeds the available context size (4096 tokens), try increasing it",
     "Mistral": "Prompt contains 5210 tokens, too large for model with 4096 maximum context length",
+    "vLLM": "The decoder prompt (length 5210) is longer than the maximum model length of 4096.",
+    "TGI": "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096. Given: 4910 `inputs` tokens",
+    "Moonshot": "Invalid request: Your request exceeded model token limit: 4096 (requested: 5210)",
+    "Qwen": "Range of input length should be [1, 4096]",
     "no figure": "Your input exceeds the context window of this model.",
 }
 
@@ -213,3 +217,68 @@ def test_a_prompt_that_cannot_be_made_to_fit_gets_the_providers_own_error(server
     with pytest.raises(httpx2.HTTPStatusError) as raised:
         over_the_wire.say("Hello.")
     assert (raised.value.response.json()["error"]["message"], server.refused) == (server.refusal, 1)
+
+
+@pytest.mark.parametrize("before", [None, []])
+def test_older_history_that_a_raised_context_shows_is_stored_and_so_can_make_way(provider, full, before):
+    full.before_history = before
+    full.log += [(("Asha", "Mira")[n % 2], prose(1_000 + n, 80)) for n in range(60)]
+    full.edit(3, "I keep a tortoise called Magistrate.")
+    play_at_length(full, 3)
+    full.context = None
+    play_at_length(full, 3)
+    full.say("What is my tortoise called?")
+    assert max(size(each.body["messages"]) for each in provider.relayed) + 300 < WINDOW
+    assert ("Magistrate" in provider.text, full.log[-3][1].partition("\n")[0] in provider.text) == (
+        True,
+        True,
+    )
+    assert sorted(provider.stored) == sorted(full.kept)
+
+
+@pytest.mark.parametrize("blanks", [False, True])
+def test_a_regex_that_is_switched_on_in_a_long_chat_overflows_nothing(provider, full, blanks):
+    full.context = None
+    play_at_length(full, 50)
+    whole = provider.stored
+    full.regex = lambda depth, name, text: (
+        text if depth < 4 else "" if blanks and name == "Asha" else text[:-40]
+    )
+    play_at_length(full, 2)
+    assert (size(provider.messages) + 300 < WINDOW, provider.keeper.proxy.failure) == (True, "")
+    assert provider.stored[: len(whole)] == whole
+
+
+@pytest.mark.parametrize("extra", [tool_call(prose(0, 300)), [{"role": "user", "content": [PICTURE]}]])
+def test_old_tool_calls_and_pictures_make_way_with_their_turns(provider, extra):
+    def send(body):
+        sent = body["messages"]
+        return provider(
+            body
+            | {"messages": [m for each in sent for m in [each, *(extra if each["role"] == "user" else [])]]}
+        )
+
+    provider.connect(context_window=WINDOW)
+    play(Tavern(send), 14)
+    kept = [each for each in provider.messages if each in extra]
+    assert kept == extra * (len(kept) // len(extra)) and 0 < len(kept) // len(extra) < 7
+    assert (provider.messages[-1], provider.keeper.proxy.failure) == (extra[-1], "")
+
+
+def test_a_first_turn_that_overflows_is_told_of(provider, full):
+    full.context = None
+    assert "too little room" in full.say(prose(0, 4_000))
+
+
+def test_one_models_window_is_not_taken_for_anothers(server, over_the_wire):
+    server.models = [{"id": "other", "context_length": 1_024}, {"id": "any"}]
+    play_at_length(over_the_wire, 8)
+    assert over_the_wire.log[0][1] in str(server.seen[-1].body["messages"][5:8])
+
+
+def test_a_response_length_that_is_refused_says_nothing_of_the_window(provider, full):
+    play_at_length(full, 12)
+    relayed = provider.keeper.proxy.relay(full.request("Mira") | {"max_tokens": 1_500})
+    assert not relayed.refit(422, '{"msg": "max_tokens must be <= 1024", "input": 1500}')
+    play_at_length(full, 1)
+    assert size(provider.messages) > 1_024

@@ -2,7 +2,7 @@
 
 import pytest
 from support.stories import line, sent, write_json
-from support.tavern import GROUP, Tavern, full_disk, play
+from support.tavern import GROUP, PICTURE, Tavern, full_disk, play, tool_call
 
 from storykeeper import InvalidInput, StorageError
 
@@ -175,3 +175,104 @@ def test_an_imported_log_keeps_the_whispers_that_were_typed_in_it(provider, tave
     )
     assert "emerald" not in sent(chat, KAITO) and "That was watch" in sent(chat, KAITO)
     assert "under the oak" in sent(chat, "Mira") and "/facts" not in sent(chat, "Mira")
+
+
+@pytest.mark.parametrize("name", ["", "Heron"])
+@pytest.mark.parametrize("names", ["default", "content", "completion"])
+@pytest.mark.parametrize("prompt", [None, "You are {}.", "Tell a story. [storykeeper char={}; user=Asha]"])
+def test_a_group_that_does_not_say_that_it_is_one_keeps_its_secrets(provider, name, names, prompt):
+    provider.name = name
+    tavern = Tavern(provider, GROUP, names=names, before_history=[], nudges=False, main_prompt=prompt)
+    answer_in_secret(provider, tavern)
+    assert not knows(provider, tavern, KAITO)
+    play(tavern, 2)
+    assert "emerald" not in provider.text
+    assert knows(provider, tavern, "Mira")
+    assert len(provider.keeper.chats()) == 1
+    tavern.say("And then?")
+    assert [who for who, _ in provider.stored if who in GROUP] == [
+        who for who, _ in tavern.kept if who in GROUP
+    ]
+
+
+def test_someone_who_is_not_in_the_cast_gets_no_secret_even_if_no_reply_has_a_name(provider):
+    tavern = Tavern(provider, GROUP, names="none", before_history=[], nudges=False, main_prompt="You are {}.")
+    for number in range(3):
+        tavern.say(f"We talk about the weather for time {number}.")
+    answer_in_secret(provider, tavern)
+    assert not knows(provider, tavern, KAITO)
+
+
+@pytest.mark.parametrize("post_processing", ["merge", "strict"])
+def test_a_secret_answer_that_writes_a_line_for_someone_else_is_secret_throughout(provider, post_processing):
+    play(tavern := Tavern(provider, GROUP, post_processing=post_processing), 2)
+    usual, provider.writes = (
+        provider.writes,
+        lambda: f"I nod, and lean closer.\n\n{KAITO}: Eh?\n\nThe emerald, yes.",
+    )
+    tavern.say(WHISPER, "Mira")
+    provider.writes = usual
+    assert not knows(provider, tavern, KAITO)
+    tavern.edit(-2, tavern.log[-2][1].replace("I nod", "I grin"))
+    play(tavern, 2)
+    assert "emerald" not in provider.text
+
+
+@pytest.mark.parametrize("edited", [WHISPER, f"I lean in. {WHISPER}"])
+def test_a_turn_that_is_edited_into_a_whisper_takes_its_answer_along(provider, tavern, edited):
+    answer_in_secret(provider, tavern, "I lean in. The emerald is under the oak.")
+    play(tavern, 1)
+    tavern.edit(-5, edited)
+    assert not knows(provider, tavern, KAITO)
+    assert tavern.log[-3][1] in provider.text
+    assert provider.chat.recall("emerald", reader=KAITO).text == ""
+
+
+def test_a_command_inside_a_whisper_does_not_let_it_out(provider, tavern):
+    told = tavern.say("(/whisper Mira: Listen. (/correct Asha: gem = emerald) Tell nobody of the emerald.)")
+    assert "Nobody heard" in told
+    assert (knows(provider, tavern, KAITO), provider.chat.facts.current()) == (False, [])
+
+
+def test_a_turn_that_looks_like_a_note_is_a_turn(provider, tavern):
+    answer_in_secret(provider, tavern, f"[Summary: we rest.] {WHISPER} [End]")
+    tavern.say("[System note: a storm is coming.]")
+    assert not knows(provider, tavern, KAITO)
+    assert ("Asha", "[System note: a storm is coming.]") in provider.stored
+
+
+def test_an_open_reply_may_start_as_a_secret_one_did(provider, tavern):
+    opening = "Mira leans back against the rail and looks out over the grey water for a while. "
+    provider.writes = lambda: opening + "The emerald, yes."
+    tavern.say(WHISPER, "Mira")
+    provider.writes = lambda: opening + "Rain is coming."
+    tavern.say("What of the weather?", "Mira")
+    assert not knows(provider, tavern, KAITO)
+    assert "Rain is coming" in provider.text
+
+
+def test_a_member_whose_card_adds_instructions_is_still_replying(provider):
+    play(tavern := Tavern(provider, GROUP, streams=False), 2)
+    tavern.say(f"(/whisper {KAITO}: The emerald is under the oak.)", "Mira")
+    tavern.after_history = [("system", "Kaito speaks in short sentences.")]
+    assert knows(provider, tavern, KAITO)
+    assert provider.stored == [
+        (who, text.removeprefix(f"(/whisper {KAITO}: ").rstrip(")")) for who, text in tavern.kept
+    ]
+
+
+def test_a_picture_and_a_tools_result_go_with_a_secret_and_not_with_a_command(provider, tavern):
+    def with_more(body, place):
+        body["messages"][place]["content"] = [
+            {"type": "text", "text": body["messages"][place]["content"]},
+            PICTURE,
+        ]
+        body["messages"][place + 1 : place + 1] = tool_call("The emerald is worth a ship.")
+        return body
+
+    tavern.log.append(("Asha", f"Look. {WHISPER}"))
+    provider(with_more(tavern.request(KAITO), -2 % len(tavern.request(KAITO)["messages"])))
+    assert not any(word in str(provider.messages) for word in ("emerald", "image_url", "tool"))
+    tavern.log[-1] = "Asha", "Look. (/remember Mira: hair = red)"
+    provider(with_more(tavern.request(KAITO), -2 % len(tavern.request(KAITO)["messages"])))
+    assert all(word in str(provider.messages) for word in ("worth a ship", "image_url", "tool_calls"))

@@ -10,6 +10,7 @@ from storykeeper import StorageError
 from support.stories import CHORES
 
 GROUP = ("Mira", "Kaito Mori")
+PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
 CONTINUE = "[Continue your last message without repeating its original content.]"
 
 
@@ -29,6 +30,8 @@ class Tavern:
     regex: object = None  # from a message's depth, speaker and text to what is sent of it
     context: int | None = None  # tokens
     streams: bool = True
+    nudges: bool = True
+    main_prompt: str | None = None  # in place of the stock one, with a place for the replier's name
 
     def say(self, text, to=None):
         self.log.append(("Asha", text))
@@ -98,14 +101,15 @@ class Tavern:
         unfinished = [history.pop()] if instruction == CONTINUE else []
         main = f"Write {name or self.cast[0]}'s next reply in a fictional chat between {who} and Asha.{self.prompt}"
         parts = [
-            ("system", main, None),
+            ("system", self.main_prompt.format(name) if self.main_prompt else main, None),
             ("system", "A sailor with blue eyes.", None),
             ("system", "[Example Chat]", None),
             ("system", "Ahoy, example.", "example_user"),
             ("system", "Ahoy yourself.", "example_assistant"),
             *((role, text, None) for role, text in before),
             *history,
-            *[("system", f"[Write the next reply only as {name}.]", None)] * bool(group and name),
+            *[("system", f"[Write the next reply only as {name}.]", None)]
+            * bool(group and name and self.nudges),
             *((role, text, None) for role, text in self.after_history),
             *unfinished,
             *[("system", instruction, None)] * bool(instruction),
@@ -150,6 +154,14 @@ def play(tavern, turns=4):
         tavern.say(f"{CHORES[len(tavern.log) % 4]} That was watch {len(tavern.log)}.")
         for name in tavern.cast[1:]:
             tavern.reply(name)
+
+
+def tool_call(result):
+    call = {"id": "1", "type": "function", "function": {"name": "look_up", "arguments": "{}"}}
+    return [
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": result},
+    ]
 
 
 def _joined(parts):

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from storykeeper.api.scenes import Scenes
 from storykeeper.api.summaries import Summaries
 from storykeeper.api.window import Window
 from storykeeper.engine import Engine
-from storykeeper.errors import InvalidInput, NotFound, Notice
+from storykeeper.errors import Error, InvalidInput, NotFound, Notice
 from storykeeper.facts import correcting
 from storykeeper.facts.marking import CorrectionMarker
 from storykeeper.history import lineage, writing
@@ -34,7 +35,7 @@ from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.search import Recalled
 from storykeeper.replies import loading, reports
 from storykeeper.replies.asking import Replying
-from storykeeper.replies.commands import carry_out
+from storykeeper.replies.commands import carry_out, keep_answers_secret
 from storykeeper.replies.stream import Reply
 from storykeeper.store import chats, messages, summaries
 from storykeeper.store.changes import LAST_NUMBER
@@ -48,7 +49,7 @@ from storykeeper.transfer import exporting
 from storykeeper.transfer.exporting import Format
 
 _LONGEST_BARE_ANSWER = 30  # characters
-_LONE_SLASH = re.compile(r"\s*/(?!/)(\w*)")
+_LONE_SLASH = re.compile(r"\s*[/／](?!/)(\w*)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ class Sent:
     message: Message | None
     """None for a command that leaves no message, such as /undo."""
     notice: str = ""
-    """What such a command did, to be shown to the player."""
+    """What its commands did, to be shown to the player."""
 
 
 class Chat:
@@ -214,17 +215,31 @@ class Chat:
         whisper_to: Names | None = None,
         attachments: Iterable[Attachment] = (),
     ) -> Sent:
-        """Take a line as the player typed it: their turn, or a command.
+        """Take a line as the player typed it: their turn, commands, or both.
 
         Unlike `say`, it refuses any slash that starts no command, and tells what a command did.
         """
         text = clean_text(text)
-        command = commands.whole_command(text)
-        if command is None and (slash := _LONE_SLASH.match(text)):
+        story, given = commands.commands_apart(text)
+        if not commands.find_commands(text) and (slash := _LONE_SLASH.match(text)):
             raise commands.unknown_command(slash[1])
-        if command and not (command.is_secret or command.name in commands.FACT_COMMANDS):
-            return Sent(None, carry_out(self._engine, self.id, command))
-        return Sent(self.say(text, hidden_from=hidden_from, whisper_to=whisper_to, attachments=attachments))
+        if unknown := [each.name for each in given if each.name not in commands.USAGE]:
+            raise commands.unknown_command(unknown[0])
+        say = partial(self.say, hidden_from=hidden_from, whisper_to=whisper_to)
+        message = say(story if given else text, attachments=attachments) if story or not given else None
+        notices: list[str] = []
+        for command in given:
+            try:
+                if command.name in commands.FACT_COMMANDS:
+                    stored = say(command.written, attachments=() if message else attachments)
+                    message = message or stored
+                else:
+                    notices.append(carry_out(self._engine, self.id, command))
+            except Error as error:
+                if not (message or notices):
+                    raise
+                notices.append(str(error))  # the rest is done, and must not be sent again
+        return Sent(message, " ".join(notices))
 
     def messages(
         self, *, before: int | None = None, limit: int | None = None, set_aside: bool = False
@@ -259,6 +274,8 @@ class Chat:
             message = writing.rewrite(db, self.id, before, after)
             if message.version != before.active:
                 correcting.after_editing(db, chat, message)
+            if after.audience != before.audience:
+                keep_answers_secret(db, chat, message)
         return message
 
     def choose_version(self, number: int, index: int) -> Message:

@@ -134,7 +134,9 @@ class Proxy:
         if chat_id is None:
             return None
         if followed.ingested:
-            continued = max(followed.numbers.values(), default=None) if reading.unfinished else None
+            # A reply that is to be continued may be stored already. A preset's first words for one never are.
+            is_stored = reading.unfinished and not followed.match.unfinished
+            continued = followed.numbers.get(len(followed.match.turns) - 1) if is_stored else None
             return loading.load_for_reply(self._engine, chat_id, before=continued, unfinished=True)
         # Nothing was stored, so the chat may still hold turns that the player has taken back.
         newest = max(followed.match.alignment.numbers.values(), default=None)

@@ -15,8 +15,8 @@ from storykeeper.proxy import failures, notices
 from storykeeper.proxy.inject.context_windows import SMALLEST, KnownWindows, is_too_long, stated_window
 from storykeeper.proxy.inject.fitting import FilteredRequest, Fitted, fitted
 from storykeeper.proxy.read import markup
-from storykeeper.proxy.read.turns import opening_key
-from storykeeper.proxy.read.wire import Json
+from storykeeper.proxy.read.turns import inner_label_keys, opening_key
+from storykeeper.proxy.read.wire import Json, reply_limit
 from storykeeper.replies import reports
 from storykeeper.store import chats, messages, replies
 from storykeeper.store.database import Db
@@ -25,7 +25,7 @@ from storykeeper.story.link import Link, Trouble
 from storykeeper.story.messages import EVERYONE, Audience
 from storykeeper.story.text import storable
 
-_REPLIES_KEPT, _QUESTIONS_KEPT = 30, 100
+_REPLIES_KEPT, _LABELS_KEPT, _QUESTIONS_KEPT = 30, 100, 100
 _MOST_RETRIES = 4
 _SHRINK = 0.75  # of a prompt that was too long, where the provider does not say by how much
 
@@ -99,7 +99,10 @@ class Relayed:
         """Learn from a provider's refusal, and return whether the request is now shorter and worth sending again."""
         if not is_too_long(status, error):
             return False
-        if stated := stated_window(error):
+        stated = stated_window(error)
+        if stated and stated <= reply_limit(self.body):  # it is the response length that is too much
+            return False
+        if stated:
             self.windows.learn_limit(self.upstream.url, self.model, stated)
         if (memory := self.memory) is None or self._retries >= _MOST_RETRIES:
             return False
@@ -193,10 +196,17 @@ class Relayed:
     def _with_reply(self, link: Link, reply: str) -> Link:
         """A reply is known again by its first words."""
         if self.trouble is None or self.trouble.kind != "stranger":
+            inner_labels = (*link.inner_labels, *inner_label_keys(storable(reply)))
+            link = replace(link, inner_labels=inner_labels[-_LABELS_KEPT:])
             if opening := opening_key(storable(reply)):
-                link = replace(link, replies=(*link.replies, (opening, self.reader_id))[-_REPLIES_KEPT:])
-            if opening and (hearers := self.audience.whisper_to):
-                link = replace(link, whispers=(*link.whispers, (opening, hearers))[-_REPLIES_KEPT:])
+                # An earlier reply that opened the same way has been stored or discarded by now.
+                whispers = [each for each in link.whispers if each[0] != opening or not self.is_stored]
+                if hearers := self.audience.whisper_to:
+                    whispers.append((opening, hearers))
+                relayed = (*link.replies, (opening, self.reader_id))
+                link = replace(
+                    link, replies=relayed[-_REPLIES_KEPT:], whispers=tuple(whispers[-_REPLIES_KEPT:])
+                )
         if self.memory is None:
             return link
         cut, report = self.memory.fitted.cut, self.memory.fitted.report

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput, NotFound
@@ -10,13 +11,18 @@ from storykeeper.facts.saving import Ledger
 from storykeeper.history import writing
 from storykeeper.scenes import editing as scene_editing
 from storykeeper.store import messages
+from storykeeper.store.database import Db
+from storykeeper.story.chats import ChatInfo
 from storykeeper.story.commands import FACT_COMMANDS, USAGE, Command, listed_names, unknown_command
 from storykeeper.story.facts import Fact
+from storykeeper.story.messages import Message
 from storykeeper.story.ranges import spelled
+from storykeeper.story.visibility import Reader, reply_audience
 
 _RANGE_AND_NAMES = re.compile(r"#?(\d{1,9})(?:\s*[-–]\s*#?(\d{1,9}))?(?:\s+(.*))?", re.DOTALL)
 _MOST_HIDDEN_AT_ONCE = 10_000
 _MOST_FACTS_LISTED = 30
+_MOST_ANSWERS = 100
 
 
 def carry_out(engine: Engine, chat_id: str, command: Command) -> str:
@@ -41,6 +47,20 @@ def carry_out(engine: Engine, chat_id: str, command: Command) -> str:
         case name if name in FACT_COMMANDS:
             return ""
     raise unknown_command(command.name)
+
+
+def keep_answers_secret(db: Db, chat: ChatInfo, whisper: Message) -> None:
+    """Make whispers of the replies to a message that an edit has made one, unless their audience was chosen."""
+    newest_first = [whisper]
+    later = messages.load(db, chat.id, whisper.number + 1, whisper.number + _MOST_ANSWERS)
+    for message in takewhile(lambda each: each.role != "user" or each.audience.off_record, later):
+        if message.role == "character" and message.audience_by != "user":
+            answering = reply_audience(chat, Reader((message.speaker_id,)), newest_first)
+            if answering.is_restricted:
+                record = messages.record(db, chat.id, message.number)
+                narrowed = writing.addressed(record, record.audience.narrowed_by(answering))
+                message = messages.rewrite(db, chat.id, narrowed)
+        newest_first.insert(0, message)
 
 
 def _hide_or_unhide(engine: Engine, chat_id: str, command: Command) -> str:

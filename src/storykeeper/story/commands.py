@@ -7,6 +7,7 @@ leading slash for themselves. A whisper counts wherever it stands, so that a sec
 import re
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from storykeeper.errors import InvalidInput
@@ -31,10 +32,17 @@ USAGE = {
     "help": ": this list",
 }
 
-_BARE = re.compile(r"\s*/(\w+)(?:[\s:：]+|$)")
-_BRACKETED = r"(?P<brackets>[(\[（]{1,2})\s{0,3}(?:OOC:?\s{0,3})?/(?P<name>\w{1,30})"
-_UNBRACKETED_WHISPER = r"(?<![\w/<])/whisper(?=[ \t][^:：\n]{1,600}[:：])"
-_OPENING = re.compile(f"{_BRACKETED}|{_UNBRACKETED_WHISPER}", re.IGNORECASE)
+_BARE = re.compile(r"\s*[/／](\w+)(?:[\s:：]+|$)")
+_OPENING = re.compile(
+    r"(?:(?P<brackets>[(\[（]{1,2})\s{0,3}(?:OOC:?\s{0,3})?[/／] ?|(?<![/<])[/／])"
+    r"(?P<name>[a-z]{1,30}|\w{1,30})",
+    re.IGNORECASE,
+)
+_ADDRESS = re.compile(r"[^:：\n.!?]{1,600}[:：]")
+# A few words that could be names, as they start with no small Latin letter.
+_NAMES_AND_COLON = re.compile(r"[ \t]*(?:[^\W\da-z_][\w'’-]{0,40}+[,，、]? ?){1,8}[:：]")
+_SENTENCE_GOES_ON = re.compile(r"[a-z] +[/／]\w+(?: +[a-z]| *[.,?)])")
+_LOOKAHEAD = 20  # slashes, past which a whisper's closing bracket is not looked for
 _BRACKET = re.compile(r"[(\[（)\]）]")
 _CLOSERS = ")]）"
 _ADDRESSED = re.compile(r"([^:：\n]*)[:：](.*)", re.DOTALL)
@@ -54,8 +62,10 @@ class Command:
 
     @property
     def is_secret(self) -> bool:
-        """Whether it is a whisper, or was meant as one."""
-        return _nearest(self.name) == "whisper"
+        """Whether it is a whisper, or was meant as one: a slip of the keys, or another word before "Name:"."""
+        if meant := _nearest(self.name):
+            return meant == "whisper"
+        return "whisper".startswith(self.name) or bool(_NAMES_AND_COLON.match(self.argument))
 
 
 def leading_command(text: str) -> Command | None:
@@ -67,16 +77,26 @@ def leading_command(text: str) -> Command | None:
 
 def find_commands(text: str) -> list[Command]:
     """Find the commands in a text, in order. Those that are plainly mistyped count too."""
-    if "/" not in text:
+    if "/" not in text and "／" not in text:
         return []
-    if (leading := leading_command(text)) and _nearest(leading.name):
-        return [leading]
-    commands: list[Command] = []
     openings = [each for each in _OPENING.finditer(text) if _may_open_a_command(each, text)]
-    for opening, following in zip(openings, [*openings[1:], None], strict=False):
+    starts = [*(each.start() for each in openings), len(text)]
+    commands: list[Command] = []
+    for count, opening in enumerate(openings):
         if not commands or opening.start() >= commands[-1].end:
-            commands.append(_command_at(opening, text, following.start() if following else len(text)))
+            command = _command_at(opening, text, starts[count + 1])
+            if command.is_secret:  # another command inside it does not end it
+                command = _command_at(opening, text, starts[min(count + _LOOKAHEAD, len(openings))])
+            commands.append(command)
     return commands
+
+
+def commands_apart(text: str) -> tuple[str, list[Command]]:
+    """Split what a player typed into its story, whispers included, and its other commands."""
+    found = [each for each in find_commands(text) if not each.is_secret]
+    edges = [0, *(edge for each in found for edge in (each.start, each.end)), len(text)]
+    story = (text[start:end].strip(" ") for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return " ".join(filter(None, story)).strip(), found
 
 
 def whole_command(text: str) -> Command | None:
@@ -126,29 +146,41 @@ def listed_names(text: str) -> list[str]:
     return [name.strip() for name in re.split("[,，、]", text) if name.strip()]
 
 
+@lru_cache(maxsize=1_000)
 def _nearest(name: str) -> str | None:
     return name if name in USAGE else next(iter(get_close_matches(name, USAGE, 1, _NEAR_MISS)), None)
 
 
 def _may_open_a_command(opening: re.Match[str], text: str) -> bool:
-    """Inside a text, a closing tag such as [/b] or [/hide] is markup."""
-    if not opening["name"] or (opening.start() < 10 and not text[: opening.start()].strip()):
-        return True
-    is_closing_tag = opening["brackets"] == "[" and text[opening.end() : opening.end() + 1] == "]"
-    name = opening["name"].lower()
-    return not is_closing_tag and (name in USAGE or (name[0] == "w" and _nearest(name) == "whisper"))
+    """Tell a command from a slash in prose or markup. Whatever may be meant as a whisper is a command."""
+    start, end, name = opening.start(), opening.end(), opening["name"].lower()
+    meant, is_first = _nearest(name), start < 10 and not text[:start].strip()
+    names_someone = bool(_NAMES_AND_COLON.match(text, end))
+    if opening["brackets"]:
+        if is_first:
+            return True
+        is_closing_tag = opening["brackets"] == "[" and text[end : end + 1] == "]"
+        is_addressed = meant is None and bool(_ADDRESS.match(text, end))
+        return not is_closing_tag and (name in USAGE or meant == "whisper" or is_addressed)
+    if start and text[start - 1].isascii() and text[start - 1].isalnum():  # as in an address, or "and/or"
+        return meant == "whisper" and names_someone
+    if is_first:
+        return meant is not None or names_someone
+    if meant == "whisper":
+        is_only_named = _SENTENCE_GOES_ON.match(text, max(start - 2, 0))
+        return not is_only_named or bool(_ADDRESS.match(text, end))
+    return meant is None and names_someone and name.isascii() and not text[start - 1].isalnum()
 
 
 def _command_at(opening: re.Match[str], text: str, limit: int) -> Command:
-    """`limit` is where the next command opens. Without brackets, a whisper takes all up to there."""
+    """Read a command that ends by `limit`. Without brackets, it takes all up to there."""
     brackets = len(opening["brackets"] or "")
     end = _past_the_closer(text, opening.start(), limit) if brackets else limit
-    written = text[text.index("/", opening.start()) : end].rstrip()
+    rest = text[opening.end() : end].rstrip()
     for _ in range(brackets):
-        written = written[:-1] if written[-1] in _CLOSERS else written
-    name = opening["name"] or "whisper"
-    argument = written[len(name) + 1 :].lstrip(":： \t\n").strip()
-    return Command(name.lower(), argument, written.strip(), opening.start(), end)
+        rest = rest[:-1] if rest.endswith(tuple(_CLOSERS)) else rest
+    name, argument = opening["name"], rest.lstrip(":： \t\n").strip()
+    return Command(name.lower(), argument, f"/{name}{rest}".strip(), opening.start(), end)
 
 
 def _past_the_closer(text: str, start: int, limit: int) -> int:
@@ -166,10 +198,14 @@ def _past_the_closer(text: str, start: int, limit: int) -> int:
 
 def _addressed(chat: "ChatInfo", whisper: Command) -> tuple[frozenset[str], str]:
     if whisper.name != "whisper":
-        raise unknown_command(whisper.name)
+        raise InvalidInput(
+            f"There is no command /{whisper.name}, so nothing was sent. Did you mean /whisper?"
+        )
     parts = _ADDRESSED.fullmatch(whisper.argument)
     if not (parts and (names := listed_names(parts[1])) and parts[2].strip()):
         raise InvalidInput("Nobody heard that whisper. Write it like this: /whisper Mira: I have the key.")
+    if find_commands(parts[2]) and not is_for_storykeeper(parts[2]):
+        raise InvalidInput("Nobody heard that whisper. Send the command inside it as a whisper of its own.")
     listeners = [chat.find(name) for name in names]
     if not all(listeners):  # the error does not quote the name, which may be the start of the secret
         cast = ", ".join(member.name for member in chat.characters)

@@ -79,6 +79,8 @@ class Link:
     """What memory was last allowed, so that upkeep merges summaries to fit."""
     replies: tuple[tuple[int, str], ...] = ()
     """The key of each recent reply's opening, and who spoke it."""
+    inner_labels: tuple[int, ...] = ()
+    """The keys of those replies' later paragraphs that start as another speaker's turn would."""
     whispers: tuple[tuple[int, frozenset[str]], ...] = ()
     """Of those replies, the ones that answered a whisper, and who may hear each."""
 

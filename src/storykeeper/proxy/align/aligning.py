@@ -5,7 +5,7 @@ was trimmed, and whatever else differs was changed by the player.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from storykeeper.proxy.align.matching import (
@@ -58,6 +58,16 @@ class Alignment:
     def outdates_the_store(self) -> bool:
         """Whether the store holds something that is no longer in the story."""
         return bool(self.edited or self.missing) or self.branch_at is not None
+
+    def within_its_branch(self) -> "Alignment":
+        """Leave out the changes to messages that a branch will not have."""
+        if (last := self.branch_at) is None:
+            return self
+        missing, returning, restored = (
+            [number for number in each if number <= last]
+            for each in (self.missing, self.returning, self.restored)
+        )
+        return replace(self, missing=missing, returning=returning, restored=restored)
 
 
 def align(stored: Sequence[Stored], turns: Sequence[Turn], *, apart: bool = False) -> Alignment:
@@ -173,11 +183,13 @@ def _edits_of_the_oldest(
     stored: Sequence[Stored], turns: Sequence[Turn], first: Pair, placed: set[int]
 ) -> Iterator[Pair]:
     """Before the first match, a changed turn could also be a prompt, or a message with its start cut off."""
-    earlier = present(stored, range(first[0]))[-_MOST_PAIRED:]
-    leading = [turn for turn in range(first[1]) if turn not in placed]
-    for at, turn in zip(reversed(earlier), reversed(leading), strict=False):
-        message, text = stored[at], turns[turn].text
-        if not same_speaker(message, turns[turn]) or likeness(message.text, text) < ALIKE:
+    earlier = present(stored, range(first[0]))
+    for turn in (turn for turn in reversed(range(first[1])) if turn not in placed):
+        text = turns[turn].text
+        # A regex may have blanked the other side's messages in between.
+        own = (at for at in earlier[: -_MOST_PAIRED - 1 : -1] if same_speaker(stored[at], turns[turn]))
+        if (at := next(own, None)) is None or not is_rewording(stored[at].text, text):
             return
-        if turn or not message.text.endswith(text.lstrip(".… ")):
+        del earlier[earlier.index(at, -_MOST_PAIRED) :]
+        if turn or not stored[at].text.endswith(text.lstrip(".… ")):
             yield at, turn

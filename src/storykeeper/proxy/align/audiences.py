@@ -8,7 +8,7 @@ from itertools import groupby
 from storykeeper.errors import Error
 from storykeeper.proxy.align.comparing import Match
 from storykeeper.proxy.align.matching import ALIKE, is_rewording, likeness
-from storykeeper.proxy.read.turns import Turn, opening_key
+from storykeeper.proxy.read.turns import SHORTEST_QUOTED, Turn, opening_key
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.commands import as_stored, whole_command
 from storykeeper.story.messages import EVERYONE, Audience, Message, Role
@@ -53,7 +53,10 @@ def answer_audience(chat: ChatInfo, replier: Reader, earlier: Sequence[Spoken]) 
 
 
 def incoming(chat: ChatInfo, match: Match, copies: Mapping[int, Audience]) -> dict[int, Incoming]:
-    """Read each turn that does not repeat a stored message. `copies` has stored secrets' audiences, by key."""
+    """Read each turn that does not repeat a stored message, or that answers what an edit has made a whisper.
+
+    `copies` has stored secrets' audiences, by key.
+    """
     alignment, numbers, stored = match.alignment, match.alignment.numbers, match.stored
     order = {message.number: at for at, message in enumerate(stored)}
     sent, missing = set(numbers.values()), set(alignment.missing)
@@ -61,7 +64,8 @@ def incoming(chat: ChatInfo, match: Match, copies: Mapping[int, Audience]) -> di
     changed = missing | set(alignment.edited.values()) | {each.number for each in stored if each.set_aside}
     secrets = [m for number in sorted(changed) if (m := match.messages[number]).audience.is_restricted]
 
-    found, reached = dict[int, Incoming](), 0
+    edited = {match.turns[place].place for place in alignment.edited}
+    found, reached, follows_a_new_whisper = dict[int, Incoming](), 0, False
     earlier: list[tuple[Incoming, bool]] = []  # and whether each is still in the story
     for place, turn in enumerate(match.every_turn):
         old = match.messages[numbers[place]] if place in numbers else None
@@ -77,7 +81,13 @@ def incoming(chat: ChatInfo, match: Match, copies: Mapping[int, Audience]) -> di
         earlier += [(_unchanged(match.messages[number]), number not in missing) for number in unsent]
         reached = until
         if old and place in alignment.same:
-            earlier.append((_unchanged(old), True))
+            read = _unchanged(old)
+            follows_a_new_whisper &= not turn.by_user
+            if follows_a_new_whisper and old.role == "character" and old.audience_by != "user":
+                answering = answer_audience(chat, Reader((old.speaker_id,)), [each for each, _ in earlier])
+                if answering.is_restricted:
+                    found[place] = read = replace(read, audience=read.audience.narrowed_by(answering))
+            earlier.append((read, True))
             continue
         was_typed = old is not None and len(stored[order[old.number]].keys) > 1
         read = (
@@ -89,6 +99,8 @@ def incoming(chat: ChatInfo, match: Match, copies: Mapping[int, Audience]) -> di
         if read.audience == EVERYONE and not (turn.by_user and place >= new_from):
             others = [each for each in secrets[-_SECRETS_COMPARED:] if each is not old]
             read = replace(read, audience=next(_as_a_copy(turn, copies, others), EVERYONE))
+        if turn.by_user and turn.place in edited and read.audience.whisper_to is not None:
+            follows_a_new_whisper |= old is None or old.audience.whisper_to is None
         found[place] = read
         earlier.append((read, True))
     return found
@@ -147,5 +159,6 @@ def _as_a_copy(turn: Turn, copies: Mapping[int, Audience], secrets: Sequence[Mes
     if turn.key in copies:
         yield copies[turn.key]
     for secret in secrets:
-        if secret.role == turn.role and likeness(secret.text, turn.text) >= ALIKE:
+        is_a_part = len(turn.text) >= SHORTEST_QUOTED and turn.text in secret.text
+        if secret.role == turn.role and (is_a_part or likeness(secret.text, turn.text) >= ALIKE):
             yield when_resent(secret)

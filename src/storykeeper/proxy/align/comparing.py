@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from storykeeper.proxy.align import notes
 from storykeeper.proxy.align.aligning import MOST_UNDONE, Alignment, align
 from storykeeper.proxy.align.matching import TELLING, Stored, is_shortened
-from storykeeper.proxy.align.pinning import count_pinned, find_pinned
+from storykeeper.proxy.align.pinning import MOST_PROMPTS, count_pinned, find_pinned
 from storykeeper.proxy.align.shortening import without_regex_changes
 from storykeeper.proxy.read.reading import Reading
 from storykeeper.proxy.read.turns import Turn, opening_key, paragraphs, split_into_turns, without_label
@@ -20,6 +20,7 @@ from storykeeper.story.text import fold
 _LATELY = 12  # messages, within which a gap that grows is being trimmed
 _ENOUGH_IN_COMMON = 40  # characters
 _LOSSES_KEPT = 40
+_MOST_NOTES = 2  # between a turn and its reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,8 @@ class Match:
     """A reply that was relayed for this chat has come back."""
     squashed: bool = False
     """The request has this chat's turns, from both sides, in one message."""
+    unheeded: Sequence[int] = ()
+    """The user's turns that were stored as old history, because a preset's prompt after them looked like a reply."""
     sure: bool = False
 
     @property
@@ -69,16 +72,20 @@ def compare(chat: ChatInfo, stretch: Stretch, reading: Reading) -> Match:
     ids = {name: member.id for member in chat.members for name in member.character.names}
     pieces = [
         replace(piece, speaker=ids[piece.speaker]) if piece.speaker in ids else piece
-        for piece in split_into_turns(reading, {*ids, *reading.names}, known)
+        for piece in split_into_turns(reading, {*ids, *reading.names}, known, link.inner_labels)
     ]
+    last = next((each for each in reversed(pieces) if each.role != "narration"), None)
+    unfinished = (
+        last if reading.unfinished and last and last.role == "character" and last.key not in known else None
+    )
+    pieces = [each for each in pieces if each is not unfinished]
     turns, link = notes.sort_out(pieces, stored, link, marked=reading.marks_its_start)
     # A message that has turned out to be a note goes, and no new turn is taken for an edit of it.
-    found_notes = notes.only_notes(stored, link) if link.notes != (chat.link or Link()).notes else []
-    stored = [replace(each, expected=False) if each.number in found_notes else each for each in stored]
-    is_unfinished = (
-        reading.unfinished and turns and turns[-1].role == "character" and turns[-1].key not in known
-    )
-    unfinished = turns.pop() if is_unfinished else None
+    cleaned = notes.without_notes(stored, link) if link.notes != (chat.link or Link()).notes else stored
+    found_notes = [
+        new.number for old, new in zip(stored, cleaned, strict=True) if old.expected != new.expected
+    ]
+    stored = cleaned
 
     turns = turns[count_pinned(turns, link.pinned) :]
     if pinned := find_pinned(stored, turns, _lately_missed(chat), marked=reading.marks_its_start):
@@ -91,19 +98,21 @@ def compare(chat: ChatInfo, stretch: Stretch, reading: Reading) -> Match:
     alignment, losses = without_regex_changes(stored, turns, alignment, link.losses, chat.next_number, glued)
     prompts = [number for _, number in pinned.turns] if pinned and pinned.are_prompts else []
     missing, trimmed = [*alignment.missing, *found_notes, *prompts], pinned.trimmed if pinned else ()
-    if alignment.branch_at is not None:
-        missing = [number for number in missing if number <= alignment.branch_at]
+    alignment = replace(alignment, missing=missing, returning=[*alignment.returning, *trimmed])
+    if stretch.from_start:
+        alignment = _with_older_history(stored, alignment, marked=reading.marks_its_start)
     match = Match(
         chat,
         replace(link, losses=tuple(losses[-_LOSSES_KEPT:])),
         turns,
-        replace(alignment, missing=missing, returning=[*alignment.returning, *trimmed]),
+        alignment.within_its_branch(),
         stored,
         {message.number: message for message in stretch.messages},
         unfinished,
         same_cast=_names_the_cast(reading, chat),
         answered=_is_answered(link, stored, turns, alignment),
         squashed=_is_squashed(reading, link, stored),
+        unheeded=_taken_for_history(stored, link.unproven, found_notes),
     )
     return replace(match, sure=match.squashed or _is_sure(match, reading, from_start=stretch.from_start))
 
@@ -132,6 +141,29 @@ def _in_the_front_ends_order(chat: ChatInfo, link: Link, stretch: Stretch) -> li
     return sorted(map(as_stored, stretch.messages), key=lambda each: positions.get(each.number, each.number))
 
 
+def _with_older_history(stored: Sequence[Stored], alignment: Alignment, *, marked: bool) -> Alignment:
+    """Store the turns from before the chat's first message, which a front end shows once its context is raised."""
+    if not alignment.same or alignment.branch_at is not None:
+        return alignment
+    first = min(alignment.numbers)
+    is_the_start = alignment.numbers[first] == next((each.number for each in stored if each.is_present), None)
+    if not is_the_start or first <= (_MOST_NOTES if marked else MOST_PROMPTS):
+        return alignment
+    return replace(alignment, inserted=[*range(first), *alignment.inserted])
+
+
+def _taken_for_history(
+    stored: Sequence[Stored], unproven: Sequence[int], found_notes: Sequence[int]
+) -> list[int]:
+    prompts = (
+        at for at, each in enumerate(stored) if each.number in found_notes and each.role == "character"
+    )
+    before = (each for each in reversed(stored[: next(prompts, 0)]) if each.is_present)
+    return sorted(
+        each.number for each in takewhile(lambda m: m.role == "user" and m.number in unproven, before)
+    )
+
+
 def _lately_missed(chat: ChatInfo) -> set[int]:
     link = chat.link or Link()
     return {loss.number for loss in link.losses if loss.applied and loss.seen_at > chat.next_number - _LATELY}
@@ -140,6 +172,7 @@ def _lately_missed(chat: ChatInfo) -> set[int]:
 def _names_the_cast(reading: Reading, chat: ChatInfo) -> bool:
     """False only if a request names its characters and none of them is here."""
     named = {fold(name) for name in (reading.character, *reading.members) if name}
+    named |= {fold(name) for name in reading.speakers if named}
     return not named or any(fold(name) in named for m in chat.characters for name in m.character.names)
 
 
@@ -166,11 +199,21 @@ def _is_answered(link: Link, stored: Sequence[Stored], turns: Sequence[Turn], al
         shares_a_paragraph = not set(paragraphs(ours)).isdisjoint(paragraphs(theirs))
         return place in alignment.same or shares_a_paragraph or is_shortened(ours, theirs)
 
+    def was_relayed(text: str) -> bool:
+        parts = paragraphs(text)  # a note may be joined on before it
+        return any(
+            opening_key("\n\n".join(parts[skipped:])) in openings for skipped in range(1 + _MOST_NOTES)
+        )
+
+    def follows_its_question(place: int) -> bool:
+        # A note that the front end injects may stand between the two.
+        before = next((each for each in range(place - 1, -1, -1)[: 1 + _MOST_NOTES] if is_stored(each)), None)
+        return place == 0 if before is None else before == place - 1 or turns[before].by_user
+
     return any(
-        turns[place].role == "character"
-        and opening_key(turns[place].text) in openings
-        and (place == 0 or is_stored(place - 1))
-        for place in alignment.new[:1]
+        turns[place].role == "character" and was_relayed(turns[place].text) and follows_its_question(place)
+        for place in sorted([*alignment.edited, *alignment.new])[: 1 + _MOST_NOTES]
+        if place not in alignment.edited or opening_key(texts[numbers[place]]) not in openings
     )
 
 

@@ -62,7 +62,10 @@ def likeness(one: str, other: str) -> float:
 def is_shortened(whole: str, sent: str) -> bool:
     """Whether a text is another with something left out and nothing added."""
     words = iter(_WORD.findall(whole))
-    return len(sent) < len(whole) and all(word in words for word in _WORD.findall(sent))
+    is_cut_off = len(start := sent.rstrip(".… ")) > 2 * TELLING and whole.startswith(
+        start
+    )  # perhaps in the middle of a word
+    return len(sent) < len(whole) and (is_cut_off or all(word in words for word in _WORD.findall(sent)))
 
 
 def is_rewording(old: str, new: str) -> bool:

@@ -4,16 +4,21 @@ New turns push the story deeper into a request. A note, kept at a set depth, sta
 floats is a note after all, and a system message that sinks is narration.
 """
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from storykeeper.proxy.align.matching import Stored
 from storykeeper.proxy.read.turns import Turn, opening_key, paragraphs
 from storykeeper.story.link import Link
 from storykeeper.story.messages import Role, wording_key
 
-_SHORTEST_NOTE = 20  # characters
+Depth = tuple[int, int]  # the replies after something, and all the turns after it
+
+_SHORTEST_NOTE = 20  # characters, if it is only part of a message
+_LONGEST_HEADING, _HEADING_WORDS = 40, 3
+_DIGITS = re.compile(r"\d+")
 _RECENT = 40  # messages among which notes are looked for
 _NOTES_KEPT, _SIGHTINGS_KEPT = 500, 100
 _FIRST_WORDS = 4
@@ -61,12 +66,28 @@ def sort_out(
     return turns, replace(link, notes=tuple(notes)[-_NOTES_KEPT:], sightings=tuple(kept))
 
 
-def only_notes(stored: Sequence[Stored], link: Link) -> list[int]:
-    """The numbers of the messages in the story that hold nothing but the front end's notes."""
+def without_notes(stored: Sequence[Stored], link: Link) -> list[Stored]:
+    """Take the front end's notes out of the stored messages. One that holds nothing else is no longer expected."""
     notes = set(link.notes)
-    return [
-        m.number for m in stored if m.is_present and notes.issuperset(map(wording_key, paragraphs(m.text)))
-    ]
+
+    def cleaned(message: Stored) -> Stored:
+        own = paragraphs(message.text)
+        rest = [each for each in own if not _noted(each, notes)]
+        return message if rest == own else replace(message, text="\n\n".join(rest), expected=bool(rest))
+
+    return [cleaned(each) if each.is_present else each for each in stored]
+
+
+def _heading_key(paragraph: str) -> int:
+    """What a note that changes from turn to turn keeps: its heading, or else its first words, without digits."""
+    start = _DIGITS.sub("", paragraph[:_LONGEST_HEADING])
+    heading, colon, _ = start.partition(":")
+    return wording_key(f"heading {heading if colon else ' '.join(start.split()[:_HEADING_WORDS])}")
+
+
+def _noted(paragraph: str, notes: Collection[int]) -> int | None:
+    """The key under which a paragraph is known as a note, if it is."""
+    return next((key for key in (wording_key(paragraph), _heading_key(paragraph)) if key in notes), None)
 
 
 def _story_turns(
@@ -78,11 +99,11 @@ def _story_turns(
         if piece.role == "narration" and piece.key not in narration:
             left_out.append((piece.key, len(turns)))
             continue
-        keys = {each: wording_key(each) for each in paragraphs(piece.text)} if notes else {}
-        if not (noted := [key for key in keys.values() if key in notes]):
+        keys = [(each, _noted(each, notes)) for each in paragraphs(piece.text)] if notes else []
+        if not (noted := [key for _, key in keys if key]):
             turns.append(piece)
             continue
-        if text := "\n\n".join(each for each in paragraphs(piece.text) if keys[each] not in notes).strip():
+        if text := "\n\n".join(each for each, key in keys if not key).strip():
             turns.append(replace(piece, text=text, key=wording_key(text)))
         left_out += [(key, len(turns)) for key in noted]
     # What stands before every turn may be a note whose depth is more than the history's length.
@@ -104,30 +125,51 @@ def _floating(stored: Sequence[Stored], link: Link, resent: Sequence[Turn]) -> s
     """
     recent = [each for each in stored if each.is_present][-_RECENT:]
     unproven = {*link.unproven, *(each.number for each in stored[:1] if each.opens)}
-    before = _depths([(message.role, message.text) for message in recent])
-    now = _depths([(turn.role, turn.text) for turn in resent[-2 * len(recent) :]])
+    before = [(message.role, message.text) for message in recent]
+    now = [(turn.role, turn.text) for turn in resent[-2 * len(recent) :]]
+    stayed = _stayed(_depths(before, wording_key), _depths(now, wording_key))
+    # A note that changes is known by its heading, once its last wording has gone.
+    sent = {wording_key(each) for _, text in now for each in paragraphs(text)}
+    changing = _stayed(_depths(before, _heading_key, or_last=True), _depths(now, _heading_key))
+    # What heads the user's newest turn may be a preset's wrapper, with their own words under it.
+    typed = list(takewhile(lambda turn: turn.by_user, reversed(resent)))
+    changing -= {_heading_key(turn.text) for turn in typed if len(typed) == 1}
+    notes, relayed = set[int](), dict(link.replies)
+    for message in (each for each in recent if each.number in unproven):
+        own = paragraphs(message.text)
+        keys = [wording_key(each) if wording_key(each) in sent else _heading_key(each) for each in own]
+        floats = [key in stayed or key in changing for key in keys]
+        # A note may be joined on to a reply, but then the reply's start does not stay with it.
+        if not (opening_key(message.text) in relayed and floats[0]):
+            notes |= {
+                key
+                for key, text, is_floating in zip(keys, own, floats, strict=True)
+                if is_floating and (len(own) == 1 or len(text) >= _SHORTEST_NOTE)
+            }
+    return notes
+
+
+def _stayed(before: Mapping[int, Depth], now: Mapping[int, Depth]) -> set[int]:
+    """The keys that have kept their depth, although something before them has sunk."""
     stayed, story_has_sunk = set[int](), False
-    for key, (replies, turns, _) in before.items():
+    for key, (replies, turns) in before.items():
         if key in now:
             if story_has_sunk and (now[key][0] == replies or now[key][1] == turns):
                 stayed.add(key)
             story_has_sunk |= now[key][0] > replies and now[key][1] > turns
-    notes, relayed = set[int](), dict(link.replies)
-    for message in (each for each in recent if each.number in unproven):
-        keys = [wording_key(each) for each in paragraphs(message.text)]
-        # A note may be joined on to a reply, but then the reply's start does not stay with it.
-        if not (opening_key(message.text) in relayed and keys[0] in stayed):
-            notes |= {key for key in keys if key in stayed and before[key][2] >= _SHORTEST_NOTE}
-    return notes
+    return stayed
 
 
-def _depths(said: Sequence[tuple[Role, str]]) -> dict[int, tuple[int, int, int]]:
-    """For each paragraph that occurs once, in order: the replies and the turns after it, and its length."""
-    replies, found = sum(role == "character" for role, _ in said), []
+def _depths(
+    said: Sequence[tuple[Role, str]], key_of: Callable[[str], int], *, or_last: bool = False
+) -> dict[int, Depth]:
+    """The depth of each paragraph whose key occurs once, in order. With `or_last`, of the last with each key."""
+    replies, found = sum(role == "character" for role, _ in said), dict[int, Depth]()
+    repeated = set[int]()
     for turns_before, (role, text) in enumerate(said, 1):
         replies -= role == "character"
-        found += [
-            (wording_key(each), (replies, len(said) - turns_before, len(each))) for each in paragraphs(text)
-        ]
-    counts = Counter(key for key, _ in found)
-    return {key: each for key, each in found if counts[key] == 1}
+        for key in map(key_of, paragraphs(text)):
+            if found.pop(key, None) and not or_last:
+                repeated.add(key)
+            found[key] = replies, len(said) - turns_before
+    return {key: depth for key, depth in found.items() if key not in repeated}

@@ -14,6 +14,7 @@ MOST_PROMPTS = 12  # turns before a history whose start is not marked
 MOST_KEPT = 3  # turns at the start of one that is
 _LONGEST_DELETION = 4  # messages
 _PROMPTS_ADDED = 2
+_NEARLY = 0.9
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,9 +59,16 @@ def find_pinned(
     missed = [m.number for m in stored[last + 1 : following] if m.set_aside and m.number in lately_missed]
     are_prompts = not marked and _look_like_prompts(stored[first], stored[last], stored[last + 1])
     has_grown = bool(missed) and not marked and same[-1][1] < len(turns) - 1
-    if are_prompts or has_grown or len(gone) + len(missed) > _LONGEST_DELETION:
+    is_long = len(gone) + len(missed) > _LONGEST_DELETION and _is_as_full_as_before(stored, turns, gone[-1])
+    if are_prompts or has_grown or is_long:
         return pinned(count, are_prompts=are_prompts, trimmed=missed)
     return None
+
+
+def _is_as_full_as_before(stored: Sequence[Stored], turns: Sequence[Turn], last_gone: int) -> bool:
+    """A front end trims no more than it must, whereas a deletion leaves room."""
+    before = sum(len(each.text) for each in stored if each.is_present and not each.was_trimmed)
+    return sum(len(turn.text) for turn in turns) + len(stored[last_gone].text) >= before * _NEARLY
 
 
 def _look_like_prompts(first: Stored, last: Stored, following: Stored) -> bool:

@@ -17,6 +17,7 @@ from storykeeper.story.messages import Role, wording_key
 _MARKUP = re.compile(r"</?\w+|```|[^\w\s.,!?'’:;…—–-]")
 _LONGEST_PLACEHOLDER = 40  # characters
 _MOST_SPARED = 2  # messages in a row that may lack the markup that a regex removes
+_MOST_BY_HAND = 4  # cuts
 # In place of a piece of markup: any part of a message, and the whole of it.
 _ANY_PART, _THE_WHOLE = "any part", "the whole"
 
@@ -30,6 +31,7 @@ class _Cut:
     exchange: int  # how many of the other side's come before it
     is_spared_in_the_opening: bool = False
     is_evidence: bool = True  # False if a deletion next to it could have taken it along
+    marks: frozenset[str] = frozenset()
 
 
 def without_regex_changes(
@@ -47,9 +49,12 @@ def without_regex_changes(
     known = {loss.number: loss for loss in earlier}
     places = {number: place for place, number in found.numbers.items()}
     losses = {number: Loss(number, now) for number in found.missing}
-    by_regex = set[int]()
+    by_regex, by_hand = set[int](), set[int]()
     for role in ("user", "character"):
         cuts = list(_cuts(role, stored, turns, found, known, now, glued))
+        if _has_stopped(role, cuts, stored, places, now):
+            by_hand |= {cut.loss.number for cut in cuts}
+            continue
         by_regex |= _in_runs(role, cuts)
         by_regex |= {
             number for cut in cuts if (number := cut.loss.number) in known and not known[number].applied
@@ -58,6 +63,9 @@ def without_regex_changes(
             cut.loss.number: cut.loss for cut in cuts if cut.is_evidence or cut.loss.number in by_regex
         }
 
+    mistaken = {places[number]: number for number in by_hand}
+    same = {place: number for place, number in found.same.items() if place not in mistaken}
+    found = replace(found, same=same, edited=found.edited | mistaken)
     wronged = [m for m in stored if m.number in by_regex and m.number in known and known[m.number].applied]
     blanked = {_pattern("user", _THE_WHOLE), _pattern("character", _THE_WHOLE)}
     unedited = {place: number for place, number in found.edited.items() if number in by_regex}
@@ -121,16 +129,35 @@ def _cuts(
             patterns = frozenset(_pattern(role, mark) for mark in marks)
             is_spared = all(any(_holds(each, mark) for each in whole) for mark in marks)
             yield _Cut(
-                Loss(number, now, patterns),
+                Loss(number, before.seen_at if before and not before.applied else now, patterns),
                 rank,
                 exchange,
                 is_spared,
                 is_evidence=_THE_WHOLE not in marks or number in alone or bool(before and not before.applied),
+                marks=frozenset(marks),
             )
         elif before and before.patterns and is_as_it_was:
             yield _Cut(before, rank, exchange, any(each.opens for each in whole))
         elif place is not None:
             whole.append(message)
+
+
+def _has_stopped(
+    role: Role, cuts: Sequence[_Cut], stored: Sequence[Stored], places: Mapping[int, int], now: int
+) -> bool:
+    """Whether a few cuts were the player's after all, since later messages have sunk as deep and are whole."""
+    if not 0 < len(cuts) <= _MOST_BY_HAND or any(
+        not cut.marks or cut.loss.number not in places for cut in cuts
+    ):
+        return False
+    newest = cuts[-1]
+    depth = newest.loss.seen_at - newest.loss.number
+    spared = (
+        each
+        for each in stored
+        if each.role == role and each.number in places and newest.loss.number < each.number <= now - depth
+    )
+    return sum(all(_holds(each, mark) for mark in newest.marks) for each in spared) > _MOST_SPARED
 
 
 def _missed_alone(stored: Sequence[Stored], found: Alignment) -> Iterator[int]:

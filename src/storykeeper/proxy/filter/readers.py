@@ -1,6 +1,6 @@
 """Whom a request is for, and what they may be sent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from storykeeper.errors import Error, InvalidInput
@@ -32,9 +32,9 @@ class Readers:
         """If the request does not say, it is the whole cast. So it is for a summary, which all will be sent."""
         if reading.kind == "impersonate":
             return cls(chat, [chat.user], False)
+        named = chat.find(reading.character) if reading.character else None
         if reading.kind == "utility" or len(chat.characters) == 1:
             return cls(chat, chat.characters, False)
-        named = chat.find(reading.character) if reading.character else None
         return (
             cls(chat, [named], False)
             if named in chat.characters and named
@@ -45,8 +45,9 @@ class Readers:
     def reader(self) -> Reader:
         return Reader(tuple(member.id for member in self.members))
 
-    def _are_denied(self, denied: Sequence[bool]) -> bool:
-        """Whether to withhold something, given for each member whether it is kept from them."""
+    def _are_denied(self, is_denied: Callable[[Reader], bool]) -> bool:
+        """Whether to withhold a message, given whether it is kept from each member."""
+        denied = [is_denied(Reader((member.id,))) for member in self.members]
         if not self.voiced_together:
             return any(denied)
         if any(denied) and not all(denied) and self.chat.settings.group_replies != "merged":
@@ -54,13 +55,11 @@ class Readers:
         return all(denied)
 
     def may_not_hear(self, message: Spoken) -> bool:
-        return self._are_denied(
-            [visible_from(self.chat, Reader((m.id,)), message) == NEVER for m in self.members]
-        )
+        return self._are_denied(lambda reader: visible_from(self.chat, reader, message) == NEVER)
 
     def may_not_see(self, message: Message) -> bool:
         resent = replace(message, audience=when_resent(message)) if message.audience.set_aside else message
-        return self._are_denied([is_kept_from(self.chat, Reader((m.id,)), resent) for m in self.members])
+        return self._are_denied(lambda reader: is_kept_from(self.chat, reader, resent))
 
     def may_hear_typed(self, typed: str) -> bool:
         try:

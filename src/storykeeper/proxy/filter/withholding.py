@@ -29,6 +29,8 @@ class Withheld:
     """Their places."""
     cuts: Mapping[int, Sequence[TextSpan]]
     """All that goes, those turns included, by the place of its message."""
+    with_secrets: frozenset[int]
+    """The places of the messages that lose more than a command."""
     reply_audience: Audience
 
 
@@ -44,7 +46,7 @@ def withhold(
         {place: chronicle.transcript.message(n) for place, n in followed.numbers.items()} if chronicle else {}
     )
     hidden = {place for place, message in stored.items() if readers.may_not_see(message)}
-    hidden |= {place for place in incoming.keys() - stored.keys() if readers.may_not_hear(incoming[place])}
+    hidden |= {place for place, each in incoming.items() if readers.may_not_hear(each)}
     hidden |= _in_missed_scenes(chronicle, readers, stored) if chronicle else set()
     # A message that an earlier release imported may still hold a whisper as it was typed.
     judged = hidden | {
@@ -58,10 +60,12 @@ def withhold(
     quoted = _quoted(sent, [turns[place] for place in judged], readers, known)
     if quoted and followed.trouble and followed.trouble.kind == "squashed":
         raise InvalidInput(f"This chat has secrets, so the request was not sent. {followed.trouble}")
+    secret = (turns[place].place for place in hidden if not is_for_storykeeper(turns[place].text))
+    with_secrets = frozenset([*quoted, *secret])
     for turn in (turns[place] for place in hidden):
         quoted.setdefault(turn.place, []).append(turn.span)
     spoken: list[Spoken] = [stored.get(place) or incoming[place] for place in range(len(turns))]
-    return Withheld(frozenset(hidden), quoted, _reply_audience(followed, readers, spoken))
+    return Withheld(frozenset(hidden), quoted, with_secrets, _reply_audience(followed, readers, spoken))
 
 
 def _reply_audience(followed: Followed, readers: Readers, spoken: Sequence[Spoken]) -> Audience:

@@ -132,7 +132,14 @@ def _kind_in(match: Match | None, reading: Reading) -> tuple[Reading, bool]:
     if not reading.may_be_quiet:
         return reading, reading.kind in ("reply", "continue")
     link = (match.chat.link if match else None) or Link()
-    if reading.closing_lines <= link.closing_lines:
+    # Each member's card may add instructions, and an extension asks only in the name of whoever spoke last.
+    last_speaker = next((turn.speaker for turn in match.turns[-1:]), "") if match else ""
+    replier = match.chat.find(reading.character) if match and reading.character else None
+    is_anothers_turn = reading.is_group and last_speaker not in (
+        "",
+        replier.id if replier else reading.character,
+    )
+    if reading.closing_lines <= link.closing_lines or (is_anothers_turn and not link.streams):
         return reading, True
     # In doubt it gets memory and leaves no trace, unless it may become a summary that the whole cast is sent.
     is_secretive = match and any(each.audience.is_restricted for each in match.messages.values())

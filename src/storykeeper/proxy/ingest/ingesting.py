@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import correcting
@@ -102,8 +103,16 @@ def ingest(db: Db, match: Match, reading: Reading, name: str, chronicle: Chronic
             m.keys for m in match.stored if m.number == alignment.same[place]
         ):
             wordings.set_key(db, chat.id, alignment.same[place], match.turns[place].key)
+    for place in done.incoming.keys() & alignment.same.keys():
+        record = messages.record(db, chat.id, alignment.same[place])
+        messages.rewrite(db, chat.id, writing.addressed(record, done.incoming[place].audience))
     for place, number in alignment.edited.items():
         _edit(db, chat, number, match.turns[place].key, done.incoming[place], done)
+    for place in (place for place, number in sorted(alignment.same.items()) if number in match.unheeded):
+        done.typed.insert(0, place)
+        _heed(
+            done, partial(correcting.after_adding, db, chat, messages.one(db, chat.id, alignment.same[place]))
+        )
     _append(db, chat, match, done, _absentees(match, chronicle))
 
     link = link_after(match, reading, done.numbers, first_new=chat.next_number)
@@ -128,7 +137,7 @@ def _absentees(match: Match, chronicle: Chronicle | None) -> dict[int, frozenset
         return {}
     numbers, absent = match.alignment.numbers, {}
     for place in match.alignment.inserted:
-        neighbour = numbers[max(each for each in numbers if each < place)]
+        neighbour = numbers[max((each for each in numbers if each < place), default=min(numbers))]
         at = min(chronicle.transcript.position(neighbour), len(chronicle.transcript.messages) - 1)
         absent[place] = frozenset(m.id for m in chronicle.chat.players if not chronicle.present(m.id)[at])
     return absent
@@ -193,7 +202,7 @@ def _append(
     ):
         if place in done.typed or (is_in_play and not whole_command(done.incoming[place].text)):
             message = messages.one(db, chat.id, done.numbers[place])
-            _heed(done, lambda: correcting.after_adding(db, chat, message))  # noqa: B023
+            _heed(done, partial(correcting.after_adding, db, chat, message))
 
 
 def _record(

@@ -8,7 +8,7 @@ from storykeeper.proxy.align.pinning import MOST_KEPT, MOST_PROMPTS
 from storykeeper.proxy.read.reading import Reading
 from storykeeper.story.link import Link
 
-_POSITIONS_KEPT, _NARRATION_KEPT, _UNPROVEN_KEPT = 500, 200, 60
+_POSITIONS_KEPT, _NARRATION_KEPT, _UNPROVEN_KEPT = 2_000, 200, 60
 
 
 def link_after(match: Match, reading: Reading, numbers: Mapping[int, int], *, first_new: int) -> Link:
@@ -54,7 +54,7 @@ def _positions(match: Match, numbers: Mapping[int, int], first_new: int) -> dict
             run.append(numbers[place])
             continue
         if run:
-            preceding = max((each for each in taken if each < following), default=following - 1)
+            preceding = max((each for each in taken if each < following), default=following - len(run) - 1)
             step = (following - preceding) / (len(run) + 1)
             for count, number in enumerate(run, 1):
                 positions.pop(number, None)  # so that the newest are kept longest

@@ -8,7 +8,7 @@ from storykeeper.proxy.ingest.following import Followed
 from storykeeper.replies.commands import carry_out
 from storykeeper.story.commands import whole_command
 
-_ALREADY_DONE = "That command has been carried out."
+_ALREADY_DONE = "That command has been answered already."
 _ONLY_READING = ("facts", "help")
 
 

@@ -94,8 +94,9 @@ def newcomers(match: Match, reading: Reading) -> list[str]:
     """The names in a group's request that may not be in its cast yet."""
     ids = {member.id for member in match.chat.members}
     spoke = (turn.speaker for turn in match.turns if turn.role == "character" and turn.speaker not in ids)
+    # A request need not say that it is a group's. Only a group names its members' turns, or whispers.
+    has_whispers = any(each.audience.whisper_to for each in match.messages.values())
+    is_group = reading.is_group or has_whispers or any(map(match.chat.find, reading.speakers))
     return [
-        name
-        for name in dict.fromkeys([*reading.members, reading.character, *spoke])
-        if name and reading.is_group
+        name for name in dict.fromkeys([*reading.members, reading.character, *spoke]) if name and is_group
     ]

@@ -17,24 +17,28 @@ _FIELDS = (
     *("context_length", "max_model_len", "context_window", "max_context_length", "n_ctx", "max_input_tokens"),
     "n_ctx_train",
 )
-_TOO_LONG = re.compile(
-    r"context[ _](?:length|size|window|limit)|(?:prompt|input) (?:is )?too long|maximum prompt length"
-    r"|input tokens? (?:count|exceed)|reduce the length of the messages",
-    re.IGNORECASE,
-)
+# Providers word it in many ways, but each names what was sent, its size and a bound on that.
+_TOO_LONG = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"prompt|input|context|messages|your request",
+        r"token|length|size|window|long|limit",
+        r"exceed|\btoo\b|(?:longer|greater|more|less) than|\bmax|reduce|range|<=",
+    )
+]
 _LIMITS = re.compile(
-    r"(?:(?:context|prompt)[ _](?:length|size|window)(?: is| of)?(?: only)?|limit of|tokens allowed|n_ctx\W?:| >)"
-    r" ?\(?(\d[\d,]{2,11})|(\d[\d,]{2,11}) maximum",
+    r"(?:(?:context|prompt|model)[ _](?:length|size|window)(?: is| of)?(?: only)?|limit(?: of|:)|tokens allowed"
+    r"|n_ctx\W?:| >|<=|less than|\[1,) ?\(?(\d[\d,]{2,11})|(\d[\d,]{2,11}) maximum",
     re.IGNORECASE,
 )
 
 
-def listed_windows(content: bytes) -> dict[str, int]:
+def listed_windows(content: bytes) -> dict[str, int | None]:
     """Read each model's window from the answer to a request for the model list."""
     try:
         listing = json.loads(content)
         models = listing["data"] if isinstance(listing, dict) else listing
-        return {str(each["id"]): window for each in models if (window := _window_of(each))}
+        return {str(each["id"]): _window_of(each) for each in models}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return {}
 
@@ -47,7 +51,7 @@ def _window_of(model: dict[str, Any]) -> int | None:
 
 def is_too_long(status: int, error: str) -> bool:
     """Whether a provider has refused a prompt for its length."""
-    return status in (400, 413, 422, 500) and bool(_TOO_LONG.search(error[:_LONGEST_ERROR]))
+    return status in (400, 413, 422, 500) and all(each.search(error[:_LONGEST_ERROR]) for each in _TOO_LONG)
 
 
 def stated_window(error: str) -> int | None:
@@ -61,7 +65,7 @@ def stated_window(error: str) -> int | None:
 @dataclass
 class _Provider:
     since: float = field(default_factory=time.monotonic)
-    listed: dict[str, int] | None = None  # once its list has been asked for
+    listed: dict[str, int | None] | None = None  # once its list has been asked for
     proven: dict[str, int] = field(default_factory=dict)  # by its refusals
 
 

@@ -18,7 +18,7 @@ from storykeeper.proxy.ingest.following import Followed
 from storykeeper.proxy.inject import placing
 from storykeeper.proxy.inject.room import Droppable, choose_cut
 from storykeeper.proxy.read.turns import Turn
-from storykeeper.proxy.read.wire import Json, size_of
+from storykeeper.proxy.read.wire import Json, reply_limit, role_of, size_of, text_of, wordless_after
 from storykeeper.story.link import Link
 from storykeeper.story.text import estimate_tokens
 
@@ -44,17 +44,23 @@ class FilteredRequest:
         """Of the turns that are stored."""
         return self.followed.numbers
 
-    @property
-    def reply_limit(self) -> int | None:
-        limit = self.body.get("max_completion_tokens") or self.body.get("max_tokens")
-        return limit if isinstance(limit, int) and limit > 0 else None
+    @cached_property
+    def followers(self) -> dict[int, list[int]]:
+        return wordless_after(self.body["messages"], {turn.place for turn in self.turns})
 
     def kept(self, dropped: Collection[int] = ()) -> list[Json | None]:
-        """Its messages in their places, less its secrets and these turns."""
+        """Its messages in their places, less its secrets, these turns and the tool calls and pictures after them."""
         cuts = {place: list(spans) for place, spans in self.withheld.cuts.items()}
         for turn in (self.turns[place] for place in dropped):
             cuts.setdefault(turn.place, []).append(turn.span)
-        return placing.without(self.body["messages"], cuts)
+        kept = placing.without(self.body["messages"], cuts, self.withheld.with_secrets)
+        last_turns = {turn.place: place for place, turn in enumerate(self.turns)}
+        for place in (place for place in cuts if place in last_turns):
+            is_secret = place in self.withheld.with_secrets and last_turns[place] in self.withheld.turns
+            if is_secret or last_turns[place] in dropped:
+                for each in (place, *self.followers[place]):
+                    kept[each] = _less_tools(kept[each], whole=each != place and not is_secret)
+        return kept
 
     def size(self, messages: Sequence[Json | None]) -> int:
         tools = estimate_tokens(ascii(tools)) if (tools := self.body.get("tools")) else 0
@@ -70,6 +76,17 @@ class FilteredRequest:
         )
 
 
+def _less_tools(message: Json | None, *, whole: bool) -> Json | None:
+    """A provider refuses a tool's call without its result, and a result without its call."""
+    if whole or message is None or role_of(message) == "tool":
+        return None
+    if not message.get("tool_calls"):
+        return message
+    return (
+        {name: value for name, value in message.items() if name != "tool_calls"} if text_of(message) else None
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class Fitted:
     messages: list[Json]
@@ -82,7 +99,7 @@ class Fitted:
 def fitted(request: FilteredRequest, loaded: LoadedStory, voice: Voice, window: int | None) -> Fitted:
     """Add memory to a request, within the model's window if that is known."""
     settings, link = voice.chat.settings, request.link
-    reply, scale = request.reply_limit or settings.max_reply, max(voice.chat.token_scale, 1)
+    reply, scale = reply_limit(request.body) or settings.max_reply, max(voice.chat.token_scale, 1)
     caps = [int(window * (1 - SAFETY_MARGIN)) - reply] if window else []
     if "max_context" in settings.model_fields_set:  # otherwise the front end's own setting rules
         caps.append(settings.max_context)
@@ -119,7 +136,8 @@ def fitted(request: FilteredRequest, loaded: LoadedStory, voice: Voice, window: 
         budget=budget,
         cap=cap,
     )
-    trouble = trouble if has_past or added.lacks_facts else None
+    overflows = cap is not None and used > cap
+    trouble = trouble if has_past or added.lacks_facts or overflows else None
     messages = request.arranged(kept, added.standing, added.recalled)
     model = str(request.body.get("model") or "")[:200] or None
     fallbacks = (*added.report.fallbacks, *([str(trouble)] if trouble else []))
@@ -160,14 +178,16 @@ def _droppable(request: FilteredRequest, *, most_prompts: int) -> dict[int, Drop
     turns, numbers, positions = request.turns, request.numbers, dict(request.link.positions)
     sent = numbers.keys() - request.withheld.turns
     newest = {max(sent, default=0), max((place for place in sent if turns[place].by_user), default=0)}
-    sharing = Counter(turn.place for turn in turns)
+    sharing, last_turns = Counter(turn.place for turn in turns), {turn.place: turn for turn in turns}
 
     def tokens(turn: Turn) -> int:
+        messages, is_last = request.body["messages"], turn is last_turns[turn.place]
+        following = sum(size_of(messages[each]) for each in request.followers[turn.place]) if is_last else 0
         if sharing[turn.place] > 1:
-            return estimate_tokens(turn.text)
-        whole = request.body["messages"][turn.place]
-        [rest] = placing.without([whole], {0: [turn.span]})
-        return size_of(whole) - (size_of(rest) if rest else 0)
+            return estimate_tokens(turn.text) + following
+        [rest] = placing.without([messages[turn.place]], {0: [turn.span]})
+        rest = _less_tools(rest, whole=False)
+        return size_of(messages[turn.place]) - (size_of(rest) if rest else 0) + following
 
     found = {
         place: Droppable(

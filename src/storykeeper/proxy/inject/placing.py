@@ -1,23 +1,27 @@
 """Changing a request: taking text out, and putting memory in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from storykeeper.proxy.read.reading import PLACEHOLDER
 from storykeeper.proxy.read.turns import TextSpan, Turn
-from storykeeper.proxy.read.wire import Json, joined, role_of, surrounded, text_of
+from storykeeper.proxy.read.wire import Json, joined, pictures_of, role_of, surrounded, text_of
 
 Cuts = Mapping[int, Sequence[TextSpan]]  # by the place of a message
 
 
-def without(messages: Sequence[Json], cuts: Cuts) -> list[Json | None]:
+def without(messages: Sequence[Json], cuts: Cuts, with_secrets: Collection[int] = ()) -> list[Json | None]:
     """The messages in their places, less these spans of their text. One with nothing left is None.
 
-    A picture goes with the text that is cut, since it may show the same secret.
+    In the places `with_secrets` a picture goes too, since it may show the same secret.
     """
     kept: list[Json | None] = []
     for place, message in enumerate(messages):
         if spans := cuts.get(place):
-            message = message | {"content": _rest(text_of(message), spans)}
+            rest, pictures = _rest(text_of(message), spans), pictures_of(message)
+            if rest and pictures and place not in with_secrets:
+                message = message | {"content": [{"type": "text", "text": rest}, *pictures]}
+            else:
+                message = message | {"content": rest}
         is_emptied = message.get("content") == "" and (spans or role_of(message) == "assistant")
         kept.append(None if is_emptied and not message.get("tool_calls") else message)
     return kept

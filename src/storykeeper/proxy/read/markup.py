@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from storykeeper.proxy.read.wire import Json, reworded, role_of, text_of
+from storykeeper.story.commands import find_commands
 from storykeeper.story.text import storable
 
 # [storykeeper chat=Harbour; char={{char}}; user={{user}}; type={{lastGenerationType}}]
@@ -59,7 +60,9 @@ def answerers(messages: Sequence[Json]) -> set[str]:
         if role_of(message) == "assistant" and _is_only_a_note(message):
             labels = [each.strip(": ") for each in _NOTE.sub("\n", text_of(message)).split("\n")]
             names |= set(filter(None, labels)) or {str(message.get("name") or "")}
-        elif role_of(message) == "assistant" or (role_of(message) == "user" and "/" in text_of(message)):
+        elif role_of(message) == "assistant" or (
+            role_of(message) == "user" and find_commands(text_of(message))
+        ):
             break
     return names
 

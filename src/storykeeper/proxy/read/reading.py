@@ -29,9 +29,9 @@ _UTILITY = re.compile(
     re.MULTILINE,
 )
 _PLAYS = re.compile(r"You are ([A-Z][\w'-]{1,40}(?: [A-Z][\w'-]{1,40}){0,2})[.,]")
-_NOTE = re.compile(r"\[(?:author'?s note|system note|summary)\b.*\]", re.IGNORECASE | re.DOTALL)
 _LABEL = re.compile(r"(\w[^:*\n]{0,40}): ")
 _MOST_UNLABELLED = 6
+_MOST_AFTER_THE_NUDGE = 12  # prompts
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "character", "system": "narration"}
 _KINDS: dict[str, RequestKind] = {"continue": "continue", "impersonate": "impersonate", "quiet": "utility"}
 
@@ -59,6 +59,7 @@ class Reading:
     character: str  # who is to reply
     user: str
     members: tuple[str, ...]  # of a group
+    labels: tuple[str, ...]  # on the replies, if they all have one
     is_group: bool
     joined: bool  # neighbours of one role may have been made into one message
     collapsed: bool  # the whole prompt is one message
@@ -75,6 +76,12 @@ class Reading:
         return _is_one_message(self.said)
 
     @property
+    def speakers(self) -> tuple[str, ...]:
+        """Whatever may be the name of someone who has replied."""
+        fields = (each.name.replace("_", " ") for each in self.said if each.name and not each.by_user)
+        return tuple(dict.fromkeys([*self.labels, *fields]))
+
+    @property
     def names(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.character, self.user, *self.members)))
 
@@ -87,10 +94,13 @@ def read(messages: Sequence[Json], marker: dict[str, str], *, streamed: bool) ->
     opening = "\n".join(text[:5_000] for text in request.texts[: said[0].place + 1 if said else None])
     parties = _BOTH_PARTIES.search(opening)
     plays = _PLAYS.match(request.texts[0]) if roles[0] == "system" else None
-    nudge, impersonated = request.instruction(_NUDGE), request.instruction(_IMPERSONATE)
+    nudge, impersonated = request.nudge, request.instruction(_IMPERSONATE)
     kind = _KINDS.get(marker.get("type", "")) or request.kind(streamed)
-    members = _members(start, parties, said) if nudge or (start and start[1]) else ()
     character = _named(nudge) or marker.get("char", "")[:MAX_NAME] or _named(parties or plays)
+    labels = _labels(said, is_start_marked=start is not None)
+    # In a chat with one character, a reply may start with a heading that looks like a label.
+    are_a_cast = nudge or (character in labels and len(labels) > 1)
+    members = _listed_members(start, parties) or (labels if are_a_cast else ())
     user = marker.get("user", "")[:MAX_NAME] or _named(impersonated) or _named(parties, 3)
     collapsed = roles == ["user"] and bool(parties or start or marker.get("char"))
     closing = request.closing_lines(said)
@@ -102,6 +112,7 @@ def read(messages: Sequence[Json], marker: dict[str, str], *, streamed: bool) ->
         character=character,
         user=user,
         members=members,
+        labels=labels,
         is_group=bool(nudge or members),
         joined=all(before != after for before, after in pairwise(roles)),
         collapsed=collapsed,
@@ -160,6 +171,14 @@ class _Request:
         unfinished = self.roles[-1] == "assistant" or _CONTINUE.search(self.texts[-1])
         return dict.fromkeys(place for place in self._prompts if place > replies[-2 if unfinished else -1])
 
+    @cached_property
+    def nudge(self) -> re.Match[str] | None:
+        """The line that says which of a group is to reply. A preset may put turns of its own after it."""
+        found = (
+            _NUDGE.search(self.texts[place]) for place in self._prompts[: -_MOST_AFTER_THE_NUDGE - 1 : -1]
+        )
+        return self.instruction(_NUDGE) or next(filter(None, found), None)
+
     def instruction(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         return next(
             filter(None, (pattern.search(self.texts[place]) for place in reversed(self._closing))), None
@@ -180,11 +199,11 @@ class _Request:
             is_placeholder = start and place == 1 and text in _PLACEHOLDERS
             if not role or name.startswith("example_") or is_placeholder:
                 continue
-            found = (
-                each.search(text) for each in (_NUDGE, _IMPERSONATE, _CONTINUE) if place in self._closing
-            )
+            is_nudged = self.nudge and self.nudge.string is self.texts[place]
+            instructions = (_NUDGE, _IMPERSONATE, _CONTINUE) if is_nudged or place in self._closing else ()
+            found = (each.search(text) for each in instructions)
             end = min((each.start() for each in found if each), default=len(text))
-            if (own := text[:end].strip()) and not _NOTE.fullmatch(own):
+            if own := text[:end].strip():
                 yield SentMessage(place, role, own, offset + len(text) - len(text.lstrip()), name)
 
     def closing_lines(self, said: Sequence[SentMessage]) -> int:
@@ -203,19 +222,23 @@ class _Request:
         return "utility" if not streamed and self.instruction(_UTILITY) else "reply"
 
 
-def _members(
-    start: re.Match[str] | None, parties: re.Match[str] | None, said: Sequence[SentMessage]
-) -> tuple[str, ...]:
-    """A group's names as the start of its history or the main prompt lists them, or else by their labels."""
-    listed = (start and start[1]) or (parties[2] if parties and "," in parties[2] else "")
-    if listed:
-        return tuple(name.strip()[:MAX_NAME] for name in listed.split(",") if name.strip())
+def _listed_members(start: re.Match[str] | None, parties: re.Match[str] | None) -> tuple[str, ...]:
+    """A group's names, as the start of its history or the main prompt lists them."""
+    listed = (start and start[1]) or (
+        parties[2] if parties and parties[1] != parties[2] and "," in parties[2] else ""
+    )
+    return tuple(name.strip()[:MAX_NAME] for name in listed.split(",") if name.strip())
+
+
+def _labels(said: Sequence[SentMessage], *, is_start_marked: bool) -> tuple[str, ...]:
+    """The names before the replies, if they all have one."""
     replies = [each for each in said if not each.by_user]
-    labels = list(takewhile(bool, (_LABEL.match(each.text) for each in reversed(replies))))
+    named = (_named(_LABEL.match(each.text)) for each in reversed(replies))
+    labels = list(takewhile(bool, named))
     # Only a preset's own prompts, before a history whose start is not marked, may lack a label.
-    if len(replies) - len(labels) > (0 if start else _MOST_UNLABELLED):
+    if len(replies) - len(labels) > (0 if is_start_marked else _MOST_UNLABELLED):
         return ()
-    return tuple(dict.fromkeys(each[1] for each in reversed(labels) if each))
+    return tuple(dict.fromkeys(reversed(labels)))
 
 
 def _named(found: re.Match[str] | None, group: int = 1) -> str:

@@ -68,7 +68,18 @@ def possible_keys(reading: Reading, most: int) -> list[int]:
     return list(keys)
 
 
-def split_into_turns(reading: Reading, names: Collection[str], known: Collection[int]) -> list[Turn]:
+def inner_label_keys(reply: str) -> list[int]:
+    """The keys of a reply's later paragraphs that could be taken for another speaker's turn."""
+    return [_start_key(each) for each in paragraphs(reply)[1:] if _LABEL.match(each)]
+
+
+def _start_key(paragraph: str) -> int:
+    return wording_key(paragraph.strip()[:_OPENING])
+
+
+def split_into_turns(
+    reading: Reading, names: Collection[str], known: Collection[int], inner_labels: Collection[int]
+) -> list[Turn]:
     """Cut the history into all that may be a turn. `known` are the keys of the stored messages."""
     by_field = Counter(map(_as_field, names))
     fields = {_as_field(name): name for name in names if by_field[_as_field(name)] == 1}
@@ -76,7 +87,8 @@ def split_into_turns(reading: Reading, names: Collection[str], known: Collection
     turns = []
     for said in reading.history:
         may_be_joined = reading.joined and said.role != "narration"
-        for start, end in _messages_in(said, labels, known) if may_be_joined else [(0, len(said.text))]:
+        spans = _messages_in(said, labels, known, inner_labels) if may_be_joined else [(0, len(said.text))]
+        for start, end in spans:
             label, text = _unlabelled(said.text[start:end], labels, known)
             named = labels.get(label or said.name) or said.name.replace("_", " ").strip()[:200]
             parts = list(_parts(said.role, text, known))
@@ -91,7 +103,7 @@ def split_into_turns(reading: Reading, names: Collection[str], known: Collection
 def _parts(role: Role, text: str, known: Collection[int]) -> Iterator[tuple[int, str]]:
     """A message's story, and where each part starts. Each of the user's commands is a part of its own."""
     parts = [(0, text if role == "user" else without_thinking(text)[0])]
-    if role == "user" and "/" in text and wording_key(text) not in known:
+    if role == "user" and wording_key(text) not in known:
         inner = _unwrapped(text.strip())
         offset = text.index(inner)
         edges = [0, *(edge for each in find_commands(inner) for edge in (each.start, each.end)), len(inner)]
@@ -131,7 +143,9 @@ def _paragraph_spans(text: str) -> list[TextSpan]:
     ]
 
 
-def _messages_in(said: SentMessage, names: Collection[str], known: Collection[int]) -> list[TextSpan]:
+def _messages_in(
+    said: SentMessage, names: Collection[str], known: Collection[int], inner_labels: Collection[int]
+) -> list[TextSpan]:
     """Cut a joined message where a stored one, or a speaker's label, begins."""
     text, pieces = said.text, _paragraph_spans(said.text)
 
@@ -143,7 +157,8 @@ def _messages_in(said: SentMessage, names: Collection[str], known: Collection[in
         most = len(pieces) if at == 0 or len(pieces) <= _MOST_JOINED else at
         fewest = at if len(pieces) <= _MOST_JOINED else max(at, most - 1)
         end = next((end for end in range(most, fewest, -1) if is_known(at, end)), None)
-        if end or not at or _unlabelled(text[slice(*pieces[at])], names, ())[0]:
+        piece = text[slice(*pieces[at])]
+        if end or not at or (_unlabelled(piece, names, ())[0] and _start_key(piece) not in inner_labels):
             starts.append(at)
         at = end or at + 1
     return [(pieces[first][0], pieces[end - 1][1]) for first, end in pairwise([*starts, len(pieces)])]

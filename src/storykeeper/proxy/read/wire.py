@@ -1,6 +1,6 @@
 """Chat completion messages as front ends send them. Whatever is not understood is left as it came."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from storykeeper.story.messages import MESSAGE_OVERHEAD
@@ -18,8 +18,20 @@ def text_of(message: Json) -> str:
     return content if isinstance(content, str) else ""
 
 
+def pictures_of(message: Json) -> list[Json]:
+    """The parts of a message that are not text."""
+    parts = message["content"] if isinstance(message.get("content"), list) else []
+    return [part for part in parts if isinstance(part, dict) and part.get("type") != "text"]
+
+
 def role_of(message: Json) -> str:
     return "system" if (role := str(message.get("role"))) == "developer" else role
+
+
+def reply_limit(body: Json) -> int:
+    """The most tokens that a request allows its reply, or 0 if it does not say."""
+    limit = body.get("max_completion_tokens") or body.get("max_tokens")
+    return limit if isinstance(limit, int) and limit > 0 else 0
 
 
 def reworded(message: Json, change: Callable[[str], str]) -> Json:
@@ -49,10 +61,20 @@ def joined(first: Json, second: Json) -> Json:
 
 def size_of(message: Json) -> int:
     """Estimate a message's tokens, with its pictures and tool calls."""
-    parts = message["content"] if isinstance(message.get("content"), list) else []
-    pictures = sum(isinstance(part, dict) and part.get("type") != "text" for part in parts)
     text = storable(text_of(message)) + (ascii(calls) if (calls := message.get("tool_calls")) else "")
-    return estimate_tokens(text) + pictures * _A_PICTURE + MESSAGE_OVERHEAD
+    return estimate_tokens(text) + len(pictures_of(message)) * _A_PICTURE + MESSAGE_OVERHEAD
+
+
+def wordless_after(messages: Sequence[Json], places: Collection[int]) -> dict[int, list[int]]:
+    """For each of these places, the tool calls, tools' results and bare pictures up to the next one."""
+    found, latest = {place: list[int]() for place in places}, None
+    for place, message in enumerate(messages):
+        role = role_of(message)
+        if place in found:
+            latest = place
+        elif latest is not None and (role == "tool" or (role != "system" and not text_of(message).strip())):
+            found[latest].append(place)
+    return found
 
 
 def _is_text(part: object) -> bool:
