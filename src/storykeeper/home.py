@@ -19,6 +19,8 @@ from storykeeper.store.sqlite import SqliteFile
 
 @dataclass(frozen=True, slots=True)
 class Home:
+    """The data folder, its storage, and the models that `storykeeper.open` was given."""
+
     folder: Path
     storage: Storage
     main: Database  # a single user's store. On a shared server it is the operator's, and lists the accounts
@@ -36,6 +38,7 @@ class Home:
         helper: ModelFunction | str | None,
         embeddings: str | None,
     ) -> Self:
+        """Open the storage of a folder, or of the database that the environment names."""
         environment = Environment.read()
         folder, url = data_folder(folder), environment.database_url
         storage = storage_at(folder, url.get_secret_value() if url else None)
@@ -48,20 +51,23 @@ class Home:
             raise
 
     def store_of(self, account_id: str) -> Database:
+        """Return an account's store, or the main one for the operator."""
         return self.storage.open(account_id) if account_id else self.main
 
     def close(self) -> None:
+        """Close the main store and its storage."""
         self.main.close()
         self.storage.close()
 
 
 def data_folder(given: Path | None = None) -> Path:
+    """Return the folder that is given, else the environment's, else the user's usual one."""
     chosen = given or Environment.read().home or platformdirs.user_data_path("storykeeper", appauthor=False)
     return chosen.expanduser().absolute()
 
 
 def keys_of(database: Database) -> Keys:
-    """Beside a SQLite file, so that a copy of the file holds none."""
+    """Return a store's API keys. They lie beside a SQLite file, so that a copy of the file holds none."""
     if isinstance(database, SqliteFile):
         return KeyFile(database.path.with_name("keys.json"))
     return KeyTable(database)

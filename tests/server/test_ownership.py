@@ -14,7 +14,7 @@ from support.stories import pass_time, stored_bytes
 import storykeeper
 from storykeeper import Card, Lorebook, LoreEntry
 from storykeeper.store.tables import metadata
-from storykeeper.web import app, transfers
+from storykeeper.web import app
 
 MARK = "zanzibar"  # in everything that the owner has, and in nothing that the stranger sends
 SAID = "The key is under the step."
@@ -122,8 +122,8 @@ def rest_calls(description, ids):
 
 def page_paths(ids):
     pages = re.findall(r'ui\.page\(\s*"([^"]+)"', Path(app.__file__).read_text("utf-8"))
-    files = [route.path for route in transfers.routes().routes if "GET" in route.methods]
-    return [path.format(**ids, suffix="json") for path in (*pages, *files)]
+    files = ["/api/v1/chats/{chat_id}/export", "/api/v1/characters/{character_id}/portrait"]
+    return [path.format(**ids) for path in (*pages, *files)]
 
 
 def test_a_stranger_gets_nothing_and_changes_nothing(scene, server):
@@ -178,7 +178,7 @@ def test_a_stranger_gets_nothing_and_changes_nothing(scene, server):
     assert [each.text for each in searches if not each.is_success] == []
     assert ids["chat"] not in {each.headers.get("x-storykeeper-chat") for each in searches}
     pages = [stranger.get(path, headers=A_PAGE) for path in page_paths(ids)]
-    assert stranger.get(f"/web/portraits/{ids['character']}").status_code == 404
+    assert stranger.get(f"/api/v1/characters/{ids['character']}/portrait").status_code == 404
 
     assert [
         each.url for each in (*answers, *searches, *pages) if MARK in each.text or each.status_code == 500

@@ -117,9 +117,8 @@ def test_a_browser_is_told_not_to_keep_a_portrait(keeper):
     keeper.characters.set_portrait(mira.id, picture.getvalue())
     with running() as url:
         headers = cookie(sign_in(url, OPERATORS))
-        for path in (f"/web/portraits/{mira.id}?1", f"/api/v1/characters/{mira.id}/portrait"):
-            answer = httpx2.get(url + path, headers=headers, timeout=60)
-            assert (answer.status_code, answer.headers["cache-control"]) == (200, "no-store")
+        answer = httpx2.get(f"{url}/api/v1/characters/{mira.id}/portrait?1", headers=headers, timeout=60)
+        assert (answer.status_code, answer.headers["cache-control"]) == (200, "no-store")
 
 
 def test_the_operators_session_ends_with_the_token_and_stores_nothing_to_crack(keeper):

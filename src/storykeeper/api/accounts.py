@@ -12,24 +12,27 @@ from storykeeper.store.database import Database
 
 @dataclass(frozen=True, slots=True)
 class Accounts:
+    """The accounts of a shared server. Only its operator may use these."""
+
     _engine: Engine
 
     def all(self) -> list[Account]:
+        """Return every account, with the ids and labels of its tokens."""
         with self._listed_in.read() as db:
             return accounts.every(db)
 
     def add(self, name: str) -> str:
-        """Make an account, and give its first token. From then on, the server asks every caller for one."""
+        """Make an account, and return its first token. From then on, the server asks every caller for one."""
         with self._listed_in.write() as db:
             return tokens.add_account(db, name)
 
     def new_token(self, name: str, label: str = "") -> str:
-        """Only a hash is stored, so a token cannot be shown again."""
+        """Give an account another token, and return it. Only its hash is stored, so it is shown only once."""
         with self._listed_in.write() as db:
             return tokens.issue(db, tokens.find_account(db, name), label)
 
     def revoke(self, name: str, token_id: str | None = None) -> int:
-        """End one of an account's tokens, or all of them, and give how many. Its stories stay."""
+        """End one of an account's tokens, or all of them, and return how many. Its stories stay."""
         with self._listed_in.write() as db:
             return tokens.revoke(db, name, token_id)
 

@@ -12,10 +12,13 @@ __all__ = ["Arc", "Arcs"]
 
 @dataclass(frozen=True, slots=True)
 class Arcs:
+    """A chat's arcs: named stretches of the story, to which a fact can be limited."""
+
     _engine: Engine
     _chat_id: str
 
     def all(self) -> list[Arc]:
+        """Return the arcs of this chat and its predecessors, in story order."""
         with self._engine.database.read() as db:
             return arcs.list_arcs(db, self._chat_id)
 
@@ -25,10 +28,11 @@ class Arcs:
             arcs.add_break(db, chat.id, clean_name(name))
 
     def end(self) -> None:
+        """End the open arc after the newest message. Facts that are limited to it stop holding."""
         with self._engine.changing(self._chat_id) as (db, chat):
             arcs.add_break(db, chat.id)
 
     def rename(self, name: str) -> None:
-        """Name the open arc anew."""
+        """Rename the open arc, which must have begun in this chat."""
         with self._engine.changing(self._chat_id) as (db, chat):
             arcs.rename_open(db, chat.id, clean_name(name))

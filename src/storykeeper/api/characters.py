@@ -21,19 +21,22 @@ from storykeeper.transfer.formats import portraits
 
 @dataclass(frozen=True, slots=True)
 class Characters:
+    """The characters and personas that chats share. Each is named by their id, their name or an alias."""
+
     _engine: Engine
 
     def all(self) -> list[Character]:
-        """Characters and the user's personas."""
+        """Return every character, and the user's personas."""
         with self._engine.database.read() as db:
             return list_characters(db)
 
     def get(self, name: str) -> Character:
+        """Return one character or persona, or raise `NotFound`."""
         with self._engine.database.read() as db:
             return get_character(db, name)
 
     def add(self, card: Card, *, file: bytes = b"") -> Character:
-        """The character with this card. A different card under the same name is someone else.
+        """Add a character with this card, or return the one who has it. The same name is not enough.
 
         `file` is what the card came in. Its picture becomes the portrait, if there is none yet.
         """
@@ -42,11 +45,12 @@ class Characters:
             return add_character(db, card, picture)
 
     def portrait(self, name: str) -> bytes | None:
-        """A small square WebP image. No model is ever sent it."""
+        """Return a character's portrait, a small square WebP image, if they have one. No model is sent it."""
         with self._engine.database.read() as db:
             return characters.portrait(db, get_character(db, name).id)
 
     def set_portrait(self, name: str, picture: bytes | None) -> None:
+        """Make a portrait from a PNG, JPEG, WebP or GIF picture. `None` removes it."""
         small = None if picture is None else portraits.thumbnail(picture)
         if picture is not None and small is None:
             raise InvalidInput("That is not a PNG, JPEG, WebP or GIF picture.")
@@ -54,11 +58,12 @@ class Characters:
             characters.set_portrait(db, get_character(db, name).id, small)
 
     def rename(self, name: str, new_name: str) -> Character:
-        """The old name stays as an alias, since the story's text still uses it."""
+        """Rename a character in every chat. The old name stays as an alias, since the story still uses it."""
         with self._engine.database.write() as db:
             return rename_character(db, name, new_name)
 
     def set_aliases(self, name: str, aliases: Iterable[str]) -> Character:
+        """Replace the other names that a character goes by."""
         with self._engine.database.write() as db:
             return characters.save(
                 db, replace(get_character(db, name), aliases=tuple(map(clean_name, aliases)))

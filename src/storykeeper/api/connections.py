@@ -15,9 +15,12 @@ from storykeeper.story.settings import parse_options
 
 @dataclass(frozen=True, slots=True)
 class Connections:
+    """The connections to models that all chats share, and the defaults among them."""
+
     _engine: Engine
 
     def all(self) -> list[Connection]:
+        """Return every connection, including one that the environment sets up."""
         return list(self._engine.models().connections.values())
 
     @property
@@ -32,19 +35,25 @@ class Connections:
 
     @property
     def default(self) -> str | None:
+        """The name of the connection that writes replies for chats that choose none."""
         return self._engine.models().default_connection
 
     @property
     def default_helper(self) -> str | None:
+        """What does memory work: a connection's name, "none", "function", or `None` for each chat's own."""
         chosen = self._engine.models().default_helper
         return "function" if callable(chosen) else chosen
 
     @property
     def default_embeddings(self) -> str:
+        """What embeds by default: "builtin", "multilingual", "none" or a connection's name."""
         return self._engine.models().default_embeddings or "builtin"
 
     def add(self, name: str, *, api_key: str | None = None, **details: Any) -> Connection:
-        """Add a connection, or replace the one of this name. The first with a chat model is the default."""
+        """Add a connection, or replace the one of this name. The first with a chat model is the default.
+
+        `details` are the fields of `Connection`. With no `api_key`, a stored key stays unless the address changes.
+        """
         if name in RESERVED_NAMES:
             raise InvalidInput(f"A connection cannot be called {name}. Choose another name.")
         before = self._engine.models().connections.get(name)
@@ -61,9 +70,11 @@ class Connections:
         return connection
 
     def set_key(self, name: str, api_key: str | None) -> None:
+        """Store a connection's API key. `None` removes it."""
         self._engine.keys.set(self._stored(name), api_key and usable_key(api_key))
 
     def remove(self, name: str) -> None:
+        """Remove a connection and its key, and unset any default that names it."""
         self.set_key(name, None)
         with self._engine.database.write() as db:
             config.set_connection(db, name, None)
@@ -72,19 +83,20 @@ class Connections:
                     config.set_option(db, option, None)
 
     def set_default(self, name: str) -> None:
+        """Choose the connection that writes replies for chats that choose none."""
         is_the_servers = (
             self._engine.account_id and self._engine.models().named(name).name == FROM_ENVIRONMENT
         )
         self._set_option("connection", None if is_the_servers else self._stored(name))
 
     def set_default_helper(self, name: str | None) -> None:
-        """A connection's name, or "none" for no model. With `None`, each chat's own connection does the work."""
+        """Choose what does memory work: a connection's name, "none", or `None` for each chat's own."""
         if name is not None and name != "none":
             self._engine.models().named(name)
         self._set_option("helper", name)
 
     def set_default_embeddings(self, name: str) -> None:
-        """builtin, multilingual, none or a connection's name."""
+        """Choose what embeds by default: "builtin", "multilingual", "none" or a connection's name."""
         self._engine.models().embedder_named(name)
         self._set_option("embeddings", name)
 

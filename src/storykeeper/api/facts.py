@@ -18,24 +18,26 @@ from storykeeper.story.visibility import USER, Reader
 
 @dataclass(frozen=True, slots=True)
 class Facts:
+    """The facts and preferences that the user has laid down, as they apply to one chat."""
+
     _engine: Engine
     _chat_id: str
 
     def current(self, reader: str | None = None) -> list[Fact]:
-        """The facts in force here, oldest first: all, or those that one character knows."""
+        """Return the facts in force here, oldest first: all, or those that one character knows."""
         return list(self._standing(reader).current)
 
     def history(self, reader: str | None = None) -> list[Fact]:
-        """Every fact that bears on this story. `status` says which are outdated, ended or unresolved."""
+        """Return every fact that bears on this story. `status` says which are outdated, ended or unresolved."""
         return list(self._standing(reader).history)
 
     def questions(self) -> list[Question]:
-        """What is waiting for the user to decide. `answer` settles each."""
+        """Return the questions that wait for the user to decide. `answer` settles each."""
         with self._engine.database.read() as db:
             return correcting.questions(Ledger(db, self._chat_id))
 
     def confirmations(self) -> list[Confirmation]:
-        """What was saved from the user's messages since this was last called."""
+        """Return what was saved from the user's messages since this was last called."""
         return editing.confirmations(self._engine.database, self._chat_id)
 
     def add(
@@ -49,7 +51,10 @@ class Facts:
         hidden_from: Names | None = None,
         whisper_to: Names | None = None,
     ) -> Confirmation:
-        """Save a story fact. With `change`, the old value stays true of the past."""
+        """Save a story fact, as in `add("Mira", "eyes", "green")`.
+
+        With `change`, the old value stays true of the past. `hidden_from` and `whisper_to` limit who knows it.
+        """
         name = clean_name(subject)
         stated = Proposal(
             FactKind.FACT,

@@ -37,9 +37,14 @@ from storykeeper.transfer.formats.foreign_memory import ForeignMemory
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """The outcome of `Keeper.import_file`."""
+
     item: Chat | Character | Lorebook
+    """What the file held. For a memory export, the chat that it joined."""
     id: str
+    """The item's id."""
     warnings: Sequence[str] = ()
+    """What the user should be told about the import."""
 
 
 def open(
@@ -77,30 +82,36 @@ def open(
 
 
 class Keeper:
-    """Safe to share between threads, and to open from several processes at once."""
+    """A data folder and its chats. It is safe to share between threads, and to open in several processes."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.folder = engine.home.folder
+        """The path of the data folder."""
         self.account_id = engine.account_id  # empty for a single user, or a shared server's operator
         self.accounts = Accounts(engine)
+        """The accounts of a shared server."""
         self.characters = Characters(engine)
+        """The characters and personas that chats share."""
         self.connections = Connections(engine)
+        """The connections to models."""
         self.templates = Templates(engine)
+        """The prompts that summaries are written with."""
         self.proxy = Proxy(engine)
 
     def chats(self) -> list[ChatListing]:
+        """Return the id, title and size of every chat."""
         with self._engine.database.read() as db:
             return chats.listing(db)
 
     def glance(self, chat_id: str) -> tuple[list[Character], Message | None]:
-        """A chat's cast and newest message, for a list of chats. Unlike `chat`, it starts no upkeep."""
+        """Return a chat's cast and newest message, for a list of chats. Unlike `chat`, it starts no upkeep."""
         with self._engine.database.read() as db:
             newest = messages.load(db, chat_id, limit=1, set_aside=False)
             return [member.character for member in chats.load(db, chat_id).members], next(iter(newest), None)
 
     def chat(self, name: str) -> Chat:
-        """The chat with this id or title, or the only one whose id starts this way."""
+        """Return the chat with this id or title, or the only one whose id starts this way."""
         with self._engine.database.read() as db:
             chat_id = find_chat(db, name)
         self._engine.notice(chat_id)
@@ -115,7 +126,10 @@ class Keeper:
         title: str | None = None,
         greet: bool = True,
     ) -> Chat:
-        """Start a new story. Characters who have a card open it with their greeting."""
+        """Start a new story. A name in `characters` or `user` that is not known makes a new character or persona.
+
+        With `greet`, characters who have a card open the story with its greeting.
+        """
         with self._engine.database.write() as db:
             chat = lineage.create(
                 db, [characters] if isinstance(characters, str) else characters, user, mode, title
@@ -198,11 +212,12 @@ class Keeper:
         return Imported(contents, book_id)
 
     def lorebooks(self) -> dict[str, Lorebook]:
-        """Every imported book, by id."""
+        """Return every imported lorebook, by its id."""
         with self._engine.database.read() as db:
             return lorebooks.every(db)
 
     def close(self) -> None:
+        """Stop any background upkeep and close the database. Leaving a `with` block does this."""
         self._engine.close()
 
     def __enter__(self) -> Self:

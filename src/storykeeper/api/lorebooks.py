@@ -10,11 +10,13 @@ from storykeeper.story.cards import Lorebook
 
 @dataclass(frozen=True, slots=True)
 class Lorebooks:
+    """The lorebooks that one chat uses."""
+
     _engine: Engine
     _chat_id: str
 
     def all(self) -> dict[str, Lorebook]:
-        """The books by id."""
+        """Return the books that this chat uses, by their ids."""
         with self._engine.database.read() as db:
             return lorebooks.every(db, self._chat_id)
 
@@ -27,5 +29,6 @@ class Lorebooks:
             lorebooks.set_used(db, chat.id, book_id, True)
 
     def remove(self, name: str) -> None:
+        """Stop using the book with this name or id. It stays imported."""
         with self._engine.changing(self._chat_id) as (db, chat):
             lorebooks.set_used(db, chat.id, find_book(lorebooks.every(db, chat.id), name), False)

@@ -16,10 +16,13 @@ __all__ = ["Memories", "Memory"]
 
 @dataclass(frozen=True, slots=True)
 class Memories:
+    """A chat's messages as recall holds them."""
+
     _engine: Engine
     _chat_id: str
 
     def all(self) -> list[Memory]:
+        """Return all that recall can find, in groups of up to five messages, oldest first."""
         loaded = self._engine.load_story(self._chat_id)
         with self._engine.database.read() as db:
             stored_at = messages.stored_times(db, self._chat_id)
@@ -28,7 +31,7 @@ class Memories:
         )
 
     def forget(self, first: int, last: int | None = None) -> None:
-        """Take messages out of recall until the next rebuild. They stay in the transcript."""
+        """Take one message, or a range, out of recall until the next rebuild. The transcript keeps them."""
         with self._engine.changing(self._chat_id) as (db, chat):
             forget_range(db, chat.id, first, first if last is None else last)
 

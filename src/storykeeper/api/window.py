@@ -9,12 +9,14 @@ from storykeeper.prompt.room import shared_room
 
 @dataclass(frozen=True, slots=True)
 class Window:
+    """A chat's live window: the newest messages, which are sent word for word."""
+
     _engine: Engine
     _chat_id: str
 
     @property
     def start(self) -> int:
-        """Where the window starts for everyone: at the user's mark, or where it last jumped to."""
+        """The number of its first message, for everyone: the user's mark, or where it last jumped to."""
         return shared_room(self._engine.load_story(self._chat_id)).window_start
 
     def mark(self, number: int, *, reader: str | None = None) -> None:

@@ -4,26 +4,10 @@ import io
 import logging
 import sys
 import warnings
+from importlib import import_module
 
 import typer
 
-from storykeeper.cli import (
-    accounts,
-    casting,
-    chats,
-    connections,
-    decisions,
-    facts,
-    maintenance,
-    memory,
-    play,
-    scenes,
-    serving,
-    settings,
-    summaries,
-    templates,
-    upkeep,
-)
 from storykeeper.cli.output import warn
 from storykeeper.errors import Error, Notice
 
@@ -34,25 +18,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and so perhaps a key
     rich_markup_mode=None,
 )
-for commands in (
-    chats.app,
-    play.app,
-    serving.app,
-    facts.app,
-    memory.app,
-    upkeep.app,
-    decisions.app,
-    settings.app,
-    casting.app,
-    maintenance.app,
-):
-    app.add_typer(commands)
-app.add_typer(summaries.app, name="summaries")
-app.add_typer(scenes.app, name="scenes")
-app.add_typer(templates.app, name="templates")
-app.add_typer(connections.app, name="connections")
-app.add_typer(casting.characters_app, name="characters")
-app.add_typer(accounts.app, name="accounts")
+# Each is a module of this package. The commands of the first stand alone, and the others' follow its name.
+_COMMANDS = ("chats", "play", "serving", "facts", "memory", "upkeep", "settings", "cast", "maintenance")
+_GROUPS = ("summaries", "scenes", "templates", "connections", "characters", "accounts")
+for module in (*_COMMANDS, *_GROUPS):
+    app.add_typer(import_module(f"{__name__}.{module}").app, name=module if module in _GROUPS else None)
+import_module(f"{__name__}.recollections")  # adds a command to `scenes`
 
 
 def main() -> None:

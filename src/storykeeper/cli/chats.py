@@ -1,7 +1,7 @@
 """Commands that bring chats in, list them, show them and take them out."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -9,7 +9,10 @@ import storykeeper
 from storykeeper.cli.arguments import ChatName, JsonFlag, Yes, confirm, opened, pairs
 from storykeeper.cli.output import counted, print_json, progress_bar, say, table, warn
 from storykeeper.cli.views import show_messages
-from storykeeper.cli.work import who_helps
+from storykeeper.cli.work import mode_rules, who_helps
+
+if TYPE_CHECKING:
+    from storykeeper.api.keeper import Imported
 
 app = typer.Typer()
 
@@ -40,35 +43,43 @@ def import_file(
             imported = keeper.import_file(
                 file, into=into, separate=separate, characters=pairs(character), mode=mode
             )
-        item, next_steps = imported.item, list[str]()
-        facts: dict[str, Any] = {"id": imported.id, "messages": 0, "warnings": list(imported.warnings)}
-        if isinstance(item, storykeeper.Chat):
-            count = next(listed.messages for listed in keeper.chats() if listed.id == item.id)
-            facts |= {"kind": "chat", "name": item.title, "messages": count}
-            next_steps.append(who_helps(item))
-            if item.mode != "game" and not all(member.knowledge_confirmed for member in item.cast.all()):
-                next_steps.append(
-                    f"Check where each character's knowledge starts: storykeeper cast {item.id}"
-                )
-            if offered := sum(question.kind == "approval" for question in item.facts.questions()):
-                facts["warnings"].append(
-                    f"Found {counted(offered, 'correction')}. Review with: storykeeper facts {item.id}"
-                )
-            summary = f"{counted(count, 'message')}. To summarise and index them, run: storykeeper prepare {item.id}"
-        elif isinstance(item, storykeeper.Character):
-            facts |= {"kind": "character", "name": item.name}
-            summary = "added to the chat." if into else f"start a chat with: storykeeper new {item.id}"
-        else:
-            facts |= {"kind": "lorebook", "name": item.name, "entries": len(item.entries)}
-            summary = "added to the chat." if into else "to use it, import it again with --into CHAT."
+        description, next_step, notes = _describe(keeper, imported, is_added=bool(into))
     if json:
-        return print_json(facts)
-    say(f"Imported the {facts['kind']} {facts['name']} ({imported.id}): {summary}")
-    for line in next_steps:
-        say(line, "dim")
-    for warning in facts["warnings"]:
+        print_json(description)
+        return
+    say(f"Imported the {description['kind']} {description['name']} ({imported.id}): {next_step}")
+    for note in notes:
+        say(note, "dim")
+    for warning in description["warnings"]:
         warn(warning)
-    return None
+
+
+def _describe(
+    keeper: "storykeeper.Keeper", imported: "Imported", *, is_added: bool
+) -> tuple[dict[str, Any], str, list[str]]:
+    """Return an import's JSON, what to do with it next, and any further notes."""
+    item, warnings = imported.item, list(imported.warnings)
+    description: dict[str, Any] = {"id": imported.id, "messages": 0, "warnings": warnings}
+    if isinstance(item, storykeeper.Character):
+        next_step = "added to the chat." if is_added else f"start a chat with: storykeeper new {item.id}"
+        return description | {"kind": "character", "name": item.name}, next_step, []
+    if isinstance(item, storykeeper.Lorebook):
+        next_step = "added to the chat." if is_added else "to use it, import it again with --into CHAT."
+        return (
+            description | {"kind": "lorebook", "name": item.name, "entries": len(item.entries)},
+            next_step,
+            [],
+        )
+    count = next(listed.messages for listed in keeper.chats() if listed.id == item.id)
+    notes = [who_helps(item)]
+    if not mode_rules(item).has_game_master and not all(each.knowledge_confirmed for each in item.cast.all()):
+        notes.append(f"Check where each character's knowledge starts: storykeeper cast {item.id}")
+    if offered := sum(question.kind == "approval" for question in item.facts.questions()):
+        warnings.append(f"Found {counted(offered, 'correction')}. Review with: storykeeper facts {item.id}")
+    next_step = (
+        f"{counted(count, 'message')}. To summarise and index them, run: storykeeper prepare {item.id}"
+    )
+    return description | {"kind": "chat", "name": item.title, "messages": count}, next_step, notes
 
 
 @app.command()

@@ -31,7 +31,12 @@ def list_connections(context: typer.Context, json: JsonFlag = False) -> None:
             {"connections": known, "default": default, "helper": helper, "embeddings": embeddings}
         )
     rows = [
-        (c.name + " (default)" * (c.name == default), c.url or c.provider, c.model, c.embedding_model)
+        (
+            f"{c.name} (default)" if c.name == default else c.name,
+            c.url or c.provider,
+            c.model,
+            c.embedding_model,
+        )
         for c in known
     ]
     table(

@@ -14,22 +14,26 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Many = list[str] | None
+Repeated = list[str] | None
 _COMMANDS = ("/remember", "/correct", "/prefer", "/forget")
 
 
 @app.command()
 def facts(
     name: ChatName,
-    add: Annotated[Many, typer.Option(metavar="COMMAND", help="As in a chat: '/correct Mira is 31'.")] = None,
-    edit: Annotated[Many, typer.Option(metavar="ID=VALUE", help="Change a fact's value.")] = None,
-    scope: Annotated[
-        Many, typer.Option(metavar="ID=SCOPE", help="everywhere, character, story, arc or scene.")
+    add: Annotated[
+        Repeated, typer.Option(metavar="COMMAND", help="As in a chat: '/correct Mira is 31'.")
     ] = None,
-    undo: Annotated[Many, typer.Option(metavar="ID", help="Take a fact back; the old value returns.")] = None,
-    redo: Annotated[Many, typer.Option(metavar="ID", help="Restore a fact that was undone.")] = None,
-    delete: Annotated[Many, typer.Option(metavar="ID", help="Erase a fact.")] = None,
-    answer: Annotated[Many, typer.Option(metavar="ID=CHOICE", help="Answer a question.")] = None,
+    edit: Annotated[Repeated, typer.Option(metavar="ID=VALUE", help="Change a fact's value.")] = None,
+    scope: Annotated[
+        Repeated, typer.Option(metavar="ID=SCOPE", help="everywhere, character, story, arc or scene.")
+    ] = None,
+    undo: Annotated[
+        Repeated, typer.Option(metavar="ID", help="Take a fact back; the old value returns.")
+    ] = None,
+    redo: Annotated[Repeated, typer.Option(metavar="ID", help="Restore a fact that was undone.")] = None,
+    delete: Annotated[Repeated, typer.Option(metavar="ID", help="Erase a fact.")] = None,
+    answer: Annotated[Repeated, typer.Option(metavar="ID=CHOICE", help="Answer a question.")] = None,
     history: Annotated[bool, typer.Option("--all", help="Include outdated, ended and undone facts.")] = False,
     reader: As = None,
     json: JsonFlag = False,
@@ -38,7 +42,7 @@ def facts(
     values, scopes, choices = pairs(edit), pairs(scope), pairs(answer)
     with opened(name) as chat:
         done = [
-            *(confirmation for text in add or () for confirmation in _typed(chat, text)),
+            *(confirmation for text in add or () for confirmation in _run_command(chat, text)),
             *(chat.facts.edit(fact, value=value) for fact, value in values.items()),
             *(chat.facts.rescope(fact, wanted) for fact, wanted in scopes.items()),
             *map(chat.facts.undo, undo or ()),
@@ -58,7 +62,7 @@ def facts(
         show_questions(questions, with_ids=True)
 
 
-def _typed(chat: "Chat", text: str) -> list["Confirmation"]:
+def _run_command(chat: "Chat", text: str) -> list["Confirmation"]:
     command = text if text.startswith("/") else f"/remember {text}"
     if command.split()[0].lower().rstrip(":") not in _COMMANDS:  # or it would become a line of the story
         raise InvalidInput(f"Start with one of: {', '.join(_COMMANDS)}.")

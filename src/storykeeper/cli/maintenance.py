@@ -34,7 +34,7 @@ def backup(
             {"path": path, "chats": copied.chats, "messages": copied.messages, "accounts": copied.accounts}
         )
     else:
-        say(f"Backed up {_told(copied)} to {path}.")
+        say(f"Backed up {_describe(copied)} to {path}.")
 
 
 @app.command()
@@ -43,7 +43,7 @@ def restore(path: Annotated[Path, typer.Argument(help="A file that backup wrote.
     with progress_bar("Restoring"):
         copied = storykeeper.restore(path)
     say(
-        f"Restored {_told(copied)}. A backup holds no API keys; `storykeeper doctor` shows any that are missing."
+        f"Restored {_describe(copied)}. A backup holds no API keys; `storykeeper doctor` shows any that are missing."
     )
 
 
@@ -65,7 +65,7 @@ def move(
         raise InvalidInput("Give the database's address, as in postgresql://user@host/database.")
     with progress_bar("Moving"):
         copied = storykeeper.move(url)
-    say(f"Moved {_told(copied)}. Set STORYKEEPER_DATABASE_URL to that address, and restart any server.")
+    say(f"Moved {_describe(copied)}. Set STORYKEEPER_DATABASE_URL to that address, and restart any server.")
 
 
 @app.command()
@@ -86,6 +86,6 @@ def doctor(
         raise typer.Exit(1)
 
 
-def _told(copied: "Copied") -> str:
+def _describe(copied: "Copied") -> str:
     accounts = f", and {counted(copied.accounts, 'account')}" if copied.accounts else ""
     return f"{counted(copied.chats, 'chat')} with {counted(copied.messages, 'message')}{accounts}"

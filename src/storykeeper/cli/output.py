@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
+from storykeeper.story.plurals import counted as counted
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -53,10 +55,6 @@ def table(
     for row in rows:
         shown.add_row(*(harmless("" if cell is None else cell) for cell in row))
     console().print(shown if shown.row_count else if_empty)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def span(first: int, last: int) -> str:

@@ -31,7 +31,7 @@ def chat(name: ChatName) -> None:
         session = Session(keeper.chat(name))
         session.introduce()
         failed = False
-        for line in _typed(session) if sys.stdin.isatty() else sys.stdin:
+        for line in _typed_lines(session) if sys.stdin.isatty() else sys.stdin:
             if line.strip() in ("/quit", "/exit"):
                 break
             try:
@@ -44,7 +44,7 @@ def chat(name: ChatName) -> None:
     raise typer.Exit(failed and not sys.stdin.isatty())  # a script should hear of a failure
 
 
-def _typed(session: Session) -> Iterator[str]:
+def _typed_lines(session: Session) -> Iterator[str]:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.completion import WordCompleter
     from prompt_toolkit.key_binding import KeyBindings
@@ -55,13 +55,13 @@ def _typed(session: Session) -> Iterator[str]:
         completer=WordCompleter([f"/{name}" for name in USAGE | COMMANDS], sentence=True),
         complete_while_typing=False,
         key_bindings=keys,
-        rprompt=lambda: session.status or session.marker,
+        rprompt=lambda: session.status or session.health_warning,
         refresh_interval=0.5,
     )
     while True:
-        offered, session.offered = session.offered, ""
+        prefill, session.prefill = session.prefill, ""
         try:
-            yield editor.prompt([("bold ansigreen", f"{session.chat.cast.user.name}> ")], default=offered)
+            yield editor.prompt([("bold ansigreen", f"{session.chat.cast.user.name}> ")], default=prefill)
         except KeyboardInterrupt:
             continue
         except EOFError:

@@ -87,7 +87,7 @@ def serve(
             address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             say(f"Storykeeper is at {address}", "bold")
             say(f"Give your front end {address}/v1 as its OpenAI-compatible address.")
-            say(_models(keeper))
+            say(_describe_models(keeper))
             if hosted.queue and not jobs:
                 say("Memory work waits in the queue for `storykeeper worker`.")
             if show:  # in a thread, since a browser in the terminal would hold the server up
@@ -126,7 +126,7 @@ def _running(json_logs: bool, patience: float = 3) -> Iterator["Host"]:
 
     logging.getLogger("storykeeper").setLevel(logging.WARNING)
     if json_logs:
-        from storykeeper.server.watching import log_as_json
+        from storykeeper.server.monitoring import log_as_json
 
         log_as_json()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -149,7 +149,7 @@ def _listening(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _models(keeper: "storykeeper.Keeper") -> str:
+def _describe_models(keeper: "storykeeper.Keeper") -> str:
     connections = keeper.connections
     default = next((each for each in connections.all() if each.name == connections.default), None)
     if default is None:

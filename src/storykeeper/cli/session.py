@@ -1,4 +1,4 @@
-"""One sitting at the terminal chat: taking turns, and streaming replies to the screen."""
+"""The state of the terminal chat: taking turns, and streaming replies to the screen."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -22,11 +22,11 @@ _ENDINGS = {
 class Session:
     def __init__(self, chat: "Chat") -> None:
         self.chat = chat
-        self.offered = ""  # text to put in the input line, for the user to change
+        self.prefill = ""  # text to put in the input line, for the user to change
         self.attachments: list[Attachment] = []  # for the next message
         self.status = ""
-        self.marker = ""  # shown beside the input line for as long as memory has a problem
-        self._told: set[str] = set()
+        self.health_warning = ""  # shown beside the input line for as long as memory has a problem
+        self._shown: set[str] = set()
 
     def introduce(self) -> None:
         say(self.chat.title, "bold", end=" ")
@@ -48,7 +48,7 @@ class Session:
         on_record = [message for message in self.chat.messages(limit=50) if not message.audience.off_record]
         return on_record[-1] if on_record else self.last
 
-    def speak(self, text: str) -> None:
+    def send(self, text: str) -> None:
         """Send a turn or a command, and show what comes of it."""
         attached = [] if is_for_storykeeper(text) else self.attachments  # no model sees a command
         with console().status("", spinner="simpleDots"):
@@ -63,7 +63,7 @@ class Session:
         attached.clear()
         if away := sorted(self.chat.cast.get(each).name for each in message.audience.hidden_from):
             say(f"#{message.number} is hidden from {', '.join(away)}. (/unhide {message.number})", "dim")
-        self.tell_news()
+        self.show_confirmations()
         if not message.audience.off_record:
             self.take_turns(asked=False)
 
@@ -95,28 +95,28 @@ class Session:
             say(f"#{reply.message.number}{f' · remembered {recalled}' if recalled else ''}", "dim")
         if report.ending in _ENDINGS:
             warn(_ENDINGS[report.ending])
-        self._tell_once(report.fallbacks)
+        self._warn_once(report.fallbacks)
         self.check_health()
-        self.tell_news()
+        self.show_confirmations()
         say()
         return report.ending != "interrupted"
 
-    def tell_news(self) -> None:
+    def show_confirmations(self) -> None:
         """Confirm what was saved, by the patterns just now or by the helper since, and ask each question once."""
         for confirmation in self.chat.facts.confirmations():
             say(confirmation.text, "magenta", end=" ")
             say("(/undo)", "dim")
-        new = [q for q in self.chat.facts.questions() if q.text not in self._told and q.kind != "approval"]
-        self._told |= {question.text for question in new}
+        new = [q for q in self.chat.facts.questions() if q.text not in self._shown and q.kind != "approval"]
+        self._shown |= {question.text for question in new}
         show_questions(new[-2:])
 
     def check_health(self) -> None:
         if news := self.chat.upkeep.announcement():
             warn(f"{news} (/health, /fix)")
-        self.marker = "memory needs attention: /health" if self.chat.upkeep.needs_attention else ""
+        self.health_warning = "memory needs attention: /health" if self.chat.upkeep.needs_attention else ""
 
-    def _tell_once(self, notes: Iterable[str]) -> None:
+    def _warn_once(self, notes: Iterable[str]) -> None:
         for note in notes:
-            if note not in self._told:
-                self._told.add(note)
+            if note not in self._shown:
+                self._shown.add(note)
                 warn(note)

@@ -27,22 +27,22 @@ def settings(
     values = {setting.replace("-", "_"): text for setting, text in pairs(changes).items()}
     with opened(name) as chat:
         current = (
-            chat.configure(**{s: _typed(s, text) for s, text in values.items()}) if values else chat.settings
+            chat.configure(**{s: _parse(s, text) for s, text in values.items()}) if values else chat.settings
         )
     shown = current.model_dump(mode="json")
     if json:
         print_json(shown)
     elif values:
-        say("\n".join(f"{setting} = {_written(shown[setting])}" for setting in values))
+        say("\n".join(f"{setting} = {_format(shown[setting])}" for setting in values))
     else:
         fields = storykeeper.Settings.model_fields
         table(
             ["Setting", "Value", "Meaning"],
-            [(s, _written(v), fields[s].description) for s, v in shown.items()],
+            [(s, _format(v), fields[s].description) for s, v in shown.items()],
         )
 
 
-def _typed(setting: str, text: str) -> Any:
+def _parse(setting: str, text: str) -> Any:
     try:
         return loads(text) if text and setting in _WRITTEN_AS_JSON else text or None
     except (JSONDecodeError, RecursionError):
@@ -51,5 +51,5 @@ def _typed(setting: str, text: str) -> Any:
         ) from None
 
 
-def _written(value: Any) -> str:
+def _format(value: Any) -> str:
     return opening(value if isinstance(value, str) else "" if value is None else dumps(value), 30)

@@ -19,8 +19,8 @@ from storykeeper.cli.work import repair, show_health
 from storykeeper.errors import InvalidInput
 from storykeeper.story.commands import USAGE, leading_command, whole_command
 
-_Command = Callable[[Session, str], None]
-COMMANDS: dict[str, _Command] = {}
+_Handler = Callable[[Session, str], None]
+COMMANDS: dict[str, _Handler] = {}
 
 
 def run(session: Session, line: str) -> None:
@@ -30,13 +30,13 @@ def run(session: Session, line: str) -> None:
         if command and command.name in COMMANDS:
             COMMANDS[command.name](session, command.argument)
         elif line:
-            session.speak(line)
+            session.send(line)
     except InvalidInput:
-        session.offered = line
+        session.prefill = line
         raise
 
 
-def _command(function: _Command) -> _Command:
+def _command(function: _Handler) -> _Handler:
     COMMANDS[function.__name__.strip("_")] = function
     return function
 
@@ -96,9 +96,9 @@ def _edit(session: Session, rest: str) -> None:
     number, text = _numbered(session, rest)
     if text:
         show_messages(session.chat, [session.chat.edit(number, text)])
-        session.tell_news()
+        session.show_confirmations()
     else:
-        session.offered = f"/edit #{number} {session.chat.message(number).text}"
+        session.prefill = f"/edit #{number} {session.chat.message(number).text}"
 
 
 @_command
@@ -116,7 +116,7 @@ def _draft(session: Session, rest: str) -> None:
     """: have the model suggest your next message"""
     reply = session.chat.draft()
     session.stream("Draft", reply)
-    session.offered = reply.text.strip()
+    session.prefill = reply.text.strip()
 
 
 @_command

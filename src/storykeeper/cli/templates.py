@@ -27,7 +27,7 @@ def list_templates(context: typer.Context, json: JsonFlag = False) -> None:
         print_json({"templates": templates, "chosen": chosen.name})
         return
     for template in templates:
-        say(template.name + " (in use)" * (template == chosen), "bold")
+        say(f"{template.name} (in use)" if template == chosen else template.name, "bold")
         say(f"Summary: {template.summary}\nCombine: {template.combine}\n")
 
 

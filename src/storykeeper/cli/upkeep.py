@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from storykeeper.cli.arguments import ChatName, JsonFlag, Yes, opened
-from storykeeper.cli.output import print_json, progress_bar, say, warn
+from storykeeper.cli.output import counted, print_json, progress_bar, say, warn
 from storykeeper.cli.work import confirm_cost, cost, raise_failures, repair, show_health, show_problems
 
 app = typer.Typer()
@@ -71,3 +71,29 @@ def fix(name: ChatName, yes: Yes = False, json: JsonFlag = False) -> None:
     """Repair every problem that needs no decision from you."""
     with opened(name) as chat:
         repair(chat, yes, json)
+
+
+@app.command()
+def decisions(
+    name: ChatName,
+    limit: Annotated[int, typer.Option(min=1, help="How many, from the newest.")] = 10,
+    json: JsonFlag = False,
+) -> None:
+    """Show what was decided about scene ends, recall and visibility. It asks no model."""
+    with opened(name) as chat:
+        latest = chat.upkeep.decisions()[:limit]
+    if json:
+        return print_json(latest)
+    for each in reversed(latest):
+        say(each.matter.capitalize(), "bold", end=" ")
+        took = f"{counted(each.requests, 'request')} in {each.seconds:.1f} s"
+        say(f"{each.at.astimezone():%Y-%m-%d %H:%M:%S} · {each.model} · {took}", "dim")
+        for verdict in each.verdicts:
+            score = "   –" if verdict.score is None else f"{verdict.score:.2f}"
+            say(
+                f"  {score} {'✓' if verdict.chosen else ' '} {verdict.subject}",
+                None if verdict.chosen else "dim",
+            )
+        if each.fallback:
+            say(f"  {each.fallback}", "yellow")
+    return None if latest else say("No model has decided anything in this chat yet.")

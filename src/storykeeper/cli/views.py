@@ -25,7 +25,7 @@ def _notes(message: "Message", names: Mapping[str, str]) -> list[str]:
     def listed(ids: Iterable[str] | None) -> str:
         return ", ".join(sorted(names[each] for each in ids or ())) or "nobody"
 
-    audience, how = message.audience, " automatically" * (message.audience_by == "model")
+    audience, how = message.audience, " automatically" if message.audience_by == "model" else ""
     marks = {
         f"#{message.number}": True,
         f"version {message.version + 1}": message.version > 0,

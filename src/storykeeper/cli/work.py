@@ -10,11 +10,20 @@ from storykeeper.errors import Error, ModelError
 
 if TYPE_CHECKING:
     from storykeeper import Chat, Estimate, Problem
+    from storykeeper.story.chats import ModeRules
 
 _MOST_NAMED = 10
 
 
+def mode_rules(chat: "Chat") -> "ModeRules":
+    """Return what a chat's mode decides."""
+    from storykeeper.story.chats import MODE_RULES
+
+    return MODE_RULES[chat.mode]
+
+
 def who_helps(chat: "Chat") -> str:
+    """Return a sentence that says which model does a chat's memory work."""
     try:
         helper = chat.upkeep.helper
     except Error as error:  # a missing key must not fail the command that only mentions the helper
@@ -22,7 +31,9 @@ def who_helps(chat: "Chat") -> str:
     if helper:
         return f"Memory work is done by {helper}. For none, run: storykeeper settings {chat.id} helper=none"
     is_group = sum(member.character.kind == "character" for member in chat.cast.all()) > 1
-    presence = " A scene is remembered by those who spoke in it." * (is_group and chat.mode == "roleplay")
+    rules = mode_rules(chat)
+    goes_by_presence = is_group and not (rules.has_days or rules.has_game_master)
+    presence = " A scene is remembered by those who spoke in it." if goes_by_presence else ""
     return f"Memory work is done without a model, by quoting key sentences.{presence}"
 
 
@@ -52,7 +63,8 @@ def repair(chat: "Chat", yes: bool, json: bool = False) -> None:
     if json:
         print_json(fixed)
     else:
-        say(f"Fixed {counted(fixed.scenes, 'scene')}. " * bool(fixed.scenes), end="")
+        if fixed.scenes:
+            say(f"Fixed {counted(fixed.scenes, 'scene')}.", end=" ")
         say("Still to be seen to:" if fixed.left else "Nothing is left to fix.")
         show_problems(fixed.left)
     if any(problem.kind == "failure" for problem in fixed.left):
@@ -75,5 +87,5 @@ def show_problems(problems: Sequence["Problem"]) -> None:
         named = {"Scenes": problem.scenes, "Summaries": [each[:6] for each in problem.summaries]}
         for label, which in named.items():
             if which and problem.kind == "review":
-                more = ", …" * (len(which) > _MOST_NAMED)
+                more = ", …" if len(which) > _MOST_NAMED else ""
                 say(f"  {label}: {', '.join(map(str, which[:_MOST_NAMED]))}{more}", "dim")

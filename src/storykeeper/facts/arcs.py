@@ -11,10 +11,16 @@ from storykeeper.story.facts import Break, Scope
 
 @dataclass(frozen=True, slots=True)
 class Arc:
+    """A named stretch of a story."""
+
     name: str
-    chat: str  # where it began; an arc runs on into a sequel
+    """The name that the user gave it."""
+    chat: str
+    """The id of the chat where it began. An arc runs on into a sequel."""
     first: int
+    """The number of its first message."""
     open: bool
+    """Whether it is still going on."""
 
 
 def list_arcs(db: Db, chat_id: str) -> list[Arc]:

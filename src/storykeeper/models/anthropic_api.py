@@ -20,13 +20,9 @@ _COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_toke
 
 
 def chat_model(endpoint: Endpoint) -> ChatModel:
-    connection = endpoint.connection
-    return ChatModel(
-        connection.model or "",
-        partial(_stream, endpoint),
-        partial(_body, endpoint),
-        connection.context_window,
-    )
+    """Return the chat model at an endpoint."""
+    name, window = endpoint.connection.model or "", endpoint.connection.context_window
+    return ChatModel(name, partial(_stream, endpoint), partial(_body, endpoint), window)
 
 
 def _body(endpoint: Endpoint, request: Request) -> dict[str, Any]:

@@ -16,23 +16,22 @@ from storykeeper.models.chat import ChatModel, Event, Request, Stopped, Usage, i
 from storykeeper.models.connections import Connection
 from storykeeper.models.deciding import TOP_TOKENS, Answers, YesNoQuestion, as_chat, score_of_tokens
 
-_AT_ONCE = (
-    2  # so that a reply does not wait for upkeep. They share the weights, which are mapped from the file
-)
+# So that a reply does not wait for upkeep. They share the weights, which are mapped from the file.
+_AT_ONCE = 2
 
 
-class _Pool:
+class _LlamaPool:
     def __init__(self, source: str, window: int) -> None:
         self._source, self._window = source, window
         self._idle: list[Any] = []
-        self._turns, self._loading = threading.Semaphore(_AT_ONCE), threading.Lock()
+        self._slots, self._loading = threading.Semaphore(_AT_ONCE), threading.Lock()
         # Left to the interpreter's last moments, the library's own clean-up fails noisily.
         weakref.finalize(self, self._idle.clear)
 
     @contextmanager
     def borrowed(self, seconds: float) -> Iterator[Any]:
         name = gguf_files.label(self._source)
-        if not self._turns.acquire(timeout=seconds):
+        if not self._slots.acquire(timeout=seconds):
             raise ModelError(f"The built-in model {name} is busy. Try again.")
         try:
             with self._loading:
@@ -47,7 +46,7 @@ class _Pool:
             finally:
                 self._idle.append(llama)
         finally:
-            self._turns.release()
+            self._slots.release()
 
     def _load(self) -> Any:
         try:
@@ -68,7 +67,7 @@ class _Pool:
         )
 
 
-_pool = lru_cache(maxsize=2)(_Pool)  # a chat model and a decision model
+_pool = lru_cache(maxsize=2)(_LlamaPool)  # a chat model and a decision model
 
 
 def _borrowed(connection: Connection, seconds: float) -> Any:
@@ -76,12 +75,9 @@ def _borrowed(connection: Connection, seconds: float) -> Any:
 
 
 def chat_model(connection: Connection) -> ChatModel:
-    return ChatModel(
-        gguf_files.label(connection.model or ""),
-        partial(_stream, connection),
-        _body,
-        connection.context_window,
-    )
+    """Return a connection's GGUF file as a chat model."""
+    name = gguf_files.label(connection.model or "")
+    return ChatModel(name, partial(_stream, connection), _body, connection.context_window)
 
 
 def _body(request: Request) -> dict[str, Any]:

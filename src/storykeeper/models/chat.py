@@ -16,34 +16,54 @@ class Rejected(ModelError):
 
 
 class ChatMessage(TypedDict):
+    """One message of a prompt."""
+
     role: ChatRole
     content: str
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """What a model function is asked."""
+
     messages: Sequence[ChatMessage]
+    """The prompt, as dictionaries with a `role` and a `content`."""
     max_tokens: int
+    """The most tokens that the answer may have."""
     samplers: Mapping[str, Any] = field(default_factory=dict)
-    stable_messages: int = 0  # how many leading messages the next request is expected to repeat
-    schema: dict[str, Any] | None = None  # of the JSON that the answer must be
+    """Settings such as `temperature`, to pass on to the model."""
+    stable_messages: int = 0
+    """How many leading messages the next request is expected to repeat, for a provider to cache."""
+    schema: dict[str, Any] | None = None
+    """The JSON Schema that the answer must follow, if any."""
 
 
 @dataclass(frozen=True, slots=True)
 class Reasoning:
+    """A piece of a model's thinking, which a model function may yield. It is kept apart from the reply."""
+
     text: str
+    """The piece itself."""
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    """The tokens that one request took, as its provider counted them."""
+
     input_tokens: int
+    """The tokens of the prompt, cached ones included."""
     output_tokens: int
+    """The tokens that the model wrote."""
     cached_tokens: int = 0
+    """The tokens of the prompt that were read from the provider's cache."""
 
 
 @dataclass(frozen=True, slots=True)
 class Stopped:
+    """The end of an answer, which a model function may yield."""
+
     reason: Literal["done", "cut_off", "refused"]
+    """Whether the model finished, reached its token limit, or was stopped by its provider."""
 
 
 Event = str | Reasoning | Usage | Stopped
@@ -88,7 +108,7 @@ def split_thinking(events: Iterable[Event]) -> Iterator[Event]:
     """Turn a leading <think> block into reasoning, wherever the chunks happen to cut its tags."""
     state: Literal["starting", "thinking", "answering"] = "starting"
     held = ""
-    for event in events:
+    for event in [events] if isinstance(events, str) else events:  # a model function may return one text
         if not isinstance(event, str) or state == "answering":
             yield event
             continue

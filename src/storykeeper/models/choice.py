@@ -13,7 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from storykeeper.errors import InvalidInput, ModelError, NotFound
 from storykeeper.models import builtin
 from storykeeper.models.chat import ChatModel, ModelFunction
-from storykeeper.models.connections import Connection, Endpoint
+from storykeeper.models.connections import Connection, Endpoint, only_decides
 from storykeeper.models.deciding import Decider, by_word
 from storykeeper.models.embeddings import Embedder, RemoteEmbedder
 from storykeeper.models.keys import Keys, usable_key
@@ -92,7 +92,7 @@ class Models:
                 "No chat model is set up. Run `storykeeper connections add`, "
                 "or set STORYKEEPER_BASE_URL and STORYKEEPER_MODEL."
             )
-        if connection.preset.only_decides:
+        if only_decides(connection):
             raise ModelError(
                 f"Connection {connection.name} only answers yes or no. Use it as decision_model."
             )
@@ -140,7 +140,7 @@ class Models:
         from storykeeper.models import decision_apis as apis
 
         endpoint = self._endpoint(connection)
-        if connection.preset.only_decides:
+        if only_decides(connection):
             ask = partial(apis.system_one, endpoint)
             return decider(connection.model or apis.SYSTEM_ONE_MODEL, ask, batch=apis.SYSTEM_ONE_BATCH)
         return decider(self.chat_model(settings).name, partial(apis.log_probabilities, endpoint))

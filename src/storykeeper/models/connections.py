@@ -12,19 +12,22 @@ from storykeeper.story.settings import Options
 
 @dataclass(frozen=True, slots=True)
 class Provider:
-    base_url: str = ""
-    key_env: str = ""
-    protocol: Literal["openai", "anthropic", "systemone", "builtin"] = "openai"
-    output_limit_field: str = "max_tokens"
-    # Many chat templates, and Gemini, take system text only at the start and turns only in alternation.
-    strict_roles: bool = True
-    embedding_batch: int = 32
-    takes_template_options: bool = True  # such as the one that keeps a model from thinking first
+    """The usual settings of one provider or kind of local server."""
 
-    @property
-    def only_decides(self) -> bool:
-        """Whether it answers yes/no questions and writes no text."""
-        return self.protocol == "systemone"
+    base_url: str = ""
+    """Its usual address."""
+    key_env: str = ""
+    """The environment variable that usually holds its key."""
+    protocol: Literal["openai", "anthropic", "systemone", "builtin"] = "openai"
+    """The API that it speaks."""
+    output_limit_field: str = "max_tokens"
+    """What its requests call the limit on an answer's tokens."""
+    strict_roles: bool = True
+    """Whether it takes system text only at the start and turns only in alternation, as many templates do."""
+    embedding_batch: int = 32
+    """The most texts to embed in one request."""
+    takes_template_options: bool = True
+    """Whether it accepts chat template options, such as the one that keeps a model from thinking first."""
 
 
 PROVIDERS = {
@@ -59,18 +62,31 @@ class Connection(Options):
     """A model's address and limits. It never holds a key, so it is safe to show and store."""
 
     name: str = Field(pattern=r"^[\w.-]{1,60}$")
+    """The name that settings refer to it by."""
     provider: str = "custom"
+    """A known provider, such as "openai" or "ollama", or "custom"."""
     base_url: str | None = None
+    """The address, if not the provider's usual one."""
     model: str | None = None
+    """The chat model. For "builtin", a GGUF file or a Hugging Face repository."""
     key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    """The environment variable that holds the key, if not the provider's usual one."""
     context_window: int | None = Field(None, ge=256)
-    timeout: float = Field(300, gt=0)  # seconds of silence; a local model can read a long prompt for minutes
+    """The model's limit in tokens, which lowers a chat's `max_context`."""
+    timeout: float = Field(300, gt=0)
+    """The seconds of silence before giving up. A local model can read a long prompt for minutes."""
     strict_roles: bool | None = None
+    """Whether to send one system message and then alternating turns. `None` goes by the provider."""
     embedding_model: str | None = None
+    """The model to embed with."""
     embedding_url: str | None = None
-    embedding_via: str | None = None  # another connection, whose key and address to borrow
+    """The address to embed at, if not the usual one."""
+    embedding_via: str | None = None
+    """Another connection, whose key and address to borrow for embedding."""
     embedding_batch: int | None = Field(None, ge=1, le=2048)
-    decision_threshold: float = Field(0.5, gt=0, le=1)  # the least probability that counts as a yes
+    """The most texts to embed in one request, if not the provider's usual number."""
+    decision_threshold: float = Field(0.5, gt=0, le=1)
+    """As a decision model, the least probability that counts as a yes."""
 
     @model_validator(mode="before")
     @classmethod
@@ -108,24 +124,34 @@ class Connection(Options):
 
     @property
     def preset(self) -> Provider:
+        """Its provider's usual settings."""
         return PROVIDERS[self.provider]
 
     @property
     def url(self) -> str:
+        """The address that requests go to, or nothing if it has none."""
         return self.base_url or self.preset.base_url
 
     @property
     def can_chat(self) -> bool:
-        return bool(self.model and not self.preset.only_decides and (self.url or self.provider == "builtin"))
+        """Whether it can write replies: it names a chat model, and has somewhere to run it."""
+        return bool(self.model and not only_decides(self) and (self.url or self.provider == "builtin"))
 
     @property
     def needs_strict_roles(self) -> bool:
+        """Whether prompts are sent as one system message and then alternating turns."""
         return self.preset.strict_roles if self.strict_roles is None else self.strict_roles
 
     @property
     def key_variable(self) -> str:
+        """The environment variable that its key is read from, or nothing."""
         # A provider's usual key goes to that provider only, never to another address.
         return self.key_env or (self.preset.key_env if self.url == self.preset.base_url else "")
+
+
+def only_decides(connection: Connection) -> bool:
+    """Return whether a connection answers yes/no questions and writes no text."""
+    return connection.preset.protocol == "systemone"
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 _CORES = min(os.cpu_count() or 1, 4)
-_Job = TypeVar("_Job")
-_Result = TypeVar("_Result")
+_Input = TypeVar("_Input")
+_Output = TypeVar("_Output")
 
 
-def on_several_cores(work: Callable[[_Job], _Result], jobs: Sequence[_Job]) -> list[_Result]:
+def on_several_cores(work: Callable[[_Input], _Output], jobs: Sequence[_Input]) -> list[_Output]:
     if min(_CORES, len(jobs)) < 2:
         return list(map(work, jobs))
     with ThreadPoolExecutor(_CORES, "storykeeper-arithmetic") as pool:

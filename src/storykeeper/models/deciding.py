@@ -113,8 +113,7 @@ def by_word(model: ChatModel) -> Ask:
 
 
 def _ask_for_a_word(model: ChatModel, questions: Sequence[YesNoQuestion], _: float) -> Answers:
-    stream = model.stream(Request(as_chat(questions[0]), _WORD_OUTPUT))
-    events = list(split_thinking([stream] if isinstance(stream, str) else stream))
+    events = list(split_thinking(model.stream(Request(as_chat(questions[0]), _WORD_OUTPUT))))
     return Answers(
         [score_of_word("".join(event for event in events if isinstance(event, str)))],
         next((event for event in events if isinstance(event, Usage)), None),

@@ -15,9 +15,14 @@ Quantised = NDArray[np.int8]
 
 @dataclass(frozen=True, slots=True)
 class Progress:
+    """How far a long piece of work has come."""
+
     stage: str
+    """What is being done, in words for the user."""
     done: int
+    """The steps that are finished, or the bytes of a download."""
     total: int
+    """The steps or bytes in all, or 0 if that is not known."""
 
 
 OnProgress = Callable[[Progress], object]

@@ -36,9 +36,8 @@ def broke_off(endpoint: Endpoint) -> ModelError:
 
 def expect_stream(endpoint: Endpoint, response: httpx2.Response) -> None:
     """Some servers answer a failure with status 200 and a JSON body, which the SDKs read as no events."""
-    if "application/json" in response.headers.get("content-type", "") and response.read().lstrip().startswith(
-        b"{"
-    ):
+    is_json = "application/json" in response.headers.get("content-type", "")
+    if is_json and response.read().lstrip().startswith(b"{"):
         raise _failure(endpoint, "did not stream an answer", _ADVICE[404], _message(response.json()) or "")
 
 

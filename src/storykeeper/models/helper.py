@@ -13,7 +13,7 @@ from storykeeper.story.text import MAX_TEXT, estimate_tokens, storable
 
 SCENE_OUTPUT = 8_196  # a model that thinks first needs room for that too
 _UNKNOWN_WINDOW = 8_192
-_Answer = TypeVar("_Answer", bound=BaseModel)
+_Parsed = TypeVar("_Parsed", bound=BaseModel)
 
 
 class Unusable(ModelError):
@@ -37,10 +37,10 @@ class Helper:
         return (self.window - self.output_allowance(max_output)) * 9 // 10
 
     def text(
-        self, instructions: str, loaded: str, max_output: int, schema: dict[str, Any] | None = None
+        self, instructions: str, content: str, max_output: int, schema: dict[str, Any] | None = None
     ) -> str:
         request = Request(
-            [{"role": "system", "content": instructions}, {"role": "user", "content": loaded}],
+            [{"role": "system", "content": instructions}, {"role": "user", "content": content}],
             self.output_allowance(max_output),
             schema=schema,
         )
@@ -51,10 +51,10 @@ class Helper:
                 raise
             return self._whole(replace(request, schema=None))  # not every server knows schemas
 
-    def typed(self, instructions: str, loaded: str, max_output: int, kind: type[_Answer]) -> _Answer:
+    def typed(self, instructions: str, content: str, max_output: int, kind: type[_Parsed]) -> _Parsed:
         from json_repair import repair_json
 
-        text = self.text(instructions, loaded, max_output, kind.model_json_schema())
+        text = self.text(instructions, content, max_output, kind.model_json_schema())
         try:
             return kind.model_validate(repair_json(text, return_objects=True))
         except (ValidationError, ValueError, RecursionError):
@@ -66,7 +66,7 @@ class Helper:
         answer, stop, usage = "", Stopped("done"), None
         events = self.model.stream(request)
         try:
-            for event in split_thinking([events] if isinstance(events, str) else events):
+            for event in split_thinking(events):
                 if isinstance(event, str):
                     answer += event
                 usage = event if isinstance(event, Usage) else usage

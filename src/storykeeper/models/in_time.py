@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from storykeeper.errors import Error, ModelError
 
-_Answer = TypeVar("_Answer")
+_Outcome = TypeVar("_Outcome")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,15 +21,15 @@ class Late:
 
 
 @dataclass(frozen=True, slots=True)
-class Race(Generic[_Answer]):
-    outcomes: Sequence[_Answer | Error | Late]
+class Race(Generic[_Outcome]):
+    outcomes: Sequence[_Outcome | Error | Late]
     seconds: float
 
 
-def race(requests: Sequence[Callable[[float], _Answer]], seconds: float, at_once: int) -> Race[_Answer]:
+def race(requests: Sequence[Callable[[float], _Outcome]], seconds: float, at_once: int) -> Race[_Outcome]:
     """Each request is given the seconds that are left. They start in order, and none starts late."""
     began, waiting = time.monotonic(), deque(enumerate(requests))
-    outcomes: list[_Answer | Error | Late] = [Late(sent=False)] * len(requests)
+    outcomes: list[_Outcome | Error | Late] = [Late(sent=False)] * len(requests)
     deadline, taking = began + seconds, threading.Lock()
 
     def work() -> None:
@@ -58,7 +58,7 @@ def race(requests: Sequence[Callable[[float], _Answer]], seconds: float, at_once
     return Race(list(outcomes), time.monotonic() - began)
 
 
-def _attempt(request: Callable[[float], _Answer], seconds: float) -> _Answer | Error:
+def _attempt(request: Callable[[float], _Outcome], seconds: float) -> _Outcome | Error:
     try:
         return request(seconds)
     except Error as error:

@@ -70,9 +70,8 @@ class Judge:
         decider, questions = self.decider, [question for _, question in asked]
         batches = [questions[each.start : each.stop] for each in self.requests(questions)]
         allowed = min(stage_seconds(self.pace, len(batches)), self.deadline - time.monotonic())
-        run = race(
-            [partial(self._request, each) for each in batches], allowed * (not self._silent), decider.at_once
-        )
+        seconds = 0 if self._silent else allowed
+        run = race([partial(self._request, each) for each in batches], seconds, decider.at_once)
 
         scores: list[float | None] = []
         usage, reasons = list[Usage](), list[str]()
@@ -80,10 +79,12 @@ class Judge:
             if isinstance(outcome, Answers):
                 scores += outcome.scores
                 usage.append(outcome.usage or Usage(size(batch), len(batch)))
-                reasons += ["It said neither yes nor no."] * (None in outcome.scores)
+                if None in outcome.scores:
+                    reasons.append("It said neither yes nor no.")
             else:
                 scores += [None] * len(batch)
-                usage += [Usage(size(batch), 0)] * (outcome == Late(sent=True))
+                if outcome == Late(sent=True):
+                    usage.append(Usage(size(batch), 0))
                 reasons.append(str(outcome))
         answered = sum(isinstance(outcome, Answers) for outcome in run.outcomes)
         self._silent |= not answered and any(isinstance(outcome, Late) for outcome in run.outcomes)
@@ -118,7 +119,8 @@ def concluded(
     """The record of a stage. Any fallback is logged."""
     fallback = ""
     if missing := sum(verdict.score is None for verdict in verdicts):
-        done = _FALLBACKS[matter][missing < len(verdicts)]
+        if_none, if_some = _FALLBACKS[matter]
+        done = if_some if missing < len(verdicts) else if_none
         why = " ".join(list(dict.fromkeys(reasons))[:3])
         fallback = f"{done}: {model} answered {len(verdicts) - missing} of {len(verdicts)} questions. {why}"
         _log.warning("%s", fallback)

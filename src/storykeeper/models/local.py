@@ -55,7 +55,7 @@ def _download(repo: str, file: str, report: OnProgress) -> str:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils.tqdm import tqdm
 
-    class Relay(tqdm):
+    class ReportingBar(tqdm):
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             super().__init__(*args, **kwargs | {"file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
 
@@ -63,7 +63,7 @@ def _download(repo: str, file: str, report: OnProgress) -> str:
             report(Progress("Downloading the embedding model", int(self.n), int(self.total or 0)))
 
     try:
-        return hf_hub_download(repo, file, tqdm_class=Relay)
+        return hf_hub_download(repo, file, tqdm_class=ReportingBar)
     except (OSError, httpx2.HTTPError) as error:
         raise ModelError(
             f"The embedding model {repo} could not be downloaded ({type(error).__name__}). "

@@ -16,13 +16,9 @@ _STOPS = {"length": Stopped("cut_off"), "content_filter": Stopped("refused")}
 
 
 def chat_model(endpoint: Endpoint) -> ChatModel:
-    connection = endpoint.connection
-    return ChatModel(
-        connection.model or "",
-        partial(_stream, endpoint),
-        partial(_body, endpoint),
-        connection.context_window,
-    )
+    """Return the chat model at an endpoint."""
+    name, window = endpoint.connection.model or "", endpoint.connection.context_window
+    return ChatModel(name, partial(_stream, endpoint), partial(_body, endpoint), window)
 
 
 def client(endpoint: Endpoint) -> openai.OpenAI:
@@ -61,12 +57,11 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
         ended = False
         for chunk in chunks:
             for choice in chunk.choices or ():
-                thought = getattr(choice.delta, "reasoning_content", None) or getattr(
-                    choice.delta, "reasoning", None
-                )
+                delta = choice.delta
+                thought = getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None)
                 if isinstance(thought, str):
                     yield Reasoning(thought)
-                if isinstance(text := getattr(choice.delta, "content", None), str):
+                if isinstance(text := getattr(delta, "content", None), str):
                     yield text
                 if choice.finish_reason and str(choice.finish_reason) != "error":
                     ended = True

@@ -6,7 +6,7 @@ from typing import Any
 from storykeeper.errors import ModelError, NotAllowed
 from storykeeper.models.chat import Request
 from storykeeper.models.choice import FROM_ENVIRONMENT, Models
-from storykeeper.models.connections import PROVIDERS, Connection, Provider
+from storykeeper.models.connections import PROVIDERS, Connection, Provider, only_decides
 from storykeeper.models.deciding import ShownMessage, YesNoQuestion
 from storykeeper.story.settings import Settings
 
@@ -42,14 +42,14 @@ def has_moved(before: Connection | None, after: Connection) -> bool:
 def becomes_default(added: Connection, default: Mapping[str, Any] | None) -> bool:
     """Return whether a new connection takes the place of the default one, whose stored details are given."""
     # With no model of its own, it serves the proxy, where the front end names one.
-    serves_the_proxy = not (added.embedding_model or added.preset.only_decides)
+    serves_the_proxy = not (added.embedding_model or only_decides(added))
     return (serves_the_proxy and default is None) or (added.can_chat and not (default or {}).get("model"))
 
 
 def try_connection(models: Models, name: str) -> None:
     """Make the smallest request of each kind that a connection offers, and raise if one fails."""
     connection = models.named(name)
-    if connection.preset.only_decides:
+    if only_decides(connection):
         question = YesNoQuestion((ShownMessage("user", "User", "Hello."),), "Is this a greeting?")
         if None in models.decider(name).ask([question], connection.timeout).scores:
             raise ModelError(f"Connection {name} answered with no probability. Check the model's name.")

@@ -20,15 +20,26 @@ _GROUP = 5
 
 @dataclass(frozen=True, slots=True)
 class Memory:
+    """A few neighbouring messages that recall can find."""
+
     first: int
+    """The number of the first message."""
     last: int
+    """The number of the last message."""
     messages: int
+    """How many messages it holds."""
     tokens: int
+    """An estimate of the tokens in its text."""
     first_at: datetime
+    """The time of the first message."""
     last_at: datetime
+    """The time of the last message."""
     created_at: datetime
+    """When the first message was stored here."""
     state: Literal["ready", "waiting", "embedding unavailable"]
+    """Whether it can be found by meaning yet. It can always be found by its words."""
     text: str
+    """The messages, each after its speaker's name."""
 
 
 def group_memories(

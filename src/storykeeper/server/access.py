@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import urlsplit
 
 from anyio.to_thread import run_sync
@@ -92,6 +93,14 @@ async def is_still_admitted(request: HTTPConnection, host: Host, access: Access)
     return caller is not None and caller.id == caller_of(request).id
 
 
+async def may_be_answered(request: HTTPConnection, host: Host, access: Access) -> bool:
+    """Like `is_still_admitted`, but false while the database cannot say."""
+    try:
+        return await is_still_admitted(request, host, access)
+    except StorageError:
+        return False
+
+
 async def _identify(request: HTTPConnection, host: Host, access: Access) -> Caller | None:
     """Find the caller by a token in a header, by a session's cookie, or as the one user of this machine."""
     tokens = bearer(request), request.headers.get("x-storykeeper-token", "")
@@ -124,7 +133,7 @@ class Guard:
             return
         if scope["type"] == "websocket":
             socket = _AdmittedSocket(
-                lambda: is_still_admitted(request, self._host, self._access), receive, send
+                partial(may_be_answered, request, self._host, self._access), receive, send
             )
             await self._app(scope, socket.receive, socket.send)
             return
@@ -204,11 +213,7 @@ class _AdmittedSocket:
             await self._send(message)
 
     async def _stays_open(self) -> bool:
-        try:
-            is_admitted = await self._is_admitted()
-        except StorageError:
-            is_admitted = False
-        if not is_admitted and not self._is_closed:
+        if not await self._is_admitted() and not self._is_closed:
             self._is_closed = True
             with suppress(OSError):  # the browser has gone already
                 await self._send({"type": "websocket.close", "code": 1008})

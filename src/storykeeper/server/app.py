@@ -10,14 +10,13 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from storykeeper.api.hosting import Host
-from storykeeper.server import api, errors, proxy, watching
+from storykeeper.server import api, errors, monitoring, proxy
 from storykeeper.server.access import Access, Guard
 
 
 def create_app(host: Host, access: Access, *, notes: bool = True) -> FastAPI:
-    no_cookies = CookieJar(
-        DefaultCookiePolicy(allowed_domains=[])
-    )  # every account's requests share this client
+    # Every account's requests share this client.
+    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
     client = httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None), cookies=no_cookies)
 
     @asynccontextmanager
@@ -52,5 +51,5 @@ def create_app(host: Host, access: Access, *, notes: bool = True) -> FastAPI:
             allow_headers=["*"],
             expose_headers=["*"],
         )
-    watching.watch(app, host)
+    monitoring.install(app, host)
     return app

@@ -18,8 +18,9 @@ from storykeeper import Keeper
 from storykeeper.api.hosting import Host, parked_drafts_of
 from storykeeper.server.access import Access, caller_of, is_page_request, needs_token
 from storykeeper.server.errors import refusal
-from storykeeper.web import parking, sign_in, transfers
+from storykeeper.web import drafts, sign_in
 from storykeeper.web.headers import PageHeaders
+from storykeeper.web.kit import uploads
 from storykeeper.web.pages.characters import characters_page
 from storykeeper.web.pages.connections import connections_page
 from storykeeper.web.pages.stories import stories_page
@@ -29,7 +30,7 @@ from storykeeper.web.sockets import guard_sockets
 
 _STATIC = Path(__file__).with_name("static")
 _SCRIPTS = ("drafts.js", "session.js", "app.js")  # in order
-_PATIENCE = 120  # seconds for a page's data, which may wait behind an import
+_RESPONSE_SECONDS = 120  # for a page's data, which may wait behind an import
 _ACCOUNTS_KEPT = 256  # whose notes and unfinished replies outlast a reload
 _RECONNECT_SECONDS = 60  # a page that is away for longer is loaded afresh
 
@@ -55,24 +56,24 @@ def mount(app: FastAPI, host: Host, access: Access) -> None:
         """Add the scripts and what they must know of the caller, and return the caller's keeper."""
         caller = caller_of(request)
         parked = await asyncio.to_thread(parked_drafts_of(caller.keeper).all)
-        drafts = html.escape(json.dumps([asdict(each) for each in parked]))
-        known = f'data-caller="{caller.id}" data-parked-drafts="{drafts}"'
+        held = html.escape(json.dumps([asdict(each) for each in parked]))
+        known = f'data-caller="{caller.id}" data-parked-drafts="{held}"'
         ui.add_head_html(f'<meta name="storykeeper" {known}>{scripts}')
         return caller.keeper
 
-    @ui.page("/", response_timeout=_PATIENCE)
+    @ui.page("/", response_timeout=_RESPONSE_SECONDS)
     async def stories(request: Request) -> None:
         await stories_page(await begin_page(request))
 
-    @ui.page("/characters", title="Characters · Storykeeper", response_timeout=_PATIENCE)
+    @ui.page("/characters", title="Characters · Storykeeper", response_timeout=_RESPONSE_SECONDS)
     async def characters(request: Request) -> None:
         await characters_page(await begin_page(request))
 
-    @ui.page("/models", title="Models · Storykeeper", response_timeout=_PATIENCE)
+    @ui.page("/models", title="Models · Storykeeper", response_timeout=_RESPONSE_SECONDS)
     async def models(request: Request) -> None:
-        await connections_page(await begin_page(request), at_the_machine=not await needs_token(host, access))
+        await connections_page(await begin_page(request), is_local=not await needs_token(host, access))
 
-    @ui.page("/chat/{name}", response_timeout=_PATIENCE)
+    @ui.page("/chat/{name}", response_timeout=_RESPONSE_SECONDS)
     async def chat(request: Request, name: str) -> None:
         await chat_page(keeper := await begin_page(request), activities_of(keeper), name)
 
@@ -84,8 +85,8 @@ def mount(app: FastAPI, host: Host, access: Access) -> None:
     nicegui_app.on_shutdown(stop_writing)
     guard_sockets(host, access)
     app.include_router(sign_in.routes(host, access), include_in_schema=False)
-    app.include_router(parking.routes(), include_in_schema=False)
-    app.include_router(transfers.routes(), include_in_schema=False)
+    app.include_router(drafts.router, include_in_schema=False)
+    app.add_api_route("/web/upload/", uploads.receive, methods=["POST"], include_in_schema=False)
     app.mount("/web/static", StaticFiles(directory=_STATIC))
     app.add_middleware(PageHeaders)
     ui.run_with(

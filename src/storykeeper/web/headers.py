@@ -38,9 +38,7 @@ class PageHeaders:
                     headers.update(_FOR_PAGES)
                 elif scope["path"].startswith("/web/static/") and message["status"] == 200:
                     headers["Cache-Control"] = "private, max-age=31536000, immutable"
-                elif scope["path"].startswith("/web/portraits/"):  # a kept copy would outlast signing out
-                    headers["Cache-Control"] = "no-store"
-                headers.setdefault("Cache-Control", "no-store")
+                headers.setdefault("Cache-Control", "no-store")  # a kept copy would outlast signing out
                 if _TOKEN_COOKIE in HTTPConnection(scope).cookies:
                     headers.append("Set-Cookie", f"{_TOKEN_COOKIE}=; Max-Age=0; Path=/")
             await send(message)

@@ -48,7 +48,7 @@ def add_sample(keeper: Keeper) -> Chat:
     cast = {card.name: keeper.characters.add(card).id for card in _CARDS}
     chat = keeper.import_chat(Path(__file__).with_name("the-dark-light.jsonl"), characters=cast)
     chat.configure(helper="none")  # so that setting it up costs nothing
-    _tell_in_scenes(chat)
+    _cut_into_scenes(chat)
     dawn = datetime(2026, 3, 24, 5, tzinfo=UTC)
     for place, said in enumerate(_LAST_SCENE.splitlines()):
         speaker, _, words = said.partition(": ")
@@ -61,7 +61,7 @@ def add_sample(keeper: Keeper) -> Chat:
     return chat
 
 
-def _tell_in_scenes(chat: Chat) -> None:
+def _cut_into_scenes(chat: Chat) -> None:
     """The history is read, so that none of it waits to be prepared, and then cut where the recaps say."""
     chat.scenes.rescan(1, max(_RECAPS))
     for scene in reversed(chat.scenes.all()):

@@ -17,7 +17,7 @@ from starlette.websockets import WebSocketClose
 
 from storykeeper import StorageError
 from storykeeper.api.hosting import Host
-from storykeeper.server.access import Access, caller_of, is_still_admitted
+from storykeeper.server.access import Access, caller_of, is_still_admitted, may_be_answered
 from storykeeper.server.errors import refusal
 
 _PATH = "/_nicegui_ws/"
@@ -58,19 +58,14 @@ class _SocketRequests:
 
         async def checked(message: Message) -> None:
             nonlocal is_held_back
-            if message["type"] == "http.response.start" and not await self._may_answer(request):
+            is_start = message["type"] == "http.response.start"
+            if is_start and not await may_be_answered(request, self._host, self._access):
                 is_held_back = True
                 await refused(scope, receive, send)
             if not is_held_back:
                 await send(message)
 
         await self._app(scope, receive, checked)
-
-    async def _may_answer(self, request: HTTPConnection) -> bool:
-        try:
-            return await is_still_admitted(request, self._host, self._access)
-        except StorageError:
-            return False
 
 
 def _asks_only_for_its_own(request: HTTPConnection) -> bool:

@@ -1,28 +1,11 @@
 """The REST API. Each route is a call or two to the library, which holds every rule."""
 
+from importlib import import_module
+
 from fastapi import APIRouter, Depends, Request
 from fastapi.security import HTTPBearer
 
 from storykeeper import NotFound
-from storykeeper.server.api import (
-    arcs,
-    cast,
-    characters,
-    chats,
-    connections,
-    facts,
-    files,
-    lorebooks,
-    memories,
-    messages,
-    prompts,
-    replies,
-    scenes,
-    status,
-    summaries,
-    templates,
-    upkeep,
-)
 from storykeeper.server.errors import Failure
 
 router = APIRouter(
@@ -31,26 +14,12 @@ router = APIRouter(
     responses={"default": {"model": Failure, "description": "Any failure"}},
     generate_unique_id_function=lambda route: route.name,
 )
-for topic in (
-    status,
-    chats,
-    files,
-    messages,
-    replies,
-    prompts,
-    cast,
-    facts,
-    arcs,
-    scenes,
-    summaries,
-    memories,
-    upkeep,
-    lorebooks,
-    characters,
-    templates,
-    connections,
-):
-    router.include_router(topic.router, tags=[topic.__name__.rpartition(".")[2]])
+# Each is a module of this package, and the tag of its routes.
+_CHAT = ("chats", "files", "messages", "replies", "prompts", "cast")
+_MEMORY = ("facts", "arcs", "scenes", "summaries", "memories", "upkeep")
+_SHARED = ("lorebooks", "characters", "templates", "connections")
+for module in ("status", *_CHAT, *_MEMORY, *_SHARED):
+    router.include_router(import_module(f"{__name__}.{module}").router, tags=[module])
 
 
 # Without this the web app would answer, and DELETE /chats/x/ would be redirected to deleting the chat.

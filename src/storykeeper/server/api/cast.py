@@ -1,21 +1,20 @@
 """Who is in a chat, what they know, and where their live window starts."""
 
-from typing import Literal
-
 from fastapi import APIRouter
 
 from storykeeper import Chat
 from storykeeper.server.api.given import Body, Number, Shown, TheChat
 from storykeeper.server.api.paging import Page, Paging
-from storykeeper.story import cast
+from storykeeper.story.cast import CharacterKind, Member
+from storykeeper.story.knowledge import WhyUnknown
 
 router = APIRouter(prefix="/chats/{chat}")
 
 
-class Member(Shown):
+class CastMember(Shown):
     id: str
     name: str
-    kind: cast.CharacterKind
+    kind: CharacterKind
     user: bool
     narrator: bool
     knows_from: int
@@ -37,9 +36,9 @@ class MemberChange(Body):
     muted: bool | None = None
 
 
-class Unknown(Shown):
+class UnknownMessage(Shown):
     number: int
-    why: Literal["unseen", "unremembered"]
+    why: WhyUnknown
     """What is unremembered is seen only while it is in the live window."""
 
 
@@ -47,28 +46,28 @@ class Narrator(Body):
     name: str | None
 
 
-class Window(Shown):
+class WindowStart(Shown):
     start: int
 
 
-class Mark(Body):
+class WindowMark(Body):
     start: Number
     reader: str | None = None
     """By default, everyone."""
 
 
 @router.get("/cast")
-def list_cast(chat: TheChat, paging: Paging) -> Page[Member]:
+def list_cast(chat: TheChat, paging: Paging) -> Page[CastMember]:
     return paging.showing(chat.cast.all(), lambda member: _shown(chat, member))
 
 
 @router.post("/cast", status_code=201)
-def add_member(chat: TheChat, body: NewMember) -> Member:
+def add_member(chat: TheChat, body: NewMember) -> CastMember:
     return _shown(chat, chat.cast.add(**dict(body)))
 
 
 @router.patch("/cast/{member}")
-def change_member(chat: TheChat, member: str, body: MemberChange) -> Member:
+def change_member(chat: TheChat, member: str, body: MemberChange) -> CastMember:
     if body.knows_from is not None:
         chat.cast.set_knowledge(member, body.knows_from)
     if body.muted is not None:
@@ -77,10 +76,10 @@ def change_member(chat: TheChat, member: str, body: MemberChange) -> Member:
 
 
 @router.get("/cast/{member}/unknown")
-def list_unknown(chat: TheChat, member: str, paging: Paging) -> Page[Unknown]:
+def list_unknown(chat: TheChat, member: str, paging: Paging) -> Page[UnknownMessage]:
     """The messages that a character does not know."""
     unknown = list(chat.cast.unknown_to(member).items())
-    return paging.showing(unknown, lambda pair: Unknown(number=pair[0], why=pair[1]))
+    return paging.showing(unknown, lambda pair: UnknownMessage(number=pair[0], why=pair[1]))
 
 
 @router.put("/narrator", status_code=204)
@@ -90,19 +89,19 @@ def set_narrator(chat: TheChat, body: Narrator) -> None:
 
 
 @router.get("/up-next")
-def list_up_next(chat: TheChat, paging: Paging) -> Page[Member]:
+def list_up_next(chat: TheChat, paging: Paging) -> Page[CastMember]:
     """Who would reply now, in order."""
     return paging.showing(chat.cast.up_next(), lambda member: _shown(chat, member))
 
 
 @router.get("/window")
-def get_window(chat: TheChat) -> Window:
+def get_window(chat: TheChat) -> WindowStart:
     """Where the history that is sent word for word starts, for everyone."""
-    return Window.of(chat.window)
+    return WindowStart.of(chat.window)
 
 
 @router.put("/window", status_code=204)
-def mark_window(chat: TheChat, body: Mark) -> None:
+def mark_window(chat: TheChat, body: WindowMark) -> None:
     """Start the window at a message. Earlier ones are still recalled."""
     chat.window.mark(body.start, reader=body.reader)
 
@@ -113,9 +112,9 @@ def lift_window(chat: TheChat, reader: str | None = None) -> None:
     chat.window.lift(reader=reader)
 
 
-def _shown(chat: Chat, member: cast.Member) -> Member:
+def _shown(chat: Chat, member: Member) -> CastMember:
     narrator = chat.cast.narrator
-    return Member(
+    return CastMember(
         id=member.id,
         name=member.name,
         kind=member.character.kind,

@@ -15,7 +15,7 @@ from storykeeper.story.chats import Mode
 router = APIRouter(prefix="/chats")
 
 
-class Chat(Shown):
+class ListedChat(Shown):
     id: str
     title: str
     mode: Mode
@@ -23,7 +23,7 @@ class Chat(Shown):
     last_message_at: datetime | None
 
 
-class CreatedChat(Chat):
+class CreatedChat(ListedChat):
     helper: str | None = None
     """The model that will do its memory work, which may cost money. Null if none will, or none can yet."""
     warnings: tuple[str, ...] = ()
@@ -65,8 +65,8 @@ class Configured(Shown):
 
 
 @router.get("")
-def list_chats(keeper: TheKeeper, paging: Paging) -> Page[Chat]:
-    return paging.showing(keeper.chats(), Chat.of)
+def list_chats(keeper: TheKeeper, paging: Paging) -> Page[ListedChat]:
+    return paging.showing(keeper.chats(), ListedChat.of)
 
 
 @router.post("", status_code=201)
@@ -80,12 +80,12 @@ def create_chat(keeper: TheKeeper, body: NewChat) -> CreatedChat:
 
 
 @router.get("/{chat}")
-def get_chat(keeper: TheKeeper, chat: TheChat) -> Chat:
+def get_chat(keeper: TheKeeper, chat: TheChat) -> ListedChat:
     return _listed(keeper, chat.id)
 
 
 @router.patch("/{chat}")
-def change_chat(keeper: TheKeeper, chat: TheChat, body: ChatChange) -> Chat:
+def change_chat(keeper: TheKeeper, chat: TheChat, body: ChatChange) -> ListedChat:
     chat.rename(body.title)
     return _listed(keeper, chat.id)
 
@@ -97,13 +97,13 @@ def delete_chat(keeper: TheKeeper, chat: TheChat, keep_facts: bool = True) -> No
 
 
 @router.post("/{chat}/branch", status_code=201)
-def branch_chat(keeper: TheKeeper, chat: TheChat, body: NewBranch) -> Chat:
+def branch_chat(keeper: TheKeeper, chat: TheChat, body: NewBranch) -> ListedChat:
     """A new story that shares this one up to and including a message."""
     return _listed(keeper, chat.branch(body.number, title=body.title).id)
 
 
 @router.post("/{chat}/sequel", status_code=201)
-def start_sequel(keeper: TheKeeper, chat: TheChat, body: NewSequel) -> Chat:
+def start_sequel(keeper: TheKeeper, chat: TheChat, body: NewSequel) -> ListedChat:
     """An empty chat that goes on with this story and can recall it."""
     return _listed(keeper, chat.sequel(title=body.title).id)
 
@@ -120,8 +120,8 @@ def change_settings(chat: TheChat, body: SettingsChange) -> Configured:
     return Configured(settings=settings, warnings=notices)
 
 
-def _listed(keeper: Keeper, chat_id: str) -> Chat:
+def _listed(keeper: Keeper, chat_id: str) -> ListedChat:
     for listing in keeper.chats():
         if listing.id == chat_id:
-            return Chat.of(listing)
+            return ListedChat.of(listing)
     raise NotFound(f"Chat {chat_id} has just been deleted.")

@@ -10,7 +10,7 @@ router = APIRouter(prefix="/connections")
 
 
 # Listed by hand, without key_env: with it a caller could send any of the server's variables to any address.
-class _Details(BaseModel):
+class _ConnectionFields(BaseModel):
     provider: str | None = None
     base_url: str | None = None
     model: str | None = None
@@ -24,11 +24,11 @@ class _Details(BaseModel):
     decision_threshold: float | None = None
 
 
-class Connection(_Details, Shown):
+class ListedConnection(_ConnectionFields, Shown):
     name: str
 
 
-class NewConnection(_Details, Body):
+class NewConnection(_ConnectionFields, Body):
     api_key: SecretStr | None = None
     """If it is not given, the present key stays, unless the address changes."""
 
@@ -40,25 +40,25 @@ class NewConnection(_Details, Body):
         return provider
 
 
-class Key(Body):
+class NewKey(Body):
     api_key: SecretStr | None
     """Null removes it."""
 
 
 @router.get("")
-def list_connections(keeper: TheKeeper, paging: Paging) -> Page[Connection]:
-    return paging.showing(keeper.connections.all(), Connection.of)
+def list_connections(keeper: TheKeeper, paging: Paging) -> Page[ListedConnection]:
+    return paging.showing(keeper.connections.all(), ListedConnection.of)
 
 
 @router.put("/{connection}")
-def set_connection(keeper: TheKeeper, connection: str, body: NewConnection) -> Connection:
+def set_connection(keeper: TheKeeper, connection: str, body: NewConnection) -> ListedConnection:
     """Add a connection, or replace the one of this name. The first with a chat model is the default."""
     details = body.model_dump(exclude={"api_key"})
     address = body.provider or "custom", body.base_url, body.embedding_url
     for old in keeper.connections.all():
         if old.name == connection and (old.provider, old.base_url, old.embedding_url) == address:
             details["key_env"] = old.key_env  # chosen on the server, and for this address only
-    return Connection.of(keeper.connections.add(connection, api_key=_revealed(body.api_key), **details))
+    return ListedConnection.of(keeper.connections.add(connection, api_key=_revealed(body.api_key), **details))
 
 
 @router.delete("/{connection}", status_code=204)
@@ -67,7 +67,7 @@ def delete_connection(keeper: TheKeeper, connection: str) -> None:
 
 
 @router.put("/{connection}/key", status_code=204)
-def set_key(keeper: TheKeeper, connection: str, body: Key) -> None:
+def set_key(keeper: TheKeeper, connection: str, body: NewKey) -> None:
     keeper.connections.set_key(connection, _revealed(body.api_key))
 
 

@@ -15,7 +15,7 @@ from storykeeper.story.messages import Audience
 router = APIRouter(prefix="/chats/{chat}")
 
 
-class Fact(Shown):
+class ListedFact(Shown):
     id: str
     kind: FactKind
     subject: str
@@ -39,18 +39,18 @@ class Fact(Shown):
     audience: Audience
 
 
-class Confirmation(Shown):
-    fact: Fact
+class FactConfirmation(Shown):
+    fact: ListedFact
     replaced: list[str]
     text: str
 
 
-class Question(Shown):
+class ListedQuestion(Shown):
     id: str
     kind: Literal["scope", "subject", "conflict", "approval"]
     text: str
     choices: list[str]
-    facts: list[Fact]
+    facts: list[ListedFact]
 
 
 class NewFact(Secrecy):
@@ -78,7 +78,7 @@ class NewScope(Body):
     scope: Scope
 
 
-class Answer(Body):
+class QuestionAnswer(Body):
     choice: str
 
 
@@ -88,41 +88,41 @@ def list_facts(
     paging: Paging,
     reader: Annotated[str | None, Query(description="Only those that this character knows.")] = None,
     history: Annotated[bool, Query(description="Include those that are no longer in force.")] = False,
-) -> Page[Fact]:
-    return paging.showing((chat.facts.history if history else chat.facts.current)(reader), Fact.of)
+) -> Page[ListedFact]:
+    return paging.showing((chat.facts.history if history else chat.facts.current)(reader), ListedFact.of)
 
 
 @router.post("/facts", status_code=201)
-def add_fact(chat: TheChat, body: NewFact) -> Confirmation:
-    return Confirmation.of(chat.facts.add(**dict(body)))
+def add_fact(chat: TheChat, body: NewFact) -> FactConfirmation:
+    return FactConfirmation.of(chat.facts.add(**dict(body)))
 
 
 @router.post("/preferences", status_code=201)
-def add_preference(chat: TheChat, body: NewPreference) -> Confirmation:
+def add_preference(chat: TheChat, body: NewPreference) -> FactConfirmation:
     """Save a wish for how replies are written. It is listed and changed as a fact."""
-    return Confirmation.of(chat.facts.prefer(**dict(body)))
+    return FactConfirmation.of(chat.facts.prefer(**dict(body)))
 
 
 @router.patch("/facts/{fact}")
-def change_fact(chat: TheChat, fact: str, body: FactChange) -> Confirmation:
+def change_fact(chat: TheChat, fact: str, body: FactChange) -> FactConfirmation:
     """Reword a fact. From then on it outlives its source message."""
-    return Confirmation.of(chat.facts.edit(fact, **dict(body)))
+    return FactConfirmation.of(chat.facts.edit(fact, **dict(body)))
 
 
 @router.put("/facts/{fact}/scope")
-def set_fact_scope(chat: TheChat, fact: str, body: NewScope) -> Confirmation:
-    return Confirmation.of(chat.facts.rescope(fact, body.scope))
+def set_fact_scope(chat: TheChat, fact: str, body: NewScope) -> FactConfirmation:
+    return FactConfirmation.of(chat.facts.rescope(fact, body.scope))
 
 
 @router.post("/facts/{fact}/undo")
-def undo_fact(chat: TheChat, fact: str) -> Confirmation:
+def undo_fact(chat: TheChat, fact: str) -> FactConfirmation:
     """Take a fact back. What it replaced holds again."""
-    return Confirmation.of(chat.facts.undo(fact))
+    return FactConfirmation.of(chat.facts.undo(fact))
 
 
 @router.post("/facts/{fact}/redo")
-def redo_fact(chat: TheChat, fact: str) -> Confirmation:
-    return Confirmation.of(chat.facts.redo(fact))
+def redo_fact(chat: TheChat, fact: str) -> FactConfirmation:
+    return FactConfirmation.of(chat.facts.redo(fact))
 
 
 @router.delete("/facts/{fact}", status_code=204)
@@ -132,18 +132,18 @@ def delete_fact(chat: TheChat, fact: str) -> None:
 
 
 @router.post("/confirmations")
-def take_confirmations(chat: TheChat) -> list[Confirmation]:
+def take_confirmations(chat: TheChat) -> list[FactConfirmation]:
     """What was saved from the user's messages since this was last asked. Each is given once."""
-    return [Confirmation.of(each) for each in chat.facts.confirmations()]
+    return [FactConfirmation.of(each) for each in chat.facts.confirmations()]
 
 
 @router.get("/questions")
-def list_questions(chat: TheChat, paging: Paging) -> Page[Question]:
-    return paging.showing(chat.facts.questions(), Question.of)
+def list_questions(chat: TheChat, paging: Paging) -> Page[ListedQuestion]:
+    return paging.showing(chat.facts.questions(), ListedQuestion.of)
 
 
 @router.post("/questions/{question}/answer")
-def answer_question(chat: TheChat, question: str, body: Answer) -> Confirmation | None:
+def answer_question(chat: TheChat, question: str, body: QuestionAnswer) -> FactConfirmation | None:
     """Answer with one of its choices. A discarded proposal has no confirmation."""
     confirmation = chat.facts.answer(question, body.choice)
-    return Confirmation.of(confirmation) if confirmation else None
+    return FactConfirmation.of(confirmation) if confirmation else None

@@ -23,13 +23,13 @@ _UPLOAD = {"requestBody": _FILE | {"required": True}}
 _NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|]')
 _LONGEST_NAME = 200  # bytes
 
-_Casting = Annotated[
+_SpeakerChoices = Annotated[
     tuple[Annotated[str, Query(pattern="=")], ...],
     Query(description="`NAME=ID`: which character a speaker is, where several have that name."),
 ]
 
 
-class Imported(Shown):
+class ImportResult(Shown):
     kind: Literal["chat", "character", "lorebook"]
     id: str
     warnings: list[str]
@@ -43,20 +43,20 @@ async def import_file(
     into: Annotated[str | None, Query(description="A chat to extend, or to add this to.")] = None,
     separate: Annotated[bool, Query(description="Make a new chat of an archive that would merge.")] = False,
     mode: Mode | None = None,
-    character: _Casting = (),
-) -> Imported:
+    character: _SpeakerChoices = (),
+) -> ImportResult:
     """Import a chat, an archive, a card, a lorebook or a memory export, sent as the body: all or nothing."""
-    casting = dict(pair.rsplit("=", 1) for pair in character)
+    speakers = dict(pair.rsplit("=", 1) for pair in character)
     with TemporaryDirectory() as folder:
         path = Path(folder, _file_name(name) or "Upload")
         async with await anyio.open_file(path, "wb") as file:
             async for chunk in request.stream():
                 await file.write(chunk)
         imported = await run_sync(
-            partial(keeper.import_file, path, into=into, separate=separate, characters=casting, mode=mode)
+            partial(keeper.import_file, path, into=into, separate=separate, characters=speakers, mode=mode)
         )
     item = imported.item
-    return Imported(
+    return ImportResult(
         kind="chat" if isinstance(item, Chat) else "character" if isinstance(item, Character) else "lorebook",
         id=imported.id,
         warnings=list(imported.warnings),

@@ -33,7 +33,7 @@ class NewMessage(NewAudience):
     reasoning: str = ""
 
 
-class Turn(Secrecy):
+class UserTurn(Secrecy):
     text: str
     attachments: tuple[Attachment, ...] = ()
 
@@ -47,7 +47,7 @@ class MessageChange(Body):
     archived: bool | None = None
 
 
-class Version(Shown):
+class ListedVersion(Shown):
     text: str
     reasoning: str
     attachments: tuple[Attachment, ...]
@@ -75,7 +75,7 @@ def add_message(chat: TheChat, body: NewMessage) -> Message:
 
 
 @router.post("/say", status_code=201)
-def say(chat: TheChat, body: Turn) -> Message:
+def say(chat: TheChat, body: UserTurn) -> Message:
     """Add the user's turn. One that is only a command, or an answer to a question, is put off the record."""
     return chat.say(**dict(body))
 
@@ -110,9 +110,9 @@ def set_message_audience(chat: TheChat, number: Number, body: NewAudience) -> Me
 
 
 @router.get("/{number}/versions")
-def list_versions(chat: TheChat, number: Number, paging: Paging) -> Page[Version]:
+def list_versions(chat: TheChat, number: Number, paging: Paging) -> Page[ListedVersion]:
     """Every swipe and edit. A message's `version` is the place of the active one."""
-    return paging.showing(chat.versions(number), Version.of)
+    return paging.showing(chat.versions(number), ListedVersion.of)
 
 
 @router.delete("/{number}/versions/{index}", status_code=204)

@@ -9,15 +9,15 @@ from pydantic import BaseModel, Field
 
 from storykeeper.server.api.given import Number
 
-Item = TypeVar("Item")
+Listed = TypeVar("Listed")
 Source = TypeVar("Source")
 
 Limit = Annotated[int, Query(ge=1, le=1_000)]
 USUAL_LIMIT = 100
 
 
-class Page(BaseModel, Generic[Item]):
-    items: list[Item]
+class Page(BaseModel, Generic[Listed]):
+    items: list[Listed]
     next: int | None = Field(description="The cursor of the next page, or null on the last.")
     total: int | None = Field(
         description="The items on all pages. Null for messages: the chat has their count."
@@ -25,14 +25,14 @@ class Page(BaseModel, Generic[Item]):
 
 
 @dataclass(frozen=True, slots=True)
-class _Paging:
+class _PageRequest:
     cursor: Annotated[Number, Query(description="The `next` of the page before.")] = 0
     limit: Limit = USUAL_LIMIT
 
-    def of(self, items: Sequence[Item]) -> Page[Item]:
+    def of(self, items: Sequence[Listed]) -> Page[Listed]:
         return self.showing(items, lambda item: item)
 
-    def showing(self, items: Sequence[Source], shown: Callable[[Source], Item]) -> Page[Item]:
+    def showing(self, items: Sequence[Source], shown: Callable[[Source], Listed]) -> Page[Listed]:
         end = self.cursor + self.limit
         return Page(
             items=[shown(each) for each in items[self.cursor : end]],
@@ -41,4 +41,4 @@ class _Paging:
         )
 
 
-Paging = Annotated[_Paging, Depends()]
+Paging = Annotated[_PageRequest, Depends()]

@@ -12,7 +12,7 @@ from storykeeper.story.settings import ChatRole
 router = APIRouter(prefix="/chats/{chat}")
 
 
-class Search(Body):
+class RecallQuery(Body):
     query: str
     reader: str | None
     """Whose memory to search. It must be given: null is the user, who sees every secret."""
@@ -20,7 +20,7 @@ class Search(Body):
     """In tokens; by default, the chat's memory_budget."""
 
 
-class Lapse(Body):
+class WhyQuery(Body):
     phrase: str
     number: Number | None = None
     """The reply that did not know it; by default, the latest."""
@@ -33,7 +33,7 @@ class PromptMessage(Shown):
     content: str
 
 
-class Prompt(Shown):
+class PromptPreview(Shown):
     messages: list[PromptMessage]
     report: Report
     stable_messages: int
@@ -41,15 +41,15 @@ class Prompt(Shown):
 
 
 @router.post("/recall")
-def recall(chat: TheChat, body: Search) -> Recalled:
+def recall(chat: TheChat, body: RecallQuery) -> Recalled:
     """Search the whole story for what a reader may remember. It changes nothing."""
     return chat.recall(**dict(body))
 
 
 @router.get("/prompt")
-def get_prompt(chat: TheChat, reader: str | None = None) -> Prompt:
+def get_prompt(chat: TheChat, reader: str | None = None) -> PromptPreview:
     """What a character, by default whoever's turn it is, would be asked with now. It calls no chat model."""
-    return Prompt.of(chat.prompt(reader))
+    return PromptPreview.of(chat.prompt(reader))
 
 
 @router.get("/report")
@@ -65,6 +65,6 @@ def get_request(chat: TheChat, number: WhichReply = None) -> dict[str, Any]:
 
 
 @router.post("/why")
-def explain_lapse(chat: TheChat, body: Lapse) -> Explanation:
+def explain_lapse(chat: TheChat, body: WhyQuery) -> Explanation:
     """Why a reply did not know something, and the remedy. It changes nothing."""
     return chat.why(**dict(body))

@@ -2,18 +2,11 @@
 
 from fastapi import APIRouter
 
-from storykeeper.server.api.given import Body, Shown, TheKeeper
+from storykeeper.api.templates import Template
+from storykeeper.server.api.given import Body, TheKeeper
 from storykeeper.server.api.paging import Page, Paging
 
 router = APIRouter(prefix="/templates")
-
-
-class Template(Shown):
-    name: str
-    summary: str
-    """For summarising messages."""
-    combine: str
-    """For making several summaries into one."""
 
 
 class TemplateChange(Body):
@@ -29,18 +22,18 @@ class NewTemplate(TemplateChange):
 
 @router.get("")
 def list_templates(keeper: TheKeeper, paging: Paging) -> Page[Template]:
-    return paging.showing(keeper.templates.all(), Template.of)
+    return paging.of(keeper.templates.all())
 
 
 @router.post("", status_code=201)
 def add_template(keeper: TheKeeper, body: NewTemplate) -> Template:
-    return Template.of(keeper.templates.add(**body.model_dump(exclude_none=True)))
+    return keeper.templates.add(**body.model_dump(exclude_none=True))
 
 
 @router.patch("/{template:path}")  # a name may hold a slash
 def change_template(keeper: TheKeeper, template: str, body: TemplateChange) -> Template:
     """Summaries that exist stay as they are."""
-    return Template.of(keeper.templates.edit(template, **dict(body)))
+    return keeper.templates.edit(template, **dict(body))
 
 
 @router.delete("/{template:path}", status_code=204)

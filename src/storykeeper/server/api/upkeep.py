@@ -14,7 +14,7 @@ from storykeeper.story.chats import UpkeepState
 router = APIRouter(prefix="/chats/{chat}/upkeep")
 
 
-class Upkeep(Shown):
+class UpkeepStatus(Shown):
     state: UpkeepState
     helper: str | None
     """The model that does this chat's memory work, or null if it is done without one."""
@@ -26,7 +26,7 @@ class Upkeep(Shown):
     """Whether a problem stood at the last announcement."""
 
 
-class Fixed(Upkeep):
+class FixResult(UpkeepStatus):
     scenes: int
     """How many were repaired."""
 
@@ -36,11 +36,11 @@ class Announcement(Shown):
 
 
 _PROGRESS = or_events("a `progress` event (`stage`, `done`, `total`) for each step")
-WORKS: dict[str, Any] = {"response_model": Upkeep, "responses": _PROGRESS}
+WORKS: dict[str, Any] = {"response_model": UpkeepStatus, "responses": _PROGRESS}
 
 
 def working(chat: Chat, job: Callable[[Callable[[Progress], None]], None], stream: bool) -> Response:
-    def work(emit: Emit) -> Upkeep:
+    def work(emit: Emit) -> UpkeepStatus:
         job(partial(emit, "progress"))
         return get_upkeep(chat)
 
@@ -48,9 +48,9 @@ def working(chat: Chat, job: Callable[[Callable[[Progress], None]], None], strea
 
 
 @router.get("")
-def get_upkeep(chat: TheChat) -> Upkeep:
+def get_upkeep(chat: TheChat) -> UpkeepStatus:
     upkeep = chat.upkeep
-    return Upkeep(
+    return UpkeepStatus(
         state=upkeep.state,
         helper=upkeep.helper,
         decision_model=upkeep.decision_model,
@@ -78,13 +78,13 @@ def prepare(chat: TheChat, stream: Stream = False) -> Response:
     return working(chat, chat.prepare, stream)
 
 
-@router.post("/fix", response_model=Fixed, responses=_PROGRESS)
+@router.post("/fix", response_model=FixResult, responses=_PROGRESS)
 def fix(chat: TheChat, stream: Stream = False) -> Response:
     """Repair all that needs no decision. It changes no setting and nothing that the user wrote."""
 
-    def work(emit: Emit) -> Fixed:
+    def work(emit: Emit) -> FixResult:
         scenes = chat.upkeep.fix(partial(emit, "progress")).scenes
-        return Fixed(scenes=scenes, **dict(get_upkeep(chat)))
+        return FixResult(scenes=scenes, **dict(get_upkeep(chat)))
 
     return Running(work, stream=stream)
 

@@ -9,7 +9,7 @@ from storykeeper.story.cast import Member
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.dialogs import dialog, form_dialog
-from storykeeper.web.kit.elements import box, heading, hint, tag
+from storykeeper.web.kit.elements import box, heading, hint, section, tag
 from storykeeper.web.kit.faces import told_apart
 from storykeeper.web.kit.words import counted
 from storykeeper.web.pages.characters import edit_character, show_book
@@ -34,13 +34,8 @@ class CastTab:
         others = told_apart(
             [each for each in keeper.characters.all() if each.kind == "character" and each.id not in here]
         )
-        return cls(
-            members,
-            narrator.id if narrator else None,
-            others,
-            keeper.lorebooks(),
-            frozenset(view.chat.lorebooks.all()),
-        )
+        used = frozenset(view.chat.lorebooks.all())
+        return cls(members, narrator.id if narrator else None, others, keeper.lorebooks(), used)
 
     def draw(self, view: View) -> None:
         with box("section"):
@@ -52,8 +47,7 @@ class CastTab:
                     button(
                         "Confirm what they know", partial(_knowledge, view, guessed), "check", "small primary"
                     )
-        with box("section"):
-            heading("Lorebooks")
+        with section("Lorebooks"):
             for book_id, book in self.books.items():
                 is_used, own = book_id in self.used, view.chat.lorebooks
                 with box("entry-head", data_key=book_id):
@@ -73,11 +67,8 @@ class CastTab:
             with box("person-words"):
                 heading(member.name)
                 with box("marks"):
-                    hint(
-                        "In the story from the start"
-                        if member.knows_from == 1
-                        else f"In the story from message {member.knows_from}"
-                    )
+                    since = "the start" if member.knows_from == 1 else f"message {member.knows_from}"
+                    hint(f"In the story from {since}")
                     marks = {
                         "A guess": not member.knowledge_confirmed,
                         "Narrator": member.id == self.narrator,
@@ -89,7 +80,7 @@ class CastTab:
             button(f"More for {member.name}", partial(self._menu, view, member), "more_horiz", "icon")
 
     def _menu(self, view: View, member: Member) -> None:
-        cast, is_narrator = view.chat.cast, member.id == self.narrator
+        cast = view.chat.cast
         with dialog(member.name, "menu") as menu:
             menu.item("What they would be told now", inspect_next(view, member.id), "manage_search")
             menu.item(
@@ -97,20 +88,14 @@ class CastTab:
             )
             muting = "Unmute" if member.muted else "Mute: they listen, and speak only when picked"
             menu.item(muting, doing(partial(cast.mute, member.id, not member.muted)), "volume_off")
-            if view.basics.mode != "game":
-                menu.item(
-                    "Change where their knowledge starts", partial(_knowledge, view, [member]), "history"
-                )
-                role = (
-                    "They are no longer the narrator"
-                    if is_narrator
-                    else "Make them the narrator, who sees everything"
-                )
-                menu.item(
-                    role,
-                    doing(partial(cast.set_narrator, None if is_narrator else member.id)),
-                    "record_voice_over",
-                )
+            if view.basics.rules.has_game_master:
+                return
+            menu.item("Change where their knowledge starts", partial(_knowledge, view, [member]), "history")
+            if member.id == self.narrator:
+                label, narrator = "They are no longer the narrator", None
+            else:
+                label, narrator = "Make them the narrator, who sees everything", member.id
+            menu.item(label, doing(partial(cast.set_narrator, narrator)), "record_voice_over")
 
     def _add(self, view: View) -> None:
         def save(values: forms.Values) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from storykeeper import Decision
-from storykeeper.web.kit.actions import Action, button, doing
+from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.dialogs import dialog
 from storykeeper.web.kit.elements import Region, box, empty, heading, hint, line, tag, text
 from storykeeper.web.kit.labels import relabelled
@@ -21,7 +21,7 @@ _MATTERS = {
 }
 
 
-def show_decisions(view: View) -> Action:
+def decisions_button(view: View) -> None:
     def show(decisions: Sequence[Decision]) -> None:
         def draw(count: int) -> None:
             for decision in decisions[:count]:
@@ -34,17 +34,13 @@ def show_decisions(view: View) -> Action:
             if not decisions:
                 empty("balance", "No model has decided anything in this chat yet.")
                 return
-            text(
-                "Newest first. Each score is the probability of a yes.",
-                "hint",
-                "p",
-                tabindex=-1,
-                autofocus=True,
-            )
+            legend = "Newest first. Each score is the probability of a yes."
+            text(legend, "hint", "p", tabindex=-1, autofocus=True)
             listing = Region(box("entries"))
             listing.show(_AT_A_TIME, draw)
 
-    return doing(view.chat.upkeep.decisions, show)
+    with box("buttons"):
+        button("Recent decisions", doing(view.chat.upkeep.decisions, show), "balance", "small")
 
 
 def _decision(view: View, decision: Decision) -> None:

@@ -74,8 +74,8 @@ class Drawer:
                 contents.show(found, lambda _: found.draw(view))
 
     def _draw_tabs(self) -> None:
-        view = self._view
+        view, has_days = self._view, self._view.basics.rules.has_days
         for name, tab in _TABS.items():
-            if name != "scenes" or view.basics.mode != "conversation":
-                label = "Days" if name == "summaries" and view.basics.mode == "conversation" else tab.label
+            if name != "scenes" or not has_days:
+                label = "Days" if name == "summaries" and has_days else tab.label
                 button(label, partial(view.open, name), tab.icon, "tab", aria_current=name == view.tab)

@@ -9,8 +9,8 @@ from storykeeper.api.arcs import Arc
 from storykeeper.web.drawer.parts import more_button, source_link
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, toast
-from storykeeper.web.kit.dialogs import confirm, form_dialog
-from storykeeper.web.kit.elements import box, empty, fold, hint, line, tag, text
+from storykeeper.web.kit.dialogs import erase_button, form_dialog
+from storykeeper.web.kit.elements import box, empty, fold, hint, line, quotation, tag, text
 from storykeeper.web.play import audiences
 from storykeeper.web.play.notes import draw_question
 from storykeeper.web.play.privacy import Privacy
@@ -27,7 +27,7 @@ _FOR_FACTS = {str(scope): words for scope, words in _SCOPES.items() if scope != 
 _FOR_PREFERENCES = {
     str(scope): words for scope, words in _SCOPES.items() if scope not in (Scope.SCENE, Scope.ARC)
 }
-_HOLDING = ("current", "unresolved")
+_IN_FORCE = ("current", "unresolved")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +50,13 @@ class FactsTab:
             with box("note", data_icon="help_outline"):
                 draw_question(view, question)
         more_button(view, self.questions[: self.listed], len(self.questions))
-        cache = [fact for fact in self.facts if fact.status in _HOLDING]
-        if not cache:
-            empty(
-                "bookmark_border",
-                "Correct a character as you play, as in “her eyes are green”, and it is kept here.",
-            )
-        self._list(view, cache)
+        in_force = [fact for fact in self.facts if fact.status in _IN_FORCE]
+        if not in_force:
+            advice = "Correct a character as you play, as in “her eyes are green”, and it is kept here."
+            empty("bookmark_border", advice)
+        self._list(view, in_force)
         with box():
-            if past := [fact for fact in self.facts if fact.status not in _HOLDING]:
+            if past := [fact for fact in self.facts if fact.status not in _IN_FORCE]:
                 with fold("No longer in force"):
                     self._list(view, past)
             with fold("Arcs"):
@@ -81,7 +79,7 @@ class FactsTab:
 
         hint("An arc is a named stretch of the story. A fact can be limited to one.")
         for arc in self.arcs:
-            line(f"{arc.name}, from message {arc.first}{', still open' * arc.open}")
+            line(f"{arc.name}, from message {arc.first}{', still open' if arc.open else ''}")
         with box("buttons"):
             button("Start an arc", partial(name, "Start an arc", is_new=True), style="small")
             if any(arc.open for arc in self.arcs):
@@ -91,47 +89,28 @@ class FactsTab:
 
 def _fact(view: View, fact: Fact) -> None:
     facts = view.chat.facts
-    with box(
-        f"entry{' dim' * (fact.status not in _HOLDING)}", "article", data_key=fact.id, aria_label=fact.text
-    ):
+    redo = partial(facts.redo, fact.id)
+    classes = "entry" if fact.status in _IN_FORCE else "entry dim"
+    with box(classes, "article", data_key=fact.id, aria_label=fact.text):
         with box("entry-head"):
             with box("fact"):
                 hint(fact.label)
-                line(
-                    f"{fact.value} ({'was' if fact.change else 'not'} {fact.wrong})"
-                    if fact.wrong
-                    else fact.value
-                )
+                denial = "was" if fact.change else "not"
+                line(f"{fact.value} ({denial} {fact.wrong})" if fact.wrong else fact.value)
             if not fact.forgets:
                 button("Edit", partial(_edit, view, fact), "edit", "icon")
             if fact.status == "undone":
-                button(
-                    "Bring it back",
-                    doing(partial(facts.redo, fact.id), lambda done: toast(done.text)),
-                    "redo",
-                    "icon",
-                )
+                button("Bring it back", doing(redo, lambda done: toast(done.text)), "redo", "icon")
             else:
-                redo = doing(partial(facts.redo, fact.id))
-                button(
-                    "Undo",
-                    doing(partial(facts.undo, fact.id), lambda done: toast(done.text, redo)),
-                    "undo",
-                    "icon",
-                )
+                undo = doing(partial(facts.undo, fact.id), lambda done: toast(done.text, doing(redo)))
+                button("Undo", undo, "undo", "icon")
             consequence = "It is erased from every story that it holds in. Whatever it replaced holds again."
-            ask = partial(
-                confirm,
-                "Delete this fact?",
-                consequence,
-                "Delete",
-                partial(facts.delete, fact.id),
-                quote=fact.text,
+            erase_button(
+                "Delete", "Delete this fact?", consequence, partial(facts.delete, fact.id), quote=fact.text
             )
-            button("Delete", ask, "delete", "icon")
         with box("marks"):
             if fact.status != "current":
-                tag(fact.status.capitalize(), "caution" * (fact.status == "unresolved"))
+                tag(fact.status.capitalize(), "caution" if fact.status == "unresolved" else "")
             tag(_SCOPES[fact.scope])
             if fact.audience.whisper_to is not None:
                 tag(f"Only {view.basics.names(fact.audience.whisper_to)}", "secret", "lock")
@@ -164,8 +143,7 @@ def _add_fact(view: View) -> None:
         with box("pair"):
             forms.field("subject", "About whom, or what", required=True, list="subjects")
             forms.field("attribute", "Which detail", placeholder="eyes, age, home…")
-        with box("", "datalist", id="subjects"):
-            forms.options({member.name: member.name for member in view.basics.members}, None)
+        forms.suggestions("subjects", (member.name for member in view.basics.members))
         forms.field("value", "What is true", required=True)
         forms.picks("scope", "Where it holds", _FOR_FACTS, [Scope.STORY], one=True)
         forms.switch("change", "It has changed", note="What was said before stays true of the past.")
@@ -197,7 +175,7 @@ def _edit(view: View, fact: Fact) -> None:
 
     with form_dialog(fact.label, "Save", save, toast):
         if fact.wording:
-            text(fact.wording, "quoted", "blockquote", dir="auto")
+            quotation(fact.wording)
         if is_fact:
             forms.field("attribute", "Which detail", fact.attribute, required=True)
         forms.area("value", "What is true" if is_fact else "Your wish", fact.value, required=True)

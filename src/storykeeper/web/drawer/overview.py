@@ -5,16 +5,16 @@ from functools import partial
 from typing import Self
 
 from storykeeper import Error, HelperUsage, NotFound, Problem, Report
-from storykeeper.web.drawer.decisions import show_decisions
+from storykeeper.web.drawer.decisions import decisions_button
 from storykeeper.web.kit.actions import button
-from storykeeper.web.kit.elements import box, heading, hint, line, link
+from storykeeper.web.kit.elements import box, heading, hint, line, link, section
 from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.kit.words import counted
 from storykeeper.web.play import pictures, work
 from storykeeper.web.play.inspector import inspect_next
 from storykeeper.web.play.view import Outline, View
 
-_SEEN_TO_IN = {
+_REMEDY_TABS = {
     "unconfirmed knowledge": ("cast", "Open the cast"),
     "crowded": ("settings", "Open settings"),
     "decisions": ("settings", "Open settings"),
@@ -46,36 +46,23 @@ class OverviewTab:
             last_reply = None
         try:
             name = chat.upkeep.helper
-            helper = (
-                f"Memory work is done by {name}."
-                if name
-                else "Memory work is done with no model, by quoting key sentences."
-            )
+            how = f"by {name}" if name else "with no model, by quoting key sentences"
+            helper = f"Memory work is done {how}."
         except Error as error:
             helper = f"Memory work waits for its model. {error}"
-        return cls(
-            view.outline,
-            newest,
-            next_prompt,
-            last_reply,
-            helper,
-            chat.upkeep.usage(),
-            bool(view.activity.job),
-        )
+        usage, is_working = chat.upkeep.usage(), bool(view.activity.job)
+        return cls(view.outline, newest, next_prompt, last_reply, helper, usage, is_working)
 
     def draw(self, view: View) -> None:
         report = self.next_prompt if isinstance(self.next_prompt, Report) else None
         with box("section"):
             self._health(view)
         if self.outline.scenes and self.newest and view.basics.has_scenes:
-            with box("section"):
-                heading("Who was there")
+            with section("Who was there"):
                 pictures.timeline(view, self.newest, self.last_reply or report)
                 hint(f"The lowest line is the {'last' if self.last_reply else 'next'} reply's prompt.")
-        with box("section"):
-            heading(
-                f"The next prompt, for {view.basics.names(report.readers)}" if report else "The next prompt"
-            )
+        readers = f", for {view.basics.names(report.readers)}" if report else ""
+        with section(f"The next prompt{readers}"):
             if report:
                 pictures.budget_bar(report)
                 with box("buttons"):
@@ -88,8 +75,7 @@ class OverviewTab:
                 tokens = f"read {counted(each.input_tokens, 'token')} and wrote {each.output_tokens:,}"
                 hint(f"So far: {counted(each.requests, 'request')} to {each.model}, which {tokens}.")
             if view.basics.settings.decision_model or view.basics.settings.auto_visibility:
-                with box("buttons"):
-                    button("Recent decisions", show_decisions(view), "balance", "small")
+                decisions_button(view)
 
     def _health(self, view: View) -> None:
         lasting = self.outline.lasting_problems
@@ -99,32 +85,27 @@ class OverviewTab:
             heading("Memory needs attention" if lasting else "Memory is in good order")
         for problem in self.outline.problems:
             with box("problem"):
-                line(relabelled(problem.text), "hint" * problem.passing)
+                line(relabelled(problem.text), "hint" if problem.passing else "")
                 _remedy(view, problem)
         if any(problem.fixable for problem in lasting) and not self.is_working:
-            is_new = all(problem.kind == "gap" for problem in lasting if problem.fixable)
+            verb = (
+                "Prepare" if all(problem.kind == "gap" for problem in lasting if problem.fixable) else "Fix"
+            )
             with box("buttons"):
-                button(
-                    "Prepare" if is_new else "Fix",
-                    work.prepare(view, "Prepare memory" if is_new else "Fix memory"),
-                    style="primary",
-                )
+                button(verb, work.prepare(view, f"{verb} memory"), style="primary")
 
 
 def _remedy(view: View, problem: Problem) -> None:
     if problem.passing:
         return
     if problem.scenes:
-        words = (
-            f"Go to scene {problem.scenes[0]}"
-            if len(problem.scenes) == 1
-            else f"Go to these {len(problem.scenes):,} scenes"
-        )
+        count = len(problem.scenes)
+        words = f"Go to scene {problem.scenes[0]}" if count == 1 else f"Go to these {count:,} scenes"
         button(words, partial(view.open, "scenes", scenes=problem.scenes), style="link")
     if len(problem.summaries) > len(problem.scenes):
         button("Open summaries", partial(view.open, "summaries"), style="link")
-    if problem.kind in _SEEN_TO_IN:
-        tab, words = _SEEN_TO_IN[problem.kind]
+    if problem.kind in _REMEDY_TABS:
+        tab, words = _REMEDY_TABS[problem.kind]
         button(words, partial(view.open, tab), style="link")
     if problem.kind in ("failure", "decisions"):
         link("Check your models", "/models", "button link")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import TypeVar
 
 from storykeeper import Summary
 from storykeeper.web.kit.actions import button
@@ -11,8 +10,6 @@ from storykeeper.web.kit.elements import box, tag, text
 from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import listed, span
 from storykeeper.web.play.view import LISTED, View
-
-ListedItem = TypeVar("ListedItem")
 
 CONDITIONS = 'To keep a part for one reader, write {{#if char == "Name"}}…{{/if}} around it.'
 WAITING = ("awaiting approval", "needs review")
@@ -29,7 +26,7 @@ def source_link(view: View, first: int, last: int) -> None:
         text(span(first, last))
 
 
-def more_button(view: View, shown: Sequence[ListedItem], total: int) -> None:
+def more_button(view: View, shown: Sequence[object], total: int) -> None:
     if total > len(shown):
         more = partial(view.change, listed=view.listed + 2 * LISTED)
         button(f"Show more ({total - len(shown):,} left)", more, style="quiet centred")
@@ -37,10 +34,8 @@ def more_button(view: View, shown: Sequence[ListedItem], total: int) -> None:
 
 def state_tag(summary: Summary) -> None:
     if summary.state != "ready":
-        tag(
-            "Out of date" if summary.state == "stale" else summary.state.capitalize(),
-            "caution" * (summary.state in WAITING),
-        )
+        words = "Out of date" if summary.state == "stale" else summary.state.capitalize()
+        tag(words, "caution" if summary.state in WAITING else "")
 
 
 def authorship(summary: Summary) -> str:

@@ -9,13 +9,14 @@ from storykeeper.web.kit.dialogs import dialog, footer
 from storykeeper.web.kit.elements import Region, box, fold, hint
 from storykeeper.web.play.view import View
 
-_Draft = dict[str, Any]  # a section that has not been validated yet
+_SectionValues = dict[str, Any]  # a section that has not been validated yet
 
 _CONTENTS = (
     {"": "Your own text"}
     | {marker: TITLES.get(marker, marker.replace("_", " ").capitalize()) for marker in get_args(Marker)}
     | {"recalled_messages": "Memories (older marker)"}
 )
+_ROLES = {role: role.capitalize() for role in get_args(ChatRole)}
 _WRAPS = {"xml": "XML tags", "markdown": "Markdown headings", "none": "Nothing"}
 
 
@@ -55,33 +56,22 @@ def edit_preset(view: View) -> None:
         footer("Save")
 
 
-def _read(values: forms.Values, key: str) -> _Draft:
+def _read(values: forms.Values, key: str) -> _SectionValues:
     typed = {name: values.text(f"{name} {key}") for name in ("name", "text", "role", "group")}
     return typed | {"marker": values.text(f"marker {key}") or None, "enabled": values.flag(f"enabled {key}")}
 
 
-def _draw(sections: list[tuple[str, _Draft]]) -> None:
+def _draw(sections: list[tuple[str, _SectionValues]]) -> None:
     for key, section in sections:
         title = section["name"] or _CONTENTS[section["marker"] or ""]
         with box("preset-section", data_key=f"section {key}"):
             box("", "input", type="hidden", name="keys", value=key)
-            box(
-                "",
-                "input",
-                type="checkbox",
-                name=f"enabled {key}",
-                defaultChecked=section["enabled"],
-                aria_label=f"Send {title}",
-            )
+            checkbox = {"type": "checkbox", "name": f"enabled {key}", "aria_label": f"Send {title}"}
+            box("", "input", defaultChecked=section["enabled"], **checkbox)
             with fold(title):
                 with box("pair"):
                     forms.select(f"marker {key}", "Holds", _CONTENTS, section["marker"])
-                    forms.select(
-                        f"role {key}",
-                        "Role",
-                        {role: role.capitalize() for role in get_args(ChatRole)},
-                        section["role"],
-                    )
+                    forms.select(f"role {key}", "Role", _ROLES, section["role"])
                     forms.field(f"name {key}", "Name", section["name"])
                     forms.field(f"group {key}", "Group", section["group"])
                 forms.area(f"text {key}", "Text", section["text"])

@@ -8,11 +8,11 @@ from typing import Any, Self
 from storykeeper import InvalidInput, Settings
 from storykeeper.server.notices import configured
 from storykeeper.web.drawer import templates
-from storykeeper.web.drawer.decisions import show_decisions
+from storykeeper.web.drawer.decisions import decisions_button
 from storykeeper.web.drawer.preset import edit_preset
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, toast
-from storykeeper.web.kit.elements import box, fold, heading, hint, line, link
+from storykeeper.web.kit.elements import box, fold, hint, line, link, section
 from storykeeper.web.kit.labels import SETTING_GROUPS, SETTING_LABELS, relabelled
 from storykeeper.web.pages.importing import import_button
 from storykeeper.web.pages.model_choices import ModelChoices
@@ -32,6 +32,7 @@ _NOTES = {
     "one receives recent messages, recaps and older messages, secrets included. A reply may cost several dozen "
     "small requests. Its threshold is set on its connection.",
 }
+_EXPORTS = {"archive": "Export with all memory", "sillytavern": "Export for SillyTavern"}
 _SCHEMAS: dict[str, dict[str, Any]] = {
     name: next((kind for kind in schema.get("anyOf", ()) if kind.get("type") != "null"), {}) | schema
     for name, schema in Settings.model_json_schema()["properties"].items()
@@ -58,38 +59,23 @@ class SettingsTab:
                     for name in filter(_SCHEMAS.get, groups[title]):
                         self._control(view, name)
                     if "decision_model" in groups[title]:
-                        self._draw_decisions(view)
+                        for reason in self.undecided:
+                            line(relabelled(reason), "caution")
+                        decisions_button(view)
             with box("buttons save-line"):
                 forms.submit("Save settings")
-        with box("section"):
-            heading("Prompts")
+        with section("Prompts"), box("buttons"):
+            button("Preset", partial(edit_preset, view), "reorder", "small")
+            button("Summary prompts", templates.manage(view), "description", "small")
+        with section("Export and import"):
             with box("buttons"):
-                button("Preset", partial(edit_preset, view), "reorder", "small")
-                button("Summary prompts", templates.manage(view), "description", "small")
-        with box("section"):
-            heading("Export and import")
-            with box("buttons"):
-                for words, suffix in (
-                    ("Export with all memory", "json"),
-                    ("Export for SillyTavern", "jsonl"),
-                ):
-                    link(
-                        words,
-                        f"/web/exports/{view.chat.id}.{suffix}",
-                        "button small",
-                        "file_download",
-                        download="",
-                    )
+                for export_format, words in _EXPORTS.items():
+                    address = f"/api/v1/chats/{view.chat.id}/export?format={export_format}"
+                    link(words, address, "button small", "file_download", download="")
                 import_button(view.keeper, "Import into this chat", into=view.chat.id, style="small")
             hint(
                 "An archive, a Marinara memory export or a longer copy of this chat merges without duplicates."
             )
-
-    def _draw_decisions(self, view: View) -> None:
-        for reason in self.undecided:
-            line(relabelled(reason), "caution")
-        with box("buttons"):
-            button("Recent decisions", show_decisions(view), "balance", "small")
 
     def _control(self, view: View, name: str) -> None:
         schema, value = _SCHEMAS[name], self.settings.model_dump(mode="json")[name]

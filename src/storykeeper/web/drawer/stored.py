@@ -9,8 +9,8 @@ from storykeeper.api.memories import Memory
 from storykeeper.web.drawer.parts import more_button, source_link
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button
-from storykeeper.web.kit.dialogs import confirm
-from storykeeper.web.kit.elements import box, empty, heading, hint, tag, text
+from storykeeper.web.kit.dialogs import confirm, erase_button
+from storykeeper.web.kit.elements import box, empty, hint, section, tag, text
 from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, counted, day, dotted, moment, span
 from storykeeper.web.play.inspector import quotations
@@ -58,24 +58,15 @@ class StoredTab:
         rebuilding = (
             "All is indexed again, and what you forgot comes back. A hosted embedding model may charge."
         )
-        rebuild = partial(view.activity.work, "Rebuilding", memories.rebuild)
+        rebuild = partial(view.activity.start_job, "Rebuilding", memories.rebuild)
         clearing = "Nothing said so far will be recalled or summarised until you rebuild. The messages stay."
-        with box("section"):
-            heading("Stored memories")
+        with section("Stored memories"):
             hint(dotted(counted(self.total, "memory", "memories"), f"about {counted(self.tokens, 'token')}"))
             with box("buttons"):
-                button(
-                    "Rebuild",
-                    partial(confirm, "Rebuild memory?", rebuilding, "Rebuild", rebuild, tone="primary"),
-                    "refresh",
-                    "small",
-                )
-                button(
-                    "Forget all",
-                    partial(confirm, "Forget everything?", clearing, "Forget all", memories.clear),
-                    "delete_sweep",
-                    "small",
-                )
+                ask = partial(confirm, "Rebuild memory?", rebuilding, "Rebuild", rebuild, tone="primary")
+                button("Rebuild", ask, "refresh", "small")
+                ask = partial(confirm, "Forget everything?", clearing, "Forget all", memories.clear)
+                button("Forget all", ask, "delete_sweep", "small")
         with box("entries"):
             for memory in self.memories:
                 _memory(view, memory)
@@ -92,20 +83,9 @@ def _memory(view: View, memory: Memory) -> None:
             with box("marks"):
                 source_link(view, memory.first, memory.last)
                 text(" to ".join(dates))
-            tag(_STATES[memory.state], "good" * (memory.state == "ready"))
-            button(
-                "Forget",
-                partial(
-                    confirm, f"Forget {title.lower()}?", consequence, "Forget", forget, quote=memory.text
-                ),
-                "delete_sweep",
-                "icon",
-            )
+            tag(_STATES[memory.state], "good" if memory.state == "ready" else "")
+            question = f"Forget {title.lower()}?"
+            erase_button("Forget", question, consequence, forget, quote=memory.text, icon="delete_sweep")
         prose(rendered(clipped(memory.text, 220)), "brief")
-        hint(
-            dotted(
-                counted(memory.messages, "message"),
-                counted(memory.tokens, "token"),
-                f"stored {moment(memory.created_at, zone)}",
-            )
-        )
+        sizes = counted(memory.messages, "message"), counted(memory.tokens, "token")
+        hint(dotted(*sizes, f"stored {moment(memory.created_at, zone)}"))

@@ -1,86 +1,65 @@
 """The prompts that summaries are written with."""
 
+from dataclasses import replace
 from functools import partial
 
+from storykeeper.api.templates import Template
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing
-from storykeeper.web.kit.dialogs import confirm, dialog, form_dialog
+from storykeeper.web.kit.dialogs import dialog, erase_button, form_dialog
 from storykeeper.web.kit.elements import Region, box, heading, hint, tag
 from storykeeper.web.kit.words import clipped
 from storykeeper.web.play.view import View
 
-_Prompts = dict[str, tuple[str, str]]  # for summarising and for combining, by name
+_TemplateList = tuple[list[Template], Template]  # all of them, and the one in use
+_IF_DELETED = "Summaries that exist stay. The default template returns to its built-in wording."
 
 
 def manage(view: View) -> Action:
+    """Return the action that opens the list of templates."""
     templates = view.keeper.templates
     listing: Region
 
-    def read(_: object = None) -> tuple[_Prompts, str]:
-        return {each.name: (each.summary, each.combine) for each in templates.all()}, templates.chosen.name
+    def read(change: Action = lambda: None) -> _TemplateList:
+        change()
+        return templates.all(), templates.chosen
 
-    def show(found: tuple[_Prompts, str]) -> None:
-        listing.show(found, draw)
+    def show(found: _TemplateList) -> None:
+        listing.show(found, lambda _: draw(*found))
 
-    def edit(name: str, prompts: tuple[str, str], *, is_new: bool) -> None:
-        def save(values: forms.Values) -> tuple[_Prompts, str]:
-            write = templates.add if is_new else templates.edit
-            return read(
-                write(
-                    values.text("name") or name,
-                    summary=values.text("summary"),
-                    combine=values.text("combine"),
-                )
-            )
+    def edit(template: Template, *, is_new: bool) -> None:
+        def save(values: forms.Values) -> _TemplateList:
+            write, name = templates.add if is_new else templates.edit, values.text("name") or template.name
+            return read(lambda: write(name, summary=values.text("summary"), combine=values.text("combine")))
 
-        with form_dialog("New template" if is_new else name, "Save", save, show, style="wide"):
+        with form_dialog("New template" if is_new else template.name, "Save", save, show, style="wide"):
             if is_new:
-                forms.field("name", "Name", name, required=True)
-            forms.area("summary", "How to summarise", prompts[0], required=True)
-            forms.area("combine", "How to combine summaries", prompts[1], required=True)
+                forms.field("name", "Name", template.name, required=True)
+            forms.area("summary", "How to summarise", template.summary, required=True)
+            forms.area("combine", "How to combine summaries", template.combine, required=True)
 
-    def delete(name: str) -> tuple[_Prompts, str]:
-        templates.delete(name)
-        return read()
-
-    def choose(name: str) -> tuple[_Prompts, str]:
-        templates.choose(name)
-        return read()
-
-    def draw(found: tuple[_Prompts, str]) -> None:
-        for name, prompts in found[0].items():
-            with box("entry", "article", aria_label=name):
+    def draw(every: list[Template], chosen: Template) -> None:
+        for each in every:
+            with box("entry", "article", aria_label=each.name):
                 with box("entry-head"):
-                    heading(name)
-                    if name == found[1]:
+                    heading(each.name)
+                    if each.name == chosen.name:
                         tag("In use", "good")
                     else:
-                        button("Use it", doing(partial(choose, name), show), style="small")
-                    button("Edit", partial(edit, name, prompts, is_new=False), "edit", "icon")
-                    button(
-                        "Duplicate",
-                        partial(edit, f"{name} copy", prompts, is_new=True),
-                        "content_copy",
-                        "icon",
-                    )
-                    consequence = (
-                        "Summaries that exist stay. The default template returns to its built-in wording."
-                    )
-                    button(
-                        "Delete",
-                        partial(
-                            confirm, f"Delete {name}?", consequence, "Delete", partial(delete, name), show
-                        ),
-                        "delete",
-                        "icon",
-                    )
-                hint(clipped(prompts[0], 160))
+                        choose = partial(read, partial(templates.choose, each.name))
+                        button("Use it", doing(choose, show), style="small")
+                    button("Edit", partial(edit, each, is_new=False), "edit", "icon")
+                    copy = replace(each, name=f"{each.name} copy")
+                    button("Duplicate", partial(edit, copy, is_new=True), "content_copy", "icon")
+                    delete = partial(read, partial(templates.delete, each.name))
+                    erase_button("Delete", f"Delete {each.name}?", _IF_DELETED, delete, show)
+                hint(clipped(each.summary, 160))
         with box("buttons"):
             button(
-                "New template", partial(edit, "", ("", found[0][found[1]][1]), is_new=True), "add", "small"
+                "New template", partial(edit, Template("", "", chosen.combine), is_new=True), "add", "small"
             )
 
-    def open_list(found: tuple[_Prompts, str]) -> None:
+    def open_list(found: _TemplateList) -> None:
         nonlocal listing
         with dialog("Summary prompts"):
             hint("All your chats share these, and the choice among them.")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from nicegui import ui
 
 from storykeeper import Chat, Error
-from storykeeper.web.kit.elements import box, remove, text
+from storykeeper.web.kit.elements import box, button_element, remove, text
 from storykeeper.web.kit.labels import relabelled
 
 Action = Callable[[], object]
@@ -36,7 +36,7 @@ def after_each_action(refresh: Action) -> None:
     ui.context.client.storage[_AFTER_ACTION] = refresh
 
 
-async def _finished(action: Action) -> None:
+async def _run(action: Action) -> None:
     if inspect.isawaitable(result := action()):
         await result
 
@@ -53,8 +53,8 @@ async def attempt(control: ui.element, action: Action, on_error: Callable[[str],
     control.props["aria-busy"] = True
     with client.content:  # which outlives the control
         try:
-            await _finished(action)
-            await _finished(client.storage.get(_AFTER_ACTION, lambda: None))
+            await _run(action)
+            await _run(client.storage.get(_AFTER_ACTION, lambda: None))
         except Error as error:
             on_error(relabelled(str(error)))
         finally:
@@ -63,12 +63,7 @@ async def attempt(control: ui.element, action: Action, on_error: Callable[[str],
 
 
 def button(label: str, action: Action, icon: str | None = None, style: str = "", **more: Any) -> ui.element:
-    """In the style "icon" the label is spoken and shown as a tooltip, but not printed."""
-    is_bare = "icon" in style.split()
-    named = {"aria_label": label, "title": label} if is_bare else {}
-    control = text(
-        "" if is_bare else label, f"button {style}", "button", type="button", data_icon=icon, **named | more
-    )
+    control = button_element(label, style, icon, type="button", **more)
     return control.on("click", lambda: attempt(control, action), [])
 
 
@@ -77,21 +72,21 @@ def in_browser(function: str, *arguments: object) -> None:
     ui.run_javascript(f"storykeeper.{function}(...{json.dumps(arguments)})")
 
 
-def toast_rack() -> None:
+def toast_area() -> None:
     ui.context.client.storage[_TOASTS] = box("toasts", popover="manual", role="status")
 
 
 def toast(words: str, undo: Action | None = None, *, tone: str = "") -> None:
-    rack: ui.element = ui.context.client.storage[_TOASTS]
+    area: ui.element = ui.context.client.storage[_TOASTS]
 
     def dismiss() -> None:
-        remove(slip)
+        remove(shown)
 
     def undone() -> Awaitable[None]:
         dismiss()
-        return _finished(undo or dismiss)
+        return _run(undo or dismiss)
 
-    with rack.clear(), box(f"toast {tone}") as slip:
+    with area.clear(), box(f"toast {tone}") as shown:
         text(words, dir="auto")
         if undo:
             button("Undo", undone, style="quiet")

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from nicegui import ui
 
 from storykeeper.web.kit.actions import Action, Result, button, ignore
-from storykeeper.web.kit.elements import box, heading, line, remove, text
+from storykeeper.web.kit.elements import box, button_element, heading, line, quotation, remove, text
 from storykeeper.web.kit.forms import Values, form, submit
 
 _CLOSE = "(event) => storykeeper.close(event.target.closest('dialog'))"
@@ -39,9 +40,7 @@ def dialog(title: str, style: str = "") -> Iterator[Dialog]:
         with box("dialog-body"):
             heading(title, 2)
             yield opened
-        closer = box(
-            "button icon dialog-close", "button", type="button", data_icon="close", aria_label="Close"
-        )
+        closer = button_element("Close", "icon dialog-close", "close", type="button", title=None)
         closer.on("click", js_handler=_CLOSE)
 
 
@@ -86,5 +85,20 @@ def confirm(
 ) -> None:
     with form_dialog(title, label, lambda _: work(), then, tone=tone):
         if quote:
-            text(quote, "quoted", "blockquote", dir="auto", tabindex=0)
+            quotation(quote, tabindex=0)
         line(consequence)
+
+
+def erase_button(
+    label: str,
+    question: str,
+    consequence: str,
+    work: Callable[[], Result],
+    then: Callable[[Result], object] = ignore,
+    *,
+    quote: str = "",
+    icon: str = "delete",
+) -> None:
+    """An icon that asks before it erases something. The label's first word is the answer that goes ahead."""
+    ask = partial(confirm, question, consequence, label.split()[0], work, then, quote=quote)
+    button(label, ask, icon, "icon")

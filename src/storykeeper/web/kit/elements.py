@@ -8,30 +8,40 @@ from nicegui import ui
 from nicegui.elements.mixins.text_element import TextElement
 
 Content = TypeVar("Content")
+_Element = TypeVar("_Element", bound=ui.element)
 _NOTHING_YET = object()
 _RETIRED, _GRACE_SECONDS = "retired", 10
 
 
-def _dressed(element: ui.element, classes: str, attributes: dict[str, Any]) -> None:
-    if classes:
-        element.classes(classes)
-    element.props.update(
-        {
-            name.replace("_", "-"): value
-            for name, value in attributes.items()
-            if value is not None and value is not False
-        }
-    )
+def _with_attributes(element: _Element, classes: str, attributes: dict[str, Any]) -> _Element:
+    given = {name: value for name, value in attributes.items() if value is not None and value is not False}
+    element.props.update({name.replace("_", "-"): value for name, value in given.items()})
+    return element.classes(classes) if classes else element
 
 
 def box(classes: str = "", tag: str = "div", /, **attributes: Any) -> ui.element:
-    _dressed(element := ui.element(tag), classes, attributes)
-    return element
+    return _with_attributes(ui.element(tag), classes, attributes)
 
 
 def text(words: str, classes: str = "", tag: str = "span", /, **attributes: Any) -> TextElement:
-    _dressed(element := TextElement(tag=tag, text=words), classes, attributes)
+    return _with_attributes(TextElement(tag=tag, text=words), classes, attributes)
+
+
+def button_element(label: str, style: str, icon: str | None, tag: str = "button", **more: Any) -> TextElement:
+    """Draw a button that does nothing yet. In the style "icon" its label is spoken and a tooltip, not printed."""
+    if "icon" in style.split():
+        label, more = "", {"aria_label": label, "title": label} | more
+    return text(label, f"button {style}", tag, data_icon=icon, **more)
+
+
+def section(title: str) -> ui.element:
+    with box("section") as element:
+        heading(title)
     return element
+
+
+def quotation(words: str, **more: Any) -> None:
+    text(words, "quoted", "blockquote", dir="auto", **more)
 
 
 def line(words: str, classes: str = "") -> TextElement:

@@ -39,7 +39,7 @@ def faces(keeper: Keeper, characters: Iterable[Character]) -> dict[str, Face]:
         start, taken = zlib.crc32(character.name.encode()) % len(_HUES), {face.hue for face in found.values()}
         hue = next((each for each in _HUES[start:] + _HUES[:start] if each not in taken), _HUES[start])
         portrait = keeper.characters.portrait(character.id)
-        address = f"/web/portraits/{character.id}?{zlib.crc32(portrait)}" if portrait else ""
+        address = f"/api/v1/characters/{character.id}/portrait?{zlib.crc32(portrait)}" if portrait else ""
         found[character.id] = Face(character.name, hue, address)
     return found
 

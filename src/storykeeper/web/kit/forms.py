@@ -1,6 +1,6 @@
 """Native forms. The browser holds what is typed, and sends it all at once."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from nicegui.events import GenericEventArguments
 
 from storykeeper import InvalidInput
 from storykeeper.web.kit.actions import attempt
-from storykeeper.web.kit.elements import box, text
+from storykeeper.web.kit.elements import box, button_element, text
 
 _PRESSED = "pressed"
 _SEEN_AT_A_GLANCE = 12
@@ -58,10 +58,7 @@ def form(send: Callable[[Values], object], classes: str = "form", **more: Any) -
 def submit(
     label: str, style: str = "primary", value: str = "", icon: str | None = None, **more: Any
 ) -> ui.element:
-    is_bare = "icon" in style.split()
-    named = {"aria_label": label, "title": label} if is_bare else {}
-    attributes = {"type": "submit", "name": _PRESSED, "value": value, "data_icon": icon} | named | more
-    return text("" if is_bare else label, f"button {style}", "button", **attributes)
+    return button_element(label, style, icon, type="submit", name=_PRESSED, value=value, **more)
 
 
 @contextmanager
@@ -77,15 +74,8 @@ def _labelled(label: str, note: str, classes: str = "field") -> Iterator[dict[st
 # Vue resets a `value` whenever anything on the page changes, so these set the default instead.
 def field(name: str, label: str, value: object = "", note: str = "", **more: Any) -> None:
     with _labelled(label, note) as named:
-        box(
-            "",
-            "input",
-            name=name,
-            defaultValue="" if value is None else str(value),
-            dir="auto",
-            **named,
-            **more,
-        )
+        shown = "" if value is None else str(value)
+        box("", "input", name=name, defaultValue=shown, dir="auto", **named, **more)
 
 
 def number(name: str, label: str, value: float | None = None, note: str = "", **more: Any) -> None:
@@ -97,14 +87,20 @@ def area(name: str, label: str, value: str = "", note: str = "", **more: Any) ->
         box("", "textarea", name=name, defaultValue=value, dir="auto", **named, **more)
 
 
-def options(choices: Mapping[str, str], value: str | None) -> None:
+def _options(choices: Mapping[str, str], value: str | None) -> None:
     for key, words in choices.items():
         text(words, "", "option", value=key, defaultSelected=key == (value or ""))
 
 
 def select(name: str, label: str, choices: Mapping[str, str], value: str | None = "", note: str = "") -> None:
     with _labelled(label, note) as named, box("", "select", name=name, **named):
-        options(choices, value)
+        _options(choices, value)
+
+
+def suggestions(list_id: str, names: Iterable[str]) -> None:
+    """Offer names to the field whose `list` is this id."""
+    with box("", "datalist", id=list_id):
+        _options({name: name for name in names}, None)
 
 
 def switch(name: str, label: str, on: bool = False, note: str = "") -> None:
@@ -126,30 +122,17 @@ def picks(
                 text(words, dir="auto")
 
 
+def _search_input(label: str, classes: str, **more: Any) -> None:
+    box(classes, "input", type="search", placeholder=label, aria_label=label, dir="auto", **more)
+
+
 def filter_box(label: str, selector: str, count: int) -> None:
     """Narrows a long list as the user types."""
     if count > _SEEN_AT_A_GLANCE:
-        box(
-            "filter",
-            "input",
-            type="search",
-            placeholder=label,
-            aria_label=label,
-            data_filters=selector,
-            dir="auto",
-        )
+        _search_input(label, "filter", data_filters=selector)
 
 
 def search_box(label: str, value: str, search: Callable[[str], object]) -> None:
     with form(lambda values: search(values.text("words")), "search", role="search"):
-        box(
-            "",
-            "input",
-            type="search",
-            name="words",
-            defaultValue=value,
-            placeholder=label,
-            aria_label=label,
-            dir="auto",
-        )
+        _search_input(label, "", name="words", defaultValue=value)
         submit("Search", "icon", icon="search")

@@ -1,20 +1,22 @@
 """Files on their way in. The browser sends each to the server first, and then tells the page its ticket."""
 
+import asyncio
 import secrets
 import shutil
 import tempfile
-from collections.abc import AsyncIterable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
 import anyio
 import regex
+from fastapi import Request
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from storykeeper import InvalidInput
-from storykeeper.web.kit.actions import attempt
-from storykeeper.web.kit.elements import box, text
+from storykeeper.web.kit.actions import Result, attempt
+from storykeeper.web.kit.elements import box, button_element
 
 _LONGEST_NAME = 60  # characters, each of up to four bytes
 _waiting: dict[str, Path] = {}
@@ -25,24 +27,32 @@ def _folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="storykeeper-")
 
 
-async def receive(name: str, body: AsyncIterable[bytes]) -> str:
-    """The file keeps its name, which becomes the title of a chat that has none."""
+async def receive(request: Request, name: str) -> dict[str, str]:
+    """Store an upload and answer with its ticket. It keeps its name, which may become a chat's title."""
     plain = regex.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name)[-_LONGEST_NAME:].strip(". ") or "file"
     path = Path(tempfile.mkdtemp(dir=_folder().name), plain)
     try:
         async with await anyio.open_file(path, "wb") as file:
-            async for piece in body:
+            async for piece in request.stream():
                 await file.write(piece)
     except BaseException:
         discard([path])
         raise
     _waiting[ticket := secrets.token_hex(16)] = path
-    return ticket
+    return {"ticket": ticket}
 
 
 def discard(paths: Iterable[Path]) -> None:
     for path in paths:
         shutil.rmtree(path.parent, ignore_errors=True)
+
+
+async def consume(paths: Iterable[Path], read: Callable[[], Result]) -> Result:
+    """Read uploaded files in a thread, and then discard them."""
+    try:
+        return await asyncio.to_thread(read)
+    finally:
+        discard(paths)
 
 
 def _claimed(sent: dict[str, list[str]]) -> list[Path]:
@@ -61,8 +71,7 @@ def file_button(
     async def arrived(event: GenericEventArguments) -> None:
         await attempt(control, lambda: take(_claimed(event.args)))
 
-    is_bare = "icon" in style.split()
-    with text("" if is_bare else label, f"button {style}", "label", data_icon=icon, title=label) as control:
+    with button_element(label, style, icon, "label", title=label, aria_label=None) as control:
         chooser = box("unseen", "input", type="file", multiple=True, aria_label=label, data_drops=takes_drops)
     chooser.on("change", arrived, js_handler="(event) => storykeeper.upload(event.target, emit)")
     return control

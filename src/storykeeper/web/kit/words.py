@@ -5,11 +5,9 @@ from datetime import date, datetime, tzinfo
 
 import regex
 
+from storykeeper.story.plurals import counted as counted
+
 MODES = {"roleplay": "Role-play", "conversation": "Conversation", "game": "Game"}
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """Characters, personas and lorebooks, which all chats share."""
 
-import asyncio
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -28,7 +27,7 @@ _OTHER_FIELDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class _People:
+class _CharactersPage:
     everyone: list[Character]
     faces: dict[str, Face]
     books: list[Lorebook]
@@ -38,45 +37,36 @@ async def characters_page(keeper: Keeper) -> None:
     await framed(keeper, "/characters", _load, _draw)
 
 
-def _load(keeper: Keeper) -> _People:
+def _load(keeper: Keeper) -> _CharactersPage:
     everyone = keeper.characters.all()
     own_faces = {each.id: faces(keeper, [each])[each.id] for each in everyone}
-    return _People(everyone, own_faces, list(keeper.lorebooks().values()))
+    return _CharactersPage(everyone, own_faces, list(keeper.lorebooks().values()))
 
 
-def _draw(keeper: Keeper, people: _People) -> None:
+def _draw(keeper: Keeper, page: _CharactersPage) -> None:
     def person(character: Character) -> None:
+        name = character.name
         with box("person", "article", data_key=character.id):
-            people.faces[character.id].draw("large")
+            page.faces[character.id].draw("large")
             with box("person-words"):
-                heading(character.name).props["aria-level"] = 2 if character.kind == "character" else 3
+                heading(name).props["aria-level"] = 2 if character.kind == "character" else 3
                 described = character.card.description if character.card else ""
-                about = fill_names(described, char=character.name, user="the user")
+                about = fill_names(described, char=name, user="the user")
                 also = f"Also called {', '.join(character.aliases)}" if character.aliases else ""
                 hint(clipped(about, 200) or also or ("No card" if character.kind == "character" else "You"))
             with box("tools"):
                 if character.kind == "character":
-                    button(
-                        f"New story with {character.name}",
-                        new_story(keeper, character.id),
-                        "play_arrow",
-                        "icon",
-                    )
-                button(f"Edit {character.name}", partial(edit_character, keeper, character), "edit", "icon")
-                button(
-                    f"More for {character.name}",
-                    partial(_more, keeper, character, people),
-                    "more_horiz",
-                    "icon",
-                )
+                    button(f"New story with {name}", new_story(keeper, character.id), "play_arrow", "icon")
+                button(f"Edit {name}", partial(edit_character, keeper, character), "edit", "icon")
+                button(f"More for {name}", partial(_menu, keeper, character, page), "more_horiz", "icon")
 
     with box("title-line"):
         heading("Characters", 1)
         import_button(keeper, "Import", takes_drops=True)
         button("New character", partial(edit_character, keeper, None), "add", "primary")
-    forms.filter_box("Find someone", ".person", len(people.everyone))
+    forms.filter_box("Find someone", ".person", len(page.everyone))
     for kind, title in (("character", ""), ("persona", "Your personas")):
-        own = [each for each in people.everyone if each.kind == kind]
+        own = [each for each in page.everyone if each.kind == kind]
         if title and own:
             heading(title, 2)
         elif not own and not title:
@@ -84,22 +74,19 @@ def _draw(keeper: Keeper, people: _People) -> None:
         with box("people"):
             for character in own:
                 person(character)
-    if people.books:
+    if page.books:
         heading("Lorebooks", 2)
         with box("buttons"):
-            for book in people.books:
-                button(
-                    dotted(book.name, counted(len(book.entries), "entry", "entries")),
-                    partial(show_book, book),
-                    "menu_book",
-                )
+            for book in page.books:
+                label = dotted(book.name, counted(len(book.entries), "entry", "entries"))
+                button(label, partial(show_book, book), "menu_book")
 
 
 def edit_character(keeper: Keeper, character: Character | None) -> None:
     card = character.card if character else None
     fields = {} if character and character.kind == "persona" else _MAIN_FIELDS | _OTHER_FIELDS
     greetings = (*(card.alternate_greetings if card else ()), "")
-    kept_as = character.id if character else "new character"
+    draft_key = character.id if character else "new character"
 
     def save(values: forms.Values) -> None:
         name = clean_name(values.text("name"))
@@ -124,34 +111,27 @@ def edit_character(keeper: Keeper, character: Character | None) -> None:
             hint("A persona is described in each story's settings, so that it can differ between them.")
             return
         for field, label in _MAIN_FIELDS.items():
-            forms.area(field, label, getattr(card, field, ""), data_draft=f"{kept_as} {field}")
+            forms.area(field, label, getattr(card, field, ""), data_draft=f"{draft_key} {field}")
         with fold("More of the card"):
             for place, greeting in enumerate(greetings, 2):
                 forms.area("greetings", f"Greeting {place}", greeting)
             for field, label in _OTHER_FIELDS.items():
-                forms.area(field, label, getattr(card, field, ""), data_draft=f"{kept_as} {field}")
+                forms.area(field, label, getattr(card, field, ""), data_draft=f"{draft_key} {field}")
 
 
-def _more(keeper: Keeper, character: Character, people: _People) -> None:
-    async def portray(paths: list[Path]) -> None:
-        try:
-            await asyncio.to_thread(
-                lambda: keeper.characters.set_portrait(character.id, paths[0].read_bytes())
-            )
-        finally:
-            uploads.discard(paths)
+def _menu(keeper: Keeper, character: Character, page: _CharactersPage) -> None:
+    set_portrait = partial(keeper.characters.set_portrait, character.id)
+
+    async def upload_portrait(paths: list[Path]) -> None:
+        await uploads.consume(paths, lambda: set_portrait(paths[0].read_bytes()))
         menu.close()
 
-    others = told_apart([each for each in people.everyone if each.kind == character.kind])
+    others = told_apart([each for each in page.everyone if each.kind == character.kind])
     del others[character.id]
     with dialog(character.name, "menu") as menu:
-        uploads.file_button("Choose a portrait", portray, "image", "item")
-        if people.faces[character.id].picture:
-            menu.item(
-                "Remove the portrait",
-                doing(lambda: keeper.characters.set_portrait(character.id, None)),
-                "hide_image",
-            )
+        uploads.file_button("Choose a portrait", upload_portrait, "image", "item")
+        if page.faces[character.id].picture:
+            menu.item("Remove the portrait", doing(partial(set_portrait, None)), "hide_image")
         if character.card and character.card.lorebook:
             menu.item("Read the card's lorebook", partial(show_book, character.card.lorebook), "menu_book")
         if others:

@@ -9,7 +9,7 @@ from storykeeper.web.kit.dialogs import dialog
 from storykeeper.web.kit.elements import box, fold, text
 from storykeeper.web.kit.labels import CONNECTION_LABELS
 
-Details = dict[str, Any]
+ConnectionValues = dict[str, Any]
 
 _PROVIDER_NAMES = {
     "openrouter": "OpenRouter",
@@ -28,7 +28,7 @@ _BUILT_IN = (
     "Storykeeper runs the model itself, once the extra storykeeper[local] is installed. Give the path of a "
     ".gguf file, or a Hugging Face repository as owner/name:Q4_K_M, which downloads when it is first needed."
 )
-_BUILT_IN_FROM_AFAR = (
+_BUILT_IN_FOR_REMOTE = (
     "A built-in model is a file on the server, so it is chosen there: "
     "storykeeper connections add NAME --provider builtin --model FILE"
 )
@@ -45,7 +45,7 @@ _ADVANCED = {
 }
 
 
-def edit_connection(keeper: Keeper, details: Details, *, at_the_machine: bool) -> None:
+def edit_connection(keeper: Keeper, details: ConnectionValues, *, is_local: bool) -> None:
     connections, own_name = keeper.connections, details.get("name", "")
 
     def save(values: forms.Values) -> str:
@@ -56,7 +56,7 @@ def edit_connection(keeper: Keeper, details: Details, *, at_the_machine: bool) -
         if name != own_name and name in stored:
             raise InvalidInput(f"There is already a connection called {name}. Give this one another name.")
         typed = {key: values.text(key) or None for key in ("provider", "base_url", "model", *_ADVANCED)}
-        changed = _changed(stored.get(name, {}), typed, at_the_machine=at_the_machine)
+        changed = _changed(stored.get(name, {}), typed, is_local=is_local)
         own_name = connections.add(name, api_key=values.text("key") or None, **changed).name
         return own_name
 
@@ -74,7 +74,7 @@ def edit_connection(keeper: Keeper, details: Details, *, at_the_machine: bool) -
         known = {key: _PROVIDER_NAMES.get(key, key) for key in providers}
         forms.picks("provider", "Provider", known, [details.get("provider", "openrouter")], one=True)
         text(_SYSTEM_ONE, "hint", "p", data_provider="systemone")
-        text(_BUILT_IN if at_the_machine else _BUILT_IN_FROM_AFAR, "hint", "p", data_provider="builtin")
+        text(_BUILT_IN if is_local else _BUILT_IN_FOR_REMOTE, "hint", "p", data_provider="builtin")
         _fields(details, sets_addresses=connections.sets_addresses)
         outcome = text("", "form-outcome", "p", role="status")
         with box("dialog-foot"):
@@ -82,7 +82,7 @@ def edit_connection(keeper: Keeper, details: Details, *, at_the_machine: bool) -
             forms.submit("Save")
 
 
-def _fields(details: Details, *, sets_addresses: bool) -> None:
+def _fields(details: ConnectionValues, *, sets_addresses: bool) -> None:
     def field(key: str, note: str, **more: str) -> None:
         if sets_addresses or key not in _ADDRESSES:
             forms.field(key, CONNECTION_LABELS[key], details.get(key), note, **more)
@@ -96,11 +96,8 @@ def _fields(details: Details, *, sets_addresses: bool) -> None:
         "Leave it empty to keep the key." if details else "It is never shown again. A local model needs none."
     )
     forms.field("key", "API key", "", note, type="password", autocomplete="new-password")
-    field(
-        "base_url",
-        "Needed only for another provider, or an unusual port.",
-        placeholder="http://127.0.0.1:8080/v1",
-    )
+    note = "Needed only for another provider, or an unusual port."
+    field("base_url", note, placeholder="http://127.0.0.1:8080/v1")
     with fold("More"):
         if not details:
             forms.field("name", "Name of this connection", placeholder="The provider's")
@@ -108,12 +105,12 @@ def _fields(details: Details, *, sets_addresses: bool) -> None:
             field(key, note)
 
 
-def _changed(stored: Details, typed: Details, *, at_the_machine: bool) -> Details:
+def _changed(stored: ConnectionValues, typed: ConnectionValues, *, is_local: bool) -> ConnectionValues:
     """What was chosen on the server, a variable or a file, can be kept as it is but not put to another use."""
 
     def is_same(*keys: str) -> bool:
         return all(stored.get(key) == typed[key] for key in keys)
 
-    if typed["provider"] == "builtin" and not (at_the_machine or is_same("provider", "model")):
-        raise InvalidInput(_BUILT_IN_FROM_AFAR)
+    if typed["provider"] == "builtin" and not (is_local or is_same("provider", "model")):
+        raise InvalidInput(_BUILT_IN_FOR_REMOTE)
     return stored | typed | ({} if is_same("provider", *_ADDRESSES) else {"key_env": None})

@@ -9,47 +9,52 @@ from nicegui import ui
 from storykeeper import Keeper
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, toast
-from storykeeper.web.kit.dialogs import confirm
+from storykeeper.web.kit.dialogs import erase_button
 from storykeeper.web.kit.elements import box, empty, heading, hint, line, tag
+from storykeeper.web.kit.labels import SETTING_LABELS
 from storykeeper.web.kit.words import dotted
-from storykeeper.web.pages.connection_form import Details, edit_connection
+from storykeeper.web.pages.connection_form import ConnectionValues, edit_connection
 from storykeeper.web.pages.frame import framed
 from storykeeper.web.pages.model_choices import ModelChoices, model_name
 
-_Edit = Callable[[Details], None]
+_Edit = Callable[[ConnectionValues], None]
 
 
 @dataclass(frozen=True, slots=True)
-class _Models:
-    connections: list[tuple[str, Details]]  # each with its address
+class _ModelsPage:
+    connections: list[tuple[str, ConnectionValues]]  # each with its address
     choices: ModelChoices
     defaults: dict[str, str]
 
 
-async def connections_page(keeper: Keeper, *, at_the_machine: bool = False) -> None:
-    """Only a visitor who is `at_the_machine` may name a model file on it."""
-    edit = partial(edit_connection, keeper, at_the_machine=at_the_machine)
+async def connections_page(keeper: Keeper, *, is_local: bool = False) -> None:
+    """Only a visitor who `is_local`, on the server's own machine, may name a model file on it."""
+    edit = partial(edit_connection, keeper, is_local=is_local)
     await framed(keeper, "/models", _load, partial(_draw, edit))
 
 
-def _load(keeper: Keeper) -> _Models:
+def _load(keeper: Keeper) -> _ModelsPage:
     own = keeper.connections
     defaults = {
-        "replies": own.default or "",
+        "connection": own.default or "",
         "helper": own.default_helper or "",
         "embeddings": own.default_embeddings,
     }
-    return _Models([(each.url, each.model_dump()) for each in own.all()], ModelChoices.of(keeper), defaults)
+    return _ModelsPage(
+        [(each.url, each.model_dump()) for each in own.all()], ModelChoices.of(keeper), defaults
+    )
 
 
-def _draw(edit: _Edit, keeper: Keeper, models: _Models) -> None:
+def _draw(edit: _Edit, keeper: Keeper, models: _ModelsPage) -> None:
     with box("title-line"):
         heading("Models", 1)
         button("Add a connection", partial(edit, {}), "add", "primary")
     if not models.connections:
         empty("power", "Connect a hosted provider, or a model that runs on your own machine.")
     for address, details in models.connections:
-        _connection(edit, keeper, address, details, is_default=details["name"] == models.defaults["replies"])
+        _connection(
+            edit, keeper, address, details, is_default=details["name"] == models.defaults["connection"]
+        )
     _defaults(keeper, models)
     heading("Playing in another app", 2)
     address = f"{ui.context.client.request.base_url}v1"
@@ -57,7 +62,9 @@ def _draw(edit: _Edit, keeper: Keeper, models: _Models) -> None:
     hint("Its chats then get memory, and appear under Stories.")
 
 
-def _connection(edit: _Edit, keeper: Keeper, address: str, details: Details, *, is_default: bool) -> None:
+def _connection(
+    edit: _Edit, keeper: Keeper, address: str, details: ConnectionValues, *, is_default: bool
+) -> None:
     name, connections = details["name"], keeper.connections
     with box("person", "article", data_key=name):
         with box("person-words"):
@@ -68,24 +75,20 @@ def _connection(edit: _Edit, keeper: Keeper, address: str, details: Details, *, 
             model = model_name(details["provider"], details["model"] or details["embedding_model"] or "")
             hint(dotted(model, "Built-in" if details["provider"] == "builtin" else address))
         with box("tools"):
-            button(
-                "Test",
-                doing(partial(connections.test, name), lambda _: toast(f"{name} works.")),
-                style="small",
-            )
+            test = doing(partial(connections.test, name), lambda _: toast(f"{name} works."))
+            button("Test", test, style="small")
             if name != "environment":  # which only its variables can change
                 button(f"Edit {name}", partial(edit, details), "edit", "icon")
                 consequence = "Its key is erased. Chats that use it need another connection."
-                remove = partial(
-                    confirm, f"Remove {name}?", consequence, "Remove", partial(connections.remove, name)
+                erase_button(
+                    f"Remove {name}", f"Remove {name}?", consequence, partial(connections.remove, name)
                 )
-                button(f"Remove {name}", remove, "delete", "icon")
 
 
-def _defaults(keeper: Keeper, models: _Models) -> None:
+def _defaults(keeper: Keeper, models: _ModelsPage) -> None:
     connections, choices = keeper.connections, models.choices
     setters = {
-        "replies": connections.set_default,
+        "connection": connections.set_default,
         "helper": lambda name: connections.set_default_helper(name or None),
         "embeddings": connections.set_default_embeddings,
     }
@@ -95,21 +98,18 @@ def _defaults(keeper: Keeper, models: _Models) -> None:
             if values.text(job) != models.defaults[job]:
                 set_default(values.text(job))
 
-    def named(offered: dict[str, str]) -> dict[str, str]:
-        return {name: words for name, words in offered.items() if name}
+    def select(job: str, offered: dict[str, str], note: str = "", unset: str = "") -> None:
+        """A default has no default to fall back on, so the empty choice is left out unless `unset` names it."""
+        if named := {name: words for name, words in (offered | {"": unset}).items() if words}:
+            forms.select(job, SETTING_LABELS[job], named, models.defaults[job], note)
 
     heading("Defaults", 2)
     with forms.form(lambda values: doing(partial(save, values), lambda _: toast("Saved."))(), "form narrow"):
-        if named(choices.replies):
-            forms.select(
-                "replies", "Replies are written by", named(choices.replies), models.defaults["replies"]
-            )
-        helpers = {"": "The model that writes the replies"} | named(choices.helpers)
+        select("connection", choices.replies)
         note = "Finding scenes and writing summaries. A small, cheap model is enough."
-        forms.select("helper", "Memory work is done by", helpers, models.defaults["helper"], note)
-        note = "The built-in models run on this machine, and download once."
-        forms.select(
-            "embeddings", "Search by meaning", named(choices.embeddings), models.defaults["embeddings"], note
+        select("helper", choices.helpers, note, "The model that writes the replies")
+        select(
+            "embeddings", choices.embeddings, "The built-in models run on this machine, and download once."
         )
         with box("buttons"):
             forms.submit("Save defaults", "")

@@ -8,26 +8,21 @@ from nicegui import ui
 from storykeeper import Keeper
 from storykeeper.server.access import SIGN_OUT, caller_of
 from storykeeper.web.kit import forms
-from storykeeper.web.kit.actions import Result, after_each_action, toast_rack
-from storykeeper.web.kit.elements import Region, box, link
+from storykeeper.web.kit.actions import Result, after_each_action, toast_area
+from storykeeper.web.kit.elements import Region, box, button_element, link
 
-_PLACES = {"/": "Stories", "/characters": "Characters", "/models": "Models"}
-
-
-def theme_button() -> None:
-    label = "Switch between light and dark"
-    control = box("button icon", "button", type="button", data_icon="contrast", aria_label=label, title=label)
-    control.on("click", js_handler="() => storykeeper.switchTheme()")
+_SECTIONS = {"/": "Stories", "/characters": "Characters", "/models": "Models"}
 
 
-def masthead(here: str) -> None:
-    toast_rack()
+def site_header(here: str) -> None:
+    toast_area()
     with box("masthead", "header"):
         link("Storykeeper", "/", "brand")
         with box("places", "nav", aria_label="Sections"):
-            for address, name in _PLACES.items():
+            for address, name in _SECTIONS.items():
                 link(name, address, "", aria_current="page" if address == here else None)
-        theme_button()
+        theme = button_element("Switch between light and dark", "icon", "contrast", type="button")
+        theme.on("click", js_handler="() => storykeeper.switchTheme()")
         if caller_of(ui.context.client.request).session:
             with box("", "form", method="post", action=SIGN_OUT):
                 forms.submit("Sign out", "icon", icon="logout")
@@ -37,7 +32,7 @@ async def framed(
     keeper: Keeper, here: str, load: Callable[[Keeper], Result], draw: Callable[[Keeper, Result], object]
 ) -> None:
     """A page that shows what `load` reads, and reads it again after each action."""
-    masthead(here)
+    site_header(here)
     region = Region(box("sheet"))
 
     async def refresh() -> None:

@@ -22,12 +22,12 @@ def import_button(
 ) -> None:
     async def chosen(paths: list[Path]) -> None:
         chats, everyone = await asyncio.to_thread(lambda: (keeper.chats(), keeper.characters.all()))
-        _ask(keeper, paths, {each.id: each.title for each in chats}, everyone, into)
+        _ask_for_options(keeper, paths, {each.id: each.title for each in chats}, everyone, into)
 
     uploads.file_button(label, chosen, "file_upload", style, takes_drops=takes_drops)
 
 
-def _ask(
+def _ask_for_options(
     keeper: Keeper, paths: list[Path], chats: dict[str, str], everyone: Sequence[Character], into: str
 ) -> None:
     characters = [each for each in everyone if each.kind == "character"]
@@ -48,7 +48,7 @@ def _ask(
             )
         uploads.discard(paths)
 
-    with form_dialog("Import", "Import", save, lambda _: _tell(done, into)) as opened:
+    with form_dialog("Import", "Import", save, lambda _: _show_outcome(done, into)) as opened:
         line(listed(path.name for path in paths), "file-names")
         hint("Importing costs nothing. Memory work on old history waits until you ask for it.")
         with fold("Options", opened=bool(into)):
@@ -62,7 +62,7 @@ def _ask(
     opened.element.on("close", lambda: uploads.discard(paths), [])
 
 
-def _tell(done: Sequence[Imported], into: str) -> None:
+def _show_outcome(done: Sequence[Imported], into: str) -> None:
     warnings = [warning for each in done for warning in each.warnings]
     new = [each.item for each in done if isinstance(each.item, Chat) and each.id != into]
     if warnings:

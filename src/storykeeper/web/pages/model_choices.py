@@ -33,7 +33,7 @@ class ModelChoices:
         named = {
             e.name: f"{model_name(e.provider, e.model)} ({e.name})" if e.model else e.name for e in every
         }
-        chat = {each.name: named[each.name] for each in every if not each.preset.only_decides}
+        chat = {each.name: named[each.name] for each in every if each.preset.protocol != "systemone"}
         deciders = {e.name: f"{named[e.name]}, yes from {e.decision_threshold:g}" for e in every if e.model}
         helpers = chat | {"none": NO_MODEL}
         embeddings = _BUILT_IN | {

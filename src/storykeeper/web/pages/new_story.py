@@ -10,11 +10,12 @@ from storykeeper.web.kit.actions import Action, doing, open_chat
 from storykeeper.web.kit.dialogs import form_dialog
 from storykeeper.web.kit.elements import box, fold, hint
 from storykeeper.web.kit.faces import told_apart
+from storykeeper.web.kit.labels import SETTING_LABELS
 from storykeeper.web.kit.words import MODES
 from storykeeper.web.pages.model_choices import ModelChoices
 
 
-def new_story(keeper: Keeper, starring: str = "") -> Action:
+def new_story(keeper: Keeper, preselected: str = "") -> Action:
     def create(values: forms.Values) -> Chat:
         settings = {
             name: values.text(name) or None for name in ("connection", "helper", "persona", "time_zone")
@@ -36,21 +37,20 @@ def new_story(keeper: Keeper, starring: str = "") -> Action:
         personas = [each.name for each in everyone if each.kind == "persona"]
         with form_dialog("New story", "Begin", create, open_chat, style="wide"):
             if characters:
-                forms.picks("cast", "Who is in it?", characters, [starring])
+                forms.picks("cast", "Who is in it?", characters, [preselected])
             label = "Anyone new?" if characters else "Who is in it?"
             with box("pair"):
                 forms.field("names", label, placeholder="Names, with commas between them")
                 forms.field(
                     "user", "Your name in the story", "".join(personas[:1]), required=True, list="personas"
                 )
-            with box("", "datalist", id="personas"):
-                forms.options({name: name for name in personas}, None)
+            forms.suggestions("personas", personas)
             forms.picks("mode", "Kind", MODES, ["roleplay"], one=True)
             hint("A conversation is remembered day by day, the others by scene.")
             with box("pair"):
-                forms.select("connection", "Replies are written by", models.replies)
+                forms.select("connection", SETTING_LABELS["connection"], models.replies)
                 note = "A model gets a few short requests after a reply, which may cost money."
-                forms.select("helper", "Memory work is done by", models.helpers, note=note)
+                forms.select("helper", SETTING_LABELS["helper"], models.helpers, note=note)
             with fold("Title and persona"):
                 forms.field("title", "Title")
                 forms.area("persona", "Describe your character")

@@ -1,4 +1,4 @@
-"""The shelf of chats, and the welcome that stands in for an empty one."""
+"""The list of chats, and the welcome that stands in for an empty one."""
 
 import zlib
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class _Cover:
 
 
 @dataclass(frozen=True, slots=True)
-class _Shelf:
+class _StoriesPage:
     covers: list[_Cover]
     has_model: bool
 
@@ -38,7 +38,7 @@ async def stories_page(keeper: Keeper) -> None:
     await framed(keeper, "/", _load, _draw)
 
 
-def _load(keeper: Keeper) -> _Shelf:
+def _load(keeper: Keeper) -> _StoriesPage:
     now, covers = datetime.now(UTC), []
     for each in sorted(keeper.chats(), key=lambda chat: chat.last_message_at or now, reverse=True):
         played = each.last_message_at
@@ -48,23 +48,23 @@ def _load(keeper: Keeper) -> _Shelf:
         known = faces(keeper, cast)
         shown = [known[character.id] for character in cast if character.kind == "character"]
         covers.append(_Cover(each.id, each.title, details, words, shown))
-    return _Shelf(covers, keeper.connections.default is not None)
+    return _StoriesPage(covers, keeper.connections.default is not None)
 
 
-def _draw(keeper: Keeper, shelf: _Shelf) -> None:
-    if not shelf.covers:
+def _draw(keeper: Keeper, page: _StoriesPage) -> None:
+    if not page.covers:
         _welcome(keeper)
     else:
         with box("title-line"):
             heading("Your stories", 1)
             import_button(keeper, "Import", takes_drops=True)
             button("New story", new_story(keeper), "add", "primary")
-        filter_box("Find a story", ".cover", len(shelf.covers))
+        filter_box("Find a story", ".cover", len(page.covers))
         with box("covers"):
-            for cover in shelf.covers:
+            for cover in page.covers:
                 _cover(cover)
         hint(f"Drop a file anywhere on this page to import it: {_FORMATS}.")
-    if not shelf.has_model:
+    if not page.has_model:
         with box("notice"):
             line("No model is connected yet. You can read, search and steer memory, but nobody will reply.")
             link("Connect a model", "/models", icon="power")

@@ -44,8 +44,8 @@ class ReplyRequest:
 
 
 @dataclass(eq=False, slots=True)
-class Writing:
-    cue: ReplyRequest
+class ReplyInProgress:
+    request: ReplyRequest
     reply: Reply | None = None  # once its prompt is built
     stopped: bool = False
 
@@ -67,7 +67,7 @@ class Suggestion:
 @dataclass(slots=True)
 class Activity:
     changes: int = 0  # pages look at this to know when to read the chat again
-    writing: Writing | None = None
+    writing: ReplyInProgress | None = None
     job: RunningJob | None = None
     notes: tuple[Note, ...] = ()
     suggestion: Suggestion | None = None  # until a page takes it
@@ -78,7 +78,7 @@ class Activity:
         with self._lock:
             self.changes += 1
 
-    def tell(self, note: Note) -> None:
+    def add_note(self, note: Note) -> None:
         with self._lock:
             self.notes = (*(each for each in self.notes if each != note), note)
             self.touch()
@@ -87,14 +87,14 @@ class Activity:
         with self._lock:
             self.notes = tuple(each for each in self.notes if each not in notes)
 
-    def play(self, cues: Sequence[ReplyRequest]) -> None:
+    def write_replies(self, requests: Sequence[ReplyRequest]) -> None:
         """Have these replies written, one after another."""
         with self._lock:
             if self.writing:
                 raise InvalidInput(STILL_WRITING)
-            if cues:
+            if requests:
                 self.dismiss(*(note for note in self.notes if note.kind in ("trouble", "plain")))
-                self._begin(cues)
+                self._begin(requests)
 
     def stop(self) -> None:
         """What has arrived is kept, and whoever was to speak next does not."""
@@ -106,10 +106,10 @@ class Activity:
             finally:
                 self._end(writing, ())
 
-    def work(self, label: str, work: JobFunction) -> None:
+    def start_job(self, label: str, work: JobFunction) -> None:
         def run() -> None:
             if outcome := work(lambda progress: setattr(job, "progress", progress)):
-                self.tell(Note(outcome) if isinstance(outcome, str) else outcome)
+                self.add_note(Note(outcome) if isinstance(outcome, str) else outcome)
 
         def end() -> None:
             self.job = None
@@ -121,12 +121,12 @@ class Activity:
             self.job = job = RunningJob(label)
         self._in_background(run, end)
 
-    def _begin(self, cues: Sequence[ReplyRequest]) -> None:
-        self.writing = writing = Writing(cues[0])
+    def _begin(self, requests: Sequence[ReplyRequest]) -> None:
+        self.writing = writing = ReplyInProgress(requests[0])
         following: list[ReplyRequest] = []
 
         def write() -> None:
-            writing.reply = reply = writing.cue.start()
+            writing.reply = reply = writing.request.start()
             self.touch()  # its audience is now known
             try:
                 ending = None if writing.stopped else reply.finish().report.ending
@@ -135,17 +135,19 @@ class Activity:
                     return
                 raise
             if ending in _ENDINGS:
-                self.tell(Note(_ENDINGS[ending]))
-            following.extend(cues[1:])
+                self.add_note(Note(_ENDINGS[ending]))
+            following.extend(requests[1:])
 
-        self._in_background(write, lambda: self._end(writing, following), lambda: self.play(cues))
+        self._in_background(
+            write, lambda: self._end(writing, following), lambda: self.write_replies(requests)
+        )
 
-    def _end(self, writing: Writing, following: Sequence[ReplyRequest]) -> None:
+    def _end(self, writing: ReplyInProgress, following: Sequence[ReplyRequest]) -> None:
         with self._lock:
             if self.writing is not writing:
                 return
-            if writing.cue.draft_for and writing.reply and (text := writing.reply.text.strip()):
-                self.suggestion = Suggestion(text, writing.cue.draft_for)
+            if writing.request.draft_for and writing.reply and (text := writing.reply.text.strip()):
+                self.suggestion = Suggestion(text, writing.request.draft_for)
             if following and not writing.stopped:
                 self._begin(following)
             else:
@@ -157,10 +159,12 @@ class Activity:
             try:
                 work()
             except Error as error:
-                self.tell(Note(str(error), "trouble", retry=retry))
+                self.add_note(Note(str(error), "trouble", retry=retry))
             except Exception as crash:  # its text may hold a key
                 _log.error("The web app met a %s.", type(crash).__name__)
-                self.tell(Note(f"That failed with a {type(crash).__name__}. Nothing was lost.", "trouble"))
+                self.add_note(
+                    Note(f"That failed with a {type(crash).__name__}. Nothing was lost.", "trouble")
+                )
             finally:
                 end()
                 self.touch()

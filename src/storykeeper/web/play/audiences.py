@@ -69,10 +69,8 @@ def of_message(view: View, message: Message) -> None:
     audience, chat = message.audience, view.chat
 
     def save(values: forms.Values) -> list[Message]:
-        privacy, before = (
-            chosen(values),
-            _between(view, message.number, values.number("last") or message.number),
-        )
+        privacy = chosen(values)
+        before = _between(view, message.number, values.number("last") or message.number)
         is_note = privacy.kind == "nobody"
         # Commands and notes inside a range stay off the record.
         for each in (m for m in before if m.number == message.number or not m.audience.off_record):
@@ -91,7 +89,7 @@ def of_message(view: View, message: Message) -> None:
                 each.number, hidden_from=was.hidden_from, whisper_to=was.whisper_to, off_record=was.off_record
             )
 
-    def tell(before: list[Message]) -> None:
+    def offer_undo(before: list[Message]) -> None:
         toast(f"Changed who can see {counted(len(before), 'message')}.", doing(partial(restore, before)))
 
     if audience.off_record:
@@ -100,7 +98,7 @@ def of_message(view: View, message: Message) -> None:
         now = Privacy("whisper", tuple(audience.whisper_to - audience.hidden_from))
     else:
         now = Privacy("hide" if audience.hidden_from else "everyone", tuple(audience.hidden_from))
-    with form_dialog(f"Message {message.number}", "Save", save, tell):
+    with form_dialog(f"Message {message.number}", "Save", save, offer_undo):
         if message.audience_by == "model" and audience.hidden_from:
             hint("A model judged that they were elsewhere. What you choose here is never overruled.")
         fields(view, now, {"nobody": "Only you"})

@@ -43,7 +43,7 @@ class Composer:
                 uploads.file_button("Attach a file", self._attach, "attach_file", "icon", takes_drops=True)
                 whisper = partial(audiences.of_next_message, view)
                 button("Whisper or hide", whisper, "lock", "icon", data_shortcut="Alt+KeyW")
-                button("Suggest my next message", partial(turns.write_for_user, view), "auto_awesome", "icon")
+                button("Suggest my next message", partial(turns.draft_for_user, view), "auto_awesome", "icon")
                 self._speakers = Region(box("speakers"))
                 self._stop = button(
                     "Stop", doing(activity.stop), "stop", "icon primary", data_shortcut="Escape"
@@ -80,22 +80,12 @@ class Composer:
                 "Choose who hears it", partial(audiences.of_next_message, self._view), "lock", "small secret"
             )
         if label := self._lock_label():
-            button(
-                label,
-                partial(self._view.lock, Privacy()),
-                "close",
-                "small secret",
-                title="Speak openly again",
-            )
+            unlock = partial(self._view.lock, Privacy())
+            button(label, unlock, "close", "small secret", title="Speak openly again")
         for attached in activity.attachments:
             rest = tuple(each for each in activity.attachments if each is not attached)
-            button(
-                attached.name,
-                partial(setattr, activity, "attachments", rest),
-                "close",
-                "small",
-                title="Remove",
-            )
+            detach = partial(setattr, activity, "attachments", rest)
+            button(attached.name, detach, "close", "small", title="Remove")
 
     def _draw_speakers(self, faces: dict[str, Face]) -> None:
         for member_id, face in faces.items() if len(faces) > 1 else ():
@@ -131,7 +121,7 @@ class Composer:
         in_browser("sent", typed)
         activity.dismiss(*outdated)
         if sent.notice:
-            activity.tell(Note(sent.notice, "notice"))
+            activity.add_note(Note(sent.notice, "notice"))
         if sent.message is None:
             return
         activity.attachments = ()
@@ -141,10 +131,7 @@ class Composer:
             await asyncio.to_thread(turns.answer, view, sent.message, privacy)
 
     async def _attach(self, paths: list[Path]) -> None:
-        try:
-            attached = await asyncio.to_thread(lambda: tuple(map(attachment, paths)))
-        finally:
-            uploads.discard(paths)
+        attached = await uploads.consume(paths, lambda: tuple(map(attachment, paths)))
         self._view.activity.attachments += attached
         if any(each.kind == "image" for each in attached):
             toast(PICTURES_ARE_NOT_KEPT)

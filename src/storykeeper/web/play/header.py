@@ -92,7 +92,7 @@ def _menu(view: View) -> None:
         if view.unfolded and view.outline.collapsed:
             menu.item("Collapse summarised messages", partial(view.change, unfolded=False), "unfold_less")
         menu.item("Go to a message", partial(_go_to, view), "tag")
-        sequel = "Start the next session" if view.basics.mode == "game" else "Start a sequel"
+        sequel = "Start the next session" if view.basics.rules.has_game_master else "Start a sequel"
         menu.item(sequel, partial(_sequel, view, sequel), "redo")
         menu.item("Rename", partial(_rename, view), "edit")
         menu.item("Settings, export and import", partial(view.open, "settings"), "tune")

@@ -15,7 +15,7 @@ from storykeeper.story.words import terms, word_terms, words
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing
 from storykeeper.web.kit.dialogs import Dialog, dialog
-from storykeeper.web.kit.elements import Region, box, fold, heading, hint, line, tag, text
+from storykeeper.web.kit.elements import Region, box, fold, heading, hint, line, quotation, section, tag, text
 from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, counted, dotted, listed, span
@@ -69,9 +69,8 @@ def _inspection(view: View, report: Report, request: str, number: int | None) ->
     quotes = []
     for quote in report.recalled[:_MOST_QUOTED]:
         with suppress(NotFound):  # deleted since
-            message = (view.chat if quote.chat == view.chat.id else view.keeper.chat(quote.chat)).message(
-                quote.number
-            )
+            chat = view.chat if quote.chat == view.chat.id else view.keeper.chat(quote.chat)
+            message = chat.message(quote.number)
             quotes.append((message, memorable_text(message)[quote.start : quote.end]))
     facts = [fact.text for fact in view.chat.facts.history() if fact.id in report.facts]
     recent = reversed(view.chat.messages(before=number, limit=_LOOKED_BACK))
@@ -89,26 +88,20 @@ def _show(view: View, title: str, number: int | None, reader: str | None, found:
             hint(_usage(report))
             for fallback in report.fallbacks:
                 line(relabelled(fallback), "caution")
-        with box("section"):
-            heading("Recalled")
+        with section("Recalled"):
             _recalled(view, found, opened)
         own = merged((each.first, each.last) for each in report.summarised if each.chat == view.chat.id)
-        summarised = [span(*each) for each in own]
-        summaries = [clipped(dotted(*summarised))] * bool(summarised)
+        summaries = [clipped(dotted(*(span(*each) for each in own)))] if own else []
         for name, items in (("Facts", found.facts), ("Lore", report.lore), ("Told in summary", summaries)):
             if items:
-                with box("section"):
-                    heading(name)
+                with section(name):
                     for item in items:
                         line(item)
-        with box("section"):
-            heading("Why was this forgotten?")
+        with section("Why was this forgotten?"):
             _ask_why(view, number, reader)
-        with box("section"):
-            heading("View as")
-            with box("buttons"):
-                for member_id, name in view.basics.characters.items():
-                    button(name, partial(_view_as, view, member_id, opened), "visibility", "small")
+        with section("View as"), box("buttons"):
+            for member_id, name in view.basics.characters.items():
+                button(name, partial(_view_as, view, member_id, opened), "visibility", "small")
         with fold("The exact request"):
             text(found.request, "request", "pre", tabindex=0)
 
@@ -127,7 +120,9 @@ def _usage(report: Report) -> str:
     lines += [
         f"Memory work had made {counted(e.requests, 'request')} to {e.model}." for e in report.helper_usage
     ]
-    return " ".join([*lines, *["It kept the memories chosen for an earlier version."] * report.memory_reused])
+    if report.memory_reused:
+        lines.append("It kept the memories chosen for an earlier version.")
+    return " ".join(lines)
 
 
 def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
@@ -135,12 +130,11 @@ def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
     if report.nothing_recalled:
         line(_WHY_NOTHING.get(report.nothing_recalled, report.nothing_recalled))
     else:
-        judged = ", and weighed by the decision model for a real reply" * bool(
-            view.basics.settings.decision_model
-        )
+        is_judged = view.basics.settings.decision_model
+        judged = ", and weighed by the decision model for a real reply" if is_judged else ""
         hint(f"Found by how their words and meaning match what had just been said{judged}.")
         if found.turn:
-            text(clipped(found.turn.text.replace("*", "")), "quoted", "blockquote", dir="auto")
+            quotation(clipped(found.turn.text.replace("*", "")))
     numbers = {(view.chat.id, scene.first): f"Scene {scene.number}" for scene in view.outline.scenes}
     for scene in report.scenes:
         with box("entry"):
@@ -180,12 +174,8 @@ def quotations(
             if shared := _shared_words(asked, said):
                 hint(f"Matches {listed(shared)}")
             if message.chat == view.chat.id:
-                button(
-                    f"#{message.number}",
-                    partial(go_to, message.number),
-                    style="quiet small",
-                    title="Go to it",
-                )
+                go_there = partial(go_to, message.number)
+                button(f"#{message.number}", go_there, style="quiet small", title="Go to it")
             else:
                 tag("Earlier chat")
 
@@ -201,7 +191,7 @@ def _ask_why(view: View, number: int | None, reader: str | None) -> None:
     def draw(explanation: Explanation) -> None:
         line(f"{explanation.text} {relabelled(explanation.remedy)}")
         if explanation.message:
-            text(clipped(explanation.message.text), "quoted", "blockquote", dir="auto")
+            quotation(clipped(explanation.message.text))
 
     async def ask(phrase: str) -> None:
         answer.show(await asyncio.to_thread(view.chat.why, phrase, number, reader=reader), draw)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
-from storykeeper import Message
+from storykeeper import Chat, Message
 from storykeeper.story.messages import Version
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, in_browser, open_chat, toast
-from storykeeper.web.kit.dialogs import confirm, dialog, form_dialog
+from storykeeper.web.kit.dialogs import confirm, dialog, erase_button, form_dialog
 from storykeeper.web.kit.elements import box, heading, hint, line, tag
 from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, moment
@@ -23,8 +23,8 @@ def show(view: View, message: Message) -> None:
         menu.item("Edit", partial(edit, view, message), "edit")
         menu.item("Copy", partial(in_browser, "copy", message.text), "content_copy")
         if message.role == "character":
-            menu.item("Write another version", partial(turns.write_again, view, message), "refresh")
-            menu.item("Continue it", partial(turns.go_on, view, message), "fast_forward")
+            menu.item("Write another version", partial(turns.regenerate, view, message), "refresh")
+            menu.item("Continue it", partial(turns.continue_reply, view, message), "fast_forward")
             menu.item("What it remembered", inspect_reply(view, number), "manage_search")
         menu.item(
             "All versions", doing(partial(chat.versions, number), partial(_versions, view, message)), "layers"
@@ -52,15 +52,17 @@ def edit(view: View, message: Message) -> None:
         view.chat.edit(message.number, values.text("text"))
 
     with form_dialog(f"Edit message {message.number}", "Save", save, style="wide"):
-        note, kept_as = (
-            "The old wording stays, as another version.",
-            f"{message.chat} {message.number} {message.version}",
-        )
-        forms.area("text", "Text", message.text, note, required=True, data_draft=kept_as, data_prose=True)
+        note = "The old wording stays, as another version."
+        draft_key = f"{message.chat} {message.number} {message.version}"
+        forms.area("text", "Text", message.text, note, required=True, data_draft=draft_key, data_prose=True)
 
 
 def _versions(view: View, message: Message, versions: Sequence[Version]) -> None:
     chat, number = view.chat, message.number
+
+    def close(_: object) -> None:
+        opened.close()
+
     with dialog(f"Versions of message {number}", "wide") as opened:
         for index, version in enumerate(versions):
             with box("entry", "article"):
@@ -69,19 +71,17 @@ def _versions(view: View, message: Message, versions: Sequence[Version]) -> None
                     if index == message.version:
                         tag("In the story", "good")
                     else:
-                        choose = doing(partial(chat.choose_version, number, index), lambda _: opened.close())
-                        button("Use this one", choose, style="small")
-                    if len(versions) > 1:
-                        erase = partial(chat.delete_version, number, index)
-                        ask = partial(
-                            confirm,
-                            f"Delete version {index + 1}?",
-                            "It is erased for good.",
-                            "Delete",
-                            erase,
-                            lambda _: opened.close(),
+                        button(
+                            "Use this one",
+                            doing(partial(chat.choose_version, number, index), close),
+                            style="small",
                         )
-                        button(f"Delete version {index + 1}", ask, "delete", "icon")
+                    if len(versions) > 1:
+                        label, erase = (
+                            f"Delete version {index + 1}",
+                            partial(chat.delete_version, number, index),
+                        )
+                        erase_button(label, f"{label}?", "It is erased for good.", erase, close)
                 prose(rendered(version.text), "brief")
 
 
@@ -95,12 +95,10 @@ def _mark(view: View, number: int) -> None:
 
 
 def _branch(view: View, number: int) -> None:
-    with form_dialog(
-        "Branch from here",
-        "Branch",
-        lambda v: view.chat.branch(number, title=v.text("title") or None),
-        open_chat,
-    ):
+    def create(values: forms.Values) -> Chat:
+        return view.chat.branch(number, title=values.text("title") or None)
+
+    with form_dialog("Branch from here", "Branch", create, open_chat):
         line(f"A new story that knows all of this one up to message {number}, and nothing after it.")
         forms.field("title", "Title", placeholder=f"{view.basics.title} (branch at {number})")
 

@@ -30,7 +30,7 @@ class Notes:
         """What an import offers waits in the drawer, since there can be a great many."""
         view = self._view
         for confirmation in view.chat.facts.confirmations():
-            view.activity.tell(_note(confirmation))
+            view.activity.add_note(_note(confirmation))
         return [q for q in view.chat.facts.questions() if q.kind != "approval" and q.id not in view.postponed]
 
     def show(self, questions: list[Question]) -> None:
@@ -38,21 +38,22 @@ class Notes:
         notes = [
             note for note in view.activity.notes if not (note.kind == "no model" and view.basics.has_model)
         ]
-        self._region.show((notes[-_MOST_SHOWN:], questions[-1:]), self._draw)
+        shown = notes[-_MOST_SHOWN:], questions[-1:]
+        self._region.show(shown, lambda _: self._draw(*shown))
 
-    def _draw(self, content: tuple[list[Note], list[Question]]) -> None:
+    def _draw(self, notes: list[Note], questions: list[Question]) -> None:
         view, activity = self._view, self._view.activity
 
         def undo(note: Note) -> None:
             undone = view.chat.facts.undo(note.fact_id)
             activity.dismiss(note)
-            activity.tell(Note(undone.text, "saved"))
+            activity.add_note(Note(undone.text, "saved"))
 
         def review(note: Note) -> None:
             activity.dismiss(note)
             view.open("overview")
 
-        for note in content[0]:
+        for note in notes:
             with box(f"note is-{note.kind.replace(' ', '-')}", data_icon=_ICONS[note.kind]):
                 line(note.text if note.kind in ("saved", "notice") else relabelled(note.text))
                 if note.fact_id:
@@ -64,15 +65,11 @@ class Notes:
                 elif note.kind == "no model":
                     link("Connect a model", "/models", "button small")
                 button("Dismiss", partial(activity.dismiss, note), "close", "icon")
-        for question in content[1]:
+        for question in questions:
             with box("note", data_icon="help_outline"):
                 draw_question(view, question)
-                button(
-                    "Ask me later",
-                    partial(view.change, postponed=view.postponed | {question.id}),
-                    "close",
-                    "icon",
-                )
+                postpone = partial(view.change, postponed=view.postponed | {question.id})
+                button("Ask me later", postpone, "close", "icon")
 
 
 def draw_question(view: View, question: Question) -> None:
@@ -81,7 +78,7 @@ def draw_question(view: View, question: Question) -> None:
             view.activity.dismiss(
                 *(note for note in view.activity.notes if note.fact_id == confirmation.fact.id)
             )
-            view.activity.tell(_note(confirmation))
+            view.activity.add_note(_note(confirmation))
 
     with box("question"):
         line(question.text)

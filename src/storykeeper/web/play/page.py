@@ -8,9 +8,9 @@ from nicegui import ui
 
 from storykeeper import Error, Keeper, NotFound
 from storykeeper.web.drawer.drawer import Drawer
-from storykeeper.web.kit.actions import after_each_action, toast_rack, warn
+from storykeeper.web.kit.actions import after_each_action, toast_area, warn
 from storykeeper.web.kit.elements import box, empty, link
-from storykeeper.web.pages.frame import masthead
+from storykeeper.web.pages.frame import site_header
 from storykeeper.web.play.activity import Activities, Note
 from storykeeper.web.play.composer import Composer
 from storykeeper.web.play.header import Header
@@ -28,25 +28,25 @@ async def chat_page(keeper: Keeper, activities: Activities, name: str) -> None:
     try:
         chat = await asyncio.to_thread(keeper.chat, name)
     except Error:
-        masthead("")
+        site_header("")
         with box("sheet"):
             empty("search_off", "This story is not here. It may have been deleted.")
             link("Your stories", "/", "button centred")
         return
     view = View(keeper, chat, activities[chat.id], await asyncio.to_thread(Basics.of, keeper, chat))
     ui.page_title(f"{view.basics.title} · Storykeeper")
-    await _Page(view).start()
+    await _ChatPage(view).start()
 
 
-class _Page:
+class _ChatPage:
     def __init__(self, view: View) -> None:
         self._view, self._revision, self._outlines = view, 0, 0
-        toast_rack()
+        toast_area()
         with box("stage"):
             with box("story"):
                 self._header, self._work = Header(view), WorkBar(view)
                 self._transcript = TranscriptView(view)
-                with box("desk"):
+                with box("composer-area"):
                     self._notes, self._composer = Notes(view), Composer(view)
             self._drawer = Drawer(view)
 
@@ -56,14 +56,16 @@ class _Page:
         await self._read_messages()
         after_each_action(self._after_action)
         ui.timer(_TICK, self._show_at_once)
-        _follow(lambda: int(time.monotonic() / _POLL), self._poll)
-        _follow(lambda: (activity.changes, self._revision, self._outlines, view.reader), self._read_messages)
-        _follow(
+        _refresh_on_change(lambda: int(time.monotonic() / _POLL), self._poll)
+        _refresh_on_change(
+            lambda: (activity.changes, self._revision, self._outlines, view.reader), self._read_messages
+        )
+        _refresh_on_change(
             lambda: activity.job,
             self._read_outline,
             lazily=lambda: (self._revision, int(time.monotonic() / _HEALTH_CHECK)),
         )
-        _follow(lambda: (activity.changes, self._outlines, view.reader), self._drawer.read)
+        _refresh_on_change(lambda: (activity.changes, self._outlines, view.reader), self._drawer.read)
 
     def _after_action(self) -> None:
         self._transcript.clear_for_new_reader()
@@ -104,10 +106,10 @@ class _Page:
             view.activity.dismiss(*(note for note in view.activity.notes if note.kind == "health"))
         is_idle = view.outline.state == "idle" and not view.activity.job  # or else the bar says it already
         if is_idle and (news := await asyncio.to_thread(view.chat.upkeep.announcement)):
-            view.activity.tell(Note(news, "health"))
+            view.activity.add_note(Note(news, "health"))
 
 
-def _follow(
+def _refresh_on_change(
     watched: Callable[[], object],
     refresh: Callable[[], Awaitable[None]],
     lazily: Callable[[], object] = lambda: None,

@@ -69,11 +69,12 @@ def timeline(view: View, newest: int, report: Report | None) -> None:
     with box("timeline"):
         for member_id, name in basics.characters.items():
             bars = [bar(first, last, "present") for first, last in _stretches(scenes, name)]
-            bars += [bar(open_from, newest, "ongoing")] * (open_from <= newest)
-            words = (
-                f"{name} remembers {sum(name in scene.audience for scene in scenes)} of {len(scenes)} scenes"
+            if open_from <= newest:
+                bars.append(bar(open_from, newest, "ongoing"))
+            count = sum(name in scene.audience for scene in scenes)
+            lane(
+                name, bars, f"{name} remembers {count} of {len(scenes)} scenes", basics.faces[member_id].style
             )
-            lane(name, bars, words, basics.faces[member_id].style)
         start = report.window_start if report else view.outline.window_start
         sent = [bar(min(start, newest), newest, "live")]
         if report:
@@ -87,8 +88,9 @@ def timeline(view: View, newest: int, report: Report | None) -> None:
 
 
 def _stretches(scenes: list[Scene], name: str) -> Iterator[tuple[int, int]]:
-    is_sparse = len(scenes) <= _MOST_APART
-    for (is_present, _), run in groupby(scenes, lambda s: (name in s.audience, s.number * is_sparse)):
-        if is_present:
-            own = list(run)
+    for is_present, run in groupby(scenes, lambda scene: name in scene.audience):
+        own = list(run)
+        if is_present and len(scenes) <= _MOST_APART:
+            yield from ((scene.first, scene.last) for scene in own)
+        elif is_present:
             yield own[0].first, own[-1].last

@@ -84,7 +84,7 @@ def read_page(view: View, reader: str | None) -> TranscriptPage:
         for message in messages:
             rows += _above(view, previous[message.number], message)
             if not why_not:
-                rows.append(_said(view, viewer, message, stated, is_last=message is last))
+                rows.append(_message_row(view, viewer, message, stated, is_last=message is last))
         if why_not:
             words = f"{counted(len(messages), 'message')} {why_not}"
             rows.append(Gap(messages[0].number, words, can_unfold=why_not == "summarised"))
@@ -104,19 +104,17 @@ def _why_not_shown(view: View, viewer: Viewer | None, message: Message) -> str:
 def _above(view: View, previous: Message | None, message: Message) -> Iterator[TranscriptRow]:
     basics, scenes, number = view.basics, view.outline.scenes, message.number
     since = previous.number if previous else 0
-    if basics.mode == "conversation":
+    if basics.rules.has_days:
         today = day(message.at.astimezone(basics.settings.zone))
         if previous is None or today != day(previous.at.astimezone(basics.settings.zone)):
             yield Divider(number, today)
     elif scenes and basics.has_scenes:
         place, earlier = (bisect_left(scenes, each, key=lambda scene: scene.last) for each in (number, since))
         if place != earlier or previous is None:
-            closed = scenes[place] if place < len(scenes) else None
-            yield Divider(
-                number,
-                dotted(f"Scene {place + 1}", closed.date if closed else ""),
-                closed.number if closed else None,
-            )
+            if place < len(scenes):
+                yield Divider(number, dotted(f"Scene {place + 1}", scenes[place].date), scenes[place].number)
+            else:
+                yield Divider(number, f"Scene {place + 1}")
     if previous and since < view.outline.window_start <= number:
         yield StartMark(number, None, "Sent word for word from here. What came before is recalled as needed.")
     for member in basics.members:
@@ -124,31 +122,30 @@ def _above(view: View, previous: Message | None, message: Message) -> Iterator[T
             yield StartMark(number, member.id, f"Sent to {member.name} word for word from here.")
 
 
-def _said(
+def _message_row(
     view: View, viewer: Viewer | None, message: Message, stated: Sequence[Fact], *, is_last: bool
 ) -> MessageRow:
     basics, audience = view.basics, message.audience
     unremembered = viewer is not None and message.number in viewer.unknown
     hearers = (audience.whisper_to or frozenset()) - {message.speaker_id}
-    hidden = f"Hidden{' automatically' * (message.audience_by == 'model')} from {basics.names(audience.hidden_from)}"
+    how = " automatically" if message.audience_by == "model" else ""
+    reader = basics.names([viewer.id] if viewer else [])
     marks = {
-        Badge("visibility_off", hidden, "secret"): audience.hidden_from,
-        Badge("lock", f"Whispered to {basics.names(hearers)}", "secret"): audience.whisper_to is not None,
         Badge(
-            "person_off", f"{basics.names([viewer.id] if viewer else [])} will not remember this"
-        ): unremembered,
+            "visibility_off", f"Hidden{how} from {basics.names(audience.hidden_from)}", "secret"
+        ): audience.hidden_from,
+        Badge("lock", f"Whispered to {basics.names(hearers)}", "secret"): audience.whisper_to is not None,
+        Badge("person_off", f"{reader} will not remember this"): unremembered,
         Badge("link_off", "Set aside by your front end"): audience.set_aside,
         Badge("speaker_notes_off", "Off the record"): audience.off_record and not audience.set_aside,
         Badge("inventory_2", "Archived"): message.archived and not audience.off_record,
         Badge("push_pin", "Pinned"): message.pinned,
         Badge("delete_sweep", "Forgotten"): message.forgotten,
         Badge("pause", "Unfinished"): message.interrupted,
-        **{
-            Badge("bookmark_added", clipped(fact.text, 80), "good"): True
-            for fact in stated
-            if fact.number == message.number
-        },
     }
+    for fact in stated:
+        if fact.number == message.number:
+            marks[Badge("bookmark_added", clipped(fact.text, 80), "good")] = True
     return MessageRow(
         message,
         rendered(message.text),

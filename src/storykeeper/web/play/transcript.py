@@ -8,7 +8,7 @@ from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.elements import Region, box, empty, line, retire, text
 from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.prose import prose, rendered
-from storykeeper.web.play.activity import Writing
+from storykeeper.web.play.activity import ReplyInProgress
 from storykeeper.web.play.message import draw_message
 from storykeeper.web.play.rows import Divider, Gap, MessageRow, StartMark, TranscriptPage, TranscriptRow
 from storykeeper.web.play.view import MOST_SHOWN, PAGE, View
@@ -19,8 +19,8 @@ _THOUGHT_SHOWN = 240  # characters
 class TranscriptView:
     def __init__(self, view: View) -> None:
         self._view = view
-        self._drawn: dict[TranscriptRow | Writing, ui.element] = {}
-        self._writing: Writing | None = None
+        self._drawn: dict[TranscriptRow | ReplyInProgress, ui.element] = {}
+        self._writing: ReplyInProgress | None = None
         self._written = ("", "")
         self._drawn_for: str | None = None  # whom the story was viewed as
         with box("scroller", role="region", aria_label="Messages", tabindex=0), box("pages"):
@@ -30,13 +30,13 @@ class TranscriptView:
         with box("edge"):
             button("Back to the latest", view.go_to_latest, "arrow_downward", "icon to-latest")
 
-    def show(self, page: TranscriptPage, writing: Writing | None) -> None:
+    def show(self, page: TranscriptPage, writing: ReplyInProgress | None) -> None:
         """Only what has changed is drawn, so that neither the scroll position nor a selection is lost."""
         self._writing, self._drawn_for = writing, page.viewer.id if page.viewer else None
-        wanted: list[TranscriptRow | Writing] = list(page.rows)
-        if writing and writing.cue.number:
+        wanted: list[TranscriptRow | ReplyInProgress] = list(page.rows)
+        if writing and writing.request.number:
             wanted = [
-                writing if isinstance(r, MessageRow) and r.message.number == writing.cue.number else r
+                writing if isinstance(r, MessageRow) and r.message.number == writing.request.number else r
                 for r in wanted
             ]
         elif writing and not page.has_later:
@@ -68,16 +68,16 @@ class TranscriptView:
             written = writing.reply.text, writing.reply.reasoning[-_THOUGHT_SHOWN:]
             if written != self._written:
                 self._written = written
-                self._words.props["innerHTML"] = rendered(f"{writing.cue.so_far} {written[0]}".strip())
+                self._words.props["innerHTML"] = rendered(f"{writing.request.so_far} {written[0]}".strip())
                 self._thought.set_text(written[1])
                 self._thinking.set_visibility(not written[0])
 
-    def _draw(self, row: TranscriptRow | Writing) -> ui.element:
+    def _draw(self, row: TranscriptRow | ReplyInProgress) -> ui.element:
         view = self._view
         match row:
             case MessageRow():
                 return draw_message(view, row)
-            case Writing():
+            case ReplyInProgress():
                 return self._draw_writing(row)
             case Divider():
                 with box("divider") as element:
@@ -98,15 +98,15 @@ class TranscriptView:
                         button("Show", partial(view.change, unfolded=True), style="quiet small")
         return element
 
-    def _draw_writing(self, writing: Writing) -> ui.element:
-        face = self._view.basics.faces.get(writing.cue.speaker_id, Face("The cast"))
-        role = "user" if writing.cue.draft_for else "character"
+    def _draw_writing(self, writing: ReplyInProgress) -> ui.element:
+        face = self._view.basics.faces.get(writing.request.speaker_id, Face("The cast"))
+        role = "user" if writing.request.draft_for else "character"
         self._written = ("", "")
         with box(f"message writing by-{role}", "article", style=face.style, aria_busy="true") as element:
             face.draw()
             with box("message-head", "header"):
                 text(face.name, "speaker", dir="auto")
-            self._words = prose(rendered(writing.cue.so_far))
+            self._words = prose(rendered(writing.request.so_far))
             with box("thinking", role="status") as self._thinking:
                 text("Thinking", "pulse")
                 self._thought = line("", "hint")

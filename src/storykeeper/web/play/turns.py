@@ -9,11 +9,11 @@ from storykeeper.web.play.privacy import Privacy
 from storykeeper.web.play.view import View
 
 
-def _play(view: View, *cues: ReplyRequest) -> None:
+def _write(view: View, *requests: ReplyRequest) -> None:
     if view.basics.has_model:
-        view.activity.play(cues)
+        view.activity.write_replies(requests)
     else:
-        view.activity.tell(Note("Nobody can reply until a model is connected.", "no model"))
+        view.activity.add_note(Note("Nobody can reply until a model is connected.", "no model"))
 
 
 def _reply(chat: Chat, reader: str | None, privacy: Privacy) -> Reply:
@@ -28,7 +28,7 @@ def _reply(chat: Chat, reader: str | None, privacy: Privacy) -> Reply:
 
 
 def _ask(view: View, readers: Iterable[str | None], privacy: Privacy) -> None:
-    _play(view, *(ReplyRequest(each or "", partial(_reply, view.chat, each, privacy)) for each in readers))
+    _write(view, *(ReplyRequest(each or "", partial(_reply, view.chat, each, privacy)) for each in readers))
 
 
 def let_speak(view: View, member_id: str, privacy: Privacy) -> None:
@@ -48,24 +48,16 @@ def let_next_speak(view: View, privacy: Privacy) -> None:
     _ask(view, readers, privacy)
 
 
-def write_again(view: View, message: Message) -> None:
-    _play(
-        view, ReplyRequest(message.speaker_id, partial(view.chat.regenerate, message.number), message.number)
-    )
+def regenerate(view: View, message: Message) -> None:
+    start = partial(view.chat.regenerate, message.number)
+    _write(view, ReplyRequest(message.speaker_id, start, message.number))
 
 
-def go_on(view: View, message: Message) -> None:
-    _play(
-        view,
-        ReplyRequest(
-            message.speaker_id,
-            partial(view.chat.continue_reply, message.number),
-            message.number,
-            message.text,
-        ),
-    )
+def continue_reply(view: View, message: Message) -> None:
+    start = partial(view.chat.continue_reply, message.number)
+    _write(view, ReplyRequest(message.speaker_id, start, message.number, message.text))
 
 
-def write_for_user(view: View) -> None:
+def draft_for_user(view: View) -> None:
     view.go_to_latest()
-    _play(view, ReplyRequest(view.basics.user.id, view.chat.draft, draft_for=view.privacy))
+    _write(view, ReplyRequest(view.basics.user.id, view.chat.draft, draft_for=view.privacy))

@@ -6,7 +6,7 @@ from typing import Self
 
 from storykeeper import Chat, Keeper, Problem, Scene, Settings
 from storykeeper.story.cast import Member
-from storykeeper.story.chats import Mode
+from storykeeper.story.chats import MODE_RULES, Mode, ModeRules
 from storykeeper.web.kit.actions import in_browser
 from storykeeper.web.kit.faces import Face, faces
 from storykeeper.web.kit.words import listed
@@ -46,8 +46,12 @@ class Basics:
         return len(self.characters) > 1
 
     @property
+    def rules(self) -> ModeRules:
+        return MODE_RULES[self.mode]
+
+    @property
     def has_scenes(self) -> bool:
-        return self.settings.scenes and self.mode != "conversation"
+        return self.settings.scenes and not self.rules.has_days
 
     def names(self, ids: Iterable[str]) -> str:
         wanted = set(ids)

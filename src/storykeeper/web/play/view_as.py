@@ -7,7 +7,7 @@ from typing import Self
 
 from storykeeper import Chat, Message
 from storykeeper.story.messages import Audience
-from storykeeper.web.play.activity import Writing
+from storykeeper.web.play.activity import ReplyInProgress
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,10 +37,10 @@ class Viewer:
     def may_have_missed(self, message: Message) -> bool:
         return self.may_be_elsewhere and message.audience_by == "pending" and message.speaker_id != self.id
 
-    def may_watch(self, writing: Writing) -> bool:
+    def may_watch(self, writing: ReplyInProgress) -> bool:
         """Whether to show a reply as it is written. Its audience is not known until its prompt is built."""
         if writing.reply is None:
             return False
-        audience, speaker_id = writing.reply.audience, writing.cue.speaker_id
-        is_undecided = self.may_be_elsewhere and not audience.is_restricted and writing.cue.number is None
+        audience, speaker_id = writing.reply.audience, writing.request.speaker_id
+        is_undecided = self.may_be_elsewhere and not audience.is_restricted and writing.request.number is None
         return self.may_hear(audience, speaker_id) and (speaker_id == self.id or not is_undecided)

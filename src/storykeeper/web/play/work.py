@@ -24,13 +24,13 @@ _JOBS = {
 
 def offer(view: View, title: str, label: str, work: JobFunction, estimates: Sequence[Estimate]) -> None:
     """Say which models would do how much, and start once the user agrees."""
-    with form_dialog(title, "Start", lambda _: view.activity.work(label, work)):
+    with form_dialog(title, "Start", lambda _: view.activity.start_job(label, work)):
         for each in estimates:
             with box("cost"):
                 line(_JOBS.get(each.job, each.job.capitalize()))
                 paid = f"About {counted(each.requests, 'request')} to {each.model}, reading {each.tokens:,} tokens"
                 hint(paid if each.paid else "Free, on this machine")
-        charge = "The provider may charge for this. " * any(each.paid for each in estimates)
+        charge = "The provider may charge for this. " if any(each.paid for each in estimates) else ""
         hint(f"{charge}You can play meanwhile, and pause at any time.")
 
 
@@ -54,7 +54,7 @@ def prepare(view: View, title: str = "Prepare memory") -> Action:
         fixed = upkeep.fix(progress)
         if upkeep.state == "paused":
             return None
-        done = f"Finished {counted(fixed.scenes, 'scene')}. " * bool(fixed.scenes)
+        done = f"Finished {counted(fixed.scenes, 'scene')}. " if fixed.scenes else ""
         left = [problem for problem in fixed.left if not problem.passing]
         if left:
             return Note(f"{done}Memory still has {counted(len(left), 'thing')} to see to.", "unfinished")
@@ -88,12 +88,8 @@ class WorkBar:
         self._is_running, self._shown = False, None
         if not label and state == "idle":
             return
-        with box(
-            "strip",
-            role="group",
-            aria_label="Memory work",
-            data_icon="pause" if state == "paused" else "hourglass_top",
-        ):
+        icon = "pause" if state == "paused" else "hourglass_top"
+        with box("strip", role="group", aria_label="Memory work", data_icon=icon):
             if state == "paused":
                 line("Pausing after the request that is under way." if label else "Memory work is paused.")
                 if not label:

@@ -40,12 +40,12 @@ _ID = re.compile(r"(?:[0-9a-f]{12})?/?[0-9a-f]{12}")  # a chat's, after its acco
 _requests_log = logging.getLogger("storykeeper.requests")
 
 
-def watch(app: FastAPI, host: Host) -> None:
-    """Call it after adding other middleware, so that what they refuse is counted too."""
+def install(app: FastAPI, host: Host) -> None:
+    """Add /readyz, /metrics and the request log. Call it after adding other middleware, to count its refusals."""
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
-    registry.register(_State(host))
-    app.add_middleware(_Measuring, registry=registry)
+    registry.register(_StateCollector(host))
+    app.add_middleware(_RequestMetrics, registry=registry)
 
     @app.get("/readyz", tags=["server"], responses={503: {"description": "The database does not answer."}})
     async def readyz() -> JSONResponse:
@@ -71,7 +71,7 @@ def _is_ready(host: Host) -> bool:
     return True
 
 
-class _State(Collector):
+class _StateCollector(Collector):
     def __init__(self, host: Host) -> None:
         self._host = host
 
@@ -89,7 +89,7 @@ class _State(Collector):
                 yield GaugeMetricFamily("storykeeper_workers", "Processes that take jobs.", queue.workers)
 
 
-class _Measuring:
+class _RequestMetrics:
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app
         self._requests = Counter(
@@ -138,13 +138,13 @@ def _route(scope: Scope) -> str:
 def log_as_json() -> None:
     """One JSON object a line on stderr: every request, and every library's warnings."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Discreet())
+    handler.setFormatter(_RedactingFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     _requests_log.setLevel(logging.INFO)
 
 
-class _Discreet(JsonFormatter):
+class _RedactingFormatter(JsonFormatter):
     """It writes only what is known to be harmless: our own fixed words, ids, numbers, and places in the code.
 
     A provider's refusal, a crash or another library's message may quote a prompt or a key.
@@ -154,12 +154,12 @@ class _Discreet(JsonFormatter):
         fields: dict[str, Any] = {"source": f"{record.module}:{record.lineno}"}
         if record.name.partition(".")[0] == "storykeeper":
             fields["message"] = (
-                str(record.msg) % tuple(map(_harmless, record.args)) if record.args else str(record.msg)
+                str(record.msg) % tuple(map(_redacted, record.args)) if record.args else str(record.msg)
             )
             fields |= getattr(record, "fields", {})
         if record.exc_info and (error := record.exc_info[1]):
             frames = traceback.extract_tb(error.__traceback__)
-            fields["error"] = _harmless(error)
+            fields["error"] = _redacted(error)
             fields["frames"] = [f"{Path(*Path(each.filename).parts[-2:])}:{each.lineno}" for each in frames]
         at = datetime.fromtimestamp(record.created, UTC)
         return self.serialize_log_record(
@@ -167,7 +167,7 @@ class _Discreet(JsonFormatter):
         )
 
 
-def _harmless(value: object) -> object:
+def _redacted(value: object) -> object:
     if isinstance(value, StorageError):  # it names a file or a database, and what to do
         return str(value)
     if isinstance(value, BaseException):

@@ -1,4 +1,4 @@
-"""Commands for recollections, and for seeing what models have decided."""
+"""The command that writes or erases a character's recollection of a scene."""
 
 from typing import Annotated
 
@@ -6,10 +6,8 @@ import typer
 
 from storykeeper.cli import scenes
 from storykeeper.cli.arguments import ChatName, JsonFlag, TextArgument, Yes, confirm, opened, text_or_typed
-from storykeeper.cli.output import counted, print_json, say, warn
+from storykeeper.cli.output import warn
 from storykeeper.errors import InvalidInput
-
-app = typer.Typer()
 
 
 @scenes.app.command()
@@ -35,29 +33,3 @@ def recollection(
         scenes.show_scene(scene, json)
         if not (delete or chat.settings.recollections):
             warn(f"Prompts hold it once you run: storykeeper settings {chat.id} recollections=true")
-
-
-@app.command()
-def decisions(
-    name: ChatName,
-    limit: Annotated[int, typer.Option(min=1, help="How many, from the newest.")] = 10,
-    json: JsonFlag = False,
-) -> None:
-    """Show what was decided about scene ends, recall and visibility. It asks no model."""
-    with opened(name) as chat:
-        latest = chat.upkeep.decisions()[:limit]
-    if json:
-        return print_json(latest)
-    for each in reversed(latest):
-        say(each.matter.capitalize(), "bold", end=" ")
-        took = f"{counted(each.requests, 'request')} in {each.seconds:.1f} s"
-        say(f"{each.at.astimezone():%Y-%m-%d %H:%M:%S} · {each.model} · {took}", "dim")
-        for verdict in each.verdicts:
-            score = "   –" if verdict.score is None else f"{verdict.score:.2f}"
-            say(
-                f"  {score} {'✓' if verdict.chosen else ' '} {verdict.subject}",
-                None if verdict.chosen else "dim",
-            )
-        if each.fallback:
-            say(f"  {each.fallback}", "yellow")
-    return None if latest else say("No model has decided anything in this chat yet.")

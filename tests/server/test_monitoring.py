@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from support.serving import serving, started
 
 from storykeeper import ModelError, StorageError
-from storykeeper.server import watching
+from storykeeper.server import monitoring
 
 TOKEN = "the-operators-own-token"
 OPERATOR = {"Authorization": f"Bearer {TOKEN}"}
@@ -33,7 +33,7 @@ def test_anyone_may_ask_whether_the_database_answers(keeper):
 
 def test_a_database_that_hangs_is_not_ready(keeper, monkeypatch):
     released = threading.Event()
-    monkeypatch.setattr(watching, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(monitoring, "_PATIENCE_SECONDS", 0.1)
     with serving(keeper) as url:
         monkeypatch.setattr(keeper._engine, "models", lambda: released.wait(60))
         assert httpx2.get(f"{url}/readyz").status_code == 503
@@ -92,7 +92,7 @@ def test_a_servers_log_is_json_and_holds_no_story_name_or_key(keeper, solo, serv
 
 
 def test_a_crash_or_another_library_is_logged_by_kind_and_place(caplog):
-    caplog.handler.setFormatter(watching._Discreet())
+    caplog.handler.setFormatter(monitoring._RedactingFormatter())
     ours = logging.getLogger("storykeeper")
     try:
         raise ValueError(KEY)
@@ -102,6 +102,6 @@ def test_a_crash_or_another_library_is_logged_by_kind_and_place(caplog):
     logging.getLogger("openai").warning(TEXT, extra={"fields": {"key": KEY}})
     crash, warning, foreign = map(json.loads, caplog.text.splitlines())
     assert (crash["message"], crash["error"]) == ("Upkeep failed for chat 0123456789ab.", "ValueError")
-    assert "test_watching.py" in crash["frames"][0]
+    assert "test_monitoring.py" in crash["frames"][0]
     assert warning["message"] == "…, ModelError, The disk is full. and 3"
     assert foreign.keys() == {"time", "level", "logger", "source"} and KEY not in caplog.text
