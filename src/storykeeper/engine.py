@@ -1,4 +1,4 @@
-"""What every topic shares: one store's database, caches, models and upkeep."""
+"""What every door shares: one store's database, caches, models and upkeep."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -25,6 +25,8 @@ from storykeeper.upkeep.worker import Worker
 
 
 class Engine:
+    """One account's store, with the chats that it holds in memory and the runner of their upkeep."""
+
     def __init__(self, home: Home, account_id: str = OPERATOR, *, guest: bool = False) -> None:
         """A `guest` is an account's holder, as against the operator acting for them."""
         self.home, self.account_id, self.guest = home, account_id, guest
@@ -42,25 +44,27 @@ class Engine:
         self._config: tuple[dict[str, Any], dict[str, dict[str, Any]]] = {}, {}
 
     def start_worker(self, report: OnProgress) -> None:
+        """Run upkeep in a background thread from now on."""
         self._worker = Worker(lambda chat_id, allowance: self.work(chat_id, allowance, report))
         self.on_change = self._worker.wake
 
     def work(self, chat_id: str, allowance: Allowance, report: OnProgress) -> float | None:
-        """A moment in the background. Gives the seconds after which to come back, if there is more to do."""
+        """Do some of a chat's upkeep, and return the seconds after which to come back if there is more."""
         waits = self.runner.run_some(chat_id, allowance, report), self.database.sweep()
         return min((wait for wait in waits if wait is not None), default=None)
 
     def wake(self, chat_id: str) -> None:
+        """Tell the background that a chat has changed."""
         self.on_change(chat_id)
 
     def notice(self, chat_id: str) -> None:
-        """Look at a chat the first time that it is opened. Only a change lets more be paid for after that."""
+        """Wake upkeep the first time that a chat is opened. After that, only a change wakes it."""
         if chat_id not in self._noticed:
             self._noticed.add(chat_id)
             self.wake(chat_id)
 
     def rest(self) -> None:
-        """Let go of what is held for speed."""
+        """Drop the chats held in memory and the idle connections."""
         self._snapshots.clear()
         self.database.rest()
 
@@ -71,12 +75,12 @@ class Engine:
         self.home.close()
 
     def models(self) -> Models:
-        """Read afresh each time, so that a change made by another process counts at once."""
+        """Read the models afresh, so that a change made by another process counts at once."""
         with self.database.read() as db:
             return self._read_models(db)
 
     def routes(self) -> Models:
-        """The models as last read, if the store cannot be read now. A reply needs no more than that."""
+        """Read the models, or if the store cannot be read now, return them as last read."""
         try:
             return self.models()
         except StorageError:
@@ -115,7 +119,7 @@ class Engine:
         return max(links, key=lambda link: link.at, default=Link()).trouble
 
     def load_story(self, chat_id: str, *, before: int | None = None, patient: bool = True) -> LoadedStory:
-        """All that is known of a chat and its predecessors, or all that was before a message."""
+        """Load all that is known of a chat and its predecessors, or all that was before a message."""
         with self.database.read() as db:
             settings, failures = chats.load(db, chat_id).settings, progress.failures(db, chat_id)
             models = self._read_models(db)
@@ -138,7 +142,7 @@ class Engine:
 
     @contextmanager
     def changing(self, chat_id: str, *, erasing: bool = False) -> Iterator[tuple[Db, ChatInfo]]:
-        """One transaction on a chat, after which upkeep looks at it."""
+        """Open a write transaction on a chat, and wake its upkeep afterwards."""
         with self.database.erase() if erasing else self.database.write() as db:
             chat = chats.load(db, chat_id)
             with erasure(db, chat) if erasing else nullcontext():

@@ -93,3 +93,9 @@ def test_a_chat_that_is_let_go_is_freed_without_a_search_for_cycles(monkeypatch,
             eventually(lambda: not held())  # the query's thread may be ending
         finally:
             gc.enable()
+
+
+def test_reading_a_chat_leaves_the_garbage_collector_on(solo, monkeypatch):
+    solo.add("Asha", "The heron has my locket.")
+    monkeypatch.setattr(gc, "disable", lambda: pytest.fail("The collector was switched off."))
+    assert afresh(solo).report.live == ((1, 1),)

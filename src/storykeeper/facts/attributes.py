@@ -41,6 +41,7 @@ _TRADE = re.compile(r"\w\w(?:ologist|smith|keeper|maker|monger|wright|mancer|ogr
 
 
 def canonical(phrase: str) -> str:
+    """The name that an attribute is stored by: "eyes" for "eye color"."""
     phrase = " ".join(fold(phrase).split()).replace("favorite", "favourite")
     phrase = phrase if phrase.startswith("favourite ") else _FACET_NAMED.sub("", phrase)
     return _BY_WORD.get(phrase) or re.sub(r"\bcolor\b", "colour", phrase) or NOTE
@@ -67,7 +68,7 @@ def names_of(attribute: str) -> tuple[str, ...]:
 
 
 def mentions(attribute: str) -> str:
-    """Those words as one text to search for. A note has none."""
+    """The words that may mention an attribute, as one text to search for. A note has none."""
     return "" if attribute == NOTE else " ".join(names_of(attribute))
 
 
@@ -97,6 +98,7 @@ def measured_by(value: str) -> str | None:
 
 
 def topic_of(preference: str) -> str:
+    """What a preference is about, such as length or tense, so that a later one replaces it."""
     wish = fold(preference)
     topic = next((name for name, signs in vocabulary.TOPICS.items() if re.search(signs, wish)), NOTE)
     for link, pattern in (("of", vocabulary.PARTS), ("in", vocabulary.OCCASIONS)):
@@ -107,5 +109,6 @@ def topic_of(preference: str) -> str:
 
 @lru_cache(maxsize=4096)
 def facets(value: str) -> frozenset[str]:
+    """Which of colour, length and texture a value gives."""
     said = {*fold(value).split(), *words(fold(value))}
     return frozenset(name for name, values in FACETS.items() if said & values)

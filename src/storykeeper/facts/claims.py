@@ -38,6 +38,7 @@ def negates(text: str) -> bool:
 
 
 def same_value(one: str, other: str) -> bool:
+    """Whether two values have the same stems, and both or neither deny them."""
     return _gist(one) == _gist(other)
 
 
@@ -78,10 +79,12 @@ def contradicts(one: str, other: str) -> bool:
 
 
 def opposed(one: tuple[ClaimMatter, bool], other: tuple[ClaimMatter, bool]) -> bool:
+    """Whether one stance denies the other."""
     return one[0] == other[0] and one[1] != other[1]
 
 
 def denies(value: str, part: str) -> bool:
+    """Whether a value says that this part of it is not so."""
     return states(value, part) and stance(value)[1] and not stance(part)[1]
 
 

@@ -37,7 +37,7 @@ _ALSO = r"(?:(?:\b(?:is|are|am|has|have)|['’][sm]|\bs?hes) also|\balso ha(?:s|
 _NAME, _COUNT, _OTHER = "name", "figure", "other"
 
 
-def rivals(later: Fact, earlier: Fact) -> bool:
+def are_incompatible(later: Fact, earlier: Fact) -> bool:
     """Whether only one of two facts can be current. Being alike is never enough."""
     if later.about != earlier.about:
         return False
@@ -59,13 +59,13 @@ def rivals(later: Fact, earlier: Fact) -> bool:
     return not _sits_beside(later, earlier) and _is_an_alternative(later, earlier)
 
 
-def objects(fact: Fact) -> bool:
+def is_put_as_a_correction(fact: Fact) -> bool:
     """Whether the user said in so many words that something was wrong."""
     return not fact.by_hand and bool(_OBJECTS.search(fold(fact.wording)))
 
 
 def _fills_the_same_blank(later: Fact, earlier: Fact) -> bool:
-    if not objects(later) or _ADDS.search(fold(later.wording)):
+    if not is_put_as_a_correction(later) or _ADDS.search(fold(later.wording)):
         return False
     frame = claims.frame_of(later)
     return frame is not None and frame == claims.frame_of(earlier)
@@ -116,7 +116,9 @@ def _is_more_than_a_detail(later: Fact, earlier: Fact) -> bool:
     sort, later_sort = _sort(earlier), _sort(later)
     alike = sort == later_sort
     if sort == _OTHER and later_sort in vocabulary.TIES and not later.by_hand:
-        return later_sort == "family" and objects(later)  # whoever marries their boss still has one
+        return later_sort == "family" and is_put_as_a_correction(
+            later
+        )  # whoever marries their boss still has one
     if later.change:
         return alike or sort != "family"  # a brother who is now an enemy is still a brother
     if later.wrong:
@@ -133,17 +135,15 @@ def _replaces_one_of_a_few(later: Fact, earlier: Fact) -> bool:
     thing = thing_of(later.attribute)
     if thing not in vocabulary.FEW or later.wrong:
         return False
-    if all(
-        re.fullmatch(rf"{claims.FIGURE.pattern} {thing}(?:s|ren)?", fold(each.value))
-        for each in (later, earlier)
-    ):
+    a_count = rf"{claims.FIGURE.pattern} {thing}(?:s|ren)?"
+    if all(re.fullmatch(a_count, fold(each.value)) for each in (later, earlier)):
         return True
     the_only_one = re.search(rf"\b{thing}(?:['’]s name)? is\b", fold(later.wording))
     if thing in vocabulary.COUNTED_AMONG:
         alike = _sort(later) == _sort(earlier) == _NAME
     else:  # both say where the scar is
         alike = all("on" in each.value.split() for each in (later, earlier))
-    return bool(the_only_one) and alike and objects(later)
+    return bool(the_only_one) and alike and is_put_as_a_correction(later)
 
 
 def _has_one_value(attribute: str) -> bool:
@@ -175,10 +175,7 @@ def _sort(fact: Fact) -> str:
 def _worn_as(clothing: str) -> set[str]:
     """The kinds of accessory that it names, and whether it names anything else."""
     items = re.split(r",| and | with ", fold(clothing))
-    kinds = (
-        next((_ACCESSORY[word] for word in words(item) if word in _ACCESSORY), "outfit") for item in items
-    )
-    return set(kinds)
+    return {next((_ACCESSORY[w] for w in words(item) if w in _ACCESSORY), "outfit") for item in items}
 
 
 def _is_a_condition(fact: Fact) -> bool:
@@ -211,4 +208,4 @@ def _is_said_in_passing(fact: Fact) -> bool:
     """Whether nothing shows that it is meant to take another value's place."""
     if not fact.wording or fact.by_hand or fact.wrong or fact.change or not fact.value.isascii():
         return False
-    return not (objects(fact) or _INSISTS.search(fold(fact.wording)))
+    return not (is_put_as_a_correction(fact) or _INSISTS.search(fold(fact.wording)))

@@ -26,11 +26,13 @@ _ANSWERABLE = 20  # the newest questions, which a plain reply may mean
 
 
 def after_adding(db: Db, chat: ChatInfo, message: Message) -> None:
+    """Take a user's new message as the answer to a question, or else save the corrections in it."""
     if message.role == "user" and not _took_as_answer(db, chat, message):
         _spot(db, chat, message, facts.now(db), earlier=())
 
 
 def after_editing(db: Db, chat: ChatInfo, message: Message) -> None:
+    """Save the corrections that an edit has added to a user's message."""
     if message.role == "user":
         earlier = [version.text for version in messages.record(db, chat.id, message.number).versions[:-1]]
         # An edited message keeps its place in the story, so it does not outrank what was said after it.
@@ -75,6 +77,7 @@ def _said_again(db: Db, fact: Fact, chat_id: str, number: int) -> Fact:
 
 
 def questions(ledger: Ledger) -> list[Question]:
+    """The chat's open questions, oldest first."""
     return open_questions(ledger.standing(), ledger.waiting, ledger.chat)
 
 
@@ -135,7 +138,7 @@ def settle(db: Db, chat: ChatInfo, question: Question, choice: str) -> Fact | No
 
 
 def rescoped(db: Db, fact: Fact, wanted: Scope) -> Fact:
-    """Moving a fact states it anew, in the scope that it moves to."""
+    """A fact in the nearest scope that it can have. One that moves counts as stated now."""
     scope = allowed_scope(fact.kind, fact.subject_id, wanted)
     moved = fact if scope == fact.scope else replace(fact, scope=scope, at=facts.now(db), batch="")
     return replace(moved, lasting=scope.crosses_stories)

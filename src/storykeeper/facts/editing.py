@@ -40,6 +40,7 @@ def add(
 
 
 def reword(db: Db, chat: ChatInfo, fact_id: str, value: str | None, attribute: str | None) -> Confirmation:
+    """Change a fact's value or attribute."""
     fact = _changeable(db, chat, fact_id)
     if fact.forgets:
         raise InvalidInput("That record only forgets a fact. Undo it, and edit the fact.")
@@ -50,6 +51,7 @@ def reword(db: Db, chat: ChatInfo, fact_id: str, value: str | None, attribute: s
 
 
 def rescope(db: Db, chat: ChatInfo, fact_id: str, scope: Scope | str) -> Confirmation:
+    """Move a fact to another scope."""
     before = _changeable(db, chat, fact_id)
     fact = correcting.rescoped(db, before, _checked_scope(scope, before))
     if fact.scope.crosses_stories or not before.scope.crosses_stories:
@@ -79,6 +81,7 @@ def delete(db: Db, chat: ChatInfo, fact_id: str) -> None:
 
 
 def answer(db: Db, chat: ChatInfo, question_id: str, choice: str) -> Confirmation | None:
+    """Answer an open question, and confirm the fact that this leaves in force, if any."""
     question = _with_id(question_id, correcting.questions(Ledger(db, chat.id)), "open question")
     fact = correcting.settle(db, chat, question, clean_text(choice))
     return _confirmed(db, chat, fact) if fact else None

@@ -26,8 +26,8 @@ def due(context: JobContext) -> list[Step]:
             f"{number} {helper.model.name}",
             partial(_read, context, helper, number),
             helper.model.name,
-            True,
-            costing(1, _TOKENS),
+            paid=True,
+            cost=costing(1, _TOKENS),
         )
         for number in reversed(numbers)
     ]
@@ -48,9 +48,7 @@ def _read(context: JobContext, helper: Helper, number: int, control: StepControl
         )
         found = list(spotter.validated(answer, remarks, setting))
     with context.database.write() as db:
-        if (
-            number in facts.unspotted_numbers(db, chat_id)
-            and messages.one(db, chat_id, number).text == message.text
-        ):
+        is_waiting = number in facts.unspotted_numbers(db, chat_id)
+        if is_waiting and messages.one(db, chat_id, number).text == message.text:
             save_spotted(db, message, found, messages.stored_at(db, chat_id, number))
             facts.set_unspotted(db, chat_id, number, False)

@@ -18,7 +18,7 @@ from storykeeper.story.names import short_names
 from storykeeper.story.quoting import defused
 from storykeeper.story.sentences import open_sentence_start
 from storykeeper.story.text import fold
-from storykeeper.story.words import whole_phrase
+from storykeeper.story.words import any_phrase
 
 _LONGEST_MARK = 160  # characters; the list of facts has the whole value
 _LONGEST_SENTENCE = 200  # characters
@@ -26,10 +26,6 @@ _LONGEST_SENTENCE = 200  # characters
 
 def _any_word(choices: Iterable[str]) -> str:
     return rf"\b(?:{'|'.join(map(regex.escape, sorted(choices, key=len, reverse=True)))})\b"
-
-
-def _any_phrase(phrases: Iterable[str]) -> str:
-    return f"(?:{'|'.join(map(whole_phrase, sorted(phrases, key=len, reverse=True))) or '(?!)'})"
 
 
 _WORD = r"[\p{L}\p{M}\d'’-]+"
@@ -76,7 +72,7 @@ def _goes_unnamed(attribute: str) -> bool:
 
 def _forms(attribute: str, value: str) -> list[str]:
     """The ways in which a text gives an attribute a value."""
-    name = _any_phrase(names_of(attribute))
+    name = any_phrase(names_of(attribute))
     if attribute == "age":
         return [rf"{value}(?=[ -](?:year|y/?o\b|साल))", rf"(?<=(?:{_IS}|\baged?|turned) ?){value}(?! ?\w)"]
     if attribute in vocabulary.KINDS:
@@ -108,7 +104,7 @@ def _forms(attribute: str, value: str) -> list[str]:
 def _statement(
     attribute: str, relative: str, values: tuple[str, ...], any_colour: bool
 ) -> regex.Pattern[str]:
-    value = f"(?P<value>{_any_phrase(values)}|{_COLOUR if any_colour else '(?!)'})"
+    value = f"(?P<value>{any_phrase(values)}|{_COLOUR if any_colour else '(?!)'})"
     forms = [rf"\b{relative},? (?:{_WORD} ){{0,4}}?{value}"] if relative else _forms(attribute, value)
     return regex.compile("|".join(forms), regex.IGNORECASE)
 
@@ -147,27 +143,24 @@ class _Correction:
     def statements(self, text: str, folded: str) -> Iterator[regex.Match[str]]:
         """Where a text gives anyone one of the outdated values."""
         values = tuple(value for key, value in self.values.items() if key in folded)
-        values += tuple(sorted(self._unnamed_rivals(folded).difference(self.values)))
+        values += tuple(sorted(self._values_ruled_out(folded).difference(self.values)))
         if self.any_colour:  # each new pattern takes a tenth of a second to compile
             values = tuple(value for value in values if fold(value) not in vocabulary.COLOURS)
         if values or (self.any_colour and not vocabulary.COLOURS.isdisjoint(_LETTERS.findall(folded))):
-            for found in _statement(self.fact.attribute, self._relative, values, self.any_colour).finditer(
-                text
-            ):
+            pattern = _statement(self.fact.attribute, self._relative, values, self.any_colour)
+            for found in pattern.finditer(text):
                 start = found.start("value")
-                denied = _DENIAL.search(text, max(0, start - 24), start) or _DENIAL_AFTER.match(
-                    text, found.end()
-                )
-                if not (denied or self._agrees_with(found)):
+                denied = _DENIAL.search(text, max(0, start - 24), start)
+                if not (denied or _DENIAL_AFTER.match(text, found.end()) or self._agrees_with(found)):
                     yield found
 
     def is_mentioned(self, folded: str) -> bool:
         """A cheap test, which spares nearly every fact the making of a pattern."""
         has_subject = bool(self.fact.subject_id) or self.subject in folded
-        unnamed = _goes_unnamed(self.fact.attribute) and self._unnamed_rivals(folded)
+        unnamed = _goes_unnamed(self.fact.attribute) and self._values_ruled_out(folded)
         return has_subject and (any(map(folded.__contains__, self._signs)) or bool(unnamed))
 
-    def _unnamed_rivals(self, folded: str) -> set[str]:
+    def _values_ruled_out(self, folded: str) -> set[str]:
         found = (match[match.lastindex or 0] for match in self.others.finditer(folded)) if self.others else ()
         return {value for value in found if not states(self.fact.value, value)}
 
@@ -206,14 +199,15 @@ class CorrectionMarker:
         self._messages: dict[tuple[str, str], str] = {}  # fitting a budget marks each many times
 
     def in_profile(self, text: str, of: str | None) -> str:
-        """A card, a persona or a lorebook entry, which describes one character or nobody."""
+        """Mark a card, a persona or a lorebook entry, which describes one character or nobody."""
         return self._marked(text, Voices(of, of, of, describing=of is not None))
 
     def in_summary(self, text: str) -> str:
-        """Text in the third person, which names whomever it is about."""
+        """Mark a text in the third person, which names whomever it is about."""
         return self._marked(text, Voices())
 
     def in_message(self, text: str, message: Message) -> str:
+        """Mark a text from a message, in which "I" is its speaker."""
         if (key := (text, message.speaker_id)) not in self._messages:
             for wording in self._withdrawn if message.role == "user" else ():
                 text = text.replace(wording, wording + _WITHDRAWN)

@@ -13,7 +13,7 @@ from storykeeper.facts.spotting.subjects import is_name
 from storykeeper.story.facts import NOTE
 from storykeeper.story.sentences import open_sentence_start
 from storykeeper.story.text import fold
-from storykeeper.story.words import whole_phrase, words
+from storykeeper.story.words import any_phrase, words
 
 Gender = Literal["he", "she"]
 
@@ -59,7 +59,7 @@ class Voices:
 
     @cached_property
     def _name(self) -> str:
-        return "|".join(whole_phrase(name) for name in sorted(self.keys, key=len, reverse=True)) or "(?!)"
+        return any_phrase(self.keys)
 
     def named_at(self, text: str, position: int) -> str | None:
         """Whose name follows, as it does a title: "Lieutenant Vesna"."""
@@ -67,7 +67,7 @@ class Voices:
         return self.keys.get(fold(found[1])) if found else None
 
     def owner(self, text: str, position: int) -> str | None:
-        """Nobody, if it is about someone unknown."""
+        """The key of whoever a text is about at this position, or None if that is someone unknown."""
         before = text[max(0, position - _LOOK_BACK) : position]
         if self._introduces_another(before):
             return None

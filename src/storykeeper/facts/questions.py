@@ -16,18 +16,30 @@ KEEP, DISCARD = "keep", "discard"
 
 @dataclass(frozen=True, slots=True)
 class Confirmation:
-    fact: Fact  # `chat.facts.undo(fact.id)` takes it back
+    """What to tell the user about a fact that was saved, undone or forgotten."""
+
+    fact: Fact
+    """The stored record. `chat.facts.undo(fact.id)` takes it back."""
     replaced: tuple[str, ...]
+    """The values that it put out of force."""
     text: str
+    """One line that names the value, its scope and what it replaced."""
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """Something that only the user can settle about a fact. It never blocks play."""
+
     id: str
+    """What `chat.facts.answer` takes."""
     kind: Literal["scope", "subject", "conflict", "approval"]
+    """Whether it asks how far a fact holds, whom it is about, which is right, or whether to keep it."""
     text: str
+    """The question, in plain words."""
     choices: tuple[str, ...]
+    """The answers that it takes."""
     facts: tuple[Fact, ...]
+    """The facts that it is about."""
 
 
 def where(fact: Fact) -> str:
@@ -55,7 +67,7 @@ def confirmation(fact: Fact, standing: Standing) -> Confirmation:
 
 
 def open_questions(standing: Standing, waiting: Iterable[Fact], chat: ChatInfo) -> list[Question]:
-    """Oldest first. `waiting` are the facts that need an answer before they are saved."""
+    """The open questions, oldest first. `waiting` are the facts that need an answer to be saved."""
     said_here = (fact for fact in standing.current if fact.chat == chat.id)
     questions = [
         *(_about_scope(fact) for fact in said_here if _might_outlive_the_story(fact, standing)),

@@ -38,7 +38,7 @@ class Ledger:
         self._now = facts.now(db)
 
     def standing(self, reader: Reader = USER) -> Standing:
-        """A fact that a reader never heard neither holds for them nor replaces anything."""
+        """The facts as they stand for a reader. One that they never heard neither holds nor replaces."""
         heard = (f for f in self.facts if knows(self.chat, reader, f, in_this_story=self.place.contains(f)))
         return standing(tuple(heard), self.place)
 
@@ -77,6 +77,7 @@ def _with_newcomers(said: Iterable[Fact], chat: ChatInfo) -> list[Fact]:
 
 
 def setting_of(db: Db, chat: ChatInfo, number: int) -> Setting:
+    """What the user could see as they typed the message with this number."""
     setting = _setting(chat, messages.load(db, chat.id, 1, number - 1, LOOK_BACK))
     return replace(setting, in_force=cache(lambda: Ledger(db, chat.id, before=number).standing().current))
 
@@ -96,6 +97,7 @@ def allowed_scope(kind: FactKind, subject_id: str | None, wanted: Scope) -> Scop
 
 
 def fact_from(proposal: Proposal, chat_id: str, number: int, at: datetime) -> Fact:
+    """Make a new fact from a proposal, in the nearest scope that it can have."""
     wanted = proposal.scope or Scope.STORY
     scope = wanted if proposal.candidates else allowed_scope(proposal.kind, proposal.subject_id, wanted)
     as_asked = proposal.scope is not None and scope.crosses_stories == wanted.crosses_stories

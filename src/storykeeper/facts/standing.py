@@ -9,17 +9,19 @@ from operator import eq
 
 from storykeeper.facts import claims, looks, vocabulary
 from storykeeper.facts.attributes import thing_of
-from storykeeper.facts.conflicts import objects, rivals
+from storykeeper.facts.conflicts import are_incompatible, is_put_as_a_correction
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, FactStatus, Scope
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms
 
 _DETAILS_COMPARED = 12  # the newest of one thing. Older ones are found only by their words
-_IMPLIES, _FRAME = object(), object()  # in place of an attribute, in the key of a shelf
+_IMPLIES, _FRAME = object(), object()  # in place of an attribute, in the key of a bucket
 
 
 @dataclass(frozen=True)
 class Place:
+    """A point in a story, with the ends of scenes and arcs that lie before it."""
+
     # The story's chats in order, each with the last message that counts.
     ends: Mapping[str, int] = field(hash=False)
     breaks: tuple[Break, ...] = ()
@@ -52,6 +54,8 @@ class Place:
 
 @dataclass(frozen=True, eq=False)
 class Standing:
+    """The facts that one reader knows at one place in a story, and which of them hold."""
+
     history: Sequence[Fact] = ()  # oldest first, each with its status
     beaten: Mapping[str, Sequence[Fact]] = field(default_factory=dict)  # what a fact itself put out of force
     conflicts: Sequence[Sequence[Fact]] = ()
@@ -62,7 +66,7 @@ class Standing:
 
     def old_values(self, fact: Fact) -> list[str]:
         """What was said or stored before a fact and no longer holds, newest first."""
-        said = (value for each in self._line_of(fact) for value in _values_in(each) if value)
+        said = (value for each in self._with_those_replaced(fact) for value in _values_in(each) if value)
         distinct: dict[Hashable, str] = {}
         own = _claim(fact, fact.value)  # "not blue" and "blue" make the same one
         for value in said:
@@ -85,7 +89,9 @@ class Standing:
         """The words that still hold of the looks that it replaced."""
         if fact.attribute not in vocabulary.LOOKS or fact.id not in self.beaten:
             return []
-        replaced = sorted(islice(self._line_of(fact), 1, None), key=lambda each: each.at, reverse=True)
+        replaced = sorted(
+            islice(self._with_those_replaced(fact), 1, None), key=lambda each: each.at, reverse=True
+        )
         return looks.left_true(fact, self._looks[fact.about, fact.attribute], replaced)
 
     def overturned(self, fact: Fact) -> list[Fact]:
@@ -99,7 +105,9 @@ class Standing:
 
     def has_changed(self, fact: Fact) -> bool:
         """Whether an older value may have been true in its time, unlike one that was only a mistake."""
-        return fact.scope in (Scope.ARC, Scope.SCENE) or any(each.change for each in self._line_of(fact))
+        return fact.scope in (Scope.ARC, Scope.SCENE) or any(
+            each.change for each in self._with_those_replaced(fact)
+        )
 
     def withdrawn_wordings(self) -> list[str]:
         """The user's remarks whose facts were undone or forgotten, or whose wishes gave way to later ones."""
@@ -112,7 +120,7 @@ class Standing:
         kept = "\n".join(fact.wording for fact in self.history if not is_withdrawn(fact))
         return sorted({f.wording for f in filter(is_withdrawn, self.history) if f.wording not in kept})
 
-    def _line_of(self, fact: Fact) -> Iterator[Fact]:
+    def _with_those_replaced(self, fact: Fact) -> Iterator[Fact]:
         """A fact, then the other values that it beat, and those that they had beaten."""
         waiting, seen = [fact], {fact.id}
         while waiting:
@@ -138,7 +146,7 @@ class Standing:
 
 @lru_cache(maxsize=32)  # facts seldom change from one turn to the next
 def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
-    """A later fact replaces its rivals in its own scope. Among those that remain, the narrowest wins."""
+    """Work out which facts hold. In one scope the later one wins, and between scopes the narrower."""
     applying = (f for f in facts if f.state not in WAITING and (f.scope.crosses_stories or place.contains(f)))
     ordered = sorted(applying, key=lambda fact: (fact.at, fact.number))
     statuses: dict[str, FactStatus] = {}
@@ -149,7 +157,7 @@ def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
         if fact.state == "undone" or place.has_ended(fact):
             statuses[fact.id] = "undone" if fact.state == "undone" else "ended"
             continue
-        for earlier in survivors.opposed_by(fact):
+        for earlier in survivors.incompatible_with(fact):
             if _replaces(fact, earlier, place):
                 statuses[earlier.id] = "outdated"
                 beaten[fact.id].append(earlier)
@@ -159,7 +167,9 @@ def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
         else:
             survivors.add(fact)
 
-    opposed = [(f, other) for f in ordered if f.id not in statuses for other in survivors.opposed_by(f)]
+    opposed = [
+        (f, other) for f in ordered if f.id not in statuses for other in survivors.incompatible_with(f)
+    ]
     for fact, other in opposed:
         if fact.scope.narrowness > other.scope.narrowness:
             statuses[other.id] = "overridden"
@@ -182,7 +192,7 @@ def _replaces(later: Fact, earlier: Fact, place: Place) -> bool:
 
 
 def _conflicts(opposed: Iterable[tuple[Fact, Fact]]) -> list[list[Fact]]:
-    """Groups of rivals in one scope, whose order nobody knows."""
+    """Groups of incompatible facts in one scope, whose order nobody knows."""
     groups: dict[str, dict[str, Fact]] = {}
     for pair in opposed:
         earlier, later = sorted(pair, key=lambda fact: fact.at)
@@ -194,6 +204,7 @@ def _conflicts(opposed: Iterable[tuple[Fact, Fact]]) -> list[list[Fact]]:
 
 
 def adds_up(fact: Fact) -> bool:
+    """Whether a fact's attribute can have many values at once, as scars and friends do."""
     return fact.attribute == NOTE or fact.attribute in vocabulary.MANY
 
 
@@ -221,34 +232,34 @@ class _Index:
     """Facts by subject, attribute and keyword, so that each is compared with only a few of the others."""
 
     def __init__(self) -> None:
-        self._shelves: dict[Hashable, dict[str, Fact]] = defaultdict(dict)
+        self._buckets: dict[Hashable, dict[str, Fact]] = defaultdict(dict)
 
     def add(self, fact: Fact) -> None:
-        for shelf in self._shelves_of(fact):
-            shelf[fact.id] = fact
+        for bucket in self._buckets_of(fact):
+            bucket[fact.id] = fact
 
     def remove(self, fact: Fact) -> None:
-        for shelf in self._shelves_of(fact):
-            del shelf[fact.id]
+        for bucket in self._buckets_of(fact):
+            del bucket[fact.id]
 
-    def opposed_by(self, fact: Fact) -> list[Fact]:
-        """A rival has the same attribute, if that takes one value, or words that the fact names or denies."""
+    def incompatible_with(self, fact: Fact) -> list[Fact]:
+        """The facts that cannot hold beside this one. Only those that share a bucket are compared."""
         about = fact.about
-        near = dict([*islice(reversed(self._shelves[_family(fact)].items()), _DETAILS_COMPARED)][::-1])
-        near |= self._shelves[about, _IMPLIES, claims.stance_of(fact)[0]]
+        near = dict([*islice(reversed(self._buckets[_family(fact)].items()), _DETAILS_COMPARED)][::-1])
+        near |= self._buckets[about, _IMPLIES, claims.stance_of(fact)[0]]
         for attribute, matter in product(claims.UNFILED, claims.implications(fact)):
-            near |= self._shelves.get((about, attribute, matter), {})
-        if objects(fact):
-            near |= self._shelves[about, _FRAME, claims.frame_of(fact)]
+            near |= self._buckets.get((about, attribute, matter), {})
+        if is_put_as_a_correction(fact):
+            near |= self._buckets[about, _FRAME, claims.frame_of(fact)]
         for value in filter(None, [fact.value, fact.wrong]):
-            rarest = min((self._shelves[about, word] for word in _keywords(value)), key=len)
+            rarest = min((self._buckets[about, word] for word in _keywords(value)), key=len)
             near.update(rarest)
-        return [other for other in near.values() if other.id != fact.id and rivals(fact, other)]
+        return [other for other in near.values() if other.id != fact.id and are_incompatible(fact, other)]
 
-    def _shelves_of(self, fact: Fact) -> list[dict[str, Fact]]:
+    def _buckets_of(self, fact: Fact) -> list[dict[str, Fact]]:
         about = fact.about
         keys = [_family(fact), *((about, word) for word in _keywords(fact.value))]
         keys += [(about, _IMPLIES, matter) for matter in claims.implications(fact)]
         if frame := claims.frame_of(fact):
             keys.append((about, _FRAME, frame))
-        return [self._shelves[key] for key in keys]
+        return [self._buckets[key] for key in keys]

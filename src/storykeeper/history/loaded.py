@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class LoadedStory:
+    """A chat after its predecessors, with its facts, lore and models. It serves one prompt or one plan."""
+
     story: Sequence[Snapshot]
     meaning: Meaning
     ledger: Ledger
@@ -71,6 +73,6 @@ class LoadedStory:
         return derived
 
     def supposing(self, chronicle: Chronicle) -> LoadedStory:
-        """As it would be after a change that has not been stored."""
+        """This story as it would be after a change that has not been stored."""
         supposed = replace(self.story[-1], chronicle=chronicle, past=object())
         return replace(self, story=[*self.story[:-1], supposed])

@@ -9,19 +9,22 @@ _Held = TypeVar("_Held")
 
 
 class SnapshotCache(Generic[_Held]):
+    """Keeps entries until their sizes pass a limit, and then drops the least recently used."""
+
     def __init__(self, limit: int) -> None:
         self._limit, self._total = limit, 0
         self._held: dict[_Key, tuple[_Held, int]] = {}  # with their sizes, least recently used first
         self._lock = threading.Lock()
 
     def take(self, key: _Key) -> _Held | None:
+        """Remove an entry and return it, if it is here."""
         with self._lock:
             held, size = self._held.pop(key, (None, 0))
             self._total -= size
             return held
 
     def put(self, key: _Key, held: _Held, size: int) -> None:
-        """For a key that has been taken."""
+        """Add an entry as the most recently used. Any earlier one must have been taken."""
         with self._lock:
             self._held[key] = held, size
             self._total += size
@@ -32,7 +35,7 @@ class SnapshotCache(Generic[_Held]):
                 self._total -= self._held.pop(key)[1]
 
     def trim(self, *, sparing: int) -> None:
-        """The newest few are spared, since a story too large for the limit would be read again at every turn."""
+        """Drop entries to fit, but not the newest few, or a story over the limit would be read every turn."""
         with self._lock:
             while self._total > self._limit and len(self._held) > sparing:
                 self._total -= self._held.pop(next(iter(self._held)))[1]

@@ -19,6 +19,8 @@ _AN_EMPTY_CHAT = 100  # takes about the memory of this many messages
 
 @dataclass(frozen=True)
 class Snapshot:
+    """One chat at one revision. It never changes, so any thread may read it."""
+
     chronicle: Chronicle
     index: Index
     positions: Ints  # of each passage's message in the transcript
@@ -34,10 +36,13 @@ class Snapshot:
         return self.transcript.chat
 
     def before(self, number: int) -> "Snapshot":
+        """The chat as it stood before a message."""
         return replace(self, chronicle=self.chronicle.before(number), past=(self.past, number))
 
 
 class Snapshots:
+    """One store's chats in the process's cache."""
+
     def __init__(self, database: Database, cache: SnapshotCache[Snapshot]) -> None:
         self._database, self._cache = database, cache
         self._lock = threading.Lock()
@@ -63,13 +68,10 @@ class Snapshots:
 
 
 def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -> Snapshot:
+    """A chat as it is now: the held snapshot with the changes since, or else one read whole."""
     chat = chats.load(db, chat_id)
-    if (
-        held
-        and held.chat.created_at == chat.created_at
-        and held.index.model == model
-        and not held.index.wasteful
-    ):
+    is_same_source = held and (held.chat.created_at, held.index.model) == (chat.created_at, model)
+    if held and is_same_source and not held.index.is_mostly_unused:
         if held.chat == chat:
             return held
         chronicle, index, revision = held.chronicle, held.index, held.chat.revision
@@ -89,9 +91,8 @@ def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -
             transcript, ends, summaries.refreshed(db, chat_id, chronicle.summaries, revision)
         )
     # Passages before the first change keep their messages' positions.
-    kept = np.searchsorted(
-        numbers := index.passages["number"], touched[0][0] if touched else chat.next_number
-    )
+    numbers = index.passages["number"]
+    kept = np.searchsorted(numbers, touched[0][0] if touched else chat.next_number)
     positions = np.concatenate([positions[:kept], np.searchsorted(transcript.numbers, numbers[kept:])])
     chronicle = chronicle.with_transcript(transcript, same_past=held is not None and past is held.past)
     return Snapshot(chronicle, index, positions, past, held.cache if held else ChatCache())

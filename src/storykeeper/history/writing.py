@@ -39,7 +39,7 @@ def speaker(db: Db, chat: ChatInfo, name: str, kind: CharacterKind = "character"
 
 
 def ids(chat: ChatInfo, names: Names) -> frozenset[str]:
-    """An unknown name is an error: a typo must not leave a secret in the open."""
+    """The ids of named members. An unknown name is an error: a typo must not leave a secret in the open."""
     return frozenset(chat.member(name).id for name in ([names] if isinstance(names, str) else names))
 
 
@@ -52,6 +52,7 @@ def audience(
 
 
 def version(text: str, reasoning: str = "", attachments: Iterable[Attachment] = ()) -> Version:
+    """Make a version of a message from a caller's text, checked and made fit to store."""
     attached = tuple(replace(a, name=clean_name(a.name), text=clean_text(a.text)) for a in attachments)
     if len(attached) > MAX_ATTACHMENTS:
         raise InvalidInput(f"A message may have {MAX_ATTACHMENTS} attachments; this one has {len(attached)}.")
@@ -59,7 +60,7 @@ def version(text: str, reasoning: str = "", attachments: Iterable[Attachment] = 
 
 
 def with_thinking_apart(reply: Version) -> Version:
-    """A caller's own model may have left its reasoning in the text."""
+    """Move any reasoning that a caller's own model left in the text to its own field."""
     text, thought = without_thinking(reply.text)
     return replace(reply, text=text, reasoning="\n\n".join(filter(None, [reply.reasoning, thought])))
 
@@ -73,6 +74,7 @@ def append(
     audience: Audience = EVERYONE,
     role: Role | None = None,
 ) -> Message:
+    """Store a new message as the chat's newest."""
     at = at or datetime.now(UTC)
     if not isinstance(at, datetime) or not 1 < at.year < 9999:
         raise InvalidInput("A message's time must be a datetime between the years 2 and 9998.")
@@ -91,7 +93,7 @@ def chooser(chat: ChatInfo, audience: Audience) -> AudienceBy:
 
 
 def with_version(record: MessageRecord, new: Version) -> MessageRecord:
-    """A new wording never replaces an old one. It is added and made the active one."""
+    """A message with a new wording as its active version. No old wording is replaced."""
     return replace(record, versions=(*record.versions, new), active=len(record.versions))
 
 
@@ -101,12 +103,14 @@ def edited(record: MessageRecord, text: str) -> MessageRecord:
 
 
 def choosing(record: MessageRecord, index: int) -> MessageRecord:
+    """A message with another of its versions active."""
     if not 0 <= index < len(record.versions):
         raise NotFound(f"Message {record.number} has versions 0 to {len(record.versions) - 1}.")
     return replace(record, active=index)
 
 
 def remove_version(db: Db, chat_id: str, number: int, index: int) -> Message:
+    """Delete one version of a message, with the facts and saved requests that came from it."""
     record = messages.record(db, chat_id, number)
     choosing(record, index)
     if len(record.versions) == 1:
@@ -116,7 +120,7 @@ def remove_version(db: Db, chat_id: str, number: int, index: int) -> Message:
     if facts.of_chat(db, chat_id, number):
         replies.drop_every_request(db)
     facts.drop_unworded(db, chat_id, number, [each.text for each in rest])
-    active = max(0, record.active - (index <= record.active))
+    active = max(0, record.active - 1) if index <= record.active else record.active
     return rewrite(db, chat_id, record, replace(record, versions=rest, active=active))
 
 
@@ -136,11 +140,12 @@ def addressed(record: MessageRecord, chosen: Audience) -> MessageRecord:
 
 
 def hiding(record: MessageRecord, chat: ChatInfo, names: Names | None) -> MessageRecord:
+    """A message hidden from these members too, or with no names from every character."""
     from_ids = ids(chat, [member.id for member in chat.characters] if names is None else names)
     return addressed(record, replace(record.audience, hidden_from=record.audience.hidden_from | from_ids))
 
 
 def showing(record: MessageRecord, chat: ChatInfo, names: Names | None) -> MessageRecord:
-    """Only hiding is undone. A whisper stays a whisper."""
+    """A message no longer hidden from these members, or from anyone. A whisper stays a whisper."""
     still = frozenset() if names is None else record.audience.hidden_from - ids(chat, names)
     return addressed(record, replace(record.audience, hidden_from=still))

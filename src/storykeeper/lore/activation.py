@@ -2,14 +2,15 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import regex
 
 from storykeeper.lore.patterns import Patterns, is_pattern
 from storykeeper.story.cards import Lorebook, LoreEntry
+from storykeeper.story.cast import Member
 from storykeeper.story.text import fingerprint, fold
 from storykeeper.story.words import whole_phrase
 
@@ -46,8 +47,14 @@ def vector_key(entry: LoreEntry) -> str:
     return fingerprint(embedded_text(entry))
 
 
+def books_for(members: Iterable[Member], shared: Iterable[Lorebook]) -> list[Lorebook]:
+    """The chat's books, and the one inside each of these members' cards."""
+    cards = [member.character.card for member in members]
+    return [*shared, *(card.lorebook for card in cards if card and card.lorebook)]
+
+
 def found_by_meaning(books: Iterable[Lorebook]) -> list[LoreEntry]:
-    """Entries with a second test or a cooldown were written to stay out, so likeness is not enough."""
+    """The entries that likeness can call up. Those with a second test or a cooldown need their keys."""
     entries = (entry for book in books for entry in book.entries if entry.enabled and entry.content.strip())
     return [e for e in entries if e.by_meaning and not (e.constant or e.secondary_keys or e.cooldown)]
 
@@ -58,14 +65,19 @@ def active(books: Iterable[Lorebook], scan: Scan) -> list[LoreEntry]:
     groups = defaultdict[str, list[LoreEntry]](list)
     for entry in found:
         groups[entry.group].append(entry)
-    winners = {group: _winner(rivals, scan) for group, rivals in groups.items() if group}
+    winners = {group: _winner(group_entries, scan) for group, group_entries in groups.items() if group}
     kept = [entry for entry in found if winners.get(entry.group, entry) is entry]
     return sorted(kept, key=lambda entry: (not entry.constant, -entry.order))
 
 
 def _of_book(book: Lorebook, scan: Scan) -> list[LoreEntry]:
     able = [entry for entry in book.entries if _is_able(entry, scan)]
-    texts = _Texts(scan.recent)
+
+    @cache  # joined once for all entries
+    def texts(ago: int, depth: int) -> _Text:
+        end = max(0, len(scan.recent) - ago)
+        return _Text("\n".join(scan.recent[max(0, end - depth) : end]))
+
     found = {e: None for e in able if not e.only_in_recursion and _is_triggered(e, book, scan, texts)}
     for _ in range(_MOST_RECURSIONS if book.recursive else 0):
         said = _Text("\n".join(entry.content for entry in found if not entry.prevent_recursion))
@@ -74,34 +86,20 @@ def _of_book(book: Lorebook, scan: Scan) -> list[LoreEntry]:
     return list(found)
 
 
-class _Texts(dict[tuple[int, int], _Text]):
-    """The text scanned `ago` turns back at a depth, joined once for all entries."""
-
-    def __init__(self, recent: Sequence[str]) -> None:
-        self._recent = recent
-
-    def __missing__(self, key: tuple[int, int]) -> _Text:
-        ago, depth = key
-        end = len(self._recent) - ago
-        return self.setdefault(key, _Text("\n".join(self._recent[max(0, end - depth) : max(0, end)])))
-
-
 def _is_able(entry: LoreEntry, scan: Scan) -> bool:
     allowed = not entry.only_for or any(_is_among(names, entry.only_for) for names in scan.readers)
     barred = entry.never_for and all(_is_among(names, entry.never_for) for names in scan.readers)
     if not (entry.enabled and entry.content.strip() and allowed and not barred and scan.turns >= entry.delay):
         return False
-    return (
-        entry.probability >= 100
-        or random.Random(scan.seed + entry.content).random() * 100 < entry.probability
-    )
+    chance = entry.probability
+    return chance >= 100 or random.Random(scan.seed + entry.content).random() * 100 < chance
 
 
 def _is_among(names: Iterable[str], listed: Iterable[str]) -> bool:
     return not set(map(fold, names)).isdisjoint(map(fold, listed))
 
 
-def _is_triggered(entry: LoreEntry, book: Lorebook, scan: Scan, texts: _Texts) -> bool:
+def _is_triggered(entry: LoreEntry, book: Lorebook, scan: Scan, texts: Callable[[int, int], _Text]) -> bool:
     if entry.constant or (scan.related and vector_key(entry) in scan.related):
         return True
     depth = book.scan_depth if entry.scan_depth is None else entry.scan_depth
@@ -110,7 +108,7 @@ def _is_triggered(entry: LoreEntry, book: Lorebook, scan: Scan, texts: _Texts) -
     began = None
     for ago in reversed(range(len(scan.recent) if entry.sticky or entry.cooldown else 1)):
         rested = began is None or began - ago >= lasts + entry.cooldown
-        if rested and _matches(entry, texts[ago, depth], scan):
+        if rested and _matches(entry, texts(ago, depth), scan):
             began = ago
     return began is not None and began < lasts
 
@@ -130,6 +128,6 @@ def _has_key(key: str, entry: LoreEntry, text: _Text, scan: Scan) -> bool:
     return key in within and (not entry.whole_words or bool(regex.search(whole_phrase(key), within)))
 
 
-def _winner(rivals: Sequence[LoreEntry], scan: Scan) -> LoreEntry:
-    weights = [min(entry.group_weight, 1e9) + 1e-9 for entry in rivals]  # their sum must be finite
-    return random.Random(scan.seed + rivals[0].group).choices(rivals, weights)[0]
+def _winner(group_entries: Sequence[LoreEntry], scan: Scan) -> LoreEntry:
+    weights = [min(entry.group_weight, 1e9) + 1e-9 for entry in group_entries]  # their sum must be finite
+    return random.Random(scan.seed + group_entries[0].group).choices(group_entries, weights)[0]

@@ -7,6 +7,7 @@ from functools import partial
 
 from storykeeper.errors import PromptTooLarge
 from storykeeper.history.loaded import LoadedStory
+from storykeeper.lore.activation import books_for
 from storykeeper.prompt import history, layout, world
 from storykeeper.prompt.instructions import Task, Voice, standing_sections
 from storykeeper.prompt.layout import Block
@@ -40,7 +41,7 @@ def build(loaded: LoadedStory, voice: Voice, task: Task) -> Prompt:
     memory.add_facts(budget, most=room // 2)
     past = history.fitted(live, voice, budget.room, limit.remedy)
     budget.room -= layout.size(past.blocks)
-    books, lore_budget = world.books_of(voice, loaded.lorebooks), limit.estimated(limit.lore)
+    books, lore_budget = books_for(voice.members, loaded.lorebooks), limit.estimated(limit.lore)
     # Without scenes, summaries are not merged to fit.
     memory.add_past(
         budget, past, lore=world.largest_size(books, lore_budget), may_overrun=not chat.has_scenes
@@ -48,7 +49,7 @@ def build(loaded: LoadedStory, voice: Voice, task: Task) -> Prompt:
 
     room = min(budget.room_for("world", "lore", most=budget.room), lore_budget)
     related = _related_lore(loaded, books, memory)
-    lore = world.world(books, voice, memory.recent, int(memory.witnessed.sum()), related, room)
+    lore = world.fitted(books, voice, memory.recent, int(memory.witnessed.sum()), related, room)
     turns = history.with_note(past.blocks, authors_note(voice), chat.settings.authors_note_depth)
     blocks = layout.arrange(chat.preset, {**texts, **budget.texts, **lore.texts}, voice.filled, turns)
     shortened = ["The newest message is too long to send whole."] if past.left_out else []

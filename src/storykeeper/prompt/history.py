@@ -18,6 +18,8 @@ _SHORTENED = "[The start of this message is left out.] …"
 
 @dataclass(frozen=True, slots=True)
 class History:
+    """The live messages that fit a prompt, and the blocks that they are sent as."""
+
     messages: Sequence[Message]
     blocks: Sequence[Block]
     left_out: int = 0  # the characters cut from the start of the newest message
@@ -70,7 +72,7 @@ def _newest_turn(messages: Sequence[Message], reader: Reader) -> int:
 
 
 class _Blocks:
-    """A window holds thousands of messages, and nearly all are sent just as they were last turn."""
+    """Turns messages into blocks, working out each speaker's role and label only once."""
 
     def __init__(self, voice: Voice) -> None:
         self._voice, self._preset = voice, voice.chat.settings.preset

@@ -48,7 +48,7 @@ class Voice:
         return Reader(tuple(member.id for member in self.members))
 
     def filled(self, text: str) -> str:
-        """When the model drafts for the user, {{char}} is still whoever they are playing with."""
+        """Fill in {{char}} and {{user}}. In a draft, {{char}} is still whoever the user is playing with."""
         drafting = self.reader.ids == (self.chat.user_id,)
         char = ", ".join(map(_called, self.chat.characters)) if drafting else self.name
         return fill_names(text, char=char, user=self.chat.user.name)
@@ -59,6 +59,7 @@ def _called(member: Member) -> str:
 
 
 def standing_sections(voice: Voice, task: Task, *, user_spoke_last: bool) -> dict[Marker, str]:
+    """The sections that come from the cards and settings, by marker."""
     chat, settings = voice.chat, voice.chat.settings
     cards = [(member, member.character.card) for member in voice.members if member.character.card]
 
@@ -86,7 +87,8 @@ def _profile(card: Card, member: Member) -> str:
     also = ", ".join(member.character.aliases)
     labelled = {"Personality": card.personality, "Scenario": card.scenario}
     lines = [card.description, *(f"{label}: {text}" for label, text in labelled.items() if text)]
-    return "\n".join(["Name: {{char}}" + f" (also called {also})" * bool(also), *filter(None, lines)])
+    name = f"Name: {{{{char}}}} (also called {also})" if also else "Name: {{char}}"
+    return "\n".join([name, *filter(None, lines)])
 
 
 def _turn_instruction(voice: Voice, task: Task, user_spoke_last: bool) -> str:
@@ -96,8 +98,5 @@ def _turn_instruction(voice: Voice, task: Task, user_spoke_last: bool) -> str:
         return "Write the next message of {{user}}, in their voice, and nothing else."
     if len(voice.members) > 1:
         return "Write what comes next for any of {{char}}, starting each one's part with their name."
-    return (
-        ""
-        if user_spoke_last and len(voice.chat.characters) == 1
-        else "Write the next reply as {{char}} only."
-    )
+    is_obvious = user_spoke_last and len(voice.chat.characters) == 1
+    return "" if is_obvious else "Write the next reply as {{char}} only."

@@ -41,11 +41,12 @@ def size(blocks: Sequence[Block]) -> int:
 
 
 def stable_length(blocks: Sequence[Block]) -> int:
+    """How many leading blocks the next prompt is expected to repeat."""
     return next((i for i, block in enumerate(blocks) if block.source in _CHANGES_EACH_TURN), len(blocks))
 
 
 @lru_cache(maxsize=64)  # measuring a prompt lays it out many times
-def placed(preset: Preset) -> Sequence[Section]:
+def _sections_sent(preset: Preset) -> Sequence[Section]:
     """The sections that are sent: each marker once, and content that has no marker before the history."""
     enabled = [section for section in preset.sections if section.enabled]
     if all(section.marker != "recalled_scenes" for section in enabled):
@@ -57,10 +58,10 @@ def placed(preset: Preset) -> Sequence[Section]:
         sections.append(Section(marker="history"))
     # Switching a card's section off is a choice. Memory is switched off in the settings instead.
     declined = {section.marker for section in preset.sections} - set(_MEMORY)
-    homeless = [m for m in get_args(Marker) if m in TITLES and m not in firsts and m not in declined]
+    unplaced = [m for m in get_args(Marker) if m in TITLES and m not in firsts and m not in declined]
     history = next(position for position, section in enumerate(sections) if section.marker == "history")
-    sections[history:history] = [Section(marker=marker) for marker in homeless if marker != "post_history"]
-    return sections + [Section(marker="post_history")] * ("post_history" in homeless)
+    sections[history:history] = [Section(marker=marker) for marker in unplaced if marker != "post_history"]
+    return [*sections, Section(marker="post_history")] if "post_history" in unplaced else sections
 
 
 def arrange(
@@ -69,7 +70,8 @@ def arrange(
     filled: Callable[[str], str],
     history: Sequence[Block] = (),
 ) -> list[Block]:
-    sections = placed(preset)
+    """Lay sections and history out as the messages of a prompt."""
+    sections = _sections_sent(preset)
     markers = [section.marker for section in sections]
     apart = "newest_turn" in markers[markers.index("history") :]
     split = next((i for i, b in enumerate(history) if b.source == "newest_turn" and apart), len(history))
@@ -84,9 +86,8 @@ def arrange(
             if section.marker in turns:
                 made += turns[section.marker]
             elif text.strip():
-                made.append(
-                    Block(section.marker or title or "text", role, wrapped(preset, title, text, "##"))
-                )
+                source = section.marker or title or "text"
+                made.append(Block(source, role, wrapped(preset, title, text, "##")))
         blocks += [_grouped(preset, group, made)] if group and made else made
     return blocks
 
@@ -99,8 +100,6 @@ def _grouped(preset: Preset, group: str, blocks: Sequence[Block]) -> Block:
 def wrapped(preset: Preset, title: str, text: str, heading: str) -> str:
     if preset.wrap == "none" or not title.strip():
         return text
-    return (
-        f"{heading} {title}\n{text}"
-        if preset.wrap == "markdown"
-        else f"<{tag(title)}>\n{text}\n</{tag(title)}>"
-    )
+    if preset.wrap == "markdown":
+        return f"{heading} {title}\n{text}"
+    return f"<{tag(title)}>\n{text}\n</{tag(title)}>"

@@ -11,7 +11,7 @@ SAFETY_MARGIN = 0.05
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """In the model's tokens. `estimated` and `counted` convert between those and our estimates."""
+    """A prompt's limits in the model's tokens. `estimated` converts to our estimates, and `counted` back."""
 
     cap: int
     memory: int
@@ -27,6 +27,7 @@ class Limits:
 
 
 def limits(chat: ChatInfo, context_window: int | None) -> Limits:
+    """A chat's limits, lowered to fit the connection's context window if that is smaller."""
     settings = chat.settings
     cap, memory, remedy = settings.max_context, settings.memory_budget, "or raise max_context"
     if context_window and (room := int(context_window * (1 - SAFETY_MARGIN)) - settings.max_reply) < cap:

@@ -7,7 +7,7 @@ import numpy as np
 
 from storykeeper.history.loaded import LoadedStory
 from storykeeper.models.embeddings import Vectors
-from storykeeper.prompt.deciding import Deciding
+from storykeeper.prompt.deciding import SceneJudging
 from storykeeper.prompt.history import History
 from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import NothingRecalled, Quote, RecalledScene
@@ -46,7 +46,7 @@ def begin_search(
     corpus = Corpus(loaded.story, renderer.voice.reader, renderer.corrections.in_message)
     search = Search(corpus, query, context, loaded.meaning)
     if not loaded.reused:
-        search.begin(_outside(corpus, History(live, ())))
+        search.begin(_outside_the_window(corpus, History(live, ())))
     return search
 
 
@@ -62,10 +62,10 @@ def fitted(
     if search is None:
         return RecalledText(nothing="recall is off")
     chat, meaning, reused, corpus = renderer.voice.chat, loaded.meaning, loaded.reused, search.corpus
-    wanted = _outside(corpus, history)
+    wanted = _outside_the_window(corpus, history)
     if not wanted.any():
         return RecalledText(nothing="nothing earlier")
-    found = _again(corpus, reused.recalled, wanted) if reused else search.among(wanted)
+    found = _reused_matches(corpus, reused.recalled, wanted) if reused else search.among(wanted)
     preface = _preface(history)
     budget -= estimate_tokens(preface)
     if chat.has_scenes:
@@ -74,8 +74,8 @@ def fitted(
         )
         recall = SceneRecall(renderer, corpus, wanted, live_from, told)
         if loaded.judge:
-            deciding = Deciding(loaded.judge, recall, found, history.messages, bool(meaning.embedder))
-            picks, fallbacks = deciding.picks()
+            judging = SceneJudging(loaded.judge, recall, found, history.messages, bool(meaning.embedder))
+            picks, fallbacks = judging.picks()
         else:
             picks, fallbacks = Picks(), (_PREVIEW,) if chat.settings.decision_model else ()
         chosen, rows = (
@@ -101,7 +101,7 @@ def fitted(
     )
 
 
-def _outside(corpus: Corpus, history: History) -> Mask:
+def _outside_the_window(corpus: Corpus, history: History) -> Mask:
     """The passages that the live window does not already show."""
     numbers, live = corpus.passages["number"], [message.number for message in history.messages]
     shown: Mask = corpus.in_this_chat & (numbers >= min(live, default=0))
@@ -111,7 +111,7 @@ def _outside(corpus: Corpus, history: History) -> Mask:
     return ~shown
 
 
-def _again(corpus: Corpus, quotes: Sequence[Quote], wanted: Mask) -> Matches:
+def _reused_matches(corpus: Corpus, quotes: Sequence[Quote], wanted: Mask) -> Matches:
     rows = (row for q in quotes for row in corpus.rows_of(q.chat, q.number) if _quote(corpus, row) == q)
     return Matches([row for row in rows if wanted[row]])
 

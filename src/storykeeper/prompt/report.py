@@ -39,33 +39,62 @@ class RecalledScene:
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    readers: tuple[str, ...]  # character ids
+    """What went into a prompt, and why."""
+
+    readers: tuple[str, ...]
+    """The ids of the characters that it was built for."""
     tokens: int
+    """Its estimated size."""
     cap: int
+    """The most tokens that it could have."""
     memory_budget: int
-    sections: dict[str, int]  # tokens by marker or name
+    """The tokens that were set aside for memory."""
+    sections: dict[str, int]
+    """Its tokens, by marker or section name."""
     window_start: int
+    """The number at which the live window starts."""
     live: tuple[Range, ...]
-    recalled: tuple[Quote, ...]  # best first
-    over_budget: tuple[Quote, ...]  # the next best, which had no room
+    """The ranges of messages that were sent word for word."""
+    recalled: tuple[Quote, ...]
+    """The recalled passages, best first."""
+    over_budget: tuple[Quote, ...]
+    """The next best passages, which had no room."""
     nothing_recalled: NothingRecalled | None
-    unembedded: tuple[Range, ...]  # messages that could be searched by words only
-    lore: tuple[str, ...]  # titles
-    facts: tuple[str, ...]  # ids
+    """Why nothing was recalled, if nothing was."""
+    unembedded: tuple[Range, ...]
+    """The messages that could be searched by words only."""
+    lore: tuple[str, ...]
+    """The titles of the lorebook entries in it."""
+    facts: tuple[str, ...]
+    """The ids of the facts in it."""
     fallbacks: tuple[str, ...]
-    scenes: tuple[RecalledScene, ...] = ()  # best first
-    summarised: tuple[Span, ...] = ()  # the messages behind its summaries and recaps
-    helper_usage: tuple[HelperUsage, ...] = ()  # in this chat so far
+    """A sentence for each thing that could not be done in full."""
+    scenes: tuple[RecalledScene, ...] = ()
+    """The recalled scenes, best first."""
+    summarised: tuple[Span, ...] = ()
+    """The messages behind its summaries and recaps."""
+    helper_usage: tuple[HelperUsage, ...] = ()
+    """What memory work has used in this chat so far."""
     memory_reused: bool = False
-    trouble: Trouble | None = None  # why a request through the proxy lacked its memory
+    """Whether it repeats the recall of an earlier version of the reply."""
+    trouble: Trouble | None = None
+    """Why a request through the proxy lacked its memory, if it did."""
     # Known once a model has answered:
     model: str | None = None
+    """The model that answered, once one has."""
     usage: Usage | None = None
+    """The tokens that the model reported."""
     ending: Literal["done", "cut_off", "refused", "interrupted"] | None = None
+    """How the reply ended."""
 
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
+    """A prompt that is ready to send to a chat model."""
+
     messages: list[ChatMessage]
+    """Each with a `role` and its `content`."""
     report: Report
-    stable_messages: int  # how many leading messages the next prompt is expected to repeat
+    """What went into it."""
+    stable_messages: int
+    """How many leading messages the next prompt is expected to repeat."""

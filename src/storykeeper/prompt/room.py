@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from storykeeper.history.loaded import LoadedStory
+from storykeeper.lore.activation import books_for
 from storykeeper.prompt import history, layout, world
 from storykeeper.prompt.instructions import Voice, standing_sections
 from storykeeper.prompt.layout import Block
@@ -61,7 +62,7 @@ def _largest_instructions(loaded: LoadedStory, lore: int) -> int:
     voices = [Voice(chat, chat.characters)] if merged else [Voice(chat, [each]) for each in chat.characters]
     sizes = (
         size_of(voice, standing_sections(voice, "reply", user_spoke_last=False))
-        + world.largest_size(world.books_of(voice, loaded.lorebooks), lore)
+        + world.largest_size(books_for(voice.members, loaded.lorebooks), lore)
         for voice in voices
     )
     return known.setdefault(lore, max(sizes, default=0))

@@ -62,17 +62,23 @@ _WORDING: dict[ForgettingCause, tuple[str, str]] = {
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
+    """Why a reply did not know something."""
+
     cause: ForgettingCause
+    """The one cause, as a short name."""
     text: str
+    """The cause, in a sentence."""
     remedy: str
+    """What to do about it."""
     message: Message | None
+    """The earlier message that says it, if one does."""
 
 
 _Finding = tuple[ForgettingCause, str, Message | None]  # with what to call the thing that says it
 
 
 def explain(phrase: str, catalog: SummaryCatalog, report: Report) -> Explanation:
-    """`catalog` holds the story before the reply that `report` describes."""
+    """Find where a phrase was said, and why a reply missed it. `catalog` holds the story before that reply."""
     wanted, wanted_terms = fold(phrase.strip()), set(terms(phrase))
 
     def findings(says: Callable[[str], bool]) -> list[_Finding]:

@@ -31,9 +31,8 @@ def window_start(chronicle: Chronicle, summarised: Mask, *, first_room: int, roo
     if lifted := transcript.position(lifted_at + 1) if mark <= lifted_at <= newest else 0:
         start = max(start, min(jumps.earliest_fitting(lifted, limit), lifted - 1))
     while (end := jumps.overflow(start, limit)) <= count:
-        if (
-            landing := max(jumps.landing(start, end), start + 1)
-        ) >= count:  # the newest stays, whatever its size
+        landing = max(jumps.landing(start, end), start + 1)
+        if landing >= count:  # the newest stays, whatever its size
             break
         start, limit = landing, room
     if not chat.keeps_closed_scenes_live and jumps.scene_start(start, count) > lifted:
@@ -42,7 +41,7 @@ def window_start(chronicle: Chronicle, summarised: Mask, *, first_room: int, roo
 
 
 def moves_only_when_full(chronicle: Chronicle) -> bool:
-    """A game's window follows its scenes, and a mark that lies ahead counts once the story reaches it."""
+    """Whether only size moves the window: not a scene's end, nor a mark that still lies ahead."""
     chat, numbers = chronicle.chat, chronicle.transcript.numbers
     furthest_mark = max(chat.start_mark or 0, chat.window_lifted_at or 0)
     return chat.keeps_closed_scenes_live and len(numbers) > 0 and furthest_mark <= numbers.item(-1)
@@ -51,10 +50,8 @@ def moves_only_when_full(chronicle: Chronicle) -> bool:
 def has_room(chronicle: Chronicle, start: int, room: int) -> bool:
     """Whether the messages from this number on fit, so that none of them has caused a jump."""
     transcript = chronicle.transcript
-    return (
-        int(_sizes(transcript.columns.part(transcript.position(start), len(transcript.columns))).sum())
-        <= room
-    )
+    window = transcript.columns.part(transcript.position(start), len(transcript.columns))
+    return int(_sizes(window).sum()) <= room
 
 
 def _sizes(columns: Table) -> Ints:
@@ -85,23 +82,18 @@ class _Jumps:
 
     def with_tail(self, end: int) -> int:
         kept = max(int(self._counted.searchsorted(end)) - self._tail, 0)
-        return max(
-            int(self._counted[kept]) if len(self._counted) else 0, self.earliest_fitting(end, self._room)
-        )
+        tail_start = int(self._counted[kept]) if len(self._counted) else 0
+        return max(tail_start, self.earliest_fitting(end, self._room))
 
     def scene_start(self, earliest: int, end: int) -> int:
         """The start of the newest scene, or of an earlier one that has no recap to stand for it yet."""
-        newest = (
-            self._starts[bisect_left(self._starts, end) - 1] if self._starts and self._starts[0] < end else 0
-        )
+        begun = bisect_left(self._starts, end)
+        newest = self._starts[begun - 1] if begun else 0
         return min([newest, *self._unrecapped[(at := bisect_left(self._unrecapped, earliest)) : at + 1]])
 
     def landing(self, start: int, end: int) -> int:
         """On a scene's start, or if the newest scene is too large for that, halfway."""
         earliest = max(start + 1, self.earliest_fitting(end, self._room))
         scene = self.scene_start(earliest, end)
-        return min(
-            scene if scene >= earliest else self.earliest_fitting(end, self._room // 2),
-            self.with_tail(end),
-            end - 1,
-        )
+        target = scene if scene >= earliest else self.earliest_fitting(end, self._room // 2)
+        return min(target, self.with_tail(end), end - 1)

@@ -17,19 +17,14 @@ _MOST_BY_MEANING = 3
 
 
 @dataclass(frozen=True, slots=True)
-class World:
+class LoreText:
     texts: Mapping[Marker, str]
     titles: tuple[str, ...]
     fallbacks: tuple[str, ...]
 
 
-def books_of(voice: Voice, shared: Iterable[Lorebook]) -> list[Lorebook]:
-    """The chat's books, and the one inside each speaker's own card."""
-    cards = [member.character.card for member in voice.members]
-    return [*shared, *(card.lorebook for card in cards if card and card.lorebook)]
-
-
 def largest_size(books: Iterable[Lorebook], budget: int) -> int:
+    """The most tokens that these books could take of a budget."""
     total = 0
     for entry in (entry for book in books for entry in book.entries if entry.enabled):
         if (total := total + estimate_tokens(entry.content)) >= budget:
@@ -50,9 +45,10 @@ def related(books: Sequence[Lorebook], stored: Mapping[str, bytes], query: Vecto
     return {keys[i] for i in likeness.argsort()[-_MOST_BY_MEANING:] if likeness[i] >= _CLOSE_IN_MEANING}
 
 
-def world(
+def fitted(
     books: Sequence[Lorebook], voice: Voice, seen: Sequence[Message], turns: int, close: set[str], budget: int
-) -> World:
+) -> LoreText:
+    """Render the entries that a turn calls up, the most important first, for as long as they fit."""
     names = [member.character.names for member in voice.members]
     scan = activation.Scan([memorable_text(m) for m in seen], turns, names, f"{voice.chat.id}{turns}", close)
     sent: dict[LoreEntry, str] = {}
@@ -64,13 +60,14 @@ def world(
     in_order = sorted(sent, key=lambda entry: entry.order)
     # Entries that are always there belong with the cached start of the prompt.
     steady = [entry for entry in in_order if entry.constant and entry.probability >= 100 and not entry.group]
-    dropped = len(called_up) - len(sent)
-    no_room = f"{dropped} lorebook entries had no room. Raise lore_budget or max_context."
-    return World(
+    fallbacks = scan.patterns.problems
+    if dropped := len(called_up) - len(sent):
+        fallbacks += (f"{dropped} lorebook entries had no room. Raise lore_budget or max_context.",)
+    return LoreText(
         {
             "world": "\n\n".join(sent[entry] for entry in steady),
             "lore": "\n\n".join(sent[entry] for entry in in_order if entry not in steady),
         },
         tuple(entry.title or ", ".join(entry.keys) for entry in sent),
-        (*scan.patterns.problems, *[no_room] * bool(dropped)),
+        fallbacks,
     )

@@ -56,11 +56,8 @@ def _period(year: int, month: int, day: int, zone: tzinfo | None) -> Period | No
     """A day of 0 stands for the whole month, and a month of 0 for the whole year."""
     try:
         start = datetime(year, month or 1, day or 1, tzinfo=zone)
-        end = (
-            start + timedelta(days=1)
-            if day
-            else (start + timedelta(days=32 if month else 366)).replace(day=1)
-        )
+        later = start + timedelta(days=1 if day else 32 if month else 366)
+        end = later if day else later.replace(day=1)
     except (ValueError, OverflowError):  # no such date
         return None
     return start.timestamp(), end.timestamp()

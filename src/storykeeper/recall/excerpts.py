@@ -60,21 +60,27 @@ def messages(corpus: Corpus, rows: Iterable[int]) -> list[Message]:
 
 
 def text(corpus: Corpus, rows: Iterable[int]) -> str:
+    """Render passages in story order, with a heading over each run."""
     return "\n\n".join(_text_of_run(corpus, run) for run in _runs(rows))
 
 
 def _text_of_run(corpus: Corpus, run: range) -> str:
     blocks = []
-    for (chat_id, day), group in groupby(_excerpts(corpus, run), lambda each: (each.message.chat, each.day)):
+    for (_, day), group in groupby(_excerpts(corpus, run), lambda each: (each.message.chat, each.day)):
         own = list(group)
-        earlier = "" if chat_id == corpus.chat.id else " of an earlier chat"
-        heading = f"[{spelled(own[0].message.number, own[-1].message.number).capitalize()}{earlier}, {day}]"
+        heading = f"[{location(corpus, own[0].message, own[-1].message).capitalize()}, {day}]"
         blocks.append("\n".join([heading, *(each.line for each in own)]))
     return "\n\n".join(blocks)
 
 
+def location(corpus: Corpus, first: Message, last: Message) -> str:
+    """Where a run of messages is: "messages 3–9 of an earlier chat"."""
+    numbers = spelled(first.number, last.number)
+    return numbers if first.chat == corpus.chat.id else f"{numbers} of an earlier chat"
+
+
 def lines(corpus: Corpus, rows: Iterable[int]) -> list[str]:
-    """For under a heading of the caller's. Their numbers show where messages are skipped."""
+    """Render passages without headings, a line a message. Their numbers show where messages are skipped."""
     return [each.line for each in _excerpts(corpus, rows)]
 
 
@@ -90,9 +96,9 @@ def _excerpt(corpus: Corpus, rows: Sequence[int]) -> Excerpt:
     whole, pieces, reached = memorable_text(message), [], 0
     for row in rows:
         start, end = corpus.passages["start"].item(row), corpus.passages["end"].item(row)
-        pieces += [f"{_GAP} " * (start > reached), whole[start:end]]
+        pieces.append(f"{_GAP} {whole[start:end]}" if start > reached else whole[start:end])
         reached = end
-    shown = "".join(pieces) + _GAP * (reached < len(whole))
+    shown = "".join(pieces) + (_GAP if reached < len(whole) else "")
     note = corpus.chronicles[message.chat].secrecy_note(corpus.reader, message)
     label = defused(f"{message.speaker}{f' ({note})' if note else ''}", settings.preset)
     line = f"#{message.number} {label}: {corpus.mark(defused(shown, settings.preset), message)}"

@@ -48,7 +48,8 @@ class Index:
     vector_sum: NDArray[np.float64] = field(default_factory=lambda: np.zeros(1))
 
     @property
-    def wasteful(self) -> bool:
+    def is_mostly_unused(self) -> bool:
+        """Whether edits have left so many dead slots that it is worth reading the chat afresh."""
         return self.slots > 2 * len(self.passages) + 1000
 
     def occurrences(self, terms: Sequence[int]) -> tuple[Ints, Ints]:
@@ -67,10 +68,8 @@ class Index:
         if self.vectors.shape[1] != queries.shape[1] or not self.slots:
             return np.zeros((len(queries), self.slots), np.float32)
         rounded, steps = quantised(queries)
-        packed, products = (
-            numkong.dots_pack(rounded, dtype="int8"),
-            np.empty((len(queries), self.slots), np.float32),
-        )
+        packed = numkong.dots_pack(rounded, dtype="int8")
+        products = np.empty((len(queries), self.slots), np.float32)
 
         def scan(start: int) -> None:
             share = slice(start, min(start + _SLOTS_A_SCAN, self.slots))
@@ -91,10 +90,8 @@ class Index:
         new = Table.of(_COLUMNS, [numbers, starts, ends, lengths, slots, np.zeros(len(rows)), asks, embedded])
         terms = np.frombuffer(b"".join(packed_terms), "<u4").astype(np.uint64)
         postings = terms << np.uint64(32) | np.repeat(new["slot"], new["length"]).astype(np.uint64)
-        settled, recent = (
-            self.settled,
-            np.sort(np.concatenate([self.recent, np.sort(postings)]), kind="stable"),
-        )
+        settled = self.settled
+        recent = np.sort(np.concatenate([self.recent, np.sort(postings)]), kind="stable")
         if len(recent) > _MOST_RECENT_POSTINGS:
             settled, recent = np.sort(np.concatenate([settled, recent]), kind="stable"), recent[:0]
 

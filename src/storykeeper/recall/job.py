@@ -19,38 +19,26 @@ def due(context: JobContext) -> list[Step]:
     """A step for each batch with no vectors from this model: the newest text, then lore, then the rest."""
     if (embedder := context.models.embedder(context.settings)) is None:
         return []
+    chat = context.chat
     with context.database.read() as db:
-        waiting = passages.unembedded(db, context.chat.id, embedder.name)
-        shared, stored = (
-            lorebooks.every(db, context.chat.id),
-            lorebooks.vectors(db, context.chat.id, embedder.name),
-        )
-    cards = [member.character.card for member in context.chat.members]
-    books = [*shared.values(), *(card.lorebook for card in cards if card and card.lorebook)]
-    entries = list(
-        {
-            activation.embedded_text(e): None
-            for e in activation.found_by_meaning(books)
-            if activation.vector_key(e) not in stored
-        }
-    )
+        waiting = passages.unembedded(db, chat.id, embedder.name)
+        books = activation.books_for(chat.members, lorebooks.every(db, chat.id).values())
+        stored = lorebooks.vectors(db, chat.id, embedder.name)
+    missing = (e for e in activation.found_by_meaning(books) if activation.vector_key(e) not in stored)
+    entries = list(dict.fromkeys(map(activation.embedded_text, missing)))
 
     step, size = partial(Step, "embedding", model=embedder.name, paid=embedder.paid), embedder.batch
     of_story, of_lore = [], []
-    for imported, group in groupby(waiting, lambda passage: passage.number <= context.chat.imported_through):
+    for imported, group in groupby(waiting, lambda passage: passage.number <= chat.imported_through):
         alike = list(group)
         for batch in (alike[i : i + size] for i in range(0, len(alike), size)):
-            key, tokens = (
-                fingerprint(embedder.name, *(p.fingerprint for p in batch)),
-                sum(p.end - p.start for p in batch) // 4,
-            )
+            key = fingerprint(embedder.name, *(p.fingerprint for p in batch))
+            cost = costing(1, sum(p.end - p.start for p in batch) // 4)
             run = partial(_embed_passages, context, embedder, batch)
-            of_story.append(step(key, run, cost=costing(1, tokens), on_request=imported and embedder.paid))
+            of_story.append(step(key, run, cost=cost, on_request=imported and embedder.paid))
     for texts in (entries[i : i + size] for i in range(0, len(entries), size)):
-        run = partial(_embed_lore, context, embedder, texts)
-        of_lore.append(
-            step(fingerprint(embedder.name, *texts), run, cost=costing(1, sum(map(estimate_tokens, texts))))
-        )
+        key, cost = fingerprint(embedder.name, *texts), costing(1, sum(map(estimate_tokens, texts)))
+        of_lore.append(step(key, partial(_embed_lore, context, embedder, texts), cost=cost))
     return [*of_story[:1], *of_lore, *of_story[1:]]
 
 
@@ -77,9 +65,7 @@ def _embed_passages(
         found = [message for span in spans for message in messages.load(db, context.chat.id, *span)]
     whole = {m.number: memorable_text(m) for m in found if not (m.audience.off_record or m.forgotten)}
     pieces = {passage: whole.get(passage.number, "")[passage.start : passage.end] for passage in batch}
-    if current := {
-        passage: text for passage, text in pieces.items() if fingerprint(text) == passage.fingerprint
-    }:
+    if current := {p: text for p, text in pieces.items() if fingerprint(text) == p.fingerprint}:
         vectors = zip(current, embedder.embed(list(current.values()), awaited=control.awaited), strict=True)
         made = [StoredVector(p.number, p.fingerprint, embedder.name, pack(vector)) for p, vector in vectors]
         with context.database.write() as db:

@@ -106,7 +106,7 @@ def coverage(uses: Uses) -> Scores:
     """The largest share of one sentence of the query that each passage holds."""
     best = np.zeros(uses.size, np.float32)
     for clause in {clause for term in uses.held for clause in term.clauses}:
-        weights = np.array([term.weight * (clause in term.clauses) for term in uses.terms])
+        weights = np.array([term.weight if clause in term.clauses else 0 for term in uses.terms])
         own = uses.only(weights > 0)
         np.maximum(best, own.total(own.by_row(weights / max(weights.sum(), _SLIGHTEST_SENTENCE))), out=best)
     return best

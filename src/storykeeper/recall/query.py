@@ -14,7 +14,7 @@ from storykeeper.story.rarity import rarity
 from storykeeper.story.sentences import sentences
 from storykeeper.story.text import fold
 from storykeeper.story.visibility import Reader
-from storykeeper.story.words import is_fragment, stems, term, terms, whole_phrase, words
+from storykeeper.story.words import any_phrase, is_fragment, stems, term, terms, whole_phrase, words
 
 MAX_QUERY = 6_000  # characters; a longer turn is read from its end
 MOST_MESSAGES = 6
@@ -62,6 +62,7 @@ def of_turn(seen: Sequence[Message], reader: Reader) -> tuple[str, str]:
 
 
 def parse(text: str, context: str, corpus: Corpus) -> Query:
+    """Work out what a text asks for. `context` came just before it, and counts if the text points back."""
     text = text[-MAX_QUERY:]
     points_back = not _POINTS_BACK.isdisjoint(map(fold, words(text))) or _POINTS_BACK_UNSPACED.search(text)
     context = context[-_CONTEXT_CHARACTERS:] if points_back else ""
@@ -121,8 +122,7 @@ def _is_everywhere(speaker: str, name: str, corpus: Corpus) -> bool:
 def _without(names: Sequence[str], text: str) -> str:
     if not names:
         return text
-    pattern = "|".join(map(whole_phrase, sorted(names, key=len, reverse=True)))
-    return regex.sub(rf"(?:{pattern})(?:['’]s\b)? ?", "", text, flags=regex.IGNORECASE)
+    return regex.sub(rf"{any_phrase(names)}(?:['’]s\b)? ?", "", text, flags=regex.IGNORECASE)
 
 
 def _terms(clauses: Sequence[str], context: str, aside: str) -> list[Term]:

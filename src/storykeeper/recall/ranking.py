@@ -25,7 +25,7 @@ WEIGHTS = {
     "date": 4.2,
     "tells_when": 0.5,
     "answers_when": 2.1,
-    "opens_sitting": 1.1,
+    "after_a_pause": 1.1,
 }
 
 _CONTENDERS, _MOST_RANKED = 1_000, 200
@@ -50,7 +50,7 @@ def ranked(corpus: Corpus, evidence: RecallEvidence, wanted: Mask) -> list[int]:
 
 
 def scored(evidence: RecallEvidence) -> Scores:
-    """For every passage, the weak ones too."""
+    """The weighted sum of the signals, for every passage."""
     scores: Scores = reduce(np.add, (weight * evidence.signals[name] for name, weight in WEIGHTS.items()))
     return scores
 

@@ -22,8 +22,11 @@ class Recalled:
     """What a search found. A long message holds only the parts that matched, with […] for the rest."""
 
     messages: list[Message]
+    """The messages that matched, in story order."""
     text: str
+    """The same, under headings, as a prompt would have them."""
     fallbacks: tuple[str, ...] = ()
+    """Why the search went by words alone, if it did."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,7 @@ class Matches:
 
 
 def recall(corpus: Corpus, text: str, meaning: Meaning, budget: int) -> Recalled:
+    """Search all that a reader remembers, and return what fits a budget."""
     found = Search(corpus, text, "", meaning).among(np.ones(len(corpus), bool))
     rows = excerpts.fit(corpus, found.rows, budget)
     return Recalled(excerpts.messages(corpus, rows), excerpts.text(corpus, rows), found.fallbacks)

@@ -42,10 +42,7 @@ class RecallEvidence:
 
 
 def by_words(corpus: Corpus, query: Query, wanted: Mask) -> RecallEvidence:
-    """All that needs no vector.
-
-    Only wanted passages can match: the live window holds the query itself, which would beat them all.
-    """
+    """Gather the evidence that needs no vector. Only wanted passages match, or the query would find itself."""
     uses = matching.uses_of(query.terms, corpus, wanted)
     signals = matching.scores(uses, corpus)
     asks, tells_when = corpus.passages["asks"].astype(np.float32), _tells_when(corpus)
@@ -56,8 +53,8 @@ def by_words(corpus: Corpus, query: Query, wanted: Mask) -> RecallEvidence:
         "speaker": corpus.spoken_by(query.speakers).astype(np.float32),
         "date": _by_date(corpus, query),
         "tells_when": tells_when,
-        "answers_when": tells_when * query.asks_when,
-        "opens_sitting": _opens_sitting(corpus),
+        "answers_when": tells_when if query.asks_when else np.zeros_like(tells_when),
+        "after_a_pause": _after_a_pause(corpus),
     }
     asked, held = [term for term in query.terms if term.clauses], uses.held
     return RecallEvidence(
@@ -75,6 +72,7 @@ def by_words(corpus: Corpus, query: Query, wanted: Mask) -> RecallEvidence:
 def with_meaning(
     evidence: RecallEvidence, corpus: Corpus, found: Likeness | None, wanted: Mask
 ) -> RecallEvidence:
+    """Add each passage's likeness in meaning to the evidence."""
     compared = corpus.passages["embedded"] & wanted & (found is not None)
     likeness = found.cosines * compared if found else np.zeros(len(corpus), np.float32)
     # A passage that is waiting for its vector is taken to mean what its words say.
@@ -118,7 +116,7 @@ def _tells_when(corpus: Corpus) -> Scores:
     return corpus.having(_TIME_TERMS).astype(np.float32)
 
 
-def _opens_sitting(corpus: Corpus) -> Scores:
+def _after_a_pause(corpus: Corpus) -> Scores:
     """People tell their news first, so this fades over the first few passages after a long pause."""
     scores = np.zeros(len(corpus) + _FIRST_FEW, np.float32)
     openings = np.flatnonzero(np.append(True, np.diff(corpus.times) > _PAUSE))

@@ -24,19 +24,20 @@ from storykeeper.story.messages import EVERYONE, Audience, Message, Role, Versio
 from storykeeper.story.ranges import covers
 from storykeeper.story.words import is_unspaced
 
-_Place = Callable[[Db, ChatInfo, Version], Message]
+_StoreReply = Callable[[Db, ChatInfo, Version], Message]
 
 
 @dataclass(frozen=True, slots=True)
 class Replying:
+    """Starts replies in one chat. Each is saved when its stream ends."""
+
     engine: Engine
     chat_id: str
 
     def reply(self, name: str | None, hidden_from: Names | None, whisper_to: Names | None) -> Reply:
         loaded = loading.load_for_reply(self.engine, self.chat_id)
-        voice = reports.voice(
-            loaded.transcript, name, must_be_picked=not reports.is_merged(loaded.transcript.chat)
-        )
+        one_by_one = not reports.is_merged(loaded.transcript.chat)
+        voice = reports.voice(loaded.transcript, name, must_be_picked=one_by_one)
         if voice.members[0].character.kind == "persona":
             raise InvalidInput(f"{voice.name} is the user. Ask for a draft instead.")
         if hidden_from is None and whisper_to is None:
@@ -44,7 +45,7 @@ class Replying:
         else:
             audience = writing.audience(voice.chat, hidden_from, whisper_to)
 
-        def place(db: Db, chat: ChatInfo, version: Version) -> Message:
+        def store(db: Db, chat: ChatInfo, version: Version) -> Message:
             merged = len(voice.members) > 1
             by = writing.speaker(db, chat, writing.MERGED_SPEAKER, "voice") if merged else voice.members[0]
             for part in _parts(version, chat):
@@ -52,9 +53,10 @@ class Replying:
                 message = writing.append(db, chats.load(db, chat.id), by, part, audience=audience, role=role)
             return message
 
-        return self._ask(loaded, voice, "reply", place, audience)
+        return self._ask(loaded, voice, "reply", store, audience)
 
     def regenerate(self, number: int | None) -> Reply:
+        """Write another version of a reply, from the story as it stood before it."""
         message = self._message(number)
         loaded = loading.load_for_reply(self.engine, self.chat_id, before=message.number)
         voice = _voice_of(message, loaded)
@@ -65,7 +67,7 @@ class Replying:
         answering = reports.reply_audience_of(loaded, voice) if message.audience_by != "user" else EVERYONE
         narrows = answering != EVERYONE
 
-        def place(db: Db, chat: ChatInfo, version: Version) -> Message:
+        def store(db: Db, chat: ChatInfo, version: Version) -> Message:
             record = messages.record(db, chat.id, message.number)
             if narrows and record.audience_by != "user":
                 record = writing.addressed(record, answering)
@@ -73,22 +75,19 @@ class Replying:
                 version = replace(_parts(version, chat)[0], interrupted=version.interrupted)
             return messages.rewrite(db, chat.id, writing.with_version(record, version))
 
-        return self._ask(loaded, voice, "reply", place, answering if narrows else message.audience)
+        return self._ask(loaded, voice, "reply", store, answering if narrows else message.audience)
 
     def continue_reply(self, number: int | None) -> Reply:
         message = self._message(number)
         loaded = loading.load_for_reply(self.engine, self.chat_id, before=message.number, unfinished=True)
         voice = _voice_of(message, loaded)
         with self.engine.database.read() as db:
-            began = [
-                r
-                for r in replies.of_message(db, self.chat_id, message.number)
-                if r.version == message.version
-            ]
+            saved = replies.of_message(db, self.chat_id, message.number)
+            began = [each for each in saved if each.version == message.version]
             # A decision model chooses again, now that it can see how the reply began.
             loaded = loaded if loaded.judge else reports.reusing(db, loaded, began, voice)
 
-        def place(db: Db, chat: ChatInfo, more: Version) -> Message:
+        def store(db: Db, chat: ChatInfo, more: Version) -> Message:
             record = messages.record(db, chat.id, message.number)
             current = record.versions[record.active]
             longer = replace(current, text=_joined(message.text, more.text), interrupted=more.interrupted)
@@ -97,9 +96,10 @@ class Replying:
             versions = tuple(longer if i == record.active else v for i, v in enumerate(record.versions))
             return messages.rewrite(db, chat.id, replace(record, versions=versions))
 
-        return self._ask(loaded, voice, "continue", place, message.audience)
+        return self._ask(loaded, voice, "continue", store, message.audience)
 
     def draft(self) -> Reply:
+        """Write a message as the user, which is not saved."""
         loaded = loading.load_for_reply(self.engine, self.chat_id)
         chat = loaded.transcript.chat
         return self._ask(loaded, Voice(chat, [chat.user]), "draft", None, Audience(off_record=True))
@@ -107,16 +107,14 @@ class Replying:
     def _message(self, number: int | None) -> Message:
         with self.engine.database.read() as db:
             # A command typed since the last reply is no part of the story.
-            recent = [
-                each for each in messages.load(db, self.chat_id, limit=50) if not each.audience.off_record
-            ]
+            recent = [m for m in messages.load(db, self.chat_id, limit=50) if not m.audience.off_record]
             found = recent[-1:] if number is None else [messages.one(db, self.chat_id, number)]
         if not found or found[0].role == "user":
             raise InvalidInput("Only a character's message can be written again or continued.")
         return found[0]
 
     def _ask(
-        self, loaded: LoadedStory, voice: Voice, task: Task, place: _Place | None, audience: Audience
+        self, loaded: LoadedStory, voice: Voice, task: Task, store: _StoreReply | None, audience: Audience
     ) -> Reply:
         settings = voice.chat.settings
         model = self.engine.models().chat_model(settings)
@@ -129,13 +127,12 @@ class Replying:
         basis = reports.basis(loaded)
 
         def save(version: Version, report: Report) -> Message | None:
-            if place is None:
+            if store is None:
                 return None
             with self.engine.changing(self.chat_id) as (db, chat):
                 intact = reports.nothing_erased(db, loaded)
-                message = place(
-                    db, chat, version if task == "continue" else replace(version, text=version.text.lstrip())
-                )
+                text = version.text if task == "continue" else version.text.lstrip()
+                message = store(db, chat, replace(version, text=text))
                 stored = reports.REPORTS.dump_python(report, mode="json")
                 body = model.body(request) if intact else None
                 replies.add(db, chat.id, SavedReply(message.number, message.version, stored, basis, body))
@@ -151,15 +148,10 @@ def _parts(version: Version, chat: ChatInfo) -> list[Version]:
     """In a group, a reply that moves to another scene is saved in parts, each with an audience of its own."""
     if not (chat.settings.split_replies and chat.has_scenes and len(chat.characters) > 1):
         return [version]
-    texts = break_lines.split(version.text)
-    return [
-        Version(
-            text,
-            version.reasoning * (place == 0),
-            interrupted=version.interrupted and place == len(texts) - 1,
-        )
-        for place, text in enumerate(texts)
-    ]
+    parts = [Version(text) for text in break_lines.split(version.text)]
+    parts[0] = replace(parts[0], reasoning=version.reasoning)
+    parts[-1] = replace(parts[-1], interrupted=version.interrupted)
+    return parts
 
 
 def _has_a_later_part(db: Db, message: Message) -> bool:

@@ -15,6 +15,7 @@ _MOST_NOTES = 3
 
 
 def on_posting(engine: Engine, chat_id: str) -> None:
+    """Decide who misses a message that the user has just posted, if automatic visibility is on."""
     auto_visibility.decide(engine.runner.context(chat_id), LAST_NUMBER)
 
 
@@ -26,12 +27,13 @@ def load_for_reply(
     With `unfinished`, the message at `before` is included, and waits for its audience until it is whole.
     """
     context = engine.runner.context(chat_id)
-    gather = partial(engine.load_story, chat_id, before=before and before + unfinished, patient=False)
+    end = before + 1 if before and unfinished else before
+    load = partial(engine.load_story, chat_id, before=end, patient=False)
     if not (context.settings.decision_model or context.chat.hides_automatically):
-        return gather()
+        return load()
     if judge := context.judge:
         judge.deadline = time.monotonic() + timing.WHOLE_REPLY
     auto_visibility.decide(context, before or LAST_NUMBER)
     with engine.database.write() as db:
         notes = dict.fromkeys(each.fallback for each in decisions.take_unreported(db, chat_id))
-    return replace(gather(), judge=judge, fallbacks=tuple(notes)[-_MOST_NOTES:])
+    return replace(load(), judge=judge, fallbacks=tuple(notes)[-_MOST_NOTES:])

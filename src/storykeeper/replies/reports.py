@@ -1,4 +1,4 @@
-"""Gathering what a prompt is built from, and reading back what earlier ones held."""
+"""Choosing who replies, and reading back what earlier prompts held."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -44,16 +44,13 @@ def is_merged(chat: ChatInfo) -> bool:
 
 
 def up_next(transcript: Transcript) -> list[Member]:
+    """The characters whose turn it is, in order."""
     chat = transcript.chat
-    recent = [
-        message for message in transcript.messages[-_TURNS_CONSIDERED:] if not message.audience.off_record
-    ]
+    recent = [each for each in transcript.messages[-_TURNS_CONSIDERED:] if not each.audience.off_record]
     # A whisper is answered by someone who heard it.
     heard = [m for m in chat.characters if not recent or sees(chat, Reader((m.id,)), recent[-1])]
-    by_mention = chat.settings.turn_order == "mention"
-    return next_speakers(heard, recent, by_mention=by_mention) or next_speakers(
-        chat.characters, recent, by_mention=False
-    )
+    speakers = next_speakers(heard, recent, by_mention=chat.settings.turn_order == "mention")
+    return speakers or next_speakers(chat.characters, recent, by_mention=False)
 
 
 def next_replies(transcript: Transcript, *, asked: bool) -> list[str | None]:
@@ -76,6 +73,7 @@ def reply_audience_of(loaded: LoadedStory, speaking: Voice) -> Audience:
 
 
 def basis(loaded: LoadedStory) -> dict[str, int]:
+    """The revision of each chat that a prompt is built from."""
     return {snapshot.chat.id: snapshot.chat.revision for snapshot in loaded.story}
 
 
@@ -98,7 +96,7 @@ def still_holds(db: Db, revisions: dict[str, int], loaded: LoadedStory, number: 
 
 
 def reusing(db: Db, loaded: LoadedStory, earlier: Sequence[SavedReply], speaking: Voice) -> LoadedStory:
-    """The material with the earliest of these replies' choices of memory that is still valid."""
+    """The story, set to repeat the earliest of these replies' choices of memory that is still valid."""
     for saved in earlier:
         report = REPORTS.validate_python(saved.report)
         if report.readers == speaking.reader.ids and still_holds(db, dict(saved.basis), loaded, saved.number):
@@ -119,17 +117,17 @@ def saved_reply(db: Db, chat_id: str, number: int | None) -> SavedReply:
 
 
 def why(engine: Engine, chat_id: str, phrase: str, number: int | None, reader: str | None) -> Explanation:
+    """Explain why a reply, or else the reader's next prompt, lacks what a phrase speaks of."""
     if not phrase.strip():
         raise InvalidInput("Give a few words of what was forgotten.")
     with engine.database.read() as db:
         about_next = number is None and (reader is not None or replies.newest_number(db, chat_id) is None)
         saved = None if about_next else saved_reply(db, chat_id, number)
     past = engine.load_story(chat_id, before=saved.number if saved else None)
-    report = (
-        REPORTS.validate_python(saved.report)
-        if saved
-        else build(past, voice(past.transcript, reader), "reply").report
-    )
+    if saved:
+        report = REPORTS.validate_python(saved.report)
+    else:
+        report = build(past, voice(past.transcript, reader), "reply").report
     # A request that memory failed for may have left no report, and then the latest is an older reply's.
     trouble = (engine.proxy_trouble(past.transcript.chat) if number is None else None) or report.trouble
     found = explain(phrase, past.catalog, report)

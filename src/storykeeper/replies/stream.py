@@ -31,7 +31,7 @@ class _Received:
 
 
 class Reply:
-    """Iterate over it for pieces of text. Closing it, or dropping it, stops the model."""
+    """A reply as it arrives. Iterate over it for pieces of text. Closing it, or dropping it, stops the model."""
 
     def __init__(
         self,
@@ -54,14 +54,17 @@ class Reply:
 
     @property
     def text(self) -> str:
+        """The text that has come so far."""
         return "".join(self._received.text)
 
     @property
     def reasoning(self) -> str:
+        """The reasoning that has come so far."""
         return "".join(self._received.reasoning)
 
     @property
     def report(self) -> Report:
+        """What went into the prompt, and once the stream has ended, how it ended."""
         return self._received.report
 
     def finish(self) -> Self:
@@ -71,6 +74,7 @@ class Reply:
         return self
 
     def close(self) -> None:
+        """Stop the model, and save the text that has come."""
         self._pieces.close()
 
     def stop(self) -> None:

@@ -11,7 +11,7 @@ from storykeeper.story.messages import Message
 
 _SHORTEST, _LONG, _LONGEST = 3, 40, 150  # messages in a scene
 _AHEAD = 10  # messages that show a shift
-_RIVALS = 3  # of gaps this close together, only the likeliest is an end
+_CLOSE_GAPS = 3  # of gaps this close together, only the likeliest is an end
 _WEIGHTS = Weights()
 
 # The most messages before and after an end that bear on it.
@@ -51,8 +51,8 @@ def _next_end(evidence: SceneEndEvidence, start: int, count: int, closed: bool) 
         if horizon > count and not closed:
             continue
         total = totals[gap] = stated + evidence.shift(start, gap, horizon)
-        rivals = range(gap + 1, min(gap + _RIVALS + 1, limit))
-        if total >= 1 and not any(_beats(evidence, start, rival, horizon, total) for rival in rivals):
+        following = range(gap + 1, min(gap + _CLOSE_GAPS + 1, limit))
+        if total >= 1 and not any(_beats(evidence, start, other, horizon, total) for other in following):
             return gap
         if gap - start >= _LONGEST:
             return max(range(gap, start + _LONG - 1, -1), key=totals.__getitem__)

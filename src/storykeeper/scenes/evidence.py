@@ -54,10 +54,10 @@ class SceneEndEvidence:
         return (
             max(self._narrated(first, gap), weights.status * self._panel_change(first, gap))
             + weights.pause * pause
-            + weights.leaving * before.leaves
-            + weights.greeting * (after.greets and pause > 0)
-            + weights.question * before.awaits_an_answer
-            + weights.called_in * self._is_called_in(first, gap)
+            + (weights.leaving if before.leaves else 0)
+            + (weights.greeting if after.greets and pause > 0 else 0)
+            + (weights.question if before.awaits_an_answer else 0)
+            + (weights.called_in if self._is_called_in(first, gap) else 0)
         )
 
     def shift(self, start: int, gap: int, horizon: int) -> float:
@@ -81,7 +81,7 @@ class SceneEndEvidence:
         ):
             new_time = now.time not in {"", *(each.time for each in recent)}
             new_place = bool(now.setting.difference(*(each.places for each in recent)))
-            total += weights.new_time * new_time + weights.new_place * new_place
+            total += (weights.new_time if new_time else 0) + (weights.new_place if new_place else 0)
         return total
 
     def _turn(self, first: int, place: int) -> Transition | None:

@@ -57,6 +57,7 @@ class Wording:
 
 
 def wording(text: str) -> Wording:
+    """Read a message for the signs that a scene begins or ends with it."""
     text = _blanked(_CODE, without_asides(fold(text), "\n")).strip()
     told = _blanked(_SPEECH, text)
     narration = _blanked(_NARRATION_BREAK, told)

@@ -38,20 +38,12 @@ def _has_failed(context: JobContext, key: str) -> bool:
 def in_doubt(context: JobContext) -> list[int]:
     """The places of the scenes in which someone who could have been there never speaks."""
     chronicle = context.loaded.chronicle
-    if (
-        not is_needed(chronicle.chat)
-        or not chronicle.scenes
-        or not context.models.has_helper(context.settings)
-    ):
+    if not (is_needed(chronicle.chat) and chronicle.scenes and context.models.has_helper(context.settings)):
         return []
     transcript, doubtful = chronicle.transcript, np.zeros(len(chronicle.scenes), bool)
     for member in chronicle.chat.players:
-        could_see = (
-            transcript.totals(
-                transcript.seen_by(Reader((member.id,))) & transcript.memorable, chronicle.scenes
-            )
-            > 0
-        )
+        seen = transcript.seen_by(Reader((member.id,))) & transcript.memorable
+        could_see = transcript.totals(seen, chronicle.scenes) > 0
         doubtful |= could_see & ~chronicle.scenes_of(member.id)[:-1]
     return [place for place in np.flatnonzero(doubtful).tolist() if not _is_settled(chronicle, place)]
 
@@ -66,6 +58,7 @@ def _is_settled(chronicle: Chronicle, place: int) -> bool:
 
 
 def due(context: JobContext) -> list[Step]:
+    """A step for each closed scene of which the helper should say who was there, newest first."""
     if not (places := in_doubt(context)) or (helper := context.helper) is None:
         return []
     chronicle, waiting = context.loaded.chronicle, unsettled(context)
@@ -92,9 +85,7 @@ def _ask(context: JobContext, helper: Helper, place: int, digest: int, control: 
     chronicle = context.loaded.chronicle
     transcript, (first, last) = chronicle.transcript, chronicle.scenes[place]
     with context.database.read() as db:
-        shown = [
-            message for message in messages.load(db, context.chat.id, first, last) if message_digest(message)
-        ]
+        shown = list(filter(message_digest, messages.load(db, context.chat.id, first, last)))
     if sum(map(message_digest, shown)) % DIGESTS != digest:
         return
     previous = transcript.messages[transcript.span(*chronicle.scenes[place - 1])] if place else ()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from pydantic import BaseModel, Field
 
-from storykeeper.models.deciding import YesNoQuestion, shown
+from storykeeper.models.deciding import YesNoQuestion, clipped, shown
 from storykeeper.models.helper import SCENE_OUTPUT, Helper
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.decisions import Verdict
@@ -51,7 +51,7 @@ def ends_among(helper: Helper, messages: Sequence[Message], open_from: int) -> l
     """The newest message never ends a scene: nothing yet shows that the story has moved on."""
     asked = json.dumps({"messages": _shown(messages, _room(helper, ENDS))}, ensure_ascii=False)
     named = set(helper.typed(ENDS, asked, SCENE_OUTPUT, _Ends).last_messages)
-    return _believed(named, messages, open_from)
+    return _spaced_ends(named, messages, open_from)
 
 
 def opening_questions(messages: Sequence[Message], first: int, room: int) -> list[tuple[str, YesNoQuestion]]:
@@ -75,10 +75,10 @@ def ends_before(
     named = {before.number for before, verdict in pairs if verdict.chosen}
     if unanswered := {before.number for before, verdict in pairs if verdict.score is None}:
         named |= unanswered.intersection(otherwise())
-    return _believed(named, messages, open_from)
+    return _spaced_ends(named, messages, open_from)
 
 
-def _believed(named: Collection[int], messages: Sequence[Message], open_from: int) -> list[int]:
+def _spaced_ends(named: Collection[int], messages: Sequence[Message], open_from: int) -> list[int]:
     ends = []
     for message in messages[:-1]:
         if message.number in named and message.number - open_from + 1 >= _SHORTEST_SCENE:
@@ -97,7 +97,9 @@ def present_in(
         "previous_scene": before,
     }
     room = _room(helper, PRESENT) - estimate_tokens(json.dumps(cast, ensure_ascii=False))
-    asked = json.dumps({**cast, "messages": _shown(_telling(messages, chat, room), room)}, ensure_ascii=False)
+    asked = json.dumps(
+        {**cast, "messages": _shown(_most_informative(messages, chat, room), room)}, ensure_ascii=False
+    )
     answer = helper.typed(PRESENT, asked, SCENE_OUTPUT, _Present)
     return characters_called(answer.present, chat) if answer.sure else None
 
@@ -112,7 +114,7 @@ def _room(helper: Helper, instructions: str) -> int:
     return helper.room(SCENE_OUTPUT) - estimate_tokens(instructions)
 
 
-def _telling(messages: Sequence[Message], chat: ChatInfo, room: int) -> Sequence[Message]:
+def _most_informative(messages: Sequence[Message], chat: ChatInfo, room: int) -> Sequence[Message]:
     """Of a scene too long to show, its opening and the messages that name someone who never speaks."""
     most, spoke = max(room // 80, 2), {message.speaker_id for message in messages}
     silent = [word for member in chat.players if member.id not in spoke for word in name_parts(member.name)]
@@ -128,15 +130,7 @@ def _shown(messages: Sequence[Message], room: int) -> list[dict[str, object]]:
     each = max(sizes, default=0)
     while each > 10 and sum(min(size, each) for size in sizes) > room:
         each = each * 9 // 10
-    halves = [
-        len(text) * each // size // 2 if size > each else None
-        for text, size in zip(texts, sizes, strict=True)
-    ]
     return [
-        {
-            "number": m.number,
-            "speaker": m.speaker,
-            "text": f"{text[:half]} […] {text[-half:]}" if half else text,
-        }
-        for m, text, half in zip(messages, texts, halves, strict=True)
+        {"number": m.number, "speaker": m.speaker, "text": clipped(text, each) if size > each else text}
+        for m, text, size in zip(messages, texts, sizes, strict=True)
     ]

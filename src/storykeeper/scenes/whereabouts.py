@@ -24,6 +24,7 @@ _GUIDE = (
     "Someone who has left, or whom the scene never brought in, is elsewhere. Being mentioned is not being there. "
     "Someone who is silent, listens in secret or takes part from afar does perceive it."
 )
+_IS_ELSEWHERE = "Is {} clearly elsewhere, unable to perceive the last message?"
 ELSEWHERE = f"""\
 You read a scene of a story and say which of the listed characters clearly cannot perceive its last message. \
 {_GUIDE} `before_the_scene` is background, and `have_spoken` is a hint only. Name a character only if you are sure.
@@ -73,10 +74,8 @@ class Moment:
             if (room := room - said.tokens) < 0 and kept:
                 break
             kept[place] = said
-        in_order = sorted(kept)
-        return tuple(kept[at] for at in in_order if at < start), tuple(
-            kept[at] for at in in_order if at >= start
-        )
+        lead_in = tuple(kept[at] for at in sorted(kept) if at < start)
+        return lead_in, tuple(kept[at] for at in sorted(kept) if at >= start)
 
 
 def moment_of(chronicle: Chronicle, number: int) -> Moment:
@@ -91,23 +90,18 @@ def moment_of(chronicle: Chronicle, number: int) -> Moment:
 
 
 def questions(moment: Moment, room: int) -> list[tuple[str, YesNoQuestion]]:
-    """For a decision model, one for each candidate."""
+    """The question for a decision model about each character that a message could be hidden from."""
     hint = f"{_GUIDE} Those who have spoken in this scene, as a hint only: {', '.join(moment.speakers)}."
     lead_in, scene = moment.fitted(room - estimate_tokens(hint) - 150)
-    about = (*lead_in, *[ShownMessage("system", "Note", "A new scene begins.")] * bool(lead_in), *scene)
+    about = (*lead_in, ShownMessage("system", "Note", "A new scene begins."), *scene) if lead_in else scene
     return [
-        (
-            moment.subject(member),
-            YesNoQuestion(
-                about, f"{hint} Is {member.name} clearly elsewhere, unable to perceive the last message?"
-            ),
-        )
+        (moment.subject(member), YesNoQuestion(about, f"{hint} {_IS_ELSEWHERE.format(member.name)}"))
         for member in moment.candidates
     ]
 
 
 def elsewhere(helper: Helper, moment: Moment) -> frozenset[str]:
-    """The ids of those whom the helper is sure about."""
+    """Ask the helper who clearly cannot perceive a message, and return their ids."""
     cast = {"characters": [member.name for member in moment.candidates], "have_spoken": moment.speakers}
     room = helper.room(SCENE_OUTPUT) - estimate_tokens(ELSEWHERE + json.dumps(cast, ensure_ascii=False))
     lead_in, scene = ([f"{said.name}: {said.content}" for said in each] for each in moment.fitted(room))

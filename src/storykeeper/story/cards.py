@@ -36,6 +36,8 @@ class LoreEntry(BaseModel):
 
 
 class Lorebook(BaseModel):
+    """A set of lorebook entries. `scan_depth` messages are searched for keys, and if `recursive`, entries too."""
+
     model_config = ConfigDict(frozen=True)
 
     name: str
@@ -45,6 +47,8 @@ class Lorebook(BaseModel):
 
 
 class Card(BaseModel):
+    """A character card, with the fields of the V3 specification under plain names."""
+
     model_config = ConfigDict(frozen=True)
 
     name: str
@@ -66,5 +70,6 @@ class Card(BaseModel):
     lorebook: Lorebook | None = None
 
     def greetings(self, *, group: bool) -> list[str]:
+        """The card's greetings that are not empty, with those for groups if asked."""
         offered = (self.greeting, *self.alternate_greetings, *(self.group_greetings if group else ()))
         return [greeting for greeting in offered if greeting.strip()]

@@ -10,7 +10,7 @@ from storykeeper.errors import Ambiguous
 from storykeeper.story.cards import Card
 from storykeeper.story.messages import Message, Role
 from storykeeper.story.text import fold
-from storykeeper.story.words import whole_phrase
+from storykeeper.story.words import any_phrase
 
 # A persona is played by the user. A voice signs narration or notes and never replies.
 CharacterKind = Literal["character", "persona", "voice"]
@@ -19,14 +19,22 @@ ROLES: dict[CharacterKind, Role] = {"persona": "user", "character": "character",
 
 @dataclass(frozen=True, slots=True)
 class Character:
+    """Someone who can be in a chat."""
+
     id: str
+    """Stays the same when they are renamed."""
     name: str
+    """What they are called now."""
     kind: CharacterKind = "character"
+    """A character, played by a model; a persona, played by the user; or a voice, which signs narration."""
     aliases: tuple[str, ...] = ()
+    """Other names that mean them, such as earlier ones."""
     card: Card | None = None
+    """Their card, if they have one."""
 
     @property
     def names(self) -> tuple[str, ...]:
+        """Their name, aliases and nickname."""
         nickname = (self.card.nickname,) if self.card and self.card.nickname else ()
         return (self.name, *self.aliases, *nickname)
 
@@ -73,7 +81,7 @@ def _distinguishing_mark(character: Character) -> str:
 
 def first_mention(character: Character, text: str) -> int | None:
     """Where a text first names a character."""
-    match = regex.search("|".join(whole_phrase(fold(name)) for name in character.names), fold(text))
+    match = regex.search(any_phrase(map(fold, character.names)), fold(text))
     return match.start() if match else None
 
 

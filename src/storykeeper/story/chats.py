@@ -16,9 +16,7 @@ from storykeeper.story.settings import DEFAULT_PRESET, GAME_PRESET, Preset, Sett
 from storykeeper.story.summaries import SceneEnd, SummaryRecord
 
 Mode = Literal["roleplay", "conversation", "game"]
-UpkeepState = Literal[
-    "idle", "preparing", "working", "paused"
-]  # "working" is on something narrower than prepare
+UpkeepState = Literal["idle", "preparing", "working", "paused"]  # "working": a narrower run than prepare
 
 MAX_NUMBER = 10**9
 # In `extra`, this key marks a chat that holds imported memories. It is true until they have an audience.
@@ -48,6 +46,8 @@ MODE_RULES: dict[Mode, ModeRules] = {
 
 @dataclass(frozen=True, slots=True)
 class ChatInfo:
+    """A chat's cast, settings and bookkeeping, without its messages."""
+
     id: str
     title: str
     mode: Mode
@@ -155,6 +155,7 @@ class ChatInfo:
         return None
 
     def member(self, name: str) -> Member:
+        """The member with this name or id. Raises NotFound if there is none."""
         if found := self.find(name):
             return found
         cast = ", ".join(member.name for member in self.members)

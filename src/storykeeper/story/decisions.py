@@ -16,15 +16,26 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
+    """One round of yes/no questions to a model, and its answers."""
+
     matter: Matter
+    """What was asked about."""
     model: str
+    """The model that was asked."""
     at: datetime
+    """When it was asked."""
     seconds: float
-    requests: int  # those that were answered
+    """How long the round took."""
+    requests: int
+    """How many requests were answered."""
     threshold: float
+    """The least score that counts as a yes."""
     verdicts: tuple[Verdict, ...]
-    fallback: str = ""  # what was done about the missing answers, and why they are missing
+    """The answer to each question."""
+    fallback: str = ""
+    """What was done about any missing answers, and why they are missing."""
 
     @property
     def is_unanswered(self) -> bool:
+        """Whether no answer came at all."""
         return all(verdict.score is None for verdict in self.verdicts)

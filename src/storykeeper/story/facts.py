@@ -13,7 +13,7 @@ MAX_FACT = 2_000  # characters in a value
 
 
 class Scope(StrEnum):
-    """From the widest to the narrowest."""
+    """How far a fact holds, from the widest to the narrowest."""
 
     EVERYWHERE = "everywhere"
     CHARACTER = "character"
@@ -27,6 +27,7 @@ class Scope(StrEnum):
 
     @property
     def crosses_stories(self) -> bool:
+        """Whether it holds outside the story that it was said in."""
         return self in (Scope.EVERYWHERE, Scope.CHARACTER)
 
 
@@ -50,29 +51,54 @@ _GOES_ON = re.compile(r"[ ,-]*\w")
 
 @dataclass(frozen=True, slots=True)
 class Fact:
+    """Something that the user said is true, or a wish about how replies are written."""
+
     id: str
+    """Unique, and kept by the copies in branches."""
     kind: FactKind
-    subject: str  # empty for a preference about all replies
+    """A fact of the story, or a preference."""
+    subject: str
+    """Who or what it is about. Empty for a preference about all replies."""
     attribute: str
+    """What it says something of, such as "eyes", or else "note"."""
     value: str
+    """What it says."""
     scope: Scope
+    """How far it holds."""
     at: datetime
-    subject_id: str | None = None  # if the subject is a character or a persona
-    wrong: str = ""  # the value that the user said it replaces
-    change: bool = False  # the old value stays true of the past
-    lasting: bool | None = None  # whether it should outlive this story; None if the user has not said
+    """When it was stated, which orders it among the others."""
+    subject_id: str | None = None
+    """The subject's id, if that is a character or a persona."""
+    wrong: str = ""
+    """The value that the user said it replaces."""
+    change: bool = False
+    """Whether the old value stays true of the past."""
+    lasting: bool | None = None
+    """Whether it should outlive this story. None if the user has not said."""
     wording: str = ""
-    chat: str | None = None  # where it was said; None once that chat is deleted
-    number: int = 0  # its source message, or the newest message when it was entered
-    by_hand: bool = False  # entered or edited directly, so it does not depend on a message's text
+    """The user's own words."""
+    chat: str | None = None
+    """The chat that it was said in. None once that chat is deleted."""
+    number: int = 0
+    """Its source message, or the newest message when it was entered."""
+    by_hand: bool = False
+    """Whether it was entered or edited directly, and so does not depend on a message's text."""
     speaker_id: str = ""
-    audience: Audience = EVERYONE  # its source message's
+    """Who stated it."""
+    audience: Audience = EVERYONE
+    """Who may know it, which follows its source message."""
     state: FactState = "saved"
-    candidates: tuple[str, ...] = ()  # who an unclear subject might be
-    forgets: bool = False  # retires this value and asserts nothing
-    batch: str = ""  # an `arrival` for each import or merge that it came through, the latest first
+    """Whether it is saved, undone, or waiting for an answer."""
+    candidates: tuple[str, ...] = ()
+    """The ids of those whom an unclear subject might be."""
+    forgets: bool = False
+    """Whether it only retires this value, and asserts nothing."""
+    batch: str = ""
+    """An `arrival` for each import or merge that it came through, the latest first."""
     announced: bool = False
-    status: FactStatus = "current"  # worked out on reading, never stored
+    """Whether the user has had its confirmation."""
+    status: FactStatus = "current"
+    """Whether it holds now. This is worked out on reading, and never stored."""
 
     @property
     def about(self) -> tuple[FactKind, str]:
@@ -87,6 +113,7 @@ class Fact:
 
     @property
     def text(self) -> str:
+        """The fact in plain words: "Mira's eyes: green"."""
         return f"{self.label}: {self.value}" if self.label else self.value
 
     def follows(self, earlier: "Fact") -> bool:

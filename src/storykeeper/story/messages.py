@@ -39,6 +39,7 @@ class Audience:
 
     @property
     def is_restricted(self) -> bool:
+        """Whether it is a whisper, or hidden from anyone."""
         return bool(self.hidden_from) or self.whisper_to is not None
 
     def narrowed_by(self, other: "Audience") -> "Audience":
@@ -57,8 +58,11 @@ class Attachment:
     """A document with its text, or an image with its caption."""
 
     name: str
+    """The file's name."""
     text: str = ""
+    """A document's text, or an image's caption."""
     kind: Literal["text", "image"] = "text"
+    """Only a document's text is remembered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,21 +81,37 @@ class Message:
     """A message as it now stands: its text is that of the active version."""
 
     chat: str
+    """The id of its chat."""
     number: int
+    """Counts from 1, never changes and is never used again."""
     speaker: str
+    """The speaker's name."""
     speaker_id: str
+    """The speaker's id."""
     role: Role
+    """Whether the user, a character or a narrating voice wrote it."""
     text: str
+    """What it says, without reasoning."""
     at: datetime
+    """When it was written."""
     audience: Audience
+    """Who it is kept from."""
     archived: bool
+    """Whether it is out of the live window, though still remembered."""
     pinned: bool
+    """Whether it is always sent."""
     forgotten: bool
+    """Whether it was removed from memory."""
     version: int
+    """Which of its versions is active, counting from 0."""
     reasoning: str
+    """The model's reasoning, which is never sent back."""
     attachments: tuple[Attachment, ...]
+    """Its documents and images."""
     interrupted: bool
+    """Whether the reply stopped before its end."""
     audience_by: AudienceBy = "nobody"
+    """Who chose its audience."""
 
 
 def memorable_text(content: Message | Version) -> str:

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import (
@@ -19,6 +19,7 @@ from pydantic import (
 from storykeeper.errors import InvalidInput
 from storykeeper.story.text import MAX_TEXT
 
+# In the default order. What changes from turn to turn comes last, so that providers can cache all before it.
 Marker = Literal[
     "instructions",
     "character",
@@ -30,7 +31,7 @@ Marker = Literal[
     "current_scene_summary",
     "lore",
     "recalled_scenes",
-    "recalled_messages",
+    "recalled_messages",  # an older name for the one above
     "facts",
     "newest_turn",
     "post_history",
@@ -71,22 +72,7 @@ class Section(Options):
     enabled: bool = True
 
 
-# What changes from turn to turn comes last, so that providers can cache all that goes before.
-_DEFAULT_ORDER: tuple[Marker, ...] = (
-    "instructions",
-    "character",
-    "persona",
-    "world",
-    "examples",
-    "chat_summary",
-    "history",
-    "current_scene_summary",
-    "lore",
-    "recalled_scenes",
-    "facts",
-    "newest_turn",
-    "post_history",
-)
+_DEFAULT_ORDER: list[Marker] = [marker for marker in get_args(Marker) if marker != "recalled_messages"]
 
 
 class Preset(Options):
@@ -226,6 +212,7 @@ class Settings(Options):
 
 
 def parse_options(kind: type[AnyOptions], values: Mapping[str, Any]) -> AnyOptions:
+    """Validate what a user typed. A mistake raises InvalidInput, in one plain line."""
     for name in values.keys() - kind.model_fields.keys():
         close = difflib.get_close_matches(name, kind.model_fields, n=1)
         hint = f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(kind.model_fields)}."

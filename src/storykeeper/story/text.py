@@ -16,6 +16,7 @@ _NAME_MACRO = re.compile(r"\{\{\s*(char|user)\s*\}\}|<(bot|user)>", re.IGNORECAS
 
 
 def clean_text(text: str) -> str:
+    """Check a caller's text, and replace what cannot be stored."""
     if not isinstance(text, str):
         raise InvalidInput(f"Expected text, not {type(text).__name__}.")
     if len(text) > MAX_TEXT:

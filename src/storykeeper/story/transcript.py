@@ -94,6 +94,7 @@ class Transcript:
         return replace(self, messages=kept, columns=self.columns.part(0, end))
 
     def seen_by(self, reader: Reader) -> Mask:
+        """The messages that are not kept from a reader, whether or not they were present."""
         starts = np.array([visible_from(self.chat, reader, kind) for kind in self.kinds], np.int64)
         seen: Mask = self.numbers >= starts.take(self.columns["kind"])
         return seen
@@ -110,6 +111,7 @@ class Transcript:
         return slice(self.position(first), self.position(last + 1))
 
     def within(self, ranges: Sequence[Range]) -> Mask:
+        """The messages that lie in any of these ranges."""
         starts, ends = self._bounds(ranges)
         inside = np.zeros(len(self.messages), bool)
         for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
@@ -148,6 +150,7 @@ class Transcript:
         return starts, np.maximum(starts, np.searchsorted(self.numbers, lasts, side="right"))
 
     def picked(self, mask: Mask, *, newest: int | None = None) -> list[Message]:
+        """The messages that a mask marks, or the newest few of them."""
         positions: list[int] = np.flatnonzero(mask)[-newest if newest else 0 :].tolist()
         return [self.messages[position] for position in positions]
 
@@ -156,12 +159,9 @@ class Transcript:
         kinds = {_kind(message): message for message in self.kinds}
         kinds |= {_kind(message): message for message in stretch.kinds if _kind(message) not in kinds}
         places = {kind: place for place, kind in enumerate(kinds)}
-        renumbered = np.array([places[_kind(m)] for m in stretch.kinds], np.int64).take(
-            stretch.columns["kind"]
-        )
-        new = Table.of(
-            _COLUMNS, [renumbered if name == "kind" else stretch.columns[name] for name in _COLUMNS]
-        )
+        columns = stretch.columns
+        renumbered = np.array([places[_kind(m)] for m in stretch.kinds], np.int64).take(columns["kind"])
+        new = Table.of(_COLUMNS, [renumbered if name == "kind" else columns[name] for name in _COLUMNS])
         start, end = self.position(first), self.position(last + 1)
         return Transcript(
             stretch.chat,

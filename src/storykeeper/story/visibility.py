@@ -75,6 +75,7 @@ def visible_from(chat: ChatInfo, reader: Reader, message: Spoken) -> int:
 
 
 def sees(chat: ChatInfo, reader: Reader, message: Message) -> bool:
+    """Whether a message is within a reader's knowledge, and not kept from them."""
     return message.number >= visible_from(chat, reader, message)
 
 

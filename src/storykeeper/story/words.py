@@ -3,6 +3,7 @@
 import threading
 import unicodedata
 import zlib
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
@@ -98,6 +99,7 @@ def word_terms(word: str) -> tuple[int, ...]:
 
 
 def terms(text: str) -> list[int]:
+    """The search terms of a text, in order: a hash of each stem."""
     return [found for word in words(text) for found in word_terms(word)]
 
 
@@ -116,6 +118,11 @@ def is_fragment(stem: str) -> bool:
     return bool(_IS_UNSPACED.match(stem)) and (
         len(stem) == 1 or bool(_HIRAGANA.search(stem)) or any(c in STOP_WORDS for c in stem)
     )
+
+
+def any_phrase(phrases: Iterable[str]) -> str:
+    """A pattern for any of these whole phrases, the longest first. With none, it matches nothing."""
+    return f"(?:{'|'.join(map(whole_phrase, sorted(phrases, key=len, reverse=True))) or '(?!)'})"
 
 
 def whole_phrase(phrase: str) -> str:

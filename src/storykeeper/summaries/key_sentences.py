@@ -22,7 +22,7 @@ _MOST_DETAILS = 3
 _WORTH_QUOTING = 0.2  # of the best sentence. Room is left over sooner than filled with chatter
 _MARKUP = re.compile(r"[*_`\"“”„«»]+|<[^<>\n]{1,80}>|^\s*[#>-]+|^\[\d{4}-\d\d-\d\d\]$|\([^()]{1,30}\)")
 # What people later expect to be remembered: what was done, decided, promised or revealed.
-_MATTERS = re.compile(
+_PLOT_WORDS = re.compile(
     r"""\b(?:promis\w+|swears?|swore|vow\w*|agree[sd]|decid\w+|confess\w+|admit\w+|reveal\w*|secret|betray\w*
     |kill(?:s|ed)|murder\w*|die[sd]|dead|wounded|born|married|engaged|pregnant|adopted|hired|fired|quit
     |found|discover\w+|stole\w*|hid|hidden|buried|gave|bought|sold|lost|won|signed|started|joined|moved|arriv\w+
@@ -33,7 +33,7 @@ _MATTERS = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # Quoted alone, these point at something that was left out.
-_LEANS = re.compile(r"(?:he|she|it|they|that|this|those|these|and|but|or|then)\b", re.IGNORECASE)
+_POINTS_BACK = re.compile(r"(?:he|she|it|they|that|this|those|these|and|but|or|then)\b", re.IGNORECASE)
 _FILLER = re.compile(
     r"^(?:(?:oh|ah|uh|um|wow|woah|whoa|hey|hi|yeah|yep|yup|well|so|okay|ok|all right|anyway|actually|by the way"
     r"|btw|plus|also|haha|lol)[,!] +)+",
@@ -71,10 +71,10 @@ class _Sentence:
 def quoted(lines: Sequence[TranscriptLine], tokens: int, *, with_details: bool = False) -> str:
     """The best sentences that fit, in order, a line each. Details come last, as a list."""
     best = _best(lines, tokens)
-    details = [each for each in best if with_details and _MATTERS.search(each.line.text)]
+    details = [each for each in best if with_details and _PLOT_WORDS.search(each.line.text)]
     details = details[: min(_MOST_DETAILS, len(best) // 2)]
     in_order = sorted(best, key=lambda each: (each in details, each.place))
-    return "\n".join(f"{'- ' * (each in details)}{each.line}" for each in in_order)
+    return "\n".join(f"- {each.line}" if each in details else str(each.line) for each in in_order)
 
 
 def _best(lines: Sequence[TranscriptLine], tokens: int) -> list[_Sentence]:
@@ -120,7 +120,7 @@ def _best(lines: Sequence[TranscriptLine], tokens: int) -> list[_Sentence]:
 def _split(lines: Sequence[TranscriptLine], longest: int, empty: frozenset[str]) -> Iterator[TranscriptLine]:
     for line in lines:
         room = longest - estimate_tokens(line.speaker) - 3
-        for sentence in _thoughts(line.text, room, empty):
+        for sentence in _quotable_sentences(line.text, room, empty):
             if (size := estimate_tokens(sentence)) > room > 0:
                 cut = sentence[: len(sentence) * room // size]
                 sentence = f"{cut.rpartition(' ')[0] or cut}…"
@@ -128,7 +128,7 @@ def _split(lines: Sequence[TranscriptLine], longest: int, empty: frozenset[str])
 
 
 @lru_cache(maxsize=_LINES_KEPT)
-def _thoughts(text: str, room: int, empty: frozenset[str]) -> Sequence[str]:
+def _quotable_sentences(text: str, room: int, empty: frozenset[str]) -> Sequence[str]:
     """Sentences, joined where one makes no sense without the other."""
     found: list[str] = []
     for written in sentences(without_asides(text, " ")):
@@ -140,7 +140,7 @@ def _thoughts(text: str, room: int, empty: frozenset[str]) -> Sequence[str]:
         before = found[-1] if found else ""
         completes = (
             before.endswith(".")
-            and (len(before.split()) <= _FRAGMENT or _LEANS.match(sentence))
+            and (len(before.split()) <= _FRAGMENT or _POINTS_BACK.match(sentence))
             and not all(empty >= set(stems(word)) for word in words(before))
         )
         if completes and estimate_tokens(joined := f"{before} {sentence}") <= room * 2 // 3:
@@ -172,12 +172,12 @@ def _weighed(line: TranscriptLine, empty: frozenset[str]) -> tuple[Mapping[str, 
     }
     in_the_past = any(word.endswith("ed") or word in BASE_FORMS for word, stem in said if stem in own)
     factors = (
-        (1.6, _MATTERS.search(line.text)),
+        (1.6, _PLOT_WORDS.search(line.text)),
         (1.3, in_the_past),
         (1.4, _OF_ONESELF.search(line.text)),
         (1.3, any(not empty >= set(stems(word)) for word in _SPECIFIC.findall(line.text))),
         (0.4, line.text.endswith(("?", "？", "--", "—"))),
-        (0.6, _LEANS.match(line.text)),
+        (0.6, _POINTS_BACK.match(line.text)),
         (0.8 ** sum(stem in _SMALL_TALK for _, stem in said), True),
         (len(own) / 4, len(own) < 4),
     )

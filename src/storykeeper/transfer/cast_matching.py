@@ -18,6 +18,7 @@ CastIds = Mapping[str, str]  # from the file's to ours
 def resolve_cast(
     db: Db, info: ChatInfo, here: ChatInfo | None, choices: Mapping[str, str], cast: dict[str, str]
 ) -> None:
+    """Add to `cast` our id for each person in a file, storing those who are new here."""
     known = characters.every(db)
     for wanted in (member.character for member in info.members if member.id not in cast):
         # Two people in the file stay two people here, even under one name.
@@ -42,16 +43,14 @@ def _same(wanted: Character, candidates: Sequence[Character]) -> Character | Non
 
 
 def recast_chat(db: Db, chat: ChatRecord, cast: CastIds) -> ChatRecord:
-    def theirs(file_ids: frozenset[str]) -> frozenset[str]:
+    """A file's chat with our ids in place of its own."""
+
+    def ours(file_ids: frozenset[str]) -> frozenset[str]:
         return frozenset(cast[each] for each in file_ids if each in cast)
 
     def recast_audience(was: Audience) -> Audience:
-        return Audience(
-            theirs(was.hidden_from),
-            None if was.whisper_to is None else theirs(was.whisper_to),
-            was.off_record,
-            was.set_aside,
-        )
+        listeners = None if was.whisper_to is None else ours(was.whisper_to)
+        return replace(was, hidden_from=ours(was.hidden_from), whisper_to=listeners)
 
     def recast(m: MessageRecord) -> MessageRecord:
         return replace(m, speaker_id=cast[m.speaker_id], audience=recast_audience(m.audience))
