@@ -1,4 +1,4 @@
-"""The unit of upkeep, and what a job is given to find its steps with."""
+"""What a feature's upkeep job is given, and what it returns: steps and problems."""
 
 from __future__ import annotations
 
@@ -24,9 +24,25 @@ from storykeeper.story.settings import Settings
 
 if TYPE_CHECKING:
     from storykeeper.history.loaded import LoadedStory
+    from storykeeper.summaries.catalog import SummaryCatalog
     from storykeeper.summaries.sending import Room
+    from storykeeper.summaries.tasks import SectionSource
+    from storykeeper.summaries.writing import Writer
 
 Job = Literal["corrections", "scenes", "participants", "audiences", "embedding", "summaries", "recollections"]
+
+ProblemKind = Literal[
+    "failure",
+    "stopped",
+    "unconfirmed knowledge",
+    "gap",
+    "stale",
+    "participants",
+    "review",
+    "crowded",
+    "proxy",
+    "decisions",
+]
 
 _DECISIONS_TIMED = 6
 
@@ -63,14 +79,35 @@ class Step:
     span: Range = (0, 0)  # the messages that it is about, for work on scenes and summaries
 
 
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Something that keeps a chat's memory from being whole."""
+
+    kind: ProblemKind
+    """What sort of problem it is."""
+    text: str
+    """What is wrong and what to do, for the user."""
+    fixable: bool
+    """Whether `fix` can repair it without a decision from the user."""
+    scenes: tuple[int, ...] = ()
+    """The numbers of the scenes that it affects."""
+    summaries: tuple[str, ...] = ()
+    """The ids of the summaries that it affects."""
+    passing: bool = False
+    """Whether background upkeep will see to it unasked."""
+
+
 @dataclass(frozen=True)
 class JobContext:
+    """One chat as it stood when its steps were planned. What it works out lasts for that one plan."""
+
     database: Database
     models: Models
     chat: ChatInfo
     settings: Settings  # those of the chat being prepared, which may be this one's sequel
     gather: Callable[[str], LoadedStory]
     share_room: Callable[[LoadedStory], Room]  # as prompts do, which decides how far summaries must shrink
+    section_sources: Sequence[Callable[[SummaryCatalog, Writer], SectionSource]]  # for a recap's request
 
     @cached_property
     def loaded(self) -> LoadedStory:

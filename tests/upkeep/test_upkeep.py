@@ -89,7 +89,9 @@ def test_the_background_makes_at_most_four_paid_requests_for_each_reply(busy, di
 
 def test_a_step_that_never_resolves_runs_once_a_change(busy, solo, monkeypatch):
     runs = []
-    monkeypatch.setitem(plan.JOBS, "audiences", lambda _: [Step("audiences", "stuck", runs.append)])
+    monkeypatch.setitem(
+        plan.JOBS, "audiences", plan.JobRules("Stuck", lambda _: [Step("audiences", "stuck", runs.append)])
+    )
     for changes in (1, 2):
         after_a_change(busy, solo)
         assert len(runs) == changes
@@ -357,11 +359,11 @@ def test_switching_automatic_summaries_on_leaves_the_backlog_to_a_backfill(helpe
 def test_a_chat_that_is_deleted_while_its_work_is_planned_is_no_failure(
     keeper, busy, diary, monkeypatch, caplog
 ):
-    def deleted_meanwhile(bench):
+    def deleted_meanwhile(context):
         keeper.delete_chat(diary.id)
-        return bench.material
+        return context.loaded
 
-    monkeypatch.setitem(plan.JOBS, "corrections", deleted_meanwhile)
+    monkeypatch.setitem(plan.JOBS, "corrections", plan.JobRules("Deleting", deleted_meanwhile))
     busy.chat(diary.id)
     eventually(lambda: not keeper.chats())
     settle(busy)

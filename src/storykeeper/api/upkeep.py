@@ -1,29 +1,24 @@
 """`chat.upkeep`: the memory work that is due, what it costs, and what is wrong."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from storykeeper.engine import Engine
 from storykeeper.errors import Error
+from storykeeper.jobs import JobContext, Problem, Step
 from storykeeper.models.embeddings import OnProgress, ignore_progress
-from storykeeper.scenes import participants
-from storykeeper.store import chats, decisions, progress
+from storykeeper.store import decisions, progress
 from storykeeper.store.progress import HelperUsage
 from storykeeper.story.chats import UpkeepState
 from storykeeper.story.decisions import Decision
-from storykeeper.story.ranges import Range
-from storykeeper.story.text import fingerprint
-from storykeeper.summaries import tasks
-from storykeeper.upkeep.forecast import forecast
-from storykeeper.upkeep.health import Problem, problems
-from storykeeper.upkeep.plan import Estimate
+from storykeeper.summaries.health import sound_scenes
+from storykeeper.upkeep import health
+from storykeeper.upkeep.plan import Estimate, forecast
 from storykeeper.upkeep.runner import Plan
-
-_BY_WHO_SPOKE = (
-    "With no helper model, a scene is remembered by those who spoke in it. Its audience can be changed."
-)
 
 
 def prepare(engine: Engine, chat_id: str, report: OnProgress | None) -> None:
+    """Run all that is due. A restart resumes it."""
     engine.runner.run_all(
         chat_id, lambda: engine.runner.plan(chat_id), report or ignore_progress, "preparing"
     )
@@ -36,14 +31,28 @@ def work_on(engine: Engine, chat_id: str, steps: Plan, report: OnProgress | None
     return errors
 
 
+def run(
+    engine: Engine, chat_id: str, steps: Callable[[JobContext], list[Step]], report: OnProgress | None
+) -> None:
+    """Run steps that the user asked for, and raise the first failure."""
+    if errors := work_on(engine, chat_id, lambda: steps(engine.runner.context(chat_id)), report):
+        raise errors[0]
+
+
 @dataclass(frozen=True, slots=True)
 class Fixed:
+    """What `fix` achieved."""
+
     scenes: int
-    left: list[Problem]  # those with `scenes` or `summaries` say what to review
+    """How many scenes' recaps it repaired."""
+    left: list[Problem]
+    """The problems that remain. Those with `scenes` or `summaries` say what to review."""
 
 
 @dataclass(frozen=True, slots=True)
 class Upkeep:
+    """A chat's memory work."""
+
     _engine: Engine
     _chat_id: str
 
@@ -61,6 +70,7 @@ class Upkeep:
 
     @property
     def state(self) -> UpkeepState:
+        """Whether the work is idle, paused, preparing, or working on something narrower."""
         return self._engine.info(self._chat_id).upkeep
 
     def estimate(self) -> list[Estimate]:
@@ -68,6 +78,7 @@ class Upkeep:
         return forecast(self._engine.runner.context(self._chat_id), self._engine.runner.plan(self._chat_id))
 
     def usage(self) -> list[HelperUsage]:
+        """List the requests and tokens that this chat's memory work has used, by model."""
         with self._engine.database.read() as db:
             return progress.usage(db, self._chat_id)
 
@@ -80,39 +91,23 @@ class Upkeep:
         """List everything that keeps this chat's memory from being whole."""
         trouble = self._engine.proxy_trouble(self._engine.info(self._chat_id))
         of_the_proxy = [Problem("proxy", str(trouble), False)] if trouble else []
-        return [*of_the_proxy, *problems(self._engine.runner, self._chat_id)]
+        return [*of_the_proxy, *health.problems(self._engine.runner, self._chat_id)]
 
     @property
     def needs_attention(self) -> bool:
         """Whether a problem stood at the last `announcement`. It is quick, to serve a marker that stays on screen."""
-        return bool(set(self._engine.info(self._chat_id).announced) - {fingerprint(_BY_WHO_SPOKE)})
+        return health.needs_attention(self._engine.info(self._chat_id))
 
     def announcement(self) -> str | None:
         """Words for the problems that the user has not been told of. Each is given once while it lasts."""
-        context = self._engine.runner.context(self._chat_id)
-        lasting = [problem for problem in self.health() if not problem.passing]
-        texts = [problem.text for problem in lasting]
-        if participants.is_needed(context.chat) and any(
-            end.asked_about is None for end in context.loaded.chronicle.ends
-        ):
-            texts += [_BY_WHO_SPOKE] * (not context.models.has_helper(context.settings))
-        keys = {fingerprint(text): text for text in texts}
-        if set(keys) != set(context.chat.announced):
-            with self._engine.database.write() as db:
-                chats.change(db, self._chat_id, affects_story=False, announced=tuple(keys))
-        if not (news := [text for key, text in keys.items() if key not in context.chat.announced]):
-            return None
-        scenes = len({scene for problem in lasting for scene in problem.scenes})
-        affected = [f"{scenes:,} scene{' is' if scenes == 1 else 's are'} affected."] * bool(scenes)
-        fixable = {problem.kind for problem in lasting if problem.fixable and problem.text in news}
-        offer = ["Prepare can see to this." if fixable == {"gap"} else "Fix can repair this."] * bool(fixable)
-        return " ".join([*news, *affected, *offer])
+        return health.announce(self._engine.runner.context(self._chat_id), self.health())
 
     def fix(self, progress: OnProgress | None = None) -> Fixed:
         """Repair all that needs no decision. It changes no setting and nothing that the user wrote."""
-        before = self._sound_scenes()
+        before = sound_scenes(self._engine.load_story(self._chat_id).catalog)
         prepare(self._engine, self._chat_id, progress)
-        return Fixed(len(self._sound_scenes() - before), self.health())
+        after = sound_scenes(self._engine.load_story(self._chat_id).catalog)
+        return Fixed(len(after - before), self.health())
 
     def pause(self) -> None:
         """Stop all of this chat's upkeep, in any process, after the request in flight."""
@@ -122,8 +117,3 @@ class Upkeep:
         """Stop a prepare, or end a pause. Finished work is kept, and new messages are looked after again."""
         self._engine.runner.set_state(self._chat_id, "idle")
         self._engine.wake(self._chat_id)
-
-    def _sound_scenes(self) -> set[Range]:
-        catalog = self._engine.load_story(self._chat_id).catalog
-        sound = set(catalog.own) - set(tasks.unfinished(catalog))
-        return {(each.record.first, each.record.last) for each in sound if each.record.kind == "recap"}

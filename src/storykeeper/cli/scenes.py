@@ -54,12 +54,12 @@ def show(
     """Print a scene's audience, recap and recollections."""
     with opened(name) as chat:
         scene = chat.scenes.get(number)
-        earlier = chat.messages(before=scene.last + 1, limit=(scene.last - scene.first + 1) * messages)
+        earlier = chat.messages(before=scene.last + 1, limit=scene.last - scene.first + 1 if messages else 0)
         own = [message for message in earlier if message.number >= scene.first]
         if json:
             return print_json({"scene": scene, "messages": own} if messages else scene)
         show_scene(scene)
-        say(end="\n" * bool(own))
+        say(end="\n" if own else "")
         return show_messages(chat, own)
 
 
@@ -188,15 +188,16 @@ def show_scene(scene: "Scene", json: bool = False) -> None:
     say(f"Scene {scene.number}", "bold", end=" ")
     say(" · ".join(filter(None, [f"messages {span(scene.first, scene.last)}", _when(scene)])), "dim")
     deciders = {"who spoke": "going by who spoke", "helper": "as the helper read it", "user": "as you set it"}
-    say(
-        f"Remembered by {_audience(scene)}, {deciders[scene.decided_by] if scene.enabled else 'while disabled'}."
-    )
+    how = "while disabled" if scene.disabled == ((scene.first, scene.last),) else deciders[scene.decided_by]
+    say(f"Remembered by {_audience(scene)}, {how}.")
+    if scene.disabled:
+        say(f"Nobody remembers {_disabled(scene)} until you enable the scene.")
     show_summary(scene.recap) if scene.recap else say("It has no recap yet.")
     for each in scene.recollections:
-        notes = ["by hand"] * each.by_hand + [each.state] * (each.state != "ready")
+        notes = ["by hand" if each.by_hand else "", "" if each.state == "ready" else each.state]
         say(f"\n{each.character} remembers", "bold", end=" ")
-        say(" · ".join(notes), "dim")
-        say(each.text, end="\n" * bool(each.text))
+        say(" · ".join(filter(None, notes)), "dim")
+        say(each.text, end="\n" if each.text else "")
     return None
 
 
@@ -210,4 +211,10 @@ def _audience(scene: "Scene") -> str:
 
 def _gist(scene: "Scene") -> str:
     state, text = (scene.recap.state, scene.recap.text) if scene.recap else ("unwritten", "")
+    if scene.disabled and state != "disabled":
+        return f"({_disabled(scene)} disabled) {text}"
     return text if state in ("ready", "covered") else f"({state}) {text}"
+
+
+def _disabled(scene: "Scene") -> str:
+    return "messages " + ", ".join(span(*each) for each in scene.disabled)

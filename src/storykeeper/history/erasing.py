@@ -55,7 +55,7 @@ def _sweep(db: Db, chat_id: str, erased_from: str, touched: list[Range] | None) 
                 ),
             )
         at_risk = (summary.until or chat_id) == erased_from and any(
-            overlap(each, (summary.first, summary.last)) for each in touched or ()
+            overlap(each, summary.span) for each in touched or ()
         )
         kept = tuple(
             part

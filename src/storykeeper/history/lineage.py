@@ -1,20 +1,20 @@
 """The three ways a chat begins: afresh, as a branch, or as a sequel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import get_args
 
 from storykeeper.errors import InvalidInput
 from storykeeper.history import writing
-from storykeeper.store import characters, chats, facts, messages, summaries
+from storykeeper.store import characters, chats, choices, facts, messages, scenes
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo, Mode
+from storykeeper.story.choices import SceneChoice
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Version
 from storykeeper.story.settings import Settings
-from storykeeper.story.summaries import blank
 from storykeeper.story.text import MAX_NAME, clean_name, fill_names, fold
 
 
@@ -75,14 +75,19 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
     chats.add(db, copy)
     chats.copy_contents(db, chat.id, copy.id, through=number)
     facts.copy(db, chat.id, copy.id, through=number)
-    # The scene that is cut loses its recap, but not the user's word on who remembers it.
-    decided = (
-        replace(blank("recap", each.first, number), present=each.present, enabled=each.enabled)
-        for each in summaries.load(db, chat.id, reaching=number + 1)
-        if each.kind == "recap" and each.first <= number and (each.present is not None or not each.enabled)
-    )
-    summaries.put(db, copy.id, *{each.id: each for each in decided}.values())
+    choices.replace_all(db, copy.id, _choices_through(db, chat.id, number))
     return copy
+
+
+def _choices_through(db: Db, chat_id: str, number: int) -> Iterator[SceneChoice]:
+    """The scene that is cut keeps the user's word on who remembers it, and gets a new recap when it closes."""
+    last_closed = scenes.open_from(db, chat_id, number + 1) - 1
+    for each in choices.load(db, chat_id):
+        last = each.last
+        if last > number:
+            last = last_closed if each.kind == "deleted" else number
+        if each.first <= last:
+            yield replace(each, last=last)
 
 
 def sequel(db: Db, chat: ChatInfo, title: str | None) -> ChatInfo:

@@ -30,13 +30,12 @@ class SummaryRenderer:
             place = f"earlier chat{'' if end[0] < self.catalog.here else f' to message {end[1]}'}"
         else:
             span = self.remembered_of(end[0], start[1], end[1]) if record.authored else (start[1], end[1])
-            place = (
-                f"{'earlier chat, ' * (end[0] < self.catalog.here)}{spelled(*span)}"
-                if span[1]
-                else "messages before 1"
-            )
-        labels = [f"Week of {record.day}" if record.kind == "week" else record.day, place, self.date(pieces)]
-        heading = ", ".join(filter(None, [*labels, "key lines" * all(map(is_quoted, pieces))]))
+            earlier = "earlier chat, " if end[0] < self.catalog.here else ""
+            place = earlier + spelled(*span) if span[1] else "messages before 1"
+        quoted = "key lines" if all(map(is_quoted, pieces)) else ""
+        heading = ", ".join(
+            filter(None, [record.rules.date_label + record.day, place, self.date(pieces), quoted])
+        )
         return f"[{heading[0].upper()}{heading[1:]}]"
 
     def date(self, pieces: Sequence[Piece]) -> str:
@@ -75,7 +74,7 @@ class SummaryRenderer:
         return "\n".join(lines)
 
     def in_own_words(self, member: Member, text: str) -> str:
-        """A recollection, on one line. In it, "my eyes" are its owner's."""
+        """A character's own memory, on one line. In it, "my eyes" are theirs."""
         text = self.defused(
             " ".join(fill_names(text, char=member.name, user=self.voice.chat.user.name).split())
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import chain, groupby, zip_longest
 
 import numpy as np
@@ -12,27 +11,25 @@ from storykeeper.prompt.report import RecalledScene
 from storykeeper.recall import excerpts
 from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.search import Matches, whole_message
-from storykeeper.recollections.lines import recollection_lines
+from storykeeper.recollections.reading import recollection_lines
 from storykeeper.story.ranges import spelled
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.transcript import Mask
 from storykeeper.story.words import term_set
-from storykeeper.summaries.catalog import Piece
+from storykeeper.summaries.catalog import Piece, PlacedScene
 from storykeeper.summaries.tasks import is_quoted
 
-PlacedScene = tuple[int, int]  # a chat's place in the story, and the scene's in the chat
-Chosen = dict[
-    PlacedScene, dict[str, str]
-]  # best first, each with the lines of its recollections by character id
+__all__ = ["Chosen", "Picks", "PlacedScene", "SceneRecall"]
+
+# Best first, each with the lines of its recollections by character id.
+Chosen = dict[PlacedScene, dict[str, str]]
 
 
 @dataclass(frozen=True, slots=True)
 class Picks:
     """What a decision model made of the scenes."""
 
-    quoted: Mapping[PlacedScene, Sequence[int]] = field(
-        default_factory=dict
-    )  # its choices and their passages, best first
+    quoted: Mapping[PlacedScene, Sequence[int]] = field(default_factory=dict)  # with passages, best first
     judged: frozenset[PlacedScene] = frozenset()  # ordinary ranking has no say in these
 
 
@@ -45,7 +42,7 @@ class SceneRecall:
     already_told: Collection[str]  # the keys of the standing summaries
     _openings: dict[PlacedScene, str] = field(
         default_factory=dict
-    )  # fitting a budget measures each many times
+    )  # for this prompt, which measures each often
 
     def ranked(self, found: Matches) -> list[PlacedScene]:
         """The scenes that match, by ordinary ranking."""
@@ -117,10 +114,8 @@ class SceneRecall:
 
     def _recollected(self, scenes: Collection[PlacedScene], budget: int) -> Chosen:
         """These scenes, with the recollections that fit. None is ever cut."""
-        story, chosen = self.renderer.catalog.story, Chosen({scene: {} for scene in scenes})
-        offered = recollection_lines(
-            self.renderer, [(place, story[place].scenes[index]) for place, index in scenes]
-        )
+        renderer, chosen = self.renderer, Chosen({scene: {} for scene in scenes})
+        offered = recollection_lines(renderer.catalog, scenes, renderer.voice.members, renderer.in_own_words)
         room = budget - self._size(chosen) if any(offered) else 0
         for scene, lines in zip(scenes, offered, strict=True):
             for member_id, line in lines.items():
@@ -192,20 +187,10 @@ class SceneRecall:
         closed = catalog.story[scene[0]].scenes
         return scene[1] < len(closed) and (scene[0] < catalog.here or closed[scene[1]][1] < self.live_from)
 
-    @cached_property
+    @property
     def recaps(self) -> dict[PlacedScene, list[Piece]]:
-        return self.renderer.catalog.once(("recaps", self.corpus.reader), self._readable_recaps)
-
-    def _readable_recaps(self) -> dict[PlacedScene, list[Piece]]:
-        catalog = self.renderer.catalog
-        readable = catalog.readable_by(self.corpus.reader)
-        indexes = [{first: index for index, (first, _) in enumerate(each.scenes)} for each in catalog.story]
-        return {
-            (placed.owner, indexes[placed.owner][placed.record.first]): pieces
-            for placed in catalog.placed
-            if placed.record.kind == "recap" and placed.record.approved
-            if (pieces := [piece for piece in catalog.pieces[placed] if piece.part.key in readable])
-        }
+        """What the reader may read of each scene's recap."""
+        return self.renderer.catalog.readable_recaps(self.corpus.reader)
 
     def _named_in_recaps(self, cues: frozenset[int]) -> Iterator[PlacedScene]:
         """Scenes whose recap has a rare word of the query that no message has. The newest comes first."""
@@ -216,11 +201,13 @@ class SceneRecall:
     @property
     def _written_terms(self) -> list[tuple[PlacedScene, frozenset[int]]]:
         """The terms of each recap that is more than quotations."""
-        found = ((scene, p) for scene, pieces in self.recaps.items() for p in pieces if not is_quoted(p))
-        return self.renderer.catalog.once(
-            ("recap terms", self.corpus.reader),
-            lambda: [(scene, term_set(p.part.text)) for scene, p in found],
-        )
+        cache, reader = self.renderer.catalog.cache.recap_terms, self.corpus.reader
+        if reader not in cache:
+            written = (
+                (scene, p) for scene, pieces in self.recaps.items() for p in pieces if not is_quoted(p)
+            )
+            cache[reader] = [(scene, term_set(piece.part.text)) for scene, piece in written]
+        return cache[reader]
 
     def recap_terms(self, scene: PlacedScene) -> frozenset[int]:
         return frozenset().union(*(term_set(piece.part.text) for piece in self.recaps[scene]))
@@ -240,7 +227,7 @@ class SceneRecall:
         date = self.renderer.date(pieces) or "".join(
             str(m.at.astimezone(catalog.chat.settings.zone).date()) for m in began
         )
-        earlier = " of an earlier chat" * (scene[0] < catalog.here)
+        earlier = " of an earlier chat" if scene[0] < catalog.here else ""
         heading = f"[Scene {scene[1] + 1}{earlier}, {spelled(first, last)}{f', {date}' if date else ''}]"
         if not (untold := self._untold(scene)):
             return heading

@@ -1,67 +1,99 @@
-"""Ordering recollections from the helper, and checking what comes back."""
+"""Asking the helper for recollections, and checking and storing what comes back."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from storykeeper.models.helper import SCENE_OUTPUT, Helper
-from storykeeper.recollections.status import Recollections
+from storykeeper.recollections.reading import Recollections
+from storykeeper.store import summaries
+from storykeeper.store.database import Db
 from storykeeper.story.cast import Member
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Message, memorable_text
 from storykeeper.story.ranges import Range
-from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import estimate_tokens, fill_names, fold
 from storykeeper.story.visibility import Reader
 from storykeeper.story.words import is_unspaced, terms, words
-from storykeeper.summaries import checks, tasks
-from storykeeper.summaries.catalog import SummaryCatalog
-from storykeeper.summaries.tasks import PartTask, SummaryTask, TranscriptLine
-from storykeeper.summaries.templates import RECOLLECTION_TAG
+from storykeeper.summaries import checks, storing, tasks
+from storykeeper.summaries.catalog import Placed, SummaryCatalog
+from storykeeper.summaries.tasks import PartTask, Section, SummaryTask, TranscriptLine
 from storykeeper.summaries.writing import Writer
 
+SECTION = "cards"
+_INSTRUCTION = (
+    "For each character in <cards>, write how they remember this scene: 50 to 100 words in the first person "
+    "and the past tense, in their own voice, with what they noticed and felt. A card colours only its owner's "
+    'recollection, and adds no event. Put each one last, as <recollection name="NAME">…</recollection>.'
+)
+# A tag that is never closed runs to the next, so that no recollection is left inside a recap.
+_TAG = re.compile(
+    r"<recollection\b(?:\s*name\s*=)?(?P<name>[^<>]*)>(?P<text>.*?)(?:</recollection\s*>|(?=<recollection\b)|\Z)",
+    re.IGNORECASE | re.DOTALL,
+)
 _FEWEST_WORDS, _MOST_WORDS = 20, 150  # 50 to 100 are asked for, and models count loosely
 _TOKENS_EACH, _TOKENS_OF_A_RECAP = 200, 600  # of output
 _ECHO = 4  # consecutive words
 
 
-def groups(state: Recollections, scene: Range, helper: Helper) -> list[list[Member]]:
-    """Characters share a request if they saw just the same, and their cards fit in it together."""
-    alike = defaultdict[int, list[Member]](list)
-    for member in state.owed(scene):
-        alike[state.digest(scene, member.id)].append(member)
-    return [group for members in alike.values() for group in _fitting(state.catalog, members, helper)]
+class RecollectionRequests:
+    """The requests for the recollections that a chat lacks."""
 
+    def __init__(self, catalog: SummaryCatalog, writer: Writer) -> None:
+        self.catalog, self.writer, self.recollections = catalog, writer, Recollections(catalog, catalog.here)
 
-def summary_tasks(state: Recollections, scene: Range, helper: Helper) -> list[SummaryTask]:
-    catalog, span, found = state.catalog, state.chronicle.transcript.span(*scene), []
-    for group in groups(state, scene, helper):
-        seen = (np.flatnonzero(state.view(group[0].id)[span]) + span.start).tolist()
-        targets = [state.every(scene, member.id)[0] for member in group]
-        part_task = tasks.informed(
-            tasks.of_positions(state.chronicle, seen), catalog, targets[0], [m.id for m in group]
-        )
+    def groups(self, scene: Range) -> list[list[Member]]:
+        """Characters share a request if they saw just the same, and their cards fit in it together."""
+        if (helper := self.writer.helper) is None or not self.catalog.chat.has_recollections:
+            return []
+        alike = defaultdict[int, list[Member]](list)
+        for member in self.recollections.owed(scene):
+            alike[self.recollections.view(member.id).digests_to_tell[scene]].append(member)
+        return [group for members in alike.values() for group in _fitting(self.catalog, members, helper)]
+
+    def task(self, scene: Range, group: Sequence[Member]) -> SummaryTask:
+        """Return the request for one group's recollections alone."""
+        catalog, chronicle = self.catalog, self.recollections.chronicle
+        span, view = chronicle.transcript.span(*scene), self.recollections.view(group[0].id)
+        wanted = [self.recollections.every(scene, member.id)[0] for member in group]
         cards = [_card(catalog, member) for member in group]
-        found.append(SummaryTask(targets[0], (), [replace(part_task, cards=cards)], targets))
-    return found
+        save = partial(self._save, dict(zip(wanted, (_plain(m.name) for m in group), strict=True)))
+        seen = (np.flatnonzero(view.to_tell[span]) + span.start).tolist()
+        request = tasks.of_positions(chronicle, wanted[0].record.rules, seen)
+        request = tasks.informed(request, catalog, wanted[0], [member.id for member in group])
+        section = Section(SECTION, cards, _INSTRUCTION, _TAG, save)
+        return SummaryTask(wanted[0], (), [replace(request, sections=[section])])
 
+    def section(self, recap: SummaryTask, request: PartTask) -> Section | None:
+        """Where all saw the same, the recap's own request brings the recollections too."""
+        scene = recap.placed.record.span
+        if len(recap.part_tasks) != 1 or recap.kept or len(groups := self.groups(scene)) != 1:
+            return None
+        [own] = self.task(scene, groups[0]).part_tasks
+        return own.sections[0] if own.part.digest == request.part.digest else None
 
-def added_to(recap: SummaryTask, state: Recollections, writer: Writer) -> SummaryTask:
-    """Where all saw the same, the recap's own request brings the recollections too, if the cards fit."""
-    record = recap.placed.record
-    if writer.helper is None or len(recap.part_tasks) != 1 or recap.kept:
-        return recap
-    own = summary_tasks(state, (record.first, record.last), writer.helper)
-    if len(own) != 1 or own[0].part_tasks[0].part.digest != recap.part_tasks[0].part.digest:
-        return recap
-    part_task = replace(recap.part_tasks[0], cards=own[0].part_tasks[0].cards)
-    return (
-        replace(recap, part_tasks=[part_task], recollections=own[0].recollections)
-        if writer.fits(part_task)
-        else recap
-    )
+    def _save(self, names: dict[Placed, str], db: Db, request: PartTask, answer: str) -> None:
+        """Store each that was asked for. An empty one notes that this view has been tried."""
+        chat, transcript = self.catalog.chat, self.recollections.chronicle.transcript
+        texts = {_plain(found["name"]): found["text"] for found in _TAG.finditer(answer)}
+        story = "\n".join(map(str, request.lines))
+        alone = len(names) == 1 and not request.rules.follows_template
+        if alone and "<" not in answer and not checks.fault(answer, story, ""):
+            texts = dict.fromkeys(names.values(), answer)  # small models leave the tag out
+        for placed, name in names.items():
+            record, text = placed.record, " ".join(texts.get(name, "").split())
+            unseen = transcript.within([record.span]) & ~transcript.seen_by(Reader((record.character,)))
+            if _is_usable(text, story) and not _echoes(text, transcript.picked(unseen), request):
+                part = replace(request.part, key=new_id(), text=text, model=self.writer.model)
+                record = replace(record, parts=(part,), declined=(), approved=not chat.settings.review)
+            else:
+                record = replace(record, parts=(), declined=(str(request.part.digest),), approved=True)
+            if storing.still_wanted(db, self.catalog, SummaryTask(placed, (), [request])):
+                summaries.put(db, chat.id, record)
 
 
 def _card(catalog: SummaryCatalog, member: Member) -> TranscriptLine:
@@ -89,31 +121,6 @@ def _fitting(catalog: SummaryCatalog, members: Sequence[Member], helper: Helper)
         found[-1].append(member)
         left -= size
     return found
-
-
-def received(
-    catalog: SummaryCatalog, task: SummaryTask, answer: str, model: str | None
-) -> Iterator[SummaryRecord]:
-    """A record for each recollection that was ordered. An empty one notes that this view has been tried."""
-    part_task, chronicle = task.part_tasks[0], catalog.story[-1]
-    texts = {_plain(found["name"]): found["text"] for found in RECOLLECTION_TAG.finditer(answer)}
-    story = "\n".join(map(str, part_task.lines))
-    alone = len(part_task.cards) == 1 and task.placed.record.kind == "recollection"
-    if alone and not texts and "<" not in answer and not checks.fault(answer, story, ""):
-        texts = {_plain(part_task.cards[0].speaker): answer}  # small models leave the tag out
-    for card, placed in zip(part_task.cards, task.recollections, strict=True):
-        record, transcript = placed.record, chronicle.transcript
-        text = " ".join(texts.get(_plain(card.speaker), "").split())
-        inside, seen = (
-            transcript.within([(record.first, record.last)]),
-            transcript.seen_by(Reader((record.character,))),
-        )
-        if _is_usable(text, story) and not _echoes(text, transcript.picked(inside & ~seen), part_task):
-            yield replace(
-                record, parts=(replace(part_task.part, key=new_id(), text=text, model=model),), declined=()
-            )
-        else:
-            yield replace(record, parts=(), declined=(str(part_task.part.digest),))
 
 
 def _plain(name: str) -> str:

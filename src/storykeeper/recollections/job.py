@@ -1,76 +1,94 @@
-"""Which recollections are due, apart from those that come with a recap."""
+"""Which recollections are due, apart from those that come with a recap, and which wait for the user."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from storykeeper.jobs import JobContext, Step, StepControl
+from storykeeper.jobs import JobContext, Problem, Step, StepControl
 from storykeeper.models.helper import Unusable
-from storykeeper.recollections import asking
+from storykeeper.recollections.asking import SECTION, RecollectionRequests
+from storykeeper.recollections.reading import Recollections
+from storykeeper.scenes.health import listed
+from storykeeper.story.ranges import Range, overlap
 from storykeeper.story.text import fingerprint
 from storykeeper.summaries import job, storing, tasks
-from storykeeper.summaries.job import SummaryPlanner
-from storykeeper.summaries.tasks import SummaryTask
+
+_WAITING = {
+    "withheld": "are withheld until you save them again, since their owner's view has changed",
+    "awaiting approval": "are waiting for approval",
+}
 
 
 def due(context: JobContext) -> list[Step]:
-    """A step for each scene, newest first. A scene's recap goes before them."""
+    """Return a step for each scene, newest first. A scene's recap goes before them."""
     return _steps(context, recapped=True)
 
 
-def after_recaps(context: JobContext) -> list[Step]:
-    """Those that will be due once the missing recaps are written, for an estimate."""
-    return _steps(context, recapped=False)
+def later_steps(context: JobContext, planned: Sequence[Step]) -> list[Step]:
+    """Return those that will be due once the planned recaps are written, for an estimate."""
+    later = _steps(context, recapped=False)
+    return [step for step in later if any(overlap(step.span, each.span) for each in planned)]
+
+
+def problems(context: JobContext) -> Iterator[Problem]:
+    """Yield the scenes whose recollections wait for the user."""
+    if not context.chat.has_recollections:
+        return
+    recollections = Recollections(context.loaded.catalog, context.loaded.catalog.here)
+    numbers = {scene: number for number, scene in enumerate(recollections.chronicle.scenes, 1)}
+    # Only what the user wrote, or must approve, can wait for them.
+    suspects = (
+        key for key, [p, *_] in recollections.stored.items() if p.record.authored or not p.record.approved
+    )
+    states = {(numbers[scene], recollections.state(scene, owner_id)) for scene, owner_id in suspects}
+    for trouble, told in _WAITING.items():
+        if scenes := tuple(sorted(number for number, state in states if state == trouble)):
+            yield Problem("review", f"Recollections of {listed(scenes)} {told}.", False, scenes)
 
 
 def _steps(context: JobContext, *, recapped: bool) -> list[Step]:
     if not context.chat.has_recollections or (helper := context.helper) is None:
         return []
-    planner = SummaryPlanner(context, job.scheduled(context))
-    state, steps, held_up = planner.recollections, [], job.held_up(context)
+    planner, steps, held_up = job.SummaryPlanner(context, job.scheduled(context)), [], job.held_up(context)
+    requests = RecollectionRequests(planner.catalog, planner.writer)
     unfinished = {
-        (p.record.first, p.record.last): p
-        for p in tasks.unfinished(planner.catalog)
-        if p.record.kind == "recap"
+        each.record.span: each for each in tasks.unfinished(planner.catalog) if each.record.is_recap
     }
-    for scene in reversed(state.chronicle.scenes):
-        if scene in held_up or (scene in unfinished) == recapped or not (owed := state.owed(scene)):
+    for scene in reversed(context.loaded.chronicle.scenes):
+        if scene in held_up or (scene in unfinished) == recapped or not requests.groups(scene):
             continue
-        if scene in unfinished and planner.of_messages(unfinished[scene]).recollections:
+        for_recap = planner.of_messages(unfinished[scene]).part_tasks if scene in unfinished else ()
+        if any(section.name == SECTION for each in for_recap for section in each.sections):
             continue
-        if asking.groups(state, scene, helper):
-            summary_tasks = partial(asking.summary_tasks, state, scene, helper)
-            steps.append(
-                Step(
-                    "recollections",
-                    fingerprint(helper.model.name, *(f"{m.id} {state.digest(scene, m.id)}" for m in owed)),
-                    partial(_write, planner, summary_tasks),
-                    helper.model.name,
-                    paid=True,
-                    cost=partial(_cost, planner, summary_tasks),
-                    on_request=scene[0] <= context.chat.imported_through,
-                    span=scene,
-                )
+        views = ((m.id, requests.recollections.view(m.id)) for m in requests.recollections.owed(scene))
+        steps.append(
+            Step(
+                "recollections",
+                fingerprint(helper.model.name, *(f"{who} {view.digests[scene]}" for who, view in views)),
+                partial(_write, context, requests, scene),
+                helper.model.name,
+                paid=True,
+                cost=partial(_cost, requests, scene),
+                on_request=scene[0] <= context.chat.imported_through,
+                span=scene,
             )
+        )
     return steps
 
 
-def _cost(planner: SummaryPlanner, summary_tasks: Callable[[], Sequence[SummaryTask]]) -> tuple[int, int]:
-    costs = [storing.cost(planner.writer, each) for each in summary_tasks()]
-    return sum(requests for requests, _ in costs), sum(tokens for _, tokens in costs)
+def _cost(requests: RecollectionRequests, scene: Range) -> tuple[int, int]:
+    return requests.writer.cost([requests.task(scene, each).part_tasks[0] for each in requests.groups(scene)])
 
 
-def _write(
-    planner: SummaryPlanner, summary_tasks: Callable[[], Sequence[SummaryTask]], control: StepControl
-) -> None:
-    database, catalog, writer = planner.context.database, planner.catalog, planner.writer
-    for task in summary_tasks():
-        with database.read() as db:
-            if not storing.still_wanted(db, catalog, task):
+def _write(context: JobContext, requests: RecollectionRequests, scene: Range, control: StepControl) -> None:
+    for task in (requests.task(scene, group) for group in requests.groups(scene)):
+        [request] = task.part_tasks
+        with context.database.read() as db:
+            if not storing.still_wanted(db, requests.catalog, task):
                 continue
         control.before_paying()
         try:
-            answer = writer.recollect(task.part_tasks[0])
+            answer = requests.writer.answer_at_once(request)
         except Unusable:
             answer = ""
-        with database.write() as db:
-            storing.file_recollections(db, catalog, task, answer, writer.model)
+        with context.database.write() as db:
+            request.sections[0].save(db, request, answer)

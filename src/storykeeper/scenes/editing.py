@@ -3,14 +3,22 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from storykeeper.errors import InvalidInput
+from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.facts.saving import Ledger
 from storykeeper.store import messages, scenes
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.ranges import Range, overlap, spelled
+from storykeeper.story.chronicle import Chronicle
+from storykeeper.story.ranges import Range, overlap, spelled, without
 from storykeeper.story.summaries import SceneEnd
+
+
+def numbered(chronicle: Chronicle, number: int) -> Range:
+    """Return the messages of the closed scene that has this number."""
+    if not 1 <= number <= len(chronicle.scenes):
+        raise NotFound(f"This chat has no scene {number}. {len(chronicle.scenes):,} have ended.")
+    return chronicle.scenes[number - 1]
 
 
 def end(db: Db, chat_id: str, number: int | None = None) -> None:
@@ -43,6 +51,20 @@ def range_to_rescan(db: Db, chat: ChatInfo, first: int | None, last: int | None)
     )
     _refuse_if_held(db, chat.id, lambda *held: overlap(held, span))
     return span
+
+
+def mark_unread(db: Db, chat_id: str, span: Range) -> None:
+    """Have whole scenes read for ends again. The end before them is not in question."""
+    scenes.set_scanned(db, chat_id, (span[0] + 1, span[1]), False)
+
+
+def as_if_unread(chronicle: Chronicle, span: Range) -> Chronicle:
+    """Return a chat as `mark_unread` would leave it, for an estimate."""
+    scanned = tuple(
+        left for each in chronicle.chat.scanned for left in without(each, [(span[0] + 1, span[1])])
+    )
+    transcript = replace(chronicle.transcript, chat=replace(chronicle.chat, scanned=scanned))
+    return chronicle.with_transcript(transcript, same_past=True)
 
 
 def _refuse_if_held(db: Db, chat_id: str, affects: Callable[[int, int], bool]) -> None:

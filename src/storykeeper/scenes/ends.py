@@ -51,7 +51,7 @@ def _watched_from(context: JobContext) -> int | None:
 
 def _unread_for_facts(context: JobContext) -> list[Range]:
     transcript, chat = context.loaded.transcript, context.loaded.transcript.chat
-    if chat.mode == "conversation" or not transcript.messages or (first := _watched_from(context)) is None:
+    if chat.has_days or not transcript.messages or (first := _watched_from(context)) is None:
         return []
     return without((first, transcript.messages[-1].number), chat.scanned)
 

@@ -59,7 +59,7 @@ def status(text: str) -> StatusPanel | None:
 
 def _minute(clock: re.Match[str]) -> int:
     hour, half = int(clock[1]), clock[3] or clock[4]
-    return (hour % 12 + 12 * (half == "p") if half else hour) * 60 + int(clock[2] or 0)
+    return (hour % 12 + (12 if half == "p" else 0) if half else hour) * 60 + int(clock[2] or 0)
 
 
 def change(before: StatusPanel, after: StatusPanel) -> float:
@@ -76,9 +76,9 @@ def _moved(before: frozenset[int], after: frozenset[int]) -> float:
 def _skipped(before: StatusPanel, after: StatusPanel) -> float:
     another_day = bool(before.day and after.day and before.day != after.day)
     if before.minute is not None and after.minute is not None:
-        passed = after.minute - before.minute + _A_DAY * another_day
+        passed = after.minute - before.minute + (_A_DAY if another_day else 0)
         # With no date, a clock that reads much earlier has gone round midnight. Models also slip by minutes.
         return float((passed + _A_DAY if passed <= -_A_SKIP else passed) >= _A_SKIP)
     if another_day or (before.part_of_day.endswith(("night", "evening")) and after.part_of_day == "morning"):
         return 1
-    return 0.5 * bool(before.part_of_day and after.part_of_day and before.part_of_day != after.part_of_day)
+    return 0.5 if before.part_of_day and after.part_of_day and before.part_of_day != after.part_of_day else 0

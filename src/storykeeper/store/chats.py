@@ -173,6 +173,7 @@ def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> No
         tables.breaks,
         tables.scene_ends,
         tables.summaries,
+        tables.authored_summaries,
     )
     for table in copied:
         columns = [literal(target_id) if column.name == "chat_id" else column for column in table.c]

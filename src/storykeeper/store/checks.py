@@ -12,6 +12,7 @@ from storykeeper.errors import StorageError
 from storykeeper.store import (
     changes,
     chats,
+    choices,
     copying,
     facts,
     faults,
@@ -100,7 +101,7 @@ def _read_through(db: Db) -> Iterator[str]:
     """Each chat's id, once all but its messages have been read."""
     lorebooks.every(db)
     for chat_id in chats.titles(db):
-        for load in (chats.load, summaries.load, facts.of_chat):
+        for load in (chats.load, summaries.load, choices.load, facts.of_chat):
             load(db, chat_id)
         yield chat_id
 

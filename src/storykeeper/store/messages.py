@@ -26,13 +26,14 @@ from sqlalchemy import (
 )
 
 from storykeeper.errors import NotFound
-from storykeeper.store import changes, facts, passages, replies, scenes
+from storykeeper.store import changes, choices, facts, passages, replies, scenes
 from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.store.tables import characters, chats, messages, versions
 from storykeeper.store.times import moment
 from storykeeper.story.chats import ChatInfo, MessageRecord
+from storykeeper.story.choices import recast_choice
 from storykeeper.story.columns import Table as Columns
 from storykeeper.story.messages import (
     Attachment,
@@ -263,6 +264,7 @@ def reassign(db: Db, chat_id: str, old_id: str, new_id: str) -> None:
     db.execute(update(messages).where(here, _m.speaker_id == old_id).values(speaker_id=new_id))
     renamed = func.replace(_m.audience, json.dumps(old_id), json.dumps(new_id))
     db.execute(update(messages).where(here, _m.audience.is_not(None)).values(audience=renamed))
+    choices.replace_all(db, chat_id, [recast_choice(c, {old_id: new_id}) for c in choices.load(db, chat_id)])
     changes.log(db, chat_id, 1, LAST_NUMBER)
 
 

@@ -1,15 +1,17 @@
 """Where scenes end, and how much of a chat has been read for that."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
-from storykeeper.store import changes, summaries
+from storykeeper.store import changes, choices, summaries
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, scene_ends
 from storykeeper.store.times import moment
+from storykeeper.story.choices import chosen
 from storykeeper.story.ranges import Range, merged, without
-from storykeeper.story.summaries import SceneEnd
+from storykeeper.story.scene_layout import SceneLayout, StoredSummaries
+from storykeeper.story.summaries import SceneEnd, SummaryRecord
 
 _e = scene_ends.c
 
@@ -66,22 +68,30 @@ def remove(db: Db, chat_id: str, numbers: Collection[int]) -> None:
     changes.log(db, chat_id, topic="summaries")
 
 
+def layout(db: Db, chat_id: str, records: Sequence[SummaryRecord]) -> SceneLayout:
+    """Return a chat's scenes and choices, with these of its summaries."""
+    in_force = [end for end in ends(db, chat_id) if end.by != "undone"]
+    return SceneLayout(in_force, StoredSummaries(records, choices.load(db, chat_id)))
+
+
 def held_by_hand(db: Db, chat_id: str, reaching: int = 0) -> list[Range]:
-    """The scenes whose recap or recollections the user wrote, which no detector may cut or join."""
-    own = (
-        each
-        for each in summaries.load(db, chat_id, reaching=reaching)
-        if each.kind == "recap" or each.character
-    )
-    return list(dict.fromkeys((each.first, each.last) for each in own if each.authored and each.enabled))
+    """Return the scenes that the user has written about, from the one that holds this message on."""
+    written = summaries.authored(db, chat_id, reaching)
+    return layout(db, chat_id, written).held if written else []
 
 
 def remove_detected(db: Db, chat_id: str, first: int, last: int, *, keeping: Collection[int] = ()) -> None:
-    detected = {end.number for end in ends(db, chat_id, first, last) if end.by == "detector"} - set(keeping)
-    if detected and (
-        loose := detected - {n for start, end in held_by_hand(db, chat_id, first) for n in (start - 1, end)}
-    ):
-        remove(db, chat_id, loose)
+    """Take away the detected ends in a range, but for those that the user's writing or choices depend on."""
+    loose = {end.number for end in ends(db, chat_id, first, last) if end.by == "detector"} - set(keeping)
+    if not loose:
+        return
+    loose -= {number for start, end in held_by_hand(db, chat_id, first) for number in (start - 1, end)}
+    # Only a closed scene can be enabled, so a disabled stretch keeps an end after it.
+    for _, disabled_through in chosen(choices.load(db, chat_id), "disabled")[-1:]:
+        later = [end.number for end in ends(db, chat_id, disabled_through) if end.by != "undone"]
+        if loose.issuperset(later):
+            loose -= set(later[:1])
+    remove(db, chat_id, loose)
 
 
 def set_scanned(db: Db, chat_id: str, span: Range, scanned: bool) -> None:

@@ -1,33 +1,43 @@
-"""Summaries, and the helper's drafts towards them."""
+"""Summaries, generated and hand-written, and the helper's drafts towards them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from pydantic import TypeAdapter
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, insert, select, union_all
 
-from storykeeper.store import changes
+from storykeeper.store import changes, choices
 from storykeeper.store.database import Db
-from storykeeper.store.tables import drafts, facts, summaries
+from storykeeper.store.tables import authored_summaries, drafts, facts, scene_ends, summaries
+from storykeeper.story.choices import SceneChoice, chosen, overruled
+from storykeeper.story.scene_layout import StoredSummaries
 from storykeeper.story.summaries import SummaryRecord
 
 _RECORD = TypeAdapter(SummaryRecord)
-_s, _d = summaries.c, drafts.c
+_TABLES = summaries, authored_summaries
+_BOTH = union_all(*(select(*(table.c[each.name] for each in authored_summaries.c)) for table in _TABLES))
+_s, _a, _d, _e = _BOTH.subquery().c, authored_summaries.c, drafts.c, scene_ends.c
 
 
-def load(db: Db, chat_id: str, *, reaching: int = 0) -> list[SummaryRecord]:
-    """A chat's summaries, or only those that reach this message or a later one."""
-    query = select(_s.body).where(_s.chat_id == chat_id, _s.number >= reaching).order_by(_s.number, _s.id)
+def load(db: Db, chat_id: str) -> list[SummaryRecord]:
+    """Return a chat's summaries, without the choices that apply to them."""
+    query = select(_s.body).where(_s.chat_id == chat_id).order_by(_s.number, _s.id)
     return [_RECORD.validate_json(body) for body in db.scalars(query)]
 
 
-def refreshed(db: Db, chat_id: str, held: Iterable[SummaryRecord], revision: int) -> list[SummaryRecord]:
-    """A chat's summaries, parsing only those written since the ones in hand were read."""
+def authored(db: Db, chat_id: str, reaching: int) -> list[SummaryRecord]:
+    """Return a chat's hand-written summaries that reach this message or a later one."""
+    query = select(_a.body).where(_a.chat_id == chat_id, _a.number >= reaching)
+    return [_RECORD.validate_json(body) for body in db.scalars(query)]
+
+
+def refreshed(db: Db, chat_id: str, held: Iterable[SummaryRecord], revision: int) -> StoredSummaries:
+    """Return a chat's summaries and choices, parsing only those written since the ones in hand were read."""
     newer = db.execute(select(_s.id, _s.body).where(_s.chat_id == chat_id, _s.revision > revision))
     known = {each.id: each for each in held} | {row.id: _RECORD.validate_json(row.body) for row in newer}
-    return [
-        known[each]
-        for each in db.scalars(select(_s.id).where(_s.chat_id == chat_id).order_by(_s.number, _s.id))
-    ]
+    ids = db.scalars(select(_s.id).where(_s.chat_id == chat_id).order_by(_s.number, _s.id)).all()
+    joins = db.scalars(select(_e.number).where(_e.chat_id == chat_id, _e.by == "undone")).all()
+    return StoredSummaries([known[each] for each in ids], choices.load(db, chat_id), joins)
 
 
 def one(db: Db, chat_id: str, summary_id: str) -> SummaryRecord | None:
@@ -40,31 +50,56 @@ def facts_stored(db: Db) -> int:
 
 
 def chats_using_facts(db: Db) -> list[str]:
-    return list(db.scalars(select(_s.chat_id).where(_s.uses_facts).distinct()))
+    return list(db.scalars(select(summaries.c.chat_id).where(summaries.c.uses_facts).distinct()))
 
 
 def put(db: Db, chat_id: str, *records: SummaryRecord) -> None:
-    if not records:
+    """Store summaries. Nothing takes the place of a hand-written one but another, unless it is removed first."""
+    written = set(db.scalars(select(_a.id).where(_a.chat_id == chat_id)))
+    if not (wanted := [each for each in records if each.authored or each.id not in written]):
         return
-    revision = remove(db, chat_id, [record.id for record in records])
-    rows = [
-        {
-            "chat_id": chat_id,
-            "id": record.id,
-            "number": 0 if record.until else record.last,
-            "uses_facts": any(part.facts for part in record.parts),
-            "revision": revision,
-            "body": _RECORD.dump_json(record, exclude_defaults=True).decode(),
-        }
-        for record in records
-    ]
-    db.execute(insert(summaries), rows)
+    revision = remove(db, chat_id, [record.id for record in wanted])
+    for table in _TABLES:
+        rows = [
+            {
+                "chat_id": chat_id,
+                "id": record.id,
+                "number": 0 if record.until else record.last,
+                "uses_facts": any(part.facts for part in record.parts),
+                "revision": revision,
+                "body": _RECORD.dump_json(_without_choices(record), exclude_defaults=True).decode(),
+            }
+            for record in wanted
+            if table is (authored_summaries if record.authored else summaries)
+        ]
+        if rows:
+            db.execute(insert(table), rows)
+
+
+def _without_choices(record: SummaryRecord) -> SummaryRecord:
+    return replace(record, present=None, enabled=True, deleted=False) if record.rules.of_a_scene else record
 
 
 def remove(db: Db, chat_id: str, ids: Collection[str]) -> int:
-    db.execute(delete(summaries).where(_s.chat_id == chat_id, _s.id.in_(ids)))
+    for table in _TABLES:
+        db.execute(delete(table).where(table.c.chat_id == chat_id, table.c.id.in_(ids)))
     db.execute(delete(drafts).where(_d.chat_id == chat_id, _d.summary_id.in_(ids)))
     return changes.log(db, chat_id, topic="summaries")
+
+
+def choose(db: Db, chat_id: str, new: Sequence[SceneChoice], *, overruling: bool = True) -> None:
+    """Store choices, over the earlier ones or only where there are none, and erase what they delete."""
+    earlier = choices.load(db, chat_id)
+    now = overruled(earlier, new) if overruling else overruled(new, earlier)
+    choices.replace_all(db, chat_id, now)
+    deleted = {who: chosen(now, "deleted", who) for who in {c.character for c in new if c.kind == "deleted"}}
+    gone = [
+        record.id
+        for record in (load(db, chat_id) if deleted else ())
+        if record.rules.of_a_scene and not record.authored
+        if any(part.tells_of(deleted.get(record.character, ())) for part in record.parts)
+    ]
+    remove(db, chat_id, gone)
 
 
 def drafts_for(db: Db, chat_id: str, summary_id: str) -> Mapping[str, str]:

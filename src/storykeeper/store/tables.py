@@ -219,6 +219,27 @@ breaks = Table(
     _required("name", Text),
 )
 
+# An audience, a disabling or a deletion. It names messages, and not the scene that a re-scan may move.
+scene_choices = Table(
+    "scene_choices",
+    metadata,
+    _chat_key(),
+    *(_key(name, Text) for name in ("kind", "character")),
+    *(_key(name, Integer) for name in ("first", "last")),
+    Column("present", _OPTIONAL_JSON),
+    _required("lifted", Boolean),
+)
+
+# Hand-written and imported summaries of every kind. The columns are as in `summaries`.
+authored_summaries = Table(
+    "authored_summaries",
+    metadata,
+    _chat_key(),
+    _key("id", Text),
+    *(_required(name, Integer) for name in ("number", "revision")),
+    _required("body", Text),
+)
+
 # Unsent drafts, from a browser's signing out until the account's next page.
 parked_drafts = Table(
     "parked_drafts",
@@ -242,6 +263,7 @@ scene_ends = Table(
     Column("present", _OPTIONAL_JSON),
 )
 
+# Generated summaries. One that is not a scene's also says here whether the user disabled or deleted it.
 summaries = Table(
     "summaries",
     metadata,

@@ -4,69 +4,72 @@ Seeing is about one message: `visibility` decides it. Remembering also takes hav
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.messages import Message
-from storykeeper.story.ranges import Range, merged
+from storykeeper.story.ranges import Range, clipped
+from storykeeper.story.scene_layout import SceneLayout, StoredSummaries
 from storykeeper.story.summaries import SceneEnd, SummaryRecord
 from storykeeper.story.transcript import Ints, Mask, Transcript
 from storykeeper.story.visibility import USER, Reader
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
+class _PresenceCache:
+    """Who was in the closed scenes. A chronicle hands it on only while messages are just added."""
+
+    answered: list[bool] | None = None
+    by_member: dict[str, Mask] = field(default_factory=dict)
+
+
 class Chronicle:
-    transcript: Transcript
-    ends: Sequence[SceneEnd] = ()  # in order
-    summaries: Sequence[SummaryRecord] = ()
-    _remembered: dict[Reader, Mask] = field(default_factory=dict, init=False, compare=False)
-    _presence: dict[str, Mask] = field(default_factory=dict, init=False, compare=False)  # in closed scenes
+    """A chat at one moment. It never changes, so any number of threads may read it."""
+
+    def __init__(
+        self, transcript: Transcript, ends: Sequence[SceneEnd] = (), summaries: StoredSummaries | None = None
+    ) -> None:
+        self.transcript, self.ends, self.summaries = transcript, ends, summaries or StoredSummaries()
+        self.layout = SceneLayout(ends, self.summaries)
+        self._presence = _PresenceCache()
+        self._remembered: dict[Reader, Mask] = {}  # never handed on
 
     @property
     def chat(self) -> ChatInfo:
         return self.transcript.chat
 
     def with_transcript(self, transcript: Transcript, *, same_past: bool) -> "Chronicle":
-        """What cannot have changed is carried over. `same_past` says that messages were only added."""
-        chronicle = replace(self, transcript=transcript)
-        lasting = [
-            "scenes",
-            "recaps",
-            "lasts",
-            "unrecapped",
-            "_disabled",
-            "_decided",
-            *["answered", "_presence"] * same_past,
-        ]
-        vars(chronicle).update({name: vars(self)[name] for name in lasting if name in vars(self)})
+        """Return it with other messages. `same_past` says that messages were only added."""
+        chronicle = Chronicle(transcript, self.ends, self.summaries)
+        chronicle.layout = self.layout
+        if same_past:
+            chronicle._presence = self._presence
         return chronicle
 
     def before(self, number: int) -> "Chronicle":
-        """The story as it stood before a message. A scene that went on past it is open again."""
-        return replace(
-            self,
-            transcript=self.transcript.before(number),
-            ends=[end for end in self.ends if end.number < number],
-            summaries=[summary for summary in self.summaries if summary.until or summary.last < number],
-        )
+        """Return the story as it stood before a message. A scene that went on past it is open again."""
+        ends = [end for end in self.ends if end.number < number]
+        return Chronicle(self.transcript.before(number), ends, self.summaries.before(number))
 
-    @cached_property
+    @property
     def scenes(self) -> list[Range]:
-        """The closed scenes."""
-        lasts = [0, *(end.number for end in self.ends)]
-        return [(before + 1, last) for before, last in pairwise(lasts)]
+        return self.layout.scenes
 
-    @cached_property
+    @property
     def lasts(self) -> Ints:
-        return np.array([end.number for end in self.ends], np.int64)
+        return self.layout.lasts
 
-    @cached_property
+    @property
+    def recaps(self) -> dict[Range, SummaryRecord]:
+        return self.layout.recaps
+
+    @property
     def unrecapped(self) -> list[Range]:
-        return [scene for scene in self.scenes if scene not in self.recaps]
+        return self.layout.unrecapped
 
     @cached_property
     def scene_of(self) -> Ints:
@@ -80,26 +83,23 @@ class Chronicle:
     def open_from(self) -> int:
         return self.ends[-1].number + 1 if self.ends else 1
 
-    @cached_property
-    def recaps(self) -> dict[Range, SummaryRecord]:
-        return {(each.first, each.last): each for each in self.summaries if each.kind == "recap"}
-
-    @cached_property
-    def _disabled(self) -> list[Range]:
-        return [span for span, recap in self.recaps.items() if not recap.enabled]
-
-    @cached_property
-    def _decided(self) -> list[Range]:
-        """The scenes of which the user or a helper has said who was there."""
-        asked = zip(self.scenes, self.ends, strict=True)
-        named = (span for span, recap in self.recaps.items() if recap.present is not None)
-        return merged([*(scene for scene, end in asked if end.present is not None), *named])
-
-    @cached_property
+    @property
     def answered(self) -> list[bool]:
         """For each closed scene, whether the helper has said who was in it as it now stands."""
-        digests = self.transcript.digests(self.scenes).tolist()
-        return [end.asked_about == digest for end, digest in zip(self.ends, digests, strict=True)]
+        if self._presence.answered is None:
+            pairs = zip(self.ends, self.transcript.digests(self.scenes).tolist(), strict=True)
+            self._presence.answered = [end.asked_about == digest for end, digest in pairs]
+        return self._presence.answered
+
+    def decided_by(self, place: int) -> Literal["who spoke", "helper", "user"]:
+        """Return whose word settles who was in a closed scene, or in some of it."""
+        if clipped(self.layout.with_audience, self.scenes[place]):
+            return "user"
+        return "helper" if self.answered[place] and self.ends[place].present is not None else "who spoke"
+
+    def memorable_to(self, reader: Reader) -> Mask:
+        """The messages that a summary for a reader may draw on."""
+        return self.remembered_by(reader) & self.transcript.memorable
 
     def remembered_by(self, reader: Reader) -> Mask:
         if reader not in self._remembered:
@@ -127,25 +127,24 @@ class Chronicle:
         return found
 
     def _remembered_alone(self, reader: Reader) -> Mask:
-        seen = self.transcript.seen_by(reader) & ~self.transcript.within(self._disabled)
+        seen = self.transcript.seen_by(reader) & ~self.transcript.within(self.layout.disabled)
         return seen if reader == USER else seen & self.attended(reader.ids[0])
 
     def attended(self, member_id: str) -> Mask:
         """The messages of a member's scenes, and the whispers that reached them elsewhere."""
         chat, transcript = self.chat, self.transcript
-        if member_id in (chat.narrator_id, chat.user_id) or chat.mode == "game":
+        if member_id in (chat.narrator_id, chat.user_id) or chat.has_game_master:
             return np.ones(len(transcript.messages), bool)
         whispered = transcript.where(lambda message: member_id in (message.audience.whisper_to or ()))
         return self.present(member_id) | whispered
 
     def present(self, member_id: str) -> Mask:
         """For each message, whether a member was in its scene. Everyone is in the open one."""
-        if member_id not in self._presence:
-            settled = max([self.open_from - 1, *(last for _, last in self.recaps)])
-            self._presence[member_id] = self._work_out_presence(member_id)[
-                : self.transcript.position(settled + 1)
-            ]
-        earlier = self._presence[member_id]
+        if member_id not in self._presence.by_member:
+            last = max([self.open_from - 1, *(last for _, last in self.layout.settled[-1:])])
+            closed = self._work_out_presence(member_id)[: self.transcript.position(last + 1)]
+            self._presence.by_member[member_id] = closed
+        earlier = self._presence.by_member[member_id]
         return np.concatenate([earlier, np.ones(len(self.transcript.messages) - len(earlier), bool)])
 
     def _work_out_presence(self, member_id: str) -> Mask:
@@ -159,10 +158,9 @@ class Chronicle:
             ]
             present = (self.scenes_of(member_id) | np.array([*listened, True])).take(self.scene_of)
         if not self.chat.has_scenes:  # turning scenes off tells nobody what they missed while they were on
-            present |= ~self.transcript.within([*self.recaps, *self._decided])
-        for span, recap in self.recaps.items():
-            if recap.present is not None:
-                present[self.transcript.span(*span)] = member_id in recap.present
+            present |= ~self.transcript.within(self.layout.settled)
+        for choice in self.layout.audiences:
+            present[self.transcript.span(*choice.span)] = member_id in (choice.present or ())
         return present
 
     def _remembered_together(self, reader: Reader) -> Mask:

@@ -1,6 +1,8 @@
 """Stretches of message numbers, both ends included."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 
 Range = tuple[int, int]
 
@@ -39,6 +41,18 @@ def without(span: Range, removed: Iterable[Range]) -> list[Range]:
             left.append((first, min(start - 1, last)))
         first = max(first, end + 1)
     return [(start, end) for start, end in [*left, (first, last)] if start <= end]
+
+
+def clipped(ordered: Sequence[Range], span: Range) -> tuple[Range, ...]:
+    """Return what lies within a span of some ranges, which are as `merged` gives them."""
+    start = bisect_left(ordered, span[0], key=itemgetter(1))
+    end = bisect_left(ordered, span[1] + 1, key=itemgetter(0))
+    return tuple((max(first, span[0]), min(last, span[1])) for first, last in ordered[start:end])
+
+
+def holds(ordered: Sequence[Range], span: Range) -> bool:
+    """Whether ranges that are as `merged` gives them cover the whole of a span."""
+    return clipped(ordered, span) == (span,)
 
 
 def overlap(one: Range, other: Range) -> bool:

@@ -1,18 +1,68 @@
 """Summaries and scene ends as they are stored. Both are anchored to message numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
 from storykeeper.story.messages import EVERYONE, Audience
-from storykeeper.story.ranges import Range
+from storykeeper.story.ranges import Range, clipped
 from storykeeper.story.text import fingerprint
 
 SummaryKind = Literal["entry", "day", "week", "recap", "merge", "recollection"]
 Ranges = tuple[Range, ...]
 
 MAX_SUMMARY = 200_000  # characters
+
+
+@dataclass(frozen=True, slots=True)
+class KindRules:
+    """What a kind of summary needs. Code asks these questions, and compares kinds only to pick one out."""
+
+    shape: str = ""
+    """What the helper is asked to write."""
+    of_a_scene: bool = False
+    """It tells of one closed scene, and the user's choices about that scene apply to it."""
+    of_dates: bool = False
+    """It has a date and lists key details, and its messages are no longer sent word for word."""
+    has_any_range: bool = False
+    """It may overlap other summaries, and speaks for the scenes that it spans."""
+    saves_room: bool = False
+    """It exists only to be shorter than what it folds, so it is dropped without error if it is not."""
+    follows_template: bool = True
+    """The user's summary prompt applies to it."""
+    date_label: str = ""
+    """What comes before its date in a heading."""
+
+
+# In the order in which they are listed.
+KIND_RULES: dict[SummaryKind, KindRules] = {
+    "merge": KindRules(saves_room=True),
+    "week": KindRules(
+        "These are the days of one week. Write a paragraph. Then list the key details that still matter, "
+        "each on a line that starts with “- ”.",
+        of_dates=True,
+        date_label="Week of ",
+    ),
+    "day": KindRules(
+        "This is one day of a conversation, under its date. Write a paragraph in the past tense. Then list the "
+        "key details worth remembering exactly, such as names, dates, plans and likes, each on a line that "
+        "starts with “- ”.",
+        of_dates=True,
+    ),
+    "entry": KindRules("Write a paragraph or two, in the past tense.", has_any_range=True),
+    "recap": KindRules(
+        "This is one finished scene. Write two or three short paragraphs in the past tense, or less if little "
+        "happened. Do not describe the present situation or anything that has yet to happen. If the transcript "
+        "says when in the story the scene takes place, begin with a line “When: ” followed by those words.",
+        of_a_scene=True,
+    ),
+    "recollection": KindRules(
+        "The transcript is one finished scene of an ongoing story. Write no summary of it.",
+        of_a_scene=True,
+        follows_template=False,
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +81,10 @@ class Part:
     date: str = ""  # in the story's own calendar
     audience: Audience = EVERYONE  # the user's choice, for what they wrote
 
+    def tells_of(self, ordered: Sequence[Range]) -> bool:
+        """Whether it tells of any message in ranges that are as `merged` gives them."""
+        return any(clipped(ordered, run) for run in self.covers)
+
 
 @dataclass(frozen=True, slots=True)
 class Authored:
@@ -46,6 +100,8 @@ class Authored:
 
 @dataclass(frozen=True, slots=True)
 class SummaryRecord:
+    """A summary of a range of messages. A scene's has `present`, `enabled` and `deleted` from its choices."""
+
     id: str
     kind: SummaryKind
     first: int
@@ -54,7 +110,7 @@ class SummaryRecord:
     since: str | None = None
     until: str | None = None
     level: int = 0  # above 0, it folds the lower summaries inside its range
-    character: str = ""  # the id of a recollection's owner
+    character: str = ""  # its owner's id, if it is one character's own and no part of the story so far
     title: str = ""
     day: str = ""  # an ISO date: the day, or the week's Monday
     parts: tuple[Part, ...] = ()
@@ -64,10 +120,26 @@ class SummaryRecord:
     approved: bool = True
     deleted: bool = False  # only its range is kept, so that upkeep does not bring it back
     redo: bool = False
-    declined: tuple[str, ...] = ()  # fingerprints of merges and recollections that came to nothing
+    declined: tuple[str, ...] = ()  # fingerprints of the attempts that came to nothing
+
+    @property
+    def rules(self) -> KindRules:
+        """What its kind needs."""
+        return KIND_RULES[self.kind]
+
+    @property
+    def span(self) -> Range:
+        """Its first and last message."""
+        return self.first, self.last
+
+    @property
+    def is_recap(self) -> bool:
+        """Whether it is a scene's summary for all who were there."""
+        return self.kind == "recap"
 
     @property
     def is_upkept(self) -> bool:
+        """Whether upkeep may write it."""
         return self.enabled and not self.deleted and self.authored is None
 
 

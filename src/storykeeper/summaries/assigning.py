@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from storykeeper.errors import InvalidInput
-from storykeeper.jobs import JobContext, Step, StepControl
+from storykeeper.jobs import JobContext, Problem, Step, StepControl
 from storykeeper.store import chats, messages, summaries
 from storykeeper.story.chats import UNASSIGNED
 from storykeeper.story.chronicle import Chronicle
@@ -23,6 +23,11 @@ def due(context: JobContext) -> list[Step]:
         if each.chat.extra.get(UNASSIGNED)
     }
     return [Step("audiences", f"assign {key}", run, on_request=True) for key, run in runs.items()]
+
+
+def problems(context: JobContext) -> list[Problem]:
+    text = "Imported group memory has no audience yet, so only the narrator has it."
+    return [Problem("participants", text, True)] if due(context) else []
 
 
 def _assign_summary(context: JobContext, summary_id: str, _: StepControl) -> None:

@@ -30,7 +30,7 @@ def vouched_for(summary: SummaryRecord, chronicle: Chronicle) -> SummaryRecord:
     """Note how a hand-written summary's messages stand, and what each character has missed of them."""
     assert summary.authored
     transcript = chronicle.transcript
-    told = transcript.within([(summary.first, summary.last)]) & transcript.memorable
+    told = transcript.within([summary.span]) & transcript.memorable
     missed = {
         member.id: gaps
         for member in chronicle.chat.members
@@ -79,7 +79,7 @@ def as_typed(catalog: SummaryCatalog, placed: Placed) -> str:
     if record.authored or not record.parts:
         return record.authored.text if record.authored else ""
     memories = {m.id: chronicle.remembered_by(Reader((m.id,))) for m in catalog.chat.characters}
-    if not record.enabled and record.kind in ("recap", "merge", "week"):
+    if not record.enabled and (record.is_recap or (record.level and not record.rules.has_any_range)):
         return "\n\n".join(part.text for part in record.parts)  # to be read only, until it is enabled
 
     def remembering(ranges: Ranges, how_much: Callable[[Mask], np.bool_]) -> frozenset[str]:
@@ -95,14 +95,15 @@ def as_typed(catalog: SummaryCatalog, placed: Placed) -> str:
         texts = [(piece.part.text, catalog.readers_of(piece)) for piece in pieces]
     else:  # by its messages alone, so that a secret stays marked after they are reworded
         texts = [(part.text, remembering(part.covers + part.context, np.all)) for part in record.parts]
-    everyone = remembering(((record.first * (placed.start[0] == placed.end[0]), record.last),), np.any)
+    everyone = remembering(((record.first if placed.start[0] == placed.end[0] else 0, record.last),), np.any)
     return "\n\n".join(text if who == everyone else only_for(text, who, catalog.chat) for text, who in texts)
 
 
 def needs_review(catalog: SummaryCatalog) -> set[Placed]:
-    """The hand-written summaries whose messages have changed, or that someone is not getting."""
+    """The hand-written summaries whose messages or scene have changed, or that someone is not getting."""
     pieces = [piece for placed in catalog.own if placed.record.authored for piece in catalog.pieces[placed]]
-    flagged = {p for p in pieces if p.part.key in catalog.reworded}
+    displaced = {each.id for each in catalog.story[-1].layout.displaced}
+    flagged = {p for p in pieces if p.part.key in catalog.reworded or p.placed.record.id in displaced}
     for reader in (Reader((member.id,)) for member in catalog.chat.characters if pieces):
         flagged |= catalog.withheld_from(reader, catalog.meant_for(reader, pieces))
     return {piece.placed for piece in flagged}

@@ -5,11 +5,11 @@ hiding, new characters and branches all take effect at once, with nothing to rep
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,13 +18,18 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.facts import Fact
 from storykeeper.story.messages import DIGESTS
+from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import Part, Ranges, SummaryRecord
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.transcript import Ints, Mask
 from storykeeper.story.visibility import USER, Reader, admits
 
+if TYPE_CHECKING:
+    from storykeeper.summaries.sending import Room
+    from storykeeper.summaries.tasks import SummaryTask
+
 Point = tuple[int, int]  # a chat's place in the story, and a message number
-_Answer = TypeVar("_Answer")
+PlacedScene = tuple[int, int]  # a chat's place in the story, and the scene's in the chat
 
 
 def fact_key(fact: Fact) -> str:
@@ -34,6 +39,8 @@ def fact_key(fact: Fact) -> str:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Placed:
+    """A summary in a story of several chats. `owner` is the place of the chat that stores it."""
+
     record: SummaryRecord
     owner: int
     start: Point
@@ -67,15 +74,16 @@ class Piece:
         return authored.covers if authored else self.part.covers + self.part.context
 
 
-def in_use(summary: SummaryRecord, chronicle: Chronicle, scenes: Collection[tuple[int, int]]) -> bool:
-    """Switching scenes off, or cutting them anew, leaves summaries stored that no longer apply."""
-    if summary.kind in ("recap", "recollection"):
-        return chronicle.chat.has_scenes and (summary.first, summary.last) in scenes
-    return summary.kind != "merge" or merges_itself(chronicle.chat)
+def _in_use(chronicle: Chronicle) -> list[SummaryRecord]:
+    """Switching scenes off leaves summaries stored that no longer apply."""
+    merges = merges_itself(chronicle.chat)
+    others = [s for s in chronicle.summaries if not s.rules.of_a_scene and (merges or not s.rules.saves_room)]
+    return [*others, *chronicle.layout.scene_summaries] if chronicle.chat.has_scenes else others
 
 
 def merges_itself(chat: ChatInfo) -> bool:
-    return chat.has_scenes or chat.mode == "conversation"
+    """Whether upkeep merges a chat's summaries when they outgrow their share."""
+    return chat.has_scenes or chat.has_days
 
 
 def _excused(piece: Piece, member_id: str) -> Ranges | None:
@@ -94,7 +102,26 @@ def _stock(chronicle: Chronicle) -> tuple[object, ...]:
     return chat.id, chat.mode, chat.has_scenes, chronicle.scenes, chronicle.summaries
 
 
+@dataclass(slots=True)
+class CatalogCache:
+    """Answers that a new message cannot change. Any other change to the story gets the catalog an empty one.
+
+    Whatever depends on who may read is kept by reader, so that nobody is given another's answer.
+    """
+
+    reworded: frozenset[str] | None = None
+    readable: dict[Reader, frozenset[str]] = field(default_factory=dict)
+    standing: dict[tuple[Reader, bool], list[Piece]] = field(default_factory=dict)
+    recaps: dict[Reader, dict[PlacedScene, list[Piece]]] = field(default_factory=dict)
+    recap_terms: dict[Reader, list[tuple[PlacedScene, frozenset[int]]]] = field(default_factory=dict)
+    unfinished: list[Placed] | None = None
+    unfinished_folds: "list[SummaryTask] | None" = None
+    fullest_loads: "dict[tuple[Room, int, frozenset[Placed]], list[Piece]]" = field(default_factory=dict)
+
+
 class SummaryCatalog:
+    """The summaries in use in a chat and its predecessors."""
+
     def __init__(
         self,
         story: Sequence[Chronicle],
@@ -105,18 +132,13 @@ class SummaryCatalog:
         self.story, self.chat, self.facts = story, story[-1].chat, facts
         self.here = len(story) - 1
         self._places = {chronicle.chat.id: place for place, chronicle in enumerate(story)}
-        self._readable: dict[Reader, frozenset[str]] = {}
-        self._worked_out: dict[Hashable, Any] = {}
+        self.cache = CatalogCache()
         placed = [self.place(record, self.here) for record in planned]
-        for owner, chronicle in enumerate(story):
-            scenes = set(chronicle.scenes)
-            placed += [
-                self.place(each, owner) for each in chronicle.summaries if in_use(each, chronicle, scenes)
-            ]
+        placed += [self.place(each, owner) for owner, chat in enumerate(story) for each in _in_use(chat)]
         placed.sort(key=lambda each: (each.start, each.end, each.record.id))
-        # Recollections are checked like any summary, but none stands for the story or is merged into it.
+        # A character's own summaries are checked like any other, but none stands for the story or is merged into it.
         self.placed = [each for each in placed if not each.record.character]
-        self.recollections = [each for each in placed if each.record.character]
+        self.personal = [each for each in placed if each.record.character]
         self.pieces: dict[Placed, list[Piece]] = {}
         self._by_key: dict[str, Piece] = {}
         self._inside: dict[Placed, list[Placed]] = {}
@@ -128,21 +150,14 @@ class SummaryCatalog:
     def moved_on(
         self, story: Sequence[Chronicle], facts: Callable[[Reader], Standing], *, same_past: bool
     ) -> "SummaryCatalog":
-        """The library of the same story at a later moment. `same_past` says that messages were only added."""
+        """The catalog of the same story at a later moment. `same_past` says that messages were only added."""
         if list(map(_stock, story)) != list(map(_stock, self.story)):
             return SummaryCatalog(story, facts)
         later = copy(self)
         later.story, later.chat, later.facts = story, story[-1].chat, facts
         if not same_past:
-            later._readable, later._worked_out = {}, {}
+            later.cache = CatalogCache()
         return later
-
-    def once(self, question: Hashable, work_out: Callable[[], _Answer]) -> _Answer:
-        """For an answer that a new message cannot change, which is then kept from turn to turn."""
-        if question not in self._worked_out:
-            self._worked_out[question] = work_out()
-        answer: _Answer = self._worked_out[question]
-        return answer
 
     def place(self, record: SummaryRecord, owner: int) -> Placed:
         since, until = (self._places.get(chat or "", owner) for chat in (record.since, record.until))
@@ -151,6 +166,11 @@ class SummaryCatalog:
     @cached_property
     def own(self) -> list[Placed]:
         return [each for each in self.placed if each.owner == self.here]
+
+    @cached_property
+    def recaps(self) -> dict[Range, Placed]:
+        """The newest chat's recaps, by scene."""
+        return {each.record.span: each for each in self.own if each.record.is_recap}
 
     def inside(self, fold: Placed) -> list[Placed]:
         """The summaries that one folds, directly or through others."""
@@ -206,7 +226,9 @@ class SummaryCatalog:
     @property
     def reworded(self) -> frozenset[str]:
         """The parts whose messages no longer read as they did."""
-        return self.once("reworded", self._reworded)
+        if self.cache.reworded is None:
+            self.cache.reworded = self._reworded()
+        return self.cache.reworded
 
     def _reworded(self) -> frozenset[str]:
         digests = self.totals(lambda each: each.transcript.columns["digest"], self._sources) % DIGESTS
@@ -215,14 +237,27 @@ class SummaryCatalog:
 
     def readable_by(self, reader: Reader) -> frozenset[str]:
         """Keys of parts. Several characters voiced at once may read what any one of them may."""
-        if reader not in self._readable:
+        if reader not in self.cache.readable:
             alone = [Reader((each,)) for each in reader.ids if each != self.chat.narrator_id]
-            self._readable[reader] = (
+            self.cache.readable[reader] = (
                 frozenset().union(*map(self.readable_by, alone))
                 if len(reader.ids) > 1
                 else self._work_out(reader)
             )
-        return self._readable[reader]
+        return self.cache.readable[reader]
+
+    def readable_recaps(self, reader: Reader) -> dict[PlacedScene, list[Piece]]:
+        """Return the approved parts of each scene's recap that a reader may read."""
+        if reader not in self.cache.recaps:
+            readable = self.readable_by(reader)
+            indexes = [{scene: index for index, scene in enumerate(each.scenes)} for each in self.story]
+            self.cache.recaps[reader] = {
+                (placed.owner, indexes[placed.owner][placed.record.span]): pieces
+                for placed in self.placed
+                if placed.record.is_recap and placed.record.approved
+                if (pieces := [piece for piece in self.pieces[placed] if piece.part.key in readable])
+            }
+        return self.cache.recaps[reader]
 
     def readers_of(self, piece: Piece) -> frozenset[str]:
         characters = self.chat.characters
@@ -288,10 +323,9 @@ class SummaryCatalog:
     ) -> list[Piece]:
         """The story in the fewest parts, in order. Where a merge cannot be read, what it folds stands in."""
         if among is None:
-            question = "standing", reader, approved_only
-            return self.once(
-                question, lambda: self.standing(reader, self.placed, approved_only=approved_only)
-            )
+            if (key := (reader, approved_only)) not in self.cache.standing:
+                self.cache.standing[key] = self.standing(reader, self.placed, approved_only=approved_only)
+            return self.cache.standing[key]
         readable, told, chosen = self.readable_by(reader), set[str](), list[Piece]()
         for placed in sorted(among, key=lambda each: each.rank, reverse=True):
             if placed.record.approved or not approved_only:

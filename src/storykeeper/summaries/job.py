@@ -6,8 +6,6 @@ from functools import cached_property, partial
 from operator import itemgetter
 
 from storykeeper.jobs import JobContext, Step, StepControl, costing
-from storykeeper.recollections import asking
-from storykeeper.recollections.status import Recollections
 from storykeeper.scenes import participants
 from storykeeper.store import chats, config, summaries
 from storykeeper.story.ranges import Range
@@ -17,7 +15,7 @@ from storykeeper.story.visibility import USER, Reader
 from storykeeper.summaries import merging, schedule, storing, tasks, templates
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, merges_itself
 from storykeeper.summaries.sending import Room, left_to_summaries, standing
-from storykeeper.summaries.tasks import PartTask, SummaryTask
+from storykeeper.summaries.tasks import PartTask, SectionSource, SummaryTask
 from storykeeper.summaries.writing import Writer
 
 _ENTRIES_CAUGHT_UP = 3  # more missed entries than this wait for a backfill
@@ -31,21 +29,22 @@ def held_up(context: JobContext) -> set[Range]:
 
 
 def scheduled(context: JobContext) -> list[SummaryRecord]:
+    """Return the summaries that a chat should have and does not, yet to be written."""
     story = context.loaded.catalog.story
     chronicle, chat = story[-1], story[-1].chat
     planned = list(schedule.endings(story)) if merges_itself(chat) else []
-    if chat.mode == "conversation":
+    if chat.has_days:
         days = schedule.days(chronicle)
         return [*planned, *days, *schedule.weeks(chronicle, days)]
     if chat.has_scenes:
         return [*planned, *schedule.recaps(chronicle), *schedule.archived(chronicle)]
-    return schedule.entries(chronicle) if chat.settings.auto_summary and chat.mode == "roleplay" else []
+    return schedule.entries(chronicle) if chat.schedules_entries else []
 
 
 def due(context: JobContext) -> list[Step]:
-    if not (planned := scheduled(context)) and not any(
-        each.summaries for each in context.loaded.catalog.story
-    ):
+    """Return the steps that write what is missing, and then those that open a round of merges."""
+    planned = scheduled(context)
+    if not (planned or context.loaded.catalog.placed):
         return []
     planner = SummaryPlanner(context, planned)
     steps = planner.steps(planner.catalog.own)
@@ -69,8 +68,8 @@ class SummaryPlanner:
         return SummaryCatalog(stored.story, stored.facts, self.planned) if self.planned else stored
 
     @cached_property
-    def recollections(self) -> Recollections:
-        return Recollections(self.catalog, self.catalog.here)
+    def _section_sources(self) -> list[SectionSource]:
+        return [source(self.catalog, self.writer) for source in self.context.section_sources]
 
     @cached_property
     def room(self) -> Room:
@@ -99,19 +98,15 @@ class SummaryPlanner:
         """Newest first. A fold waits for what is inside it, unless that keeps failing."""
         catalog, wanted, waiting = self.catalog, set(among), held_up(self.context)
         leaves = tasks.unfinished(catalog)
-        blocking = {
-            p
-            for p in leaves
-            if p not in wanted or (p.record.kind == "recap" and (p.record.first, p.record.last) in waiting)
-        }
+        blocking = {p for p in leaves if p not in wanted or (p.record.is_recap and p.record.span in waiting)}
         steps = {
-            placed: self._step(placed, self.of_messages(placed))
+            placed: self._step(self.of_messages(placed))
             for placed in reversed(leaves)
             if placed not in blocking
         }
         blocking |= {placed for placed, step in steps.items() if self.is_under_way(step)}
-        for fold, task in tasks.unfinished_folds(catalog):
-            if fold not in wanted:
+        for task in tasks.unfinished_folds(catalog):
+            if (fold := task.placed) not in wanted:
                 continue
             inside = catalog.inside(fold)
             if not blocking.isdisjoint(inside) or not all(
@@ -119,21 +114,28 @@ class SummaryPlanner:
             ):
                 blocking.add(fold)
             elif worth_trying := self._not_declined(fold, task):
-                steps[fold] = self._step(fold, replace(task, part_tasks=worth_trying))
+                steps[fold] = self._step(replace(task, part_tasks=worth_trying))
                 blocking |= {fold} if self.is_under_way(steps[fold]) else set()
         return list(steps.values())
 
     def of_messages(self, placed: Placed) -> SummaryTask:
         task = tasks.of_messages(self.catalog, placed, for_a_model=self.writer.helper is not None)
-        if placed.record.kind == "recap" and self.catalog.chat.has_recollections:
-            return asking.added_to(task, self.recollections, self.writer)
-        return task
+        if not (placed.record.is_recap and self.writer.helper):
+            return task
+        return replace(task, part_tasks=[self._with_sections(task, each) for each in task.part_tasks])
+
+    def _with_sections(self, recap: SummaryTask, request: PartTask) -> PartTask:
+        for source in self._section_sources:
+            if section := source.section(recap, request):
+                longer = replace(request, sections=(*request.sections, section))
+                request = longer if self.writer.fits(longer) else request
+        return request
 
     def _not_declined(self, fold: Placed, task: SummaryTask) -> list[PartTask]:
         return [each for each in task.part_tasks if self.writer.attempt_key(each) not in fold.record.declined]
 
-    def _step(self, placed: Placed, task: SummaryTask) -> Step:
-        record, writer = placed.record, self.writer
+    def _step(self, task: SummaryTask) -> Step:
+        record, writer = task.placed.record, self.writer
         sources = (
             f"{part_task.part.digest} {part_task.part.folds} {part_task.part.facts}"
             for part_task in task.part_tasks
@@ -141,11 +143,11 @@ class SummaryPlanner:
         return Step(
             "summaries",
             fingerprint(record.id, writer.model or "", *sources),
-            partial(storing.write_and_file, self.context, writer, self.catalog, task),
+            partial(storing.write_and_store, self.context, writer, self.catalog, task),
             writer.model,
             paid=writer.helper is not None,
-            cost=partial(storing.cost, writer, task),
-            on_request=self.waits_to_be_asked(placed),
+            cost=partial(writer.cost, task.part_tasks),
+            on_request=self.waits_to_be_asked(task.placed),
             span=(0 if record.since else record.first, 0 if record.until else record.last),
         )
 
@@ -155,14 +157,16 @@ class SummaryPlanner:
 
     @cached_property
     def _newest_entry(self) -> int:
-        return max((each.record.first for each in self.catalog.own if each.record.kind == "entry"), default=0)
+        return max(
+            (each.record.first for each in self.catalog.own if each.record.rules.has_any_range), default=0
+        )
 
     def waits_to_be_asked(self, placed: Placed) -> bool:
         record = placed.record
         if record.id not in self._unwritten:
             return record.redo
         missed = (
-            record.kind == "entry"
+            record.rules.has_any_range
             and not (record.until or self.catalog.chat.has_scenes)
             and len(self.planned) > _ENTRIES_CAUGHT_UP
             and record.first < self._newest_entry
@@ -171,9 +175,11 @@ class SummaryPlanner:
 
     def fullest_load(self, without: frozenset[Placed] = frozenset()) -> list[Piece]:
         """The standing summaries of whichever character has most, if that is more than their share."""
-        chat = self.catalog.chat
-        question = "load", self.room, chat.settings.hide_summarised and chat.next_number, without
-        return self.catalog.once(question, partial(self._fullest_load, without))
+        chat, cache = self.catalog.chat, self.catalog.cache.fullest_loads
+        key = self.room, chat.next_number if chat.settings.hide_summarised else 0, without
+        if key not in cache:
+            cache[key] = self._fullest_load(without)
+        return cache[key]
 
     def _fullest_load(self, without: frozenset[Placed]) -> list[Piece]:
         transcript = self.catalog.story[-1].transcript

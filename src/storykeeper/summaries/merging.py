@@ -74,8 +74,8 @@ def merge_of(catalog: SummaryCatalog, group: Sequence[Placed]) -> SummaryRecord:
 
 def _side_by_side(roots: Sequence[Placed]) -> list[Placed]:
     """An entry that overlaps other summaries sets no merge's range. It joins the first that contains it."""
-    chosen = [root for root in roots if root.record.kind != "entry"]
-    for entry in (root for root in roots if root.record.kind == "entry"):
+    chosen = [root for root in roots if not root.record.rules.has_any_range]
+    for entry in (root for root in roots if root.record.rules.has_any_range):
         if not any(entry.start <= other.end and other.start <= entry.end for other in chosen):
             chosen.append(entry)
     return sorted(chosen, key=lambda root: root.start)
@@ -84,7 +84,7 @@ def _side_by_side(roots: Sequence[Placed]) -> list[Placed]:
 def _is_free(catalog: SummaryCatalog, root: Placed) -> bool:
     record = root.record
     brought_back = record.level and (record.deleted or not record.enabled)
-    of_this_week = record.kind == "day" and root.owner == catalog.here
+    of_this_week = record.day and not record.level and root.owner == catalog.here
     return record.approved and not (brought_back or of_this_week)
 
 

@@ -16,7 +16,7 @@ _ENDING_TOKENS = 4_000
 
 
 def recaps(chronicle: Chronicle) -> list[SummaryRecord]:
-    return [blank("recap", *scene) for scene in chronicle.unrecapped]
+    return [chronicle.layout.blank_recap(scene) for scene in chronicle.unrecapped]
 
 
 def archived(chronicle: Chronicle) -> list[SummaryRecord]:
@@ -73,12 +73,12 @@ def endings(story: Sequence[Chronicle]) -> Iterator[SummaryRecord]:
     for earlier in (each for each in story[:-1] if UNASSIGNED not in each.chat.extra):
         chat_id = earlier.chat.id
         taken = [
-            (each.first, each.last)
+            each.span
             for owner in story
             for each in owner.summaries
             if not (each.level or each.character) and (each.until or owner.chat.id) == chat_id
         ]
-        for stretch in _uncovered(earlier, taken):
+        for stretch in _uncovered(earlier, [*taken, *earlier.layout.deleted, *earlier.layout.disabled]):
             first, size = stretch[0], 0
             for message, following in zip(stretch, [*stretch[1:], None], strict=True):
                 if (size := size + live_size(message)) >= _ENDING_TOKENS or following is None:
@@ -88,8 +88,7 @@ def endings(story: Sequence[Chronicle]) -> Iterator[SummaryRecord]:
 
 def _taken(chronicle: Chronicle, kind: SummaryKind) -> list[Range]:
     """What the user deleted or disabled counts too, so that it is not brought back."""
-    own = (each for each in chronicle.summaries if each.kind == kind and not each.until)
-    return [(each.first, each.last) for each in own]
+    return [each.span for each in chronicle.summaries if each.kind == kind and not each.until]
 
 
 def _uncovered(chronicle: Chronicle, taken: Sequence[Range]) -> Iterator[list[Message]]:

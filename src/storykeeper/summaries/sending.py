@@ -26,9 +26,9 @@ def standing(catalog: SummaryCatalog, reader: Reader, live: Mask) -> list[Piece]
     pieces, chronicle = catalog.standing(reader), catalog.story[-1]
     if not catalog.chat.has_scenes:
         return pieces
-    entries = [piece.placed for piece in pieces if piece.placed.record.kind == "entry"]
+    entries = [piece.placed for piece in pieces if piece.placed.record.rules.has_any_range]
     pieces = [
-        p for p in pieces if p.placed.record.kind != "recap" or not any(entry.spans(p) for entry in entries)
+        p for p in pieces if not p.placed.record.is_recap or not any(entry.spans(p) for entry in entries)
     ]
     transcript, spans = chronicle.transcript, [(piece.start[1], piece.end[1]) for piece in pieces]
     sent = transcript.any_within(live, spans)
@@ -43,11 +43,12 @@ def standing(catalog: SummaryCatalog, reader: Reader, live: Mask) -> list[Piece]
 def left_to_summaries(catalog: SummaryCatalog, reader: Reader) -> Mask:
     """The messages that are not sent word for word, because a summary that the reader gets covers them."""
     chat, transcript = catalog.chat, catalog.story[-1].transcript
-    kinds = ["day", "week"] * (chat.mode == "conversation") + ["entry"] * chat.settings.hide_summarised
+    by_dates, by_entries = chat.has_days, chat.settings.hide_summarised
     covering = [
         each
-        for each in (catalog.own if kinds else ())
-        if each.record.kind in kinds and each.record.approved and not each.record.until
+        for each in (catalog.own if by_dates or by_entries else ())
+        if (by_dates and each.record.rules.of_dates) or (by_entries and each.record.rules.has_any_range)
+        if each.record.approved and not each.record.until
     ]
     if not covering:
         return np.zeros(len(transcript.messages), bool)

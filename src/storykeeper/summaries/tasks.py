@@ -1,21 +1,23 @@
-"""What is missing from a summary: an order for each part, holding only what its whole audience knows."""
+"""What is missing from a summary: a task for each part, holding only what its whole audience knows."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
+from typing import Protocol
 
 import numpy as np
 
 from storykeeper.facts.attributes import names_of
+from storykeeper.store.database import Db
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.facts import Fact, FactKind, Scope
 from storykeeper.story.messages import DIGESTS, Message, memorable_text
-from storykeeper.story.summaries import Part, Ranges
+from storykeeper.story.ranges import clipped, without
+from storykeeper.story.summaries import KindRules, Part, Ranges
 from storykeeper.story.text import estimate_tokens
-from storykeeper.story.transcript import Mask
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.story.words import terms
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, fact_key
@@ -41,13 +43,31 @@ class TranscriptLine:
 
 
 @dataclass(frozen=True, slots=True)
+class Section:
+    """Something more that another feature asks for in a recap's request."""
+
+    name: str
+    """The tag around its lines."""
+    lines: Sequence[TranscriptLine]
+    """What the helper is shown for it. Everyone in the request's audience must be allowed to know it."""
+    instruction: str
+    answer: re.Pattern[str]
+    """Matches what it adds to the answer, which is kept out of the recap."""
+    save: "Callable[[Db, PartTask, str], None]"
+    """Is given the request and the whole answer, in the transaction that stores the recap."""
+
+
+@dataclass(frozen=True, slots=True)
 class PartTask:
+    """All that the writer of one part is shown."""
+
     part: Part  # its sources, with no text yet
+    rules: KindRules
     lines: Sequence[TranscriptLine]
     background: Sequence[TranscriptLine] = ()
     facts: Sequence[str] = ()
     notes: Sequence[str] = ()
-    cards: Sequence[TranscriptLine] = ()  # of those whose recollections are wanted
+    sections: Sequence[Section] = ()
 
     @property
     def tokens(self) -> int:
@@ -56,12 +76,18 @@ class PartTask:
 
 @dataclass(frozen=True, slots=True)
 class SummaryTask:
-    """Everything that one summary still needs. The kept parts and the ordered ones make it whole."""
+    """Everything that one summary still needs. The kept parts and the new ones make it whole."""
 
     placed: Placed
     kept: Sequence[Part]
     part_tasks: Sequence[PartTask]
-    recollections: Sequence[Placed] = ()  # one for each card of its only order
+
+
+class SectionSource(Protocol):
+    """A feature that has its own text written in a recap's request, and so saves a request."""
+
+    def section(self, recap: SummaryTask, request: PartTask) -> Section | None:
+        """Return what to add to the request for one part. It is left out if the request would not fit."""
 
 
 def macros(text: str) -> set[str]:
@@ -70,13 +96,15 @@ def macros(text: str) -> set[str]:
 
 def unfinished(catalog: SummaryCatalog) -> list[Placed]:
     """This chat's summaries of messages that leave some character without part of what they remember."""
-    return catalog.once("unfinished", partial(_unfinished, catalog))
+    if catalog.cache.unfinished is None:
+        catalog.cache.unfinished = _unfinished(catalog)
+    return catalog.cache.unfinished
 
 
 def _unfinished(catalog: SummaryCatalog) -> list[Placed]:
     leaves = [placed for placed in catalog.own if placed.record.is_upkept and not placed.record.level]
     pieces = [(row, piece) for row, placed in enumerate(leaves) for piece in catalog.pieces[placed]]
-    spans = [(placed.end[0], ((placed.record.first, placed.record.last),)) for placed in leaves]
+    spans = [(placed.end[0], _to_tell(catalog, placed)) for placed in leaves]
     covered = [(piece.end[0], piece.part.covers) for _, piece in pieces]
     sizes = catalog.totals(lambda each: each.transcript.memorable, covered)
     rows = np.array([row for row, _ in pieces], np.int64)
@@ -84,23 +112,29 @@ def _unfinished(catalog: SummaryCatalog) -> list[Placed]:
     for reader in (Reader((member.id,)) for member in catalog.chat.characters):
         serves = serving(catalog, reader, [piece for _, piece in pieces])
         told = np.bincount(rows, sizes * serves, minlength=len(leaves))
-        lacking |= told != catalog.totals(partial(_to_be_told, reader), spans)
+        lacking |= told != catalog.totals(partial(Chronicle.memorable_to, reader=reader), spans)
     return list(compress(leaves, lacking))
 
 
-def unfinished_folds(catalog: SummaryCatalog) -> list[tuple[Placed, SummaryTask]]:
-    """This chat's weeks and merges that lack a part, with what would write it. The lowest and newest come first."""
+def _to_tell(catalog: SummaryCatalog, placed: Placed) -> Ranges:
+    """A recap leaves out the messages whose recap the user deleted before the scenes were cut anew."""
+    record, deleted = placed.record, catalog.story[placed.end[0]].layout.deleted
+    return (
+        tuple(without(record.span, clipped(deleted, record.span)))
+        if deleted and record.is_recap
+        else (record.span,)
+    )
 
-    def work_out() -> list[tuple[Placed, SummaryTask]]:
+
+def unfinished_folds(catalog: SummaryCatalog) -> list[SummaryTask]:
+    """Return the tasks of this chat's weeks and merges that lack a part. The lowest and newest come first."""
+    if catalog.cache.unfinished_folds is None:
         folds = [placed for placed in catalog.own if placed.record.is_upkept and placed.record.level]
         folds.sort(key=lambda each: (each.record.level, -each.record.last))
-        return [(fold, needed) for fold in folds if (needed := of_summaries(catalog, fold)).part_tasks]
-
-    return catalog.once("unfinished folds", work_out)
-
-
-def _to_be_told(reader: Reader, chronicle: Chronicle) -> Mask:
-    return chronicle.remembered_by(reader) & chronicle.transcript.memorable
+        catalog.cache.unfinished_folds = [
+            task for f in folds if (task := of_summaries(catalog, f)).part_tasks
+        ]
+    return catalog.cache.unfinished_folds
 
 
 def serving(catalog: SummaryCatalog, reader: Reader, pieces: Sequence[Piece]) -> list[bool]:
@@ -124,10 +158,8 @@ def of_messages(catalog: SummaryCatalog, placed: Placed, *, for_a_model: bool) -
     transcript = chronicle.transcript
     span = transcript.span(record.first, record.last)
     ids = [member.id for member in catalog.chat.characters]
-    remembering = (
-        np.array([chronicle.remembered_by(Reader((each,)))[span] for each in ids])
-        & transcript.memorable[span]
-    )
+    remembering = np.array([chronicle.remembered_by(Reader((each,)))[span] for each in ids])
+    remembering &= transcript.memorable[span] & transcript.within(_to_tell(catalog, placed))[span]
     audiences = {
         span.start + i: frozenset(compress(ids, column)) for i, column in enumerate(remembering.T.tolist())
     }
@@ -150,14 +182,16 @@ def of_messages(catalog: SummaryCatalog, placed: Placed, *, for_a_model: bool) -
     for audience, own in groups.items():
         before = {at - back for at in own for back in range(1, _LEAD_IN + 1)} - set(own)
         background = sorted(at for at in before if for_a_model and audiences.get(at, frozenset()) >= audience)
-        part_task = of_positions(chronicle, own, background[:_MOST_BACKGROUND])
-        if for_a_model and record.kind == "day":  # or "tomorrow" would mean nothing later
+        part_task = of_positions(chronicle, record.rules, own, background[:_MOST_BACKGROUND])
+        if for_a_model and record.day:  # or "tomorrow" would mean nothing later
             part_task = replace(part_task, lines=[TranscriptLine("", f"[{record.day}]"), *part_task.lines])
         part_tasks.append(informed(part_task, catalog, placed, audience) if for_a_model else part_task)
     return SummaryTask(placed, kept, part_tasks)
 
 
-def of_positions(chronicle: Chronicle, own: Sequence[int], background: Sequence[int] = ()) -> PartTask:
+def of_positions(
+    chronicle: Chronicle, rules: KindRules, own: Sequence[int], background: Sequence[int] = ()
+) -> PartTask:
     transcript = chronicle.transcript
 
     def ranges(positions: Sequence[int]) -> Ranges:
@@ -171,19 +205,21 @@ def of_positions(chronicle: Chronicle, own: Sequence[int], background: Sequence[
         return [line_of(transcript.messages[at], chronicle) for at in positions]
 
     digest = sum(transcript.columns["digest"][[*own, *background]].tolist()) % DIGESTS
-    return PartTask(Part("", "", ranges(own), ranges(background), digest), lines(own), lines(background))
+    return PartTask(
+        Part("", "", ranges(own), ranges(background), digest), rules, lines(own), lines(background)
+    )
 
 
 def line_of(message: Message, chronicle: Chronicle) -> TranscriptLine:
     text = memorable_text(message)
-    from_the_game_master = chronicle.chat.mode == "game" and message.role != "user"
+    from_the_game_master = chronicle.chat.has_game_master and message.role != "user"
     return TranscriptLine(message.speaker, _COMMAND_TAG.sub("", text) if from_the_game_master else text)
 
 
 def informed(
     part_task: PartTask, catalog: SummaryCatalog, placed: Placed, audience: Collection[str]
 ) -> PartTask:
-    """An order with the facts and hand-written entries that bear on it and that all its audience know."""
+    """Return a task with the facts and hand-written entries that bear on it and that all its audience know."""
     readers = [Reader((each,)) for each in sorted(audience)]
     mentioned = {term for line in part_task.lines for term in terms(str(line))}
     known = [{fact_key(fact): fact for fact in catalog.facts(reader).current} for reader in readers]
@@ -193,24 +229,7 @@ def informed(
         if all(key in each for each in known) and _bears_on(fact, mentioned, catalog, placed)
     }
     keys = list(facts)[-_MOST_FACTS:]
-    notes, room = [], _MOST_NOTE_TOKENS
-    for entry in catalog.placed if placed.record.kind == "recap" else ():
-        authored, on_its_range = (
-            entry.record.authored,
-            entry.start <= placed.end and placed.start <= entry.end,
-        )
-        if (
-            on_its_range
-            and entry.record.kind == "entry"
-            and authored
-            and not (authored.imported or entry.record.level)
-        ):
-            for piece in catalog.pieces[entry]:
-                if piece.tokens <= room and all(
-                    piece.part.key in catalog.readable_by(each) for each in readers
-                ):
-                    notes.append(piece.part)
-                    room -= piece.tokens
+    notes = _notes(catalog, placed, readers) if placed.record.is_recap else []
     part = replace(part_task.part, facts=tuple(keys), notes=tuple(note.key for note in notes))
     return replace(
         part_task,
@@ -218,6 +237,19 @@ def informed(
         facts=[facts[key].text for key in keys],
         notes=[note.text.strip() for note in notes],
     )
+
+
+def _notes(catalog: SummaryCatalog, recap: Placed, readers: Sequence[Reader]) -> list[Part]:
+    """The parts of the user's own entries on a recap's messages, as many as there is room for."""
+    notes, room = [], _MOST_NOTE_TOKENS
+    for entry in (each for each in catalog.placed if each.start <= recap.end and recap.start <= each.end):
+        record = entry.record
+        if record.rules.has_any_range and record.authored and not (record.authored.imported or record.level):
+            for piece in catalog.pieces[entry]:
+                if piece.tokens <= room and all(piece.part.key in catalog.readable_by(r) for r in readers):
+                    notes.append(piece.part)
+                    room -= piece.tokens
+    return notes
 
 
 def _bears_on(fact: Fact, mentioned: set[int], catalog: SummaryCatalog, placed: Placed) -> bool:
@@ -256,11 +288,12 @@ def of_summaries(catalog: SummaryCatalog, fold: Placed) -> SummaryTask:
     part_tasks = [
         PartTask(
             Part("", "", folds=tuple(p.part.key for p in group)),
+            fold.record.rules,
             [line for p in group for line in lines_of(p)],
         )
         for group in groups.values()
     ]
-    asked_for = fold.record.kind != "merge"
+    asked_for = not fold.record.rules.saves_room
     return SummaryTask(
         fold, kept, [each for each in part_tasks if asked_for or each.tokens >= _TOO_SHORT_TO_MERGE]
     )
@@ -278,5 +311,5 @@ def lines_of(piece: Piece) -> list[TranscriptLine]:
         lines.append(
             TranscriptLine(speaker, said) if labelled and is_quoted(piece) else TranscriptLine("", text)
         )
-    day = piece.placed.record.day if piece.placed.record.kind == "day" else ""
-    return [TranscriptLine("", f"[{day}]"), *lines] if day else lines
+    record = piece.placed.record
+    return [TranscriptLine("", f"[{record.day}]"), *lines] if record.day and not record.level else lines

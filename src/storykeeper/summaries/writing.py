@@ -1,4 +1,4 @@
-"""Filling an order for a part: by a helper, in as many requests as its window needs, or by quoting."""
+"""Writing one part of a summary: by a helper, in as many requests as its window needs, or by quoting."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +8,7 @@ from storykeeper.errors import ModelError
 from storykeeper.models.helper import SCENE_OUTPUT, Helper, Unusable
 from storykeeper.story.ids import new_id
 from storykeeper.story.passages import passages
-from storykeeper.story.summaries import Part, SummaryKind
+from storykeeper.story.summaries import Part
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.words import terms
 from storykeeper.summaries import checks, key_sentences, templates
@@ -17,16 +17,19 @@ from storykeeper.summaries.tasks import PartTask, TranscriptLine, macros
 from storykeeper.summaries.templates import Template
 
 _QUOTED_SHARE, _FEWEST_QUOTED, _MOST_QUOTED = 0.15, 70, 170  # of a stretch of messages, and in tokens
+INSTRUCTION_TOKENS = 250  # in a request, for estimates
 _MERGE_MARGIN = 1_024
 _LEAST_ROOM = 200
 _WHEN = re.compile(r"\W*when\W*:[\s*]*([^\n]*)\n", re.IGNORECASE)
 
-# Gives the answer saved under a request's fingerprint, or gets one from the function and saves it.
+# Returns the answer saved under a request's fingerprint, or gets one from the function and saves it.
 SavedAnswer = Callable[[str, Callable[[], str]], str]
 
 
 @dataclass(frozen=True, slots=True)
 class Writer:
+    """The helper, if there is one, and what it is told."""
+
     helper: Helper | None
     template: Template
     max_output: int
@@ -40,23 +43,43 @@ class Writer:
         """A merge that came to nothing is not tried again while this stays the same."""
         return fingerprint(*part_task.part.folds, self.model or "", self.template.combine)
 
-    def requests(self, part_task: PartTask, kind: SummaryKind) -> int:
-        if self.helper is None or part_task.cards:
-            return int(self.helper is not None)
-        batches = len(self._batches(self.helper, part_task, kind))
-        return batches + (batches > 1 and not part_task.part.folds)
-
-    def write(self, part_task: PartTask, kind: SummaryKind, draft: SavedAnswer) -> Part | None:
-        """Nothing, if a merge would be no shorter or would change a macro."""
-        date = ""
+    def cost(self, part_tasks: Sequence[PartTask]) -> tuple[int, int]:
+        """Return the requests that these would take, and the tokens in them."""
         if self.helper is None:
-            text = key_sentences.quoted(
-                part_task.lines, self._size(part_task, kind), with_details=kind in ("day", "week")
+            return 1, 0
+        requests = tokens = 0
+        for each in part_tasks:
+            batches = 1 if each.sections else len(self._batches(self.helper, each))
+            requests += batches + 1 if batches > 1 and not each.part.folds else batches
+            tokens += each.tokens + sum(estimate_tokens(str(line)) for s in each.sections for line in s.lines)
+        return requests, tokens + requests * INSTRUCTION_TOKENS
+
+    def answer(self, part_task: PartTask, draft: SavedAnswer) -> str:
+        """Return the helper's whole answer, or with no helper the key sentences."""
+        if (helper := self.helper) is None:
+            details = part_task.rules.of_dates
+            return key_sentences.quoted(part_task.lines, self._size(part_task), with_details=details)
+        batches = self._batches(helper, part_task)
+        answers = [
+            self._ask(helper, replace(part_task, lines=batch), draft, len(batches)) for batch in batches
+        ]
+        while len(answers) > 1 and not part_task.part.folds:
+            joining = PartTask(
+                part_task.part, part_task.rules, [TranscriptLine("", each) for each in answers]
             )
-        else:
-            text = _without_recollections(self._by_helper(self.helper, part_task, kind, draft))
-            date, text = _dated(text, part_task) if kind == "recap" else ("", text)
-        if kind == "merge":
+            batches = self._batches(helper, joining)
+            if len(batches) >= len(answers):  # no two fit one request, and they are paid for
+                break
+            answers = [self._ask(helper, replace(joining, lines=batch), draft, 1) for batch in batches]
+        return "\n\n".join(answers)
+
+    def part(self, part_task: PartTask, answer: str) -> Part | None:
+        """Return the part that an answer makes, or nothing if a merge is no shorter or adds a macro."""
+        date, text = "", answer
+        if self.helper:
+            text = _without_sections(answer, part_task)
+            date, text = _dated(text, part_task) if part_task.rules.of_a_scene else ("", text)
+        if part_task.rules.saves_room:
             source = "\n".join(map(str, part_task.lines))
             if not text or estimate_tokens(text) >= estimate_tokens(source) or macros(text) - macros(source):
                 return None
@@ -64,86 +87,71 @@ class Writer:
             part_task.part, key=new_id(), text=without_conditions(text), model=self.model, date=date
         )
 
-    def fits(self, recap: PartTask) -> bool:
+    def fits(self, part_task: PartTask) -> bool:
         """Whether one request can hold it all."""
-        needed = max(recap.tokens + len(recap.lines), _LEAST_ROOM)
-        return self.helper is not None and needed < self._room(self.helper, recap, "recap")
+        needed = max(part_task.tokens + len(part_task.lines), _LEAST_ROOM)
+        return self.helper is not None and needed < self._room(self.helper, part_task)
 
-    def with_recollections(self, recap: PartTask, draft: SavedAnswer) -> str:
-        """The whole answer behind a recap that `write` has written, from its saved draft."""
+    def answer_at_once(self, part_task: PartTask) -> str:
+        """Make one request, whose answer is not checked. Key sentences stand in for lines that do not fit it."""
         assert self.helper
-        return self._ask(self.helper, recap, "recap", draft, 1)
-
-    def recollect(self, part_task: PartTask) -> str:
-        """One request for recollections alone. Key sentences stand in for a scene that is too long for it."""
-        assert self.helper
-        if part_task.tokens + len(part_task.lines) > (
-            room := self._room(self.helper, part_task, "recollection")
-        ):
+        if part_task.tokens + len(part_task.lines) > (room := self._room(self.helper, part_task)):
             quoted = key_sentences.quoted(part_task.lines, max(room * 9 // 10, _FEWEST_QUOTED)).splitlines()
             part_task = replace(
-                part_task, lines=[TranscriptLine(*line.partition(": ")[::2]) for line in quoted]
+                part_task, lines=[TranscriptLine(*each.partition(": ")[::2]) for each in quoted]
             )
-        return self.helper.text(
-            self._instructions(part_task, "recollection", 1), _story_text(part_task), SCENE_OUTPUT
-        )
+        return self.helper.text(self._instructions(part_task, 1), _story_text(part_task), SCENE_OUTPUT)
 
-    def _size(self, part_task: PartTask, kind: SummaryKind) -> int:
-        if kind == "merge":
+    def _size(self, part_task: PartTask) -> int:
+        if part_task.rules.saves_room:
             return min(max(part_task.tokens // 2, min(part_task.tokens - 1, 40)), self.merge_size)
         if part_task.part.folds:  # a quiet week need not be shorter than a busy day
             return max(min(part_task.tokens // 2, self.merge_size), _MOST_QUOTED)
         return min(max(int(part_task.tokens * _QUOTED_SHARE), _FEWEST_QUOTED), _MOST_QUOTED)
 
-    def _by_helper(self, helper: Helper, part_task: PartTask, kind: SummaryKind, draft: SavedAnswer) -> str:
-        batches = self._batches(helper, part_task, kind)
-        answers = [
-            self._ask(helper, replace(part_task, lines=batch), kind, draft, len(batches)) for batch in batches
-        ]
-        if len(answers) == 1 or part_task.part.folds:
-            return "\n\n".join(answers)
-        while len(answers) > 1:
-            joining = PartTask(part_task.part, [TranscriptLine("", answer) for answer in answers])
-            batches = self._batches(helper, joining, kind)
-            if len(batches) >= len(answers):  # no two fit one request, and they are paid for
-                break
-            answers = [self._ask(helper, replace(joining, lines=batch), kind, draft, 1) for batch in batches]
-        return "\n\n".join(answers)
-
-    def _ask(
-        self, helper: Helper, part_task: PartTask, kind: SummaryKind, draft: SavedAnswer, among: int
-    ) -> str:
-        instructions, story_text = self._instructions(part_task, kind, among), _story_text(part_task)
-        output = self._output(kind)
+    def _ask(self, helper: Helper, part_task: PartTask, draft: SavedAnswer, among: int) -> str:
+        instructions, story_text = self._instructions(part_task, among), _story_text(part_task)
+        output = self._output(part_task)
         output = min(output, part_task.tokens + _MERGE_MARGIN) if part_task.part.folds else output
 
         def checked() -> str:
             answer = helper.text(instructions, story_text, output)
-            _, summary = _dated(_without_recollections(answer), part_task)
+            _, summary = _dated(_without_sections(answer, part_task), part_task)
             if fault := checks.fault(summary, story_text, instructions):
                 raise Unusable(f"The helper {self.model} {fault}.")
             return answer
 
         return draft(fingerprint(helper.model.name, instructions, story_text), checked)
 
-    def _output(self, kind: SummaryKind) -> int:
-        return max(self.max_output, SCENE_OUTPUT) if kind in ("recap", "recollection") else self.max_output
+    def _output(self, part_task: PartTask) -> int:
+        return max(self.max_output, SCENE_OUTPUT) if part_task.rules.of_a_scene else self.max_output
 
-    def _instructions(self, part_task: PartTask, kind: SummaryKind, among: int) -> str:
-        length = templates.on_length(self._size(part_task, kind) // among) if part_task.part.folds else ""
-        extras = (text for name, text in templates.EXTRAS.items() if getattr(part_task, name))
+    def _instructions(self, part_task: PartTask, among: int) -> str:
         task = self.template.combine if _retells(part_task) else self.template.summary
-        rules = templates.RULES if part_task.cards else f"{templates.RULES} {templates.ALONE}"
-        parts = [task * (kind != "recollection"), templates.SHAPES[kind], length, " ".join(extras), rules]
-        return "\n\n".join(filter(None, parts))
+        shown = {
+            templates.ON_FACTS: part_task.facts,
+            templates.ON_NOTES: part_task.notes,
+            templates.ON_BACKGROUND: part_task.background,
+        }
+        extras = [text for text, lines in shown.items() if lines] + [
+            s.instruction for s in part_task.sections
+        ]
+        paragraphs = [
+            task if part_task.rules.follows_template else "",
+            part_task.rules.shape,
+            templates.on_length(self._size(part_task) // among) if part_task.part.folds else "",
+            " ".join(extras),
+            templates.RULES if part_task.sections else f"{templates.RULES} {templates.ALONE}",
+        ]
+        return "\n\n".join(filter(None, paragraphs))
 
-    def _room(self, helper: Helper, part_task: PartTask, kind: SummaryKind) -> int:
-        """For an order's lines."""
-        fixed = self._instructions(part_task, kind, 1) + _story_text(replace(part_task, lines=()))
-        return helper.room(self._output(kind)) - estimate_tokens(fixed)
+    def _room(self, helper: Helper, part_task: PartTask) -> int:
+        """The tokens that a request has left for a task's lines."""
+        fixed = self._instructions(part_task, 1) + _story_text(replace(part_task, lines=()))
+        return helper.room(self._output(part_task)) - estimate_tokens(fixed)
 
-    def _batches(self, helper: Helper, part_task: PartTask, kind: SummaryKind) -> list[list[TranscriptLine]]:
-        if (room := self._room(helper, part_task, kind)) < _LEAST_ROOM:
+    def _batches(self, helper: Helper, part_task: PartTask) -> list[list[TranscriptLine]]:
+        if (room := self._room(helper, part_task)) < _LEAST_ROOM:
             raise ModelError(
                 f"The helper {self.model} has no room to read a story. Raise its context_window."
             )
@@ -158,8 +166,10 @@ class Writer:
         return batches
 
 
-def _without_recollections(answer: str) -> str:
-    return templates.RECOLLECTION_TAG.sub("", answer).strip()
+def _without_sections(answer: str, part_task: PartTask) -> str:
+    for section in part_task.sections:
+        answer = section.answer.sub("", answer)
+    return answer.strip()
 
 
 def _retells(part_task: PartTask) -> bool:
@@ -180,7 +190,7 @@ def _no_longer_than(lines: Sequence[TranscriptLine], room: int) -> Iterator[Tran
 
 def _story_text(part_task: PartTask) -> str:
     sections: dict[str, Sequence[object]] = {
-        "cards": part_task.cards,
+        **{section.name: section.lines for section in part_task.sections},
         "facts": part_task.facts,
         "notes": part_task.notes,
         "background": [TranscriptLine(line.speaker, line.text[-600:]) for line in part_task.background],

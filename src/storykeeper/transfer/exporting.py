@@ -6,7 +6,7 @@ from typing import Literal
 
 from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import Ledger
-from storykeeper.store import chats, facts, lorebooks, messages, passages, scenes, summaries
+from storykeeper.store import chats, choices, facts, lorebooks, messages, passages, scenes, summaries
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo, ChatRecord
@@ -25,7 +25,8 @@ def export(database: Database, chat_id: str, path: Path, format: Format | None, 
                 sillytavern_export.lines(ChatRecord(story[-1], tuple(messages.records(db, chat_id))))
             )
         elif format == "archive":
-            pieces = [archive.write([_with_memory(db, chat, last=chat is story[-1]) for chat in story])]
+            records = [_with_memory(db, chat, last=chat is story[-1]) for chat in story]
+            pieces = [archive.write(records, {chat.id: choices.load(db, chat.id) for chat in story})]
         else:
             raise InvalidInput(f"There is no format called {format}. Choose sillytavern or archive.")
     files.write(path, pieces, overwrite=overwrite)

@@ -11,10 +11,11 @@ from storykeeper.store import characters, chats, messages, scenes, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cast import ROLES, Member
 from storykeeper.story.chats import UNASSIGNED, ChatInfo, MessageRecord
+from storykeeper.story.choices import stated_in
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import EVERYONE, Audience, Version
-from storykeeper.story.ranges import Range, overlap
+from storykeeper.story.ranges import Range, holds, overlap
 from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
 from storykeeper.story.text import MAX_NAME, fingerprint
 from storykeeper.summaries import authoring
@@ -25,14 +26,14 @@ _CUMULATIVE = "cu"  # begins the id of a summary that a later import replaces
 
 
 def import_memory(db: Db, chat_id: str, memory: ForeignMemory) -> list[str]:
-    """Gives warnings."""
-    holder = _adopt_turns(db, chats.load(db, chat_id), memory.turns) if memory.turns else None
-    left_out = _adopt_summaries(db, chats.load(db, chat_id), memory.summaries) if memory.summaries else 0
-    warning = (
-        f"{left_out:,} summaries are left out: their messages are not here, or you wrote a recap of them."
-    )
-    kept_apart = [f"Turns that this chat lacks are in “{holder.title}”, which it recalls."] if holder else []
-    return kept_apart + [warning] * bool(left_out)
+    """Import a memory export into a chat, and return its warnings."""
+    holder = _import_turns(db, chats.load(db, chat_id), memory.turns) if memory.turns else None
+    left_out = _import_summaries(db, chats.load(db, chat_id), memory.summaries) if memory.summaries else 0
+    warnings = [f"Turns that this chat lacks are in “{holder.title}”, which it recalls."] if holder else []
+    if left_out:
+        why = "their messages are not here, or you wrote a recap of them"
+        warnings.append(f"{left_out:,} summaries are left out: {why}.")
+    return warnings
 
 
 def holders(db: Db, chat_id: str) -> list[str]:
@@ -76,28 +77,30 @@ class _TheirChat:
         return None if summary.audience and not known else known
 
 
-def _adopt_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary]) -> int:
+def _import_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary]) -> int:
     theirs, stored = _TheirChat(chat, messages.records(db, chat.id)), summaries.load(db, chat.id)
     # A scene may have a recap for each audience. Here they are the parts of one.
     alike: dict[tuple[Range | None, str], list[ForeignSummary]] = defaultdict(list)
     for each in foreign:
         alike[theirs.span(each), "" if each.kind == "recap" else each.text].append(each)
-    held, taken = scenes.held_by_hand(db, chat.id), {each.id: each for each in stored}
+    layout, taken = scenes.layout(db, chat.id, stored), {each.id: each for each in stored}
+    held, decided = layout.held, (layout.with_audience, layout.disabled, layout.deleted)
     new: list[tuple[SummaryRecord, str, ForeignSummary]] = []
     left_out = 0
     for (span, _), group in alike.items():
-        record, text = _combined(group, span, theirs, chat) if span else (None, "")
-        if record and (here := taken.get(record.id)) and (not here.is_upkept or here.present is not None):
-            left_out += bool(here.authored and not here.authored.imported and record.kind == "recap")
-        elif (
-            span is None
-            or record is None
-            or (record.kind == "recap" and any(overlap(span, each) for each in held))
-        ):
+        if span is None:
+            left_out += len(group)
+            continue
+        record, text = _combined(group, span, theirs, chat)
+        here = taken.get(record.id, record)
+        is_settled = record.id in taken and not here.is_upkept
+        if is_settled or (record.is_recap and any(holds(ranges, span) for ranges in decided)):
+            left_out += bool(here.authored and not here.authored.imported and record.is_recap)
+        elif record.is_recap and any(overlap(span, each) for each in held):
             left_out += len(group)
         else:
             new.append((record, text, group[0]))
-            if record.kind == "recap":
+            if record.is_recap:
                 held.append(span)
                 _cut_scene(db, chat.id, span)
     if any(source.cumulative for _, _, source in new):
@@ -108,7 +111,9 @@ def _adopt_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary]) 
         )
         summaries.put(db, chat.id, *(replace(each, enabled=False) for each in older))
     if new:
-        chat = _with_better_guesses(db, chat, [record for record, _, _ in new])
+        records = [record for record, _, _ in new]
+        summaries.choose(db, chat.id, list(stated_in(records)), overruling=False)
+        chat = _with_better_guesses(db, chat, records)
         chronicle = Chronicle(messages.stretch(db, chat))
         summaries.put(
             db,
@@ -146,7 +151,9 @@ def _combined(
         present=present,
     )
     if first.kind == "entry":  # the same text gets the same id, so that one that was deleted stays so
-        record = replace(record, id=(_CUMULATIVE * first.cumulative + fingerprint(first.text))[:12])
+        record = replace(
+            record, id=((_CUMULATIVE if first.cumulative else "") + fingerprint(first.text))[:12]
+        )
     return record, "\n\n".join(texts)
 
 
@@ -164,7 +171,7 @@ def _cut_scene(db: Db, chat_id: str, span: Range) -> None:
     scenes.set_scanned(db, chat_id, span, True)
 
 
-def _adopt_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> ChatInfo | None:
+def _import_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> ChatInfo | None:
     """Turns that the story does not have become an earlier chat, which this one recalls as a sequel would."""
     story = chats.lineage(db, chat.id)
     texts = {
@@ -189,7 +196,8 @@ def _adopt_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> ChatInfo | No
                 MessageRecord(len(records) + 1, by.id, ROLES[by.kind], at, (Version(text),), audience=secret)
             )
         texts.update(" ".join(text.split()) for _, text in turns)
-        ends += [SceneEnd(len(records), datetime.now(UTC), "user")] * bool(turns)
+        if turns:
+            ends.append(SceneEnd(len(records), datetime.now(UTC), "user"))
     if not records:
         return None
     holder = ChatInfo(

@@ -1,6 +1,6 @@
 """Bringing a file's chats into the store, as new chats or as more of chats that are already here."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import get_args
@@ -9,11 +9,13 @@ from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import offers, offers_from_a_copy
 from storykeeper.models.choice import DEFAULT, RESERVED_NAMES
-from storykeeper.store import chats, facts, lorebooks, messages, passages, scenes, summaries
+from storykeeper.store import chats, choices, facts, lorebooks, messages, passages, scenes, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatRecord, Mode
+from storykeeper.story.choices import SceneChoice, chosen, recast_choice
 from storykeeper.story.ids import new_id
-from storykeeper.story.ranges import covers
+from storykeeper.story.ranges import covers, holds
+from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import MAX_NAME, clean_name
 from storykeeper.transfer.cast_matching import recast_chat, resolve_cast
 from storykeeper.transfer.foreign_memory import import_memory
@@ -27,7 +29,7 @@ def store(
     story: Story,
     into: str | None,
     separate: bool,
-    choices: Mapping[str, str],
+    characters: Mapping[str, str],
     mode: Mode | None,
 ) -> tuple[str, list[str]]:
     """Store a file's chats in one transaction. Gives the id of the last, and any warnings."""
@@ -45,7 +47,7 @@ def store(
                 raise InvalidInput(
                     f"{here.title} is here as a {here.mode} chat. Import a separate copy instead."
                 )
-            resolve_cast(db, chat.info, here, choices, cast)
+            resolve_cast(db, chat.info, here, characters, cast)
             chat = recast_chat(db, chat if story.is_archive else as_played(chat), cast)
             if here:
                 warnings += extend(db, here, chat, is_archive=story.is_archive)
@@ -61,6 +63,8 @@ def store(
             after = here.next_number - 1 if here else -1
             _add_memory(db, chat, chat_id, after)
             _add_summaries(db, chat, chat_id, chat_ids)
+            if chosen_there := [recast_choice(each, cast) for each in story.choices.get(chat.info.id, ())]:
+                summaries.choose(db, chat_id, chosen_there, overruling=False)
             if not story.is_archive:
                 facts.add(db, offers(chats.load(db, chat_id), messages.load(db, chat_id), after))
         warnings += import_memory(db, chat_id, story.memory)
@@ -102,10 +106,8 @@ def _add_memory(db: Db, chat: ChatRecord, chat_id: str, after: int) -> None:
 
 def _add_summaries(db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str, str]) -> None:
     """What is here wins, unless the file's is the user's own and ours is only generated."""
-    here, known = (
-        {each.id: each for each in summaries.load(db, chat_id)},
-        {end.number for end in scenes.ends(db, chat_id)},
-    )
+    here, chosen_here = {each.id: each for each in summaries.load(db, chat_id)}, choices.load(db, chat_id)
+    known = {end.number for end in scenes.ends(db, chat_id)}
     held = [(first, last - 1) for first, last in scenes.held_by_hand(db, chat_id)]
     scenes.put(
         db, chat_id, *(end for end in chat.ends if end.number not in known and not covers(held, end.number))
@@ -117,5 +119,12 @@ def _add_summaries(db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str
         for each in chat.summaries
         if (each.id not in here or (each.authored and here[each.id].is_upkept))
         and {each.since, each.until} <= {None, *chat_ids}
+        and not (each.rules.of_a_scene and _is_deleted(each, chosen_here))
     ]
     summaries.put(db, chat_id, *new)
+
+
+def _is_deleted(summary: SummaryRecord, chosen_here: Sequence[SceneChoice]) -> bool:
+    """Whether a scene's summary was deleted, here or in the file, or retells one that was."""
+    deleted = chosen(chosen_here, "deleted", summary.character)
+    return summary.deleted or holds(deleted, summary.span) or any(p.tells_of(deleted) for p in summary.parts)

@@ -1,45 +1,89 @@
 """The plan: what should exist, less what validly does. Every kind of upkeep is a use of it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from storykeeper.errors import Error
 from storykeeper.facts import job as corrections
-from storykeeper.jobs import Job, JobContext, Step, costing
+from storykeeper.jobs import Job, JobContext, Problem, Step, costing
 from storykeeper.recall import job as embedding
+from storykeeper.recollections import asking
 from storykeeper.recollections import job as recollections
 from storykeeper.scenes import ends, participants
+from storykeeper.scenes import health as scene_health
+from storykeeper.story.ranges import Range, overlap
 from storykeeper.summaries import assigning
+from storykeeper.summaries import forecast as summary_forecast
+from storykeeper.summaries import health as summary_health
 from storykeeper.summaries import job as summaries
 
+
+@dataclass(frozen=True, slots=True)
+class JobRules:
+    """All that upkeep knows of one job."""
+
+    stage: str
+    """What progress calls it."""
+    due: Callable[[JobContext], list[Step]]
+    problems: Callable[[JobContext], Iterable[Problem]] = lambda context: ()
+    later_steps: Callable[[JobContext, Sequence[Step]], list[Step]] = lambda context, planned: []
+    """A guess at what will be due once the planned steps have run, for an estimate."""
+    follows_rescan: bool = False
+    most_unasked: int | None = None
+    """How many of its steps one change to a chat lets the background run."""
+
+
 # In order: a correction matters to the very next reply, and a recap needs its scene and its audience.
-JOBS: dict[Job, Callable[[JobContext], list[Step]]] = {
-    "corrections": corrections.due,
-    "scenes": ends.due,
-    "participants": participants.due,
-    "audiences": assigning.due,
-    "summaries": summaries.due,
-    "embedding": embedding.due,
-    "recollections": recollections.due,
+JOBS: dict[Job, JobRules] = {
+    "corrections": JobRules("Reading corrections", corrections.due),
+    "scenes": JobRules("Finding scenes", ends.due, scene_health.problems, follows_rescan=True),
+    "participants": JobRules("Finding who was there", participants.due, follows_rescan=True),
+    "audiences": JobRules("Assigning imported memory", assigning.due, assigning.problems),
+    "summaries": JobRules(
+        "Summarising",
+        summaries.due,
+        summary_health.problems,
+        summary_forecast.later_steps,
+        follows_rescan=True,
+    ),
+    "embedding": JobRules("Embedding", embedding.due),
+    "recollections": JobRules(
+        "Writing recollections",
+        recollections.due,
+        recollections.problems,
+        recollections.later_steps,
+        follows_rescan=True,
+        most_unasked=3,
+    ),
 }
+SECTION_SOURCES = (asking.RecollectionRequests,)  # those that have their text written in a recap's request
 
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
+    """What one job would ask of one model."""
+
     job: Job
-    model: str | None  # None if the work needs no model
+    """The kind of work."""
+    model: str | None
+    """The model's name, or None if the work needs no model."""
     paid: bool
+    """Whether its requests may cost money."""
     requests: int
+    """How many requests or steps it would take."""
     tokens: int
+    """About how many tokens those requests would hold."""
 
 
 def plan(context: JobContext, jobs: Collection[Job] = JOBS) -> list[Step]:
+    """Return the steps that are due, job by job."""
     steps = []
     for job in jobs:
         try:
-            steps += JOBS[job](context)
+            steps += JOBS[job].due(context)
         except Error as error:  # a missing key, say. As a step, it is reported and retried like any failure
             steps.append(Step(job, f"{job} cannot start", partial(_fail, error), cost=costing(0, 0)))
     return steps
@@ -49,7 +93,30 @@ def _fail(error: Error, _: object) -> None:
     raise Error(str(error))
 
 
+def rewriting(context: JobContext) -> list[Step]:
+    """Return the steps that write the summaries that are marked to be written again."""
+    again = {each.span for each in context.loaded.chronicle.summaries if each.redo}
+    due = plan(context, ["participants", "summaries"])
+    return [step for step in due if not step.on_request or step.span in again]
+
+
+def rescanning(context: JobContext, span: Range) -> list[Step]:
+    """Return the steps that cut a range into scenes and write what those need."""
+    due = plan(context, [name for name, job in JOBS.items() if job.follows_rescan])
+    return [step for step in due if overlap(step.span, span)]
+
+
+def forecast(context: JobContext, planned: Sequence[Step]) -> list[Estimate]:
+    """Estimate some steps together with the work that they will give rise to."""
+    steps = list(planned)
+    for job in JOBS.values():
+        with suppress(Error):  # the plan reports it
+            steps += job.later_steps(context, planned)
+    return estimates(steps)
+
+
 def estimates(steps: Iterable[Step]) -> list[Estimate]:
+    """Add up what some steps cost, by job and model."""
     requests, tokens = Counter[tuple[Job, str | None, bool]](), Counter[tuple[Job, str | None, bool]]()
     for step in steps:
         cost = step.cost()

@@ -20,7 +20,7 @@ from storykeeper.store import chats, progress
 from storykeeper.store.database import Busy, Database
 from storykeeper.store.progress import StepFailure
 from storykeeper.story.chats import UpkeepState
-from storykeeper.upkeep.plan import JOBS, plan
+from storykeeper.upkeep.plan import JOBS, SECTION_SOURCES, plan
 
 _FAILURES_IN_A_ROW = 3  # then the connection is broken, and the rest of that job waits
 _UNUSABLE_IN_A_ROW = 10  # then the helper is not up to that job, and each try costs money
@@ -28,15 +28,6 @@ _FIRST_WAIT, _LONGEST_WAIT = 15, 3_600  # seconds
 _TRIES_UNASKED = 5
 _SLICE_SECONDS, _BREATH_SECONDS = 2, 0.06  # between slices, a waiting prepare can take the lock
 
-_STAGES: dict[Job, str] = {
-    "corrections": "Reading corrections",
-    "scenes": "Finding scenes",
-    "participants": "Finding who was there",
-    "audiences": "Assigning imported memory",
-    "summaries": "Summarising",
-    "embedding": "Embedding",
-    "recollections": "Writing recollections",
-}
 _log = logging.getLogger("storykeeper")
 
 Plan = Callable[[], list[Step]]
@@ -51,11 +42,12 @@ class Allowance:
     """What one change to a chat lets the background do."""
 
     requests: int = 4  # paid ones
-    recollections: int = 3  # the scenes whose recollections may be written
+    steps_run: Counter[Job] = field(default_factory=Counter)
     done: set[str] = field(default_factory=set)  # a step that runs and is still due waits for the next change
 
     def rules_out(self, step: Step) -> bool:
-        return (step.paid and self.requests <= 0) or (step.job == "recollections" and self.recollections <= 0)
+        most = JOBS[step.job].most_unasked
+        return (step.paid and self.requests <= 0) or (most is not None and self.steps_run[step.job] >= most)
 
 
 @dataclass(frozen=True)
@@ -67,7 +59,9 @@ class Runner:
     def context(self, chat_id: str) -> JobContext:
         with self.database.read() as db:
             chat = chats.load(db, chat_id)
-        return JobContext(self.database, self.models(), chat, chat.settings, self.gather, shared_room)
+        return JobContext(
+            self.database, self.models(), chat, chat.settings, self.gather, shared_room, SECTION_SOURCES
+        )
 
     def plan(self, chat_id: str, jobs: Collection[Job] = JOBS) -> list[Step]:
         """A chat's own steps. Its predecessors are only embedded, so that it can search them."""
@@ -80,7 +74,7 @@ class Runner:
         return [*plan(own, jobs), *(replace(step, on_request=step.paid) for step in inherited)]
 
     def run_all(self, chat_id: str, steps: Plan, report: OnProgress, state: UpkeepState) -> list[Error]:
-        """Try every step, and those that they give rise to, once, unless paused. Gives what failed.
+        """Try every step, and those that they give rise to, once, unless paused. Return what failed.
 
         If the process dies, the chat is left in `state`, which says that the work was cut short.
         """
@@ -120,14 +114,14 @@ class Runner:
                     yield error
                 in_a_row = [*in_a_row, error] if error else []
                 done[job] += 1
-                control.progress(Progress(_STAGES[job], done[job], total))
+                control.progress(Progress(JOBS[job].stage, done[job], total))
                 broken = sum(not isinstance(each, Unusable) for each in in_a_row) >= _FAILURES_IN_A_ROW
                 if broken or len(in_a_row) >= _UNUSABLE_IN_A_ROW:
                     given_up.add(job)
                     break
 
     def run_some(self, chat_id: str, allowance: Allowance, report: OnProgress) -> float | None:
-        """Work unasked for a moment. Gives the seconds after which to come back, if there is more to do."""
+        """Work unasked for a moment. Return the seconds after which to come back, if there is more to do."""
         try:
             with self._lock(chat_id, wait=False):
                 return self._run_some(chat_id, allowance, report)
@@ -164,7 +158,7 @@ class Runner:
                     chat_id, _never_crashing(step), StepControl(report, pay)
                 ):
                     break
-                allowance.recollections -= step.job == "recollections"
+                allowance.steps_run[step.job] += 1
                 allowance.done.add(step.key)
                 if time.monotonic() > deadline:
                     break
@@ -247,7 +241,7 @@ def _never_crashing(step: Step) -> Step:
             raise
         except Exception as crash:
             raise Error(
-                f"{_STAGES[step.job]} met a {type(crash).__name__}. Run prepare to see it."
+                f"{JOBS[step.job].stage} met a {type(crash).__name__}. Run prepare to see it."
             ) from crash
 
     return replace(step, run=run)

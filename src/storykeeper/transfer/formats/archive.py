@@ -1,6 +1,6 @@
 """Our own format: a chat, the chats that it is a sequel to, and all their memory, in one JSON file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import pairwise
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from storykeeper.errors import InvalidInput
 from storykeeper.store.chats import MAX_CAST
 from storykeeper.story.chats import MAX_NUMBER, ChatRecord
+from storykeeper.story.choices import SceneChoice, stated_in
 from storykeeper.story.facts import MAX_FACT
 from storykeeper.story.messages import DIGESTS, MAX_ATTACHMENTS
 from storykeeper.story.ranges import Range
@@ -20,7 +21,7 @@ from storykeeper.transfer.formats.documents import parse
 from storykeeper.transfer.formats.foreign_memory import ForeignMemory
 
 FORMAT = "storykeeper"
-VERSION = 1
+VERSION = 2  # 1 had no `choices`, and stated them on the summaries of scenes
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,7 @@ class Story:
     warnings: Sequence[str] = ()
     is_archive: bool = False
     memory: ForeignMemory = field(default_factory=ForeignMemory)  # of the last chat
+    choices: Mapping[str, Sequence[SceneChoice]] = field(default_factory=dict)  # by chat
 
 
 class _Archive(BaseModel):
@@ -41,26 +43,28 @@ class _Archive(BaseModel):
     format: str
     version: int
     chats: list[ChatRecord] = Field(min_length=1)
+    choices: dict[str, list[SceneChoice]] = {}
 
 
-def write(chats: Sequence[ChatRecord]) -> str:
-    archive = _Archive.model_construct(format=FORMAT, version=VERSION, chats=list(chats))
+def write(chats: Sequence[ChatRecord], choices: dict[str, list[SceneChoice]]) -> str:
+    archive = _Archive.model_construct(format=FORMAT, version=VERSION, chats=list(chats), choices=choices)
     return archive.model_dump_json(exclude_defaults=True)
 
 
 def read(value: dict[str, Any]) -> Story:
-    if value.get("version") != VERSION:
+    if value.get("version") not in (1, VERSION):
         raise InvalidInput("it was written by a newer Storykeeper. Upgrade to import it.")
-    chats = parse(_Archive, value, "the archive").chats
+    archive = parse(_Archive, value, "the archive")
     earlier: list[str] = []
-    for chat in chats:
-        if problem := _inconsistency(chat, earlier):
+    for chat in archive.chats:
+        choices = archive.choices.setdefault(chat.info.id, list(stated_in(chat.summaries)))
+        if problem := _inconsistency(chat, choices, earlier):
             raise InvalidInput(f"the archive is damaged: {problem}.")
         earlier.append(chat.info.id)
-    return Story(chats, is_archive=True)
+    return Story(archive.chats, is_archive=True, choices=archive.choices)
 
 
-def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
+def _inconsistency(chat: ChatRecord, choices: Sequence[SceneChoice], earlier: Sequence[str]) -> str | None:
     info, cast = chat.info, {member.id for member in chat.info.members}
     if not all(each.isascii() and each.isalnum() for each in (info.id, info.story_id, *cast)):
         return "an id has characters other than letters and digits"
@@ -75,7 +79,11 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
     marks = [info.next_number, info.predecessor_end, info.start_mark, info.window_lifted_at]
     marks += [number for member in info.members for number in (member.knows_from, member.start_mark)]
     marks += [each.number for own in (chat.vectors, chat.facts, chat.breaks, chat.ends) for each in own]
-    marks += [number for span in (*info.scanned, *_ranges(chat.summaries)) for number in span]
+    marks += [
+        number
+        for span in (*info.scanned, *_ranges(chat.summaries), *(c.span for c in choices))
+        for number in span
+    ]
     times = [each.at for own in (chat.facts, chat.breaks, chat.ends) for each in own]
     if any(at.tzinfo is None or not 1970 < at.year <= date.today().year + 1 for at in times):
         return "a fact or a scene has no usable time"
@@ -87,6 +95,8 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
         return "a summary or a scene is there twice"
     if not all(_is_well_formed(summary, earlier) for summary in chat.summaries):
         return "a summary is out of place"
+    if not all(map(_is_sound, choices)):
+        return "a choice about a scene makes no sense"
     if not all(0 <= (end.asked_about or 0) <= DIGESTS for end in chat.ends):
         return "a scene's digest is out of range"
     if not all(0 <= (number or 0) <= MAX_NUMBER for number in marks):
@@ -105,17 +115,24 @@ def _inconsistency(chat: ChatRecord, earlier: Sequence[str]) -> str | None:
 
 def _ranges(summaries: Sequence[SummaryRecord]) -> Iterator[Range]:
     for summary in summaries:
-        yield summary.first, summary.last
+        yield summary.span
         yield from (span for part in summary.parts for span in part.covers + part.context)
         if authored := summary.authored:
             yield from (span for ranges in (authored.covers, *authored.missed.values()) for span in ranges)
 
 
+def _is_sound(choice: SceneChoice) -> bool:
+    names_people = choice.kind == "audience" and not choice.lifted
+    return choice.first <= choice.last and names_people == (choice.present is not None)
+
+
 def _is_well_formed(summary: SummaryRecord, earlier: Sequence[str]) -> bool:
     try:
-        dated = summary.kind not in ("day", "week") or date.fromisoformat(summary.day).year > 1
+        dated = not summary.rules.of_dates or date.fromisoformat(summary.day).year > 1
     except ValueError:
         return False
-    if (summary.kind == "recollection") != bool(summary.character) or (summary.character and summary.until):
+    if (summary.rules.of_a_scene and not summary.is_recap) != bool(summary.character) or (
+        summary.character and summary.until
+    ):
         return False
     return dated and {summary.since, summary.until} <= {None, *earlier} and 0 <= summary.level < 1_000

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Self
 
 from storykeeper import Scene
+from storykeeper.story.ranges import spelled
 from storykeeper.web.drawer import recollections
 from storykeeper.web.drawer.parts import (
     CONDITIONS,
@@ -74,7 +75,7 @@ class ScenesTab:
 
 def _scene(view: View, scene: Scene, reader: str | None) -> None:
     recap, title = scene.recap, f"Scene {scene.number}"
-    with box(f"entry{' dim' * (not scene.enabled)}", "article", data_key=title, aria_label=title):
+    with box("entry" if scene.enabled else "entry dim", "article", data_key=title, aria_label=title):
         with box("entry-head"):
             heading(title)
             if recap:
@@ -92,6 +93,8 @@ def _scene(view: View, scene: Scene, reader: str | None) -> None:
         recollections.draw_recollections(view, scene)
         with box("marks"):
             tag(f"Remembered by {listed(scene.audience)}", icon="people")
+            for stretch in (each for each in scene.disabled if each != (scene.first, scene.last)):
+                tag(f"Disabled: {spelled(*stretch)}", icon="power_settings_new")
             if recap and {recap.state, *(each.state for each in scene.recollections)} & set(WAITING):
                 button("Approve", doing(partial(view.chat.summaries.approve, recap.id)), "check", "small")
 
@@ -125,8 +128,8 @@ def _scene_menu(view: View, scene: Scene) -> None:
         ):
             write = partial(recollections.write, view, scene, owner_id, name)
             menu.item(f"Write {name}'s recollection", write, "psychology")
-        switch = "Disable it, so that nobody remembers it" if scene.enabled else "Enable it"
-        menu.item(switch, doing(partial(scenes.enable, number, not scene.enabled)), "power_settings_new")
+        switch = "Enable it" if scene.disabled else "Disable it, so that nobody remembers it"
+        menu.item(switch, doing(partial(scenes.enable, number, bool(scene.disabled))), "power_settings_new")
         if recap and not recap.by_hand:
             menu.item("Have the recap written again", work.rewrite(view, [recap.id]), "refresh")
         menu.item(

@@ -1,4 +1,6 @@
-"""Browser sessions, and the drafts that a browser parks when it signs out."""
+"""Browser sessions and parked drafts, and tables of their own for what the user wrote or chose for a scene."""
+
+import json
 
 import sqlalchemy as sa
 from alembic import op
@@ -7,6 +9,7 @@ revision = "0002"
 down_revision = "0001"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+INTEGER = sa.Integer().with_variant(sa.BigInteger(), "postgresql")
 
 
 def upgrade() -> None:
@@ -28,3 +31,53 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
     )
+    choices = op.create_table(
+        "scene_choices",
+        *(sa.Column(name, TEXT, primary_key=True) for name in ("chat_id", "kind", "character")),
+        *(sa.Column(name, INTEGER, primary_key=True) for name in ("first", "last")),
+        sa.Column("present", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("lifted", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+    )
+    authored = op.create_table(
+        "authored_summaries",
+        *(sa.Column(name, TEXT, primary_key=True) for name in ("chat_id", "id")),
+        *(sa.Column(name, INTEGER, nullable=False) for name in ("number", "revision")),
+        sa.Column("body", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+    )
+    _move_out_of_summaries(op.get_bind(), choices, authored)
+
+
+def _move_out_of_summaries(db: sa.Connection, choices: sa.Table, authored: sa.Table) -> None:
+    """Release 1 kept all of it in `summaries`, including rows whose range a re-scan had left behind."""
+    summaries = sa.table("summaries", *(sa.column(each.name) for each in authored.c))
+    marks = ('"authored":', '"present":', '"enabled":', '"deleted":')
+    marked = sa.select(summaries).where(sa.or_(*(summaries.c.body.contains(mark) for mark in marks)))
+    for row in db.execute(marked).all():
+        try:
+            body = json.loads(row.body)
+            of_a_scene = body["kind"] in ("recap", "recollection")
+            place = {"chat_id": row.chat_id, "first": body["first"], "last": body["last"], "lifted": False}
+        except (ValueError, LookupError, TypeError):
+            continue  # one damaged row must not keep the other chats from opening; `doctor` reports it
+        made = {}
+        if of_a_scene:
+            present = body.pop("present", None)
+            made = {
+                "audience": present is not None,
+                "disabled": not body.pop("enabled", True),
+                "deleted": body.pop("deleted", False),
+            }
+        for kind in (kind for kind, is_made in made.items() if is_made):
+            key = place | {"kind": kind, "character": body.get("character", "")}
+            db.execute(sa.delete(choices).filter_by(**key))  # merging two characters can leave two rows
+            db.execute(sa.insert(choices), key | {"present": present if kind == "audience" else None})
+        this_row = sa.and_(summaries.c.chat_id == row.chat_id, summaries.c.id == row.id)
+        text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
+        if body.get("authored"):
+            db.execute(sa.insert(authored), {**row._mapping, "body": text})
+        if body.get("authored") or (any(made.values()) and not body.get("parts")):
+            db.execute(sa.delete(summaries).where(this_row))
+        else:
+            db.execute(sa.update(summaries).where(this_row).values(body=text))

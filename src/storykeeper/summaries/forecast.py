@@ -1,62 +1,48 @@
 """Guessing at the work that the planned steps will give rise to, for an estimate that hides nothing."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
-from storykeeper.errors import Error
 from storykeeper.jobs import Job, JobContext, Step, costing
 from storykeeper.models.helper import Helper
-from storykeeper.prompt.room import shared_room
-from storykeeper.recollections.job import after_recaps
 from storykeeper.scenes import participants
 from storykeeper.story.ranges import Range, merged, overlap
 from storykeeper.summaries import tasks
 from storykeeper.summaries.catalog import merges_itself
 from storykeeper.summaries.job import SummaryPlanner, scheduled
-from storykeeper.upkeep.plan import Estimate, estimates
+from storykeeper.summaries.writing import INSTRUCTION_TOKENS
 
-_MESSAGES_A_SCENE, _TOKENS_A_SUMMARY, _INSTRUCTIONS = 25, 300, 250
+_MESSAGES_A_SCENE, _TOKENS_A_SUMMARY = 25, 300
 _MOST_FOLDED = 7  # summaries in one request, as for a full week
 
 
-def forecast(context: JobContext, planned: Sequence[Step]) -> list[Estimate]:
-    return estimates([*planned, *_later_steps(context, planned)])
-
-
-def _later_steps(context: JobContext, planned: Sequence[Step]) -> list[Step]:
-    """They are only counted, never run."""
-    helper = None
-    with suppress(Error):  # the plan reports it
-        helper = context.helper
-    if helper is None or not merges_itself(context.chat):
+def later_steps(context: JobContext, planned: Sequence[Step]) -> list[Step]:
+    """Return the recaps, weeks and merges that would follow these steps. They are counted, never run."""
+    if not merges_itself(context.chat) or (helper := context.helper) is None:
         return []
     chronicle = context.loaded.chronicle
     transcript = chronicle.transcript
 
     def to_read(spans: Sequence[Range], scenes: int) -> tuple[int, int]:
         tokens = transcript.columns["size"][transcript.within(spans) & transcript.memorable].sum()
-        return scenes, int(tokens) + scenes * _INSTRUCTIONS
+        return scenes, int(tokens) + scenes * INSTRUCTION_TOKENS
 
     unread = merged(step.span for step in planned if step.job == "scenes")
     uncut = [*unread, *(scene for scene in chronicle.scenes for span in unread if overlap(scene, span))]
     found = round(int((transcript.within(uncut) & transcript.memorable).sum()) / _MESSAGES_A_SCENE)
     waiting = [step.span for step in planned if step.job == "participants"]
     recaps, tokens = to_read([*uncut, *waiting], found + len(waiting))
-    stored = {(each.first, each.last) for each in chronicle.summaries}
+    stored = {*chronicle.recaps, *(each.span for each in chronicle.summaries)}
     new = found + sum(
         step.job in ("participants", "summaries") and step.span not in stored for step in planned
     )
     # Each round of merging reads about half as much as the one before.
-    folded = 2 * max(0, new * _TOKENS_A_SUMMARY - shared_room(context.loaded).summaries)
+    folded = 2 * max(0, new * _TOKENS_A_SUMMARY - context.share_room(context.loaded).summaries)
     costs: dict[Job, tuple[int, int]] = {
         "participants": to_read(uncut, found) if participants.is_needed(context.chat) else (0, 0),
         "summaries": (recaps + folded // (4 * _TOKENS_A_SUMMARY), tokens + folded),
     }
     guessed = (_counted(job, helper.model.name, *cost) for job, cost in costs.items())
-    recollections = (
-        step for step in after_recaps(context) if any(overlap(step.span, each.span) for each in planned)
-    )
-    return [*guessed, *_folds_above(context, planned, helper), *recollections]
+    return [*guessed, *_folds_above(context, planned, helper)]
 
 
 def _folds_above(context: JobContext, planned: Sequence[Step], helper: Helper) -> list[Step]:
@@ -65,18 +51,10 @@ def _folds_above(context: JobContext, planned: Sequence[Step], helper: Helper) -
     if not spans:
         return []
     catalog = SummaryPlanner(context, scheduled(context)).catalog
-    due = {each for each in tasks.unfinished(catalog) if (each.record.first, each.record.last) in spans}
+    due = {each for each in tasks.unfinished(catalog) if each.record.span in spans}
     insides = (catalog.inside(fold) for fold in catalog.own if fold.record.is_upkept)
-    return [
-        _counted(
-            "summaries",
-            helper.model.name,
-            1,
-            min(len(inside), _MOST_FOLDED) * _TOKENS_A_SUMMARY + _INSTRUCTIONS,
-        )
-        for inside in insides
-        if not due.isdisjoint(inside)
-    ]
+    sizes = (min(len(each), _MOST_FOLDED) * _TOKENS_A_SUMMARY for each in insides if not due.isdisjoint(each))
+    return [_counted("summaries", helper.model.name, 1, size + INSTRUCTION_TOKENS) for size in sizes]
 
 
 def _counted(job: Job, model: str | None, requests: int, tokens: int) -> Step:
