@@ -13,7 +13,6 @@ from storykeeper.api.chat import Chat
 from storykeeper.api.connections import Connections
 from storykeeper.api.templates import Templates
 from storykeeper.engine import Engine
-from storykeeper.errors import InvalidInput
 from storykeeper.history import lineage
 from storykeeper.history.lookup import find_chat
 from storykeeper.home import Home
@@ -24,15 +23,11 @@ from storykeeper.store import chats, lorebooks, messages
 from storykeeper.store.access.tokens import find_account
 from storykeeper.store.chats import ChatListing
 from storykeeper.store.database import OPERATOR
-from storykeeper.story.cards import Card, Lorebook
+from storykeeper.story.cards import Lorebook
 from storykeeper.story.cast import Character
 from storykeeper.story.chats import Mode
 from storykeeper.story.messages import Message
-from storykeeper.transfer import additions, importing
-from storykeeper.transfer.foreign_memory import import_memory
-from storykeeper.transfer.formats import files
-from storykeeper.transfer.formats.archive import Story
-from storykeeper.transfer.formats.foreign_memory import ForeignMemory
+from storykeeper.transfer import any_file
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +140,7 @@ class Keeper:
         """
         chat_id = self.chat(name).id
         with self._engine.changing(chat_id, erasing=True) as (db, _):
-            additions.remove_with_imported_memory(db, chat_id, keep_facts=keep_facts)
+            any_file.remove_with_imported_memory(db, chat_id, keep_facts=keep_facts)
 
     def import_chat(
         self,
@@ -157,18 +152,13 @@ class Keeper:
         mode: Mode | None = None,
     ) -> Chat:
         """Import a SillyTavern or Marinara chat, or an archive. See `import_file`."""
-        contents = files.read(Path(path))
-        if not isinstance(contents, Story):
-            if isinstance(contents, ForeignMemory) and into:
-                self.import_file(path, into=into)
-                return self.chat(into)
-            kinds: dict[type, str] = {Card: "character card", Lorebook: "lorebook"}
-            kind = kinds.get(type(contents), "memory export")
-            raise InvalidInput(f"{Path(path).name} is a {kind}, not a chat. Use import_file.")
-        chat, warnings = self._import_story(contents, into, separate, characters, mode)
+        target = into and self.chat(into).id
+        _, chat_id, warnings = any_file.import_file(
+            self._engine, Path(path), target, separate, characters or {}, mode, chat_only=True
+        )
         for warning in warnings:
             logging.getLogger("storykeeper").warning("%s", warning)
-        return chat
+        return Chat(self._engine, chat_id)
 
     def import_file(
         self,
@@ -185,31 +175,11 @@ class Keeper:
         into the chat that it came from, unless `separate`. `characters` maps a speaker's name to an id.
         `mode` is for a new chat, if not the one that its file gives.
         """
-        contents = files.read(Path(path))
-        if isinstance(contents, Story):
-            chat, warnings = self._import_story(contents, into, separate, characters, mode)
-            return Imported(chat, chat.id, warnings)
-        target = self.chat(into) if into else None
-        if isinstance(contents, ForeignMemory):
-            if target is None:
-                raise InvalidInput(
-                    f"{Path(path).name} is a Marinara memory export. Say which chat it goes into, as in --into CHAT."
-                )
-            with self._engine.changing(target.id) as (db, _):
-                return Imported(target, target.id, import_memory(db, target.id, contents))
-        if isinstance(contents, Card):
-            character = self.characters.add(contents, file=Path(path).read_bytes())
-            if target:
-                with self._engine.changing(target.id) as (db, chat_info):
-                    additions.give_card(db, chat_info, character)
-            return Imported(character, character.id)
-        with self._engine.database.write() as db:
-            book_id = lorebooks.add(db, contents)
-            if target:
-                lorebooks.set_used(db, chats.load(db, target.id).id, book_id, True)
-        if target:
-            self._engine.wake(target.id)
-        return Imported(contents, book_id)
+        target = into and self.chat(into).id
+        item, item_id, warnings = any_file.import_file(
+            self._engine, Path(path), target, separate, characters or {}, mode
+        )
+        return Imported(item or Chat(self._engine, item_id), item_id, warnings)
 
     def lorebooks(self) -> dict[str, Lorebook]:
         """Return every imported lorebook, by its id."""
@@ -225,17 +195,3 @@ class Keeper:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _import_story(
-        self,
-        story: Story,
-        into: str | None,
-        separate: bool,
-        choices: Mapping[str, str] | None,
-        mode: Mode | None,
-    ) -> tuple[Chat, list[str]]:
-        chat_id, warnings = importing.store(
-            self._engine, story, into and self.chat(into).id, separate, choices or {}, mode
-        )
-        self._engine.wake(chat_id)
-        return Chat(self._engine, chat_id), warnings

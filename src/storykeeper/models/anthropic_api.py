@@ -6,10 +6,10 @@ from typing import Any
 
 import anthropic
 
-from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, alternating
+from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, group_into_turns
 from storykeeper.models.connections import Endpoint
-from storykeeper.models.failures import broke_off, expect_stream, explained
-from storykeeper.models.tls import trusted
+from storykeeper.models.failures import broken_stream_error, expect_stream, translating_errors
+from storykeeper.models.tls import ssl_context
 
 _STOPS = {
     "max_tokens": Stopped("cut_off"),
@@ -28,11 +28,11 @@ def chat_model(endpoint: Endpoint) -> ChatModel:
 def _body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     turns: list[dict[str, Any]] = [
         {"role": turn[0]["role"], "content": [{"type": "text", "text": part["content"]} for part in turn]}
-        for turn in alternating(request.messages)
+        for turn in group_into_turns(request.messages)
     ]
     blocks = [block for turn in turns for block in turn["content"]]
     system = turns.pop(0)["content"] if turns and turns[0]["role"] == "system" else []
-    stable = sum(map(len, alternating(request.messages[: request.stable_messages])))
+    stable = sum(map(len, group_into_turns(request.messages[: request.stable_messages])))
     # One mark after the instructions, which outlive a jump of the window, and one after the history.
     for length in {min(len(system), stable), stable} - {0}:
         blocks[length - 1]["cache_control"] = {"type": "ephemeral"}
@@ -55,13 +55,13 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
     body = _body(endpoint, request)
     counts = dict.fromkeys(_COUNTS, 0)
     with (
-        explained(endpoint, anthropic),
+        translating_errors(endpoint, anthropic),
         anthropic.Anthropic(
             api_key=endpoint.key or "none",
             default_headers={"X-Api-Key": endpoint.key or "none"},  # some servers know only this header
             base_url=endpoint.url.removesuffix("/v1"),  # the SDK adds it
             timeout=endpoint.connection.timeout,
-            http_client=anthropic.DefaultHttpxClient(verify=trusted()),
+            http_client=anthropic.DefaultHttpxClient(verify=ssl_context()),
         ) as client,
         client.messages.create(
             model=body["model"], messages=[], max_tokens=request.max_tokens, stream=True, extra_body=body
@@ -84,4 +84,4 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
                     ended = True
                     yield _STOPS.get(event.delta.stop_reason, Stopped("done"))
         if not ended:
-            raise broke_off(endpoint)
+            raise broken_stream_error(endpoint)

@@ -14,7 +14,7 @@ from storykeeper.errors import ModelError
 from storykeeper.models import gguf_files
 from storykeeper.models.chat import ChatModel, Event, Request, Stopped, Usage, in_strict_turns
 from storykeeper.models.connections import Connection
-from storykeeper.models.deciding import TOP_TOKENS, Answers, YesNoQuestion, as_chat, score_of_tokens
+from storykeeper.models.deciding import TOP_TOKENS, Answers, YesNoQuestion, question_prompt, score_of_tokens
 
 # So that a reply does not wait for upkeep. They share the weights, which are mapped from the file.
 _AT_ONCE = 2
@@ -54,7 +54,7 @@ class _LlamaPool:
         except ImportError:
             raise ModelError('The built-in model needs an extra: pip install "storykeeper[local]".') from None
 
-        path = gguf_files.located(self._source)
+        path = gguf_files.fetch(self._source)
         try:
             if path.is_file():  # opening a pipe would never return
                 return Llama(str(path), n_ctx=self._window, n_gpu_layers=-1, verbose=False)
@@ -116,7 +116,10 @@ def decide(connection: Connection, questions: Sequence[YesNoQuestion], seconds: 
         from llama_cpp import LogitsProcessorList
 
         answer = llama.create_chat_completion(
-            as_chat(questions[0]), max_tokens=1, temperature=0, logits_processor=LogitsProcessorList([keep])
+            question_prompt(questions[0]),
+            max_tokens=1,
+            temperature=0,
+            logits_processor=LogitsProcessorList([keep]),
         )
         scores = logits[0] - logits[0].max()
         likeliest = [

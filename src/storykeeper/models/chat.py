@@ -80,7 +80,7 @@ class ChatModel:
     context_window: int | None = None
 
 
-def alternating(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
+def group_into_turns(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
     """Messages gathered into turns: the opening system text, then user and assistant by turns.
 
     Later system text becomes the user's. An assistant that spoke first is given something to answer.
@@ -100,7 +100,7 @@ def alternating(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
 def in_strict_turns(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     return [
         {"role": turn[0]["role"], "content": "\n\n".join(part["content"] for part in turn)}
-        for turn in alternating(messages)
+        for turn in group_into_turns(messages)
     ]
 
 

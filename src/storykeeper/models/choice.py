@@ -14,7 +14,7 @@ from storykeeper.errors import InvalidInput, ModelError, NotFound
 from storykeeper.models import builtin
 from storykeeper.models.chat import ChatModel, ModelFunction
 from storykeeper.models.connections import Connection, Endpoint, only_decides
-from storykeeper.models.deciding import Decider, by_word
+from storykeeper.models.deciding import Decider, ask_by_word
 from storykeeper.models.embeddings import Embedder, RemoteEmbedder
 from storykeeper.models.keys import Keys, usable_key
 from storykeeper.models.local import LOCAL_MODELS
@@ -25,6 +25,8 @@ RESERVED_NAMES = (FROM_ENVIRONMENT, "none", *LOCAL_MODELS)
 
 
 class Environment(BaseSettings):
+    """The STORYKEEPER_ variables."""
+
     model_config = SettingsConfigDict(env_prefix="STORYKEEPER_", env_ignore_empty=True)
 
     home: Path | None = Field(None, description="The data folder, if not the user's usual one.")
@@ -44,6 +46,7 @@ class Environment(BaseSettings):
 
     @classmethod
     def read(cls) -> Self:
+        """Read the variables, and name any that is invalid."""
         try:
             return cls()
         except ValidationError as error:
@@ -53,6 +56,7 @@ class Environment(BaseSettings):
             ) from None
 
     def connection(self) -> Connection | None:
+        """Return the connection that the variables set up, if they do."""
         if not (self.base_url or self.provider):
             return None
         values = {"name": FROM_ENVIRONMENT, "base_url": self.base_url, "model": self.model}
@@ -64,6 +68,8 @@ class Environment(BaseSettings):
 
 @dataclass(frozen=True)
 class Models:
+    """A store's connections and defaults at one moment, from which each chat's models are chosen."""
+
     connections: Mapping[str, Connection]
     default_connection: str | None
     default_embeddings: str | None
@@ -74,16 +80,19 @@ class Models:
     of_account: bool = False
 
     def named(self, name: str) -> Connection:
+        """Return the connection with this name."""
         if name not in self.connections:
             known = ", ".join(self.connections) or "none yet"
             raise NotFound(f"There is no connection called {name}. Connections: {known}.")
         return self.connections[name]
 
     def connection_for(self, settings: Settings) -> Connection | None:
+        """Return the connection that writes a chat's replies, unless a function does or nothing can."""
         name = settings.connection or (None if self.function else self.default_connection)
         return self.named(name) if name else None
 
     def chat_model(self, settings: Settings) -> ChatModel:
+        """Return the model that writes a chat's replies."""
         connection = self.connection_for(settings)
         if connection is None and self.function:
             return _from_function(self.function)
@@ -108,6 +117,7 @@ class Models:
         return chat_model(self._endpoint(connection))
 
     def has_helper(self, settings: Settings) -> bool:
+        """Return whether a model does a chat's memory work."""
         chosen = settings.helper or self.default_helper
         if chosen or settings.connection:
             return chosen != "none"
@@ -129,14 +139,14 @@ class Models:
         settings = Settings(connection=None if name == DEFAULT and name not in self.connections else name)
         if (connection := self.connection_for(settings)) is None:
             function = self.chat_model(settings)
-            return Decider(function.name, by_word(function), threshold=0.5, at_once=1)
+            return Decider(function.name, ask_by_word(function), threshold=0.5, at_once=1)
         decider = partial(
             Decider, threshold=connection.decision_threshold, context_window=connection.context_window
         )
         if connection.preset.protocol == "builtin":
             return decider(self.chat_model(settings).name, partial(builtin.decide, connection), at_once=1)
         if connection.preset.protocol == "anthropic":
-            return decider((model := self.chat_model(settings)).name, by_word(model))
+            return decider((model := self.chat_model(settings)).name, ask_by_word(model))
         from storykeeper.models import decision_apis as apis
 
         endpoint = self._endpoint(connection)
@@ -152,6 +162,7 @@ class Models:
         return self.embedder_named(settings.embeddings or offered or self.default_embeddings or "builtin")
 
     def embedder_named(self, name: str) -> Embedder | None:
+        """Return a built-in embedding model, a connection's, or `None` for "none"."""
         if name == "none":
             return None
         if name in LOCAL_MODELS:

@@ -76,7 +76,7 @@ class Connection(Options):
     timeout: float = Field(300, gt=0)
     """The seconds of silence before giving up. A local model can read a long prompt for minutes."""
     strict_roles: bool | None = None
-    """Whether to send one system message and then alternating turns. `None` goes by the provider."""
+    """Whether to send one system message and then group_into_turns turns. `None` goes by the provider."""
     embedding_model: str | None = None
     """The model to embed with."""
     embedding_url: str | None = None
@@ -92,7 +92,7 @@ class Connection(Options):
     @classmethod
     def _complete_builtin(cls, values: Any) -> Any:
         if isinstance(values, dict) and values.get("provider") == "builtin":
-            source = gguf_files.checked(str(values.get("model") or ""))
+            source = gguf_files.normalise(str(values.get("model") or ""))
             window = values.get("context_window") or _BUILTIN_WINDOW
             return values | {"model": source, "context_window": window, "base_url": None}
         return values
@@ -139,7 +139,7 @@ class Connection(Options):
 
     @property
     def needs_strict_roles(self) -> bool:
-        """Whether prompts are sent as one system message and then alternating turns."""
+        """Whether prompts are sent as one system message and then group_into_turns turns."""
         return self.preset.strict_roles if self.strict_roles is None else self.strict_roles
 
     @property

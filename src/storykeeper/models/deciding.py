@@ -48,6 +48,8 @@ Ask = Callable[[Sequence[YesNoQuestion], float], Answers]
 
 @dataclass(frozen=True, slots=True)
 class Decider:
+    """A model that answers yes/no questions, and its limits."""
+
     name: str
     ask: Ask
     threshold: float
@@ -61,7 +63,7 @@ class Decider:
         return (self.context_window or _UNKNOWN_WINDOW) * 9 // 10
 
 
-def size(questions: Sequence[YesNoQuestion]) -> int:
+def request_tokens(questions: Sequence[YesNoQuestion]) -> int:
     """The tokens of one request."""
     texts = (_INSTRUCTIONS, *(question.text for question in questions))
     return sum(said.tokens for said in questions[0].about) + sum(
@@ -86,8 +88,8 @@ def shown(messages: Iterable[Message], each: int) -> tuple[ShownMessage, ...]:
     )
 
 
-def as_chat(question: YesNoQuestion) -> list[ChatMessage]:
-    """The question comes last, so that a server reads the same messages only once for many."""
+def question_prompt(question: YesNoQuestion) -> list[ChatMessage]:
+    """Build a question's prompt. The question comes last, so that a server reads the messages once for many."""
     lines = "\n".join(f"{said.name}: {said.content}".replace("<", "‹") for said in question.about)
     return [
         {"role": "system", "content": _INSTRUCTIONS},
@@ -96,7 +98,7 @@ def as_chat(question: YesNoQuestion) -> list[ChatMessage]:
 
 
 def score_of_tokens(likeliest: Iterable[tuple[str, float]]) -> float | None:
-    """From first tokens and their log-probabilities. A model that mostly wants to say something else has no say."""
+    """Return the probability of a yes, from first tokens' log-probabilities. `None` if most is on other words."""
     chances = [(score_of_word(token), math.exp(min(log, 0))) for token, log in likeliest]
     yes, no = (sum(chance for word, chance in chances if word == side) for side in (1, 0))
     answered = yes + no > 0 and yes + no >= sum(chance for _, chance in chances) / 2
@@ -107,13 +109,13 @@ def score_of_word(text: str) -> float | None:
     return {"yes": 1.0, "no": 0.0}.get("".join(words(text)[:1]).lower())
 
 
-def by_word(model: ChatModel) -> Ask:
-    """For a model that gives no log-probabilities."""
+def ask_by_word(model: ChatModel) -> Ask:
+    """Ask a model that gives no log-probabilities for the word yes or no."""
     return partial(_ask_for_a_word, model)
 
 
 def _ask_for_a_word(model: ChatModel, questions: Sequence[YesNoQuestion], _: float) -> Answers:
-    events = list(split_thinking(model.stream(Request(as_chat(questions[0]), _WORD_OUTPUT))))
+    events = list(split_thinking(model.stream(Request(question_prompt(questions[0]), _WORD_OUTPUT))))
     return Answers(
         [score_of_word("".join(event for event in events if isinstance(event, str)))],
         next((event for event in events if isinstance(event, Usage)), None),

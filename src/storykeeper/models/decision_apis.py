@@ -13,12 +13,12 @@ from storykeeper.models.deciding import (
     TOP_TOKENS,
     Answers,
     YesNoQuestion,
-    as_chat,
-    by_word,
+    ask_by_word,
+    question_prompt,
     score_of_tokens,
     score_of_word,
 )
-from storykeeper.models.failures import explained
+from storykeeper.models.failures import translating_errors
 
 SYSTEM_ONE_MODEL, SYSTEM_ONE_BATCH = "jev-latest", 8
 _NO_THINKING = {"reasoning_format": "none", "chat_template_kwargs": {"enable_thinking": False}}
@@ -28,7 +28,7 @@ def log_probabilities(endpoint: Endpoint, questions: Sequence[YesNoQuestion], se
     preset = endpoint.connection.preset
     body = {
         "model": endpoint.connection.model,
-        "messages": as_chat(questions[0]),
+        "messages": question_prompt(questions[0]),
         preset.output_limit_field: 1,
         "temperature": 0,
         "logprobs": True,
@@ -36,7 +36,7 @@ def log_probabilities(endpoint: Endpoint, questions: Sequence[YesNoQuestion], se
         **(_NO_THINKING if preset.takes_template_options else {}),
     }
     try:
-        with explained(endpoint, openai):
+        with translating_errors(endpoint, openai):
             answer = _post(endpoint, "/chat/completions", body, seconds)
             choice = (answer.get("choices") or [{}])[0]
             first = ((choice.get("logprobs") or {}).get("content") or [{}])[0]
@@ -45,7 +45,7 @@ def log_probabilities(endpoint: Endpoint, questions: Sequence[YesNoQuestion], se
             score = score_of_tokens(likeliest) if likeliest else score_of_word(word)
             return Answers([score], _usage(answer, "prompt_tokens", "completion_tokens"))
     except Rejected:  # many hosted models refuse to give them
-        return by_word(openai_api.chat_model(endpoint))(questions, seconds)
+        return ask_by_word(openai_api.chat_model(endpoint))(questions, seconds)
 
 
 def system_one(endpoint: Endpoint, questions: Sequence[YesNoQuestion], seconds: float) -> Answers:
@@ -55,7 +55,7 @@ def system_one(endpoint: Endpoint, questions: Sequence[YesNoQuestion], seconds: 
         "state": {"recent_messages": [asdict(said) for said in questions[0].about]},
         "questions": asked,
     }
-    with explained(endpoint, openai):
+    with translating_errors(endpoint, openai):
         answer = _post(endpoint, f"{'' if endpoint.url.endswith('/v1') else '/v1'}/systemone", body, seconds)
         given = ((answer.get("answers").get(name) or {}).get("noul") for name in asked)
         scores = [float(each) if isinstance(each, int | float) and 0 <= each <= 1 else None for each in given]

@@ -84,7 +84,7 @@ def quantised(vectors: Vectors) -> tuple[Quantised, Vectors]:
 
 
 def pack(vector: Vectors) -> bytes:
-    """Only the direction matters."""
+    """Return a vector as it is stored. Only its direction is kept."""
     return quantised(vector)[0].tobytes()
 
 

@@ -30,7 +30,7 @@ def _failure(endpoint: Endpoint, what: str, advice: str, detail: object = "") ->
     return ModelError(f"{where} {what}{f': {said}' if said else ''}".rstrip(".") + f". {advice}")
 
 
-def broke_off(endpoint: Endpoint) -> ModelError:
+def broken_stream_error(endpoint: Endpoint) -> ModelError:
     return _failure(endpoint, "broke off before the end of its answer", "Try again.")
 
 
@@ -42,9 +42,8 @@ def expect_stream(endpoint: Endpoint, response: httpx2.Response) -> None:
 
 
 @contextmanager
-def explained(endpoint: Endpoint, sdk: ModuleType) -> Iterator[None]:
-    """Both providers' SDKs name their errors alike. Theirs are not chained: they can quote the key."""
-
+def translating_errors(endpoint: Endpoint, sdk: ModuleType) -> Iterator[None]:
+    """Raise either SDK's errors as `ModelError`. The originals are not chained, since they can quote the key."""
     failure = partial(_failure, endpoint)
     try:
         yield

@@ -11,8 +11,8 @@ _REPOSITORY = re.compile(r"(?P<name>\w[\w.-]*/\w[\w.-]*(?<!\.gguf))(?::(?P<file>
 _USUAL_SIZE = "Q4_K_M"
 
 
-def checked(source: str) -> str:
-    """A source as it is stored. The disk is not looked at, so adding a connection tells nobody what is on it."""
+def normalise(source: str) -> str:
+    """Return a source as it is stored. The disk is not looked at, so this tells nobody what is on it."""
     if _REPOSITORY.fullmatch(source):
         return source
     if not source.lower().endswith(".gguf") or not source.isprintable():
@@ -21,12 +21,12 @@ def checked(source: str) -> str:
 
 
 def label(source: str) -> str:
-    """A name for reports, which leaves out where the file is kept."""
+    """Return a name for reports, which leaves out where the file is kept."""
     return source if _REPOSITORY.fullmatch(source) else Path(source).stem
 
 
-def located(source: str) -> Path:
-    """The hub is contacted only if the file is not here yet."""
+def fetch(source: str) -> Path:
+    """Return the path of a source's file. The hub is contacted only if the file is not here yet."""
     if not (named := _REPOSITORY.fullmatch(source)):
         return Path(source)
     import httpx2

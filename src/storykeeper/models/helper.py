@@ -22,6 +22,8 @@ class Unusable(ModelError):
 
 @dataclass(frozen=True, slots=True)
 class Helper:
+    """The model that does memory work, with a function that is told what each request used."""
+
     model: ChatModel
     on_usage: Callable[[Usage], None] = lambda _: None
 
@@ -39,6 +41,7 @@ class Helper:
     def text(
         self, instructions: str, content: str, max_output: int, schema: dict[str, Any] | None = None
     ) -> str:
+        """Ask for a whole answer as text. A server that rejects the schema is asked again without it."""
         request = Request(
             [{"role": "system", "content": instructions}, {"role": "user", "content": content}],
             self.output_allowance(max_output),
@@ -52,6 +55,7 @@ class Helper:
             return self._whole(replace(request, schema=None))  # not every server knows schemas
 
     def typed(self, instructions: str, content: str, max_output: int, kind: type[_Parsed]) -> _Parsed:
+        """Ask for an answer in JSON, and parse it as this pydantic model."""
         from json_repair import repair_json
 
         text = self.text(instructions, content, max_output, kind.model_json_schema())

@@ -9,7 +9,7 @@ from functools import partial
 
 from storykeeper.errors import Error, ModelError
 from storykeeper.models.chat import Usage
-from storykeeper.models.deciding import Answers, Decider, YesNoQuestion, size
+from storykeeper.models.deciding import Answers, Decider, YesNoQuestion, request_tokens
 from storykeeper.models.in_time import Late, race
 from storykeeper.story.decisions import Decision, Matter, Verdict
 
@@ -60,7 +60,7 @@ class Judge:
                 end == len(questions)
                 or len(longer) > self.decider.batch
                 or longer[-1].about != longer[0].about
-                or size(longer) > self.decider.room
+                or request_tokens(longer) > self.decider.room
             ):
                 yield range(start, end)
                 start = end
@@ -78,13 +78,13 @@ class Judge:
         for batch, outcome in zip(batches, run.outcomes, strict=True):
             if isinstance(outcome, Answers):
                 scores += outcome.scores
-                usage.append(outcome.usage or Usage(size(batch), len(batch)))
+                usage.append(outcome.usage or Usage(request_tokens(batch), len(batch)))
                 if None in outcome.scores:
                     reasons.append("It said neither yes nor no.")
             else:
                 scores += [None] * len(batch)
                 if outcome == Late(sent=True):
-                    usage.append(Usage(size(batch), 0))
+                    usage.append(Usage(request_tokens(batch), 0))
                 reasons.append(str(outcome))
         answered = sum(isinstance(outcome, Answers) for outcome in run.outcomes)
         self._silent |= not answered and any(isinstance(outcome, Late) for outcome in run.outcomes)
@@ -102,7 +102,7 @@ class Judge:
         return decision
 
     def _request(self, questions: Sequence[YesNoQuestion], seconds: float) -> Answers:
-        if size(questions) > self.decider.room:
+        if request_tokens(questions) > self.decider.room:
             raise ModelError("A question was too large for its context_window.")
         return self.decider.ask(questions, seconds)
 

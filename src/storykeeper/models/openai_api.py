@@ -9,8 +9,8 @@ import openai
 from storykeeper.errors import ModelError
 from storykeeper.models.chat import ChatModel, Event, Reasoning, Request, Stopped, Usage, in_strict_turns
 from storykeeper.models.connections import Endpoint
-from storykeeper.models.failures import broke_off, expect_stream, explained
-from storykeeper.models.tls import trusted
+from storykeeper.models.failures import broken_stream_error, expect_stream, translating_errors
+from storykeeper.models.tls import ssl_context
 
 _STOPS = {"length": Stopped("cut_off"), "content_filter": Stopped("refused")}
 
@@ -27,7 +27,7 @@ def client(endpoint: Endpoint) -> openai.OpenAI:
         api_key=endpoint.key or "none",
         base_url=endpoint.url,
         timeout=endpoint.connection.timeout,
-        http_client=openai.DefaultHttpxClient(verify=trusted()),
+        http_client=openai.DefaultHttpxClient(verify=ssl_context()),
     )
 
 
@@ -49,7 +49,7 @@ def _body(endpoint: Endpoint, request: Request) -> dict[str, Any]:
 def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
     body = _body(endpoint, request)
     with (
-        explained(endpoint, openai),
+        translating_errors(endpoint, openai),
         client(endpoint) as api,
         api.chat.completions.create(model=body["model"], messages=[], stream=True, extra_body=body) as chunks,
     ):
@@ -70,11 +70,11 @@ def _stream(endpoint: Endpoint, request: Request) -> Iterator[Event]:
                 cached = getattr(usage.prompt_tokens_details, "cached_tokens", None)
                 yield Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0, cached or 0)
         if not ended:
-            raise broke_off(endpoint)
+            raise broken_stream_error(endpoint)
 
 
 def embed(endpoint: Endpoint, model: str, texts: Sequence[str]) -> list[list[float]]:
-    with explained(endpoint, openai), client(endpoint) as api:
+    with translating_errors(endpoint, openai), client(endpoint) as api:
         # The SDK asks for base64 by default, which not every compatible server offers.
         answer = api.embeddings.create(model=model, input=list(texts), encoding_format="float")
         vectors = [

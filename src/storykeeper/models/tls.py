@@ -7,6 +7,6 @@ import httpx2
 
 
 @cache
-def trusted() -> ssl.SSLContext:
-    """Each request has a client of its own, which would otherwise spend tens of milliseconds loading these."""
+def ssl_context() -> ssl.SSLContext:
+    """Load the certificates once. Each request's own client would spend tens of milliseconds on it."""
     return httpx2.create_ssl_context()
