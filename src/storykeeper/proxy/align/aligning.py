@@ -6,7 +6,7 @@ was trimmed, and whatever else differs was changed by the player.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 from storykeeper.proxy.align.matching import (
     ALIKE,
@@ -35,7 +35,7 @@ class Alignment:
 
     same: dict[int, int] = field(default_factory=dict)
     edited: dict[int, int] = field(default_factory=dict)
-    moved: frozenset[int] = frozenset()  # of the same, those that stand somewhere else now
+    moved: frozenset[int] = frozenset()  # of the same and the edited, those that stand somewhere else now
     inserted: Sequence[int] = ()
     new: Sequence[int] = ()
     missing: Sequence[int] = ()  # to be set aside
@@ -106,6 +106,11 @@ def align(stored: Sequence[Stored], turns: Sequence[Turn], *, apart: bool = Fals
         while undone and fresh and same_speaker(stored[undone[0]], turns[fresh[0]]):
             paired.append((undone.pop(0), fresh.pop(0)))
         missing += undone
+    for at, turn in _moved_and_reworded(stored, turns, missing, inserted):
+        paired.append((at, turn))
+        missing.remove(at)
+        inserted.remove(turn)
+        placed.add(turn)
     same += [*moved.items(), *((at, turn) for at, turn in paired if is_same(stored[at], turns[turn]))]
     return Alignment(
         same={turn: stored[at].number for at, turn in same},
@@ -150,6 +155,22 @@ def _moves(stored: Sequence[Stored], turns: Sequence[Turn], same: Sequence[Pair]
         if fitting:
             moved[min(fitting, key=lambda at: stored[at].set_aside)] = place
     return moved
+
+
+def _moved_and_reworded(
+    stored: Sequence[Stored], turns: Sequence[Turn], missing: Sequence[int], inserted: Sequence[int]
+) -> list[Pair]:
+    """Pair what has gone from one place with what has come to another, where one was made from the other."""
+    pairs: dict[int, int] = {}
+    for at, turn in product(missing[-_MOST_PAIRED:], inserted[-_MOST_PAIRED:]):
+        is_free = at not in pairs and turn not in pairs.values() and len(turns[turn].text) >= TELLING
+        if (
+            is_free
+            and same_speaker(stored[at], turns[turn])
+            and is_rewording(stored[at].text, turns[turn].text)
+        ):
+            pairs[at] = turn
+    return list(pairs.items())
 
 
 def _edits(
