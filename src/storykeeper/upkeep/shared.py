@@ -7,8 +7,9 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
+
+from pydantic import TypeAdapter
 
 from storykeeper.errors import StorageError
 from storykeeper.upkeep.runner import Allowance
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _JOB_SECONDS = 5  # then a chat goes to the back of the queue
 _SHORTEST_WAIT = 1  # seconds; any shorter is not worth scheduling
+_ALLOWANCE = TypeAdapter(Allowance)  # the queue holds it as JSON between the jobs of one change
 _log = logging.getLogger("storykeeper")
 
 
@@ -64,11 +66,11 @@ class SharedUpkeep:
         return None
 
     def _job(self, chat: str, carried: "Carried | None") -> "tuple[float, Carried] | None":
-        allowance = replace(Allowance(**carried), done=set(carried["done"])) if carried else Allowance()
+        allowance = _ALLOWANCE.validate_python(carried or {})
         deadline = time.monotonic() + _JOB_SECONDS
         while (wait := self._work(chat, allowance)) is not None:
             if wait >= _SHORTEST_WAIT or self._closing or time.monotonic() > deadline:
                 delay = wait if wait >= _SHORTEST_WAIT else 0
-                return delay, asdict(allowance) | {"done": sorted(allowance.done)}
+                return delay, _ALLOWANCE.dump_python(allowance, mode="json")
             time.sleep(wait)
         return None

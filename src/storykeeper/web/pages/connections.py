@@ -17,7 +17,7 @@ from storykeeper.web.pages.connection_form import ConnectionValues, edit_connect
 from storykeeper.web.pages.frame import framed
 from storykeeper.web.pages.model_choices import ModelChoices, model_name
 
-_Edit = Callable[[ConnectionValues], None]
+_OpenEditor = Callable[[ConnectionValues], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ def _load(keeper: Keeper) -> _ModelsPage:
     )
 
 
-def _draw(edit: _Edit, keeper: Keeper, models: _ModelsPage) -> None:
+def _draw(edit: _OpenEditor, keeper: Keeper, models: _ModelsPage) -> None:
     with box("title-line"):
         heading("Models", 1)
         button("Add a connection", partial(edit, {}), "add", "primary")
@@ -63,7 +63,7 @@ def _draw(edit: _Edit, keeper: Keeper, models: _ModelsPage) -> None:
 
 
 def _connection(
-    edit: _Edit, keeper: Keeper, address: str, details: ConnectionValues, *, is_default: bool
+    edit: _OpenEditor, keeper: Keeper, address: str, details: ConnectionValues, *, is_default: bool
 ) -> None:
     name, connections = details["name"], keeper.connections
     with box("person", "article", data_key=name):
