@@ -1,7 +1,9 @@
 """What the user decided about a scene stays with its messages, wherever its breaks move."""
 
+import json
+
 import pytest
-from support.stories import CopyingHelper, recalled, sent, stored_bytes
+from support.stories import CopyingHelper, cli, recalled, sent, stored_bytes, write_json
 from support.summarisers import PLACES, kinds_of_problem, spans
 
 import storykeeper
@@ -223,3 +225,25 @@ def test_merging_two_characters_hands_over_their_scenes(keeper, story):
     story.scenes.set_audience(1, "Kaito")
     keeper.characters.merge("Kaito", into="Mira")
     assert remembered(story) == ALL
+
+
+def test_merging_an_older_archive_does_not_disable_again_what_was_enabled(keeper, story, tmp_path):
+    story.scenes.enable(1, False)
+    story.export(tmp_path / "older.json")
+    story.scenes.enable(1)
+    assert remembered(keeper.import_chat(tmp_path / "older.json")) == ALL
+
+
+def test_an_archive_with_a_choice_that_makes_no_sense_is_refused(keeper, story, tmp_path):
+    story.scenes.enable(1, False)
+    story.export(tmp_path / "story.json")
+    archive = json.loads((tmp_path / "story.json").read_text())
+    archive["choices"][story.id][0]["kind"] = "audience"
+    with pytest.raises(InvalidInput, match="a choice about a scene"):
+        keeper.import_chat(write_json(tmp_path / "damaged.json", archive))
+
+
+def test_the_command_line_says_which_messages_are_disabled(story):
+    story.scenes.enable(1, False)
+    move_the_break(story, 4)
+    assert "Nobody remembers messages 4-6 until you enable" in cli("scenes", "show", story.id, 2).stdout

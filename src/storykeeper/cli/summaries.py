@@ -188,13 +188,15 @@ def rewrite(name: ChatName, ids: IdsArgument = None, yes: Yes = False) -> None:
 @app.command()
 def backfill(name: ChatName, yes: Yes = False, json: JsonFlag = False) -> None:
     """Summarise what was missed, or the newest 14 days."""
+    from storykeeper.story.chats import MODE_RULES  # slow to import, which `--help` must not wait for
+
     with opened(name) as chat:
         before = len(chat.summaries.missing())
         confirm_cost(chat.summaries.backfill_estimate(), yes)
         with progress_bar("Summarising") as progress:
             chat.summaries.backfill(progress)
         left = chat.summaries.missing()
-        by_scenes = chat.mode != "conversation" and chat.settings.scenes
+        by_scenes = chat.settings.scenes and not MODE_RULES[chat.mode].has_days
     if json:
         print_json({"written": before - len(left), "missing": left})
     elif by_scenes:

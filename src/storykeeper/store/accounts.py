@@ -11,16 +11,26 @@ from storykeeper.store.tables import accounts, tokens
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    id: str  # no secret: it names the token, to revoke it by
+    """One way in to an account."""
+
+    id: str
+    """Names the token, to revoke it by. It is no secret."""
     label: str
+    """What it is for."""
     created_at: datetime
+    """When it was made."""
 
 
 @dataclass(frozen=True, slots=True)
 class Account:
+    """A user of a shared server."""
+
     id: str
+    """Names its store."""
     name: str
+    """What the operator calls it."""
     tokens: tuple[Token, ...]
+    """Its tokens, oldest first."""
 
 
 def ids(db: Db) -> list[str]:
@@ -68,6 +78,6 @@ def add_token(db: Db, account_id: str, token: Token, digest: str) -> None:
 
 
 def remove_tokens(db: Db, account_id: str, token_id: str | None = None) -> int:
-    """One of an account's tokens, or all. Gives how many went."""
+    """One of an account's tokens, or all. Return how many went."""
     which = delete(tokens).where(tokens.c.account_id == account_id)
     return db.execute(which if token_id is None else which.where(tokens.c.id == token_id)).rowcount

@@ -32,7 +32,7 @@ class AdvisoryLocks:
         self._mutex = threading.Lock()
 
     @contextmanager
-    def cache(self, key: int, wait: float) -> Iterator[None]:
+    def holding(self, key: int, wait: float) -> Iterator[None]:
         deadline = time.monotonic() + wait
         while not self._take(key):
             if time.monotonic() >= deadline:

@@ -39,11 +39,18 @@ _CHANGE = update(chats).where(chats.c.id == bindparam("chat"))
 
 @dataclass(frozen=True, slots=True)
 class ChatListing:
+    """A chat in a list of them all."""
+
     id: str
+    """What `keeper.chat` opens it by."""
     title: str
+    """Its title."""
     mode: Mode
+    """Role-play, conversation or game."""
     messages: int
+    """How many messages it has."""
     last_message_at: datetime | None
+    """The time of its latest message, if it has any."""
 
 
 def listing(db: Db) -> list[ChatListing]:

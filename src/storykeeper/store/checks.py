@@ -42,7 +42,7 @@ def is_sound(database: Database) -> bool:
 
 
 def repair(database: Database) -> Path | None:
-    """Rebuild every index, or else raise and change nothing. Gives where the damaged file is kept, if any."""
+    """Rebuild every index, or else raise and change nothing. Return where the damaged file is kept, if any."""
     try:
         if isinstance(database, SqliteFile):
             return _rebuild_file(database)

@@ -15,7 +15,7 @@ from psycopg import AsyncConnection
 from storykeeper.errors import StorageError
 from storykeeper.store.queue import TASK, Carried, Queue
 
-# Gives the seconds after which to go on, and with what, if there is more to do.
+# Returns the seconds after which to go on, and with what, if there is more to do.
 Work = Callable[[str, Carried | None], tuple[float, Carried] | None]
 
 RESCUE_SECONDS = 4.0

@@ -23,10 +23,16 @@ class StepFailure:
 
 @dataclass(frozen=True, slots=True)
 class HelperUsage:
+    """What one model has been asked for a chat's memory work."""
+
     model: str
+    """The model's name."""
     requests: int
+    """How many requests it was sent."""
     input_tokens: int
+    """The tokens that it read."""
     output_tokens: int
+    """The tokens that it wrote."""
 
 
 _FAILURES = (

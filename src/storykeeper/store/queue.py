@@ -63,10 +63,10 @@ class Queue:
 
     def running(self, job_id: int, wait: float) -> AbstractContextManager[None]:
         """Held by whoever runs a job. Unlike a heartbeat, it also shows up a job that a live worker has lost."""
-        return self.server.locks.cache(lock_key(self.schema, str(job_id)), wait)
+        return self.server.locks.holding(lock_key(self.schema, str(job_id)), wait)
 
     def rescue(self, suspects: Collection[int]) -> set[int]:
-        """Queue again those of these jobs that nobody is running. Gives the ones to suspect next time.
+        """Queue again those of these jobs that nobody is running. Return the ones to suspect next time.
 
         It takes two looks, since a job that has just been fetched, or has outlived a restart, is briefly unlocked.
         """

@@ -91,7 +91,8 @@ def remove_detected(db: Db, chat_id: str, first: int, last: int, *, keeping: Col
         later = [end.number for end in ends(db, chat_id, disabled_through) if end.by != "undone"]
         if loose.issuperset(later):
             loose -= set(later[:1])
-    remove(db, chat_id, loose)
+    if loose:
+        remove(db, chat_id, loose)
 
 
 def set_scanned(db: Db, chat_id: str, span: Range, scanned: bool) -> None:

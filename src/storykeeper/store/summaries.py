@@ -55,7 +55,9 @@ def chats_using_facts(db: Db) -> list[str]:
 
 def put(db: Db, chat_id: str, *records: SummaryRecord) -> None:
     """Store summaries. Nothing takes the place of a hand-written one but another, unless it is removed first."""
-    written = set(db.scalars(select(_a.id).where(_a.chat_id == chat_id)))
+    written = set(
+        db.scalars(select(_a.id).where(_a.chat_id == chat_id, _a.id.in_([each.id for each in records])))
+    )
     if not (wanted := [each for each in records if each.authored or each.id not in written]):
         return
     revision = remove(db, chat_id, [record.id for record in wanted])
@@ -89,6 +91,8 @@ def remove(db: Db, chat_id: str, ids: Collection[str]) -> int:
 
 def choose(db: Db, chat_id: str, new: Sequence[SceneChoice], *, overruling: bool = True) -> None:
     """Store choices, over the earlier ones or only where there are none, and erase what they delete."""
+    if not new:
+        return
     earlier = choices.load(db, chat_id)
     now = overruled(earlier, new) if overruling else overruled(new, earlier)
     choices.replace_all(db, chat_id, now)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from storykeeper.story.ranges import Range, merged, without
+from storykeeper.story.ranges import Range, clipped, merged, without
 from storykeeper.story.summaries import SummaryRecord, recast_ids
 
 ChoiceKind = Literal["audience", "disabled", "deleted"]
@@ -37,13 +37,12 @@ def chosen(choices: Iterable[SceneChoice], kind: ChoiceKind, character: str = ""
 
 def overruled(weaker: Iterable[SceneChoice], stronger: Sequence[SceneChoice]) -> list[SceneChoice]:
     """Combine two sets of choices. Where both settle the same matter for a message, the stronger holds."""
-    taken: dict[tuple[ChoiceKind, str], list[Range]] = {}
-    for each in stronger:
-        taken.setdefault((each.kind, each.character), []).append(each.span)
+    matters = {(each.kind, each.character) for each in stronger}
+    taken = {m: merged(each.span for each in stronger if (each.kind, each.character) == m) for m in matters}
     left = (
         replace(each, first=first, last=last)
         for each in weaker
-        for first, last in without(each.span, taken.get((each.kind, each.character), ()))
+        for first, last in without(each.span, clipped(taken.get((each.kind, each.character), ()), each.span))
     )
     return [*left, *stronger]
 

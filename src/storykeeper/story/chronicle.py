@@ -159,8 +159,8 @@ class Chronicle:
             present = (self.scenes_of(member_id) | np.array([*listened, True])).take(self.scene_of)
         if not self.chat.has_scenes:  # turning scenes off tells nobody what they missed while they were on
             present |= ~self.transcript.within(self.layout.settled)
-        for choice in self.layout.audiences:
-            present[self.transcript.span(*choice.span)] = member_id in (choice.present or ())
+        for span, named in self.layout.audiences.items():
+            present[self.transcript.span(*span)] = member_id in named
         return present
 
     def _remembered_together(self, reader: Reader) -> Mask:

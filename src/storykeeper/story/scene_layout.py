@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from storykeeper.story.choices import SceneChoice, chosen
-from storykeeper.story.ranges import Range, clipped, holds, merged
+from storykeeper.story.ranges import Range, clipped, holds, merged, overlap
 from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
 from storykeeper.story.text import fingerprint
 from storykeeper.story.transcript import Ints
@@ -62,14 +62,14 @@ class SceneLayout:
         return chosen(self.stored.choices, "deleted")
 
     @cached_property
-    def audiences(self) -> list[SceneChoice]:
+    def audiences(self) -> dict[Range, frozenset[str]]:
         """The user's word on who was there."""
-        return [each for each in self.stored.choices if each.present is not None]
+        return {each.span: each.present for each in self.stored.choices if each.present is not None}
 
     @cached_property
     def with_audience(self) -> list[Range]:
         """The messages of which the user has said who was there."""
-        return chosen(self.audiences, "audience")
+        return merged(self.audiences)
 
     @cached_property
     def settled(self) -> list[Range]:
@@ -139,9 +139,8 @@ class SceneLayout:
 
     def _as_chosen(self, recap: SummaryRecord) -> SummaryRecord:
         if holds(self.with_audience, recap.span):
-            named = (
-                c.present or () for c in self.audiences if c.first <= recap.last and recap.first <= c.last
-            )
+            spans = [recap.span] if recap.span in self.audiences else self.audiences
+            named = (self.audiences[each] for each in spans if overlap(each, recap.span))
             recap = replace(recap, present=frozenset().union(*named))
         if holds(self.deleted, recap.span) and not recap.authored:
             recap = replace(recap, parts=(), deleted=True)

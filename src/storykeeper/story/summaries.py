@@ -161,6 +161,8 @@ def blank(
 
 @dataclass(frozen=True, slots=True)
 class SceneEnd:
+    """Where a scene ends, and on whose word."""
+
     number: int  # the scene's last message
     at: datetime
     by: Literal["user", "detector", "undone"]  # an end that the user took away is not detected again

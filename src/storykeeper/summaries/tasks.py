@@ -51,6 +51,7 @@ class Section:
     lines: Sequence[TranscriptLine]
     """What the helper is shown for it. Everyone in the request's audience must be allowed to know it."""
     instruction: str
+    """What the helper is told to write, and in what form."""
     answer: re.Pattern[str]
     """Matches what it adds to the answer, which is kept out of the recap."""
     save: "Callable[[Db, PartTask, str], None]"

@@ -7,9 +7,14 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Template:
+    """The helper's instructions for writing summaries."""
+
     name: str
-    summary: str  # for summarising messages
-    combine: str  # for making several summaries into one
+    """What it is chosen by."""
+    summary: str
+    """The prompt for summarising messages."""
+    combine: str
+    """The prompt for making several summaries into one."""
 
 
 DEFAULT = Template(

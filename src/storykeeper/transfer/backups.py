@@ -122,7 +122,7 @@ def _check_empty(storage: Storage, account_id: str) -> None:
 
 
 def _transfer(account_id: str, origin: Storage, destination: Storage) -> tuple[int, int]:
-    """One store, whole or not at all. Gives the counts of its chats and messages."""
+    """One store, whole or not at all. Return the counts of its chats and messages."""
     with (
         closing(origin.open(account_id)) as source,
         closing(destination.open(account_id)) as target,
@@ -140,7 +140,7 @@ def _store_ids(storage: Storage) -> list[str]:
 
 
 def _seal(folder: Folder, account_id: str, reason: Seal) -> Seal:
-    """Gives the seal that it had."""
+    """Return the seal that it had."""
     with closing(folder.open(account_id)) as file:
         before = file.sealed()
         file.seal(reason)
@@ -158,7 +158,7 @@ def _name_in_backup(account_id: str) -> str:
 
 
 def _unpack(path: Path, scratch: Folder) -> list[str]:
-    """All of it is checked before any of it is restored. Gives the ids of its stores."""
+    """All of it is checked before any of it is restored. Return the ids of its stores."""
     try:
         packed = zipfile.ZipFile(path)
     except OSError as error:

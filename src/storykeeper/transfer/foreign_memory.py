@@ -15,7 +15,7 @@ from storykeeper.story.choices import stated_in
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import EVERYONE, Audience, Version
-from storykeeper.story.ranges import Range, holds, overlap
+from storykeeper.story.ranges import Range, holds, merged, overlap
 from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
 from storykeeper.story.text import MAX_NAME, fingerprint
 from storykeeper.summaries import authoring
@@ -31,7 +31,7 @@ def import_memory(db: Db, chat_id: str, memory: ForeignMemory) -> list[str]:
     left_out = _import_summaries(db, chats.load(db, chat_id), memory.summaries) if memory.summaries else 0
     warnings = [f"Turns that this chat lacks are in “{holder.title}”, which it recalls."] if holder else []
     if left_out:
-        why = "their messages are not here, or you wrote a recap of them"
+        why = "their messages are not here, or you wrote a recap or made a choice for them"
         warnings.append(f"{left_out:,} summaries are left out: {why}.")
     return warnings
 
@@ -84,7 +84,8 @@ def _import_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary])
     for each in foreign:
         alike[theirs.span(each), "" if each.kind == "recap" else each.text].append(each)
     layout, taken = scenes.layout(db, chat.id, stored), {each.id: each for each in stored}
-    held, decided = layout.held, (layout.with_audience, layout.disabled, layout.deleted)
+    decided = merged([*layout.with_audience, *layout.disabled, *layout.deleted])
+    spoken_for = [*layout.held, *decided]
     new: list[tuple[SummaryRecord, str, ForeignSummary]] = []
     left_out = 0
     for (span, _), group in alike.items():
@@ -94,14 +95,14 @@ def _import_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary])
         record, text = _combined(group, span, theirs, chat)
         here = taken.get(record.id, record)
         is_settled = record.id in taken and not here.is_upkept
-        if is_settled or (record.is_recap and any(holds(ranges, span) for ranges in decided)):
+        if is_settled or (record.is_recap and holds(decided, span)):
             left_out += bool(here.authored and not here.authored.imported and record.is_recap)
-        elif record.is_recap and any(overlap(span, each) for each in held):
+        elif record.is_recap and any(overlap(span, each) for each in spoken_for):
             left_out += len(group)
         else:
             new.append((record, text, group[0]))
             if record.is_recap:
-                held.append(span)
+                spoken_for.append(span)
                 _cut_scene(db, chat.id, span)
     if any(source.cumulative for _, _, source in new):
         older = (
@@ -112,7 +113,7 @@ def _import_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary])
         summaries.put(db, chat.id, *(replace(each, enabled=False) for each in older))
     if new:
         records = [record for record, _, _ in new]
-        summaries.choose(db, chat.id, list(stated_in(records)), overruling=False)
+        summaries.choose(db, chat.id, list(stated_in(records)))
         chat = _with_better_guesses(db, chat, records)
         chronicle = Chronicle(messages.stretch(db, chat))
         summaries.put(

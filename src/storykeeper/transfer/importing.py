@@ -32,7 +32,7 @@ def store(
     characters: Mapping[str, str],
     mode: Mode | None,
 ) -> tuple[str, list[str]]:
-    """Store a file's chats in one transaction. Gives the id of the last, and any warnings."""
+    """Store a file's chats in one transaction. Return the id of the last, and any warnings."""
     if mode not in (None, *get_args(Mode)):
         raise InvalidInput(f"There is no mode called {mode}. Choose from: {', '.join(get_args(Mode))}.")
     records = story.chats[-1:] if into else story.chats
@@ -63,8 +63,8 @@ def store(
             after = here.next_number - 1 if here else -1
             _add_memory(db, chat, chat_id, after)
             _add_summaries(db, chat, chat_id, chat_ids)
-            if chosen_there := [recast_choice(each, cast) for each in story.choices.get(chat.info.id, ())]:
-                summaries.choose(db, chat_id, chosen_there, overruling=False)
+            chosen_there = [recast_choice(each, cast) for each in story.choices.get(chat.info.id, ())]
+            summaries.choose(db, chat_id, chosen_there, overruling=False)
             if not story.is_archive:
                 facts.add(db, offers(chats.load(db, chat_id), messages.load(db, chat_id), after))
         warnings += import_memory(db, chat_id, story.memory)

@@ -29,7 +29,7 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
         messages.append(db, here.id, new)
         chats.change(db, here.id, imported_through=new[-1].number)
     skipped = [str(m.number) for m in chat.messages if m.number < here.next_number and m.number not in stored]
-    listed = ", ".join(skipped[:20]) + "…" * (len(skipped) > 20)
+    listed = ", ".join(skipped[:20]) + ("…" if len(skipped) > 20 else "")
     advice = "To keep the file's messages, import it as a separate chat."
     return [f"Left out, because these numbers were deleted here: {listed}. {advice}"] if skipped else []
 

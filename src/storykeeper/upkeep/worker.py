@@ -14,7 +14,7 @@ _log = logging.getLogger("storykeeper")
 
 
 class Worker:
-    """Gives each chat a moment in turn, so that one long import does not starve another chat."""
+    """It gives each chat a moment in turn, so that one long import does not starve another chat."""
 
     def __init__(self, work: Callable[[str, Allowance], float | None]) -> None:
         self._work = work
@@ -31,7 +31,7 @@ class Worker:
             self._changed.notify()
 
     def close(self) -> list[str]:
-        """Gives the chats that were still waiting."""
+        """Return the chats that were still waiting."""
         with self._changed:
             self._closed = True
             self._changed.notify()

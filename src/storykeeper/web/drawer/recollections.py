@@ -3,6 +3,7 @@
 from functools import partial
 
 from storykeeper import Recollection, Scene
+from storykeeper.story.chats import MODE_RULES
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button
 from storykeeper.web.kit.dialogs import confirm, form_dialog
@@ -29,6 +30,8 @@ def draw_recollections(view: View, scene: Scene) -> None:
 
 def without_one(view: View, scene: Scene) -> dict[str, str]:
     """Those who remember a scene and have no recollection of it listed, by id."""
+    if MODE_RULES[view.basics.mode].has_game_master:
+        return {}
     listed = {each.character_id for each in scene.recollections}
     characters = view.basics.characters.items()
     return {each: name for each, name in characters if name in scene.audience and each not in listed}
@@ -54,7 +57,10 @@ def _draw(view: View, scene: Scene, own: Recollection) -> None:
             with box("marks"):
                 text(f"{name} remembers", "speaker", dir="auto")
                 if own.state != "ready":
-                    tag(_STATES[own.state], "caution" * (own.state in ("withheld", "awaiting approval")))
+                    tag(
+                        _STATES[own.state],
+                        "caution" if own.state in ("withheld", "awaiting approval") else "",
+                    )
                 elif not view.basics.settings.recollections:
                     tag("Switched off").props["title"] = _SWITCHED_OFF
             edit = partial(write, view, scene, own.character_id, name, own.text)

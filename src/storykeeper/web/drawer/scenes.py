@@ -123,9 +123,7 @@ def _scene_menu(view: View, scene: Scene) -> None:
     scenes, number, recap = view.chat.scenes, scene.number, scene.recap
     with dialog(f"Scene {number}", "menu") as menu:
         menu.item("Change who remembers it", partial(_audience, view, scene), "people")
-        for owner_id, name in (
-            recollections.without_one(view, scene).items() if view.basics.mode != "game" else ()
-        ):
+        for owner_id, name in recollections.without_one(view, scene).items():
             write = partial(recollections.write, view, scene, owner_id, name)
             menu.item(f"Write {name}'s recollection", write, "psychology")
         switch = "Enable it" if scene.disabled else "Disable it, so that nobody remembers it"

@@ -7,6 +7,8 @@ from typing import Self
 
 from storykeeper import InvalidInput, Summary
 from storykeeper.api.summaries import Missing
+from storykeeper.story.chats import MODE_RULES
+from storykeeper.story.summaries import KIND_RULES
 from storykeeper.web.drawer import templates
 from storykeeper.web.drawer.parts import (
     CONDITIONS,
@@ -58,10 +60,10 @@ class SummariesTab:
         if not self.summaries:
             usual = (
                 "Each finished day is summarised here."
-                if view.basics.mode == "conversation"
+                if MODE_RULES[view.basics.mode].has_days
                 else "No summaries yet."
             )
-            empty("notes", f"{usual}{' Recaps are under Scenes.' * view.basics.has_scenes}")
+            empty("notes", f"{usual} Recaps are under Scenes." if view.basics.has_scenes else usual)
             return
         with forms.form(lambda values: _for_selection(view, values), "entries selectable"):
             for summary in self.summaries:
@@ -87,7 +89,7 @@ class SummariesTab:
 
 
 def _title(summary: Summary) -> str:
-    dated = summary.day and f"{'Week of ' * (summary.kind == 'week')}{day(date.fromisoformat(summary.day))}"
+    dated = summary.day and f"{KIND_RULES[summary.kind].date_label}{day(date.fromisoformat(summary.day))}"
     return (
         summary.title
         or dated
@@ -97,7 +99,7 @@ def _title(summary: Summary) -> str:
 
 def _summary(view: View, summary: Summary) -> None:
     title, is_idle = _title(summary), summary.state in ("disabled", "covered")
-    with box(f"entry{' dim' * is_idle}", "article", data_key=summary.id, aria_label=title):
+    with box("entry dim" if is_idle else "entry", "article", data_key=summary.id, aria_label=title):
         with box("entry-head"):
             box(
                 "",
