@@ -63,19 +63,31 @@ class Sent:
 
 
 class Chat:
+    """One chat. It reads and writes the store on every call, so it is never out of date."""
+
     def __init__(self, engine: Engine, chat_id: str) -> None:
         self._engine = engine
         self._replying = Replying(engine, chat_id)
         self.id = chat_id
+        """The chat's id, which never changes."""
         self.cast = Cast(engine, chat_id)
+        """Who is in it, what they know, and whose turn it is."""
         self.facts = Facts(engine, chat_id)
+        """Its corrections and preferences."""
         self.scenes = Scenes(engine, chat_id)
+        """Its closed scenes, with their recaps."""
         self.summaries = Summaries(engine, chat_id)
+        """Its summary entries, days, weeks and merges."""
         self.arcs = Arcs(engine, chat_id)
+        """Its named stretches, to which a fact can be limited."""
         self.lorebooks = Lorebooks(engine, chat_id)
+        """The lorebooks that it uses."""
         self.memories = Memories(engine, chat_id)
+        """What recall can find in it."""
         self.upkeep = upkeep.Upkeep(engine, chat_id)
+        """The memory work that is due, what it costs, and what is wrong."""
         self.window = Window(engine, chat_id)
+        """Where the messages that are sent word for word begin."""
 
     def __repr__(self) -> str:
         return f"<Chat {self.id}>"
@@ -84,14 +96,17 @@ class Chat:
 
     @property
     def title(self) -> str:
+        """The name that it is listed by."""
         return self._engine.info(self.id).title
 
     @property
     def mode(self) -> Mode:
+        """The kind of chat: "roleplay", "conversation" or "game"."""
         return self._engine.info(self.id).mode
 
     @property
     def settings(self) -> Settings:
+        """Its settings as they now stand. `configure` changes them."""
         return self._engine.info(self.id).settings
 
     @property
@@ -100,6 +115,7 @@ class Chat:
         return self._engine.info(self.id).revision
 
     def rename(self, title: str) -> None:
+        """Change the chat's title."""
         with self._engine.changing(self.id) as (db, _):
             chats.change(db, self.id, affects_story=False, title=clean_name(title))
 
@@ -255,6 +271,7 @@ class Chat:
             return messages.load(db, chats.load(db, self.id).id, 1, last, limit, set_aside=set_aside)
 
     def message(self, number: int) -> Message:
+        """Return the message with this number, or raise `NotFound`."""
         with self._engine.database.read() as db:
             return messages.one(db, self.id, number)
 
@@ -279,6 +296,7 @@ class Chat:
         return message
 
     def choose_version(self, number: int, index: int) -> Message:
+        """Make one of a message's versions the active one. `index` counts from 0."""
         return self._rewrite(number, lambda record, _: writing.choosing(record, index))
 
     def delete(self, number: int) -> None:
@@ -287,6 +305,7 @@ class Chat:
             messages.remove(db, self.id, number)
 
     def delete_version(self, number: int, index: int) -> Message:
+        """Erase one of a message's versions, unless it is the only one. `index` counts from 0."""
         with self._engine.changing(self.id, erasing=True) as (db, _):
             return writing.remove_version(db, self.id, number, index)
 
@@ -388,6 +407,7 @@ class Chat:
         return self._replying.regenerate(number)
 
     def continue_reply(self, number: int | None = None) -> Reply:
+        """Stream more of a reply, by default the last, and save it as part of that message."""
         return self._replying.continue_reply(number)
 
     def draft(self) -> Reply:

@@ -16,25 +16,41 @@ class Quote:
     """A passage of a message, by the characters that it spans."""
 
     chat: str
+    """The id of the message's chat, which may be a predecessor."""
     number: int
+    """The message's number."""
     start: int
+    """The offset of its first character."""
     end: int
+    """The offset just past its last character."""
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
+    """A range of one chat's messages."""
+
     chat: str
+    """The chat's id."""
     first: int
+    """The number of the first message."""
     last: int
+    """The number of the last message."""
 
 
 @dataclass(frozen=True, slots=True)
 class RecalledScene:
+    """A scene that a prompt recalled."""
+
     chat: str
+    """The id of its chat, which may be a predecessor."""
     first: int
+    """The number of its first message."""
     last: int
+    """The number of its last message."""
     no_excerpt: Literal["no room", "no usable message"] | None = None
-    recollections: tuple[str, ...] = ()  # the ids of the characters whose recollection came with it
+    """Why none of its messages were quoted, if none were."""
+    recollections: tuple[str, ...] = ()
+    """The ids of the characters whose recollection came with it."""
 
 
 @dataclass(frozen=True, slots=True)

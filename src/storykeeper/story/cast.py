@@ -44,17 +44,24 @@ class Member:
     """A character in one chat."""
 
     character: Character
+    """The character."""
     knows_from: int = 1
+    """The number of the first message that they know."""
     knowledge_confirmed: bool = True
+    """False while `knows_from` is only an import's guess."""
     start_mark: int | None = None
+    """The message at which their own live window starts, if the user has marked one."""
     muted: bool = False
+    """Whether they reply only when picked."""
 
     @property
     def id(self) -> str:
+        """The character's id."""
         return self.character.id
 
     @property
     def name(self) -> str:
+        """The character's name."""
         return self.character.name
 
 

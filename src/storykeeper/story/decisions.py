@@ -9,9 +9,14 @@ Matter = Literal["scene ends", "scenes to recall", "messages to quote", "visibil
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    subject: str  # such as "messages 1–12", or "Kaito, message 14"
-    score: float | None  # the probability of a yes; None if no answer came
+    """The answer to one yes/no question."""
+
+    subject: str
+    """What it was about, such as "messages 1–12" or "Kaito, message 14"."""
+    score: float | None
+    """The probability of a yes, or `None` if no answer came."""
     chosen: bool
+    """Whether it counted as a yes."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,10 +16,15 @@ class Scope(StrEnum):
     """How far a fact holds, from the widest to the narrowest."""
 
     EVERYWHERE = "everywhere"
+    """In every chat."""
     CHARACTER = "character"
+    """In every story with this character."""
     STORY = "story"
+    """In this story."""
     ARC = "arc"
+    """Until this arc ends."""
     SCENE = "scene"
+    """Until this scene ends."""
 
     @property
     def narrowness(self) -> int:
@@ -35,8 +40,12 @@ _SCOPES = list(Scope)
 
 
 class FactKind(StrEnum):
+    """What the user laid down."""
+
     FACT = "fact"
+    """Something that is true in the story."""
     PREFERENCE = "preference"
+    """A wish for how replies are written."""
 
 
 # "unclear" waits for the user to name its subject, and "offered", found in an import, for their approval.

@@ -13,8 +13,11 @@ class Trouble:
     """Why a request went without its memory. The reply, health and `why` all give these words."""
 
     kind: TroubleKind
+    """The cause, as a short fixed phrase."""
     text: str
+    """The cause, in words for the user."""
     remedy: str
+    """What the user can do about it."""
 
     def __str__(self) -> str:
         return f"{self.text} {self.remedy}"

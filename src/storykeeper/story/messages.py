@@ -33,9 +33,13 @@ class Audience:
     """Who a message is kept from. The sets hold character ids."""
 
     hidden_from: frozenset[str] = frozenset()
+    """Those from whom it is hidden."""
     whisper_to: frozenset[str] | None = None
-    off_record: bool = False  # a note for the user alone, which reaches no model
-    set_aside: bool = False  # off the record only for as long as the user's front end leaves it out
+    """Those to whom it is whispered, or `None` if it is no whisper."""
+    off_record: bool = False
+    """Whether it is a note for the user alone, which reaches no model."""
+    set_aside: bool = False
+    """Whether it is off the record only for as long as the user's front end leaves it out."""
 
     @property
     def is_restricted(self) -> bool:
@@ -70,10 +74,15 @@ class Version:
     """One wording of a message: the first, a swipe or an edit."""
 
     text: str
+    """The wording."""
     reasoning: str = ""
+    """What the model thought before it wrote it."""
     attachments: tuple[Attachment, ...] = ()
+    """The files that were sent with it."""
     interrupted: bool = False
-    extra: dict[str, Any] = field(default_factory=dict)  # another program's fields, kept for export
+    """Whether it was stopped before its end."""
+    extra: dict[str, Any] = field(default_factory=dict)
+    """Another program's fields, kept for export."""
 
 
 @dataclass(frozen=True, slots=True)

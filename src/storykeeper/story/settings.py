@@ -65,19 +65,29 @@ class Section(Options):
     """A part of a preset: fixed `text`, or a `marker` that Storykeeper fills."""
 
     name: str = Field("", pattern=r"^[\w -]{0,60}$")
+    """Its title in the prompt, if not its marker's usual one."""
     marker: Marker | None = None
+    """What Storykeeper fills it with."""
     text: str = ""
+    """Its fixed text."""
     role: ChatRole = "system"
+    """The role that it is sent in."""
     group: str = Field("", pattern=r"^[\w -]{0,60}$")
+    """A title that neighbouring sections are gathered under."""
     enabled: bool = True
+    """Whether it is sent."""
 
 
 _DEFAULT_ORDER: list[Marker] = [marker for marker in get_args(Marker) if marker != "recalled_messages"]
 
 
 class Preset(Options):
+    """The order, roles and wrapping of a prompt's sections."""
+
     wrap: Literal["xml", "markdown", "none"] = "xml"
+    """What each section is wrapped in: XML tags, a Markdown heading or nothing."""
     sections: tuple[Section, ...] = Field(tuple(Section(marker=m) for m in _DEFAULT_ORDER), max_length=200)
+    """The sections, in order."""
 
     @cached_property
     def titles(self) -> frozenset[str]:
@@ -94,6 +104,8 @@ DEFAULT_PRESET, GAME_PRESET = Preset(), Preset(sections=tuple(Section(marker=m) 
 
 
 class Settings(Options):
+    """One chat's settings."""
+
     connection: str | None = Field(
         None, description="The connection that writes replies, if not the default."
     )
