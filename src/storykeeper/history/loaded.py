@@ -59,8 +59,7 @@ class LoadedStory:
     def _derived(self) -> Derived:
         """Sorting out a story's summaries takes longer than a prompt, so the last turn's work is used again."""
         chronicles, chat_cache = [each.chronicle for each in self.story], self.story[-1].cache
-        pasts = ((each.past, each.chronicle.ends, each.chronicle.summaries) for each in self.story)
-        past = (*pasts, self.ledger.facts, self.ledger.place)
+        past = (*(each.past for each in self.story), self.ledger.facts, self.ledger.place)
         earlier, facts = chat_cache.latest, cache(self.ledger.standing)
         if earlier is None:
             catalog, prompt = SummaryCatalog(chronicles, facts), PromptCache()
