@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
-from itertools import count, repeat
+from itertools import count
 from sys import intern
 from typing import Any
 
@@ -35,6 +35,7 @@ from storykeeper.store.times import moment
 from storykeeper.story.chats import ChatInfo, MessageRecord
 from storykeeper.story.choices import recast_choice
 from storykeeper.story.columns import Table as Columns
+from storykeeper.story.columns import transposed
 from storykeeper.story.messages import (
     Attachment,
     AudienceBy,
@@ -105,10 +106,9 @@ def newest_first(db: Db, chat_id: str, before: int = LAST_NUMBER) -> Iterator[Me
 def stretch(db: Db, chat: ChatInfo, first: int = 1, last: int = LAST_NUMBER) -> Transcript:
     """The messages in a range, as a transcript."""
     found = db.execute(_WHOLE, {"chat": chat.id, "first": first, "last": last, "set_aside": True})
-    names, rows = list(found.keys()), found.all()
-    read: dict[str, Sequence[Any]] = dict(
-        zip(names, zip(*rows, strict=True) if rows else repeat(()), strict=False)
-    )
+    # Plain tuples, a page at a time: 100,000 live Row objects would set off full garbage collections.
+    names, rows = list(found.keys()), [tuple(row) for page in found.partitions(200) for row in page]
+    read = dict(zip(names, transposed(rows, len(names)), strict=True))
     speakers = _speakers(db, chat.id, read["speaker_id"])
     kinds = defaultdict[object, int](count().__next__)
     read["kind"] = [

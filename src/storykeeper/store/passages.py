@@ -78,7 +78,8 @@ def refresh(db: Db, chat_id: str, message: MessageRecord) -> None:
 def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> Sequence[PassageRow]:
     """Passages in story order, with their vectors only where this model made them."""
     rows = db.execute(_IN_RANGE, {"chat": chat_id, "first": first, "last": last, "model": model})
-    return rows.all()
+    # Plain tuples, a page at a time, as in `messages.stretch`.
+    return [tuple(row) for page in rows.partitions(200) for row in page]
 
 
 def unembedded(db: Db, chat_id: str, model: str) -> list[Unembedded]:
