@@ -57,6 +57,7 @@ class Story:
     )  # tokens in hand-written recaps, by reader
     invited: set = field(default_factory=set)  # numbers and readers whom the user ever put in their scene
     decided_through: int = 0  # the last message of any scene whose audience the user set
+    disabled: set = field(default_factory=set)  # numbers
     predecessors: list = field(default_factory=list)  # each with the last number that counts
 
     def parts(self, before=10**9):
@@ -77,6 +78,19 @@ class Story:
 
     def allowed(self, reader, before=10**9):
         return self.seen(reader, before) | self.excused(reader)
+
+    def answering(self, reader):
+        """Whom a reply is hidden from and whispered to: it goes to those who heard every whisper that it answers."""
+        hidden_from, whisper_to = set(), None
+        heard = (said for _, said in sorted(self.said.items(), reverse=True) if said.reaches(reader))
+        for others_since, said in enumerate(heard):
+            if said.whisper_to is not None and not (said.speaker == reader and others_since):
+                people = {said.speaker, *said.whisper_to}
+                hidden_from |= said.hidden_from
+                whisper_to = people if whisper_to is None else whisper_to & people
+            if said.speaker == reader or (said.speaker == "Asha" and said.whisper_to is None):
+                break
+        return hidden_from, whisper_to
 
     def missed(self, reader, scenes):
         """The messages of the closed scenes that a reader cannot have been in."""
@@ -102,7 +116,7 @@ def one_of(things, choice):
 
 class AnyStory(RuleBasedStateMachine):
     cap = CAP
-    minds = False  # recollections, automatic visibility and a decision model
+    model_options = False  # recollections, automatic visibility and a decision model
 
     def __init__(self):
         super().__init__()
@@ -158,8 +172,8 @@ class AnyStory(RuleBasedStateMachine):
     def wording(self, topic, listener=None, later=False):
         token, aside = self.token(), f" {listener} listens." if listener else ""
         absent, in_mist = CAST[self.made % 3], self.made % 10 == 0
-        self.away[token] = {absent} if self.minds and self.made % 5 < 2 and not in_mist else set()
-        if self.away[token] or (self.minds and in_mist):
+        self.away[token] = {absent} if self.model_options and self.made % 5 < 2 and not in_mist else set()
+        if self.away[token] or (self.model_options and in_mist):
             aside += f" {absent} is away{' in the mist' * in_mist}."
         return token, f"{'Later, about' if later else 'About'} the {topic}, I say {token} and no more.{aside}"
 
@@ -174,7 +188,7 @@ class AnyStory(RuleBasedStateMachine):
         self.chat.configure(
             max_context=CAP, memory_budget=380, tail=2, scenes=scenes, auto_summary=True, helper=helper
         )
-        if self.minds:
+        if self.model_options:
             self.chat.configure(scenes=True, helper=None, max_context=self.cap, memory_budget=900)
             self.chat.configure(recollections=True, auto_visibility=True, decision_model="default")
         for turn in range(32):
@@ -183,7 +197,7 @@ class AnyStory(RuleBasedStateMachine):
             self.add(speaker, TOPICS[turn % 3], hidden_from, None, "Mira" if turn % 9 == 0 else None, False)
             if turn % 4 == 3:
                 self.chat.scenes.end()
-        if self.minds:  # whose larger prompts have room for recollections, and so for more history
+        if self.model_options:  # whose larger prompts have room for recollections, and so for more history
             self.chat.window.mark(29)
         self.prepare()
 
@@ -198,7 +212,7 @@ class AnyStory(RuleBasedStateMachine):
     def add(self, speaker, topic, hidden_from, whisper_to, listener, later):
         token, text = self.wording(topic, listener, later)
         message = self.chat.add(speaker, text, hidden_from=hidden_from, whisper_to=whisper_to)
-        pending = self.minds and not hidden_from and whisper_to is None
+        pending = self.model_options and not hidden_from and whisper_to is None
         self.story.said[message.number] = Said(
             speaker, [token], hidden_from, whisper_to, listener, 0, pending
         )
@@ -212,7 +226,8 @@ class AnyStory(RuleBasedStateMachine):
         number = self.chat.reply(reader).finish().message.number
         self.decide()
         assert self.was_asked_with() <= self.story.allowed(reader)
-        self.story.said[number] = Said(reader, [token], pending=self.minds)
+        said = self.story.said[number] = Said(reader, [token], *self.story.answering(reader))
+        said.pending = self.model_options and said.whisper_to is None
 
     @rule()
     def prepare(self):
@@ -305,6 +320,25 @@ class AnyStory(RuleBasedStateMachine):
         self.story.decided_through = max(self.story.decided_through, scene.last)
 
     @has_scenes
+    @rule(choice=picks, enabled=st.booleans())
+    def switch_a_scene(self, choice, enabled):
+        scene = self.chat.scenes.enable(one_of(self.chat.scenes.all(), choice).number, enabled)
+        own = set(range(scene.first, scene.last + 1))
+        self.story.disabled = self.story.disabled - own if enabled else self.story.disabled | own
+
+    @has_scenes
+    @rule(choice=picks)
+    def delete_a_recap(self, choice):
+        if (scene := one_of(self.chat.scenes.all(), choice)).recap and scene.recap.text:
+            self.chat.scenes.delete_recap(scene.number)
+
+    @has_scenes
+    @rule(choice=picks)
+    def rescan(self, choice):
+        with suppress(storykeeper.InvalidInput):  # a recap is hand-written, or scenes are off
+            self.chat.scenes.rescan(one_of(self.chat.scenes.all(), choice).first)
+
+    @has_scenes
     @rule(choice=picks)
     def touch_up_a_recap(self, choice):
         scene = one_of(self.chat.scenes.all(), choice)
@@ -313,7 +347,7 @@ class AnyStory(RuleBasedStateMachine):
             for reader in CAST:
                 self.story.vouched[reader] |= tokens_in(scene.recap.text) & self.story.allowed(reader)
 
-    @precondition(lambda self: self.minds and self.chat.scenes.all())
+    @precondition(lambda self: self.model_options and self.chat.scenes.all())
     @rule(choice=picks)
     def touch_up_recollections(self, choice):
         scene = one_of(self.chat.scenes.all(), choice)
@@ -331,6 +365,7 @@ class AnyStory(RuleBasedStateMachine):
         branch.facts = {token: fact for token, fact in self.story.facts.items() if fact[0] <= last}
         branch.vouched, branch.invited = copy.deepcopy(self.story.vouched), set(self.story.invited)
         branch.decided_through = self.story.decided_through
+        branch.disabled = {n for n in self.story.disabled if n <= last}
         self.stories.append(branch)
         self.story = branch
 
@@ -372,16 +407,18 @@ class AnyStory(RuleBasedStateMachine):
             in_the_open = {said.tokens[said.active] for n, said in story.said.items() if n >= open_from}
             assert found <= story.allowed(reader)
             assert found.isdisjoint(missed.values())
-            assert in_the_open & story.seen(reader) <= found
+            disabled = {said.tokens[said.active] for n, said in story.said.items() if n in story.disabled}
+            assert found.isdisjoint(disabled)
+            assert (in_the_open - disabled) & story.seen(reader) <= found
 
 
-class AnyStoryWithMinds(AnyStory):
-    minds, cap = True, 2_000
+class AnyStoryWithModelOptions(AnyStory):
+    model_options, cap = True, 2_000
 
 
-TestAnyStory, TestAnyStoryWithMinds = AnyStory.TestCase, AnyStoryWithMinds.TestCase
+TestAnyStory, TestAnyStoryWithModelOptions = AnyStory.TestCase, AnyStoryWithModelOptions.TestCase
 # A story of 30 steps builds about 90 prompts.
-TestAnyStory.settings = TestAnyStoryWithMinds.settings = settings(
+TestAnyStory.settings = TestAnyStoryWithModelOptions.settings = settings(
     max_examples=int(os.environ.get("STORYKEEPER_TEST_STORIES", "6")),
     stateful_step_count=30,
     phases=[Phase.generate],  # shrinking a story takes many minutes
