@@ -18,7 +18,7 @@ from storykeeper.story.facts import MAX_FACT, Fact, FactKind, Scope
 from storykeeper.story.messages import EVERYONE, Audience
 from storykeeper.story.text import clean_name, clean_text
 
-_Record = TypeVar("_Record", Fact, Question)
+_FactOrQuestion = TypeVar("_FactOrQuestion", Fact, Question)
 _SHORTEST_ID = 4
 
 
@@ -141,7 +141,7 @@ def _changeable(db: Db, chat: ChatInfo, fact_id: str) -> Fact:
     return fact
 
 
-def _with_id(start: str, records: Iterable[_Record], what: str) -> _Record:
+def _with_id(start: str, records: Iterable[_FactOrQuestion], what: str) -> _FactOrQuestion:
     fits = [each for each in records if len(clean_text(start)) >= _SHORTEST_ID and each.id.startswith(start)]
     if len(fits) > 1:
         raise Ambiguous(f"Several ids start with {start}. Give more of it.")

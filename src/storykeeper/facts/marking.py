@@ -117,7 +117,7 @@ def _other_values(fact: Fact) -> regex.Pattern[str] | None:
     return _PRESENT_AGE if is_a_number else _HANDS if _HANDS.fullmatch(fold(fact.value)) else None
 
 
-class _Correction:
+class _Outdating:
     """A fact in force, and what it has made untrue."""
 
     def __init__(self, fact: Fact, standing: Standing) -> None:
@@ -184,8 +184,8 @@ class _Correction:
 
 
 @lru_cache(maxsize=32)
-def _corrections_in(standing: Standing) -> list[_Correction]:
-    corrections = (_Correction(fact, standing) for fact in standing.current if fact.kind == FactKind.FACT)
+def _corrections_in(standing: Standing) -> list[_Outdating]:
+    corrections = (_Outdating(fact, standing) for fact in standing.current if fact.kind == FactKind.FACT)
     return [each for each in corrections if each.values or each.any_colour or each.others]
 
 

@@ -151,7 +151,7 @@ def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
     ordered = sorted(applying, key=lambda fact: (fact.at, fact.number))
     statuses: dict[str, FactStatus] = {}
     beaten: dict[str, list[Fact]] = defaultdict(list)
-    survivors = _Index()
+    survivors = _FactsBySubject()
 
     for fact in ordered:
         if fact.state == "undone" or place.has_ended(fact):
@@ -228,7 +228,7 @@ def _family(fact: Fact) -> Hashable:
     return fact.about, thing_of(fact.attribute), ()
 
 
-class _Index:
+class _FactsBySubject:
     """Facts by subject, attribute and keyword, so that each is compared with only a few of the others."""
 
     def __init__(self) -> None:

@@ -31,7 +31,7 @@ class Scan:
 
 
 @dataclass(frozen=True)
-class _Text:
+class _ScannedText:
     written: str
 
     @cached_property
@@ -74,13 +74,13 @@ def _of_book(book: Lorebook, scan: Scan) -> list[LoreEntry]:
     able = [entry for entry in book.entries if _is_able(entry, scan)]
 
     @cache  # joined once for all entries
-    def texts(ago: int, depth: int) -> _Text:
+    def texts(ago: int, depth: int) -> _ScannedText:
         end = max(0, len(scan.recent) - ago)
-        return _Text("\n".join(scan.recent[max(0, end - depth) : end]))
+        return _ScannedText("\n".join(scan.recent[max(0, end - depth) : end]))
 
     found = {e: None for e in able if not e.only_in_recursion and _is_triggered(e, book, scan, texts)}
     for _ in range(_MOST_RECURSIONS if book.recursive else 0):
-        said = _Text("\n".join(entry.content for entry in found if not entry.prevent_recursion))
+        said = _ScannedText("\n".join(entry.content for entry in found if not entry.prevent_recursion))
         left = [entry for entry in able if entry not in found and not entry.exclude_recursion]
         found |= {entry: None for entry in left if _matches(entry, said, scan)}
     return list(found)
@@ -99,7 +99,9 @@ def _is_among(names: Iterable[str], listed: Iterable[str]) -> bool:
     return not set(map(fold, names)).isdisjoint(map(fold, listed))
 
 
-def _is_triggered(entry: LoreEntry, book: Lorebook, scan: Scan, texts: Callable[[int, int], _Text]) -> bool:
+def _is_triggered(
+    entry: LoreEntry, book: Lorebook, scan: Scan, texts: Callable[[int, int], _ScannedText]
+) -> bool:
     if entry.constant or (scan.related and vector_key(entry) in scan.related):
         return True
     depth = book.scan_depth if entry.scan_depth is None else entry.scan_depth
@@ -113,7 +115,7 @@ def _is_triggered(entry: LoreEntry, book: Lorebook, scan: Scan, texts: Callable[
     return began is not None and began < lasts
 
 
-def _matches(entry: LoreEntry, text: _Text, scan: Scan) -> bool:
+def _matches(entry: LoreEntry, text: _ScannedText, scan: Scan) -> bool:
     if not any(_has_key(key, entry, text, scan) for key in entry.keys):
         return False
     hits = [_has_key(key, entry, text, scan) for key in entry.secondary_keys]
@@ -121,7 +123,7 @@ def _matches(entry: LoreEntry, text: _Text, scan: Scan) -> bool:
     return not hits or tests[entry.secondary_logic]
 
 
-def _has_key(key: str, entry: LoreEntry, text: _Text, scan: Scan) -> bool:
+def _has_key(key: str, entry: LoreEntry, text: _ScannedText, scan: Scan) -> bool:
     if is_pattern(key):
         return scan.patterns.finds(key, text.written)
     key, within = (key, text.written) if entry.case_sensitive else (fold(key), text.folded)

@@ -29,7 +29,7 @@ def shared_room(loaded: LoadedStory) -> Room:
 
     # Until there is a past to recall or summarise, only facts need room.
     summarised = any(
-        each.kind != "recap" or not chat.keeps_closed_scenes_live
+        not each.is_recap or not chat.keeps_closed_scenes_live
         for each in chronicle.summaries
         if not (each.deleted or each.character)
     )

@@ -34,7 +34,7 @@ class Excerpt(NamedTuple):
     day: str
 
 
-class _Part:
+class _ChatShare:
     """One chat's share of a corpus."""
 
     def __init__(self, snapshot: Snapshot, reader: Reader) -> None:
@@ -69,7 +69,7 @@ class Corpus:
         self.excerpts: dict[tuple[int, ...], Excerpt] = {}
         self.chat, self.reader = story[-1].chat, reader
         self.chronicles = {snapshot.chat.id: snapshot.chronicle for snapshot in story}
-        self._parts = [_Part(snapshot, reader) for snapshot in story]
+        self._parts = [_ChatShare(snapshot, reader) for snapshot in story]
         self._messages = [snapshot.transcript.messages for snapshot in story]
         self.passages = joined([part.passages for part in self._parts])
         self.part = np.repeat(np.arange(len(story)), [len(part.passages) for part in self._parts])

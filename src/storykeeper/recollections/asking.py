@@ -21,7 +21,7 @@ from storykeeper.story.visibility import Reader
 from storykeeper.story.words import is_unspaced, terms, words
 from storykeeper.summaries import checks, storing, tasks
 from storykeeper.summaries.catalog import Placed, SummaryCatalog
-from storykeeper.summaries.tasks import PartTask, Section, SummaryTask, TranscriptLine
+from storykeeper.summaries.tasks import ExtraSection, PartTask, SummaryTask, TranscriptLine
 from storykeeper.summaries.writing import Writer
 
 SECTION = "cards"
@@ -65,10 +65,10 @@ class RecollectionRequests:
         seen = (np.flatnonzero(view.to_tell[span]) + span.start).tolist()
         request = tasks.of_positions(chronicle, wanted[0].record.rules, seen)
         request = tasks.informed(request, catalog, wanted[0], [member.id for member in group])
-        section = Section(SECTION, cards, _INSTRUCTION, _TAG, save)
+        section = ExtraSection(SECTION, cards, _INSTRUCTION, _TAG, save)
         return SummaryTask(wanted[0], (), [replace(request, sections=[section])])
 
-    def section(self, recap: SummaryTask, request: PartTask) -> Section | None:
+    def section(self, recap: SummaryTask, request: PartTask) -> ExtraSection | None:
         """Where all saw the same, the recap's own request brings the recollections too."""
         scene = recap.placed.record.span
         if len(recap.part_tasks) != 1 or recap.kept or len(groups := self.groups(scene)) != 1:

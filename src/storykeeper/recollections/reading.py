@@ -42,7 +42,7 @@ class Recollection:
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class SceneAsSeen:
     """What one character saw of a chat's scenes. A scene's digest is 0 if there is nothing of it."""
 
     digests: dict[Range, int]
@@ -56,9 +56,9 @@ class Recollections:
 
     def __init__(self, catalog: SummaryCatalog, place: int) -> None:
         self.catalog, self.place, self.chronicle = catalog, place, catalog.story[place]
-        self._views: dict[str, View] = {}
+        self._views: dict[str, SceneAsSeen] = {}
 
-    def view(self, owner_id: str) -> View:
+    def view(self, owner_id: str) -> SceneAsSeen:
         """Return what a character saw of the scenes that they were in. A whisper from afar is no part of it."""
         if owner_id not in self._views:
             chronicle = self.chronicle
@@ -66,7 +66,9 @@ class Recollections:
             seen = chronicle.memorable_to(Reader((owner_id,))) & chronicle.present(owner_id) & plays
             digests, deleted = self._digests(seen), chosen(chronicle.summaries.choices, "deleted", owner_id)
             to_tell = seen & ~chronicle.transcript.within(deleted)
-            self._views[owner_id] = View(digests, to_tell, self._digests(to_tell) if deleted else digests)
+            self._views[owner_id] = SceneAsSeen(
+                digests, to_tell, self._digests(to_tell) if deleted else digests
+            )
         return self._views[owner_id]
 
     def _digests(self, messages: Mask) -> dict[Range, int]:

@@ -16,7 +16,7 @@ from storykeeper.story.ranges import Range, clipped
 from storykeeper.story.scene_layout import SceneLayout, StoredSummaries
 from storykeeper.story.summaries import SceneEnd, SummaryRecord
 from storykeeper.story.transcript import Ints, Mask, Transcript
-from storykeeper.story.visibility import USER, Reader
+from storykeeper.story.visibility import USER, Reader, is_whispered_to
 
 
 @dataclass(slots=True)
@@ -135,7 +135,7 @@ class Chronicle:
         chat, transcript = self.chat, self.transcript
         if member_id in (chat.narrator_id, chat.user_id) or chat.has_game_master:
             return np.ones(len(transcript.messages), bool)
-        whispered = transcript.where(lambda message: member_id in (message.audience.whisper_to or ()))
+        whispered = transcript.where(lambda message: is_whispered_to(message.audience, member_id))
         return self.present(member_id) | whispered
 
     def present(self, member_id: str) -> Mask:

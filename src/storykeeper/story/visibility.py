@@ -38,21 +38,21 @@ class Reader:
 USER = Reader(())
 
 
-class _Access(Enum):
+class _Hearing(Enum):
     NONE = auto()
     IF_PRESENT = auto()
     ALWAYS = auto()
 
 
-def _access(member: Member, message: Spoken | Fact) -> _Access:
+def _access(member: Member, message: Spoken | Fact) -> _Hearing:
     audience = message.audience
     if member.id in audience.hidden_from:
-        return _Access.NONE
+        return _Hearing.NONE
     if member.id == message.speaker_id:
-        return _Access.ALWAYS
+        return _Hearing.ALWAYS
     if audience.whisper_to is None:
-        return _Access.IF_PRESENT
-    return _Access.ALWAYS if member.id in audience.whisper_to else _Access.NONE
+        return _Hearing.IF_PRESENT
+    return _Hearing.ALWAYS if member.id in audience.whisper_to else _Hearing.NONE
 
 
 def visible_from(chat: ChatInfo, reader: Reader, message: Spoken) -> int:
@@ -68,15 +68,20 @@ def visible_from(chat: ChatInfo, reader: Reader, message: Spoken) -> int:
     if reader.ids == (chat.narrator_id,):
         return 0
     members = [m for m in chat.members if m.id in reader.ids and m.id != chat.narrator_id]
-    starts = {_Access.NONE: NEVER, _Access.ALWAYS: 0}
+    starts = {_Hearing.NONE: NEVER, _Hearing.ALWAYS: 0}
     if chat.has_game_master:  # a game master was there from the start
-        starts[_Access.IF_PRESENT] = 0
+        starts[_Hearing.IF_PRESENT] = 0
     return min((starts.get(_access(m, message), m.knows_from) for m in members), default=NEVER)
 
 
 def sees(chat: ChatInfo, reader: Reader, message: Message) -> bool:
     """Whether a message is within a reader's knowledge, and not kept from them."""
     return message.number >= visible_from(chat, reader, message)
+
+
+def is_whispered_to(audience: Audience, member_id: str) -> bool:
+    """Whether a member is named among the listeners. A whisper reaches them even in a scene that they are not in."""
+    return member_id in (audience.whisper_to or ())
 
 
 def reply_audience(chat: ChatInfo, replier: Reader, newest_first: Iterable[Spoken]) -> Audience:
@@ -112,7 +117,7 @@ def knows(chat: ChatInfo, reader: Reader, fact: Fact, *, in_this_story: bool = T
     members = [
         m for m in chat.members if m.id in reader.ids and (m.id != chat.narrator_id or not in_this_story)
     ]
-    return any(_access(member, fact) != _Access.NONE for member in members)
+    return any(_access(member, fact) != _Hearing.NONE for member in members)
 
 
 def secrecy_note(chat: ChatInfo, reader: Reader, message: Message) -> str:

@@ -22,7 +22,7 @@ from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import Part, Ranges, SummaryRecord
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.transcript import Ints, Mask
-from storykeeper.story.visibility import USER, Reader, admits
+from storykeeper.story.visibility import USER, Reader, admits, is_whispered_to
 
 if TYPE_CHECKING:
     from storykeeper.summaries.sending import Room
@@ -93,7 +93,7 @@ def _excused(piece: Piece, member_id: str) -> Ranges | None:
     """
     authored = piece.placed.record.authored
     missed = authored.missed.get(member_id, ()) if authored else ()
-    is_named = member_id in (piece.part.audience.whisper_to or ())
+    is_named = is_whispered_to(piece.part.audience, member_id)
     return None if missed and missed == piece.sources and not is_named else missed
 
 
@@ -296,7 +296,7 @@ class SummaryCatalog:
             for piece, some, any_left in zip(pieces, remembered, existing, strict=True)
             if admits(chat := self.story[piece.end[0]].chat, piece.part.audience, member_id)
             and any(member.id == member_id for member in chat.members)
-            and (some or not any_left or member_id in (piece.part.audience.whisper_to or ()))
+            and (some or not any_left or is_whispered_to(piece.part.audience, member_id))
         ]
 
     def withheld_from(self, reader: Reader, pieces: Sequence[Piece]) -> set[Piece]:

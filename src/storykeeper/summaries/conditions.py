@@ -35,7 +35,7 @@ _STRANGER = "\0"  # stands for whoever joins later
 
 
 @dataclass(frozen=True, slots=True)
-class _Token:
+class _ConditionToken:
     kind: str
     text: str
 
@@ -109,7 +109,7 @@ def _satisfying(condition: str, chat: ChatInfo, strict: bool) -> frozenset[str]:
     while token := _TOKEN.match(condition, reached):
         kind, reached = token.lastgroup or "", token.end()
         text = re.sub(r"\\(.)", r"\1", token[kind][1:-1]) if kind == "quoted" else token[kind]
-        tokens.append(_Token(kind, " ".join(fold(text).split())))
+        tokens.append(_ConditionToken(kind, " ".join(fold(text).split())))
     if condition[reached:].strip():
         raise _unreadable(condition)
     readers: dict[str, Member | None] = {_STRANGER: None} | {member.id: member for member in chat.members}
@@ -126,7 +126,12 @@ class _Condition:
     """One condition, judged for one reader."""
 
     def __init__(
-        self, text: str, tokens: Sequence[_Token], chat: ChatInfo, reader: Member | None, strict: bool
+        self,
+        text: str,
+        tokens: Sequence[_ConditionToken],
+        chat: ChatInfo,
+        reader: Member | None,
+        strict: bool,
     ) -> None:
         self._text, self._left, self._chat, self._strict = text, list(reversed(tokens)), chat, strict
         own = _names(reader) if reader else [_STRANGER]
@@ -181,17 +186,17 @@ class _Condition:
         """As in `char == "Mira" || "Kaito"`."""
         ahead = self._left[:-4:-1]
         bare = len(ahead) == 2 or (len(ahead) == 3 and ahead[2].text in ("||", "&&", ")"))
-        return bare and ahead[0] == _Token("symbol", "||") and ahead[1].kind != "symbol"
+        return bare and ahead[0] == _ConditionToken("symbol", "||") and ahead[1].kind != "symbol"
 
-    def _operand(self) -> _Token:
+    def _operand(self) -> _ConditionToken:
         if not self._left or self._left[-1].kind == "symbol":
             raise _unreadable(self._text)
         return self._left.pop()
 
-    def _values(self, token: _Token) -> list[str]:
+    def _values(self, token: _ConditionToken) -> list[str]:
         return self._keywords.get(token.text, [token.text]) if token.kind == "word" else [token.text]
 
-    def _check_names(self, left: _Token, rights: Sequence[_Token], test: str) -> None:
+    def _check_names(self, left: _ConditionToken, rights: Sequence[_ConditionToken], test: str) -> None:
         operands = [left, *rights]
         literals = [each for each in operands if each.kind == "quoted" or each.text not in self._keywords]
         if len(literals) == len(operands) and not _NUMBER.fullmatch(left.text):

@@ -43,7 +43,7 @@ class TranscriptLine:
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class ExtraSection:
     """Something more that another feature asks for in a recap's request."""
 
     name: str
@@ -68,7 +68,7 @@ class PartTask:
     background: Sequence[TranscriptLine] = ()
     facts: Sequence[str] = ()
     notes: Sequence[str] = ()
-    sections: Sequence[Section] = ()
+    sections: Sequence[ExtraSection] = ()
 
     @property
     def tokens(self) -> int:
@@ -87,7 +87,7 @@ class SummaryTask:
 class SectionSource(Protocol):
     """A feature that has its own text written in a recap's request, and so saves a request."""
 
-    def section(self, recap: SummaryTask, request: PartTask) -> Section | None:
+    def section(self, recap: SummaryTask, request: PartTask) -> ExtraSection | None:
         """Return what to add to the request for one part. It is left out if the request would not fit."""
 
 

@@ -63,7 +63,7 @@ def stated_window(error: str) -> int | None:
 
 
 @dataclass
-class _Provider:
+class _LearntWindows:
     since: float = field(default_factory=time.monotonic)
     listed: dict[str, int | None] | None = None  # once its list has been asked for
     proven: dict[str, int] = field(default_factory=dict)  # by its refusals
@@ -73,7 +73,7 @@ class KnownWindows:
     """What this process has learnt, by the provider's address. Learning it again costs nothing, so none is stored."""
 
     def __init__(self) -> None:
-        self._providers: dict[str, _Provider] = {}
+        self._providers: dict[str, _LearntWindows] = {}
 
     def window(self, url: str, model: str, configured: int | None) -> int | None:
         """A connection's own setting outranks the list, but not a refusal."""
@@ -96,8 +96,8 @@ class KnownWindows:
         if model in proven or len(proven) < _MOST_KEPT:
             proven[model] = window
 
-    def _provider(self, url: str) -> _Provider:
+    def _provider(self, url: str) -> _LearntWindows:
         provider = self._providers.get(url)
         if provider is None or time.monotonic() > provider.since + _KEPT_SECONDS:
-            provider = self._providers[url] = _Provider()
+            provider = self._providers[url] = _LearntWindows()
         return provider

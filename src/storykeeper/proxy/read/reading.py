@@ -88,7 +88,7 @@ class Reading:
 
 def read(messages: Sequence[Json], marker: dict[str, str], *, streamed: bool) -> Reading:
     """Work out a request's history, its people and what it asks for."""
-    request = _Request(messages)
+    request = _SentMessages(messages)
     history, (_, start), roles = request.history(), request.start, request.roles
     said = [each for each in history if each.role != "narration"]
     opening = "\n".join(text[:5_000] for text in request.texts[: said[0].place + 1 if said else None])
@@ -143,7 +143,7 @@ def _holds_both_sides(said: Sequence[SentMessage], user: str, character: str) ->
     return bool(names and re.search(rf"\n[*#_\[ ]{{0,4}}(?:{names})[*_\]]{{0,2}}:", said[0].text))
 
 
-class _Request:
+class _SentMessages:
     def __init__(self, messages: Sequence[Json]) -> None:
         self._messages = messages
         self.roles = [role_of(each) for each in messages]

@@ -14,7 +14,7 @@ from storykeeper.server.api.upkeep import WORKS, working
 router = APIRouter(prefix="/chats/{chat}/scenes")
 
 
-class SceneEnd(Body):
+class SceneEndBody(Body):
     last: Number | None = None
     """The scene's last message; by default, the newest."""
 
@@ -53,7 +53,7 @@ def list_scenes(
 
 
 @router.post("/end", status_code=204)
-def end_scene(chat: TheChat, body: SceneEnd) -> None:
+def end_scene(chat: TheChat, body: SceneEndBody) -> None:
     chat.scenes.end(body.last)
 
 

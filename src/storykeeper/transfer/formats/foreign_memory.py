@@ -17,7 +17,7 @@ from storykeeper.transfer.formats.send_dates import send_date
 RECALL, ADVANCED = "marinara_memory_recall", "marinara-advanced-memory"
 
 _MOST = 100_000
-_SummaryText = Annotated[str, Field(max_length=MAX_SUMMARY)]
+_BoundedText = Annotated[str, Field(max_length=MAX_SUMMARY)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ class _Record(Camel):
     kind: str = "scene"
     status: str = "closed"
     title: str = ""
-    content: _SummaryText = ""
+    content: _BoundedText = ""
     timeline: str = ""
     message_ids: list[str] = []
     start_index: int = 0
@@ -86,15 +86,15 @@ class _Advanced(Camel):
 
 class _Entry(Camel):
     title: str = ""
-    content: _SummaryText = ""
+    content: _BoundedText = ""
     enabled: bool = True
     message_ids: list[str] = []
     range_start_index: int = 0
     range_end_index: int = 0
 
 
-class _Metadata(Camel):
-    summary: _SummaryText = ""
+class _ExportMetadata(Camel):
+    summary: _BoundedText = ""
     summary_entries: list[_Entry] = Field([], max_length=_MOST)
     advanced_memory_transfer: _Advanced = _Advanced()
 
@@ -109,7 +109,7 @@ def read(value: dict[str, Any]) -> ForeignMemory:
 
 
 def of_header(marinara_metadata: dict[str, Any]) -> list[ForeignSummary]:
-    metadata = parse(_Metadata, marinara_metadata, "the header")
+    metadata = parse(_ExportMetadata, marinara_metadata, "the header")
     entries = [
         ForeignSummary(
             "entry",

@@ -27,7 +27,7 @@ class _Filter(Foreign):
     excludes: bool = _known_as(False, "isExclude")
 
 
-class _Entry(Foreign):
+class _BookEntry(Foreign):
     content: str = ""
     title: str = _known_as("", "comment", "name")
     keys: list[str] = _known_as([], "keys", "key")
@@ -58,7 +58,7 @@ class _Entry(Foreign):
     folder: str = _known_as("", "folderId")
 
 
-class _Folder(Foreign):
+class _BookFolder(Foreign):
     id: str
     enabled: bool = True
     parent: str = _known_as("", "parentFolderId")
@@ -69,7 +69,7 @@ class _Book(Foreign):
     scan_depth: int = _known_as(2, "scan_depth", "scanDepth", ge=0)
     recursive: bool = _known_as(False, "recursive_scanning", "recursiveScanning")
     entries: list[Any] | dict[str, Any] = []
-    folders: list[_Folder] = Field([], max_length=2_000)
+    folders: list[_BookFolder] = Field([], max_length=2_000)
 
 
 def is_lorebook(value: dict[str, Any]) -> bool:
@@ -83,7 +83,9 @@ def read(value: dict[str, Any], default_name: str) -> Lorebook:
     if len(raw) > MAX_ENTRIES:
         raise InvalidInput(f"the lorebook has {len(raw):,} entries, and the limit is {MAX_ENTRIES:,}.")
     closed = _closed_folders(book.folders)
-    entries = (parse(_Entry, _with_nested(each, "extensions"), f"entry {n}") for n, each in enumerate(raw, 1))
+    entries = (
+        parse(_BookEntry, _with_nested(each, "extensions"), f"entry {n}") for n, each in enumerate(raw, 1)
+    )
     return Lorebook(
         name=" ".join(book.name.split()) or default_name,
         scan_depth=book.scan_depth,
@@ -99,19 +101,19 @@ def _with_nested(fields: Any, key: str) -> Any:
     return fields | {name: value for name, value in fields[key].items() if value is not None}
 
 
-def _closed_folders(folders: list[_Folder]) -> set[str]:
+def _closed_folders(folders: list[_BookFolder]) -> set[str]:
     closed = {folder.id for folder in folders if not folder.enabled}
     while inside := {folder.id for folder in folders if folder.parent in closed} - closed:
         closed |= inside
     return closed
 
 
-def _converted(entry: _Entry, in_closed_folder: bool) -> LoreEntry:
+def _converted(entry: _BookEntry, in_closed_folder: bool) -> LoreEntry:
     def keys(given: list[str]) -> list[str]:
         form = ("/{}/" if entry.case_sensitive else "/{}/i") if entry.bare_patterns else "{}"
         return [form.format(key.strip()) for key in given if key.strip()]
 
-    shared = LoreEntry.model_fields.keys() & _Entry.model_fields.keys()
+    shared = LoreEntry.model_fields.keys() & _BookEntry.model_fields.keys()
     return LoreEntry.model_validate(
         {name: getattr(entry, name) for name in shared}
         | {
