@@ -1,107 +1,152 @@
-"""Fit the ranking's weights, and check each signal on questions that the fit did not see.
+"""Fit the ranking's weights, and check each signal on stories that the fit did not see.
 
-There are five folds. Each has one LoCoMo conversation and a fifth of the role-play cases that may be tuned on.
+One set is for short chat lines: LoCoMo, the planted memories and the campaign's development turns. The other is
+for prose: the tuning stories, alone and followed by the others. Each conversation or story is a fold.
 """
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from common import Question, campaign, campaign_turns, locomo, planted, planted_cues
 from numpy.typing import NDArray
+from prose_stories import RECENT, followed_by, played, stories
 
 import storykeeper
-from storykeeper.models.local import LOCAL_MODELS
-from storykeeper.recall import query, signals
+from storykeeper.recall import ranking
 from storykeeper.recall.corpus import Corpus
-from storykeeper.recall.ranking import WEIGHTS, characters
+from storykeeper.recall.query import Asked
+from storykeeper.recall.search import Search
+from storykeeper.story.story_text import story_text
 from storykeeper.story.visibility import USER
 
-FOLDS = 5
-CANDIDATES = 300  # the passages of a question that the fit looks at; the rest have next to no chance
-SHIPPED = np.array(list(WEIGHTS.values()))
+CANDIDATES = 400  # the passages of a question that the fit looks at; the rest have next to no chance
+CHARACTERS = {"lines": 4_000, "prose": 5_500}  # of the best passages, within which evidence counts as found
+FOLLOWED_BY = (RECENT, 380)
 Floats = NDArray[np.float64]
 
 
 class Example(NamedTuple):
     fold: int
-    role_play: bool
     signals: Floats  # a row a passage
-    evidence: Floats  # each passage's share of it
+    evidence: Floats  # each passage's share of it. All zero for a turn that needs nothing
     room: Floats  # as the ranking counts it
     shown: Floats  # characters of `Speaker: text`
+    need: Floats  # the signs that the turn needs any memory
 
 
-def examples(chat: storykeeper.Chat, questions: list[Question], fold: int | None) -> Iterator[Example]:
-    """Role-play cases have no fold of their own, and are dealt out."""
-    corpus = Corpus(chat._engine.load_story(chat.id).story, USER)
-    numbers, room = corpus.passages["number"], characters(corpus.passages)
-    labels = [len(corpus.message(row).speaker) + 2 for row in range(len(corpus))]
-    shown = corpus.passages["end"] - corpus.passages["start"] + labels
-    for place, question in enumerate(questions):
-        asked = query.parse(question.text, "", corpus)
-        vectors = LOCAL_MODELS["builtin"].embed(asked.texts)
-        wanted = np.ones(len(corpus), bool)
-        likeness = signals.compared_with(corpus, vectors)
-        found = signals.with_meaning(
-            signals.by_words(corpus, asked, wanted), corpus, likeness, wanted
-        ).signals
-        table = np.stack([found[name] for name in WEIGHTS], 1)
-        evidence = np.isin(numbers, list(question.evidence))
-        best = np.argsort(-table @ SHIPPED)[:CANDIDATES]
-        columns = (each[best] for each in (table, evidence / evidence.sum(), room, shown))
-        yield Example(place % FOLDS if fold is None else fold, fold is None, *columns)
+def example(
+    chat: storykeeper.Chat, corpus: Corpus, text: str, evidence: NDArray[np.bool_], fold: int
+) -> Example:
+    meaning = chat._engine.load_story(chat.id).meaning
+    context = story_text(corpus.message(len(corpus) - 1)) if corpus.is_prose else ""
+    found = Search(corpus, Asked(text, context=context), meaning).among(np.ones(len(corpus), bool)).evidence
+    table = np.stack([found.signals.get(name, np.zeros(len(corpus))) for name in ranking.WEIGHTS], 1)
+    scores = ranking.scored(corpus, found)
+    best = np.argsort(-scores)[:CANDIDATES]
+    shown = corpus.passages["end"] - corpus.passages["start"] + 8
+    columns = (
+        each[best]
+        for each in (table, evidence / max(evidence.sum(), 1), ranking.characters(corpus.passages), shown)
+    )
+    return Example(fold, *columns, np.array(list(ranking.signs_of_need(found, scores).values())))
 
 
-def fit(training: list[Example], used: NDArray[np.bool_]) -> Floats:
-    """A conditional logit with a unit Gaussian prior, by damped Newton steps."""
-    table = np.stack([example.signals for example in training]) * used
-    evidence = np.stack([example.evidence for example in training])
-    weights, step = SHIPPED * used, np.ones(len(used))
-    while np.abs(step).max() > 0.01:
+def corpus_of(chat: storykeeper.Chat) -> Corpus:
+    return Corpus(chat._engine.load_story(chat.id).story, USER)
+
+
+def of_lines(keeper: storykeeper.Keeper) -> Iterator[Example]:
+    def examples(chat: storykeeper.Chat, questions: Sequence[Question], fold: int) -> Iterator[Example]:
+        corpus = corpus_of(chat)
+        for each in questions:
+            yield example(
+                chat, corpus, each.text, np.isin(corpus.passages["number"], list(each.evidence)), fold
+            )
+
+    for fold, conversation in enumerate(locomo(keeper)):
+        yield from examples(*conversation, fold)
+    for chat in (planted(keeper, 300), planted(keeper, 3_000)):
+        yield from examples(chat, [*planted_cues(chat, "turn"), *planted_cues(chat, "paraphrase")], -1)
+    yield from examples(
+        campaign(keeper), [each for each in campaign_turns("development") if each.evidence], -2
+    )
+
+
+def of_prose(keeper: storykeeper.Keeper) -> Iterator[Example]:
+    for fold, story in enumerate(stories("tuning")):
+        for count in FOLLOWED_BY if story.language == "en" else FOLLOWED_BY[:1]:
+            corpus = corpus_of(chat := played(keeper, story, followed_by(story, count)))
+            texts = [corpus.text(row) for row in range(len(corpus))]
+            for probe in story.probes:
+                yield example(
+                    chat, corpus, probe.turn, np.array(list(map(probe.is_answered_by, texts))), fold
+                )
+
+
+def fit(training: Sequence[Example], used: NDArray[np.bool_]) -> Floats:
+    """A conditional logit with a Gaussian prior, by damped Newton steps."""
+    training = [each for each in training if each.evidence.any()]
+    table = np.concatenate([each.signals for each in training]) * used
+    evidence, sizes = (
+        np.concatenate([each.evidence for each in training]),
+        [len(each.evidence) for each in training],
+    )
+    starts, weights, step = np.cumsum([0, *sizes[:-1]]), np.zeros(len(used)), np.ones(len(used))
+    while np.abs(step).max() > 0.02:
         odds = np.exp(table @ weights)
-        chances = odds / odds.sum(1, keepdims=True)
-        centred = (table - chances[:, None] @ table).reshape(-1, len(used))
-        curvature = (centred.T * chances.ravel()) @ centred + np.eye(len(used))
-        step = np.linalg.solve(curvature, evidence.ravel() @ centred - weights)
-        weights += step / max(1, np.abs(step).max())
+        chances = odds / np.add.reduceat(odds, starts).repeat(sizes)
+        centred = table - np.add.reduceat(chances[:, None] * table, starts).repeat(sizes, axis=0)
+        curvature = (centred.T * chances) @ centred + np.eye(len(used))
+        step = np.linalg.solve(curvature, evidence @ centred - weights)
+        weights += step / max(1, np.abs(step).max() / 2)
     return weights
 
 
-def share_recalled(example: Example, weights: Floats) -> float:
+def fit_need(found: Sequence[Example]) -> Floats:
+    """A logistic regression of whether a turn needs anything."""
+    table, needs = np.stack([each.need for each in found]), np.array([each.evidence.any() for each in found])
+    weights = np.zeros(table.shape[1])
+    for _ in range(20):
+        chances = 1 / (1 + np.exp(-table @ weights))
+        curvature = (table.T * chances * (1 - chances)) @ table + 0.1 * np.eye(len(weights))
+        weights += np.linalg.solve(curvature, (needs - chances) @ table - 0.1 * weights)
+    return weights
+
+
+def share_found(kind: str, example: Example, weights: Floats) -> float:
+    """In prose, the evidence is alternatives."""
     order = np.argsort(np.log(example.room) - example.signals @ weights)
-    allowance = 2_000 if example.role_play else 4_000
-    return float(example.evidence[order[np.cumsum(example.shown[order]) <= allowance]].sum())
+    share = float(example.evidence[order[np.cumsum(example.shown[order]) <= CHARACTERS[kind]]].sum())
+    return share if kind == "lines" else float(share > 0)
 
 
-def report(name: str, found: list[Example], weights_by_fold: list[Floats]) -> None:
-    shares = np.array([share_recalled(example, weights_by_fold[example.fold]) for example in found])
-    role_play = np.array([example.role_play for example in found])
-    print(f"{name:<28}{shares[~role_play].mean():8.1%}{shares[role_play].mean():11.1%}")
+def cross_validated(kind: str, found: Sequence[Example], used: NDArray[np.bool_]) -> float:
+    folds = {each.fold for each in found if each.fold >= 0}
+    fitted = {fold: fit([each for each in found if each.fold != fold], used) for fold in folds}
+    scored = (each for each in found if each.fold >= 0 and each.evidence.any())
+    return float(np.mean([share_found(kind, each, fitted[each.fold]) for each in scored]))
 
 
-def cross_validated(found: list[Example], used: NDArray[np.bool_]) -> list[Floats]:
-    return [fit([example for example in found if example.fold != fold], used) for fold in range(FOLDS)]
-
-
-def analyse(found: list[Example]) -> None:
-    every = np.ones(len(WEIGHTS), bool)
-    for name, weight in zip(WEIGHTS, fit(found, every), strict=True):
-        print(f"{name:<16}{weight:5.1f}")
-    print(f"\n{'Evidence ranked first':<28}{'LoCoMo':>8}{'Role-play':>11}")
-    report("Shipped weights", found, [SHIPPED] * FOLDS)
-    report("Fitted on the other folds", found, cross_validated(found, every))
-    for name, left_out in zip(WEIGHTS, np.diag(every), strict=True):
-        report(f"  without {name}", found, cross_validated(found, ~left_out))
+def analyse(found: dict[str, list[Example]]) -> None:
+    """A signal whose shipped weight is 0 stays out of that set."""
+    used = dict(zip(found, np.array(list(ranking.WEIGHTS.values())).T != 0, strict=True))
+    for name, *weights in zip(
+        ranking.WEIGHTS, *(fit(found[kind], used[kind]) for kind in found), strict=True
+    ):
+        print(f'"{name}": ({weights[0]:.1f}, {weights[1]:.1f}),')
+    print(dict(zip(ranking.NEED_WEIGHTS, fit_need(found["prose"]).round(2).tolist(), strict=True)))
+    print(f"\n{'Evidence ranked first':<28}{'LoCoMo':>8}{'Prose':>8}")
+    for name in (None, *ranking.WEIGHTS):
+        kept = np.array([each != name for each in ranking.WEIGHTS])
+        shares = (f"{cross_validated(kind, found[kind], used[kind] & kept):7.1%}" for kind in found)
+        print(f"{f'  without {name}' if name else 'Fitted on the other folds':<28}", *shares, flush=True)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as home, storykeeper.open(home, helper="none") as keeper:
-        found = [e for fold, story in enumerate(locomo(keeper)) for e in examples(*story, fold % FOLDS)]
-        for chat in (planted(keeper, 300), planted(keeper, 3_000)):
-            found += examples(chat, [*planted_cues(chat, "turn"), *planted_cues(chat, "paraphrase")], None)
-        found += examples(campaign(keeper), [t for t in campaign_turns("development") if t.evidence], None)
+        found = {"lines": list(of_lines(keeper)), "prose": list(of_prose(keeper))}
     analyse(found)
 
 

@@ -259,13 +259,13 @@ def test_a_value_is_marked_though_nobody_named_it_as_wrong(keeper, fact, outdate
 @pytest.mark.parametrize(
     ("remark", "withdrawal"),
     [
-        ("(OOC: Mira's eyes are amber, not grey.)", None),
-        ("(OOC: Mira's eyes are amber, not grey.)", "/forget Mira's eyes"),
-        ("ooc: shorter replies please", "ooc: longer replies please"),
+        ("No, Mira's eyes are amber, not grey.", None),
+        ("No, Mira's eyes are amber, not grey.", "/forget Mira's eyes"),
+        ("Please keep your replies shorter.", "ooc: longer replies please"),
     ],
 )
 def test_a_recalled_remark_that_no_longer_holds_says_so(solo, remark, withdrawal):
     solo.say(remark)
     assert "withdrawn" not in recalled(solo, remark)
     solo.say(withdrawal) if withdrawal else solo.facts.undo()
-    assert f"{remark.rstrip(')')} [Since withdrawn]" in recalled(solo, remark)
+    assert f"{remark} [Since withdrawn]" in recalled(solo, remark)

@@ -1,6 +1,8 @@
 import pytest
 from support.stories import push_out_of_the_window
 
+from storykeeper import Card
+
 
 @pytest.mark.parametrize(
     ("cause", "question", "beforehand"),
@@ -39,3 +41,67 @@ def test_a_fact_or_a_summary_that_was_sent_counts_as_sent(solo):
         solo.why("Cadiz").text == "The fact “Mira's home: Cadiz” was sent to the model, which did not use it."
     )
     assert solo.why("slew wyvern").cause == "sent"
+
+
+SECRET = "The brass key is under the step."
+
+
+@pytest.mark.parametrize(
+    "question", ["Kaito, where is the brass key?", "Kaito, tell me about the brass key."]
+)
+def test_it_speaks_of_the_earlier_message_and_not_of_the_question_or_its_echo(group, model, question):
+    group.say(SECRET, whisper_to=["Mira"])
+    group.say("Have you seen a brass key?")
+    group.add("Kaito", "I know of no brass key.")
+    group.say(question)
+    group.reply("Kaito").finish()
+    why = group.why("brass key")
+    assert (why.cause, why.message.number) == ("hidden", 1)
+
+
+def test_what_was_only_asked_about_was_never_said(solo):
+    solo.say("Where is the brass key?")
+    solo.reply().finish()
+    assert solo.why("brass key").cause == "never said"
+
+
+def test_it_goes_by_the_words_and_the_audience_that_a_message_had_at_the_reply(group):
+    group.say(SECRET, hidden_from=["Kaito"])
+    group.say("The boat is blue.")
+    group.add("Mira", "So it is.")
+    group.say("Well, Kaito?")
+    group.reply("Kaito").finish()
+    group.unhide(1)
+    group.edit(2, "The wagon is red.")
+    assert [group.why(each).cause for each in ("brass key", "boat", "wagon")] == [
+        "hidden",
+        "sent",
+        "never said",
+    ]
+    assert group.why("wagon").text == "Message 2 did not say this until after that reply."
+
+
+def test_words_from_a_card_or_a_note_were_sent(keeper):
+    mira = keeper.characters.add(Card(name="Mira", description="She has a glass eye."))
+    chat = keeper.create_chat([mira.id], user="Asha")
+    chat.configure(authors_note="It is midwinter.")
+    chat.say("Hello.")
+    chat.reply().finish()
+    assert [chat.why(each).cause for each in ("glass eye", "midwinter")] == ["sent", "sent"]
+
+
+def test_a_sequel_says_which_chat_a_message_is_in(solo):
+    solo.rename("Harbour")
+    solo.say(SECRET)
+    sequel = solo.sequel()
+    sequel.say("Nice day, eh?")
+    assert sequel.why("brass key", reader="Mira").text.startswith(
+        "Message 1 of the earlier chat “Harbour” did not"
+    )
+
+
+def test_words_that_stand_only_in_a_panel_are_named_as_such(solo):
+    solo.add("Mira", "She rows on.\n\n[Place: the reef | Pet: tortoise]")
+    push_out_of_the_window(solo)
+    solo.say("Where is the tortoise?")
+    assert "only in a status panel" in solo.why("tortoise", reader="Mira").text

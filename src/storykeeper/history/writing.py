@@ -19,8 +19,8 @@ from storykeeper.story.messages import (
     Message,
     Role,
     Version,
-    without_thinking,
 )
+from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.text import clean_name, clean_text, fold
 
 Names = str | Iterable[str]
@@ -61,7 +61,7 @@ def version(text: str, reasoning: str = "", attachments: Iterable[Attachment] = 
 
 def with_thinking_apart(reply: Version) -> Version:
     """Move any reasoning that a caller's own model left in the text to its own field."""
-    text, thought = without_thinking(reply.text)
+    text, thought = reasoning_apart(reply.text)
     return replace(reply, text=text, reasoning="\n\n".join(filter(None, [reply.reasoning, thought])))
 
 

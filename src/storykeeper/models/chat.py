@@ -7,8 +7,11 @@ from typing import Any, Literal, TypedDict
 import regex
 
 from storykeeper.errors import ModelError
-from storykeeper.story.messages import THINK_CLOSE, THINK_OPEN
+from storykeeper.story import reasoning
 from storykeeper.story.settings import ChatRole
+
+_OPENS_REASONING = regex.compile(rf"\s*(?:{reasoning.OPENS})", regex.IGNORECASE)
+_CLOSES_REASONING = regex.compile(reasoning.CLOSES, regex.IGNORECASE)
 
 
 class Rejected(ModelError):
@@ -105,7 +108,7 @@ def in_strict_turns(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
 
 
 def split_thinking(events: Iterable[Event]) -> Iterator[Event]:
-    """Turn a leading <think> block into reasoning, wherever the chunks happen to cut its tags."""
+    """Turn a leading block of reasoning into `Reasoning`, wherever the chunks happen to cut its tags."""
     state: Literal["starting", "thinking", "answering"] = "starting"
     held = ""
     for event in [events] if isinstance(events, str) else events:  # a model function may return one text
@@ -113,19 +116,28 @@ def split_thinking(events: Iterable[Event]) -> Iterator[Event]:
             yield event
             continue
         held += event
-        if state == "starting" and held.lstrip().startswith(THINK_OPEN):
-            state, held = "thinking", held.lstrip().removeprefix(THINK_OPEN)
+        may_grow = state == "starting" and _OPENS_REASONING.fullmatch(held, partial=True)
+        if state == "starting" and not may_grow and (opened := _OPENS_REASONING.match(held)):
+            state, held = "thinking", held[opened.end() :]
         if state == "thinking":
-            thought, closed, rest = held.partition(THINK_CLOSE)
-            if not closed:  # the end may be the first half of the closing tag
-                thought, rest = held[: -len(THINK_CLOSE)], held[-len(THINK_CLOSE) :]
+            # Its end may be the first half of a closing tag.
+            closing = _CLOSES_REASONING.search(held, partial=True)
+            thought, is_closed = held[: closing.start()] if closing else held, closing and not closing.partial
             yield Reasoning(thought)
-            state, held = "starting" if closed else "thinking", rest
-        if state == "starting" and not THINK_OPEN.startswith(held.lstrip()):
+            state, held = (
+                ("starting", held[closing.end() :])
+                if closing and is_closed
+                else (state, held[len(thought) :])
+            )
+        if state == "starting" and not _may_start_reasoning(held):
             yield held
             state, held = "answering", ""
     if held:
         yield Reasoning(held) if state == "thinking" else held
+
+
+def _may_start_reasoning(text: str) -> bool:
+    return bool(_OPENS_REASONING.match(text, partial=True))
 
 
 def without_label(events: Iterable[Event], name: str) -> Iterator[Event]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from storykeeper.models.chat import ChatMessage, ChatModel, Request, Usage, split_thinking
-from storykeeper.story.messages import MESSAGE_OVERHEAD, Message, memorable_text
+from storykeeper.story.messages import MESSAGE_OVERHEAD, Message
+from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.words import words
 
@@ -83,7 +84,7 @@ def clipped(text: str, tokens: int) -> str:
 def shown(messages: Iterable[Message], each: int) -> tuple[ShownMessage, ...]:
     """Messages of at most so many tokens each."""
     return tuple(
-        ShownMessage("user" if m.role == "user" else "assistant", m.speaker, clipped(memorable_text(m), each))
+        ShownMessage("user" if m.role == "user" else "assistant", m.speaker, clipped(shown_text(m), each))
         for m in messages
     )
 

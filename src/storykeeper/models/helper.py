@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from storykeeper.errors import ModelError
 from storykeeper.models.chat import ChatModel, Rejected, Request, Stopped, Usage, split_thinking
-from storykeeper.story.messages import without_thinking
+from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.text import MAX_TEXT, estimate_tokens, storable
 
 SCENE_OUTPUT = 8_196  # a model that thinks first needs room for that too
@@ -83,7 +83,7 @@ class Helper:
             if usage or answer:
                 asked = sum(estimate_tokens(message["content"]) for message in request.messages)
                 self.on_usage(usage or Usage(asked, estimate_tokens(answer)))
-        answer = without_thinking(answer)[0].strip()
+        answer = reasoning_apart(answer)[0].strip()
         if stop.reason != "done" or not answer:
             held_by_window = request.max_tokens == self.output_allowance(self.window)
             problems = {

@@ -140,3 +140,8 @@ LOCAL_MODELS = {
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", _load_pytorch
     ),
 }
+
+
+def knows_only_english(embedder: object) -> bool:
+    """Whether it is the built-in model, whose vectors of any other language only mislead."""
+    return embedder is LOCAL_MODELS["builtin"]

@@ -11,7 +11,7 @@ import numpy as np
 from storykeeper.models.deciding import ShownMessage, YesNoQuestion, clipped, shown
 from storykeeper.models.judge import Judge
 from storykeeper.prompt.scenes import Picks, PlacedScene, SceneRecall
-from storykeeper.recall import excerpts, ranking
+from storykeeper.recall import excerpts
 from storykeeper.recall.corpus import Scores
 from storykeeper.recall.search import Matches, whole_message
 from storykeeper.story.decisions import Verdict
@@ -40,10 +40,10 @@ class SceneJudging:
 
     def picks(self) -> tuple[Picks, tuple[str, ...]]:
         """What was decided, and any fallbacks."""
-        corpus, evidence = self.recall.corpus, self.found.evidence
-        if evidence is None:  # an earlier choice is being used again, or there is nothing to go by
+        corpus, scores = self.recall.corpus, self.found.scores
+        if scores is None:  # an earlier choice is being used again, or there is nothing to go by
             return Picks(), ()
-        scores, rows = ranking.scored(evidence), self.recall.rows_by_scene()
+        rows = self.recall.rows_by_scene()
         shortlist = self._shortlist(scores, rows)
         first = self.judge.ask(
             "scenes to recall", [self._scene_question(scene, rows[scene]) for scene in shortlist]

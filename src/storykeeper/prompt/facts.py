@@ -9,8 +9,9 @@ from storykeeper.facts.claims import contradicts
 from storykeeper.facts.standing import Standing
 from storykeeper.prompt.instructions import Voice
 from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
-from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
+from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import estimate_tokens, fold
 from storykeeper.story.visibility import fact_secrecy_note
 from storykeeper.story.words import term_set, terms
@@ -40,7 +41,7 @@ class _Line:
 def fitted(standing: Standing, voice: Voice, live: Sequence[Message], *, share: int, most: int) -> FactsText:
     """Render the facts that fit in `share` tokens. Those that a reply cannot do without may take up to `most`."""
     lines = list(_lines(standing, voice))
-    recent = " ".join(memorable_text(message)[-2_000:] for message in live[-4:])
+    recent = " ".join(shown_text(message)[-2_000:] for message in live[-4:])
     chosen: dict[str, list[tuple[Fact, str]]] = {_SETTLED: [], _UNSETTLED: [], _WISHES: []}
     used = 0
     for line, needed in _by_urgency(lines, voice, recent):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from storykeeper.facts.marking import CorrectionMarker
 from storykeeper.history.loaded import LoadedStory
 from storykeeper.lore import activation
-from storykeeper.prompt import facts, recalled, summaries
+from storykeeper.prompt import facts, recalled, summaries, withholding
 from storykeeper.prompt.history import History
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.rendering import SummaryRenderer
@@ -65,8 +65,9 @@ class PromptMemory:
         self._is_live = sent & self.witnessed
         self.live = [each for each in loaded.transcript.picked(self._is_live) if live_text(each).strip()]
         self.recent = loaded.transcript.picked(self.witnessed, newest=activation.MOST_SCANNED)
-        self.query, context = query.of_turn(self.recent, voice.reader)
-        self._search = recalled.begin_search(loaded, self._renderer, self.query, context, self.live)
+        asked = query.of_turn(self.recent, voice.reader)
+        self.query = f"{asked.earlier}\n{asked.text}".strip()
+        self._search = recalled.begin_search(loaded, self._renderer, asked, self.live)
         self.facts, self.recalled = facts.FactsText(), recalled.RecalledText()
         self._summaries: list[summaries.SummaryText] = []
 
@@ -98,7 +99,10 @@ class PromptMemory:
             self._shared,
             self._loaded.prompt_cache,
         )
-        pieces = sending.standing(loaded.catalog, self.voice.reader, self._is_live)
+        standing = sending.standing(loaded.catalog, self.voice.reader, self._is_live)
+        pieces = summaries.with_key_lines_within(
+            renderer, standing, shared.key_lines(loaded.transcript), shared.summaries
+        )
         window = loaded.catalog.here, shared.window_start
         late = [p for p in pieces if p.end >= window] if sliding_window and self.voice.chat.has_scenes else []
 
@@ -119,7 +123,11 @@ class PromptMemory:
         half = (left - wrapping) // 2
         begun = summaries.story_so_far(renderer, cache, late, most=half, share=half)
         left -= estimate_tokens(begun.text)
-        key_lines = summaries.earlier_in_the_scene(renderer, shared.window_start, left // 5 - wrapping)
+        key_lines = summaries.earlier_in_the_scene(
+            renderer,
+            shared.window_start,
+            left // (10 if self._search and self._search.corpus.is_prose else 5) - wrapping,
+        )
         budget.put("current_scene_summary", "\n\n".join(filter(None, [begun.text, key_lines.text])))
 
         room = budget.room_for("recalled_scenes", most=budget.memory)
@@ -153,5 +161,6 @@ class PromptMemory:
             scenes=found.scenes,
             summarised=(*spans, *(Span(each.chat, each.first, each.last) for each in found.scenes)),
             helper_usage=tuple(loaded.helper_usage),
+            withheld=withholding.stretches(loaded.chronicle, self.voice.reader),
             memory_reused=loaded.reused is not None,
         )

@@ -12,8 +12,9 @@ from storykeeper.prompt.history import History
 from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import NothingRecalled, Quote, RecalledScene
 from storykeeper.prompt.scenes import Picks, SceneRecall
-from storykeeper.recall import excerpts
+from storykeeper.recall import excerpts, ranking
 from storykeeper.recall.corpus import Corpus
+from storykeeper.recall.query import Asked
 from storykeeper.recall.search import Matches, Search
 from storykeeper.story.messages import Message
 from storykeeper.story.ranges import Range, runs, spelled
@@ -37,14 +38,14 @@ class RecalledText:
 
 
 def begin_search(
-    loaded: LoadedStory, renderer: SummaryRenderer, query: str, context: str, live: Sequence[Message]
+    loaded: LoadedStory, renderer: SummaryRenderer, asked: Asked, live: Sequence[Message]
 ) -> Search | None:
     """Start a search, unless recall is off, so that the query is embedded while the rest is laid out."""
     chat = renderer.voice.chat
     if not chat.settings.recall or (chat.has_scenes and not chat.settings.max_scenes):
         return None
     corpus = Corpus(loaded.story, renderer.voice.reader, renderer.corrections.in_message)
-    search = Search(corpus, query, context, loaded.meaning)
+    search = Search(corpus, asked, loaded.meaning)
     if not loaded.reused:
         search.begin(_outside_the_window(corpus, History(live, ())))
     return search
@@ -67,7 +68,8 @@ def fitted(
         return RecalledText(nothing="nothing earlier")
     found = _reused_matches(corpus, reused.recalled, wanted) if reused else search.among(wanted)
     preface = _preface(history)
-    budget -= estimate_tokens(preface)
+    held_back = found.is_small_talk and not loaded.judge
+    budget = (ranking.room_for_small_talk(budget) if held_back else budget) - estimate_tokens(preface)
     if chat.has_scenes:
         live_from = next(
             (message.number for message in history.messages if not message.pinned), chat.next_number
@@ -88,12 +90,13 @@ def fitted(
         rows = excerpts.fit(corpus, found.rows, budget)
         text, scenes = excerpts.text(corpus, rows), ()
     taken = set(rows)
+    runners_up = [] if held_back else [row for row in found.rows if row not in taken][:_RUNNERS_UP]
     waiting = wanted & corpus.in_this_chat & ~corpus.passages["embedded"] & bool(meaning.embedder)
     return RecalledText(
         preface + text if text else "",
         scenes,
         tuple(_quote(corpus, row) for row in rows),
-        tuple(_quote(corpus, row) for row in [row for row in found.rows if row not in taken][:_RUNNERS_UP]),
+        tuple(_quote(corpus, row) for row in runners_up),
         None if text else "no room" if found.rows else "nothing relevant",
         runs(corpus.passages["number"][waiting].tolist()),
         found.fallbacks,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from storykeeper.models.chat import ChatMessage, Usage
+from storykeeper.prompt.withholding import WithheldStretch
 from storykeeper.store.progress import HelperUsage
 from storykeeper.story.link import Trouble
 from storykeeper.story.ranges import Range
@@ -95,6 +96,8 @@ class Report:
     """Whether it repeats the recall of an earlier version of the reply."""
     trouble: Trouble | None = None
     """Why a request through the proxy lacked its memory, if it did."""
+    withheld: tuple[WithheldStretch, ...] = ()
+    """Which of the chat's messages its readers were denied at the time, and why."""
     # Known once a model has answered:
     model: str | None = None
     """The model that answered, once one has."""

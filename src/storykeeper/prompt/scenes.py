@@ -84,7 +84,9 @@ class SceneRecall:
         # In turns, so that excerpts shrink evenly.
         in_turns = (row for row in chain(*zip_longest(*around)) if row is not None)
         elsewhere = (row for row in matched if settings.excerpt_max or self._scene_of(row) not in chosen)
-        return chosen, self._fit(chosen, chain(rows, in_turns, elsewhere), budget)
+        # A line needs those around it to be understood. In prose, another match is worth more than they are.
+        more = chain(elsewhere, in_turns) if self.corpus.is_prose else chain(in_turns, elsewhere)
+        return chosen, self._fit(chosen, chain(rows, more), budget)
 
     def again(
         self, earlier: Sequence[RecalledScene], rows: Sequence[int], budget: int
@@ -213,7 +215,10 @@ class SceneRecall:
         return frozenset().union(*(term_set(piece.part.text) for piece in self.recaps[scene]))
 
     def _untold(self, scene: PlacedScene) -> list[Piece]:
-        return [piece for piece in self.recaps.get(scene, ()) if piece.part.key not in self.already_told]
+        """What the prompt lacks of a scene's recap. Its key lines would say less than an excerpt does."""
+        has_excerpts = self.corpus.chat.settings.excerpt_max > 0
+        own = (piece for piece in self.recaps.get(scene, ()) if not (has_excerpts and is_quoted(piece)))
+        return [piece for piece in own if piece.part.key not in self.already_told]
 
     def _opening(self, scene: PlacedScene) -> str:
         return self._openings.get(scene) or self._openings.setdefault(scene, self._heading_and_recap(scene))
@@ -224,9 +229,7 @@ class SceneRecall:
         first, last = self.renderer.remembered_of(scene[0], *chronicle.scenes[scene[1]])
         span = chronicle.transcript.span(first, last)
         began = chronicle.transcript.messages[span.start : min(span.start + 1, span.stop)]
-        date = self.renderer.date(pieces) or "".join(
-            str(m.at.astimezone(catalog.chat.settings.zone).date()) for m in began
-        )
+        date = self.renderer.date(pieces) or "".join(map(self.corpus.date_of, began))
         earlier = " of an earlier chat" if scene[0] < catalog.here else ""
         heading = f"[Scene {scene[1] + 1}{earlier}, {spelled(first, last)}{f', {date}' if date else ''}]"
         if not (untold := self._untold(scene)):

@@ -1,16 +1,21 @@
 """Why a reply did not know something: one cause, and what to do about it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import dropwhile, takewhile
 from typing import Literal, get_args
 
+from storykeeper.prompt import withholding
 from storykeeper.prompt.report import Quote, Report
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.link import Trouble
-from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.messages import Message, Version
 from storykeeper.story.ranges import covers
+from storykeeper.story.sentences import sentences
+from storykeeper.story.story_text import shown_text, story_text
 from storykeeper.story.text import fold
-from storykeeper.story.visibility import USER, Reader, sees
+from storykeeper.story.visibility import Reader
 from storykeeper.story.words import terms
 from storykeeper.summaries.catalog import SummaryCatalog
 
@@ -29,6 +34,8 @@ ForgettingCause = Literal[
 ]
 
 _MEMORY_COULD_HAVE_HELPED = ("over budget", "outranked", "not indexed yet")
+_QUESTION = re.compile(r"[?？؟]\W*$")
+_NO_STORY_TEXT = "{} has this only in a status panel or an aside, which memory leaves out."
 _WORDING: dict[ForgettingCause, tuple[str, str]] = {
     "sent": ("{} was sent to the model, which did not use it.", "Swipe, or try a stronger model."),
     "over budget": ("{} was found, but had no room.", "Raise memory_budget, or pin its message."),
@@ -54,7 +61,7 @@ _WORDING: dict[ForgettingCause, tuple[str, str]] = {
         "Unhide it, or change what they know.",
     ),
     "never said": (
-        "No message before that reply says this. Discarded swipes and deleted messages do not count.",
+        "No earlier message says this. Questions, discarded swipes and deleted messages do not count.",
         "Try fewer words, or say it in the story.",
     ),
 }
@@ -74,24 +81,40 @@ class Explanation:
     """The earlier message that says it, if one does."""
 
 
-_Finding = tuple[ForgettingCause, str, Message | None]  # with what to call the thing that says it
+@dataclass(frozen=True, slots=True)
+class PastReply:
+    """A reply, or a preview of one, and the story before it."""
+
+    catalog: SummaryCatalog
+    report: Report
+    instructions: Sequence[str]
+    """What it was sent that is no message and no memory: cards, the persona, lore and notes."""
+    earlier_wordings: Mapping[int, Version]
+    """By number, what the messages said at the time, where that has changed since."""
 
 
-def explain(phrase: str, catalog: SummaryCatalog, report: Report) -> Explanation:
-    """Find where a phrase was said, and why a reply missed it. `catalog` holds the story before that reply."""
+Says = Callable[[str], bool]
+
+
+def explain(phrase: str, reply: PastReply) -> Explanation:
+    """Find where a phrase was said, and why a reply missed it."""
     wanted, wanted_terms = fold(phrase.strip()), set(terms(phrase))
-
-    def findings(says: Callable[[str], bool]) -> list[_Finding]:
-        return [*_in_messages(says, wanted, catalog.story, report), *_in_memory(says, catalog, report)]
-
-    found = (
-        findings(lambda text: wanted in fold(text))
-        or findings(lambda text: bool(wanted_terms) and wanted_terms <= set(terms(text)))
-        or [("never said", "", None)]
-    )
-    cause, source, message = min(found, key=lambda each: get_args(ForgettingCause).index(each[0]))
-    text, remedy = _WORDING[cause]
-    return Explanation(cause, text.format(source), remedy, message)
+    tests: list[Says] = [
+        lambda text: wanted in fold(text),
+        lambda text: bool(wanted_terms) and wanted_terms <= set(terms(text)),
+    ]
+    for is_source in (True, False):
+        for says in tests:
+            found = list(_in_messages(says, reply, sources=is_source))
+            found += _elsewhere(says, reply) if is_source else []
+            if found:
+                return min(found, key=lambda each: get_args(ForgettingCause).index(each.cause))
+    transcript = reply.catalog.story[-1].transcript
+    for message in map(transcript.message, reply.earlier_wordings):
+        if any(says(message.text) for says in tests):
+            text = f"Message {message.number} did not say this until after that reply."
+            return Explanation("never said", text, "Swipe, so that the reply is written again.", message)
+    return _because("never said", "")
 
 
 def with_trouble(found: Explanation, trouble: Trouble) -> Explanation:
@@ -104,47 +127,83 @@ def with_trouble(found: Explanation, trouble: Trouble) -> Explanation:
     return Explanation(cause, trouble.text, trouble.remedy, found.message)
 
 
-def _in_messages(
-    says: Callable[[str], bool], wanted: str, story: Sequence[Chronicle], report: Report
-) -> Iterator[_Finding]:
+def _because(cause: ForgettingCause, source: str, message: Message | None = None) -> Explanation:
+    text, remedy = _WORDING[cause]
+    return Explanation(cause, text.format(source), remedy, message)
+
+
+def _in_messages(says: Says, reply: PastReply, *, sources: bool) -> Iterator[Explanation]:
+    """The messages that state it, newest first.
+
+    With `sources`, those that may be where it comes from. Otherwise the rest: the turn that the reply answered,
+    and the answers to earlier questions about it, which may only repeat the question's words.
+    """
+    story = reply.catalog.story
     for chronicle in reversed(story):
-        for message in reversed(chronicle.transcript.messages):
-            if says(text := memorable_text(message)):
-                cause = _cause(message, fold(text).find(wanted), chronicle, chronicle is story[-1], report)
-                yield cause, f"Message {message.number}", message
+        is_this_chat, found = chronicle is story[-1], []
+        messages = list(chronicle.transcript.messages)
+        turn = list(takewhile(lambda each: each.role == "user", dropwhile(_is_a_reply, reversed(messages))))
+        in_the_turn = {each.number for each in turn} if is_this_chat else set()
+        was_asked = False
+        for message in messages:
+            if is_this_chat and (then := reply.earlier_wordings.get(message.number)):
+                message = replace(message, text=then.text, attachments=then.attachments)
+            text = shown_text(message)
+            is_said = says(text)
+            is_stated = is_said and says(" ".join(s for s in sentences(text) if not _QUESTION.search(s)))
+            if message.role == "user":
+                was_asked = is_said and not is_stated
+            if is_stated and sources != (was_asked or message.number in in_the_turn):
+                found.append(_about(message, says, chronicle, is_this_chat, reply.report))
+        yield from reversed(found)
 
 
-def _in_memory(says: Callable[[str], bool], catalog: SummaryCatalog, report: Report) -> Iterator[_Finding]:
-    """The facts that say it, and the summaries that took it to the model."""
-    reader = Reader(report.readers)
+def _is_a_reply(message: Message) -> bool:
+    return message.role != "user"
+
+
+def _elsewhere(says: Says, reply: PastReply) -> Iterator[Explanation]:
+    """The facts that say it, and the summaries and instructions that took it to the model."""
+    catalog, report, reader = reply.catalog, reply.report, Reader(reply.report.readers)
     for fact in catalog.facts(reader).current:
         if says(fact.text):
-            yield "sent" if fact.id in report.facts else "over budget", f"The fact “{fact.text}”", None
+            yield _because("sent" if fact.id in report.facts else "over budget", f"The fact “{fact.text}”")
     for piece in catalog.standing(reader):
         chat_id, last = catalog.story[piece.end[0]].chat.id, piece.end[1]
         was_sent = any(span.chat == chat_id and span.first <= last <= span.last for span in report.summarised)
         if was_sent and says(piece.part.text):
-            yield "sent", "A summary that says this", None
+            yield _because("sent", "A summary that says this")
+    if any(map(says, reply.instructions)):
+        yield _because("sent", "A card, persona, lorebook entry or note that says this")
 
 
-def _cause(
-    message: Message, offset: int, chronicle: Chronicle, this_chat: bool, report: Report
-) -> ForgettingCause:
-    def among(quotes: Sequence[Quote]) -> bool:
-        own = (q for q in quotes if (q.chat, q.number) == (message.chat, message.number))
-        return any(offset < 0 or quote.start <= offset < quote.end for quote in own)
+def _about(
+    message: Message, says: Says, chronicle: Chronicle, is_this_chat: bool, report: Report
+) -> Explanation:
+    text, number = story_text(message), message.number
+    source = (
+        f"Message {number}"
+        if is_this_chat
+        else f"Message {number} of the earlier chat “{chronicle.chat.title}”"
+    )
 
-    if (this_chat and covers(report.live, message.number)) or among(report.recalled):
-        return "sent"
-    reader, position = Reader(report.readers), chronicle.transcript.position(message.number)
-    if not sees(chronicle.chat, reader, message):
-        return "hidden"
-    if message.forgotten or not chronicle.remembered_by(USER)[position]:
-        return "forgotten"
-    if not chronicle.remembered_by(reader)[position]:
-        return "absent"
+    def is_among(quotes: Sequence[Quote]) -> bool:
+        own = sorted((q.start, q.end) for q in quotes if (q.chat, q.number) == (message.chat, number))
+        return says("".join(text[start:end] for start, end in own))
+
+    if (is_this_chat and covers(report.live, number)) or is_among(report.recalled):
+        return _because("sent", source, message)
+    if withheld := withholding.cause_at(
+        report.withheld if is_this_chat else None, chronicle, Reader(report.readers), number
+    ):
+        return _because(withheld, source, message)
+    if not says(text):
+        return Explanation(
+            "never said", _NO_STORY_TEXT.format(source), "Say it in the story, or use /remember.", message
+        )
     if report.nothing_recalled == "recall is off":
-        return "disabled"
-    if among(report.over_budget):
-        return "over budget"
-    return "not indexed yet" if this_chat and covers(report.unembedded, message.number) else "outranked"
+        return _because("disabled", source, message)
+    if is_among(report.over_budget):
+        return _because("over budget", source, message)
+    is_waiting = is_this_chat and covers(report.unembedded, number)
+    return _because("not indexed yet" if is_waiting else "outranked", source, message)

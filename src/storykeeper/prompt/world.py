@@ -7,9 +7,10 @@ from storykeeper.lore import activation
 from storykeeper.models.embeddings import Vectors, unpack
 from storykeeper.prompt.instructions import Voice
 from storykeeper.story.cards import Lorebook, LoreEntry
-from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
 from storykeeper.story.settings import Marker
+from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import estimate_tokens
 
 _CLOSE_IN_MEANING = 0.4
@@ -50,7 +51,7 @@ def fitted(
 ) -> LoreText:
     """Render the entries that a turn calls up, the most important first, for as long as they fit."""
     names = [member.character.names for member in voice.members]
-    scan = activation.Scan([memorable_text(m) for m in seen], turns, names, f"{voice.chat.id}{turns}", close)
+    scan = activation.Scan([shown_text(m) for m in seen], turns, names, f"{voice.chat.id}{turns}", close)
     sent: dict[LoreEntry, str] = {}
     called_up = activation.active(books, scan)
     for entry in called_up:
@@ -68,6 +69,11 @@ def fitted(
             "world": "\n\n".join(sent[entry] for entry in steady),
             "lore": "\n\n".join(sent[entry] for entry in in_order if entry not in steady),
         },
-        tuple(entry.title or ", ".join(entry.keys) for entry in sent),
+        tuple(map(title_of, sent)),
         fallbacks,
     )
+
+
+def title_of(entry: LoreEntry) -> str:
+    """What a report calls an entry."""
+    return entry.title or ", ".join(entry.keys)

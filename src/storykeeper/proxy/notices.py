@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from storykeeper.engine import Engine
 from storykeeper.facts import correcting, editing
 from storykeeper.facts.saving import Ledger
+from storykeeper.recall.advice import NOT_IN_ENGLISH, needs_another_model
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.link import Link, Trouble
 from storykeeper.upkeep.health import problems
 
 _QUESTIONS_AT_ONCE = 2
+_LANGUAGE = "language"
 _IN_THE_APP = "Open the story in Storykeeper's web app"
 # The problems of upkeep that leave a prompt short of memory.
 _REMEDIES = {
@@ -45,11 +47,14 @@ def of_upkeep(engine: Engine, chat: ChatInfo, *, failures_only: bool) -> list[St
     lasting = (
         each for each in problems(engine.runner, chat.id) if each.kind in _REMEDIES and not each.passing
     )
-    notices = {
+    notices: dict[str, StandingNotice] = {
         each.kind: StandingNotice(each.kind, f"{each.text} {_REMEDIES[each.kind]}")
         for each in lasting
         if each.kind == "failure" or not failures_only
     }
+    was_told = chat.link and _LANGUAGE in chat.link.told
+    if was_told or (not failures_only and needs_another_model(engine.runner.context(chat.id))):
+        notices[_LANGUAGE] = StandingNotice(_LANGUAGE, NOT_IN_ENGLISH)
     return list(notices.values())
 
 

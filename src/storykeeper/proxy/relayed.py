@@ -220,5 +220,11 @@ class Relayed:
             messages.one(db, transcript.chat.id, answered.number)
             is_kept = not self.is_continuation and reports.nothing_erased(db, memory.loaded)
             report = reports.REPORTS.dump_python(memory.fitted.report, mode="json")
-            saved = SavedReply(answered.number, UNCLAIMED, report, {}, self.body if is_kept else None)
+            saved = SavedReply(
+                answered.number,
+                UNCLAIMED,
+                report,
+                reports.basis(memory.loaded),
+                self.body if is_kept else None,
+            )
             replies.add(db, transcript.chat.id, saved)

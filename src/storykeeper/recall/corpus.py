@@ -14,12 +14,18 @@ from numpy.typing import NDArray
 from storykeeper.models.embeddings import Vectors
 from storykeeper.story.cast import Member
 from storykeeper.story.columns import joined
+from storykeeper.story.language import LANGUAGES
 from storykeeper.story.messages import Message
+from storykeeper.story.passages import LANGUAGE_SHIFT, Trait
+from storykeeper.story.story_text import story_text
 from storykeeper.story.transcript import Ints, Mask
 from storykeeper.story.visibility import Reader
 
 if TYPE_CHECKING:
     from storykeeper.history.snapshots import Snapshot
+
+_PASSAGES_A_LINE = 1.5  # at most, on average, in a chat of short lines
+_RECAPS_READ = 20
 
 Scores = NDArray[np.float32]
 MarkCorrections = Callable[[str, Message], str]  # adds the corrections that apply to a text from a message
@@ -48,8 +54,8 @@ class _ChatShare:
         self._row_of_slot = np.full(self.index.slots, -1)
         self._row_of_slot[self._slots] = np.arange(len(self.passages))
 
-    def occurrences(self, terms: Sequence[int], first_row: int) -> tuple[Ints, Ints]:
-        places, slots = self.index.occurrences(terms)
+    def occurrences(self, terms: Sequence[int], most: int | None, first_row: int) -> tuple[Ints, Ints]:
+        places, slots = self.index.occurrences(terms, most)
         remembered = (rows := self._row_of_slot.take(slots)) >= 0
         return places[remembered], rows[remembered] + first_row
 
@@ -86,6 +92,11 @@ class Corpus:
         """Of a passage's chat in the story, and of its message in that chat."""
         return self.part.item(row), self.positions.item(row)
 
+    def text(self, row: int) -> str:
+        return story_text(self.message(row))[
+            self.passages["start"].item(row) : self.passages["end"].item(row)
+        ]
+
     def rows_of(self, chat_id: str, number: int) -> range:
         """The passages of one message; none if the reader may not remember it."""
         offset = 0
@@ -115,17 +126,59 @@ class Corpus:
         """Everyone in the story."""
         return list({m.id: m for part in self._parts for m in part.transcript.chat.members}.values())
 
+    def with_trait(self, trait: Trait) -> Mask:
+        found: Mask = self.passages["traits"] & trait.value > 0
+        return found
+
+    @cached_property
+    def languages(self) -> list[str]:
+        """The languages in which its passages were indexed, the commonest first."""
+        traits = self.passages["traits"]
+        counts = np.bincount(traits >> LANGUAGE_SHIFT) if traits.max(initial=0) >> LANGUAGE_SHIFT else [1]
+        return [LANGUAGES[at] for at in np.argsort(counts)[::-1] if counts[at]]
+
+    @cached_property
+    def message_starts(self) -> Ints:
+        """The first row of each message."""
+        return np.flatnonzero(self.passages["start"] == 0)
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Whether the story is told in replies of several paragraphs, as against short lines."""
+        return len(self) > _PASSAGES_A_LINE * len(self.message_starts)
+
+    @cached_property
+    def has_own_time(self) -> bool:
+        """Whether it is narrated, so that the dates on which it was typed say nothing of when it happened."""
+        if self.chat.has_days:
+            return False
+        recaps = (
+            each
+            for chronicle in self.chronicles.values()
+            for each in chronicle.summaries.records[-_RECAPS_READ:]
+        )
+        is_dated = any(part.date for each in recaps for part in each.parts)
+        is_narrated = np.count_nonzero(self.with_trait(Trait.SPEECH | Trait.ACTION)) > len(self) / 4
+        return bool(is_dated or is_narrated or self.chat.has_game_master)
+
+    def date_of(self, message: Message) -> str:
+        """The day on which a message was written, or nothing in a story that has its own time."""
+        return "" if self.has_own_time else str(message.at.astimezone(self.chat.settings.zone).date())
+
     def spoken_by(self, speaker_ids: Sequence[str]) -> Mask:
         return np.concatenate(
             [part.transcript.spoken_by(speaker_ids).take(part.positions) for part in self._parts]
         )
 
-    def occurrences(self, terms: Sequence[int]) -> tuple[Ints, Ints]:
-        """For each use of these terms, the term's place among them and the row."""
+    def occurrences(self, terms: Sequence[int], most: int | None = None) -> tuple[Ints, Ints]:
+        """For each use of these terms, the term's place among them and the row. See `Index.occurrences`."""
         offsets = accumulate((len(part.passages) for part in self._parts), initial=0)
-        found = (part.occurrences(terms, at) for part, at in zip(self._parts, offsets, strict=False))
+        found = (part.occurrences(terms, most, at) for part, at in zip(self._parts, offsets, strict=False))
         places, rows = zip(*found, strict=True)
         return np.concatenate(places), np.concatenate(rows)
+
+    def has(self, term: int) -> bool:
+        return bool(self.occurrences([term])[1].size)
 
     def having(self, terms: Sequence[int]) -> Mask:
         found = np.zeros(len(self), bool)

@@ -14,11 +14,6 @@ _NUMERIC = re.compile(r"(?<!\d)(\d{4})[-/年](\d{1,2})[-/月](\d{1,2})(?!\d)")
 _YEAR = re.compile(r"\b(?:in|during|of|spring|summer|autumn|fall|winter) (\d{4})\b(?![-/])", re.IGNORECASE)
 _DAYS_AGO = {"yesterday": (1, 1), "last night": (0.25, 0.75), "last week": (14, 1), "last month": (62, 7)}
 
-ASKS_WHEN = re.compile(
-    r"\b(when (did|was|were|is|are|will|do|does)|how long|what (day|date|month|year))\b", re.I
-)
-TIME_WORDS = "yesterday today tomorrow last next ago recently week weekend month year"
-
 AFTERMATH = 7 * 86_400  # seconds for which people still talk about a day
 
 Period = tuple[float, float]

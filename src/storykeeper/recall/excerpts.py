@@ -5,9 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 
 from storykeeper.recall.corpus import Corpus, Excerpt
-from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
 from storykeeper.story.ranges import runs, spelled
+from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens
 
 _GAP = "[…]"
@@ -66,10 +67,12 @@ def text(corpus: Corpus, rows: Iterable[int]) -> str:
 
 def _text_of_run(corpus: Corpus, run: range) -> str:
     blocks = []
-    for (_, day), group in groupby(_excerpts(corpus, run), lambda each: (each.message.chat, each.day)):
+    for (chat_id, day), group in groupby(_excerpts(corpus, run), lambda each: (each.message.chat, each.day)):
         own = list(group)
-        heading = f"[{location(corpus, own[0].message, own[-1].message).capitalize()}, {day}]"
-        blocks.append("\n".join([heading, *(each.line for each in own)]))
+        place = location(corpus, own[0].message, own[-1].message).capitalize()
+        # Each line has its number, so a heading is needed only for a date or another chat.
+        heading = [f"[{place}, {day}]" if day else f"[{place}]"] if day or chat_id != corpus.chat.id else []
+        blocks.append("\n".join([*heading, *(each.line for each in own)]))
     return "\n\n".join(blocks)
 
 
@@ -93,13 +96,20 @@ def _excerpts(corpus: Corpus, rows: Iterable[int]) -> Iterator[Excerpt]:
 
 def _excerpt(corpus: Corpus, rows: Sequence[int]) -> Excerpt:
     message, settings = corpus.message(rows[0]), corpus.chat.settings
-    whole, pieces, reached = memorable_text(message), [], 0
+    whole, pieces, reached = story_text(message), [], 0
     for row in rows:
         start, end = corpus.passages["start"].item(row), corpus.passages["end"].item(row)
-        pieces.append(f"{_GAP} {whole[start:end]}" if start > reached else whole[start:end])
+        text = whole[start:end]
+        text = (
+            f"{text.rstrip()} " if end < len(whole) and text.endswith("\n") and row + 1 not in rows else text
+        )
+        pieces.append(f"{_GAP} {text}" if start > reached else text)
         reached = end
     shown = "".join(pieces) + (_GAP if reached < len(whole) else "")
+    # In prose nearly every quotation is part of a message, and marking both ends of each would cost much room.
+    quoted = shown.removeprefix(_GAP).removesuffix(_GAP).strip() if corpus.is_prose else shown
+    quoted = quoted.replace("\n\n", "\n") if corpus.is_prose else quoted
     note = corpus.chronicles[message.chat].secrecy_note(corpus.reader, message)
     label = defused(f"{message.speaker}{f' ({note})' if note else ''}", settings.preset)
-    line = f"#{message.number} {label}: {corpus.mark(defused(shown, settings.preset), message)}"
-    return Excerpt(message, shown, line, str(message.at.astimezone(settings.zone).date()))
+    line = f"#{message.number} {label}: {corpus.mark(defused(quoted, settings.preset), message)}"
+    return Excerpt(message, shown, line, corpus.date_of(message))

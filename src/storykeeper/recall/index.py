@@ -28,7 +28,7 @@ _COLUMNS = {
     "length": "i4",
     "slot": "i4",
     "scale": "f4",  # gives its vector a length of 1
-    "asks": "?",
+    "traits": "i2",
     "embedded": "?",
 }
 _SLOT = np.uint64(0xFFFFFFFF)
@@ -52,13 +52,18 @@ class Index:
         """Whether edits have left so many dead slots that it is worth reading the chat afresh."""
         return self.slots > 2 * len(self.passages) + 1000
 
-    def occurrences(self, terms: Sequence[int]) -> tuple[Ints, Ints]:
-        """For each occurrence of these terms, the term's place among them and the slot."""
+    def occurrences(self, terms: Sequence[int], most: int | None = None) -> tuple[Ints, Ints]:
+        """For each occurrence of these terms, the term's place among them and the slot.
+
+        A term that occurs more than `most` times is left out, unread.
+        """
         lowest = np.array(terms, np.uint64) << np.uint64(32)
+        parts, bounds = (self.settled, self.recent), np.stack([lowest, lowest | _SLOT], axis=1)
+        spans = np.stack([part.searchsorted(bounds) for part in parts])
+        if most is not None:
+            spans[:, np.diff(spans).sum(axis=(0, 2)) > most] = 0
         found = [
-            part[start:end]
-            for part in (self.settled, self.recent)
-            for start, end in part.searchsorted(np.stack([lowest, lowest | _SLOT], axis=1)).tolist()
+            part[start:end] for part, own in zip(parts, spans.tolist(), strict=True) for start, end in own
         ]
         places = np.tile(np.arange(len(terms)), 2).repeat(list(map(len, found)))
         return places, (np.concatenate([lowest[:0], *found]) & _SLOT).view(np.int64)
@@ -81,13 +86,15 @@ class Index:
 
     def patched(self, first: int, last: int, rows: Sequence[PassageRow]) -> "Index":
         """This index with these passages in place of those of messages `first` to `last`."""
-        numbers, starts, ends, asks, packed_terms, packed = transposed(rows, 6)
+        numbers, starts, ends, traits, packed_terms, packed = transposed(rows, 6)
         width = self.vectors.shape[1] or len(next(filter(None, packed), b""))
         if any(len(each) % 4 for each in packed_terms):
             raise Damaged("the search index")
         lengths, slots = [len(each) // 4 for each in packed_terms], np.arange(len(rows)) + self.slots
         embedded = [len(vector or b"") == width > 0 for vector in packed]
-        new = Table.of(_COLUMNS, [numbers, starts, ends, lengths, slots, np.zeros(len(rows)), asks, embedded])
+        new = Table.of(
+            _COLUMNS, [numbers, starts, ends, lengths, slots, np.zeros(len(rows)), traits, embedded]
+        )
         terms = np.frombuffer(b"".join(packed_terms), "<u4").astype(np.uint64)
         postings = terms << np.uint64(32) | np.repeat(new["slot"], new["length"]).astype(np.uint64)
         settled = self.settled

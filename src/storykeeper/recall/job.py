@@ -10,8 +10,8 @@ from storykeeper.models.embeddings import Embedder, pack
 from storykeeper.store import chats, lorebooks, messages, passages
 from storykeeper.store.passages import Unembedded
 from storykeeper.story.chats import StoredVector
-from storykeeper.story.messages import memorable_text
 from storykeeper.story.ranges import runs
+from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens, fingerprint
 
 
@@ -63,7 +63,7 @@ def _embed_passages(
     with context.database.read() as db:
         spans = runs(passage.number for passage in batch)
         found = [message for span in spans for message in messages.load(db, context.chat.id, *span)]
-    whole = {m.number: memorable_text(m) for m in found if not (m.audience.off_record or m.forgotten)}
+    whole = {m.number: story_text(m) for m in found if not (m.audience.off_record or m.forgotten)}
     pieces = {passage: whole.get(passage.number, "")[passage.start : passage.end] for passage in batch}
     if current := {p: text for p, text in pieces.items() if fingerprint(text) == p.fingerprint}:
         vectors = zip(current, embedder.embed(list(current.values()), awaited=control.awaited), strict=True)

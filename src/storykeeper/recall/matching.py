@@ -1,7 +1,7 @@
 """How well each passage matches a query's words. All the terms are worked on at once, as a paragraph has dozens."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,10 +10,14 @@ from numpy.typing import ArrayLike
 
 from storykeeper.recall.corpus import Corpus, Scores
 from storykeeper.recall.query import Term
+from storykeeper.story.language import LANGUAGES
+from storykeeper.story.passages import LANGUAGE_SHIFT
 from storykeeper.story.transcript import Ints, Mask
+from storykeeper.story.words import terms
 
 _SATURATION, _LENGTH_EFFECT = 1.1, 0.7  # BM25's k1 and b
 _NEARBY, _AROUND = 2, 8  # passages to each side
+_MOST_HOLDERS, _MOST_READ = 200, 1_000  # passages that have a word, for it to be rare and to be looked up
 _MOST_SPREAD = 12  # terms
 _TELLING_MATCH = 0.5  # BM25 of a rare word said once, as a share of the logarithm of the story's size
 _SLIGHTEST_SENTENCE = 0.7  # holding all of "Look!" is not much
@@ -54,8 +58,9 @@ class Uses:
         return sums
 
 
-def uses_of(terms: Sequence[Term], corpus: Corpus, wanted: Mask) -> Uses:
-    places, rows = corpus.occurrences([term.id for term in terms])
+def uses_of(terms: Sequence[Term], corpus: Corpus, wanted: Mask, most: int | None = None) -> Uses:
+    """Find terms in the wanted passages. A term that the story uses more than `most` times counts as unused."""
+    places, rows = corpus.occurrences([term.id for term in terms], most)
     pairs, counts = np.unique((places << 32 | rows)[wanted.take(rows)], return_counts=True)
     holders = np.bincount(pairs >> 32, minlength=len(terms))
     return Uses(terms, holders, pairs & 0xFFFFFFFF, counts.astype(np.float32), len(corpus))
@@ -86,6 +91,37 @@ def scores(uses: Uses, corpus: Corpus) -> dict[str, Scores]:
     return {name: score * (trust / max(float(score.max()), 1e-9)) for name, score in found.items()}
 
 
+def latest(uses: Uses) -> Scores:
+    """For the last passage to use a term, the worth of that term, since what it says of it is what still holds."""
+    found, is_held = np.zeros(uses.size, np.float32), uses.holders > 0
+    np.maximum.at(
+        found, uses.rows[uses.holders.cumsum()[is_held] - 1], uses.worth[is_held] / math.log1p(uses.size)
+    )
+    return found
+
+
+def echoes(corpus: Corpus, best: Mapping[int, float], asked: Collection[int], wanted: Mask) -> Scores:
+    """How well each passage repeats the rare words of one of the best matches, other than those asked.
+
+    A later mention may share no word with the question, but it usually does with the first.
+    """
+    found = np.zeros(len(corpus), np.float32)
+    for row, score in best.items():
+        language = LANGUAGES[corpus.passages["traits"].item(row) >> LANGUAGE_SHIFT]
+        own = [each for each in dict.fromkeys(terms(corpus.text(row), language)) if each not in asked]
+        uses = uses_of([Term(each, 1, False, frozenset()) for each in own], corpus, wanted, most=_MOST_READ)
+        uses = uses.only(uses.holders <= _few(uses.size))
+        echoed = uses.total(uses.by_row(uses.worth)) * (score / math.log1p(uses.size))
+        echoed[row] = 0
+        np.maximum(found, echoed, out=found)
+    return np.minimum(found / 2, 1)
+
+
+def _few(passages: int) -> int:
+    """How many of so many passages may have a word that is rare among them."""
+    return 5 + min(passages // 50, _MOST_HOLDERS)
+
+
 def _spread(uses: Uses, reach: int) -> Uses:
     """The passages within reach of a use, and how many uses each has within reach."""
     starts, ends = np.maximum(uses.rows - reach, 0), np.minimum(uses.rows + reach + 1, uses.size)
@@ -114,7 +150,7 @@ def coverage(uses: Uses) -> Scores:
 
 def cues(uses: Uses) -> Scores:
     """The weight of the rarest word that each passage shares with the query and with few other passages."""
-    rare = uses.only(np.array([term.cue for term in uses.terms], bool) & (uses.holders <= 5 + uses.size / 50))
+    rare = uses.only(np.array([term.cue for term in uses.terms], bool) & (uses.holders <= _few(uses.size)))
     weights = np.zeros(uses.size, np.float32)
     np.maximum.at(weights, rare.rows, rare.by_row([term.weight for term in uses.terms]))
     return weights

@@ -12,7 +12,8 @@ from storykeeper.recall.meaning import Meaning
 from storykeeper.store import messages
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
-from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.messages import Message
+from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens
 
 _GROUP = 5
@@ -53,7 +54,7 @@ def group_memories(
     kept = (m for m in transcript if m.number in indexed and not m.audience.off_record)
     for _, members in groupby(kept, lambda m: (m.number - 1) // _GROUP):
         group = list(members)
-        text = "\n".join(f"{message.speaker}: {memorable_text(message)}" for message in group)
+        text = "\n".join(f"{message.speaker}: {story_text(message)}" for message in group)
         ready = waiting.isdisjoint(message.number for message in group)
         yield Memory(
             first=group[0].number,

@@ -1,27 +1,43 @@
 """What is being asked: weighted terms, texts to embed, and any speakers and dates named."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from storykeeper.recall.corpus import Corpus
-from storykeeper.recall.dates import AFTERMATH, ASKS_WHEN, Period, counted_back, on_the_calendar, undated
-from storykeeper.story.messages import Message, memorable_text
+from storykeeper.recall.dates import AFTERMATH, Period, counted_back, on_the_calendar, undated
+from storykeeper.story.language import is_english, language_of
+from storykeeper.story.messages import Message
 from storykeeper.story.names import short_names
 from storykeeper.story.rarity import rarity
 from storykeeper.story.sentences import sentences
+from storykeeper.story.story_text import shown_text, story_text
 from storykeeper.story.text import fold
 from storykeeper.story.visibility import Reader
-from storykeeper.story.words import any_phrase, is_fragment, stems, term, terms, whole_phrase, words
+from storykeeper.story.words import (
+    any_phrase,
+    is_fragment,
+    is_unspaced,
+    name_term,
+    name_terms,
+    stems,
+    term,
+    terms,
+    whole_phrase,
+    words,
+)
 
 MAX_QUERY = 6_000  # characters; a longer turn is read from its end
 MOST_MESSAGES = 6
 _MOST_TERMS, _FEW_TERMS = 48, 2
-_MOST_CLAUSES = 8
-_BLURRED = 300  # characters
+_MOST_CLAUSES, _SAYS_LITTLE = 8, 3  # the second in terms
 _CONTEXT_MESSAGES, _CONTEXT_CHARACTERS, _CONTEXT_WEIGHT = 2, 500, 0.35
+_COMMON = 0.7  # the rarity under which a name is a word too
 _EVERYWHERE = 0.3  # a name in this share of a story tells no passage from another
 _NAME_WEIGHT, _CUE_WEIGHT, _PLAIN_WEIGHT = 1.25, 0.75, 0.52
 _POINTS_BACK = frozenset(
@@ -42,28 +58,45 @@ class Term:
 @dataclass(frozen=True, slots=True)
 class Query:
     terms: Sequence[Term]
-    texts: Sequence[str]  # the whole query, its most distinctive sentences, or both
+    texts: Sequence[str]  # to embed: its most distinctive sentences
+    is_english: bool
     speakers: Sequence[str]
     periods: Sequence[Period]
-    asks_when: bool
     means_its_date: bool  # unlike the "last night" of "I slept badly last night"
 
 
-def of_turn(seen: Sequence[Message], reader: Reader) -> tuple[str, str]:
+class Asked(NamedTuple):
+    """What a search is for."""
+
+    text: str
+    earlier: str = ""
+    """What the user said before that, which others have answered and the reader has not."""
+    context: str = ""
+    """What came just before both. It counts if the text points back."""
+
+
+def of_turn(seen: Sequence[Message], reader: Reader) -> Asked:
     """What the user has said since the reader last spoke, and what came just before it."""
     seen = [message for message in seen if not message.forgotten]
     spoke = max((i for i, m in enumerate(seen) if reader.voices(m)), default=None)
     said = [i for i, m in enumerate(seen) if m.role == "user" and (spoke is None or i > spoke)]
     chosen = said[-1 if spoke is None else -MOST_MESSAGES :] or range(len(seen))[-1:]
     if not chosen:
-        return "", ""
-    before = seen[max(0, chosen[0] - _CONTEXT_MESSAGES) : chosen[0]]
-    return "\n".join(memorable_text(seen[i]) for i in chosen), "\n".join(map(memorable_text, before))
+        return Asked("")
+    # A player may ask about the past in an aside.
+    texts = [shown_text(seen[i]) if seen[i].role == "user" else story_text(seen[i]) for i in chosen]
+    answered = max(
+        (count for count, (one, other) in enumerate(pairwise(chosen), 1) if other > one + 1), default=0
+    )
+    if len(terms(" ".join(texts[answered:]))) <= _SAYS_LITTLE:  # such as "And you, Kaito?"
+        answered = 0
+    before = seen[max(0, chosen[answered] - _CONTEXT_MESSAGES) : chosen[answered]]
+    return Asked("\n".join(texts[answered:]), "\n".join(texts[:answered]), "\n".join(map(story_text, before)))
 
 
-def parse(text: str, context: str, corpus: Corpus) -> Query:
-    """Work out what a text asks for. `context` came just before it, and counts if the text points back."""
-    text = text[-MAX_QUERY:]
+def parse(asked: Asked, corpus: Corpus) -> Query:
+    """Work out what a turn asks for."""
+    text, context = asked.text[-MAX_QUERY:], asked.context
     points_back = not _POINTS_BACK.isdisjoint(map(fold, words(text))) or _POINTS_BACK_UNSPACED.search(text)
     context = context[-_CONTEXT_CHARACTERS:] if points_back else ""
     unshared = short_names(corpus.speakers)
@@ -82,23 +115,25 @@ def parse(text: str, context: str, corpus: Corpus) -> Query:
         for start, end in on_the_calendar(text, first=corpus.message(0).at, now=now)
         if start <= corpus.times.max() and end + AFTERMATH >= corpus.times.min()
     ]
-    dateless = undated(plain)
+    language = language_of(text)
+    dateless, weighted = undated(plain), partial(_weighted, corpus, language)
     only_dated = (
-        all(weight < _PLAIN_WEIGHT for _, weight in _weighted(dateless)) and len(sentences(plain)) == 1
+        all(weight < _PLAIN_WEIGHT for _, weight in weighted(dateless)) and len(sentences(plain)) == 1
     )
     # Messages seldom spell out their own date, so its words may match but are not missed.
     aside = plain if dates else ""
     plain = dateless if dates and terms(dateless) else plain
     clauses = sentences(plain)
     context = _without(empty_names, context)
-    found = _terms(clauses, context, aside)
+    found = _terms(weighted, clauses, _without(empty_names, asked.earlier[-MAX_QUERY:]), context, aside)
     whole = f"{context}\n{plain}" if context and len(terms(plain)) <= _FEW_TERMS else plain
     return Query(
         found,
-        _texts(whole, clauses, found),
-        list(named),
+        [whole] if whole != plain else _texts(clauses, found),
+        is_english(text) and corpus.languages[0] == "en",
+        # To address the reader is not to ask what they have said.
+        [each for each, names in named.items() if not _is_addressed(names, text)],
         [*dates, *counted_back(text, now)],
-        bool(ASKS_WHEN.search(text)),
         bool(dates) or only_dated,
     )
 
@@ -119,46 +154,73 @@ def _is_everywhere(speaker: str, name: str, corpus: Corpus) -> bool:
     return bool(np.mean(corpus.spoken_by([speaker]) | corpus.having(terms(name)[-1:])) > _EVERYWHERE)
 
 
+def _is_addressed(names: Sequence[str], text: str) -> bool:
+    return bool(
+        regex.search(rf"{any_phrase(names)}\s*[,!]|,\s*{any_phrase(names)}\s*[.?!]", text, regex.IGNORECASE)
+    )
+
+
 def _without(names: Sequence[str], text: str) -> str:
     if not names:
         return text
     return regex.sub(rf"{any_phrase(names)}(?:['’]s\b)? ?", "", text, flags=regex.IGNORECASE)
 
 
-def _terms(clauses: Sequence[str], context: str, aside: str) -> list[Term]:
-    # The less the query says by itself, the more it leans on its context.
-    lean = max(_CONTEXT_WEIGHT, 1 - 0.2 * len(terms(" ".join(clauses))))
-    found = {term(stem): Term(term(stem), 0.25, False, frozenset()) for stem, _ in _weighted(aside)}
+def _terms(
+    weighted: Callable[[str], Iterator[tuple[int, float]]],
+    clauses: Sequence[str],
+    earlier: str,
+    context: str,
+    aside: str,
+) -> list[Term]:
+    # The less the query says by itself, the more it leans on its context. One that says much takes only names.
+    lean = 1 - 0.15 * len(terms(" ".join(clauses)))
+    borrowed = [
+        (each, weight)
+        for each, weight in weighted(context)
+        if lean > _CONTEXT_WEIGHT or weight == _NAME_WEIGHT
+    ]
+    lean = max(lean, _CONTEXT_WEIGHT)
+    found = {each: Term(each, 0.25, False, frozenset()) for each, _ in weighted(aside)}
     found |= {
-        term(stem): Term(term(stem), weight * lean, weight >= _CUE_WEIGHT, frozenset())
-        for stem, weight in _weighted(context)
+        each: Term(each, weight * lean, weight >= _CUE_WEIGHT, frozenset()) for each, weight in borrowed
+    }
+    found |= {
+        each: Term(each, weight * _CONTEXT_WEIGHT, True, frozenset())
+        for each, weight in weighted(earlier)
+        if weight >= _CUE_WEIGHT
     }
     for position, clause in enumerate(clauses):
-        for stem, weight in _weighted(clause):
-            earlier = found.get(term(stem))
-            held_by = (earlier.clauses if earlier else frozenset()) | {position}
-            weight = max(weight, earlier.weight if earlier else 0)
-            found[term(stem)] = Term(term(stem), weight, weight >= _CUE_WEIGHT, held_by)
+        for each, weight in weighted(clause):
+            known = found.get(each)
+            held_by = (known.clauses if known else frozenset()) | {position}
+            weight = max(weight, known.weight if known else 0)
+            found[each] = Term(each, weight, weight >= _CUE_WEIGHT, held_by)
     return sorted(found.values(), key=lambda each: -each.weight)[:_MOST_TERMS]
 
 
-def _weighted(text: str) -> Iterator[tuple[str, float]]:
-    for position, word in enumerate(words(text)):
-        forms = stems(word)
+def _weighted(corpus: Corpus, language: str, text: str) -> Iterator[tuple[int, float]]:
+    """Each term of a text, with how much it says."""
+    # A short turn's language is hard to tell, and it is most likely the story's.
+    language = corpus.languages[0] if language == "en" else language
+    languages, inside = dict.fromkeys([language, *corpus.languages]), set(name_terms(text))
+    for word in words(text):
+        forms, rare = stems(word, language), rarity(word, language)
+        is_a_name = word.istitle() and name_term(word) in inside
+        if word.istitle() and rare < _COMMON and (forms or is_a_name) and corpus.has(name_term(word)):
+            yield name_term(word), _NAME_WEIGHT if is_a_name else _CUE_WEIGHT
+        if others := {each for other in languages for each in stems(word, other)} - set(forms):
+            forms = tuple(each for each in (*forms, *sorted(others)) if corpus.has(term(each))) or forms
         for stem in forms:
             if is_fragment(stem):
-                yield stem, 0.25
-            elif position > 0 and word.istitle() and rarity(word) > 0.3:
-                yield stem, _NAME_WEIGHT
+                yield term(stem), 0.25
+            elif is_a_name and rare > 0.3:
+                yield term(stem), _NAME_WEIGHT
             else:
-                yield stem, 0.25 + 0.75 * rarity(word if len(forms) == 1 else stem)
+                yield term(stem), 0.25 + 0.75 * (rarity(stem) if is_unspaced(stem) else rare)
 
 
-def _texts(whole: str, clauses: Sequence[str], found: Sequence[Term]) -> list[str]:
-    """One cue in a paragraph is lost in the paragraph's vector, so sentences get their own."""
-    if len(clauses) < 2:
-        return [whole]
+def _texts(clauses: Sequence[str], found: Sequence[Term]) -> list[str]:
+    """One cue in a paragraph is lost in the paragraph's vector, so each sentence gets its own."""
     telling = dict.fromkeys(position for each in found for position in sorted(each.clauses))
-    own = [clauses[position] for position in list(telling)[:_MOST_CLAUSES]]
-    # A long text's vector is too blurred to find what its sentences' miss, and takes as long as all of theirs.
-    return own if len(own) > 2 and len(whole) > _BLURRED else [whole, *own]
+    return [clauses[position] for position in list(telling)[:_MOST_CLAUSES]] or [" ".join(clauses)]

@@ -1,7 +1,6 @@
 """Evidence that a passage answers a query. Each signal has a value for every passage."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple
@@ -11,20 +10,22 @@ import numpy as np
 from storykeeper.models.embeddings import Vectors
 from storykeeper.recall import matching
 from storykeeper.recall.corpus import Corpus, Scores
-from storykeeper.recall.dates import AFTERMATH, TIME_WORDS
+from storykeeper.recall.dates import AFTERMATH
 from storykeeper.recall.query import Query, Term
+from storykeeper.story.passages import Trait
 from storykeeper.story.transcript import Mask
-from storykeeper.story.words import terms
 
-_TIME_TERMS = terms(TIME_WORDS)
 _CENTRE_DAMPING = 30
 _FULL_STATEMENT = 6  # terms
-_PAUSE, _FIRST_FEW = 3 * 3_600, 24  # seconds, and passages
+_MOST_ECHOED = 2  # of the best matches
 
 
 class Likeness(NamedTuple):
+    """How near each passage is to a query in meaning."""
+
     query: Vectors
-    cosines: Scores
+    to_a_sentence: Scores  # the best cosine with any one, or with the whole
+    to_the_whole: Scores
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,16 +46,15 @@ def by_words(corpus: Corpus, query: Query, wanted: Mask) -> RecallEvidence:
     """Gather the evidence that needs no vector. Only wanted passages match, or the query would find itself."""
     uses = matching.uses_of(query.terms, corpus, wanted)
     signals = matching.scores(uses, corpus)
-    asks, tells_when = corpus.passages["asks"].astype(np.float32), _tells_when(corpus)
     signals |= {
-        "answers_words": _shifted(signals["words"] * asks, 1),
-        "asks": asks,
+        "question": corpus.with_trait(Trait.QUESTION).astype(np.float32),
+        "speech": corpus.with_trait(Trait.SPEECH).astype(np.float32),
+        "detail": corpus.with_trait(Trait.DETAIL).astype(np.float32),
+        "latest_mention": matching.latest(uses),
         "substance": np.minimum(corpus.passages["length"].astype(np.float32) / _FULL_STATEMENT, 1),
+        "length": np.log1p(corpus.passages["length"].astype(np.float32)),
         "speaker": corpus.spoken_by(query.speakers).astype(np.float32),
         "date": _by_date(corpus, query),
-        "tells_when": tells_when,
-        "answers_when": tells_when if query.asks_when else np.zeros_like(tells_when),
-        "after_a_pause": _after_a_pause(corpus),
     }
     asked, held = [term for term in query.terms if term.clauses], uses.held
     return RecallEvidence(
@@ -70,36 +70,59 @@ def by_words(corpus: Corpus, query: Query, wanted: Mask) -> RecallEvidence:
 
 
 def with_meaning(
-    evidence: RecallEvidence, corpus: Corpus, found: Likeness | None, wanted: Mask
+    evidence: RecallEvidence, corpus: Corpus, query: Query, found: Likeness | None, wanted: Mask
 ) -> RecallEvidence:
-    """Add each passage's likeness in meaning to the evidence."""
-    compared = corpus.passages["embedded"] & wanted & (found is not None)
-    likeness = found.cosines * compared if found else np.zeros(len(corpus), np.float32)
-    # A passage that is waiting for its vector is taken to mean what its words say.
-    meaning = np.where(compared, likeness / max(float(likeness.max()), 0.3), evidence.signals["words"] * 0.8)
+    """Add each passage's likeness in meaning to the evidence, and then what the best matches say of the rest."""
+    words, compared = evidence.signals["words"], corpus.passages["embedded"] & wanted & (found is not None)
+
+    def relative(cosines: Scores | None) -> Scores:
+        """A passage that is waiting for its vector is taken to mean what its words say."""
+        if cosines is None:
+            return words * 0.8
+        return np.where(
+            compared, cosines / max(float(cosines.max(where=compared, initial=0)), 0.3), words * 0.8
+        )
+
+    meaning, gist = relative(found and found.to_a_sentence), relative(found and found.to_the_whole)
+    match = ((words + meaning + gist) / 3).astype(np.float32, copy=False)
+    sizes = np.diff(corpus.message_starts, append=len(corpus))
+    by_message = np.maximum.reduceat(match, corpus.message_starts)
     signals = evidence.signals | {
         "meaning": meaning,
+        "gist": gist,
         "meaning_nearby": reduce(np.maximum, (_shifted(meaning, by) for by in range(-3, 4))),
-        "answers_meaning": _shifted(meaning * evidence.signals["asks"], 1),
+        "its_message": by_message.repeat(sizes),
+        "message_before": _shifted(by_message, 1).repeat(sizes),
+        "answers": _shifted(match * evidence.signals["question"], 1),
     }
-    return replace(evidence, signals=signals, likeness=np.where(compared, likeness, np.nan))
+    if corpus.is_prose:
+        best = np.argpartition(-match, min(_MOST_ECHOED, len(match)) - 1)[:_MOST_ECHOED].tolist()
+        scores, asked = (
+            {row: match.item(row) for row in best if match[row] > 0},
+            {term.id for term in query.terms},
+        )
+        signals["echo"] = matching.echoes(corpus, scores, asked, wanted)
+    likeness = np.where(compared, found.to_a_sentence, np.nan) if found else evidence.likeness
+    return replace(evidence, signals=signals, likeness=likeness)
 
 
 def _mass(found: Iterable[Term]) -> float:
     return sum(term.weight**3 for term in found)
 
 
-def compared_with(corpus: Corpus, vectors: Vectors) -> Likeness:
-    """The best cosine with any text of the query, once what the whole story shares is taken away."""
+def compared_with(corpus: Corpus, texts: Sequence[str], vectors: Vectors) -> Likeness:
+    """Compare each passage with the vectors of a query's texts, once what the whole story shares is taken away."""
     centre = corpus.centre(vectors.shape[1], damping=_CENTRE_DAMPING)
     queries = vectors - centre
+    if len(queries) > 1:  # their sum does as well as embedding the whole again
+        queries = np.vstack([queries, np.sqrt([len(text) for text in texts], dtype=np.float32) @ queries])
     queries /= np.maximum(np.linalg.norm(queries, axis=1, keepdims=True), 1e-6)
     products = corpus.products(np.vstack([queries, centre]))
     lengths = np.sqrt(np.maximum(1 + centre @ centre - 2 * products[-1], 1e-6))
-    cosines: Scores = (products[:-1] - (queries @ centre)[:, None]).max(axis=0) / lengths
     # "Of course." is a little like everything.
-    cosines *= np.minimum((corpus.passages["length"].astype(np.float32) + 1) / 3, 1)
-    return Likeness(vectors, cosines)
+    scales = np.minimum((corpus.passages["length"].astype(np.float32) + 1) / 3, 1) / lengths
+    cosines = products[:-1] - (queries @ centre)[:, None]
+    return Likeness(vectors, cosines.max(axis=0) * scales, cosines[-1] * scales)
 
 
 def _by_date(corpus: Corpus, query: Query) -> Scores:
@@ -109,20 +132,6 @@ def _by_date(corpus: Corpus, query: Query) -> Scores:
         fading = np.clip(1 - (corpus.times - end) / AFTERMATH, 0, 1)
         np.maximum(score, fading * (corpus.times >= start), out=score)
     return score
-
-
-def _tells_when(corpus: Corpus) -> Scores:
-    """A passage that says when something happened reports an event."""
-    return corpus.having(_TIME_TERMS).astype(np.float32)
-
-
-def _after_a_pause(corpus: Corpus) -> Scores:
-    """People tell their news first, so this fades over the first few passages after a long pause."""
-    scores = np.zeros(len(corpus) + _FIRST_FEW, np.float32)
-    openings = np.flatnonzero(np.append(True, np.diff(corpus.times) > _PAUSE))
-    for after in reversed(range(_FIRST_FEW)):
-        scores[openings + after] = math.exp(-after / 4)
-    return scores[: len(corpus)]
 
 
 def _shifted(values: Scores, by: int) -> Scores:

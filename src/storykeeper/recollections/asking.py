@@ -14,8 +14,9 @@ from storykeeper.store import summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Member
 from storykeeper.story.ids import new_id
-from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.messages import Message
 from storykeeper.story.ranges import Range
+from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens, fill_names, fold
 from storykeeper.story.visibility import Reader
 from storykeeper.story.words import is_unspaced, terms, words
@@ -148,5 +149,5 @@ def _phrases(texts: Iterable[str]) -> set[tuple[str, ...]]:
 
 def _echoes(text: str, hidden: Sequence[Message], part_task: PartTask) -> bool:
     """The helper was not shown these, but a server's cache or a lucky guess must not tell a secret either."""
-    secret = _phrases(map(memorable_text, hidden)) - _phrases(line.text for line in part_task.lines)
+    secret = _phrases(map(story_text, hidden)) - _phrases(line.text for line in part_task.lines)
     return not secret.isdisjoint(_phrases([text]))

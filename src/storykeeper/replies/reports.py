@@ -1,6 +1,7 @@
 """Choosing who replies, and reading back what earlier prompts held."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import TypeAdapter
@@ -9,16 +10,18 @@ from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.facts.saving import Ledger
 from storykeeper.history.loaded import LoadedStory
+from storykeeper.lore import activation
+from storykeeper.prompt import world
 from storykeeper.prompt.build import build
-from storykeeper.prompt.instructions import Voice
+from storykeeper.prompt.instructions import Voice, standing_sections
 from storykeeper.prompt.report import Report
-from storykeeper.prompt.why import Explanation, explain, with_trouble
+from storykeeper.prompt.why import Explanation, PastReply, explain, with_trouble
 from storykeeper.store import changes, chats, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
 from storykeeper.story.cast import Member, next_speakers
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.messages import EVERYONE, Audience
+from storykeeper.story.messages import EVERYONE, Audience, Version
 from storykeeper.story.transcript import Transcript
 from storykeeper.story.visibility import Reader, reply_audience, sees, whispered_to
 
@@ -130,5 +133,41 @@ def why(engine: Engine, chat_id: str, phrase: str, number: int | None, reader: s
         report = build(past, voice(past.transcript, reader), "reply").report
     # A request that memory failed for may have left no report, and then the latest is an older reply's.
     trouble = (engine.proxy_trouble(past.transcript.chat) if number is None else None) or report.trouble
-    found = explain(phrase, past.catalog, report)
+    with engine.database.read() as db:
+        earlier = _earlier_wordings(db, chat_id, saved) if saved else {}
+    found = explain(phrase, PastReply(past.catalog, report, _instructions(past, report, saved), earlier))
     return with_trouble(found, trouble) if trouble else found
+
+
+def _earlier_wordings(db: Db, chat_id: str, reply: SavedReply) -> dict[int, Version]:
+    """What the messages before a reply said at the time, where they have been given other words since."""
+    if chat_id not in reply.basis:  # as an earlier release stored a request through the proxy
+        return {}
+    found = {}
+    for number, place in changes.versions_replaced(
+        db, chat_id, reply.basis[chat_id], before=reply.number
+    ).items():
+        with suppress(NotFound, IndexError):  # the message, or that version, has been deleted
+            found[number] = messages.record(db, chat_id, number).versions[place]
+    return found
+
+
+def _instructions(past: LoadedStory, report: Report, reply: SavedReply | None) -> list[str]:
+    """What a prompt held apart from the story. Only the request itself shows a front end's cards."""
+    chat = past.transcript.chat
+    if chat.link and reply and reply.request:
+        return [
+            str(each.get("content")) for each in reply.request["messages"] if each.get("role") == "system"
+        ]
+    speaking = Voice(
+        chat, [member for member in chat.members if member.id in report.readers] or chat.characters
+    )
+    entries = (
+        entry for book in activation.books_for(speaking.members, past.lorebooks) for entry in book.entries
+    )
+    sections = standing_sections(speaking, "reply", user_spoke_last=True).values()
+    return [
+        *sections,
+        chat.settings.authors_note,
+        *(each.content for each in entries if world.title_of(each) in report.lore),
+    ]

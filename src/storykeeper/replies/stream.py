@@ -9,7 +9,8 @@ from typing import Self
 from storykeeper.errors import ModelError
 from storykeeper.models.chat import Event, Reasoning, Stopped, Usage, split_thinking, without_label
 from storykeeper.prompt.report import Report
-from storykeeper.story.messages import Audience, Message, Version, without_thinking
+from storykeeper.story.messages import Audience, Message, Version
+from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.text import MAX_TEXT, storable
 
 Save = Callable[[Version, Report], Message | None]
@@ -105,7 +106,7 @@ def _pieces(
     finally:
         stopped = received.ended
         _keep(received, save)
-    if not stopped and not without_thinking(storable("".join(received.text)))[0].strip():
+    if not stopped and not reasoning_apart(storable("".join(received.text)))[0].strip():
         raise ModelError(
             _NO_TEXT.get(received.report.ending or "", "The model sent an empty reply. Try again.")
         )
@@ -118,7 +119,7 @@ def _keep(received: _Received, save: Save) -> None:
             return
         received.ended = True
         received.report = replace(received.report, ending=received.report.ending or "interrupted")
-        text, thought = without_thinking(storable("".join(received.text)))
+        text, thought = reasoning_apart(storable("".join(received.text)))
         if text.strip():
             reasoning = storable("".join(received.reasoning)).strip() or thought
             version = Version(text.rstrip(), reasoning, interrupted=received.report.ending != "done")

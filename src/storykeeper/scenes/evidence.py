@@ -9,6 +9,7 @@ from storykeeper.scenes.shifts import SIDE
 from storykeeper.scenes.status import change, status
 from storykeeper.story.messages import Message
 from storykeeper.story.names import name_parts
+from storykeeper.story.story_text import shown_text, story_text
 
 _RECENT = 12  # messages before a gap that show how its scene has been going
 _ECHO = 4  # a phrase repeated within this many messages is an echo or a habit
@@ -40,10 +41,10 @@ class SceneEndEvidence:
     """
 
     def __init__(self, messages: Sequence[Message], weights: Weights) -> None:
-        texts = [message.text for message in messages]
+        texts = [story_text(message) for message in messages]
         self._messages, self._weights = messages, weights
         self._said = [wording(text) for text in texts]
-        self._panels = [status(text) for text in texts]
+        self._panels = [status(shown_text(message)) for message in messages]
         self._topics = shifts.Topics(texts)
 
     def stated(self, start: int, gap: int) -> float:

@@ -16,7 +16,6 @@ _SPEECH = re.compile(
     r"|(?<!\w)['‘](?:[^'‘’\n]|['’](?=\w)){1,400}[.,!?]['’](?!\w)",
     re.MULTILINE,
 )
-_CODE = re.compile(r"```[^`]*```|<[^<>\n]*>")
 _ACTION = re.compile(r"(?<!\*)\*[^*]+\*(?!\*)")
 _NARRATION_BREAK = re.compile(
     r"[*\[\]()]|\.\.+"
@@ -57,8 +56,8 @@ class Wording:
 
 
 def wording(text: str) -> Wording:
-    """Read a message for the signs that a scene begins or ends with it."""
-    text = _blanked(_CODE, without_asides(fold(text), "\n")).strip()
+    """Read a message's story text for the signs that a scene begins or ends with it."""
+    text = without_asides(fold(text), "\n").strip()
     told = _blanked(_SPEECH, text)
     narration = _blanked(_NARRATION_BREAK, told)
     found = [words for span in sentence_spans(narration) if (words := _WORDS.search(narration, *span))]

@@ -9,8 +9,9 @@ from storykeeper.models.deciding import YesNoQuestion, clipped, shown
 from storykeeper.models.helper import SCENE_OUTPUT, Helper
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.decisions import Verdict
-from storykeeper.story.messages import Message, memorable_text
+from storykeeper.story.messages import Message
 from storykeeper.story.names import members_called, name_parts
+from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import estimate_tokens, fold
 
 _SHORTEST_SCENE = 3  # messages; a helper that sees an end everywhere is not believed
@@ -124,7 +125,7 @@ def _most_informative(messages: Sequence[Message], chat: ChatInfo, room: int) ->
 
 def _shown(messages: Sequence[Message], room: int) -> list[dict[str, object]]:
     """Messages that fit together. A long one keeps its two ends, where scenes turn."""
-    texts = [memorable_text(message) for message in messages]
+    texts = [shown_text(message) for message in messages]
     sizes = [estimate_tokens(text) for text in texts]
     room -= sum(estimate_tokens(message.speaker) + 14 for message in messages)
     each = max(sizes, default=0)

@@ -21,7 +21,6 @@ _FIELDS = {
 }
 _BARE = re.compile(r"[*_`]*\[([^\[\]\n]{1,120})\]")  # [Harbour office | Day 3, 14:20]
 _BETWEEN_FIELDS = re.compile(r"[|,•·—–]| - ")
-_TAG = re.compile(r"<[^<>\n]*>")
 _CLOCK = re.compile(r"\b(\d\d?)(?::(\d\d)(?::\d\d)? ?([ap](?=\.?m\b))?| ?([ap])(?=\.?m\b))(?:\.?m\b)?")
 _PART_OF_DAY = re.compile(r"\b(?:dawn|morning|noon|midday|afternoon|dusk|evening|night|midnight)\b")
 _WEEKDAY = r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
@@ -39,7 +38,7 @@ class StatusPanel:
 
 
 def status(text: str) -> StatusPanel | None:
-    text = _TAG.sub("\n", fold(text)).strip()
+    text = fold(text)
     place, time = (" ".join(pattern.findall(text)) for pattern in _FIELDS.values())
     if not place and not time and (bare := _BARE.match(text)):
         fields = _BETWEEN_FIELDS.split(bare[1])

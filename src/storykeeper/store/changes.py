@@ -29,12 +29,21 @@ _STORY_CHANGED = select(exists().where(_LATER, _c.first < bindparam("before"), _
 
 
 def log(
-    db: Db, chat_id: str, first: int = 0, last: int = 0, *, affects_story: bool = True, topic: Topic = ""
+    db: Db,
+    chat_id: str,
+    first: int = 0,
+    last: int = 0,
+    *,
+    affects_story: bool = True,
+    topic: Topic = "",
+    replaced_version: int | None = None,
 ) -> int:
     """Record a write, and give its revision. With no range, it touched no message."""
     revision = db.execute(_BUMP, {"chat": chat_id}).scalar_one()
     row = {"revision": revision, "first": first, "last": last, "affects_story": affects_story}
-    db.execute(insert(changes), {"chat_id": chat_id, "topic": topic, **row})
+    db.execute(
+        insert(changes), {"chat_id": chat_id, "topic": topic, "replaced_version": replaced_version, **row}
+    )
     return int(revision)
 
 
@@ -45,6 +54,15 @@ def happened_since(db: Db, chat_id: str, revision: int, topic: Topic) -> bool:
 def touched_since(db: Db, chat_id: str, revision: int) -> list[Range]:
     rows = db.execute(_TOUCHED, {"chat": chat_id, "since": revision})
     return joined((first, last) for first, last in rows)
+
+
+def versions_replaced(db: Db, chat_id: str, revision: int, *, before: int) -> dict[int, int]:
+    """By message, the place of the version that was active at a revision, where another has been chosen since."""
+    query = select(_c.first, _c.replaced_version).where(
+        _LATER, _c.first < before, _c.replaced_version.is_not(None)
+    )
+    rows = db.execute(query.order_by(_c.revision.desc()), {"chat": chat_id, "since": revision})
+    return {row.first: row.replaced_version for row in rows}
 
 
 def joined(ranges: Iterable[Range]) -> list[Range]:

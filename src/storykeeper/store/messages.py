@@ -203,8 +203,9 @@ def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
 
 def rewrite(db: Db, chat_id: str, message: MessageRecord) -> Message:
     """Store a message's new state. This is the one way that a stored message changes."""
-    number = message.number
-    if message.audience.set_aside or message.versions[message.active].text != one(db, chat_id, number).text:
+    number, before = message.number, one(db, chat_id, message.number)
+    is_reworded = message.versions[message.active].text != before.text
+    if message.audience.set_aside or is_reworded:
         _reconsider_scene_end(db, chat_id, number)
     db.execute(
         update(messages)
@@ -214,7 +215,7 @@ def rewrite(db: Db, chat_id: str, message: MessageRecord) -> Message:
     db.execute(delete(versions).where(_within(versions, chat_id, number, number)))
     db.execute(insert(versions), _version_rows(chat_id, message))
     passages.refresh(db, chat_id, message)
-    changes.log(db, chat_id, number, number)
+    changes.log(db, chat_id, number, number, replaced_version=before.version if is_reworded else None)
     facts.log_change(db, facts.of_chat(db, chat_id, number))  # who knows a fact follows its message
     return one(db, chat_id, number)
 

@@ -4,20 +4,22 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import and_, bindparam, case, delete, insert, or_, select, update
+from sqlalchemy import and_, bindparam, case, delete, insert, literal_column, or_, select, update
 
 from storykeeper.store import changes
 from storykeeper.store.database import Db
 from storykeeper.store.tables import messages, passages
 from storykeeper.story.chats import MessageRecord, StoredVector
-from storykeeper.story.messages import memorable_text
+from storykeeper.story.passages import OUTDATED
 from storykeeper.story.passages import passages as split
+from storykeeper.story.story_text import story_text_of
 from storykeeper.story.text import fingerprint
-from storykeeper.story.words import terms
 
 _p = passages.c
 _IN_RANGE = (
-    select(_p.number, _p.start, _p.end, _p.asks, _p.terms, case((_p.model == bindparam("model"), _p.vector)))
+    select(
+        _p.number, _p.start, _p.end, _p.traits, _p.terms, case((_p.model == bindparam("model"), _p.vector))
+    )
     .where(_p.chat_id == bindparam("chat"), _p.number.between(bindparam("first"), bindparam("last")))
     .order_by(_p.number, _p.start)
 )
@@ -28,9 +30,16 @@ _UNEMBEDDED = (
     # Two ranges, because "not equal" cannot use the index.
     .where(or_(and_(_HERE, _p.model < _MODEL), and_(_HERE, _p.model > _MODEL)), ~messages.c.off_record)
 )
+_OUTDATED = (
+    select(_p.number)
+    .distinct()
+    .where(_HERE, _p.traits == literal_column(str(OUTDATED)))  # a parameter would keep SQLite from its index
+    .order_by(_p.number.desc())
+    .limit(bindparam("most"))
+)
 
-# Its message's number, its start and end, whether it asks, its terms as little-endian 32-bit hashes, its vector.
-PassageRow = tuple[int, int, int, bool, bytes, bytes | None]
+# Its message's number, its start and end, its traits, its terms as little-endian 32-bit hashes, its vector.
+PassageRow = tuple[int, int, int, int, bytes, bytes | None]
 
 
 class Unembedded(NamedTuple):
@@ -41,18 +50,17 @@ class Unembedded(NamedTuple):
 
 
 def rows_of(chat_id: str, message: MessageRecord) -> Iterator[dict[str, Any]]:
-    text = "" if message.forgotten else memorable_text(message.versions[message.active])
+    text = "" if message.forgotten else story_text_of(message.versions[message.active], message.role)
     for span in split(text):
         piece = text[span.start : span.end]
-        found = terms(piece)
         yield {
             "chat_id": chat_id,
             "number": message.number,
             "start": span.start,
             "end": span.end,
             "fingerprint": fingerprint(piece),
-            "asks": "?" in piece or "？" in piece,
-            "terms": struct.pack(f"<{len(found)}I", *found),
+            "traits": span.traits,
+            "terms": struct.pack(f"<{len(span.terms)}I", *span.terms),
             "model": "",
             "vector": None,
         }
@@ -86,6 +94,11 @@ def unembedded(db: Db, chat_id: str, model: str) -> list[Unembedded]:
     """Passages with no vector from this model, newest first. The user's private notes never get one."""
     rows = db.execute(_UNEMBEDDED, {"chat": chat_id, "model": model})
     return sorted((Unembedded(*row) for row in rows), reverse=True)
+
+
+def outdated(db: Db, chat_id: str, most: int) -> list[int]:
+    """The numbers of the newest messages that were indexed by an earlier release's rules."""
+    return list(db.scalars(_OUTDATED, {"chat": chat_id, "most": most}))
 
 
 def vectors(db: Db, chat_id: str, first: int = 1, last: int = changes.LAST_NUMBER) -> list[StoredVector]:

@@ -18,6 +18,7 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
+    text,
     types,
 )
 
@@ -300,6 +301,7 @@ changes = Table(
     _required("last", Integer),
     _required("affects_story", Boolean),
     _required("topic", Text),
+    Column("replaced_version", Integer),  # the place of the one that was active, if the write chose another
 )
 
 passages = Table(
@@ -308,11 +310,18 @@ passages = Table(
     *_of_message(_key("start", Integer)),
     _required("end", Integer),
     _required("fingerprint", Text),
-    _required("asks", Boolean),
+    _required("traits", Integer),
     _required("terms", LargeBinary),
     _required("model", Text),  # empty while there is no vector
     Column("vector", LargeBinary),
     Index("passages_by_model", "chat_id", "model", "number"),
+    Index(
+        "passages_outdated",
+        "chat_id",
+        "number",
+        sqlite_where=text("traits = 128"),
+        postgresql_where=text("traits = 128"),
+    ),
 )
 
 lore_vectors = Table(

@@ -22,7 +22,7 @@ _HEADING = (
 _LABEL = rf"(?:{_OOC}|{_HEADING}(?= ?:))"
 # Every repeat that may fail is bounded, so that no text takes quadratic time.
 _INSIDE = r"[^\n]{1,600}?"
-_MARKINGS = (
+_SURE_MARKINGS = (
     rf"\({{2,4}}({_INSIDE})\){{2,4}}",
     rf"\[\[({_INSIDE})\]\]",
     r"\{\{(?! ?(?:char|user) ?\}\})([^\n}]{1,600})\}\}",
@@ -30,13 +30,19 @@ _MARKINGS = (
     rf"[(\[{{<*] ?{_LABEL}:? ?[)\]}}>*]([^\n]+)",  # [ooc] and the rest of the line
     rf"\( ?{_LABEL}((?:[^()]|\([^()]{{0,200}}\))+)\)?",
     rf"[\[{{<] ?{_LABEL}([^\]}}>]+)[\]}}>]?",
-    rf"(?<![^\s*/-])(?:{_OOC}|//|\|\|)([^\n]+)",
-    rf"(?:^|(?<=[.!?*\"”] )){_HEADING} ?:([^\n]+)",
+    rf"(?:^[ *]{{0,3}}(?:(?=o\.?o\.?c){_OOC}|//)|(?<![^\s*/-])(?:{_OOC}(?= ?[:：–—-])|//(?= )))([^\n]+)",
     r"\(\(([^\n]+)",  # never closed
 )
-_MARKED = re.compile("|".join(_MARKINGS), re.IGNORECASE | re.MULTILINE)
+# The story may have these too, as in "it was out of character for him", or a letter's postscript.
+_LIKELY_MARKINGS = (
+    rf"(?<![^\s*/-])(?:{_OOC}|//|\|\|)([^\n]+)",
+    rf"(?:^|(?<=[.!?*\"”] )){_HEADING} ?:([^\n]+)",
+)
+_SURELY_MARKED = re.compile("|".join(_SURE_MARKINGS), re.IGNORECASE | re.MULTILINE)
+_MARKED = re.compile("|".join([*_SURE_MARKINGS, *_LIKELY_MARKINGS]), re.IGNORECASE | re.MULTILINE)
 # Every marking has one of these. Looking for them first spares most messages the search.
 _SIGNS = ("(", "[", "{", "<", ":", "//", "||", "ooc", "o.o", "o.c", "character", "a/n", "ओओसी", "बाहर")
+_SURE_SIGNS = re.compile(rf"[(\[{{]|<ooc|//|{_OOC}|[<*] ?{_HEADING} ?:", re.IGNORECASE)
 _BRACKETED = re.compile(r"\(([^()\n]+)(?:\)|$)|\[([^\[\]\n]+)\]|(?<!\{)\{([^{}\n]+)\}|<([^<>\n]+ [^<>\n]+)>")
 
 _PERFORMANCES = (
@@ -85,6 +91,14 @@ def without_asides(text: str, blank: str) -> str:
     if not any(map(text.lower().__contains__, _SIGNS)):
         return text
     return _MARKED.sub(lambda found: blank * len(found[0]), text)
+
+
+def without_sure_asides(text: str) -> str:
+    """A text without the asides that cannot be part of the story."""
+    if len(text) > 2 * MAX_READ:
+        start, end = without_sure_asides(text[:MAX_READ]), without_sure_asides(text[-MAX_READ:])
+        return start + text[MAX_READ:-MAX_READ] + end
+    return _SURELY_MARKED.sub("", text) if _SURE_SIGNS.search(text) else text
 
 
 def plain(text: str) -> str:

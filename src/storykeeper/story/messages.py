@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from storykeeper.story.reasoning import without_reasoning
 from storykeeper.story.text import estimate_tokens, fingerprint
 
 Role = Literal["user", "character", "narration"]
@@ -16,8 +17,6 @@ MESSAGE_OVERHEAD = 6
 
 MAX_ATTACHMENTS = 50
 DIGESTS = 2**52  # small enough for any JSON reader
-
-THINK_OPEN, THINK_CLOSE = "<think>", "</think>"
 
 _PICTURE_DATA = re.compile(r"data:image/[\w.+-]+;base64,[A-Za-z0-9+/=]+")
 _PICTURE_SIGNS = re.compile(r"!\[|<img|base64,|a picture that contains: ")
@@ -123,12 +122,16 @@ class Message:
     """Who chose its audience."""
 
 
-def memorable_text(content: Message | Version) -> str:
-    """What memory may draw on: the words and attached documents, without reasoning or images."""
-    if not content.attachments and not _PICTURE_SIGNS.search(content.text):
-        return content.text.strip()
-    documents = [f"[{a.name}]\n{a.text}" for a in content.attachments if a.kind == "text" and a.text]
-    return "\n\n".join([_INLINE_IMAGE.sub("", content.text), *documents]).strip()
+def without_pictures(text: str) -> str:
+    """A text without its inline images and their captions."""
+    return _INLINE_IMAGE.sub("", text) if _PICTURE_SIGNS.search(text) else text
+
+
+def documents(content: Message | Version) -> list[str]:
+    """The text of each attached document, under its name."""
+    return [
+        f"[{each.name}]\n{each.text}" for each in content.attachments if each.kind == "text" and each.text
+    ]
 
 
 def digest(message: Message) -> int:
@@ -140,7 +143,8 @@ def digest(message: Message) -> int:
 
 
 def wording_digest(number: int, content: Message | Version) -> int:
-    text = memorable_text(content)
+    # Of all that is written, and not of its story text, so that better rules for that outdate no paid summary.
+    text = "\n\n".join([without_pictures(content.text), *documents(content)]).strip()
     return int(fingerprint(str(number), text), 16) % DIGESTS if text else 0
 
 
@@ -152,6 +156,8 @@ def wording_key(text: str) -> int:
 def live_text(message: Message | Version) -> str:
     """A message as it is sent while it is in the live window."""
     text = _PICTURE_DATA.sub("data:image", message.text) if "base64," in message.text else message.text
+    if isinstance(message, Message) and message.role != "user":
+        text = without_reasoning(text)
     if not message.attachments:
         return text
     attached = [f"[Attached {a.kind}: {a.name}]\n{a.text}".strip() for a in message.attachments]
@@ -164,13 +170,3 @@ def live_size(message: Message) -> int:
 
 def label_size(speaker: str) -> int:
     return estimate_tokens(speaker) + MESSAGE_OVERHEAD
-
-
-def without_thinking(text: str) -> tuple[str, str]:
-    """A finished text and its inline reasoning. Some templates open the block, so only its end shows."""
-    thought, closed, answer = text.partition(THINK_CLOSE)
-    if not closed and text.lstrip().startswith(THINK_OPEN):
-        return "", text.lstrip().removeprefix(THINK_OPEN).strip()
-    if not closed or THINK_OPEN in thought.lstrip().removeprefix(THINK_OPEN):
-        return text, ""
-    return answer.lstrip(), thought.lstrip().removeprefix(THINK_OPEN).strip()

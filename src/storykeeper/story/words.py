@@ -41,6 +41,13 @@ STOP_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 
+# At the start of a sentence only the stop words that can be names count, since they have no other term.
+_NAME = regex.compile(r"(?<=[\p{L},;] )\p{Lu}\p{Ll}+|\b(?:Will|Can)\b(?! (?:I|you|we|he|she|they|it|the)\b)")
+_SCRIPTS = regex.compile(
+    r"(?P<ru>\p{Cyrillic})|(?P<hi>\p{Devanagari})|(?P<ar>\p{Arabic})|(?P<el>\p{Greek})|(?P<hy>\p{Armenian})"
+    r"|(?P<ta>\p{Tamil})"
+)
+_STEMMER_CODES = {"nb": "no"}
 _stemmers = threading.local()  # a stemmer must not be shared between threads
 
 
@@ -50,14 +57,19 @@ def words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=200_000)
-def stems(word: str) -> tuple[str, ...]:
-    """The forms under which a word is found: none for a stop word, several for an unspaced run."""
-    word = fold(word).replace("’", "'")
+def stems(word: str, language: str = "en") -> tuple[str, ...]:
+    """The forms under which a word is found: none for a stop word, several for an unspaced run.
+
+    `language` chooses the stemmer for Latin letters.
+    """
+    word = fold(word.replace("I", "ı").replace("İ", "i") if language == "tr" else word).replace("’", "'")
+    if language == "tr":  # a name's endings follow an apostrophe
+        word = word.partition("'")[0]
     if _IS_UNSPACED.match(word):
         return _characters_and_pairs(word)
     if word in STOP_WORDS or (word := _without_clitic(word)) in STOP_WORDS:
         return ()
-    return (_stem(BASE_FORMS.get(word, word)),)
+    return (_stem(BASE_FORMS.get(word, word) if language == "en" else word, language),)
 
 
 def _characters_and_pairs(run: str) -> tuple[str, ...]:
@@ -74,19 +86,24 @@ def _without_clitic(word: str) -> str:
     return rest if apostrophe and head in {"l", "d", "qu"} else word
 
 
-def _stem(word: str) -> str:
-    if "\u0400" <= word[0] <= "\u04ff":
-        language = "russian"
-    elif "\u0900" <= word[0] <= "\u097f":
-        language, word = "hindi", word.replace("\u0901", "\u0902").replace("\u093c", "")  # spelling variants
-    else:
-        language = "english"
-        word = word if word.isascii() else _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", word))
+def _stem(word: str, language: str) -> str:
+    if not word.isascii():
+        language = script.lastgroup or language if (script := _SCRIPTS.match(word)) else language
+        word = word.replace("\u0901", "\u0902").replace("\u093c", "")  # Hindi's spelling variants
     if not hasattr(_stemmers, language):
-        setattr(_stemmers, language, Stemmer.Stemmer(language))
-    stem: str = getattr(_stemmers, language).stemWord(word)
+        setattr(_stemmers, language, Stemmer.Stemmer(_STEMMER_CODES.get(language, language)))
+    # A language's own stemmer needs its accents. People leave them out, so no term has any.
+    stem: str = getattr(_stemmers, language).stemWord(_unaccented(word) if language == "en" else word)
     # One letter is too little to tell words apart.
-    return stem if len(stem) > 1 else word
+    return _unaccented(stem if len(stem) > 1 else word)
+
+
+def _unaccented(word: str) -> str:
+    return (
+        word
+        if word.isascii()
+        else _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", word)).replace("ı", "i")
+    )
 
 
 def term(stem: str) -> int:
@@ -94,13 +111,23 @@ def term(stem: str) -> int:
 
 
 @lru_cache(maxsize=200_000)
-def word_terms(word: str) -> tuple[int, ...]:
-    return tuple(map(term, stems(word)))
+def word_terms(word: str, language: str = "en") -> tuple[int, ...]:
+    return tuple(map(term, stems(word, language)))
 
 
-def terms(text: str) -> list[int]:
+def terms(text: str, language: str = "en") -> list[int]:
     """The search terms of a text, in order: a hash of each stem."""
-    return [found for word in words(text) for found in word_terms(word)]
+    return [found for word in words(text) for found in word_terms(word, language)]
+
+
+def name_term(word: str) -> int:
+    """The term that a word has as a name, which tells Hope from hope."""
+    return term("^" + fold(word).replace("’", "'").partition("'")[0])
+
+
+def name_terms(text: str) -> list[int]:
+    """The terms of a text's names: the words that are capitalised inside a sentence."""
+    return [name_term(name) for name in _NAME.findall(text)]
 
 
 @lru_cache(maxsize=8_192)

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from storykeeper.story.transcript import Mask
+from storykeeper.story.transcript import Mask, Transcript
 from storykeeper.story.visibility import Reader
 from storykeeper.summaries.catalog import Piece, SummaryCatalog
+
+_BETTER_RECALLED = 2_500  # tokens
+_TOKENS_A_LINE = 90  # at most, on average, in a chat of short lines
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +22,14 @@ class Room:
     @property
     def summaries(self) -> int:
         return self.memory * 7 // 10
+
+    def key_lines(self, transcript: Transcript) -> int:
+        """The room for model-free summaries. In prose, recall makes better use of a small budget."""
+        chat, sizes = transcript.chat, transcript.columns["size"]
+        is_prose = sizes.sum() > _TOKENS_A_LINE * len(sizes)
+        if not (is_prose and chat.has_scenes and chat.settings.recall and chat.settings.max_scenes):
+            return self.summaries
+        return max(self.memory - _BETTER_RECALLED, 0) // 4
 
 
 def standing(catalog: SummaryCatalog, reader: Reader, live: Mask) -> list[Piece]:

@@ -14,8 +14,9 @@ from storykeeper.facts.attributes import names_of
 from storykeeper.store.database import Db
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.facts import Fact, FactKind, Scope
-from storykeeper.story.messages import DIGESTS, Message, memorable_text
+from storykeeper.story.messages import DIGESTS, Message
 from storykeeper.story.ranges import clipped, without
+from storykeeper.story.story_text import story_text
 from storykeeper.story.summaries import KindRules, Part, Ranges
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader
@@ -212,7 +213,7 @@ def of_positions(
 
 
 def line_of(message: Message, chronicle: Chronicle) -> TranscriptLine:
-    text = memorable_text(message)
+    text = story_text(message)
     from_the_game_master = chronicle.chat.has_game_master and message.role != "user"
     return TranscriptLine(message.speaker, _COMMAND_TAG.sub("", text) if from_the_game_master else text)
 

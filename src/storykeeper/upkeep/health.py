@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from storykeeper.errors import Error
 from storykeeper.jobs import JobContext, Problem
+from storykeeper.recall.advice import NOT_IN_ENGLISH, needs_another_model
 from storykeeper.scenes.health import BY_WHO_SPOKE, goes_by_who_spoke
 from storykeeper.store import chats
 from storykeeper.story.chats import ChatInfo
@@ -33,7 +34,7 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
 
 def needs_attention(chat: ChatInfo) -> bool:
     """Whether a problem stood at the last announcement."""
-    return bool(set(chat.announced) - {fingerprint(BY_WHO_SPOKE)})
+    return bool(set(chat.announced) - {fingerprint(BY_WHO_SPOKE), fingerprint(NOT_IN_ENGLISH)})
 
 
 def announce(context: JobContext, found: Sequence[Problem]) -> str | None:
@@ -42,6 +43,8 @@ def announce(context: JobContext, found: Sequence[Problem]) -> str | None:
     texts = {fingerprint(problem.text): problem.text for problem in lasting}
     if goes_by_who_spoke(context):
         texts[fingerprint(BY_WHO_SPOKE)] = BY_WHO_SPOKE
+    if fingerprint(NOT_IN_ENGLISH) in chat.announced or needs_another_model(context):
+        texts[fingerprint(NOT_IN_ENGLISH)] = NOT_IN_ENGLISH
     if set(texts) != set(chat.announced):
         with context.database.write() as db:
             chats.change(db, chat.id, affects_story=False, announced=tuple(texts))

@@ -8,6 +8,7 @@ from functools import partial
 
 from storykeeper.errors import Error
 from storykeeper.facts import job as corrections
+from storykeeper.history import reindexing
 from storykeeper.jobs import Job, JobContext, Problem, Step, costing
 from storykeeper.recall import job as embedding
 from storykeeper.recollections import asking
@@ -49,7 +50,7 @@ JOBS: dict[Job, JobRules] = {
         summary_forecast.later_steps,
         follows_rescan=True,
     ),
-    "embedding": JobRules("Embedding", embedding.due),
+    "embedding": JobRules("Embedding", lambda context: reindexing.due(context) or embedding.due(context)),
     "recollections": JobRules(
         "Writing recollections",
         recollections.due,

@@ -17,8 +17,8 @@ from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.facts.spotting.subjects import Setting, addressed
 from storykeeper.story.asides import Aside, asides
 from storykeeper.story.facts import NOTE, FactKind
-from storykeeper.story.messages import memorable_text
 from storykeeper.story.rarity import rarity
+from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import fold
 from storykeeper.story.words import terms, whole_phrase
 
@@ -81,7 +81,7 @@ def question(found: list[Aside], setting: Setting) -> str:
     asked = {
         "user": setting.chat.user.name,
         "characters": [member.name for member in setting.chat.characters],
-        "recent": [{"speaker": m.speaker, "text": memorable_text(m)[-_CONTEXT_CHARACTERS:]} for m in recent],
+        "recent": [{"speaker": m.speaker, "text": shown_text(m)[-_CONTEXT_CHARACTERS:]} for m in recent],
         "remark": "\n".join(aside.text for aside in found),
     }
     return json.dumps(asked, ensure_ascii=False)

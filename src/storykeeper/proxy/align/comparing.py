@@ -15,6 +15,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.commands import whole_command
 from storykeeper.story.link import Link
 from storykeeper.story.messages import Message, wording_key
+from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.text import fold
 
 _LATELY = 12  # messages, within which a gap that grows is being trimmed
@@ -126,11 +127,13 @@ def _in_the_front_ends_order(chat: ChatInfo, link: Link, stretch: Stretch) -> li
         is_a_note = audience.off_record and not audience.set_aside and not whole_command(message.text)
         is_unsent = is_a_note or message.archived or (message.role == "narration" and number not in narration)
         is_named = is_group and message.role == "character" and not chat.is_merged_reply(message)
+        # An earlier release stored some kinds of reasoning with the text.
+        text = message.text if message.role == "user" else reasoning_apart(message.text)[0]
         return Stored(
             number,
             message.role,
-            message.text,
-            frozenset({wording_key(message.text), stretch.last_sent[number]}),
+            text,
+            frozenset({wording_key(text), stretch.last_sent[number]}),
             message.speaker_id if is_named else "",
             audience.set_aside,
             expected=not is_unsent and bool(message.text.strip()),

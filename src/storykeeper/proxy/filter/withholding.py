@@ -17,6 +17,7 @@ from storykeeper.store import messages
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.commands import find_commands, is_for_storykeeper
 from storykeeper.story.messages import EVERYONE, Audience, Message
+from storykeeper.story.reasoning import reasoning_spans
 from storykeeper.story.text import storable
 from storykeeper.story.visibility import Spoken
 
@@ -64,6 +65,12 @@ def withhold(
     with_secrets = frozenset([*quoted, *secret])
     for turn in (turns[place] for place in hidden):
         quoted.setdefault(turn.place, []).append(turn.span)
+    for turn in (each for each in turns if each.role == "character" and len(readers.chat.characters) > 1):
+        start, end = turn.span
+        if turn.speaker not in readers.reader.ids:  # a member's reasoning may hold what only they know
+            text = storable(text_of(sent[turn.place]))[start:end]
+            for first, last in reasoning_spans(text):
+                quoted.setdefault(turn.place, []).append((start + first, start + last))
     spoken: list[Spoken] = [stored.get(place) or incoming[place] for place in range(len(turns))]
     return Withheld(frozenset(hidden), quoted, with_secrets, _reply_audience(followed, readers, spoken))
 

@@ -9,7 +9,8 @@ from itertools import pairwise
 from storykeeper.proxy.read.markup import without_our_sections
 from storykeeper.proxy.read.reading import Reading, SentMessage
 from storykeeper.story.commands import find_commands
-from storykeeper.story.messages import Role, without_thinking, wording_key
+from storykeeper.story.messages import Role, wording_key
+from storykeeper.story.reasoning import reasoning_apart
 
 SHORTEST_QUOTED = 12  # characters; a shorter secret could be any text's words
 
@@ -46,7 +47,7 @@ def paragraphs(text: str) -> list[str]:
 
 def opening_key(text: str) -> int | None:
     """The key of a reply's first words. None for a reply so short that another chat could have had it too."""
-    opening = " ".join(without_thinking(text)[0][: 50 * _OPENING].split())[:_OPENING]
+    opening = " ".join(reasoning_apart(text)[0][: 50 * _OPENING].split())[:_OPENING]
     return wording_key(opening) if len(opening) >= _SHORTEST_OPENING else None
 
 
@@ -102,7 +103,7 @@ def split_into_turns(
 
 def _parts(role: Role, text: str, known: Collection[int]) -> Iterator[tuple[int, str]]:
     """A message's story, and where each part starts. Each of the user's commands is a part of its own."""
-    parts = [(0, text if role == "user" else without_thinking(text)[0])]
+    parts = [(0, text if role == "user" else reasoning_apart(text)[0])]
     if role == "user" and wording_key(text) not in known:
         inner = _unwrapped(text.strip())
         offset = text.index(inner)

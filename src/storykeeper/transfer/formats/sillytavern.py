@@ -12,7 +12,8 @@ from storykeeper.errors import InvalidInput
 from storykeeper.story.cast import ROLES
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord, Mode
 from storykeeper.story.ids import new_id
-from storykeeper.story.messages import Attachment, Audience, Version, without_thinking
+from storykeeper.story.messages import Attachment, Audience, Version
+from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.settings import Settings
 from storykeeper.story.summaries import MAX_SUMMARY
 from storykeeper.transfer.formats import marinara
@@ -148,7 +149,7 @@ def _is_same_text(swipe: str, shown: str) -> bool:
 def _version(text: str, holder: ChatLine | SwipeInfo, line: ChatLine, private: Sequence[str]) -> Version:
     thought = ""
     if not line.is_user and not line.extra.storykeeper:
-        text, thought = without_thinking(text)
+        text, thought = reasoning_apart(text)
     extra, ours = holder.extra, holder.extra.storykeeper_version
     foreign = holder.unknown | ({"extra": extra.unknown} if extra.unknown else {})
     text = marinara.without_secrets(text, private)

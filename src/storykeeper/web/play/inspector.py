@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from storykeeper import Explanation, Message, NotFound, Report
-from storykeeper.story.messages import memorable_text
 from storykeeper.story.ranges import merged
 from storykeeper.story.rarity import rarity
+from storykeeper.story.story_text import story_text
 from storykeeper.story.words import terms, word_terms, words
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing
@@ -71,7 +71,7 @@ def _inspection(view: View, report: Report, request: str, number: int | None) ->
         with suppress(NotFound):  # deleted since
             chat = view.chat if quote.chat == view.chat.id else view.keeper.chat(quote.chat)
             message = chat.message(quote.number)
-            quotes.append((message, memorable_text(message)[quote.start : quote.end]))
+            quotes.append((message, story_text(message)[quote.start : quote.end]))
     facts = [fact.text for fact in view.chat.facts.history() if fact.id in report.facts]
     recent = reversed(view.chat.messages(before=number, limit=_LOOKED_BACK))
     heard = (

@@ -1,4 +1,4 @@
-"""Browser sessions and parked drafts, and tables of their own for what the user wrote or chose for a scene."""
+"""Browser sessions, parked drafts, passages' traits, and tables for what the user wrote or chose for a scene."""
 
 import json
 
@@ -47,6 +47,18 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
     )
     _move_out_of_summaries(op.get_bind(), choices, authored)
+    op.add_column("changes", sa.Column("replaced_version", INTEGER, nullable=True))
+    # The default marks every passage for upkeep to index again.
+    op.add_column("passages", sa.Column("traits", INTEGER, nullable=False, server_default="128"))
+    op.drop_column("passages", "asks")
+    outdated = sa.text("traits = 128")
+    op.create_index(
+        "passages_outdated",
+        "passages",
+        ["chat_id", "number"],
+        sqlite_where=outdated,
+        postgresql_where=outdated,
+    )
 
 
 def _move_out_of_summaries(db: sa.Connection, choices: sa.Table, authored: sa.Table) -> None:

@@ -1,0 +1,55 @@
+"""Bringing a chat that an earlier release indexed in line with today's story text. It asks no model."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from storykeeper.jobs import JobContext, Step, StepControl, costing
+from storykeeper.store import changes, messages, passages, summaries
+from storykeeper.store.database import Db
+from storykeeper.story.reasoning import reasoning_apart
+from storykeeper.story.story_text import story_text
+from storykeeper.story.summaries import Part, SummaryRecord
+from storykeeper.story.words import terms
+
+_AT_ONCE = 100  # messages, so that a turn never waits long for the store
+
+
+def due(context: JobContext) -> list[Step]:
+    """Return a step for the newest messages that are yet to be indexed again."""
+    with context.database.read() as db:
+        newest = passages.outdated(db, context.chat.id, 1)
+    run = partial(_index_again, context)
+    return [Step("embedding", f"index {number}", run, cost=costing(0, 0)) for number in newest]
+
+
+def _index_again(context: JobContext, _: StepControl) -> None:
+    chat_id = context.chat.id
+    with context.database.write() as db:
+        if not (numbers := passages.outdated(db, chat_id, _AT_ONCE)):
+            return
+        for record in messages.records(db, chat_id, numbers[-1], numbers[0]):
+            passages.refresh(db, chat_id, record)
+        changes.log(db, chat_id, numbers[-1], numbers[0])
+        if not passages.outdated(db, chat_id, 1):
+            _clean_summaries(db, chat_id)
+
+
+def _clean_summaries(db: Db, chat_id: str) -> None:
+    """Take what is no story out of the generated summaries, which stay valid."""
+    stored = [each for each in summaries.load(db, chat_id) if not each.until]
+    is_quoted = any(part.model is None for each in stored for part in each.parts)
+    said = {m.number: set(terms(story_text(m))) for m in messages.load(db, chat_id)} if is_quoted else {}
+    cleaned = (
+        replace(each, parts=tuple(_cleaned(part, each, said) for part in each.parts)) for each in stored
+    )
+    if changed := [new for old, new in zip(stored, cleaned, strict=True) if new != old]:
+        summaries.put(db, chat_id, *changed)
+
+
+def _cleaned(part: Part, record: SummaryRecord, said: Mapping[int, set[int]]) -> Part:
+    if part.model is not None or record.since:
+        return replace(part, text=reasoning_apart(part.text)[0] or part.text)
+    own = [said[number] for number in range(record.first, record.last + 1) if number in said]
+    quoted = ((line, set(terms(line.partition(": ")[2]))) for line in part.text.splitlines())
+    return replace(part, text="\n".join(line for line, words in quoted if any(words <= each for each in own)))

@@ -1,0 +1,57 @@
+"""A model's reasoning, in the tags that models and presets put around it."""
+
+import re
+from collections.abc import Iterator
+
+_NAME = r"(?:[a-z]{1,12}[_:-])?(?:think(?:ing)?|thoughts?|reasoning|analysis|scratchpad|cot)"
+OPENS = (
+    rf"<{_NAME}>|(?-i:\[THINK\])|◁think▷"
+    r"|<\|(?:begin_of_thought|start_thinking)\|>"
+    r"|(?:<\|start\|>assistant)?<\|channel\|?>(?:thought|analysis)(?:<\|message\|>)?"
+)
+CLOSES = (
+    rf"</{_NAME}>|\[/{_NAME}\]|◁/think▷"
+    r"|<\|(?:end_of_thought|end_thinking)\|>|<channel\|>"
+    r"|(?:<\|end\|>\s{0,4})?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>"
+)
+# A line of the story may start with "[Thoughts]", so such a tag counts only once it is closed.
+_TAG = re.compile(rf"(?P<opens>(?P<surely>{OPENS})|\[{_NAME}\])|{CLOSES}", re.IGNORECASE)
+_SIGNS = re.compile(r"[<\[◁]")
+
+
+def reasoning_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where a text's blocks of reasoning are, with their tags.
+
+    Some templates open the first block themselves, so that only its end shows. A block that is never closed
+    counts only at the start, and only if its tag could be nothing else.
+    """
+    if not _SIGNS.search(text):
+        return
+    opening, is_first = None, True
+    for tag in _TAG.finditer(text):
+        if tag["opens"]:
+            opening = opening or tag
+        elif opening or is_first:
+            yield opening.start() if opening else 0, tag.end()
+            opening = None
+        is_first = False
+    if opening and opening["surely"] and not text[: opening.start()].strip():
+        yield opening.start(), len(text)
+
+
+def without_reasoning(text: str) -> str:
+    """A text without any of its blocks of reasoning."""
+    edges = [0, *(edge for span in reasoning_spans(text) for edge in span), len(text)]
+    if len(edges) == 2:
+        return text
+    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)).strip()
+
+
+def reasoning_apart(text: str) -> tuple[str, str]:
+    """Split a finished reply into its text and the reasoning that it starts with."""
+    reached = 0
+    for start, end in reasoning_spans(text):
+        if text[reached:start].strip():
+            break
+        reached = end
+    return (text[reached:].lstrip(), _TAG.sub("", text[:reached]).strip()) if reached else (text, "")
