@@ -1,5 +1,6 @@
 """The live window as one reader is sent it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,6 +14,7 @@ from storykeeper.story.settings import ChatRole
 from storykeeper.story.transcript import Mask, Transcript
 from storykeeper.story.visibility import Reader, secrecy_note
 
+_MAY_CHANGE = re.compile(r"[<\[#◁]|base64,")  # as markup, reasoning or a picture
 _SHORTENED = "[The start of this message is left out.] …"
 
 
@@ -85,10 +87,17 @@ class _Blocks:
             role, label = head
         else:
             role, label = self._heads[kind] = _head(message, self._voice)
-        return _block(role, defused(label + live_text(message), self._preset))
+        plain = None if message.attachments else _plain_block(role, label, message.text)
+        return plain or _block(role, defused(label + live_text(message), self._preset))
 
 
 @lru_cache(maxsize=16_384)
+def _plain_block(role: ChatRole, label: str, text: str) -> Block | None:
+    """The block of a message that is sent as it stands. A full window holds a thousand, at every turn."""
+    return None if _MAY_CHANGE.search(label + text) else Block("history", role, label + text)
+
+
+@lru_cache(maxsize=4_096)
 def _block(role: ChatRole, content: str) -> Block:
     return Block("history", role, content)
 

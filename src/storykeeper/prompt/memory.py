@@ -16,7 +16,6 @@ from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import Report, Span
 from storykeeper.recall import query
-from storykeeper.story.messages import live_text
 from storykeeper.story.ranges import runs
 from storykeeper.story.settings import Marker
 from storykeeper.story.text import estimate_tokens
@@ -63,7 +62,9 @@ class PromptMemory:
         self._renderer = SummaryRenderer(loaded.catalog, self.voice, corrections)
         self.witnessed = loaded.chronicle.witnessed_by(voice.reader)
         self._is_live = sent & self.witnessed
-        self.live = [each for each in loaded.transcript.picked(self._is_live) if live_text(each).strip()]
+        self.live = [
+            each for each in loaded.transcript.picked(self._is_live) if each.text.strip() or each.attachments
+        ]
         self.recent = loaded.transcript.picked(self.witnessed, newest=activation.MOST_SCANNED)
         asked = query.of_turn(self.recent, voice.reader)
         self.query = f"{asked.earlier}\n{asked.text}".strip()

@@ -21,6 +21,8 @@ from storykeeper.summaries.tasks import is_quoted
 
 __all__ = ["Chosen", "Picks", "PlacedScene", "SceneRecall"]
 
+_MOST_PLACED = 60  # of the best matches, whose scenes may be chosen
+
 # Best first, each with the lines of its recollections by character id.
 Chosen = dict[PlacedScene, dict[str, str]]
 
@@ -46,7 +48,7 @@ class SceneRecall:
 
     def ranked(self, found: Matches) -> list[PlacedScene]:
         """The scenes that match, by ordinary ranking."""
-        best = list(self._best_rows(found.rows))
+        best = list(self._best_rows(found.rows[:_MOST_PLACED]))
         return list(dict.fromkeys([*best[:1], *self._named_in_recaps(found.unknown_cues), *best]))
 
     def matches(self, found: Matches, picks: Picks) -> list[int]:
@@ -61,7 +63,7 @@ class SceneRecall:
         settings = self.corpus.chat.settings
         matched = self._unjudged(found, picks)
         leading = [*(rows[0] for rows in picks.quoted.values() if rows), *matched]
-        best = self._best_rows(leading)
+        best = self._best_rows(leading[: len(picks.quoted) + _MOST_PLACED])
         order = [*picks.quoted, *(scene for scene in self.ranked(found) if scene not in picks.judged)]
         # A heading with nothing under it would only waste a place.
         order = [scene for scene in order if (scene in best and settings.excerpt_max) or self._untold(scene)]

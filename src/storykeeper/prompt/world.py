@@ -51,7 +51,9 @@ def fitted(
 ) -> LoreText:
     """Render the entries that a turn calls up, the most important first, for as long as they fit."""
     names = [member.character.names for member in voice.members]
-    scan = activation.Scan([shown_text(m) for m in seen], turns, names, f"{voice.chat.id}{turns}", close)
+    scan = activation.Scan(
+        [shown_text(m) for m in seen if books], turns, names, f"{voice.chat.id}{turns}", close
+    )
     sent: dict[LoreEntry, str] = {}
     called_up = activation.active(books, scan)
     for entry in called_up:

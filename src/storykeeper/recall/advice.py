@@ -3,7 +3,7 @@
 from storykeeper.jobs import JobContext
 from storykeeper.models.local import knows_only_english
 from storykeeper.store import messages
-from storykeeper.story.language import is_english
+from storykeeper.story.language import is_in_latin_letters, language_of
 from storykeeper.story.story_text import story_text
 
 NOT_IN_ENGLISH = (
@@ -20,5 +20,7 @@ def needs_another_model(context: JobContext) -> bool:
         return False
     with context.database.read() as db:
         recent = messages.load(db, context.chat.id, 1, context.chat.next_number, _MOST_READ)
-    foreign = sum(not is_english(story_text(message)) for message in recent)
+    foreign = sum(
+        language_of(text) != "en" or not is_in_latin_letters(text) for text in map(story_text, recent)
+    )
     return foreign >= max(_FEWEST, len(recent) / 2)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from storykeeper.history.snapshots import Snapshot
 
 _PASSAGES_A_LINE = 1.5  # at most, on average, in a chat of short lines
-_RECAPS_READ = 20
+_RECAPS_READ, _PASSAGES_READ = 20, 1_000
 
 Scores = NDArray[np.float32]
 MarkCorrections = Callable[[str, Message], str]  # adds the corrections that apply to a text from a message
@@ -131,11 +131,11 @@ class Corpus:
         return found
 
     @cached_property
-    def languages(self) -> list[str]:
-        """The languages in which its passages were indexed, the commonest first."""
-        traits = self.passages["traits"]
-        counts = np.bincount(traits >> LANGUAGE_SHIFT) if traits.max(initial=0) >> LANGUAGE_SHIFT else [1]
-        return [LANGUAGES[at] for at in np.argsort(counts)[::-1] if counts[at]]
+    def language(self) -> str:
+        """The language in which most of its newest passages are written."""
+        return LANGUAGES[
+            np.bincount(self.passages["traits"][-_PASSAGES_READ:] >> LANGUAGE_SHIFT, minlength=1).argmax()
+        ]
 
     @cached_property
     def message_starts(self) -> Ints:

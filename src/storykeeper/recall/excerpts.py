@@ -12,7 +12,7 @@ from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens
 
 _GAP = "[…]"
-_MOST_MISSES = 20
+_MOST_MISSES, _MOST_CHARACTERS_A_TOKEN = 8, 3.7
 
 
 def fit(corpus: Corpus, rows: Iterable[int], budget: int) -> list[int]:
@@ -23,6 +23,11 @@ def fit(corpus: Corpus, rows: Iterable[int], budget: int) -> list[int]:
     for row in rows:
         if row in chosen:
             continue
+        if (
+            corpus.passages["end"].item(row) - corpus.passages["start"].item(row)
+            > _MOST_CHARACTERS_A_TOKEN * budget
+        ):
+            continue  # without the cost of rendering it
         # The passages beside this one are shown differently once it joins them, so all are counted again.
         first, end = _run_edge(row, -1, chosen), _run_edge(row, 1, chosen) + 1
         joined = _size(corpus, range(first, end))

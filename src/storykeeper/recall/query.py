@@ -11,7 +11,7 @@ import regex
 
 from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.dates import AFTERMATH, Period, counted_back, on_the_calendar, undated
-from storykeeper.story.language import is_english, language_of
+from storykeeper.story.language import is_in_latin_letters, language_of
 from storykeeper.story.messages import Message
 from storykeeper.story.names import short_names
 from storykeeper.story.rarity import rarity
@@ -115,10 +115,13 @@ def parse(asked: Asked, corpus: Corpus) -> Query:
         for start, end in on_the_calendar(text, first=corpus.message(0).at, now=now)
         if start <= corpus.times.max() and end + AFTERMATH >= corpus.times.min()
     ]
-    language = language_of(text)
+    # A short turn's language is hard to tell, and it is most likely the story's.
+    language = own if (own := language_of(text)) != "en" else corpus.language
     dateless, weighted = undated(plain), partial(_weighted, corpus, language)
     only_dated = (
-        all(weight < _PLAIN_WEIGHT for _, weight in weighted(dateless)) and len(sentences(plain)) == 1
+        dateless != plain
+        and len(sentences(plain)) == 1
+        and all(weight < _PLAIN_WEIGHT for _, weight in weighted(dateless))
     )
     # Messages seldom spell out their own date, so its words may match but are not missed.
     aside = plain if dates else ""
@@ -130,7 +133,7 @@ def parse(asked: Asked, corpus: Corpus) -> Query:
     return Query(
         found,
         [whole] if whole != plain else _texts(clauses, found),
-        is_english(text) and corpus.languages[0] == "en",
+        corpus.language == "en" and is_in_latin_letters(text),
         # To address the reader is not to ask what they have said.
         [each for each, names in named.items() if not _is_addressed(names, text)],
         [*dates, *counted_back(text, now)],
@@ -175,11 +178,11 @@ def _terms(
 ) -> list[Term]:
     # The less the query says by itself, the more it leans on its context. One that says much takes only names.
     lean = 1 - 0.15 * len(terms(" ".join(clauses)))
-    borrowed = [
-        (each, weight)
-        for each, weight in weighted(context)
-        if lean > _CONTEXT_WEIGHT or weight == _NAME_WEIGHT
-    ]
+    borrowed = (
+        list(weighted(context))
+        if lean > _CONTEXT_WEIGHT
+        else [(each, _NAME_WEIGHT) for each in name_terms(context)]
+    )
     lean = max(lean, _CONTEXT_WEIGHT)
     found = {each: Term(each, 0.25, False, frozenset()) for each, _ in weighted(aside)}
     found |= {
@@ -201,16 +204,14 @@ def _terms(
 
 def _weighted(corpus: Corpus, language: str, text: str) -> Iterator[tuple[int, float]]:
     """Each term of a text, with how much it says."""
-    # A short turn's language is hard to tell, and it is most likely the story's.
-    language = corpus.languages[0] if language == "en" else language
-    languages, inside = dict.fromkeys([language, *corpus.languages]), set(name_terms(text))
+    inside = set(name_terms(text))
     for word in words(text):
         forms, rare = stems(word, language), rarity(word, language)
         is_a_name = word.istitle() and name_term(word) in inside
         if word.istitle() and rare < _COMMON and (forms or is_a_name) and corpus.has(name_term(word)):
             yield name_term(word), _NAME_WEIGHT if is_a_name else _CUE_WEIGHT
-        if others := {each for other in languages for each in stems(word, other)} - set(forms):
-            forms = tuple(each for each in (*forms, *sorted(others)) if corpus.has(term(each))) or forms
+        if language != "en" and not any(corpus.has(term(each)) for each in forms):
+            forms = stems(word)
         for stem in forms:
             if is_fragment(stem):
                 yield term(stem), 0.25

@@ -12,27 +12,27 @@ from storykeeper.story.transcript import Mask
 
 # The log-odds that a passage is the one wanted, among short chat lines and in prose. See benchmarks/fit_weights.py.
 WEIGHTS = {
-    "words": (0.6, 1.5),
-    "words_nearby": (3.1, 1.0),
-    "words_around": (1.9, 2.0),
+    "words": (0.5, 1.5),
+    "words_nearby": (3.2, 1.0),
+    "words_around": (2.0, 1.9),
     "latest_mention": (0.6, 0.6),
-    "echo": (0, 2.2),
+    "echo": (0, 2.4),
     "meaning": (1.6, 0),
     "gist": (0, 2.6),
     "meaning_nearby": (2.5, 1.3),
-    "its_message": (1.1, 1.0),
+    "its_message": (1.2, 1.0),
     "message_before": (-0.8, 1.2),
     "answers": (1.7, 0),
     "question": (-0.5, -0.7),
-    "speech": (0, 1.1),
-    "detail": (0.5, 0.5),
-    "substance": (2.0, 0.6),
+    "speech": (0, 1.2),
+    "detail": (0.6, 0.5),
+    "substance": (2.7, 0.6),
     "length": (0, 0.9),
     "speaker": (2.6, 0),
     "date": (4.3, 0),
 }
 # The log-odds that a turn of prose needs anything from the past.
-NEED_WEIGHTS = {"always": -4.77, "lead": 0.79, "likeness": 2.22, "familiarity": 1.09, "size": -0.6}
+NEED_WEIGHTS = {"always": -5.13, "lead": 0.85, "likeness": 2.11, "familiarity": 1.04, "size": -0.63}
 # Some passage of a long story resembles any turn, so small talk is told by those odds, and gets part of the room.
 _LEAST_NEED, SHARE_FOR_SMALL_TALK, _MOST_FOR_SMALL_TALK = 0.95, 0.4, 2_000  # the last in tokens
 _FEWEST_TO_TELL = 50  # passages

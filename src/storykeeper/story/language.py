@@ -46,10 +46,10 @@ def language_of(text: str) -> str:
     return best if fit(best) >= max(fit("en") + 1, 1.5) else "en"
 
 
-def is_english(text: str) -> bool:
-    """Whether most of a text is, for a model that knows no other language."""
-    letters = [each for each in text[:_READ] if each.isalpha()]
-    return 2 * sum(map(str.isascii, letters)) >= len(letters) and language_of(text) == "en"
+def is_in_latin_letters(text: str) -> bool:
+    """Whether at least half of a text is."""
+    letters = "" if text.isascii() else "".join(filter(str.isalpha, text[:_READ]))
+    return 2 * len(_LATIN.findall(letters)) >= len(letters)
 
 
 @cache

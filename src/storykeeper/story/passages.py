@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from enum import IntFlag
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 import regex
@@ -57,7 +57,12 @@ def passages(text: str) -> Iterator[Passage]:
         ):
             if applies:
                 traits |= trait.value
-        yield Passage(start, end, traits, [*terms(piece, language), *name_terms(piece)])
+        found = terms(piece)
+        if (
+            language != "en"
+        ):  # as well, since the language of a short message or a short query may be mistaken
+            found += filterfalse(set(found).__contains__, terms(piece, language))
+        yield Passage(start, end, traits, [*found, *name_terms(piece)])
 
 
 def _ends(text: str) -> list[int]:

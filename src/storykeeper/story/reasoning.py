@@ -15,8 +15,7 @@ CLOSES = (
     r"|(?:<\|end\|>\s{0,4})?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>"
 )
 # A line of the story may start with "[Thoughts]", so such a tag counts only once it is closed.
-_TAG = re.compile(rf"(?P<opens>(?P<surely>{OPENS})|\[{_NAME}\])|{CLOSES}", re.IGNORECASE)
-_SIGNS = re.compile(r"[<\[◁]")
+_TAG = re.compile(rf"(?=[<\[◁])(?:(?P<opens>(?P<surely>{OPENS})|\[{_NAME}\])|{CLOSES})", re.IGNORECASE)
 
 
 def reasoning_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -25,8 +24,6 @@ def reasoning_spans(text: str) -> Iterator[tuple[int, int]]:
     Some templates open the first block themselves, so that only its end shows. A block that is never closed
     counts only at the start, and only if its tag could be nothing else.
     """
-    if not _SIGNS.search(text):
-        return
     opening, is_first = None, True
     for tag in _TAG.finditer(text):
         if tag["opens"]:
@@ -41,6 +38,8 @@ def reasoning_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def without_reasoning(text: str) -> str:
     """A text without any of its blocks of reasoning."""
+    if "<" not in text and "[" not in text and "◁" not in text:  # as nearly every live message, at every turn
+        return text
     edges = [0, *(edge for span in reasoning_spans(text) for edge in span), len(text)]
     if len(edges) == 2:
         return text

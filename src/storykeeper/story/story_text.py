@@ -24,7 +24,7 @@ def story_text(message: Message) -> str:
 def story_text_of(content: Message | Version, role: Role) -> str:
     """The story text of one version of a message that has this role."""
     read = _prose if len(content.text) > _LONGEST_CACHED else _cached_prose
-    prose = read(content.text, role == "user") if _SIGNS.search(content.text) else content.text.strip()
+    prose = read(content.text, role == "user")
     return "\n\n".join([prose, *documents(content)]).strip() if content.attachments else prose
 
 
@@ -35,6 +35,8 @@ def shown_text(message: Message) -> str:
 
 
 def _prose(text: str, by_user: bool) -> str:
+    if not _SIGNS.search(text):
+        return text.strip()
     text = without_pictures(text if by_user else without_reasoning(text))
     blocks = [
         (without_sure_asides(each.text), each.is_boxed) for each in html_blocks(text.replace("\r\n", "\n"))
@@ -44,4 +46,4 @@ def _prose(text: str, by_user: bool) -> str:
     return "\n\n".join(kept for each, is_boxed in blocks for kept in without_panels(each, is_boxed=is_boxed))
 
 
-_cached_prose = lru_cache(maxsize=512)(_prose)  # one prompt quotes a message many times
+_cached_prose = lru_cache(maxsize=2_048)(_prose)  # one prompt quotes a message many times
