@@ -1,5 +1,5 @@
 import pytest
-from support.stories import push_out_of_the_window
+from support.stories import push_out_of_the_window, sent
 
 from storykeeper import Card
 
@@ -18,6 +18,7 @@ from storykeeper import Card
     ],
 )
 def test_a_lapse_has_one_cause_and_a_remedy(solo, cause, question, beforehand):
+    solo.configure(scenes=False)  # or the scene's key lines would take it to the model
     solo.add("Asha", "My tortoise is called Magistrate.")
     push_out_of_the_window(solo)
     beforehand(solo)
@@ -59,8 +60,9 @@ def test_it_speaks_of_the_earlier_message_and_not_of_the_question_or_its_echo(gr
     assert (why.cause, why.message.number) == ("hidden", 1)
 
 
-def test_what_was_only_asked_about_was_never_said(solo):
-    solo.say("Where is the brass key?")
+@pytest.mark.parametrize("asked", ["Where is the brass key?", "tell me where the brass key is"])
+def test_what_was_only_asked_about_was_never_said(solo, asked):
+    solo.say(asked)
     solo.reply().finish()
     assert solo.why("brass key").cause == "never said"
 
@@ -88,6 +90,23 @@ def test_words_from_a_card_or_a_note_were_sent(keeper):
     chat.say("Hello.")
     chat.reply().finish()
     assert [chat.why(each).cause for each in ("glass eye", "midwinter")] == ["sent", "sent"]
+
+
+def test_what_came_after_the_reply_or_is_part_of_another_word_was_not_sent(solo):
+    solo.add("Mira", "I will bring the tea caddy, remember?")
+    solo.say("Go on.")
+    solo.reply().finish()
+    solo.configure(authors_note="It is midwinter.")
+    solo.facts.add("Mira", "home", "Cadiz")
+    assert {solo.why(each).cause for each in ("ring", "midwinter", "Cadiz")} == {"never said"}
+    assert solo.why("tea caddy").cause == "sent"
+
+
+def test_a_key_line_that_was_sent_counts_as_sent(solo):
+    solo.add("Asha", "My tortoise is called Magistrate.")
+    push_out_of_the_window(solo)
+    solo.add("Asha", "Nice day, eh?")
+    assert ("Magistrate" in sent(solo), solo.why("Magistrate", reader="Mira").cause) == (True, "sent")
 
 
 def test_a_sequel_says_which_chat_a_message_is_in(solo):

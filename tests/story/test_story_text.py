@@ -18,7 +18,9 @@ REASONING = [
     ("<|channel>thought\n", "<channel|>"),
     ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
     ("<|START_THINKING|>", "<|END_THINKING|>"),
-    ("", "</reasoning>"),
+    ("", "</think>"),
+    ("<planning>", "</planning>"),
+    ('<thought_process mode="deep">', "</thought_process>"),
 ]
 
 
@@ -35,8 +37,15 @@ def test_reasoning_is_kept_apart_however_a_stream_cuts_its_tags(opens, closes, s
         assert (message.text, message.reasoning) == (STORY, "The ferryman could be a traitor.")
 
 
-def test_reasoning_inside_a_reply_stays_in_it_and_reaches_nobody(group):
-    written = f"Mira looks up. <thoughts>The ferryman is a traitor.</thoughts> {STORY}"
+@pytest.mark.parametrize(
+    "written",
+    [
+        f"Mira looks up. <thoughts>The ferryman is a traitor.</thoughts> {STORY}",
+        f"{STORY}<details><summary>Thinking</summary>The ferryman is a traitor.</details>",
+        f"{STORY}\n<thinking>The ferryman is a traitor, and",
+    ],
+)
+def test_reasoning_inside_a_reply_stays_in_it_and_reaches_nobody(group, written):
     assert group.add("Mira", written).text == written
     assert "traitor" not in sent(group, "Kaito") + recalled(group, "ferryman traitor sextant", "Kaito")
     assert STORY in sent(group, "Kaito")
@@ -66,6 +75,13 @@ def test_the_proxy_does_not_show_one_members_reasoning_to_another(provider):
         "{}\n\n| Day | Junk |\n|---|---|\n| 5 | 2 |",
         "{}\n\n> **Day 37** · The junk yard\n> Lost: hat",
         "{}\n\n【状态】\n地点：junk\n时间：夜晚",
+        "{}\n\n**Place:** the junk yard\n\n**Mood:** wary\n\n**Thoughts:** I like junk.",
+        "{}\n<status>Place: The junk yard.\nMood: Wary.</status>",
+        "{}\n\n|Stat|Value|\n|-|-|\n|Junk|4|",
+        '{}\n```json\n{"junk": 4}\n```',
+        "{}<tracker><place>Junk yard</place><time>Noon</time></tracker>",
+        "{}\n> 📍 The junk yard | 🕒 9:40 p.m.",
+        "{}<div style='display: none'>She hides the junk.</div>[](#'junk')",
         "{} (ooc: brb, junk)",
         "((junk)) {}\n\nOOC: more junk",
         "{} ![junk](https://example.org/junk.png)",
@@ -91,6 +107,11 @@ def test_only_the_story_is_recalled_and_summarised(solo, written):
         ("Mira", "The letter ends.\nP.S.: the sextant is under the step."),
         ("Mira", "She counts three things: a rope, a lamp, the sextant"),
         ("Mira", "[Thoughts] The sextant must be hers."),
+        ("Mira", "Mira: *slides the sextant across the table*\nKaito: *pockets it*"),
+        ("Mira", "*Mira grins* my price: the sextant and 20% of the haul~"),
+        ("Mira", "😭 i lost the old sextant today\n💀 mom is gonna kill me now"),
+        ("Mira", "Her phone buzzes.\n\n`Dad: the sextant is in locker 12`"),
+        ("Mira", "**Mira:** got the sextant\n\n**Kaito:** nice"),
         ("Asha", "Name: Asha\nAge: 23\nCarries: a sextant"),
     ],
 )
@@ -103,6 +124,20 @@ def test_what_only_looks_like_markup_is_story(solo, speaker, written):
 def test_a_letter_in_a_box_is_story(solo, box):
     solo.add("Mira", "She reads.\n\n" + box.format("Come at dawn. Bring the sextant."))
     assert "Bring the sextant." in recalled(solo, "sextant")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "{}\n</thinking>",
+        "{}\n</think>",
+        '{}\n<thinking mode="x">No.</thinking>\nShe sits.',
+        '<content>\nTime: 21:00\n\nMira said: "{}"\n</content>',
+    ],
+)
+def test_a_stray_tag_costs_no_prose(solo, written):
+    assert STORY in solo.add("Mira", written.format(STORY)).text
+    assert STORY in recalled(solo, "sextant")
 
 
 def test_a_question_in_an_aside_still_calls_up_a_memory(solo):

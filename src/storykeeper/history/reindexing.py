@@ -32,10 +32,10 @@ def _index_again(context: JobContext, _: StepControl) -> None:
             passages.refresh(db, chat_id, record)
         changes.log(db, chat_id, numbers[-1], numbers[0])
         if not passages.outdated(db, chat_id, 1):
-            _clean_summaries(db, chat_id)
+            clean_summaries(db, chat_id)
 
 
-def _clean_summaries(db: Db, chat_id: str) -> None:
+def clean_summaries(db: Db, chat_id: str) -> None:
     """Take what is no story out of the generated summaries, which stay valid."""
     stored = [each for each in summaries.load(db, chat_id) if not each.until]
     is_quoted = any(part.model is None for each in stored for part in each.parts)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import dropwhile, takewhile
 from typing import Literal, get_args
 
+import regex
+
 from storykeeper.prompt import withholding
 from storykeeper.prompt.report import Quote, Report
 from storykeeper.story.chronicle import Chronicle
@@ -16,7 +18,7 @@ from storykeeper.story.sentences import sentences
 from storykeeper.story.story_text import shown_text, story_text
 from storykeeper.story.text import fold
 from storykeeper.story.visibility import Reader
-from storykeeper.story.words import terms
+from storykeeper.story.words import terms, whole_phrase
 from storykeeper.summaries.catalog import SummaryCatalog
 
 # When several messages say it, the one that got furthest tells the story.
@@ -61,7 +63,7 @@ _WORDING: dict[ForgettingCause, tuple[str, str]] = {
         "Unhide it, or change what they know.",
     ),
     "never said": (
-        "No earlier message says this. Questions, discarded swipes and deleted messages do not count.",
+        "No message before that turn says this. Questions, discarded swipes and deleted messages do not count.",
         "Try fewer words, or say it in the story.",
     ),
 }
@@ -88,7 +90,7 @@ class PastReply:
     catalog: SummaryCatalog
     report: Report
     instructions: Sequence[str]
-    """What it was sent that is no message and no memory: cards, the persona, lore and notes."""
+    """What it was sent apart from the turns: cards, the persona, lore, notes and memory."""
     earlier_wordings: Mapping[int, Version]
     """By number, what the messages said at the time, where that has changed since."""
 
@@ -99,8 +101,9 @@ Says = Callable[[str], bool]
 def explain(phrase: str, reply: PastReply) -> Explanation:
     """Find where a phrase was said, and why a reply missed it."""
     wanted, wanted_terms = fold(phrase.strip()), set(terms(phrase))
+    whole = regex.compile(whole_phrase(wanted))
     tests: list[Says] = [
-        lambda text: wanted in fold(text),
+        lambda text: wanted in (folded := fold(text)) and bool(whole.search(folded)),
         lambda text: bool(wanted_terms) and wanted_terms <= set(terms(text)),
     ]
     for is_source in (True, False):
@@ -135,8 +138,8 @@ def _because(cause: ForgettingCause, source: str, message: Message | None = None
 def _in_messages(says: Says, reply: PastReply, *, sources: bool) -> Iterator[Explanation]:
     """The messages that state it, newest first.
 
-    With `sources`, those that may be where it comes from. Otherwise the rest: the turn that the reply answered,
-    and the answers to earlier questions about it, which may only repeat the question's words.
+    With `sources`, those that may be where it comes from. Otherwise the answers to earlier questions
+    about it, which may only repeat the question's words. The turn that the reply answered is neither.
     """
     story = reply.catalog.story
     for chronicle in reversed(story):
@@ -150,10 +153,11 @@ def _in_messages(says: Says, reply: PastReply, *, sources: bool) -> Iterator[Exp
                 message = replace(message, text=then.text, attachments=then.attachments)
             text = shown_text(message)
             is_said = says(text)
-            is_stated = is_said and says(" ".join(s for s in sentences(text) if not _QUESTION.search(s)))
+            told = (s for s in sentences(text) if message.role != "user" or not _QUESTION.search(s))
+            is_stated = is_said and says(" ".join(told))
             if message.role == "user":
                 was_asked = is_said and not is_stated
-            if is_stated and sources != (was_asked or message.number in in_the_turn):
+            if is_stated and sources != was_asked and message.number not in in_the_turn:
                 found.append(_about(message, says, chronicle, is_this_chat, reply.report))
         yield from reversed(found)
 
@@ -166,7 +170,9 @@ def _elsewhere(says: Says, reply: PastReply) -> Iterator[Explanation]:
     """The facts that say it, and the summaries and instructions that took it to the model."""
     catalog, report, reader = reply.catalog, reply.report, Reader(reply.report.readers)
     for fact in catalog.facts(reader).current:
-        if says(fact.text):
+        if says(fact.text) and (
+            fact.id in report.facts or any("facts had no room" in each for each in report.fallbacks)
+        ):
             yield _because("sent" if fact.id in report.facts else "over budget", f"The fact “{fact.text}”")
     for piece in catalog.standing(reader):
         chat_id, last = catalog.story[piece.end[0]].chat.id, piece.end[1]
@@ -174,7 +180,7 @@ def _elsewhere(says: Says, reply: PastReply) -> Iterator[Explanation]:
         if was_sent and says(piece.part.text):
             yield _because("sent", "A summary that says this")
     if any(map(says, reply.instructions)):
-        yield _because("sent", "A card, persona, lorebook entry or note that says this")
+        yield _because("sent", "A card, note or summary that says this")
 
 
 def _about(

@@ -1,5 +1,7 @@
 """Telling a chat that is not in English about the model that would serve it."""
 
+from collections import Counter
+
 from storykeeper.jobs import JobContext
 from storykeeper.models.local import knows_only_english
 from storykeeper.store import messages
@@ -20,7 +22,9 @@ def needs_another_model(context: JobContext) -> bool:
         return False
     with context.database.read() as db:
         recent = messages.load(db, context.chat.id, 1, context.chat.next_number, _MOST_READ)
-    foreign = sum(
-        language_of(text) != "en" or not is_in_latin_letters(text) for text in map(story_text, recent)
+    # Slang looks foreign too, but not always like the same language.
+    languages = Counter(
+        language_of(text) if is_in_latin_letters(text) else "" for text in map(story_text, recent)
     )
-    return foreign >= max(_FEWEST, len(recent) / 2)
+    del languages["en"]
+    return max(languages.values(), default=0) >= max(_FEWEST, len(recent) / 2)

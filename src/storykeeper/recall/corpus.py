@@ -159,7 +159,7 @@ class Corpus:
         )
         is_dated = any(part.date for each in recaps for part in each.parts)
         is_narrated = np.count_nonzero(self.with_trait(Trait.SPEECH | Trait.ACTION)) > len(self) / 4
-        return bool(is_dated or is_narrated or self.chat.has_game_master)
+        return bool(is_dated or is_narrated or self.is_prose or self.chat.has_game_master)
 
     def date_of(self, message: Message) -> str:
         """The day on which a message was written, or nothing in a story that has its own time."""

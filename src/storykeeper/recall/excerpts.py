@@ -6,6 +6,7 @@ from itertools import groupby
 
 from storykeeper.recall.corpus import Corpus, Excerpt
 from storykeeper.story.messages import Message
+from storykeeper.story.passages import OUTDATED
 from storykeeper.story.quoting import defused
 from storykeeper.story.ranges import runs, spelled
 from storykeeper.story.story_text import story_text
@@ -102,8 +103,11 @@ def _excerpts(corpus: Corpus, rows: Iterable[int]) -> Iterator[Excerpt]:
 def _excerpt(corpus: Corpus, rows: Sequence[int]) -> Excerpt:
     message, settings = corpus.message(rows[0]), corpus.chat.settings
     whole, pieces, reached = story_text(message), [], 0
-    for row in rows:
+    # Until upkeep has indexed it again, a passage of an earlier release's is a place in the text as it was written.
+    is_misplaced = corpus.passages["traits"].item(rows[0]) == OUTDATED and whole != message.text.strip()
+    for row in rows[:1] if is_misplaced else rows:
         start, end = corpus.passages["start"].item(row), corpus.passages["end"].item(row)
+        start, end = (0, len(whole)) if is_misplaced else (start, end)
         text = whole[start:end]
         text = (
             f"{text.rstrip()} " if end < len(whole) and text.endswith("\n") and row + 1 not in rows else text

@@ -215,7 +215,7 @@ def _weighted(corpus: Corpus, language: str, text: str) -> Iterator[tuple[int, f
         for stem in forms:
             if is_fragment(stem):
                 yield term(stem), 0.25
-            elif is_a_name and rare > 0.3:
+            elif is_a_name:
                 yield term(stem), _NAME_WEIGHT
             else:
                 yield term(stem), 0.25 + 0.75 * (rarity(stem) if is_unspaced(stem) else rare)

@@ -1,8 +1,9 @@
 """Choosing who replies, and reading back what earlier prompts held."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -128,14 +129,19 @@ def why(engine: Engine, chat_id: str, phrase: str, number: int | None, reader: s
         saved = None if about_next else saved_reply(db, chat_id, number)
     past = engine.load_story(chat_id, before=saved.number if saved else None)
     if saved:
-        report = REPORTS.validate_python(saved.report)
+        report, request = REPORTS.validate_python(saved.report), saved.request or {}
+        held = _instructions(request.get("messages", ())) + (
+            [request["system"]] if "system" in request else []
+        )
+        instructions = list(map(str, held)) or _instructions_of_today(past, report)
     else:
-        report = build(past, voice(past.transcript, reader), "reply").report
+        prompt = build(past, voice(past.transcript, reader), "reply")
+        report, instructions = prompt.report, _instructions(prompt.messages)
     # A request that memory failed for may have left no report, and then the latest is an older reply's.
     trouble = (engine.proxy_trouble(past.transcript.chat) if number is None else None) or report.trouble
     with engine.database.read() as db:
         earlier = _earlier_wordings(db, chat_id, saved) if saved else {}
-    found = explain(phrase, PastReply(past.catalog, report, _instructions(past, report, saved), earlier))
+    found = explain(phrase, PastReply(past.catalog, report, instructions, earlier))
     return with_trouble(found, trouble) if trouble else found
 
 
@@ -152,22 +158,20 @@ def _earlier_wordings(db: Db, chat_id: str, reply: SavedReply) -> dict[int, Vers
     return found
 
 
-def _instructions(past: LoadedStory, report: Report, reply: SavedReply | None) -> list[str]:
-    """What a prompt held apart from the story. Only the request itself shows a front end's cards."""
+def _instructions(request: Sequence[Mapping[str, Any]]) -> list[str]:
+    """What a prompt held apart from its turns."""
+    return [str(each.get("content")) for each in request if each.get("role") == "system"]
+
+
+def _instructions_of_today(past: LoadedStory, report: Report) -> list[str]:
+    """What stands in for those of a request that is no longer kept."""
     chat = past.transcript.chat
-    if chat.link and reply and reply.request:
-        return [
-            str(each.get("content")) for each in reply.request["messages"] if each.get("role") == "system"
-        ]
     speaking = Voice(
         chat, [member for member in chat.members if member.id in report.readers] or chat.characters
     )
     entries = (
-        entry for book in activation.books_for(speaking.members, past.lorebooks) for entry in book.entries
+        each for book in activation.books_for(speaking.members, past.lorebooks) for each in book.entries
     )
     sections = standing_sections(speaking, "reply", user_spoke_last=True).values()
-    return [
-        *sections,
-        chat.settings.authors_note,
-        *(each.content for each in entries if world.title_of(each) in report.lore),
-    ]
+    lore = (each.content for each in entries if world.title_of(each) in report.lore)
+    return [*sections, chat.settings.authors_note, *lore]

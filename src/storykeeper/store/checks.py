@@ -113,6 +113,8 @@ def _stretches(db: Db, chat_id: str) -> list[Range]:
 
 
 def _is_indexed(db: Db, chat_id: str) -> bool:
+    if passages.outdated(db, chat_id, 1):  # upkeep is yet to index it by today's rules
+        return True
     stored = tables.passages.c
     for span in _stretches(db, chat_id):
         here = stored.chat_id == chat_id, stored.number.between(*span)

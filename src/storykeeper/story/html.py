@@ -12,7 +12,8 @@ _INLINE = frozenset(
     "a b big code del em font i ins mark q s small span strike strong sub sup tt u".split()  # noqa: SIM905
 )
 _BREAKS = {"br": "\n", "li": "\n", "tr": "\n", "td": " | ", "th": " | ", "p": "\n\n", "hr": "\n\n", "img": ""}
-_UNSHOWN = frozenset(["style", "script", "svg", "head", "template", "ooc"])
+_INVISIBLE = re.compile(r"display\s*:\s*none")
+_UNSHOWN = frozenset(["style", "script", "svg", "head", "template", "ooc", "figcaption"])
 
 
 class HtmlBlock(NamedTuple):
@@ -51,7 +52,7 @@ class _BlockParser(HTMLParser):
         self._unshown = ""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _UNSHOWN:
+        if tag in _UNSHOWN or (tag not in _BREAKS and _INVISIBLE.search(dict(attrs).get("style") or "")):
             self._unshown = self._unshown or tag
         elif tag in _BREAKS:
             self._pieces.append(_BREAKS[tag])

@@ -1,82 +1,104 @@
 """Telling status panels from prose. A panel is made of fields, such as "Trust: 40%", where prose has sentences."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from itertools import groupby
 
 import regex
 
-_FENCED = re.compile(r"^[ \t]*+(```|~~~)[\w -]*+\n(.*?)(?:^[ \t]*+\1[ \t]*+$|\Z)", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^[ \t]*+(```|~~~)([\w -]*+)\n(.*?)(?:^[ \t]*+\1[ \t]*+$|\Z)", re.DOTALL | re.MULTILINE)
+_CODE = ("css", "html", "javascript", "js", "json", "xml", "yaml")
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _EMPHASIS = str.maketrans("", "", "*_`")
 _LABEL = regex.compile(r"[^\p{L}\"“«„「]{0,8}+\p{L}[\p{L}\p{M}\p{N}'’/&() -]{0,30}+(?:[:：](?!//)|=)\s*+(.*)")
 _ICON = regex.compile(r"[\s\[(>#-]*+[\p{Extended_Pictographic}\p{Block=Box_Drawing}]")
-_SEPARATOR = re.compile(r"\s[|│•·]\s")
-_GAUGE = re.compile(r"\d\s?(?:%|/\s?\d)")
+_SEPARATOR = re.compile(r"\s[|│•·]\s|^\||\|$")
+_GAUGE = re.compile(r"\d\s?(?:%|/\s?\d+)\W*$")
+_ACTION = re.compile(r"(?<!\*)\*[^\s*:]++ [^*:]++\*(?!\*)")
 _ENDS_A_SENTENCE = regex.compile(r"[.!?…।。！？—][\s\"”’»」')\p{Extended_Pictographic}\ufe0f]*+$|[\"”»」]$")
-_SET_APART = re.compile(r"\s*+[*_]*+(?:\[.*\]|\{.*\}|`.*`|(?:[>|]|#+ ).*)[*_]*+\s*+")
+_BRACKETED = re.compile(r"\s*+[*_]*+(?:\[.*\]|\{.*\})[*_]*+\s*+")
 _HAS_WORDS = re.compile(r"[^\W_]")
-_LONGEST_FIELD = 400  # characters
+_LONGEST_FIELD, _FEW_WORDS = 400, 4  # characters, and words
+
+
+class _Line(Enum):
+    PLAINLY_A_FIELD = auto()  # by more than one sign
+    FIELD = auto()
+    LABELLED_SENTENCE = auto()  # a field, or a line of a script
+    HEADING = auto()  # a few words
+    PROSE = auto()
+
+
+_TERSE = (_Line.PLAINLY_A_FIELD, _Line.FIELD)
 
 
 def without_panels(text: str, *, is_boxed: bool) -> Iterator[str]:
     """The paragraphs of a text that are not panels. `is_boxed` says that all of it is one HTML element."""
-    if is_boxed and _is_a_panel(text.splitlines(), is_set_apart=True):
-        return
+    if is_boxed:
+        kinds = [_kind(line) for line in text.splitlines() if _HAS_WORDS.search(line)]
+        if _is_a_panel(kinds, is_set_apart=True) or (len(kinds) > 1 and set(kinds) == {_Line.HEADING}):
+            return
     reached = 0
     for fenced in _FENCED.finditer(text):
         yield from _prose(text[reached : fenced.start()])
-        if not _is_a_panel(fenced[2].splitlines(), is_set_apart=True):
-            yield from _prose(fenced[2])
+        kinds = [_kind(line) for line in fenced[3].splitlines() if _HAS_WORDS.search(line)]
+        if not (fenced[2].strip().lower() in _CODE or _is_a_panel(kinds, is_set_apart=True)):
+            yield from _prose(fenced[3])
         reached = fenced.end()
     yield from _prose(text[reached:])
 
 
 def _prose(text: str) -> Iterator[str]:
-    for paragraph in _BLANK_LINE.split(text):
-        lines = [line for line in paragraph.split("\n") if line.strip()]
-        is_set_apart = all(map(_SET_APART.fullmatch, lines))
-        if _is_a_panel(lines, is_set_apart=is_set_apart):
-            continue
-        # A panel of one line may touch the prose.
-        kept = [
-            line.strip()
-            for line in lines
-            if not (_SET_APART.fullmatch(line) and _is_a_panel([line], is_set_apart=True))
-        ]
-        kept = _without_fields_at_the_ends(kept)
-        if kept := [
-            line for line in kept if _HAS_WORDS.search(line) or len(set(line) - {" "}) > 1 or len(line) < 3
-        ]:
-            yield "\n".join(kept)
+    """Leave out rules, and each run of lines that is a panel, whether or not blank lines lie inside it."""
+    lines = [
+        (paragraph, line.strip(), _kind(line))
+        for paragraph, each in enumerate(_BLANK_LINE.split(text))
+        for line in each.split("\n")
+        if _HAS_WORDS.search(line) or not set(line) <= set(" \t-*_=|:~")
+    ]
+    kept: list[tuple[int, str, _Line]] = []
+    for is_prose, group in groupby(lines, lambda line: line[2] is _Line.PROSE):
+        run = list(group)
+        is_bracketed = all(_BRACKETED.fullmatch(line) for _, line, _ in run)
+        # Bare labelled lines with no prose beside them are a script.
+        is_a_script = len(run) == len(lines) and not any(kind is _Line.PLAINLY_A_FIELD for *_, kind in run)
+        if is_prose or (is_a_script and not is_bracketed):
+            kept += run
+        elif _is_a_panel([kind for *_, kind in run], is_set_apart=is_bracketed):
+            # What stands in a paragraph with no field is not part of it.
+            panel = {at for at, line, kind in run if kind in _TERSE or line.startswith(("**", "[", "【"))}
+            kept += [each for each in run if each[0] not in panel]
+        else:
+            kept += [each for each in run if not (each[2] in _TERSE and _BRACKETED.fullmatch(each[1]))]
+    for _, own in groupby(kept, lambda line: line[0]):
+        yield "\n".join(line for _, line, _ in own)
 
 
-def _without_fields_at_the_ends(lines: list[str]) -> list[str]:
-    inner = [at for at, line in enumerate(lines) if not _is_terse_field(line)]
-    if not inner:
-        return lines
-    head, tail = lines[: inner[0]], lines[inner[-1] + 1 :]
-    head, tail = ([] if _is_a_panel(each, is_set_apart=False) else each for each in (head, tail))
-    return [*head, *lines[inner[0] : inner[-1] + 1], *tail]
-
-
-def _is_a_panel(lines: list[str], *, is_set_apart: bool) -> bool:
+def _is_a_panel(kinds: Sequence[_Line], *, is_set_apart: bool) -> bool:
     """Out in the open it takes more, since a script's dialogue has labels too."""
-    plain = [each for line in lines if _HAS_WORDS.search(each := line.translate(_EMPHASIS).strip())]
-    terse = [line for line in plain if _is_terse_field(line)]
-    prose = sum(len(line) for line in plain if _ENDS_A_SENTENCE.search(line) and not _signs(line))
-    if not terse or 2 * prose > sum(map(len, plain)):
-        return False
-    is_plainly_one = len(terse) > 1 or _signs(terse[0]) > 1 or _GAUGE.search(terse[0])
-    return is_set_apart or bool(is_plainly_one and not prose and 2 * len(terse) >= len(plain))
+    count = Counter(kinds)
+    terse, labelled = count[_Line.PLAINLY_A_FIELD] + count[_Line.FIELD], count[_Line.LABELLED_SENTENCE]
+    if is_set_apart:
+        return (terse > 0 or labelled > 1) and terse + labelled > 2 * count[_Line.PROSE]
+    return (terse > 1 or count[_Line.PLAINLY_A_FIELD] > 0) and terse >= labelled
 
 
-def _signs(line: str) -> int:
-    """How many signs of being a field a line has: a label, an icon before it, and separators."""
+def _kind(written: str) -> _Line:
+    line = written.translate(_EMPHASIS).strip()
     if len(line) > _LONGEST_FIELD:
-        return 0
-    return sum(1 for each in (_LABEL, _ICON) if each.match(line)) + len(_SEPARATOR.findall(line))
-
-
-def _is_terse_field(line: str) -> bool:
-    line = line.translate(_EMPHASIS).strip()
-    return not _ENDS_A_SENTENCE.search(line) and _signs(line) > 0
+        return _Line.PROSE
+    label, separators = _LABEL.match(line), len(_SEPARATOR.findall(line))
+    has_icon, is_a_sentence = bool(_ICON.match(line)), bool(_ENDS_A_SENTENCE.search(line))
+    if not separators and (_ACTION.search(written) or (label and label[1].startswith(tuple('"“«„「')))):
+        return _Line.PROSE
+    if separators + has_icon + bool(label) + bool(label and _GAUGE.search(line)) > 1 and (
+        separators or not is_a_sentence
+    ):
+        return _Line.PLAINLY_A_FIELD
+    if label:
+        return _Line.LABELLED_SENTENCE if is_a_sentence else _Line.FIELD
+    if is_a_sentence or (not separators and len(line.split()) > _FEW_WORDS + has_icon):
+        return _Line.PROSE
+    return _Line.FIELD if has_icon or separators else _Line.HEADING

@@ -20,8 +20,8 @@ _LEFT_WHOLE = 90  # tokens in a message
 LANGUAGE_SHIFT = 8  # a passage's traits hold its language's place above their own bits
 OUTDATED = 128  # the traits of a passage that an earlier release cut, until it is indexed again
 _PARAGRAPH_END = re.compile(r"\n\s*\n\s*")
-_SPEECH = re.compile(r'["“«„「][^"”»“」\n]*+["”»“」]?|^[—–].*', re.MULTILINE)
-_ACTION = re.compile(r"(?<!\*)\*[^*\n]++\*(?!\*)")
+_SPEECH = re.compile(r'["“«„「][^"”»“」\n]*+["”»“」]?|‘[^‘\n]{1,400}?[.,!?]’|^[—–].*', re.MULTILINE)
+_ACTION = re.compile(r"(?<!\*)\*[^*\n]++\*(?!\*)|(?<!\w)_[^_\n]++_(?!\w)")
 _DETAIL = regex.compile(r"\d|[\p{Ll},] \p{Lu}\p{Ll}")
 
 

@@ -11,8 +11,9 @@ from storykeeper.story.reasoning import without_reasoning
 
 # Whatever is not story has one of these.
 _SIGNS = re.compile(
-    r"[<\[({`~|◁:：=│•·]|^\s*(?:[-*_#>/]{2}|[^\w\s\"“”'‘*¿¡«—-])|ooc", re.IGNORECASE | re.MULTILINE
+    r"[<\[(（{`~|◁:：=│•·]|^\s*(?:[-*_#>/]{2}|[^\w\s\"“”'‘*¿¡«—-])|ooc", re.IGNORECASE | re.MULTILINE
 )
+_COMMENT = re.compile(r"\[\]\(#[^()]{0,2000}\)")  # a link with no text, which Markdown does not show
 _LONGEST_CACHED = 8_000  # characters
 
 
@@ -39,7 +40,8 @@ def _prose(text: str, by_user: bool) -> str:
         return text.strip()
     text = without_pictures(text if by_user else without_reasoning(text))
     blocks = [
-        (without_sure_asides(each.text), each.is_boxed) for each in html_blocks(text.replace("\r\n", "\n"))
+        (without_sure_asides(each.text), each.is_boxed)
+        for each in html_blocks(_COMMENT.sub("", text.replace("\r\n", "\n")))
     ]
     if by_user:  # who writes no panels, but may well list what their character is and has
         return "\n\n".join(filter(None, (each.strip() for each, _ in blocks)))
