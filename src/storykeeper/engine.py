@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from storykeeper.errors import Error, NotFound, StorageError
-from storykeeper.facts.saving import Ledger
+from storykeeper.facts.saving import Ledger, compare_old_facts
 from storykeeper.history.erasing import erasure
 from storykeeper.history.loaded import LoadedStory
 from storykeeper.history.snapshots import Snapshots
@@ -31,6 +31,8 @@ class Engine:
         """A `guest` is an account's holder, as against the operator acting for them."""
         self.home, self.account_id, self.guest = home, account_id, guest
         self.database = home.store_of(account_id)
+        with suppress(StorageError):  # till the next opening both values are sent, and the later wins
+            compare_old_facts(self.database)
         self.keys = keys_of(self.database)
         self._snapshots = Snapshots(self.database, home.cache)
         self.runner = Runner(self.database, self.models, self.load_story)

@@ -6,8 +6,7 @@ from storykeeper.engine import Engine
 from storykeeper.facts import attributes, correcting, editing
 from storykeeper.facts.questions import Confirmation, Question
 from storykeeper.facts.saving import Ledger
-from storykeeper.facts.spotting.statements import Proposal
-from storykeeper.facts.spotting.subjects import Setting
+from storykeeper.facts.spotting.subjects import Proposal, member_called
 from storykeeper.facts.standing import Standing
 from storykeeper.history import writing
 from storykeeper.history.writing import Names
@@ -65,7 +64,7 @@ class Facts:
             change=change,
         )
         with self._engine.changing(self._chat_id) as (db, chat):
-            member = chat.find(name) or Setting(chat, ()).member(name)
+            member = chat.find(name) or member_called(name, chat)
             return editing.add(
                 db, chat, stated, member, scope, writing.audience(chat, hidden_from, whisper_to)
             )
@@ -77,6 +76,11 @@ class Facts:
         stated = Proposal(FactKind.PREFERENCE, "", editing.checked_value(wish), "", attributes.topic_of(wish))
         with self._engine.changing(self._chat_id) as (db, chat):
             return editing.add(db, chat, stated, chat.member(character) if character else None, scope)
+
+    def from_message(self, number: int) -> Confirmation:
+        """Save any message as a fact: its out-of-character remark if it has one, or else its text."""
+        with self._engine.changing(self._chat_id) as (db, chat):
+            return editing.from_message(db, chat, number)
 
     def edit(self, fact_id: str, *, value: str | None = None, attribute: str | None = None) -> Confirmation:
         """Reword a fact. From then on it outlives its source message."""

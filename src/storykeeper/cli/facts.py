@@ -24,6 +24,9 @@ def facts(
     add: Annotated[
         Repeated, typer.Option(metavar="COMMAND", help="As in a chat: '/correct Mira is 31'.")
     ] = None,
+    message: Annotated[
+        list[int] | None, typer.Option("--from-message", metavar="NUMBER", help="Save a message as a fact.")
+    ] = None,
     edit: Annotated[Repeated, typer.Option(metavar="ID=VALUE", help="Change a fact's value.")] = None,
     scope: Annotated[
         Repeated, typer.Option(metavar="ID=SCOPE", help="everywhere, character, story, arc or scene.")
@@ -43,6 +46,7 @@ def facts(
     with opened(name) as chat:
         done = [
             *(confirmation for text in add or () for confirmation in _run_command(chat, text)),
+            *map(chat.facts.from_message, message or ()),
             *(chat.facts.edit(fact, value=value) for fact, value in values.items()),
             *(chat.facts.rescope(fact, wanted) for fact, wanted in scopes.items()),
             *map(chat.facts.undo, undo or ()),

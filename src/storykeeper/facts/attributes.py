@@ -1,114 +1,122 @@
-"""Which attribute a statement is about.
+"""The few attributes that plainly have one value. Whatever else is said stays a sentence.
 
-"Eyes" and "eye colour" are one; the colour and the length of someone's hair are two facets of one.
+"Eyes" and "eye colour" are one attribute. The colour and the length of someone's hair are two sides of one.
 """
 
 import re
-from functools import lru_cache
 
-from storykeeper.facts import vocabulary
-from storykeeper.story.facts import NOTE
+from storykeeper.facts.claims import negates
+from storykeeper.story.facts import NOTE, Fact, FactKind
 from storykeeper.story.text import fold
-from storykeeper.story.words import words
+from storykeeper.story.words import term_set, words
 
-RELATION_TO = "relation to "  # and then the other person's name
 
-_FAMILIES = vocabulary.SINGLE | vocabulary.MANY
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(word.replace("_", " ") for word in text.split())
+
+
+def _families(text: str) -> dict[str, tuple[str, ...]]:
+    return {family[0]: family for family in map(_words, text.split(","))}
+
+
+# Each is stored under the first of its names. Underscores join a phrase.
+LOOKS = _families("""
+    eyes eye irises आँखें आँख आँखों आंखें आंख आंखों, hair बाल बालों, skin complexion त्वचा, fur, wings wing, scales,
+    beard दाढ़ी
+""")
+_NAMED = _families("""
+    name first_name real_name नाम, surname last_name family_name, home, hometown birthplace, mother mom mum,
+    father dad
+""")
+_SINGLE = _families("age उम्र आयु, height, birthday, pronouns, dominant_hand, species race, blood_type")
+_ADDING_UP = _families("""
+    scar scars, tattoo tattoos, piercing piercings, friend friends, sister sisters, brother brothers,
+    sibling siblings, child children, son sons, daughter daughters, pet pets, allergy allergies, fear fears,
+    language languages, hobby hobbies, power powers ability abilities, enemy enemies, relation, trait
+""")
+_FAMILIES = LOOKS | _NAMED | _SINGLE | _ADDING_UP | _families("occupation job, clothing clothes outfit")
 _BY_WORD = {fold(word): name for name, family in _FAMILIES.items() for word in family}
-FACETS = {"colour": vocabulary.COLOURS, "length": vocabulary.LENGTHS, "texture": vocabulary.TEXTURES}
-_FACET_NAMED = re.compile(r"(?:^(?:the )?colou?r of (?:the )?| (?:colou?r|length|style|का रंग)$)")
-_BY_NOUN = {fold(noun): kind for kind, nouns in vocabulary.KINDS.items() for noun in nouns}
-_NUMBER = rf"(?:\d{{1,5}}|(?:{'|'.join(sorted(vocabulary.NUMBERS))})(?:[ -]\w+)?)"
-_AGE = re.compile(rf"(?:(?:early|mid|late)[ -])?{_NUMBER}s?|.*(?:\byears?[ -]old|[\d ]y/?o| साल(?: क[ाीे])?)")
-_HEIGHT = re.compile(
-    r"\d ?(?:['′]|ft\b|feet|foot|cm\b)|\b(?:feet|foot|met(?:re|er)s?) (?:tall|\w+$)|^(?:tall|short)$| फ़?ुट"
-)
-_AMOUNT = rf"(?:\d[\d,.]*|{_NUMBER}) ?\w+"
-MEASURES = {
-    "time": r"at (?:\d\d?(?:[:.]\d\d)?(?: ?[ap]m| o'clock)?|noon|midnight|dawn|dusk|sunrise|sunset)",
-    "day": r"on (?:mon|tues|wednes|thurs|fri|satur|sun)day",
-    "year": r"in \d{3,4}",
-    "level": r"level \d+",
-    "depth": rf"{_AMOUNT} deep",
-    "width": rf"{_AMOUNT} (?:wide|across)",
-    "size": rf"{_AMOUNT} long",
-    "distance": rf"{_AMOUNT} away",
+_SIDE_NAMED = re.compile(r"^(?:the )?colou?r of (?:the )?| (?:colou?r|length|का रंग)$")
+
+COLOURS = _words("""
+    amber auburn black blond blonde blue bronze brown brunette chestnut copper crimson emerald ginger gold
+    golden gray green grey hazel orange pink platinum purple red scarlet silver teal violet white yellow
+    काला काली काले नीला नीली नीले हरा हरी हरे भूरा भूरी भूरे लाल सफ़ेद सफेद सुनहरा सुनहरी सुनहरे
+""")
+LENGTHS = _words("cropped long short shoulder-length waist-length लंबे छोटे")
+_SIDES = {"colour": (*COLOURS, "dark", "pale"), "length": LENGTHS, "texture": _words("curly straight wavy")}
+_SIDE_OF = {fold(word): side for side, values in _SIDES.items() for word in values}
+_DEGREES = _words("and very light bright deep jet")
+_WHOLE = ("value",)
+
+# What a preference can be about. Each group is the words that say nothing more than that.
+_TOPICS = {
+    "length": r"short(?:er)?|long(?:er)?|brief|concise|paragraphs?|छोटे|लंबे",
+    "tense": r"tense",
+    "point of view": r"person|pov",
+    "language of replies": r"english|hindi|spanish|french|german|portuguese|russian|chinese|japanese",
 }
-_QUALIFIER = re.compile(r" (?:of|as|at|in|on|for|from|to|with|who|by|since|and) ")
-# "A terrible cook" may live by another trade, and "hunting a dragon" is no species.
-_NO_KIND = re.compile(r"^(?:awful|bad|decent|good|hopeless|lousy|terrible) | (?:an?|the) ")
-_TRADE = re.compile(r"\w\w(?:ologist|smith|keeper|maker|monger|wright|mancer|ographer|ician)$")
+_OF_ANY_REPLY = term_set("""
+    write keep use make reply replies response message answer post please pls always max one two three four
+    1 2 3 4 5 past present first second third 1st 2nd 3rd जवाब रखो लिखो
+""")
 
 
 def canonical(phrase: str) -> str:
     """The name that an attribute is stored by: "eyes" for "eye color"."""
     phrase = " ".join(fold(phrase).split()).replace("favorite", "favourite")
-    phrase = phrase if phrase.startswith("favourite ") else _FACET_NAMED.sub("", phrase)
+    phrase = phrase if phrase.startswith("favourite ") else _SIDE_NAMED.sub("", phrase)
     return _BY_WORD.get(phrase) or re.sub(r"\bcolor\b", "colour", phrase) or NOTE
-
-
-def is_known(attribute: str) -> bool:
-    """Whether it is something that people are known to correct: "eyes", "native language", "dog's name"."""
-    return (
-        attribute in _FAMILIES
-        or attribute.rpartition(" ")[2] in _BY_WORD
-        or attribute in vocabulary.KINDS
-        or attribute.startswith(("favourite ", "पसंदीदा ", RELATION_TO))
-    )
-
-
-def thing_of(attribute: str) -> str:
-    """A brother and a brother's name are about one thing."""
-    return attribute.removesuffix("'s name")
 
 
 def names_of(attribute: str) -> tuple[str, ...]:
     """The words by which a text may mention an attribute."""
-    return _FAMILIES.get(attribute) or (thing_of(attribute),)
+    return _FAMILIES.get(attribute) or (attribute.removesuffix("'s name"),)
 
 
-def mentions(attribute: str) -> str:
-    """The words that may mention an attribute, as one text to search for. A note has none."""
-    return "" if attribute == NOTE else " ".join(names_of(attribute))
+def is_basic(attribute: str) -> bool:
+    """Whether it is one of the first things that a card says of someone."""
+    return attribute in _FAMILIES and attribute not in _ADDING_UP
 
 
-def head_of(value: str) -> str:
-    """A phrase up to the end of its main noun: "a silver sword" of "a silver sword from Toledo"."""
-    return _QUALIFIER.split(value)[0]
+def adds_up(attribute: str) -> bool:
+    """Whether it has many values at once, as scars and friends do."""
+    return attribute == NOTE or attribute in _ADDING_UP
 
 
-def implied_by(value: str) -> str:
-    """The attribute that "she is …" speaks of."""
-    value = fold(value)
-    if _HEIGHT.search(value):
-        return "height"
-    if _AGE.fullmatch(value):
-        return "age"
-    head = head_of(value)
-    if _NO_KIND.search(head):
-        return NOTE
-    noun = head.rpartition(" ")[2]
-    listed = _BY_NOUN.get(head) or _BY_NOUN.get(noun) or _BY_NOUN.get(noun.removesuffix("s"))
-    return listed or ("occupation" if _TRADE.search(noun) else NOTE)
-
-
-def measured_by(value: str) -> str | None:
-    """What a figure such as "at 9" or "40 feet deep" measures, so that a later one replaces it."""
-    return next((name for name, form in MEASURES.items() if re.fullmatch(form, fold(value))), None)
+def sides_of(value: str) -> tuple[str, ...]:
+    """Which of colour, length and texture a value gives, or nothing if it has any other word."""
+    said = [word for word in re.findall(r"[^\s,.]+", fold(value)) if word not in _DEGREES]
+    sides = {_SIDE_OF.get(word) or _SIDE_OF.get(word.rpartition("-")[2], "") for word in said}
+    return () if "" in sides else tuple(sorted(sides))
 
 
 def topic_of(preference: str) -> str:
-    """What a preference is about, such as length or tense, so that a later one replaces it."""
-    wish = fold(preference)
-    topic = next((name for name, signs in vocabulary.TOPICS.items() if re.search(signs, wish)), NOTE)
-    for link, pattern in (("of", vocabulary.PARTS), ("in", vocabulary.OCCASIONS)):
-        if topic != NOTE and (found := re.search(pattern, wish)):
-            topic += f" {link} {found[found.lastindex or 0]}"
-    return topic
+    """What a preference is about, such as length or tense."""
+    said = words(fold(preference))
+    return next((name for name, signs in _TOPICS.items() if any(re.fullmatch(signs, w) for w in said)), NOTE)
 
 
-@lru_cache(maxsize=4096)
-def facets(value: str) -> frozenset[str]:
-    """Which of colour, length and texture a value gives."""
-    said = {*fold(value).split(), *words(fold(value))}
-    return frozenset(name for name, values in FACETS.items() if said & values)
+def is_spelled_out(fact: Fact) -> bool:
+    """Whether the user named the attribute themselves, in a form or with an equals sign."""
+    in_a_command = fact.wording.startswith("/") and any(sign in fact.wording for sign in "=＝")
+    return fact.kind == FactKind.FACT and (fact.by_hand or in_a_command)
+
+
+def settled_by(fact: Fact) -> tuple[str, ...]:
+    """The sides of its attribute to which a fact surely gives the only value."""
+    attribute, value = fact.attribute, fact.value
+    if adds_up(attribute) or negates(value):
+        return ()
+    if fact.kind == FactKind.PREFERENCE:
+        rest = " ".join(w for w in words(fold(value)) if not re.fullmatch(_TOPICS.get(attribute, ""), w))
+        return _WHOLE if term_set(rest) <= _OF_ANY_REPLY | term_set(f"{fact.subject} lines") else ()
+    if attribute in LOOKS:
+        return sides_of(value) or (("colour",) if is_spelled_out(fact) else ())
+    if attribute in _NAMED or attribute.endswith("'s name"):  # "her father is dead" names nobody
+        is_sure = value.istitle() or (attribute.endswith("name") and " " not in value)
+    elif attribute in ("age", "height"):
+        is_sure = any(map(str.isdecimal, value))
+    else:
+        is_sure = attribute in _SINGLE or attribute.startswith("favourite ")
+    return _WHOLE if is_sure or is_spelled_out(fact) else ()

@@ -6,11 +6,12 @@ from datetime import datetime
 from itertools import takewhile
 
 from storykeeper.errors import InvalidInput
+from storykeeper.facts import replacing
 from storykeeper.facts.claims import same_value
-from storykeeper.facts.questions import DISCARD, EVERY_STORY, Question, candidates_in, open_questions
-from storykeeper.facts.saving import Ledger, allowed_scope, save_spotted, setting_of
-from storykeeper.facts.spotting import commands, helper, patterns
-from storykeeper.facts.spotting.answers import answer_in
+from storykeeper.facts.questions import DISCARD, EVERY_STORY, REPLACE, Question, candidates_in, open_questions
+from storykeeper.facts.saving import Ledger, allowed_scope, facts_in, save_new, setting_of
+from storykeeper.facts.spotting import commands, patterns
+from storykeeper.facts.spotting.answers import answer_in, choice_in
 from storykeeper.store import facts, messages
 from storykeeper.store.database import Db
 from storykeeper.story.asides import asides
@@ -18,7 +19,6 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import Fact, Scope, says
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Message
-from storykeeper.story.text import fold
 
 _LONGEST_ANSWER = 200  # characters
 _LONGEST_TURN = 20  # messages between two of the user's
@@ -44,23 +44,38 @@ def _spot(db: Db, chat: ChatInfo, message: Message, at: datetime, earlier: Seque
         """Words of an earlier version have had their effect, and the user may have deleted it since."""
         return not any(says(text, wording) for text in earlier)
 
-    if given := commands.command(message.text):
-        if is_new(given.written):
-            _obey(db, chat, message, given, at)
-    elif not message.audience.off_record and patterns.might_correct(message.text):
-        found = patterns.spot(message.text, setting_of(db, chat, message.number))
-        save_spotted(db, message, [each for each in found if is_new(each.wording)], at)
-        unread = not found and any(is_new(aside.written) for aside in helper.remarks(message.text))
-        facts.set_unspotted(db, chat.id, message.number, unread)
+    given = commands.command(message.text)
+    if given and is_new(given.written):
+        _obey(db, chat, message, given, at)
+    elif not (given or message.audience.off_record) and patterns.might_correct(message.text):
+        setting = setting_of(db, chat, message, at)
+        found = [each for each in patterns.spot(message.text, setting) if is_new(each.wording)]
+        # What an earlier wording of the message gave stays as the user left it.
+        known = {fact.wording for fact in facts.of_chat(db, chat.id, message.number)} if found else ()
+        save_new(db, chat.id, [f for f in facts_in(message, found, at, "patterns") if f.wording not in known])
+        if found or any(is_new(aside.written) for aside in patterns.remarks(message.text, setting)):
+            facts.set_unspotted(db, chat.id, message.number, True)
 
 
 def _obey(db: Db, chat: ChatInfo, message: Message, given: commands.FactCommand, at: datetime) -> None:
     if given.name != "forget":
-        save_spotted(db, message, commands.proposals(given, setting_of(db, chat, message.number)), at)
+        setting = setting_of(db, chat, message, at)
+        known = {fact.wording for fact in facts.of_chat(db, chat.id, message.number)}
+        stated = facts_in(message, commands.proposals(given, setting), at, "user")
+        save_stated(db, message, [fact for fact in stated if fact.wording not in known])
         return
     held = [f for f in Ledger(db, chat.id).standing().history if f.status in ("current", "unresolved")]
     record = _said_again(db, commands.forgotten(given, held), chat.id, message.number)
-    facts.add(db, [replace(record, forgets=True, wrong="", by_hand=False, wording=given.written)])
+    record = replace(record, forgets=True, wrong="", by_hand=False, wording=given.written)
+    facts.add(db, [replace(record, settles=(), replaces=())])
+
+
+def save_stated(db: Db, message: Message, stated: Sequence[Fact]) -> None:
+    """Save what the user has said is a fact. The helper is to read it only if what it replaces may be in doubt."""
+    save_new(db, message.chat, stated)
+    saved = facts.of_chat(db, message.chat, message.number)
+    if any(fact.compared != "fully" for fact in saved) or facts.unspotted_numbers(db, message.chat):
+        facts.set_unspotted(db, message.chat, message.number, True)
 
 
 def _said_again(db: Db, fact: Fact, chat_id: str, number: int) -> Fact:
@@ -73,6 +88,10 @@ def _said_again(db: Db, fact: Fact, chat_id: str, number: int) -> Fact:
         at=facts.now(db),
         batch="",
         announced=False,
+        origin="",
+        may_replace="",
+        read_by="user",
+        compared="fully",
     )
 
 
@@ -116,25 +135,45 @@ def _asked_together(question: Question, other: Question) -> bool:
 
 def settle(db: Db, chat: ChatInfo, question: Question, choice: str) -> Fact | None:
     """Apply an answer, and give the fact that it leaves standing."""
-    chosen = next((each for each in question.choices if fold(each) == fold(choice.strip())), None)
-    if chosen is None:
+    if (chosen := choice_in(choice, question)) is None:
         raise InvalidInput(f"Answer with one of: {', '.join(question.choices)}.")
     if question.kind == "conflict":  # a new record, so that undoing it reopens the question
         winner = question.facts[question.choices.index(chosen)]
-        facts.add(db, [fact := _said_again(db, winner, chat.id, messages.newest_number(db, chat.id) or 0)])
+        fact = _said_again(db, winner, chat.id, messages.newest_number(db, chat.id) or 0)
+        facts.add(db, [fact := replacing.linked(fact, question.facts, ())])
         return fact
-    fact = replace(question.facts[0], state="saved", announced=False)
+    fact = replace(decided(question.facts[0]), state="saved", announced=False)
+    if question.kind != "scope":
+        leave_unread(db, fact)
     if chosen == DISCARD:
         facts.remove(db, fact.id)
         return None
     if question.kind == "scope":
         fact = rescoped(db, fact, Scope.EVERYWHERE if chosen == EVERY_STORY else Scope.STORY)
-    elif question.kind == "subject":
-        member = chat.member(candidates_in(chat, fact)[chosen])
-        scope = allowed_scope(fact.kind, member.id, fact.scope)
-        fact = replace(fact, subject=member.name, subject_id=member.id, scope=scope, candidates=())
+    elif question.kind == "replaces":
+        rivals = question.facts[1:] if chosen == REPLACE else ()
+        fact = replace(
+            replacing.linked(fact, rivals, Ledger(db, chat.id).saved), may_replace="", compared="fully"
+        )
+    else:
+        if question.kind == "subject":
+            member = chat.member(candidates_in(chat, fact)[chosen])
+            scope = allowed_scope(fact.kind, member.id, fact.scope)
+            fact = replace(fact, subject=member.name, subject_id=member.id, scope=scope, candidates=())
+        fact = Ledger(db, chat.id).compared(fact)
     facts.save(db, fact)
     return fact
+
+
+def decided(fact: Fact) -> Fact:
+    """A fact that the user has acted on, so that the helper will neither reword nor withdraw it."""
+    return fact if fact.read_by == "picked" else replace(fact, read_by="user")
+
+
+def leave_unread(db: Db, fact: Fact) -> None:
+    """The user has had the last word on a fact, so the helper is not to read its message."""
+    if fact.chat and fact.wording:
+        facts.set_unspotted(db, fact.chat, fact.number, False)
 
 
 def rescoped(db: Db, fact: Fact, wanted: Scope) -> Fact:

@@ -6,17 +6,21 @@ from typing import TypeVar
 
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import attributes, correcting
+from storykeeper.facts.claims import states
 from storykeeper.facts.questions import Confirmation, Question, confirmation
-from storykeeper.facts.saving import Ledger, allowed_scope, fact_from
-from storykeeper.facts.spotting.statements import Proposal
+from storykeeper.facts.saving import Ledger, allowed_scope, fact_from, facts_in, save_new, setting_of
+from storykeeper.facts.spotting import commands
+from storykeeper.facts.spotting.subjects import Proposal
 from storykeeper.facts.standing import Standing
 from storykeeper.store import facts, messages, replies
 from storykeeper.store.database import Database, Db
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import MAX_FACT, Fact, FactKind, Scope
+from storykeeper.story.ids import new_id
 from storykeeper.story.messages import EVERYONE, Audience
 from storykeeper.story.text import clean_name, clean_text
+from storykeeper.story.words import term_set
 
 _FactOrQuestion = TypeVar("_FactOrQuestion", Fact, Question)
 _SHORTEST_ID = 4
@@ -35,7 +39,20 @@ def add(
         stated = replace(stated, subject=about.name, subject_id=about.id)
     number = messages.newest_number(db, chat.id) or 0
     fact = fact_from(replace(stated, scope=_checked_scope(scope, stated)), chat.id, number, facts.now(db))
-    facts.add(db, [replace(fact, by_hand=True, speaker_id=chat.user_id, audience=audience)])
+    save_new(db, chat.id, [replace(fact, by_hand=True, speaker_id=chat.user_id, audience=audience)])
+    return _confirmed(db, chat, fact)
+
+
+def from_message(db: Db, chat: ChatInfo, number: int) -> Confirmation:
+    """Save what a message says: its out-of-character remark if it has one, or else its text."""
+    message, now = messages.one(db, chat.id, number), facts.now(db)
+    if message.audience.off_record:
+        raise InvalidInput(f"Message {number} is a command or a private note. Add the fact by hand.")
+    if any(fact.chat == chat.id and fact.number == number and fact.wording for fact in _held(db, chat)):
+        raise InvalidInput(f"Message {number} is a fact already.")
+    stated = commands.picked(message, setting_of(db, chat, message, now))
+    [fact] = facts_in(message, [replace(stated, value=checked_value(stated.value))], now, "picked")
+    correcting.save_stated(db, message, [fact])
     return _confirmed(db, chat, fact)
 
 
@@ -47,7 +64,16 @@ def reword(db: Db, chat: ChatInfo, fact_id: str, value: str | None, attribute: s
     new = fact.value if value is None else checked_value(value)
     implied = attributes.topic_of(new) if fact.kind == FactKind.PREFERENCE else fact.attribute
     named = implied if attribute is None else checked_attribute(attribute)
-    return _saved(db, chat, replace(fact, value=new, attribute=named, by_hand=True))
+    edited = replace(fact, value=new, attribute=named, by_hand=True)
+    old_words, new_words = term_set(fact.value), term_set(new)
+    same_words = 2 * len(old_words & new_words) >= len(old_words | new_words)
+    same_matter = same_words or (bool(fact.settles) and attributes.settled_by(edited) == fact.settles)
+    if named != fact.attribute or not same_matter:  # it is another fact now, and what was decided is void
+        edited = replace(edited, wrong="", origin=new_id(), replaces=())
+    elif states(new, fact.wrong):
+        edited = replace(edited, wrong="")
+    correcting.leave_unread(db, fact)
+    return _saved(db, chat, Ledger(db, chat.id).compared(edited))
 
 
 def rescope(db: Db, chat: ChatInfo, fact_id: str, scope: Scope | str) -> Confirmation:
@@ -68,7 +94,8 @@ def undo(db: Db, chat: ChatInfo, fact_id: str | None) -> Confirmation:
         if not (saved := _saved_in(chat.id, Ledger(db, chat.id).standing())):
             raise NotFound("This chat has no correction to undo.")
         fact_id = saved[-1].id
-    return _saved(db, chat, replace(_changeable(db, chat, fact_id), state="undone"))
+    correcting.leave_unread(db, fact := _changeable(db, chat, fact_id))
+    return _saved(db, chat, replace(fact, state="undone"))
 
 
 def redo(db: Db, chat: ChatInfo, fact_id: str) -> Confirmation:
@@ -76,7 +103,8 @@ def redo(db: Db, chat: ChatInfo, fact_id: str) -> Confirmation:
 
 
 def delete(db: Db, chat: ChatInfo, fact_id: str) -> None:
-    facts.remove(db, _changeable(db, chat, fact_id).id)
+    correcting.leave_unread(db, fact := _changeable(db, chat, fact_id))
+    facts.remove(db, fact.id)
     replies.drop_every_request(db)
 
 
@@ -91,11 +119,11 @@ def confirmations(database: Database, chat_id: str) -> list[Confirmation]:
     """Confirm what has been saved and not yet confirmed. Mostly that is nothing, and takes no write lock."""
     with database.read() as db:
         ledger = Ledger(db, chat_id)
-    if all(fact.announced for fact in _saved_in(chat_id, ledger.standing())):
+    if not _unannounced(chat_id, ledger.standing()):
         return []
     with database.write() as db:
         standing = Ledger(db, chat_id).standing()
-        facts.announce(db, news := [fact for fact in _saved_in(chat_id, standing) if not fact.announced])
+        facts.announce(db, news := _unannounced(chat_id, standing))
     return [confirmation(fact, standing) for fact in news]
 
 
@@ -120,8 +148,17 @@ def _saved_in(chat_id: str, standing: Standing) -> list[Fact]:
     return [fact for fact in standing.history if fact.chat == chat_id and fact.state == "saved"]
 
 
+def _unannounced(chat_id: str, standing: Standing) -> list[Fact]:
+    said_here = (fact for fact in standing.history if fact.chat == chat_id and not fact.announced)
+    return [fact for fact in said_here if fact.state == "saved" or fact.read_by == "revised"]
+
+
+def _held(db: Db, chat: ChatInfo) -> list[Fact]:
+    return Ledger(db, chat.id).standing().current
+
+
 def _saved(db: Db, chat: ChatInfo, fact: Fact) -> Confirmation:
-    facts.save(db, fact)
+    facts.save(db, correcting.decided(fact))
     return _confirmed(db, chat, fact)
 
 

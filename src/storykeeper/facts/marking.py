@@ -1,16 +1,16 @@
 """Marking a value that a correction has outdated, wherever a card, summary or message still states it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import islice
 
 import regex
 
-from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import MEASURES, RELATION_TO, facets, names_of
-from storykeeper.facts.claims import only_denies, states
-from storykeeper.facts.owners import Gender, Voices, gender_in
-from storykeeper.facts.standing import Standing, adds_up
+from storykeeper.facts import attributes
+from storykeeper.facts.claims import negates, states
+from storykeeper.facts.owners import RELATIVE, Gender, Voices, gender_in
+from storykeeper.facts.standing import Standing
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.facts import NOTE, Fact, FactKind
 from storykeeper.story.messages import Message
@@ -18,175 +18,175 @@ from storykeeper.story.names import short_names
 from storykeeper.story.quoting import defused
 from storykeeper.story.sentences import open_sentence_start
 from storykeeper.story.text import fold
-from storykeeper.story.words import any_phrase
+from storykeeper.story.words import any_phrase, term_set, terms, words
 
 _LONGEST_MARK = 160  # characters; the list of facts has the whole value
 _LONGEST_SENTENCE = 200  # characters
-
-
-def _any_word(choices: Iterable[str]) -> str:
-    return rf"\b(?:{'|'.join(map(regex.escape, sorted(choices, key=len, reverse=True)))})\b"
-
+_MOST_OLD_VALUES = 20  # of one fact
+_WITHDRAWN = " [Since withdrawn]"
 
 _WORD = r"[\p{L}\p{M}\d'’-]+"
-_COLOUR = _any_word(vocabulary.COLOURS)
-_THING = _any_word({*vocabulary.LOOKS, *vocabulary.GARMENTS, "sky", "lips"})
+_COLOUR = any_phrase(attributes.COLOURS)
+_THING = any_phrase({*attributes.LOOKS, "sky", "lips", "cloak", "dress"})
 _BREAKS_OFF = r"(?:the|a|an|and|or|in|on|at|to|of|with|under|against|like|as|from|his|her|their|my|your)\b"
-_ADJECTIVE = rf"(?!{_BREAKS_OFF}|{_THING}){_WORD},? "
-_LINK = r"(?:is|are|was|were|of|named|called|(?:gleam|glow|shin|shone|flash|sparkl|glint|burn)\w*)"
-_LABEL_END = r"""["']? ?[:(=–—-] ?["'\[]?"""
+_ADJECTIVES = rf"(?:(?!{_BREAKS_OFF}|{_THING}){_WORD},? (?:and )?){{0,3}}?"
+_LINK = r"""(?:["']? ?[:(=–—-] ?["'\[]?| (?:is|are|was|were|gleam\w*|glow\w*|shone) | (?=\p{Devanagari}))"""
 _IS = r"(?:\b(?:is|was|am|are|as|being|became)|['’][sm]|[,:;(\[\"]|^|\n|[.!?])"
-_UNNAMED = {
-    *vocabulary.KINDS,
-    *vocabulary.VERBS.values(),
-    *MEASURES,
-    "age",
-    "height",
-    "surname",
-    "value",
-    NOTE,
-}
-_PASSING_THROUGH = r"visit|sail|travel|trip\b|journey|went\b|go(?:es|ing)?\b|been to|flew|rode\b|arriv"
-_ONLY_NEAR = {"hometown": _PASSING_THROUGH, "home": rf"{_PASSING_THROUGH}|grew up|born|raised"}
-_LETTERS = regex.compile(r"\w+")
-_YEARS = regex.compile(r"(?i)[ -](?:years?(?:[ -]old)?|y/?o|साल(?: क[ाीे])?)$")
+_AN_AGE = (
+    r"(?<=(?:\b(?:is|am)|['’][sm]|,) )\d{1,3}(?= years old)|\b\d{1,3}(?=-year-old)|(?<=\bage: )\d{1,3}\b"
+)
+# Told one value of these, we know that any other is wrong, named or not.
+_ALTERNATIVES = {"colour": _COLOUR, "length": any_phrase(attributes.LENGTHS)}
+_PASSING_THROUGH = r"visit|sail|travel|journey|went|go(?:es|ing)?\b|flew|rode|arriv|grew up|born"
 _DENIAL = regex.compile(
-    r"(?i)(?:\bnot?|n['’]t|never|no longer|instead of) (?:(?:ha(?:ve|s|d)|lives? in) )?(?:an? |any )?$"
+    r"(?i)(?:\bnot?|n['’]t|never|no longer|instead of) (?:(?:ha(?:ve|s)|lives? in) )?(?:an? )?$"
 )
-_DENIAL_AFTER = regex.compile(r"(?: में)? नहीं")
-_CLAUSE_END = regex.compile(r"[.!?,;।。\n\"”*)\]]|$")
-# A bare "it's 18" is as likely a roll of the dice.
-_PRESENT_AGE = regex.compile(
-    r"(?:\b(?:is|am)|['’][sm]|,) (\d{1,3}) years old\b|\b(\d{1,3})-year-old|\bage: (\d{1,3})\b"
-)
-_HANDS = regex.compile(r"\b((?:left|right)[ -]handed)")
-_LENGTH = regex.compile(f"({_any_word(vocabulary.LENGTHS)})")
-_WITHDRAWN = " [Since withdrawn]"
+_CLAUSE = regex.compile(r"[^.!?,;।。，！？\n\"”*)\]]+")
 _REFERS_BACK = regex.compile(r"(?i)\b(?:he|his|she|her|its?|they|their)\b")
 
 
-def _goes_unnamed(attribute: str) -> bool:
-    """Whether a text may state a value without naming its attribute: "a mage", "from Seville"."""
-    return attribute in _UNNAMED or attribute.startswith("relation") or attribute.endswith("name")
-
-
-def _forms(attribute: str, value: str) -> list[str]:
-    """The ways in which a text gives an attribute a value."""
-    name = any_phrase(names_of(attribute))
-    if attribute == "age":
-        return [rf"{value}(?=[ -](?:year|y/?o\b|साल))", rf"(?<=(?:{_IS}|\baged?|turned) ?){value}(?! ?\w)"]
-    if attribute in vocabulary.KINDS:
-        return [
-            rf"(?<=(?:{_IS}|{name} of) ?(?:an? |the )?(?:{_ADJECTIVE}){{0,3}}){value}",  # she is a young mage
-            rf"{value}(?= (?:है|हूँ|हैं|था|थी|(?-i:\p{{Lu}})))",  # Lieutenant Vesna
-        ]
-    if signs := _ONLY_NEAR.get(attribute):  # she may visit a town where she does not live
-        return [rf"(?<!\b(?:{signs})\w* (?:{_WORD} )?){value}(?! (?:घूमने|गई|गया|गए))"]
-    # A match starts at the words that say whose it is, or the value would seem to be theirs.
-    if attribute.startswith(RELATION_TO):
-        return [rf"(?:(?:{regex.escape(attribute.removeprefix(RELATION_TO))}['’]s|your) )?{value}"]
-    if attribute.endswith("'s name"):
-        return [rf"(?:{name} (?:is|was) )?{value}"]
-    if _goes_unnamed(attribute):
-        return [value]
-    return [
-        rf"{value}(?:-\w+)?,? (?:{_ADJECTIVE}){{0,2}}{name}",  # blue, piercing eyes
-        rf"{value}-{regex.escape(attribute.removesuffix('s'))}e?d\b",  # blue-eyed
-        rf"{name}(?:[ _]colou?r)?(?:{_LABEL_END}| {_LINK} | (?=\p{{Devanagari}}))"  # eyes are a pale blue
-        rf"(?:an? |as |the )?(?:{_ADJECTIVE}(?:and )?){{0,3}}?{value}(?! {_THING}| from | with tears)",
-        rf"{name}, (?:an? )?(?:{_ADJECTIVE}){{0,2}}?{value}(?! (?!and |as |like )\w)",  # eyes, blue as ice
-        rf"{name} (?:{_WORD} ){{0,2}}?(?:on|across|over|above) "  # a scar on her left cheek
-        rf"(?:{_WORD} ){{0,2}}?(?!{_COLOUR}){value}",
-    ]
-
-
 @lru_cache(maxsize=256)
-def _statement(
-    attribute: str, relative: str, values: tuple[str, ...], any_colour: bool
-) -> regex.Pattern[str]:
-    value = f"(?P<value>{any_phrase(values)}|{_COLOUR if any_colour else '(?!)'})"
-    forms = [rf"\b{relative},? (?:{_WORD} ){{0,4}}?{value}"] if relative else _forms(attribute, value)
+def _statement(attribute: str, values: str) -> regex.Pattern[str]:
+    """The ways in which English and Hindi give an attribute one of these values."""
+    value, name = f"(?P<value>{values})", any_phrase(attributes.names_of(attribute))
+    if attribute in attributes.LOOKS:
+        forms = [
+            rf"{value}(?:-\w+)?,? {_ADJECTIVES}{name}",  # blue, piercing eyes
+            rf"{value}-{attribute.removesuffix('s')}e?d\b",  # blue-eyed
+            rf"{name}(?:[ _]colou?r)?{_LINK}(?:an? |as |the )?{_ADJECTIVES}{value}(?! {_THING}| from | with tears)",
+            rf"{name}, (?:an? )?{_ADJECTIVES}{value}(?! (?!and |as |like )\w)",  # eyes, blue as ice
+        ]
+    elif attribute == "age":
+        forms = [rf"{value}(?=[ -](?:year|y/?o\b|साल))", rf"(?<=(?:{_IS}|\baged?|turned) ?){value}(?! ?\w)"]
+    elif attribute == "home":  # she may visit a town where she does not live
+        forms = [rf"(?<!\b(?:{_PASSING_THROUGH})\w* (?:{_WORD} )?){value}"]
+    else:  # "she is a young mage" and "Lieutenant Vesna", but not "she hates the mage"
+        forms = [
+            rf"(?<={_IS} ?(?:an? |the |{_WORD}['’]s )?{_ADJECTIVES}){value}",
+            rf"{value}(?= (?:है|(?-i:\p{{Lu}})))",
+        ]
     return regex.compile("|".join(forms), regex.IGNORECASE)
 
 
-def _other_values(fact: Fact) -> regex.Pattern[str] | None:
-    """What finds the values that a fact rules out, though nobody has named them as wrong."""
-    if fact.attribute in ("hair", "beard") and "length" in facets(fact.value):
-        return _LENGTH
-    is_a_number = fact.attribute == "age" and _YEARS.sub("", fact.value).isdecimal()
-    return _PRESENT_AGE if is_a_number else _HANDS if _HANDS.fullmatch(fold(fact.value)) else None
+class _Outdated:
+    """One value that a fact in force has made untrue."""
 
+    def __init__(self, fact: Fact, old: Fact, value: str, mark: str) -> None:
+        """`old` is the fact that had the value, or else the one that named it as wrong."""
+        self.fact, self.mark, self.subject, self.is_in_the_cast = (
+            fact,
+            mark,
+            old.about[1],
+            bool(old.subject_id),
+        )
+        self._attribute = attribute = old.attribute
+        self._value = regex.sub(r"(?i)^(?:is |am )?(?:an?|the) | years old$", "", value)
+        named = term_set(" ".join(attributes.names_of(attribute)))
+        untrue = term_set(self._value) - term_set(old.subject)
+        # Of a sentence, only the words that the new one lacks, and beside one that both have.
+        self._untrue = untrue - term_set(fact.value) or untrue
+        shared = (named | term_set(f"{old.value} {fact.value}")) - self._untrue - term_set(old.subject)
+        is_a_role = old.attribute == NOTE and regex.fullmatch(
+            r"(?:is|am) (?:an?|the) \S+(?: \S+)?", old.value
+        )
+        self._has_forms = bool(is_a_role) or attribute in (
+            *attributes.LOOKS,
+            "age",
+            "home",
+            "occupation",
+            "rank",
+        )
+        is_telling = (
+            self._value.istitle() or len(self._untrue) > 1 or (attribute != NOTE and attribute.isascii())
+        )
+        self._beside = frozenset() if is_telling or len(shared) < 2 else shared
+        self._others = "" if old is not fact or negates(fact.value) else _alternatives_to(fact)
+        self._signs = named if attribute in attributes.LOOKS else None
 
-class _Outdating:
-    """A fact in force, and what it has made untrue."""
-
-    def __init__(self, fact: Fact, standing: Standing) -> None:
-        self.fact, self.subject = fact, fact.about[1]
-        denial = only_denies(fact)  # which rules out no value but the one that it names
-        old = [fact.wrong] if denial else standing.old_values(fact)
-        old = [_YEARS.sub("", value) for value in old] if fact.attribute == "age" else old
-        self.values = {fold(value): value for value in old}
-        # Told that her eyes are green, we know that any other colour is wrong, said or not.
-        visible = not _goes_unnamed(fact.attribute) and not adds_up(fact)
-        self.any_colour = visible and "colour" in facets(fact.value) and not denial
-        self.others, self._standing = None if denial else _other_values(fact), standing
-        opening = fold(fact.value).partition(" ")[0]  # "mother is a teacher" says nothing of her daughter
-        self._relative = opening if fact.attribute == NOTE and opening in vocabulary.KINDS["relation"] else ""
-        names = [fold(name).removesuffix("s") for name in names_of(fact.attribute)]
-        self._signs = list(self.values) if _goes_unnamed(fact.attribute) else names
-
-    def mark(self) -> str:
-        text = " ".join(self.fact.text.translate(str.maketrans("[]", "()")).split())
-        shown = text if len(text) <= _LONGEST_MARK else f"{text[:_LONGEST_MARK]}…"
-        return f"{'Now' if self._standing.has_changed(self.fact) else 'Corrected'}: {shown}"
-
-    def statements(self, text: str, folded: str) -> Iterator[regex.Match[str]]:
-        """Where a text gives anyone one of the outdated values."""
-        values = tuple(value for key, value in self.values.items() if key in folded)
-        values += tuple(sorted(self._values_ruled_out(folded).difference(self.values)))
-        if self.any_colour:  # each new pattern takes a tenth of a second to compile
-            values = tuple(value for value in values if fold(value) not in vocabulary.COLOURS)
-        if values or (self.any_colour and not vocabulary.COLOURS.isdisjoint(_LETTERS.findall(folded))):
-            pattern = _statement(self.fact.attribute, self._relative, values, self.any_colour)
+    def statements(self, text: str, said: frozenset[int]) -> Iterator[tuple[int, int]]:
+        """Where a text, whose terms are `said`, gives anyone this value."""
+        is_named = bool(self._untrue) and self._untrue <= said
+        may_be_other = bool(self._others) and (self._signs is None or not self._signs.isdisjoint(said))
+        if may_be_other or (is_named and self._has_forms):
+            values = "|".join(filter(None, [any_phrase([self._value]) if is_named else "", self._others]))
+            # Compiling a pattern takes a while, so there is one for all the colours.
+            values = self._others if regex.fullmatch(self._others, fold(self._value)) else values
+            pattern = (
+                _statement(self._attribute, values)
+                if self._has_forms
+                else regex.compile(f"(?i)(?P<value>{values})")
+            )
             for found in pattern.finditer(text):
-                start = found.start("value")
-                denied = _DENIAL.search(text, max(0, start - 24), start)
-                if not (denied or _DENIAL_AFTER.match(text, found.end()) or self._agrees_with(found)):
-                    yield found
+                is_true = states(self.fact.value, found["value"]) and fold(found["value"]) != fold(
+                    self._value
+                )
+                if not (
+                    is_true or states(found[0], self.fact.value) or _is_denied(text, *found.span("value"))
+                ):
+                    yield found.span()
+        elif is_named:
+            for clause in _CLAUSE.finditer(text):
+                own = frozenset(terms(clause[0]))
+                if self._untrue <= own and (not self._beside or self._beside & own):
+                    first = next(word for word in words(clause[0]) if self._untrue.intersection(terms(word)))
+                    start = clause.start() + max(0, clause[0].find(first))
+                    if not (
+                        _is_denied(text, start, start + len(first)) or states(clause[0], self.fact.value)
+                    ):
+                        yield self._with_its_owner(clause, start), start + len(first)
 
-    def is_mentioned(self, folded: str) -> bool:
-        """A cheap test, which spares nearly every fact the making of a pattern."""
-        has_subject = bool(self.fact.subject_id) or self.subject in folded
-        unnamed = _goes_unnamed(self.fact.attribute) and self._values_ruled_out(folded)
-        return has_subject and (any(map(folded.__contains__, self._signs)) or bool(unnamed))
+    def _with_its_owner(self, clause: regex.Match[str], start: int) -> int:
+        """Where a statement starts. That is at "brother" in "her brother is Tomas", or it would seem to be his."""
+        thing = regex.search(RELATIVE, f"{self._attribute} {self.fact.value}")
+        return clause.start() + clause[0].find(thing[0]) if thing and thing[0] in clause[0] else start
 
-    def _values_ruled_out(self, folded: str) -> set[str]:
-        found = (match[match.lastindex or 0] for match in self.others.finditer(folded)) if self.others else ()
-        return {value for value in found if not states(self.fact.value, value)}
-
-    def _agrees_with(self, found: regex.Match[str]) -> bool:
-        """Of "pale green" eyes, "green" is true too, unless that is what was corrected."""
-        partly = states(self.fact.value, found["value"]) and fold(found["value"]) not in self.values
-        return partly or states(found[0], self.fact.value)
-
-    def is_meant(self, found: regex.Match[str], voices: Voices) -> bool:
-        text = found.string
+    def is_meant(self, text: str, span: tuple[int, int], voices: Voices) -> bool:
         if not self.subject:
             return True
-        if named := voices.named_at(text, found.end()):
+        if named := voices.named_at(text, span[1]):
             return named == self.subject
-        if not self.fact.subject_id:  # a place or a passer-by is soon left behind
-            before = text[max(0, found.start() - _LONGEST_SENTENCE) : found.start()]
+        if not self.is_in_the_cast:  # a place or a passer-by is soon left behind
+            before = text[max(0, span[0] - _LONGEST_SENTENCE) : span[0]]
             sentence = before[open_sentence_start(before) :]
             if self.subject not in fold(sentence) and not _REFERS_BACK.search(sentence):
                 return False
-        return voices.owner(text, found.start()) == self.subject
+        return voices.owner(text, span[0]) == self.subject
+
+
+def _is_denied(text: str, start: int, end: int) -> bool:
+    return bool(_DENIAL.search(text, max(0, start - 24), start)) or text.startswith(" नहीं", end)
+
+
+def _alternatives_to(fact: Fact) -> str:
+    """A pattern for the values that a fact rules out, though nobody has named them as wrong."""
+    if fact.attribute in attributes.LOOKS:
+        sides = {side for word in words(fact.value) for side in attributes.sides_of(word)}
+        return "|".join(pattern for side, pattern in _ALTERNATIVES.items() if side in sides)
+    if fact.attribute == "age" and fact.value.isdecimal():
+        return _AN_AGE
+    return r"\b(?:left|right)[ -]handed" if fact.attribute == "dominant hand" else ""
 
 
 @lru_cache(maxsize=32)
-def _corrections_in(standing: Standing) -> list[_Outdating]:
-    corrections = (_Outdating(fact, standing) for fact in standing.current if fact.kind == FactKind.FACT)
-    return [each for each in corrections if each.values or each.any_colour or each.others]
+def _corrections_in(standing: Standing) -> list[_Outdated]:
+    found = []
+    still_said = {(fact.about, fact.attribute, fold(fact.value)) for fact in standing.current}
+    for fact in (each for each in standing.current if each.kind == FactKind.FACT):
+        replaced = [
+            old for old in islice(standing.replaced_by(fact), _MOST_OLD_VALUES) if not negates(old.value)
+        ]
+        untrue = [(old, value) for old in replaced for value in (old.value, old.wrong) if value]
+        untrue += [(fact, fact.wrong)] if fact.wrong or _alternatives_to(fact) else []
+        if untrue:
+            text = " ".join(fact.text.translate(str.maketrans("[]", "()")).split())
+            shown = text if len(text) <= _LONGEST_MARK else f"{text[:_LONGEST_MARK]}…"
+            mark = f"{'Now' if standing.has_changed(fact) else 'Corrected'}: {shown}"
+            found += [
+                _Outdated(fact, old, value, mark)
+                for old, value in untrue
+                if (old.about, old.attribute, fold(value)) not in still_said
+            ]
+    return found
 
 
 class CorrectionMarker:
@@ -194,7 +194,7 @@ class CorrectionMarker:
 
     def __init__(self, standing: Standing, chat: ChatInfo) -> None:
         self._corrections = _corrections_in(standing)
-        self._withdrawn = standing.withdrawn_wordings()
+        self._withdrawn = standing.withdrawn_wordings
         self._chat = chat
         self._messages: dict[tuple[str, str], str] = {}  # fitting a budget marks each many times
 
@@ -224,16 +224,17 @@ class CorrectionMarker:
     def _marked(self, text: str, voices: Voices) -> str:
         """Each mark goes at the end of the clause that states an outdated value."""
         folded = fold(text) if self._corrections else ""
-        touched = (each for each in self._corrections if each.is_mentioned(folded))
-        stated = [(each, found) for each in touched for found in each.statements(text, folded)]
+        touched = [each for each in self._corrections if each.is_in_the_cast or each.subject in folded]
+        said = frozenset(terms(text) if touched else ())
+        stated = [(each, span) for each in touched for span in each.statements(text, said)]
         if not stated:
             return text
         keys = {name: key for name, key in self._keys.items() if name in folded}
         voices = replace(voices, keys=keys, genders=self._genders)
         marks = {
-            (next(_CLAUSE_END.finditer(text, found.end())).start(), each.mark())
-            for each, found in stated
-            if each.is_meant(found, voices)
+            (rest.end() if (rest := _CLAUSE.match(text, span[1])) else span[1], each.mark)
+            for each, span in stated
+            if each.is_meant(text, span, voices)
         }
         for end, mark in sorted(marks, reverse=True):
             text = f"{text[:end]} [{defused(mark, self._chat.settings.preset)}]{text[end:]}"
@@ -244,7 +245,7 @@ class CorrectionMarker:
         """Every name that a text may use, with whom it means."""
         people = self._chat.people
         return {
-            **{c.subject: c.subject for c in self._corrections if c.subject and not c.fact.subject_id},
+            **{c.subject: c.subject for c in self._corrections if c.subject and not c.is_in_the_cast},
             **{part: member.id for part, member in short_names(people).items()},
             **{fold(name): member.id for member in people for name in member.character.names},
         }

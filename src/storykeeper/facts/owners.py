@@ -7,13 +7,11 @@ from typing import Literal
 
 import regex
 
-from storykeeper.facts import vocabulary
-from storykeeper.facts.attributes import implied_by
-from storykeeper.facts.spotting.subjects import is_name
-from storykeeper.story.facts import NOTE
+from storykeeper.facts.attributes import COLOURS
+from storykeeper.story.rarity import rarity
 from storykeeper.story.sentences import open_sentence_start
 from storykeeper.story.text import fold
-from storykeeper.story.words import any_phrase, words
+from storykeeper.story.words import any_phrase, terms, words
 
 Gender = Literal["he", "she"]
 
@@ -31,9 +29,11 @@ _ANOTHER_HAS = regex.compile(
     rf"(?i)(?:\b(?:her|his|my|your|their|(?P<article>the|that|an?))|['’]s) "
     rf"(?:(?!and |s?he |who ){_WORD} ){{1,2}}(?:has|had) (?:{_WORD},? ){{0,2}}$"
 )
-_RELATIVE = "|".join(sorted(vocabulary.KINDS["relation"]))
+RELATIVE = (
+    r"(?:mother|father|brother|sister|son|daughter|wife|husband|aunt|uncle|cousin|friend|mentor|boss)\b"
+)
 _A_RELATIVE_IS = regex.compile(
-    rf"(?i)(?:\b(?:her|his|my|your|their)|['’]s) (?:{_WORD} )?(?:{_RELATIVE})(?:, {_WORD},)? "
+    rf"(?i)(?:\b(?:her|his|my|your|their)|['’]s) (?:{_WORD} )?{RELATIVE}(?:, {_WORD},)? "
     r"(?:is|was|live[sd]) (?:(?:an?|in|from) )?$"
 )
 _ANOTHER_WITH = regex.compile(rf"\b(?:An?|The) (?:{_WORD} ){{1,2}}with (?:{_WORD},? ){{0,2}}$")
@@ -108,7 +108,8 @@ class Voices:
         acts = r" (?:is|was|has|had)\b" if self.describing else r" (?!(?:in|on|at|by|of|from) )\p{Ll}"
         if not (regex.match(acts, mention.string[mention.end() :]) or (mention[2] and not self.describing)):
             return False
-        return is_name(word) and implied_by(word) == NOTE and fold(word) not in vocabulary.COLOURS
+        is_rare = word.istitle() and bool(terms(word)) and rarity(word) > 0.3
+        return is_rare and not word.endswith(("ly", "ing", "ed")) and fold(word) not in COLOURS
 
 
 def _is_object(text: str, start: int) -> bool:

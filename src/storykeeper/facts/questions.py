@@ -4,14 +4,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from storykeeper.facts import vocabulary
-from storykeeper.facts.claims import contradicts, same_value
+from storykeeper.facts.claims import contradicts, negates, same_value, states
 from storykeeper.facts.standing import Standing
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.facts import Fact, FactKind, Scope
+from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
 
 EVERY_STORY, THIS_STORY = "every story", "this story"
 KEEP, DISCARD = "keep", "discard"
+REPLACE, KEEP_BOTH = "replace", "keep both"
+
+QuestionKind = Literal["scope", "subject", "conflict", "approval", "replaces"]
+
+_PASSING = (
+    "clothing",
+    "location",
+    "mood",
+)  # true for a while only, so not worth asking about for other stories
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +40,14 @@ class Question:
 
     id: str
     """What `chat.facts.answer` takes."""
-    kind: Literal["scope", "subject", "conflict", "approval"]
-    """Whether it asks how far a fact holds, whom it is about, which is right, or whether to keep it."""
+    kind: QuestionKind
+    """Whether it asks how far a fact holds, whom it is about, which is right, to keep it, or what it replaces."""
     text: str
     """The question, in plain words."""
     choices: tuple[str, ...]
     """The answers that it takes."""
     facts: tuple[Fact, ...]
-    """The facts that it is about."""
+    """The facts that it is about. For `replaces`, the new one and then the earlier."""
 
 
 def where(fact: Fact) -> str:
@@ -48,33 +56,57 @@ def where(fact: Fact) -> str:
     return "in every chat" if fact.scope == Scope.EVERYWHERE else f"in this {fact.scope}"
 
 
+def old_value(fact: Fact, standing: Standing) -> str:
+    """The value that the user named as wrong, or else the one that the same attribute had."""
+    before = (old for old in standing.replaced_by(fact) if _is_an_old_value(old, fact))
+    values = (fact.wrong, *(value for old in before for value in (old.value, old.wrong)))
+    # "Not blue" has named its own, and is no old value of grey eyes.
+    others = (each for each in values if each and not states(fact.value, each) and not negates(each))
+    return next((each for each in others if not same_value(each, fact.value)), "")
+
+
+def overturned(fact: Fact, standing: Standing) -> list[Fact]:
+    """The facts that it put out of force, other than repeats of it and other values of its attribute."""
+    beaten = (old for old in standing.beaten.get(fact.id, ()) if old.text != fact.text)
+    return [old for old in beaten if not _is_an_old_value(old, fact) or contradicts(old.value, fact.value)]
+
+
+def _is_an_old_value(old: Fact, fact: Fact) -> bool:
+    return (old.about, old.attribute) == (fact.about, fact.attribute) and fact.attribute != NOTE
+
+
 def confirmation(fact: Fact, standing: Standing) -> Confirmation:
-    text = fact.text.rstrip(".")
+    text, again = fact.text.rstrip("."), "Read again by the helper. " if fact.read_by == "revised" else ""
     if fact.state == "undone":
-        return Confirmation(fact, (), f"No longer forgotten: {text}." if fact.forgets else f"Undone: {text}.")
+        done = f"{again}Not kept" if again else "No longer forgotten" if fact.forgets else "Undone"
+        return Confirmation(fact, (), f"{done}: {text}.")
     if fact.forgets:
         return Confirmation(fact, (fact.value,), f"Forgotten {where(fact)}: {text}.")
-    old, overturned = standing.old_value(fact), standing.overturned(fact)
-    replaced = (old,) if old else tuple(each.value for each in overturned)
-    if old:
-        text += f" (was {old})" if fact.change or contradicts(old, fact.value) else f" (not {old})"
-    elif overturned:
-        text += f" (in place of {'; '.join(each.text.rstrip('.') for each in overturned)})"
-    if kept := standing.left_true(fact):
-        text += f", and still {' '.join(kept)}"
+    old, others = old_value(fact, standing), overturned(fact, standing)
+    if others:
+        text += f" (in place of “{'” and “'.join(each.text.rstrip('.') for each in others)}”)"
+    elif old:
+        text += f" (was {old})" if fact.change else f" (not {old})"
+    replaced = tuple(each.value for each in others) or ((old,) if old else ())
     caveat = "" if fact.status == "current" else f" It is {fact.status} here."
-    return Confirmation(fact, replaced, f"Saved {where(fact)}. {text}.{caveat}")
+    return Confirmation(fact, replaced, f"{again}Saved {where(fact)}. {text}.{caveat}")
 
 
 def open_questions(standing: Standing, waiting: Iterable[Fact], chat: ChatInfo) -> list[Question]:
     """The open questions, oldest first. `waiting` are the facts that need an answer to be saved."""
-    said_here = (fact for fact in standing.current if fact.chat == chat.id)
+    said_here = [fact for fact in standing.current if fact.chat == chat.id]
+    held = {fact.key: fact for fact in standing.current}
+    doubts = [(fact, held[fact.may_replace]) for fact in said_here if fact.may_replace in held]
+    # How far two facts reach can wait until it is known which of them hold.
+    in_doubt = {fact.id for pair in doubts for fact in pair}
+    lasting = (f for f in said_here if f.id not in in_doubt and _might_outlive_the_story(f, standing))
     questions = [
-        *(_about_scope(fact) for fact in said_here if _might_outlive_the_story(fact, standing)),
+        *(_about_replacing(*pair) for pair in doubts),
+        *map(_about_scope, lasting),
         *(_about_subject(f, chat) if f.state == "unclear" else _for_approval(f) for f in waiting),
         *(_about_conflict(tuple(tied)) for tied in standing.conflicts),
     ]
-    return sorted(questions, key=lambda question: (question.facts[-1].at, question.facts[-1].number))
+    return sorted(questions, key=lambda question: max((fact.at, fact.number) for fact in question.facts))
 
 
 def _might_outlive_the_story(fact: Fact, standing: Standing) -> bool:
@@ -84,8 +116,13 @@ def _might_outlive_the_story(fact: Fact, standing: Standing) -> bool:
     if any(same_value(other.value, fact.value) for other in wider):
         return False
     # Places and things have no profile, and what happens in one story did not happen in the others.
-    durable = fact.subject_id is not None and not fact.change and fact.attribute not in vocabulary.PASSING
+    durable = fact.subject_id is not None and not fact.change and fact.attribute not in _PASSING
     return durable or fact.kind == FactKind.PREFERENCE
+
+
+def _about_replacing(fact: Fact, earlier: Fact) -> Question:
+    text = f"Should “{fact.text}” replace “{earlier.text}”, or should I keep both?"
+    return Question(fact.id, "replaces", text, (REPLACE, KEEP_BOTH), (fact, earlier))
 
 
 def _about_scope(fact: Fact) -> Question:

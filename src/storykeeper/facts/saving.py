@@ -1,24 +1,27 @@
-"""Reading a chat's facts, and turning what was spotted in a message into new ones."""
+"""Reading a chat's facts, and saving new ones with what they replace."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import cache
 from itertools import islice
 
+from storykeeper.facts import attributes, replacing
 from storykeeper.facts.spotting import commands, patterns
-from storykeeper.facts.spotting.statements import Proposal
-from storykeeper.facts.spotting.subjects import LOOK_BACK, Setting
+from storykeeper.facts.spotting.subjects import LOOK_BACK, Proposal, Setting, member_called
 from storykeeper.facts.standing import Place, Standing, standing
 from storykeeper.store import changes, chats, facts, messages
-from storykeeper.store.database import Db
+from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.days import day_of
-from storykeeper.story.facts import WAITING, Break, Fact, FactKind, Scope, arrival, says
+from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, ReadBy, Scope, arrival, says
 from storykeeper.story.ids import new_id
-from storykeeper.story.messages import Message
+from storykeeper.story.messages import EVERYONE, Audience, Message
 from storykeeper.story.text import fold
-from storykeeper.story.visibility import USER, Reader, knows
+from storykeeper.story.visibility import USER, Reader, knows, may_inform
+
+_COMPARED_IN_BULK = 100  # the facts before each, and as many of its subject, when a great many arrive at once
 
 
 class Ledger:
@@ -34,13 +37,34 @@ class Ledger:
         self.place = Place(ends, (*facts.breaks_of(db, list(ends)), *nights))
         # Of a fact that branches share, this story's own copy says who heard it.
         once = {fact.id: fact for fact in (*rows, *filter(self.place.contains, rows))}
-        self.facts = _with_newcomers(once.values(), self.chat)
+        self.facts = _under_full_names(list(once.values()), self.chat)
         self._now = facts.now(db)
 
     def standing(self, reader: Reader = USER) -> Standing:
         """The facts as they stand for a reader. One that they never heard neither holds nor replaces."""
         heard = (f for f in self.facts if knows(self.chat, reader, f, in_this_story=self.place.contains(f)))
         return standing(tuple(heard), self.place)
+
+    def known_to_all_in(self, audience: Audience, before: datetime) -> list[Fact]:
+        """The facts in force at a time that may shape a text for this audience."""
+        told = replace(audience, off_record=False)
+        known = (fact for fact in self.facts if fact.at < before and may_inform(fact.audience, told))
+        return standing(tuple(known), self.place).current
+
+    def in_force_for_anyone(self) -> list[Fact]:
+        """The facts that hold for the user, or for those who have heard no secret."""
+        held = (*self.known_to_all_in(EVERYONE, self._now), *self.standing().current)
+        return sorted({fact.id: fact for fact in held}.values(), key=lambda fact: fact.at)
+
+    def compared(self, fact: Fact) -> Fact:
+        """A new or reworded fact, with what it surely replaces here and what the user is to be asked."""
+        [fact] = _under_full_names([fact], self.chat, self.facts)
+        fact = replace(fact, settles=attributes.settled_by(fact))
+        return replacing.compared(fact, self.saved, self.in_force_for_anyone())
+
+    @property
+    def saved(self) -> list[Fact]:
+        return [fact for fact in self.facts if fact.state not in WAITING]
 
     @property
     def waiting(self) -> list[Fact]:
@@ -65,25 +89,38 @@ def _last_night(db: Db, chat: ChatInfo, said: Iterable[Fact], end: int) -> list[
     return [Break(chat.id, number, facts.now(db), Scope.SCENE) for number in islice(over, 1)]
 
 
-def _with_newcomers(said: Iterable[Fact], chat: ChatInfo) -> list[Fact]:
-    """What was said of a mere name is about whoever has since joined the cast under it."""
-    ids = {fold(member.name): member.id for member in chat.characters}
-    return [
-        replace(fact, subject_id=ids[name])
-        if not fact.subject_id and (name := fold(fact.subject)) in ids
-        else fact
-        for fact in said
-    ]
+def _under_full_names(said: Sequence[Fact], chat: ChatInfo, beside: Sequence[Fact] = ()) -> list[Fact]:
+    """What was said of a mere name is about whoever now goes by it, or is the only one with that first name."""
+    outsiders = {fact.subject for fact in (*said, *beside) if fact.subject and not fact.subject_id}
+    by_first_name = defaultdict[str, set[str]](set)
+    for name in (each for each in outsiders if " " in each and each.istitle()):
+        by_first_name[fold(name.split()[0])].add(name)
+
+    @cache
+    def meant_by(name: str) -> tuple[str, str | None]:
+        if member := member_called(name, chat):
+            return member.name, member.id
+        bearers = by_first_name[fold(name)]
+        return min(bearers) if len(bearers) == 1 else name, None
+
+    def renamed(fact: Fact) -> Fact:
+        if fact.subject_id or not fact.subject or meant_by(fact.subject) == (fact.subject, None):
+            return fact
+        return replace(fact, subject=meant_by(fact.subject)[0], subject_id=meant_by(fact.subject)[1])
+
+    return [renamed(fact) for fact in said]
 
 
-def setting_of(db: Db, chat: ChatInfo, number: int) -> Setting:
-    """What the user could see as they typed the message with this number."""
-    setting = _setting(chat, messages.load(db, chat.id, 1, number - 1, LOOK_BACK))
-    return replace(setting, in_force=cache(lambda: Ledger(db, chat.id, before=number).standing().current))
+def setting_of(db: Db, chat: ChatInfo, message: Message, at: datetime) -> Setting:
+    """What the user could see as they typed a message. Its facts go to all who heard it, so no secret is there."""
+    before = messages.load(db, chat.id, 1, message.number - 1, LOOK_BACK)
+    in_force = cache(lambda: Ledger(db, chat.id).known_to_all_in(message.audience, at))
+    return replace(_setting(chat, before, message), in_force=in_force)
 
 
-def _setting(chat: ChatInfo, before: Sequence[Message]) -> Setting:
-    return Setting(chat, [message for message in before if not message.audience.off_record])
+def _setting(chat: ChatInfo, before: Sequence[Message], message: Message) -> Setting:
+    told = replace(message.audience, off_record=False)
+    return Setting(chat, [m for m in before if not m.audience.off_record and may_inform(m.audience, told)])
 
 
 def allowed_scope(kind: FactKind, subject_id: str | None, wanted: Scope) -> Scope:
@@ -99,6 +136,9 @@ def allowed_scope(kind: FactKind, subject_id: str | None, wanted: Scope) -> Scop
 def fact_from(proposal: Proposal, chat_id: str, number: int, at: datetime) -> Fact:
     """Make a new fact from a proposal, in the nearest scope that it can have."""
     wanted = proposal.scope or Scope.STORY
+    if proposal.kind == FactKind.PREFERENCE and wanted in (Scope.SCENE, Scope.ARC):
+        # A wish for a while is a direction for the story, and ends with its scene or arc.
+        proposal = replace(proposal, kind=FactKind.FACT, attribute=NOTE)
     scope = wanted if proposal.candidates else allowed_scope(proposal.kind, proposal.subject_id, wanted)
     as_asked = proposal.scope is not None and scope.crosses_stories == wanted.crosses_stories
     return Fact(
@@ -121,20 +161,61 @@ def fact_from(proposal: Proposal, chat_id: str, number: int, at: datetime) -> Fa
     )
 
 
-def _facts_in(message: Message, proposals: Iterable[Proposal], at: datetime) -> Iterator[Fact]:
+def facts_in(
+    message: Message, proposals: Iterable[Proposal], at: datetime, read_by: ReadBy
+) -> Iterator[Fact]:
+    """Make facts that last as long as a message has their words."""
     for proposal in proposals:
-        # A wish for one scene or arc is a direction, and the live window already carries it.
-        passing = proposal.kind == FactKind.PREFERENCE and proposal.scope in (Scope.SCENE, Scope.ARC)
-        if not passing or commands.command(message.text):
-            wording = proposal.wording if says(message.text, proposal.wording) else message.text.strip()
-            yield fact_from(replace(proposal, wording=wording), message.chat, message.number, at)
+        wording = proposal.wording if says(message.text, proposal.wording) else message.text.strip()
+        fact = fact_from(replace(proposal, wording=wording), message.chat, message.number, at)
+        yield replace(fact, read_by=read_by)
 
 
-def save_spotted(db: Db, message: Message, proposals: Sequence[Proposal], at: datetime) -> None:
-    """Save what is new. What an earlier wording of the message gave stays as the user left it."""
-    if proposals:
-        known = {fact.wording for fact in facts.of_chat(db, message.chat, message.number)}
-        facts.add(db, [fact for fact in _facts_in(message, proposals, at) if fact.wording not in known])
+def save_new(db: Db, chat_id: str, new: Sequence[Fact]) -> None:
+    """Store facts, each with what it replaces."""
+    if new:
+        ledger = Ledger(db, chat_id)
+        facts.add(db, [fact if fact.state in WAITING else ledger.compared(fact) for fact in new])
+
+
+def compare_old_facts(database: Database) -> None:
+    """Apply the sure rules, once, to the facts that an earlier release stored."""
+    with database.read() as db:
+        if not facts.compared_only(db, "not yet"):
+            return
+    with database.write() as db:
+        compare_arrivals(db)
+
+
+def compare_arrivals(db: Db) -> None:
+    """Apply the sure rules to the facts that have come without a comparison, in the order of their making."""
+    arrived = facts.compared_only(db, "not yet")
+    for fact in arrived:
+        facts.save_comparison(db, replace(fact, settles=attributes.settled_by(fact), compared="fully"))
+    for chat_id in dict.fromkeys(fact.chat for fact in arrived):
+        own = {fact.id for fact in arrived if fact.chat == chat_id}
+        # What a deleted chat left for other stories has only its like to be compared with.
+        left = [replace(f, settles=attributes.settled_by(f)) for f in arrived if f.chat is None]
+        earlier, alike = list[Fact](), defaultdict[object, list[Fact]](list)
+        for fact in sorted(Ledger(db, chat_id).saved if chat_id else left, key=lambda each: each.at):
+            if fact.id in own:
+                near = {f.id: f for each in (alike[fact.about], earlier) for f in each[-_COMPARED_IN_BULK:]}
+                others = list(near.values())
+                gone = {key for each in others if each.state == "saved" for key in each.replaces}
+                held = [each for each in others if each.state == "saved" and each.key not in gone]
+                fact = replacing.compared(fact, others, held)
+                facts.save_comparison(db, fact)
+            earlier.append(fact)
+            alike[fact.about].append(fact)
+    facts.log_change(db, arrived)
+
+
+def compare_profiles(db: Db, chat_id: str) -> None:
+    """Note the sure contradictions among facts that came together through an import or a merge."""
+    shared = [fact for fact in Ledger(db, chat_id).saved if fact.scope.crosses_stories]
+    for fact in [each for each in shared if each.batch][-_COMPARED_IN_BULK:]:
+        if rivals := replacing.sure_rivals(fact, (each for each in shared if each.batch != fact.batch)):
+            facts.save(db, replacing.linked(fact, rivals, shared))
 
 
 def offers(chat: ChatInfo, history: Sequence[Message], after: int) -> list[Fact]:
@@ -143,9 +224,9 @@ def offers(chat: ChatInfo, history: Sequence[Message], after: int) -> list[Fact]
     for position, message in enumerate(history):
         typed = message.role == "user" and not message.audience.off_record
         if message.number > after and typed and not commands.command(message.text):
-            setting = _setting(chat, history[max(0, position - LOOK_BACK) : position])
+            setting = _setting(chat, history[max(0, position - LOOK_BACK) : position], message)
             clear = (each for each in patterns.spot(message.text, setting) if not each.candidates)
-            found += _facts_in(message, clear, now)
+            found += facts_in(message, clear, now, "user")
     return [_offered(fact, now) for fact in found]
 
 

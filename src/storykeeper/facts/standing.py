@@ -1,21 +1,12 @@
-"""Which facts hold at a place in a story. It is worked out on every reading, so undo needs no repair."""
+"""Which facts hold at a place in a story. What replaces what is stored; this applies only scope and time to it."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import islice, product, takewhile
-from operator import eq
 
-from storykeeper.facts import claims, looks, vocabulary
-from storykeeper.facts.attributes import thing_of
-from storykeeper.facts.conflicts import are_incompatible, is_put_as_a_correction
-from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, FactStatus, Scope
+from storykeeper.story.facts import WAITING, Break, Fact, FactKind, FactStatus, Scope
 from storykeeper.story.text import fold
-from storykeeper.story.words import terms
-
-_DETAILS_COMPARED = 12  # the newest of one thing. Older ones are found only by their words
-_IMPLIES, _FRAME = object(), object()  # in place of an attribute, in the key of a bucket
 
 
 @dataclass(frozen=True)
@@ -64,84 +55,32 @@ class Standing:
     def current(self) -> list[Fact]:
         return [fact for fact in self.history if fact.status == "current"]
 
-    def old_values(self, fact: Fact) -> list[str]:
-        """What was said or stored before a fact and no longer holds, newest first."""
-        said = (value for each in self._with_those_replaced(fact) for value in _values_in(each) if value)
-        distinct: dict[Hashable, str] = {}
-        own = _claim(fact, fact.value)  # "not blue" and "blue" make the same one
-        for value in said:
-            claim = _claim(fact, value)
-            if not (claims.same_value(value, fact.value) or claim == own or claim in self._claims):
-                distinct.setdefault(_keywords(value), value)
-        return list(distinct.values())
-
-    def old_value(self, fact: Fact) -> str:
-        """The one to name beside a fact. "Has no brother" has named its own."""
-        kept = self.left_true(fact)
-        untrue = (looks.without(old, kept) for old in self.old_values(fact))
-        others = (old for old in untrue if old and not claims.same_value(old, fact.value))
-        old = next((old for old in others if not claims.denies(fact.value, old)), "")
-        # Beside "was found in the cellar", "library" says enough.
-        alike = list(takewhile(bool, map(eq, old.split(), fact.value.split())))
-        return " ".join(old.split()[len(alike) :]) if alike and fact.attribute == NOTE else old
-
-    def left_true(self, fact: Fact) -> list[str]:
-        """The words that still hold of the looks that it replaced."""
-        if fact.attribute not in vocabulary.LOOKS or fact.id not in self.beaten:
-            return []
-        replaced = sorted(
-            islice(self._with_those_replaced(fact), 1, None), key=lambda each: each.at, reverse=True
-        )
-        return looks.left_true(fact, self._looks[fact.about, fact.attribute], replaced)
-
-    def overturned(self, fact: Fact) -> list[Fact]:
-        """What it put out of force by saying the opposite, as "has no brother" does with a brother's name."""
-        beaten = self.beaten.get(fact.id, ())
-        return [
-            each
-            for each in beaten
-            if claims.overturns(fact, each) or claims.contradicts(fact.value, each.value)
-        ]
+    def replaced_by(self, fact: Fact) -> Iterator[Fact]:
+        """The facts that this one beat, and those that they had beaten."""
+        waiting, seen = [fact], {fact.id}
+        while waiting:
+            losers = [loser for loser in self.beaten.get(waiting.pop().id, ()) if loser.id not in seen]
+            seen.update(loser.id for loser in losers)
+            waiting += losers
+            yield from losers
 
     def has_changed(self, fact: Fact) -> bool:
         """Whether an older value may have been true in its time, unlike one that was only a mistake."""
-        return fact.scope in (Scope.ARC, Scope.SCENE) or any(
-            each.change for each in self._with_those_replaced(fact)
-        )
+        passing = fact.scope in (Scope.ARC, Scope.SCENE)
+        return passing or fact.change or any(each.change for each in self.replaced_by(fact))
 
+    @cached_property
     def withdrawn_wordings(self) -> list[str]:
-        """The user's remarks whose facts were undone or forgotten, or whose wishes gave way to later ones."""
+        """The user's remarks whose facts they undid or forgot, or whose wishes gave way to later ones."""
         forgotten = {old.id for fact in self.history if fact.forgets for old in self.beaten.get(fact.id, ())}
 
         def is_withdrawn(fact: Fact) -> bool:
             gave_way = fact.kind == FactKind.PREFERENCE and fact.status == "outdated"
-            return fact.status == "undone" or fact.id in forgotten or gave_way
+            undone = fact.status == "undone" and fact.read_by != "revised"
+            return fact.read_by != "picked" and (undone or gave_way or fact.id in forgotten)
 
         kept = "\n".join(fact.wording for fact in self.history if not is_withdrawn(fact))
         return sorted({f.wording for f in filter(is_withdrawn, self.history) if f.wording not in kept})
-
-    def _with_those_replaced(self, fact: Fact) -> Iterator[Fact]:
-        """A fact, then the other values that it beat, and those that they had beaten."""
-        waiting, seen = [fact], {fact.id}
-        while waiting:
-            yield (each := waiting.pop())
-            beaten = self.beaten.get(each.id, ())
-            losers = [loser for loser in beaten if loser.id not in seen and not claims.overturns(each, loser)]
-            seen.update(loser.id for loser in losers)
-            waiting += losers
-
-    @cached_property
-    def _looks(self) -> dict[Hashable, list[Fact]]:
-        """What is said of each feature. Forgetting a colour must not bring an older one back."""
-        said = defaultdict[Hashable, list[Fact]](list)
-        for fact in self.history:
-            if fact.status in ("current", "unresolved", "forgetting"):
-                said[fact.about, looks.feature_of(fact)].append(fact)
-        return said
-
-    @cached_property
-    def _claims(self) -> set[Hashable]:
-        return {_claim(fact, fact.value) for fact in self.current if not claims.only_denies(fact)}
 
 
 @lru_cache(maxsize=32)  # facts seldom change from one turn to the next
@@ -151,14 +90,14 @@ def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
     ordered = sorted(applying, key=lambda fact: (fact.at, fact.number))
     statuses: dict[str, FactStatus] = {}
     beaten: dict[str, list[Fact]] = defaultdict(list)
-    survivors = _FactsBySubject()
+    survivors = _Rivals()
 
     for fact in ordered:
         if fact.state == "undone" or place.has_ended(fact):
             statuses[fact.id] = "undone" if fact.state == "undone" else "ended"
             continue
-        for earlier in survivors.incompatible_with(fact):
-            if _replaces(fact, earlier, place):
+        for earlier in survivors.of(fact):
+            if _outdates(fact, earlier, place):
                 statuses[earlier.id] = "outdated"
                 beaten[fact.id].append(earlier)
                 survivors.remove(earlier)
@@ -167,11 +106,9 @@ def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
         else:
             survivors.add(fact)
 
-    opposed = [
-        (f, other) for f in ordered if f.id not in statuses for other in survivors.incompatible_with(f)
-    ]
+    opposed = [(f, other) for f in ordered if f.id not in statuses for other in survivors.of(f)]
     for fact, other in opposed:
-        if fact.scope.narrowness > other.scope.narrowness:
+        if fact.scope.narrowness > other.scope.narrowness and _excludes(fact, other):
             statuses[other.id] = "overridden"
             beaten[fact.id].insert(0, other)
 
@@ -181,9 +118,24 @@ def standing(facts: tuple[Fact, ...], place: Place) -> Standing:
     return Standing(history, dict(beaten), conflicts)
 
 
-def _replaces(later: Fact, earlier: Fact, place: Place) -> bool:
-    repeats = claims.same_value(later.value, earlier.value)
-    if later.forgets and not repeats:
+def displaces(fact: Fact, other: Fact) -> bool:
+    """Whether a fact settles all that another does. "Black" does so for "red" hair, but not for "long red"."""
+    alike = (fact.about, fact.attribute) == (other.about, other.attribute)
+    return alike and bool(other.settles) and set(other.settles) <= set(fact.settles)
+
+
+def _repeats(fact: Fact, other: Fact) -> bool:
+    return _wording_of(fact) == _wording_of(other)
+
+
+def _excludes(fact: Fact, other: Fact) -> bool:
+    are_linked = other.key in fact.replaces or fact.key in other.replaces
+    return are_linked or displaces(fact, other) or _repeats(fact, other)
+
+
+def _outdates(later: Fact, earlier: Fact, place: Place) -> bool:
+    repeats = _repeats(later, earlier)
+    if not (repeats if later.forgets else _excludes(later, earlier)):
         return False
     if later.scope == earlier.scope:
         return repeats or later.follows(earlier)
@@ -203,63 +155,32 @@ def _conflicts(opposed: Iterable[tuple[Fact, Fact]]) -> list[list[Fact]]:
     return [sorted(group.values(), key=lambda fact: fact.at) for group in distinct.values()]
 
 
-def adds_up(fact: Fact) -> bool:
-    """Whether a fact's attribute can have many values at once, as scars and friends do."""
-    return fact.attribute == NOTE or fact.attribute in vocabulary.MANY
+def _wording_of(fact: Fact) -> Hashable:
+    return fact.about, fact.attribute, fold(fact.value)
 
 
-def _values_in(fact: Fact) -> tuple[str, ...]:
-    return (fact.wrong,) if claims.only_denies(fact) else (fact.value, fact.wrong)
-
-
-@lru_cache(maxsize=65_536)
-def _keywords(value: str) -> frozenset[Hashable]:
-    return frozenset(terms(value)) or frozenset([fold(value)])
-
-
-def _claim(fact: Fact, value: str) -> Hashable:
-    return fact.about, fact.attribute, _keywords(value)
-
-
-def _family(fact: Fact) -> Hashable:
-    """Values that may add up to very many compete only with their opposites."""
-    if adds_up(fact) and fact.attribute not in vocabulary.FEW:
-        return fact.about, fact.attribute, claims.stance_of(fact)[0]
-    return fact.about, thing_of(fact.attribute), ()
-
-
-class _FactsBySubject:
-    """Facts by subject, attribute and keyword, so that each is compared with only a few of the others."""
+class _Rivals:
+    """Facts by what they say, settle and replace, so that each is compared with only a few of the others."""
 
     def __init__(self) -> None:
         self._buckets: dict[Hashable, dict[str, Fact]] = defaultdict(dict)
 
     def add(self, fact: Fact) -> None:
-        for bucket in self._buckets_of(fact):
+        for bucket in self._buckets_of(fact, "is", "replaces"):
             bucket[fact.id] = fact
 
     def remove(self, fact: Fact) -> None:
-        for bucket in self._buckets_of(fact):
-            del bucket[fact.id]
+        for bucket in self._buckets_of(fact, "is", "replaces"):
+            bucket.pop(fact.id, None)
 
-    def incompatible_with(self, fact: Fact) -> list[Fact]:
-        """The facts that cannot hold beside this one. Only those that share a bucket are compared."""
-        about = fact.about
-        near = dict([*islice(reversed(self._buckets[_family(fact)].items()), _DETAILS_COMPARED)][::-1])
-        near |= self._buckets[about, _IMPLIES, claims.stance_of(fact)[0]]
-        for attribute, matter in product(claims.UNFILED, claims.implications(fact)):
-            near |= self._buckets.get((about, attribute, matter), {})
-        if is_put_as_a_correction(fact):
-            near |= self._buckets[about, _FRAME, claims.frame_of(fact)]
-        for value in filter(None, [fact.value, fact.wrong]):
-            rarest = min((self._buckets[about, word] for word in _keywords(value)), key=len)
-            near.update(rarest)
-        return [other for other in near.values() if other.id != fact.id and are_incompatible(fact, other)]
+    def of(self, fact: Fact) -> list[Fact]:
+        """The facts that may be unable to hold beside this one."""
+        near = {
+            key: each for bucket in self._buckets_of(fact, "replaces", "is") for key, each in bucket.items()
+        }
+        return [other for other in near.values() if other.id != fact.id]
 
-    def _buckets_of(self, fact: Fact) -> list[dict[str, Fact]]:
-        about = fact.about
-        keys = [_family(fact), *((about, word) for word in _keywords(fact.value))]
-        keys += [(about, _IMPLIES, matter) for matter in claims.implications(fact)]
-        if frame := claims.frame_of(fact):
-            keys.append((about, _FRAME, frame))
+    def _buckets_of(self, fact: Fact, own: str, linked: str) -> list[dict[str, Fact]]:
+        keys: list[Hashable] = [_wording_of(fact), (own, fact.key), *((linked, key) for key in fact.replaces)]
+        keys += [("settles", fact.about, fact.attribute, side) for side in fact.settles]
         return [self._buckets[key] for key in keys]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from storykeeper.errors import InvalidInput, NotFound
+from storykeeper.facts.saving import compare_profiles
 from storykeeper.store import characters, chats, facts, messages, scenes, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card
@@ -51,6 +52,8 @@ def merge_characters(db: Db, name: str, into: str) -> Character:
     for chat_id in characters.chats_with(db, merged.id):
         _merge_in_chat(db, chat_id, merged, survivor)
     facts.reassign(db, merged.id, survivor.id)
+    for chat_id in list(characters.chats_with(db, survivor.id))[:1]:  # any chat sees all of a profile
+        compare_profiles(db, chat_id)
     return characters.retire(db, merged, survivor)
 
 

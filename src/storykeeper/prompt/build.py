@@ -39,7 +39,8 @@ def build(loaded: LoadedStory, voice: Voice, task: Task) -> Prompt:
         lambda more: size_of(voice, {**texts, **more}), room=room, memory=limit.estimated(limit.memory)
     )
     memory.add_facts(budget, most=room // 2)
-    past = history.fitted(live, voice, budget.room, limit.remedy)
+    withdrawn = loaded.catalog.facts(voice.reader).withdrawn_wordings
+    past = history.fitted(live, voice, budget.room, limit.remedy, withdrawn)
     budget.room -= layout.size(past.blocks)
     books, lore_budget = books_for(voice.members, loaded.lorebooks), limit.estimated(limit.lore)
     # Without scenes, summaries are not merged to fit.

@@ -4,23 +4,27 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from storykeeper.facts import vocabulary
-from storykeeper.facts.claims import contradicts
+from storykeeper.facts.attributes import is_basic
+from storykeeper.facts.questions import old_value, overturned
 from storykeeper.facts.standing import Standing
 from storykeeper.prompt.instructions import Voice
 from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
 from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
 from storykeeper.story.story_text import shown_text
-from storykeeper.story.text import estimate_tokens, fold
+from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import fact_secrecy_note
 from storykeeper.story.words import term_set, terms
 
 _FEW = 5  # a word that no more facts share picks them out
+_STORY = Scope.STORY.narrowness
 
-_SETTLED = "These facts are settled. They outrank the character's description and anything said earlier:"
+_SETTLED = (
+    "These facts are settled. They outrank the character's description and anything said earlier. "
+    "If two disagree, the later wins:"
+)
 _UNSETTLED = "The records disagree on these. Do not state them; if asked, say that you are unsure:"
-_WISHES = "How the user wants replies written. These are not events in the story:"
+_WISHES = "How the user wants replies written. These are not events in the story. The later wins:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +62,9 @@ def fitted(standing: Standing, voice: Voice, live: Sequence[Message], *, share: 
 
 
 def _part(preface: str, entries: Sequence[tuple[Fact, str]]) -> str:
-    return "\n".join([preface, *(text for _, text in sorted(entries, key=lambda entry: entry[0].at))])
+    """The line that is to win comes later: the newer, unless the other holds only for this scene or arc."""
+    ordered = sorted(entries, key=lambda entry: (max(entry[0].scope.narrowness, _STORY), entry[0].at))
+    return "\n".join([preface, *(text for _, text in ordered)])
 
 
 def _by_urgency(lines: Sequence[_Line], voice: Voice, recent: str) -> list[tuple[_Line, bool]]:
@@ -81,14 +87,12 @@ def _lines(standing: Standing, voice: Voice) -> Iterator[_Line]:
     speaking = voice.reader.ids
     for fact in standing.current:
         if fact.kind == FactKind.FACT:
-            old, overturned = standing.old_value(fact), standing.overturned(fact)
-            before = old or "; ".join(each.text for each in overturned if fact.change)
-            still = f"still {' '.join(kept)}" if (kept := standing.left_true(fact)) else ""
+            old, others = old_value(fact, standing), overturned(fact, standing)
             notes = "; ".join(
-                filter(None, [_history(fact, before), still, fact_secrecy_note(voice.chat, fact)])
+                filter(None, [_history(fact, old, others), fact_secrecy_note(voice.chat, fact)])
             )
-            corrects = bool(old or overturned or fact.wrong)
-            binding = corrects or fact.change or fact.attribute in vocabulary.SINGLE
+            corrects = bool(old or others or fact.wrong or fact.may_replace)
+            binding = corrects or fact.change or is_basic(fact.attribute)
             yield _Line(fact, _SETTLED, f"{fact.text} ({notes})" if notes else fact.text, binding)
         elif fact.subject_id in (None, *speaking) or voice.chat.narrator_id in speaking:
             yield _Line(fact, _WISHES, f"For {fact.subject}: {fact.value}" if fact.subject else fact.value)
@@ -98,11 +102,10 @@ def _lines(standing: Standing, voice: Voice) -> Iterator[_Line]:
             yield _Line(tied[0], _UNSETTLED, next((f.label for f in tied if f.attribute != NOTE), either))
 
 
-def _history(fact: Fact, old: str) -> str:
+def _history(fact: Fact, old: str, others: Sequence[Fact]) -> str:
     if fact.scope in (Scope.SCENE, Scope.ARC):
         return "for this scene" if fact.scope == Scope.SCENE else "for now"
     if fact.change:
-        return f"a change; before it: {old}" if old else "a change"
-    if old and contradicts(old, fact.value):
-        return "corrected"
-    return f"corrected; not {old}" if old and fold(old) not in fold(fact.value).split() else ""
+        before = "; ".join(each.text for each in others) or old
+        return f"a change; before it: {before}" if before else "a change"
+    return f"corrected; not {old}" if old else "corrected" if others else ""

@@ -8,6 +8,7 @@ from functools import lru_cache
 from storykeeper.errors import PromptTooLarge
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.layout import Block
+from storykeeper.story.facts import says
 from storykeeper.story.messages import EVERYONE, Message, live_text
 from storykeeper.story.quoting import defused
 from storykeeper.story.settings import ChatRole
@@ -16,6 +17,7 @@ from storykeeper.story.visibility import Reader, secrecy_note
 
 _MAY_CHANGE = re.compile(r"[<\[#◁]|base64,")  # as markup, reasoning or a picture
 _SHORTENED = "[The start of this message is left out.] …"
+_WITHDRAWN = "[A remark, since withdrawn]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +38,11 @@ def in_window(transcript: Transcript, voice: Voice, start: int) -> Mask:
     return live
 
 
-def fitted(messages: Sequence[Message], voice: Voice, room: int, remedy: str) -> History:
-    """The pinned messages and as many of the newest as fit."""
+def fitted(
+    messages: Sequence[Message], voice: Voice, room: int, remedy: str, withdrawn: Sequence[str] = ()
+) -> History:
+    """The pinned messages and as many of the newest as fit, without the remarks that the user has `withdrawn`."""
+    messages = [_without(withdrawn, message) for message in messages] if withdrawn else messages
     sent_as = _Blocks(voice)
     blocks = {message.number: sent_as(message) for message in messages}
     kept = {message.number for message in messages[:-1] if message.pinned}
@@ -61,6 +66,13 @@ def fitted(messages: Sequence[Message], voice: Voice, room: int, remedy: str) ->
         for m in sent
     ]
     return History(sent, marked, left_out)
+
+
+def _without(withdrawn: Sequence[str], message: Message) -> Message:
+    for wording in withdrawn if message.role == "user" else ():
+        if says(message.text, wording):
+            message = replace(message, text=message.text.replace(wording, _WITHDRAWN))
+    return message
 
 
 def _newest_turn(messages: Sequence[Message], reader: Reader) -> int:

@@ -114,6 +114,7 @@ class Proxy:
             followed,
             readers,
             loaded.chronicle if loaded else None,
+            loaded.ledger.standing().withdrawn_wordings if loaded else (),
         )
         link = chat.link if followed.ingested and chat.link else followed.match.link
         request = FilteredRequest(

@@ -32,12 +32,13 @@ from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.database import Db
 from storykeeper.store.tables import breaks, characters, facts, members, messages, unspotted, versions
 from storykeeper.store.times import moment
-from storykeeper.story.facts import WAITING, Break, Fact, FactKind, Scope, arrival, says
+from storykeeper.story.facts import WAITING, Break, Compared, Fact, FactKind, Scope, arrival, says
 from storykeeper.story.ids import new_id
 
 _f, _m, _v = facts.c, messages.c, versions.c
 _PLAIN = [field.name for field in fields(Fact) if field.name in facts.c]
 _OF_THE_SOURCE = {"chat_id", "number", "wording", "speaker_id", "audience"}  # each row has its own
+_LISTS = ("settles", "replaces")
 _SHARED = and_(_f.scope.in_([scope for scope in Scope if scope.crosses_stories]), _f.state.not_in(WAITING))
 _WITH_SOURCE = (
     select(
@@ -92,6 +93,7 @@ def _parsed(*row: Any) -> Fact:
         "chat": chat_id,
         "audience": audience,
         "candidates": tuple(json.loads(values["candidates"])),
+        **{name: tuple(values[name].split()) for name in _LISTS},
     }
     return Fact(**values)
 
@@ -119,6 +121,12 @@ def of_chat(db: Db, chat_id: str, number: int | None = None) -> list[Fact]:
     return _stored(db, _f.chat_id == chat_id, *([] if number is None else [_f.number == number]))
 
 
+def compared_only(db: Db, how_far: Compared, chat_id: str | None = None) -> list[Fact]:
+    """The saved facts, of one chat or of all, that have been compared with the others only so far."""
+    of_the_chat = [] if chat_id is None else [_f.chat_id == chat_id]
+    return _stored(db, _f.compared == how_far, _f.state.not_in(WAITING), *of_the_chat)
+
+
 def now(db: Db) -> datetime:
     """A time after every fact's and break's, even if the clock is coarse or was set back."""
     latest = max(at or 0 for at in db.execute(_LATEST).one())
@@ -130,7 +138,8 @@ def now(db: Db) -> datetime:
 
 def _values(fact: Fact) -> dict[str, Any]:
     stored = {"chat_id": fact.chat, "at": fact.at.timestamp(), "audience": dump_audience(fact.audience)}
-    return {name: getattr(fact, name) for name in _PLAIN} | stored
+    lists = {name: " ".join(getattr(fact, name)) for name in _LISTS}
+    return {name: getattr(fact, name) for name in _PLAIN} | stored | lists
 
 
 def _row_of(fact: Fact) -> ColumnElement[bool]:
@@ -174,12 +183,27 @@ def save(db: Db, fact: Fact) -> None:
     log_change(db, [fact])
 
 
+def revise(db: Db, old: Fact, new: Fact) -> None:
+    """Put another reading of its message in a fact's place."""
+    save(db, new)
+    _rewrite(db, old, new)
+    log_change(db, [old])
+
+
+def save_comparison(db: Db, fact: Fact) -> None:
+    """Store only what a fact settles and replaces."""
+    values = _values(fact)
+    decided = {name: values[name] for name in (*_LISTS, "may_replace", "compared")}
+    db.execute(update(facts).where(_f.id == fact.id).values(decided))
+
+
 def confine(db: Db, fact: Fact) -> None:
     """Limit a shared fact to `fact.chat`. Any other chat that holds its source keeps it for its own story."""
     rows = _stored(db, _f.id == fact.id)
     db.execute(delete(facts).where(_f.id == fact.id))
     others = [row for row in rows if row.chat not in (None, fact.chat)]
-    _insert(db, [fact, *(replace(row, id=new_id(), scope=Scope.STORY, lasting=False) for row in others)])
+    own = (replace(row, id=new_id(), origin=row.key, scope=Scope.STORY, lasting=False) for row in others)
+    _insert(db, [fact, *own])
     log_change(db, rows)
 
 
@@ -236,7 +260,8 @@ def _erase(db: Db, doomed: Sequence[Fact]) -> None:
 
 
 def _copy_for(chat_id: str, fact: Fact) -> Fact:
-    return replace(fact, chat=chat_id, id=fact.id if _is_shared(fact) else new_id(), announced=True)
+    copied = replace(fact, chat=chat_id, announced=True)
+    return copied if _is_shared(fact) else replace(copied, id=new_id(), origin=fact.key)
 
 
 def copy(db: Db, source_id: str, target_id: str, *, through: int) -> None:

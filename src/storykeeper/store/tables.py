@@ -205,6 +205,8 @@ facts = Table(
     _required("number", Integer),
     _required("at", Double),
     _required("candidates", JSON),
+    *(_required(name, Text) for name in ("origin", "may_replace", "read_by", "compared")),
+    *(_required(name, Text) for name in ("settles", "replaces")),  # words and keys, with spaces between
     Index("facts_by_chat", "chat_id", "number"),
     Index("facts_by_id", "id"),
     Index("facts_by_scope", "scope", "subject_id"),

@@ -14,7 +14,7 @@ MAX_READ = 6_000  # characters at each end of a message
 AsideKind = Literal["marked", "bracketed", "bare"]
 
 # Not \b, which Python places inside a Hindi word, at its vowel signs.
-_OOC = r"(?:o\.?o\.?c\.?|out[ -]of[ -]character|a/n|ओओसी|किरदार से बाहर)(?![\w\u0900-\u0963])"
+_OOC = r"(?:o\.?o\.?c\.?|out[ -]of[ -]character|a/n|hrp|оос|ओओसी|किरदार से बाहर)(?![\w\u0900-\u0963])"
 _HEADING = (
     r"(?:(?:(?:author'?s|side|style|gm|dm|system) ?)?note(?: to (?:the )?\w+)?"
     r"|correction|edit|fix|meta|retcon|p\.?s\.?|नोट|सुधार)"
@@ -24,6 +24,8 @@ _LABEL = rf"(?:{_OOC}|{_HEADING}(?= ?:))"
 _INSIDE = r"[^\n]{1,600}?"
 _SURE_MARKINGS = (
     rf"\({{2,4}}({_INSIDE})\){{2,4}}",
+    rf"（{{2,4}}({_INSIDE})）{{2,4}}",
+    rf"[（【] ?{_LABEL}([^）】]+)[）】]?",
     rf"\[\[({_INSIDE})\]\]",
     r"\{\{(?! ?(?:char|user) ?\}\})([^\n}]{1,600})\}\}",
     rf"<ooc>({_INSIDE})</ooc>",
@@ -41,9 +43,11 @@ _LIKELY_MARKINGS = (
 _SURELY_MARKED = re.compile("|".join(_SURE_MARKINGS), re.IGNORECASE | re.MULTILINE)
 _MARKED = re.compile("|".join([*_SURE_MARKINGS, *_LIKELY_MARKINGS]), re.IGNORECASE | re.MULTILINE)
 # Every marking has one of these. Looking for them first spares most messages the search.
-_SIGNS = ("(", "[", "{", "<", ":", "//", "||", "ooc", "o.o", "o.c", "character", "a/n", "ओओसी", "बाहर")
-_SURE_SIGNS = re.compile(rf"[(\[{{]|<ooc|//|{_OOC}|[<*] ?{_HEADING} ?:", re.IGNORECASE)
-_BRACKETED = re.compile(r"\(([^()\n]+)(?:\)|$)|\[([^\[\]\n]+)\]|(?<!\{)\{([^{}\n]+)\}|<([^<>\n]+ [^<>\n]+)>")
+_SIGNS = (*"([{<:（【", "//", "||", "ooc", "o.o", "o.c", "character", "a/n", "hrp", "оос", "ओओसी", "बाहर")
+_SURE_SIGNS = re.compile(rf"[(\[{{（【]|<ooc|//|{_OOC}|[<*] ?{_HEADING} ?:", re.IGNORECASE)
+_BRACKETED = re.compile(
+    r"[(（【]([^()（）【】\n]+)(?:[)）】]|$)|\[([^\[\]\n]+)\]|(?<!\{)\{([^{}\n]+)\}|<([^<>\n]+ [^<>\n]+)>"
+)
 
 _PERFORMANCES = (
     r'["“«„「][^"”»“」\n]*["”»“」]?',
@@ -79,7 +83,7 @@ def asides(message: str) -> list[Aside]:
     return [
         Aside(plain(written[:MAX_FACT]), kind, written, kind == "marked" or _letters(written) == letters)
         for part, kind in dict.fromkeys(_parts(message))
-        if (written := part.strip(" \t\r:,-—–)/|"))
+        if (written := part.strip(" \t\r:：,-—–)/|"))
     ]
 
 

@@ -52,6 +52,11 @@ class FactKind(StrEnum):
 FactState = Literal["saved", "undone", "unclear", "offered"]
 WAITING: tuple[FactState, ...] = ("unclear", "offered")
 FactStatus = Literal["current", "outdated", "overridden", "ended", "unresolved", "undone", "forgetting"]
+# Whose reading of the words a fact is. The helper may overrule only the patterns', which makes it "revised".
+# A "picked" fact is a message that the user chose to keep, and that was no remark to the model.
+ReadBy = Literal["user", "picked", "patterns", "helper", "revised"]
+# How far a fact has been compared with the others. "fully" leaves nothing for upkeep to do.
+Compared = Literal["not yet", "by words", "fully"]
 
 NOTE = "note"  # the attribute of a statement that fits no other. Notes add up.
 
@@ -63,7 +68,7 @@ class Fact:
     """Something that the user said is true, or a wish about how replies are written."""
 
     id: str
-    """Unique, and kept by the copies in branches."""
+    """Unique. A fact that crosses stories has the same one in every branch."""
     kind: FactKind
     """A fact of the story, or a preference."""
     subject: str
@@ -71,7 +76,7 @@ class Fact:
     attribute: str
     """What it says something of, such as "eyes", or else "note"."""
     value: str
-    """What it says."""
+    """What it says. For a note, that is the user's sentence."""
     scope: Scope
     """How far it holds."""
     at: datetime
@@ -106,8 +111,25 @@ class Fact:
     """An `arrival` for each import or merge that it came through, the latest first."""
     announced: bool = False
     """Whether the user has had its confirmation."""
+    origin: str = ""
+    """The id of the fact that this is a copy of, in a branch or an import."""
+    settles: tuple[str, ...] = ()
+    """The sides of its attribute, such as the colour, that have no other value while it holds."""
+    replaces: tuple[str, ...] = ()
+    """The `key` of each fact that cannot hold beside it. Scope and time decide which gives way."""
+    may_replace: str = ""
+    """The `key` of an earlier fact that it may contradict, until the user says whether it does."""
+    read_by: ReadBy = "user"
+    """Who took it from the user's words."""
+    compared: Compared = "not yet"
+    """How far it has been compared with the other facts."""
     status: FactStatus = "current"
     """Whether it holds now. This is worked out on reading, and never stored."""
+
+    @property
+    def key(self) -> str:
+        """What other facts know it by, which is the same for all its copies."""
+        return self.origin or self.id
 
     @property
     def about(self) -> tuple[FactKind, str]:
@@ -123,7 +145,8 @@ class Fact:
     @property
     def text(self) -> str:
         """The fact in plain words: "Mira's eyes: green"."""
-        return f"{self.label}: {self.value}" if self.label else self.value
+        names_its_subject = self.label == self.subject and self.subject in self.value
+        return self.value if names_its_subject else f"{self.label}: {self.value}"
 
     def follows(self, earlier: "Fact") -> bool:
         """Whether this was said with an earlier fact already on record, so that their order is known."""

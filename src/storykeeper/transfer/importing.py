@@ -7,7 +7,7 @@ from typing import get_args
 
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
-from storykeeper.facts.saving import offers, offers_from_a_copy
+from storykeeper.facts.saving import compare_arrivals, compare_profiles, offers, offers_from_a_copy
 from storykeeper.models.choice import DEFAULT, RESERVED_NAMES
 from storykeeper.store import chats, choices, facts, lorebooks, messages, passages, scenes, summaries
 from storykeeper.store.database import Db
@@ -102,6 +102,8 @@ def _add_memory(db: Db, chat: ChatRecord, chat_id: str, after: int) -> None:
         facts.put_break(db, replace(end, chat=chat_id))
     facts.add(db, offers_from_a_copy(db, chat_id, [fact for fact in chat.facts if fact.number <= after]))
     facts.bring_in(db, chat_id, (fact for fact in chat.facts if fact.number > after), datetime.now(UTC))
+    compare_arrivals(db)
+    compare_profiles(db, chat_id)
 
 
 def _add_summaries(db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str, str]) -> None:

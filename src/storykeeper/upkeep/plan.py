@@ -50,7 +50,12 @@ JOBS: dict[Job, JobRules] = {
         summary_forecast.later_steps,
         follows_rescan=True,
     ),
-    "embedding": JobRules("Embedding", lambda context: reindexing.due(context) or embedding.due(context)),
+    "embedding": JobRules(
+        "Embedding",
+        lambda context: (
+            reindexing.due(context) or [*corrections.due_by_meaning(context), *embedding.due(context)]
+        ),
+    ),
     "recollections": JobRules(
         "Writing recollections",
         recollections.due,

@@ -5,40 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
-from storykeeper.facts import attributes, vocabulary
+from storykeeper.facts import attributes
 from storykeeper.facts.claims import negates
-from storykeeper.facts.spotting.corrections import stated_in
-from storykeeper.facts.spotting.phrases import literally, pattern
-from storykeeper.facts.spotting.preferences import preference
-from storykeeper.facts.spotting.remarks import Remark
+from storykeeper.facts.spotting import cues, patterns, statements
 from storykeeper.facts.spotting.scopes import reach
-from storykeeper.facts.spotting.statements import Proposal
-from storykeeper.facts.spotting.subjects import Setting, addressed
-from storykeeper.story.asides import Aside, plain
+from storykeeper.facts.spotting.statements import Statement
+from storykeeper.facts.spotting.subjects import Proposal, Setting, about, addressed
+from storykeeper.story.asides import Aside, asides, plain
 from storykeeper.story.cast import first_mention
 from storykeeper.story.commands import FACT_COMMANDS, leading_command
 from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
-from storykeeper.story.words import terms
+from storykeeper.story.messages import Message
+from storykeeper.story.sentences import open_sentence_start
+from storykeeper.story.words import term_set, terms
 
 _SCOPED = re.compile(rf"@({'|'.join(Scope)})\b(.*)", re.I | re.S)
 # Mira: eyes = green != blue
 _SPELLED_OUT = re.compile(
     r"([^:：=\n]{1,200})[:：]([^:：=\n]{1,100})[=＝]([^\n]+?)(?:(?:!=|≠|, not )([^\n]+))?"
 )
-_CONTRAST = re.compile(r"([^,]+), not ([^,.]{1,60})\.?")
 _STRAY_COMMA = re.compile(r" ,(?=[.!]?$)")  # left where a scope was worded
-# What a reading may leave out, since its attribute or its kind of change says as much.
-_IMPLIED = (
-    " ".join(vocabulary.VERBS)
-    + """
-    actually always really definitely please remember correction wrong sorry instead supposed meant colour color
-    favorite another length style spelled now longer anymore became turned got cut dyed
-    रंग असल दरअसल हमेशा रहती रहता रहते पहनी पहना
-"""
-)
-_COMPANY = literally(vocabulary.KINDS["relation"] | vocabulary.PETS)
-_ANOTHER = pattern(rf"(?:best )?({_COMPANY})(?:'s|:| (?:is|was|has|can)\b)")  # and not "cat ears"
-_PAST = re.compile(r"\b(?:was|were)\b(?! (?:always|born|raised))", re.I)
+_LONGEST_PARSED = 400  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,62 +54,49 @@ def proposals(given: FactCommand, setting: Setting) -> list[Proposal]:
     scope = given.scope or extent.scope
     said = _STRAY_COMMA.sub("", " ".join(extent.rest.split())).strip(" ,") or given.text
     if given.name == "prefer":
-        found = [preference(said, given.written, scope, setting)]
+        found = patterns.preference(said, given.written, scope, setting)
     else:
-        found = _spelled_out(said, setting) or _in_plain_words(given, said, setting)
-    return [
-        replace(each, wording=given.written, scope=scope, change=each.change or extent.onward)
-        for each in found
-    ]
+        found = _spelled_out(said, setting) or stated(said, setting)
+    return [replace(found, wording=given.written, scope=scope, change=found.change or extent.onward)]
 
 
-def about(subject: str, setting: Setting, proposal: Proposal) -> Proposal:
-    member = setting.member(subject)
-    return addressed(proposal, [member] if member else subject)
-
-
-def _spelled_out(said: str, setting: Setting) -> list[Proposal]:
+def _spelled_out(said: str, setting: Setting) -> Proposal | None:
     if not (spelled := _SPELLED_OUT.fullmatch(said)):
-        return []
+        return None
     subject, attribute, value, wrong = (part.strip() for part in spelled.groups(""))
-    proposal = Proposal(FactKind.FACT, "", value, "", attributes.canonical(attribute), wrong=wrong)
-    return [about(subject, setting, proposal)]
-
-
-def _in_plain_words(given: FactCommand, said: str, setting: Setting) -> list[Proposal]:
-    found = stated_in(Remark(Aside(plain(given.text), "marked", given.text, alone=True)), setting)
-    if _keeps_everything(found, said, setting):
-        return found
-    if given.name == "correct" and not found and (contrast := _CONTRAST.fullmatch(said)):
-        said, wrong = contrast.groups()
-        note = replace(_note(said, found, setting), wrong=wrong)
-    else:
-        note = _note(said, found, setting)
-    rest = said.removeprefix(f"{note.subject} ")
-    return [replace(note, value=said if rest.startswith(("and ", "और ")) else rest)]
-
-
-def _keeps_everything(found: Sequence[Proposal], said: str, setting: Setting) -> bool:
-    """A command asks for all of its text to be kept, so a reading that drops any of its sense is no use."""
-    kept = " ".join(f"{p.subject} {attributes.mentions(p.attribute)} {p.value} {p.wrong}" for p in found)
-    kept += "".join(
-        f" {name}"
-        for p in found
-        if p.subject_id
-        for name in setting.chat.member(p.subject_id).character.names
+    return about(
+        subject, setting, Proposal(FactKind.FACT, "", value, "", attributes.canonical(attribute), wrong=wrong)
     )
-    loses_its_tense = _PAST.search(said) and not any(p.wrong or p.change for p in found)
-    return bool(found) and not loses_its_tense and set(terms(said)) <= set(terms(f"{kept} {_IMPLIED}"))
 
 
-def _note(said: str, partly_read: Sequence[Proposal], setting: Setting) -> Proposal:
-    if partly_read:
-        return replace(partly_read[0], attribute=NOTE, value=said)
+def stated(said: str, setting: Setting) -> Proposal:
+    """A text that is known to be a fact. All of it is kept, so it is taken apart only if it is one plain clause."""
+    rest, wrong = statements.contrast_in(statements.respelled(plain(said)))
+    if len(said) <= _LONGEST_PARSED and (parts := statements.clauses(rest)):
+        found = statements.read(parts[0], setting.names) or patterns.of_looks(rest, wrong, setting)
+        if found and found.subject:
+            if len(parts) > 1 or found.attribute == NOTE or cues.BYGONE.search(rest):
+                found = Statement(found.subject, found.said + rest.partition(parts[0])[2].rstrip(" ."))
+            return patterns.proposed(found, wrong, Aside(said, "marked", said, alone=True), "", setting)
     places = {
         m.name: at for m in setting.chat.members if (at := first_mention(m.character, said)) is not None
     }
-    note = Proposal(FactKind.FACT, "", said, "")
-    return about(min(places, key=places.__getitem__), setting, note) if places else note
+    subject = min(places, key=places.__getitem__, default="")
+    note = about(subject, setting, Proposal(FactKind.FACT, "", said, "", wrong=wrong))
+    rest = said.removeprefix(f"{subject} ")
+    return note if rest.startswith(("and ", "और ")) else replace(note, value=rest)
+
+
+def picked(message: Message, setting: Setting) -> Proposal:
+    """What a message says that the user wants kept. Of a long one, that is as many sentences as a fact can hold."""
+    remarks = (aside for aside in asides(message.text) if aside.kind == "marked" and message.role == "user")
+    if remark := next(remarks, None):
+        return replace(stated(remark.text, setting), wording=remark.written)
+    text = message.text.strip()
+    if len(text) > MAX_FACT:
+        text = text[: open_sentence_start(text[:MAX_FACT]) or MAX_FACT].strip()
+    said = Proposal(FactKind.FACT, "", text, text, scope=Scope.STORY)
+    return addressed(said, [setting.chat.member(message.speaker_id)])
 
 
 def forgotten(given: FactCommand, facts: Sequence[Fact]) -> Fact:
@@ -130,7 +104,9 @@ def forgotten(given: FactCommand, facts: Sequence[Fact]) -> Fact:
     wanted, denial = set(terms(given.text)), negates(given.text)
 
     def words_of(fact: Fact) -> set[int]:
-        return set(terms(f"{fact.text} {fact.wording} {attributes.mentions(fact.attribute)} colour color"))
+        return set(
+            terms(f"{fact.text} {fact.wording} {' '.join(attributes.names_of(fact.attribute))} colour color")
+        )
 
     def has_them(fact: Fact) -> bool:
         if not wanted or not wanted <= words_of(fact) or _is_of_another(fact, given.text):
@@ -150,12 +126,12 @@ def forgotten(given: FactCommand, facts: Sequence[Fact]) -> Fact:
 
 
 def _is_of_another(fact: Fact, said: str) -> bool:
-    """Whether it is about a relative or pet whom the words leave out. Mira's eyes are not her sister's."""
-    wanted = set(terms(said))
-    other = _ANOTHER.match(fact.value if fact.attribute == NOTE else f"{fact.attribute}:")
-    if not other or wanted.isdisjoint(terms(fact.subject)):
+    """Whether it is about something of its subject's that the words leave out. Her eyes are not her sister's."""
+    wanted = term_set(said)
+    if wanted.isdisjoint(terms(fact.subject)):
         return False
-    by_kind = not wanted.isdisjoint(terms(attributes.mentions(attributes.canonical(other[1]))))
-    # "Mira's husky" is her dog, but "Mira is a healer" is not said of her sister.
-    by_value = fact.attribute != NOTE and wanted <= set(terms(f"{fact.subject} {fact.value}"))
-    return not (by_kind or (by_value and "is" not in said.split()))
+    if "'s " in fact.attribute and not fact.attribute.endswith("name"):
+        return wanted.isdisjoint(terms(fact.attribute.partition("'s ")[0]))
+    # "Mira's husky" is her dog, but "Mira is a healer" is not said of her friend.
+    is_of_a_thing = re.match(rf"(?i)(?:{re.escape(fact.subject)}'s|his|her) ", fact.value)
+    return bool(is_of_a_thing and re.match(r"(?i)[^']+ (?:is|was|has|can)\b", said))

@@ -1,14 +1,38 @@
 """How far the user's wording says a correction reaches."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from storykeeper.facts.spotting.language import Cue
-from storykeeper.facts.spotting.languages import LANGUAGES
+from storykeeper.facts.spotting.cues import cue
 from storykeeper.story.facts import Scope
 
-_CUES = [language.scopes for language in LANGUAGES]  # all of them, since people mix languages
+_STORY = "(stor(y|ies)|chats?|aus?|rps?|role-?plays?|campaigns?|universes?|timelines?|कहानी|कहानियों|चैट)"
+_ONLY = "((but )?(just|only) |सिर्फ़ |बस )?"
+_IN = "(in|for|during|to|across)"
+_IN_HINDI = "( (में|के लिए))?"
+
+
+def _within(stretch: str) -> str:
+    return (
+        f"{_ONLY}{_IN} (the rest of )?this {stretch}(?! of)( only)?, (just|only) this {stretch},"
+        f" until (this|the) {stretch} ends, {_ONLY}इस {stretch}{_IN_HINDI}"
+    )
+
+
+_REFUSED = cue(f"not {_IN} (every|all) {_STORY}")
+_ONWARD = cue(r"from (now|here) on(wards?| out)?, going forwards?, अब से, आगे से")
+# They are read in this order, each taking its words away, so that "not just this story" is not "this story".
+_NAMED = {
+    Scope.EVERYWHERE: cue(f"""
+        not (just|only) ({_IN} )?this ({_STORY}|one),
+        (applies )?({_IN} )?(this and )?(every|all)( (my|our|other))? {_STORY},
+        (whatever|whichever)( the)? {_STORY}( we'?re in)?, (हर|सभी|किसी भी) {_STORY}{_IN_HINDI}
+    """),
+    Scope.SCENE: cue(_within("(scene|सीन|दृश्य)")),
+    Scope.ARC: cue(_within("(arc|chapter|आर्क)")),
+    Scope.STORY: cue(_within(_STORY)),
+}
+_FOR_A_WHILE = cue(f"{_ONLY}for (tonight|today|now|a (while|bit))( only)?, (just|only) for the \\w+$, फ़िलहाल")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,20 +46,14 @@ class Reach:
 @lru_cache(maxsize=16)  # a new message is asked this several times over
 def reach(text: str) -> Reach:
     """Of several scopes the narrowest is taken, so that nothing spreads further than was meant."""
-    onward = any(cues.onward.search(text) for cues in _CUES)
-    for cues in _CUES:
-        text = cues.refused.sub(",", cues.onward.sub(",", text))
-    named, text = _taken_from(text, (cues.named for cues in _CUES))
-    implied, text = _taken_from(text, (cues.implied for cues in _CUES))
-    unworded = Scope.CHARACTER if onward else None
-    scope = max(named or implied, key=lambda each: each.narrowness, default=unworded)
-    return Reach(scope, bool(named), onward, text)
-
-
-def _taken_from(text: str, wordings: Iterable[Mapping[Scope, Cue]]) -> tuple[list[Scope], str]:
-    found = []
-    for scope, cue in (item for each in wordings for item in each.items()):
-        text, count = cue.subn(",", text)
+    text, onward = _ONWARD.subn(",", _REFUSED.sub(",", text))
+    named = []
+    for scope, wording in _NAMED.items():
+        text, count = wording.subn(",", text)
         if count:
-            found.append(scope)
-    return found, text
+            named.append(scope)
+    text, passing = _FOR_A_WHILE.subn(",", text)
+    unnamed = Scope.SCENE if passing else Scope.CHARACTER if onward else None
+    return Reach(
+        max(named, key=lambda each: each.narrowness, default=unnamed), bool(named), bool(onward), text
+    )

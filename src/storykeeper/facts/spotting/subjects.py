@@ -1,35 +1,40 @@
-"""What the user could see as they typed: the cast, and what the last messages said."""
+"""What the user could see as they typed, and so whom their remark is about."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from storykeeper.facts.attributes import implied_by
-from storykeeper.facts.claims import contradicts
-from storykeeper.facts.spotting.language import NameWords
-from storykeeper.facts.spotting.statements import Proposal
 from storykeeper.story.asides import MAX_READ
 from storykeeper.story.cast import Member, first_mention
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.facts import Fact
+from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
 from storykeeper.story.messages import Message
-from storykeeper.story.names import members_called
-from storykeeper.story.rarity import rarity
+from storykeeper.story.names import members_called, name_parts
 from storykeeper.story.sentences import sentences
 from storykeeper.story.text import fold
-from storykeeper.story.words import terms, words
+from storykeeper.story.words import term_set, terms, words
 
 LOOK_BACK = 6  # messages
 
+SPEECH = re.compile(r'"[^"]*"|“[^“”]*”')
+_GENDERED = {"he": re.compile(r"(?i)\b(?:he|his|him)\b"), "she": re.compile(r"(?i)\b(?:she|her)\b")}
 
-def is_name(word: str) -> bool:
-    return (
-        word.istitle()
-        and len(word) > 1
-        and bool(terms(word))
-        and rarity(word) > 0.3
-        and not word.endswith(("ly", "ing", "ed"))
-    )
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """What a remark seems to lay down, before it is a fact."""
+
+    kind: FactKind
+    subject: str
+    value: str
+    wording: str
+    attribute: str = NOTE
+    subject_id: str | None = None
+    candidates: tuple[str, ...] = ()  # if there are any, the subject is unclear
+    wrong: str = ""
+    scope: Scope | None = None  # as worded; None if unstated
+    change: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,55 +65,27 @@ class Setting:
         ]
 
     @cached_property
-    def _terms(self) -> frozenset[int]:
-        return frozenset(term for line in self.lines for term in line.terms)
-
-    def has_said(self, phrase: str) -> bool:
-        """Whether any word of a phrase, other than a name from the cast, has just been used."""
-        return not self._terms.isdisjoint(set(terms(phrase)) - self._name_terms)
-
-    def has_just_said(self, phrase: str) -> bool:
-        """Whether the very last sentence holds all of a phrase."""
-        wanted = set(terms(phrase))
-        return any(wanted <= line.terms for line in self.lines[:1] if wanted and self.recent)
-
-    def has_been_denied(self, value: str) -> bool:
-        return any(contradicts(value, fact.value) for fact in self.in_force())
-
-    def is_new(self, phrase: str) -> bool:
-        return not self._terms.issuperset(terms(phrase))
-
-    @cached_property
-    def kinds_said(self) -> set[str]:
-        """The attributes that have just been given a value for anyone, such as an age or an occupation."""
-        return {implied_by(word) for line in self.lines for word in words(line.text)}
-
-    @property
-    def ends_in_a_question(self) -> bool:
-        return bool(self.recent) and self.recent[-1].text.rstrip(' "”*').endswith("?")
-
-    def line_with(self, phrase: str) -> RecentLine | None:
-        wanted = set(terms(phrase))
-        return next((line for line in self.lines if wanted & line.terms), None)
-
-    @cached_property
-    def names(self) -> NameWords:
+    def names(self) -> tuple[str, ...]:
         """What the cast may be called, parts of their names included."""
         whole = [name for member in self.chat.people for name in member.character.names]
-        parts = [part for name in whole for part in name.split() if len(part) > 2 and terms(part)]
-        return tuple(dict.fromkeys(whole + parts))
+        return tuple(
+            dict.fromkeys([*whole, *(part for name in whole for part in name_parts(name) if part[2:])])
+        )
 
     @cached_property
-    def _name_terms(self) -> set[int]:
-        return {term for member in self.chat.people for term in terms(member.name.split()[-1])}
+    def _said(self) -> set[int]:
+        told = (term_set(fact.text) for fact in self.in_force())
+        return set().union(*told, *(line.terms for line in self.lines)) - term_set(" ".join(self.names))
+
+    def has_said(self, phrase: str) -> bool:
+        """Whether the story or a fact has any word of a phrase, other than a name from the cast."""
+        return not self._said.isdisjoint(terms(phrase))
+
+    def line_with(self, phrase: str) -> RecentLine | None:
+        return next((line for line in self.lines if term_set(phrase) & line.terms), None)
 
     def member(self, name: str) -> Member | None:
-        """The member with this name, or the only one with it as part of theirs, or with it after a title."""
-        people, wanted = self.chat.people, fold(name).removeprefix("the ")
-        fits = members_called(wanted, people)
-        if not fits and name.istitle():
-            fits = [member for member in people if wanted.split()[1:] == fold(member.name).split()]
-        return fits[0] if len(fits) == 1 else None
+        return member_called(name, self.chat)
 
     def named_in(self, text: str) -> list[Member]:
         """The characters that a text names. Part of a name counts only if it is written as a name."""
@@ -116,6 +93,33 @@ class Setting:
         partly = {found.id for word in written if (found := self.member(word))}
         characters = self.chat.characters
         return [m for m in characters if m.id in partly or first_mention(m.character, text) is not None]
+
+    def meant_by(self, pronoun: str, *, said_before: str, clues: str) -> list[Member]:
+        """Those whom "he", "she" or "they" may stand for. `clues` are words of the sentence being corrected."""
+        possible = [member for member in self.chat.characters if self._may_be(member, pronoun)]
+        if named := [member for member in self.named_in(said_before) if member in possible]:
+            return named
+        last = [m for m in self.recent if m.role != "user"][-1:]
+        line = self.line_with(clues)
+        for text, speaker_id in (
+            [(line.text, line.speaker_id)] if line else [(m.text, m.speaker_id) for m in last]
+        ):
+            named = [member for member in self.named_in(text[-MAX_READ:]) if member in possible]
+            possible = named or [member for member in possible if member.id == speaker_id] or possible
+        return possible or self.chat.characters
+
+    def _may_be(self, member: Member, pronoun: str) -> bool:
+        """Only ruled out by a card, or narration of them alone, that keeps to the other pronoun."""
+        own = (line.text for line in self.lines if line.speaker_id == member.id)
+        text = SPEECH.sub("", " ".join(each for each in own if self.named_in(each) in ([], [member])))
+        uses = {each: len(signs.findall(text)) for each, signs in _GENDERED.items()}
+        return pronoun not in uses or uses[pronoun] * 3 >= sum(uses.values())
+
+
+def member_called(name: str, chat: ChatInfo) -> Member | None:
+    """The member with this name or alias, or the only one with it as part of theirs."""
+    fits = members_called(name, chat.people) or members_called(fold(name).removeprefix("the "), chat.people)
+    return fits[0] if len(fits) == 1 else None
 
 
 def addressed(proposal: Proposal, meant: Sequence[Member] | str) -> Proposal:
@@ -125,3 +129,9 @@ def addressed(proposal: Proposal, meant: Sequence[Member] | str) -> Proposal:
     if len(meant) == 1:
         return replace(proposal, subject=meant[0].name, subject_id=meant[0].id)
     return replace(proposal, candidates=tuple(member.id for member in meant))
+
+
+def about(subject: str, setting: Setting, proposal: Proposal) -> Proposal:
+    """A proposal about whoever or whatever has this name."""
+    member = setting.member(subject)
+    return addressed(proposal, [member] if member else subject)

@@ -16,6 +16,7 @@ from storykeeper.proxy.read.wire import Json, text_of
 from storykeeper.store import messages
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.commands import find_commands, is_for_storykeeper
+from storykeeper.story.facts import says
 from storykeeper.story.messages import EVERYONE, Audience, Message
 from storykeeper.story.reasoning import reasoning_spans
 from storykeeper.story.text import storable
@@ -36,9 +37,14 @@ class Withheld:
 
 
 def withhold(
-    engine: Engine, sent: Sequence[Json], followed: Followed, readers: Readers, chronicle: Chronicle | None
+    engine: Engine,
+    sent: Sequence[Json],
+    followed: Followed,
+    readers: Readers,
+    chronicle: Chronicle | None,
+    withdrawn: Sequence[str] = (),
 ) -> Withheld:
-    """Find a request's secrets and commands, or raise if its secrets cannot be kept.
+    """Find a request's secrets, commands and `withdrawn` remarks, or raise if its secrets cannot be kept.
 
     A stored turn goes by its message's audience and scene. Any other text goes by what it says.
     """
@@ -71,6 +77,10 @@ def withhold(
             text = storable(text_of(sent[turn.place]))[start:end]
             for first, last in reasoning_spans(text):
                 quoted.setdefault(turn.place, []).append((start + first, start + last))
+    for turn in (each for place, each in enumerate(turns) if each.role == "user" and place not in hidden):
+        for wording in (each for each in withdrawn if says(turn.text, each)):
+            if (start := storable(text_of(sent[turn.place])).find(wording, *turn.span)) >= 0:
+                quoted.setdefault(turn.place, []).append((start, start + len(wording)))
     spoken: list[Spoken] = [stored.get(place) or incoming[place] for place in range(len(turns))]
     return Withheld(frozenset(hidden), quoted, with_secrets, _reply_audience(followed, readers, spoken))
 

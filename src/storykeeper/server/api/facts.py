@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 
 from storykeeper import Scope
-from storykeeper.server.api.given import Body, Shown, TheChat
+from storykeeper.server.api.given import Body, Number, Shown, TheChat
 from storykeeper.server.api.messages import Secrecy
 from storykeeper.server.api.paging import Page, Paging
 from storykeeper.story.facts import FactKind, FactStatus
@@ -47,7 +47,7 @@ class FactConfirmation(Shown):
 
 class ListedQuestion(Shown):
     id: str
-    kind: Literal["scope", "subject", "conflict", "approval"]
+    kind: Literal["scope", "subject", "conflict", "approval", "replaces"]
     text: str
     choices: list[str]
     facts: list[ListedFact]
@@ -101,6 +101,12 @@ def add_fact(chat: TheChat, body: NewFact) -> FactConfirmation:
 def add_preference(chat: TheChat, body: NewPreference) -> FactConfirmation:
     """Save a wish for how replies are written. It is listed and changed as a fact."""
     return FactConfirmation.of(chat.facts.prefer(**dict(body)))
+
+
+@router.post("/messages/{number}/fact", status_code=201)
+def add_fact_from_message(chat: TheChat, number: Number) -> FactConfirmation:
+    """Save a message as a fact: its out-of-character remark if it has one, or else its text."""
+    return FactConfirmation.of(chat.facts.from_message(number))
 
 
 @router.patch("/facts/{fact}")

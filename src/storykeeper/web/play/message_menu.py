@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from storykeeper import Chat, Message
+from storykeeper import Chat, Confirmation, Message
 from storykeeper.story.messages import Version
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, in_browser, open_chat, toast
@@ -30,6 +30,9 @@ def show(view: View, message: Message) -> None:
             "All versions", doing(partial(chat.versions, number), partial(_versions, view, message)), "layers"
         )
         box("", "hr")
+        if not message.audience.off_record:
+            keep = doing(partial(chat.facts.from_message, number), partial(_confirm_fact, view))
+            menu.item("Keep as a fact", keep, "bookmark_add")
         if not message.audience.set_aside:
             menu.item("Hide or whisper", partial(audiences.of_message, view, message), "visibility_off")
         pin = "Unpin" if message.pinned else "Pin, so that it is always sent"
@@ -45,6 +48,10 @@ def show(view: View, message: Message) -> None:
         box("", "hr")
         menu.item("Branch from here", partial(_branch, view, number), "call_split")
         menu.item("Delete", partial(_delete, view, message), "delete", "risky")
+
+
+def _confirm_fact(view: View, saved: Confirmation) -> None:
+    toast(clipped(saved.text), doing(partial(view.chat.facts.undo, saved.fact.id)))
 
 
 def edit(view: View, message: Message) -> None:

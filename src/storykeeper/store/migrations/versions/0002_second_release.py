@@ -1,4 +1,4 @@
-"""Browser sessions, parked drafts, passages' traits, and tables for what the user wrote or chose for a scene."""
+"""Browser sessions, parked drafts, passages' traits, what facts replace, and the user's own work on scenes."""
 
 import json
 
@@ -48,6 +48,10 @@ def upgrade() -> None:
     )
     _move_out_of_summaries(op.get_bind(), choices, authored)
     op.add_column("changes", sa.Column("replaced_version", INTEGER, nullable=True))
+    # Facts that are "not yet" compared get their sure replacements when the store is next opened.
+    of_facts = dict.fromkeys(("origin", "may_replace", "settles", "replaces"), "")
+    for name, default in (of_facts | {"read_by": "user", "compared": "not yet"}).items():
+        op.add_column("facts", sa.Column(name, TEXT, nullable=False, server_default=default))
     # The default marks every passage for upkeep to index again.
     op.add_column("passages", sa.Column("traits", INTEGER, nullable=False, server_default="128"))
     op.drop_column("passages", "asks")
