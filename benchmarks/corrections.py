@@ -35,7 +35,8 @@ class Outcome:
 
     @property
     def is_a_miss(self) -> bool:
-        return any(met == (measure in self.bad_if_met) for measure, met in self.met.items())
+        main = (measure for measure in self.met if not measure.startswith(" "))
+        return any(self.met[measure] == (measure in self.bad_if_met) for measure in main)
 
 
 @contextmanager
@@ -97,10 +98,11 @@ def remark(case: Case, options: Options) -> Outcome:
 
 
 def pair(case: Case, options: Options) -> Outcome:
-    """Two facts, each typed with /remember."""
+    """Two facts, each typed with /remember or /prefer."""
     with fresh_chat(case, options, options.embeddings) as chat:
-        first = say(chat, f"/remember {case['first']}")
-        say(chat, f"/remember {case['second']}")
+        command = case.get("command", "remember")
+        first = say(chat, f"/{command} {case['first']}")
+        say(chat, f"/{command} {case['second']}")
         held, doubts = chat.facts.current(), asks(chat, "replaces")
     retired = any(all(old.id != fact.id for fact in held) for old in first)
     if case["relation"] == "contradicts":

@@ -24,10 +24,7 @@ LOOKS = _families("""
     eyes eye irises आँखें आँख आँखों आंखें आंख आंखों, hair बाल बालों, skin complexion त्वचा, fur, wings wing, scales,
     beard दाढ़ी
 """)
-_NAMED = _families("""
-    name first_name real_name नाम, surname last_name family_name, home, hometown birthplace, mother mom mum,
-    father dad
-""")
+_NAMED = _families("name first_name real_name नाम, surname last_name family_name, home, hometown birthplace")
 _SINGLE = _families("age उम्र आयु, height, birthday, pronouns, dominant_hand, species race, blood_type")
 _ADDING_UP = _families("""
     scar scars, tattoo tattoos, piercing piercings, friend friends, sister sisters, brother brothers,
@@ -113,7 +110,7 @@ def settled_by(fact: Fact) -> tuple[str, ...]:
         return _WHOLE if term_set(rest) <= _OF_ANY_REPLY | term_set(f"{fact.subject} lines") else ()
     if attribute in LOOKS:
         return sides_of(value) or (("colour",) if is_spelled_out(fact) else ())
-    if attribute in _NAMED or attribute.endswith("'s name"):  # "her father is dead" names nobody
+    if attribute in _NAMED or attribute.endswith("'s name"):  # "a small flat" may be in Cadiz
         is_sure = value.istitle() or (attribute.endswith("name") and " " not in value)
     elif attribute in ("age", "height"):
         is_sure = any(map(str.isdecimal, value))

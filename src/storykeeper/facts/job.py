@@ -13,10 +13,12 @@ from storykeeper.facts.spotting import commands, patterns
 from storykeeper.jobs import JobContext, Step, StepControl, costing
 from storykeeper.models.embeddings import Embedder, Vectors
 from storykeeper.models.helper import Helper, Unusable
+from storykeeper.models.local import knows_only_english
 from storykeeper.store import chats, facts, messages
 from storykeeper.store.database import Db
 from storykeeper.story.asides import Aside, plain
 from storykeeper.story.facts import WAITING, Fact, says
+from storykeeper.story.language import is_english
 from storykeeper.story.messages import Message
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.words import term_set
@@ -142,7 +144,9 @@ def _compare(context: JobContext, embedder: Embedder, control: StepControl) -> N
     embedder.load(control.progress)
     if embedder.paid:
         control.before_paying()
-    texts, vectors = list(dict.fromkeys(map(replacing.gist, held))), dict[str, Vectors]()
+    said = dict.fromkeys(map(replacing.gist, held))
+    can_read = is_english if knows_only_english(embedder) else bool
+    texts, vectors = [*replacing.UNRELATED, *filter(can_read, said)], dict[str, Vectors]()
     for start in range(0, len(texts), embedder.batch):
         batch = texts[start : start + embedder.batch]
         vectors.update(zip(batch, embedder.embed(batch, awaited=control.awaited), strict=True))

@@ -37,6 +37,7 @@ _AN_AGE = (
 )
 # Told one value of these, we know that any other is wrong, named or not.
 _ALTERNATIVES = {"colour": _COLOUR, "length": any_phrase(attributes.LENGTHS)}
+_WITH_FORMS = (*attributes.LOOKS, "age", "home", "occupation", "rank", "species")
 _PASSING_THROUGH = r"visit|sail|travel|journey|went|go(?:es|ing)?\b|flew|rode|arriv|grew up|born"
 _DENIAL = regex.compile(
     r"(?i)(?:\bnot?|n['’]t|never|no longer|instead of) (?:(?:ha(?:ve|s)|lives? in) )?(?:an? )?$"
@@ -89,17 +90,10 @@ class _Outdated:
         is_a_role = old.attribute == NOTE and regex.fullmatch(
             r"(?:is|am) (?:an?|the) \S+(?: \S+)?", old.value
         )
-        self._has_forms = bool(is_a_role) or attribute in (
-            *attributes.LOOKS,
-            "age",
-            "home",
-            "occupation",
-            "rank",
-        )
-        is_telling = (
-            self._value.istitle() or len(self._untrue) > 1 or (attribute != NOTE and attribute.isascii())
-        )
-        self._beside = frozenset() if is_telling or len(shared) < 2 else shared
+        self._has_forms = bool(is_a_role) or attribute in _WITH_FORMS
+        is_telling = self._value.istitle() or len(self._untrue) > 1 or not old.subject_id
+        says_no_more = len(shared) < 2 if attribute == NOTE else attribute.startswith("relation")
+        self._beside = frozenset() if is_telling or says_no_more else shared
         self._others = "" if old is not fact or negates(fact.value) else _alternatives_to(fact)
         self._signs = named if attribute in attributes.LOOKS else None
 
@@ -136,9 +130,11 @@ class _Outdated:
                         yield self._with_its_owner(clause, start), start + len(first)
 
     def _with_its_owner(self, clause: regex.Match[str], start: int) -> int:
-        """Where a statement starts. That is at "brother" in "her brother is Tomas", or it would seem to be his."""
-        thing = regex.search(RELATIVE, f"{self._attribute} {self.fact.value}")
-        return clause.start() + clause[0].find(thing[0]) if thing and thing[0] in clause[0] else start
+        """Where a statement starts: at "brother" in "her brother is Tomas", or the name would seem to be his."""
+        said = f"{self._attribute} {self.fact.value}"
+        owners = regex.finditer(rf"{RELATIVE}|\w+(?=['’]s )", clause.string[clause.start() : start])
+        own = (each for each in owners if states(said, each[0]) and not states(self.fact.subject, each[0]))
+        return next((clause.start() + each.start() for each in own), start)
 
     def is_meant(self, text: str, span: tuple[int, int], voices: Voices) -> bool:
         if not self.subject:
@@ -170,7 +166,6 @@ def _alternatives_to(fact: Fact) -> str:
 @lru_cache(maxsize=32)
 def _corrections_in(standing: Standing) -> list[_Outdated]:
     found = []
-    still_said = {(fact.about, fact.attribute, fold(fact.value)) for fact in standing.current}
     for fact in (each for each in standing.current if each.kind == FactKind.FACT):
         replaced = [
             old for old in islice(standing.replaced_by(fact), _MOST_OLD_VALUES) if not negates(old.value)
@@ -184,7 +179,7 @@ def _corrections_in(standing: Standing) -> list[_Outdated]:
             found += [
                 _Outdated(fact, old, value, mark)
                 for old, value in untrue
-                if (old.about, old.attribute, fold(value)) not in still_said
+                if not standing.still_gives(old, value)
             ]
     return found
 

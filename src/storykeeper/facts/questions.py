@@ -62,7 +62,7 @@ def old_value(fact: Fact, standing: Standing) -> str:
     values = (fact.wrong, *(value for old in before for value in (old.value, old.wrong)))
     # "Not blue" has named its own, and is no old value of grey eyes.
     others = (each for each in values if each and not states(fact.value, each) and not negates(each))
-    return next((each for each in others if not same_value(each, fact.value)), "")
+    return next((v for v in others if not (same_value(v, fact.value) or standing.still_gives(fact, v))), "")
 
 
 def overturned(fact: Fact, standing: Standing) -> list[Fact]:

@@ -1,8 +1,12 @@
 """What a fact replaces, decided once when it is saved. A few rules are sure; where two facts are only close, we ask."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import combinations
+from math import log2
+from statistics import fmean
 
 from storykeeper.facts import attributes
 from storykeeper.facts.claims import contradicts, negates, same_value, stance, states
@@ -12,24 +16,32 @@ from storykeeper.story.facts import NOTE, Fact, FactKind
 from storykeeper.story.words import term_set
 
 _MOST_LINKS = 24  # so many steps of a chain of corrections can be undone or deleted out of order
-_CLOSE_WORDS_OF_ANOTHER = 0.6  # the share of two facts' words that both have
-_CLOSE_MEANING, _CLOSE_MEANING_OF_ANOTHER = 0.35, 0.7  # cosines
+# How alike two facts must be to ask about them: of one subject, and of two members of the cast.
+_CLOSE_WORDS, _CLOSE_WORDS_OF_ANOTHER = 0.05, 0.6  # the share of their words that both have
+_CLOSE_MEANING, _CLOSE_MEANING_OF_ANOTHER = 0.17, 0.6  # from 0 for unrelated sentences to 1 for the same
+_PER_DOUBLING = 0.04  # among more facts, the closest is closer by chance
+_SURELY_CLOSE = 100
+# Some models find all sentences alike. These show how alike unrelated ones are.
+UNRELATED = ("owns a bakery", "is afraid of thunder", "speaks Greek", "the bridge fell last year")
 
 
 def compared(fact: Fact, others: Sequence[Fact], in_force: Sequence[Fact]) -> Fact:
     """A fact with what it surely replaces among `others`, and the closest of those in force to ask about."""
     fact = linked(fact, sure_rivals(fact, others), others)
     unsure = open_to_doubt(fact, in_force)
-    closeness = {other.key: _closeness_by_words(fact, other) for other in unsure}
+    closeness = {other.key: _closeness_by_words(fact, other, len(unsure)) for other in unsure}
     return replace(fact, may_replace=_closest(closeness), compared="by words" if unsure else "fully")
 
 
 def compared_by_meaning(fact: Fact, in_force: Sequence[Fact], vectors: Mapping[str, Vectors]) -> Fact:
-    """A fact with the closest other to ask about, given a vector for the `gist` of each."""
-    own, closeness = vectors[gist(fact)], {}
-    for other in (each for each in open_to_doubt(fact, in_force) if gist(each) in vectors):
-        least = _CLOSE_MEANING if other.about == fact.about else _CLOSE_MEANING_OF_ANOTHER
-        closeness[other.key] = float(own @ vectors[gist(other)]) / least
+    """A fact with the closest other to ask about, given vectors for `UNRELATED` and the `gist` of each fact."""
+    floor = max(0, fmean(float(vectors[a] @ vectors[b]) for a, b in combinations(UNRELATED, 2)))
+    unsure = [other for other in open_to_doubt(fact, in_force) if {gist(fact), gist(other)} <= vectors.keys()]
+    closeness = {}
+    for other in unsure:
+        least = _CLOSE_MEANING if _have_one_subject(fact, other) else _CLOSE_MEANING_OF_ANOTHER
+        alike = (float(vectors[gist(fact)] @ vectors[gist(other)]) - floor) / max(0.01, 1 - floor)
+        closeness[other.key] = alike / (least + _PER_DOUBLING * log2(len(unsure)))
     return replace(fact, may_replace=_closest(closeness) or fact.may_replace, compared="fully")
 
 
@@ -77,8 +89,8 @@ def open_to_doubt(fact: Fact, in_force: Iterable[Fact]) -> list[Fact]:
     def is_decided(other: Fact) -> bool:
         if other.key in fact.replaces or displaces(fact, other):
             return True
-        if other.about != fact.about:  # two people's eyes, but one compass
-            return fact.kind == FactKind.FACT and not fact.attribute == other.attribute == NOTE
+        if fact.kind == FactKind.FACT and other.about != fact.about:  # two people's eyes, but one compass
+            return NOTE not in (fact.attribute, other.attribute)
         if fact.attribute == other.attribute != NOTE and attributes.adds_up(fact.attribute):
             return not negates(fact.value)
         are_apart = fact.attribute != other.attribute or set(fact.settles).isdisjoint(other.settles)
@@ -95,27 +107,38 @@ def gist(fact: Fact) -> str:
 
 @lru_cache(maxsize=16_384)
 def _gist(subject: str, attribute: str, value: str) -> str:
-    said = value.removeprefix(f"{subject}'s ")
+    said = re.sub(rf"(?i)^(?:the )?{re.escape(subject)}(?:'s)? ?", "", value) or value if subject else value
     return said if attribute == NOTE else f"{attribute} is {said}"
+
+
+def _have_one_subject(fact: Fact, other: Fact) -> bool:
+    """Whether they may. Only two members of the cast are surely two, and then only if neither fact names both."""
+    if fact.about == other.about or not (fact.subject_id and other.subject_id):
+        return True
+    return states(fact.value, other.subject) or states(other.value, fact.subject)
 
 
 def _terms(fact: Fact) -> frozenset[int]:
     return term_set(gist(fact)) - term_set(fact.subject)
 
 
-def _closeness_by_words(fact: Fact, other: Fact) -> float:
+def _closeness_by_words(fact: Fact, other: Fact, among: int) -> float:
     """1 or more if two facts are close enough to ask about."""
     ours, theirs = _terms(fact) | term_set(fact.wrong), _terms(other)
     shared = len(ours & theirs) / max(1, len(ours | theirs))
     if not set(fact.replaces).isdisjoint(other.replaces):  # both put the same thing right
-        return 1 + shared
-    if fact.about != other.about:
+        return _SURELY_CLOSE + shared
+    if not _have_one_subject(fact, other):
         return shared / _CLOSE_WORDS_OF_ANOTHER
     if fact.attribute == other.attribute != NOTE:
-        return 2 + shared
+        return _SURELY_CLOSE + shared
     # "Is single" and "is engaged" have no word in common, but they fill the same blank.
-    same_blank = fact.value.split()[:1] == other.value.split()[:1] and len(stance(other.value)[0]) == 1
-    return 1 + shared if shared or same_blank else 0
+    same_blank = (
+        fact.about == other.about
+        and fact.value.split()[:1] == other.value.split()[:1]
+        and len(stance(other.value)[0]) == 1
+    )
+    return max(shared / (_CLOSE_WORDS + _PER_DOUBLING * log2(among)), float(same_blank))
 
 
 def _closest(closeness: Mapping[str, float]) -> str:

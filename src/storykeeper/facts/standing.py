@@ -64,6 +64,14 @@ class Standing:
             waiting += losers
             yield from losers
 
+    def still_gives(self, fact: Fact, value: str) -> bool:
+        """Whether some fact in force gives this value to the same attribute as `fact`."""
+        return (fact.about, fact.attribute, fold(value)) in self._wordings
+
+    @cached_property
+    def _wordings(self) -> set[Hashable]:
+        return set(map(_wording_of, self.current))
+
     def has_changed(self, fact: Fact) -> bool:
         """Whether an older value may have been true in its time, unlike one that was only a mistake."""
         passing = fact.scope in (Scope.ARC, Scope.SCENE)

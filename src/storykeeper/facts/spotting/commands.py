@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import regex
+
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import attributes
 from storykeeper.facts.claims import negates
@@ -12,19 +14,17 @@ from storykeeper.facts.spotting.scopes import reach
 from storykeeper.facts.spotting.statements import Statement
 from storykeeper.facts.spotting.subjects import Proposal, Setting, about, addressed
 from storykeeper.story.asides import Aside, asides, plain
-from storykeeper.story.cast import first_mention
 from storykeeper.story.commands import FACT_COMMANDS, leading_command
 from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
 from storykeeper.story.messages import Message
 from storykeeper.story.sentences import open_sentence_start
-from storykeeper.story.words import term_set, terms
+from storykeeper.story.words import any_phrase, term_set, terms
 
 _SCOPED = re.compile(rf"@({'|'.join(Scope)})\b(.*)", re.I | re.S)
 # Mira: eyes = green != blue
 _SPELLED_OUT = re.compile(
     r"([^:：=\n]{1,200})[:：]([^:：=\n]{1,100})[=＝]([^\n]+?)(?:(?:!=|≠|, not )([^\n]+))?"
 )
-_STRAY_COMMA = re.compile(r" ,(?=[.!]?$)")  # left where a scope was worded
 _LONGEST_PARSED = 400  # characters
 
 
@@ -52,7 +52,7 @@ def proposals(given: FactCommand, setting: Setting) -> list[Proposal]:
         )
     extent = reach(given.text)
     scope = given.scope or extent.scope
-    said = _STRAY_COMMA.sub("", " ".join(extent.rest.split())).strip(" ,") or given.text
+    said = " ".join(extent.rest.split()) or given.text
     if given.name == "prefer":
         found = patterns.preference(said, given.written, scope, setting)
     else:
@@ -72,16 +72,18 @@ def _spelled_out(said: str, setting: Setting) -> Proposal | None:
 def stated(said: str, setting: Setting) -> Proposal:
     """A text that is known to be a fact. All of it is kept, so it is taken apart only if it is one plain clause."""
     rest, wrong = statements.contrast_in(statements.respelled(plain(said)))
+    if "," not in said:  # "fights not for gold but for love"
+        rest, wrong = statements.respelled(plain(said)), ""
     if len(said) <= _LONGEST_PARSED and (parts := statements.clauses(rest)):
         found = statements.read(parts[0], setting.names) or patterns.of_looks(rest, wrong, setting)
         if found and found.subject:
             if len(parts) > 1 or found.attribute == NOTE or cues.BYGONE.search(rest):
-                found = Statement(found.subject, found.said + rest.partition(parts[0])[2].rstrip(" ."))
+                whole = (rest if wrong else said).rstrip(" .")
+                lead = rf"(?i)^{re.escape(found.subject)} (?={re.escape(found.said.split()[0])})"
+                found = Statement(found.subject, re.sub(lead, "", whole))
             return patterns.proposed(found, wrong, Aside(said, "marked", said, alone=True), "", setting)
-    places = {
-        m.name: at for m in setting.chat.members if (at := first_mention(m.character, said)) is not None
-    }
-    subject = min(places, key=places.__getitem__, default="")
+    first = regex.search(any_phrase(setting.names), said, regex.IGNORECASE)
+    subject = first[0] if first and setting.member(first[0]) else ""
     note = about(subject, setting, Proposal(FactKind.FACT, "", said, "", wrong=wrong))
     rest = said.removeprefix(f"{subject} ")
     return note if rest.startswith(("and ", "और ")) else replace(note, value=rest)

@@ -20,8 +20,8 @@ def cue(phrases: str) -> re.Pattern[str]:
 
 FILLER = any_of("""
     no+(?=[,.!]| (no|wait|he|she|his|her)\\b), nope, nah, wait, u+m+, u+h+, oh, oops, ok(ay)?, yeah, sorry, wtf, so,
-    and, but, also, just, btw, fyi, lol, lmao, actually, remember, please, pls, tho, though, again, by the way,
-    i meant, for (future reference|the record), let'?s (say|make it canon)( that)?, अरे, यार, रुको, असल में, वैसे
+    and, but, also, just, btw, fyi, lol, lmao, actually, remember( that)?, please, pls, tho, though, again, after all, by the way,
+    i meant, for (future reference|the record), let'?s (say|make it canon)( that)?, अरे( नहीं)?, याद रखना, यार, रुको, असल में, वैसे
 """)
 
 # Who is speaking, and whether they are putting something right.
@@ -44,14 +44,13 @@ CHANGES = cue(r"now, no longer, any ?more, dyed, cut (his|her), moved, became, t
 
 # What is no fact, however it is put.
 UNSURE = cue(r"""
-    if, imagine, maybe, perhaps, might, wonder\w*, probably, hope, bet, bucks, guess\w*, theory, suspect, not sure,
-    idk, think\w*, thought, feel(ing)?, calling it, never said, assumes?, (love|like|hate) (that|how),
+    if, imagine, maybe, perhaps, might, wonder\w*, probably, hope, bet, bucks, guess\w*, theory, suspect, not sure,    idk, think\w*, thought, feel(ing)?, calling it, never said, assumes?, (love|like|hate) (that|how),
     ^\W*(is|are|was|does|did|do|what|why|how|who|where|which), अगर, काश, शायद, लगता, क्या, नहीं (पता|जानत\S+)
 """)
 NOT_THE_STORY = cue(r"""
     jk, kidding, nvm, never ?mind, irl, real, actual, brb, afk, where i live, my last post, autocorrect, typing,
     \d*d\d+s?, roll(s|ed)?, dice, nat, hp, ac, dc, xp, dmg, damage, initiative, modifier, bonus, (his|her) turn,
-    (this|next) (round|turn|post|bit), to hit, \d+\W{0,2} ?[+=] ?\d+, सॉरी
+    \w+'s line, (this|next) (round|turn|post|bit), to hit, \d+\W{0,2} ?[+=] ?\d+, सॉरी
 """)
 REACTS = re.compile(
     r"\b(?:lo+l+|lmf?a+o+|omg|ugh|tbh|ngl|honestly|xd|a?(?:ha|ja|he){2,}h?|kk+|mdr|а?(?:ха){2,})\b|哈哈|啊啊|!"
@@ -65,7 +64,7 @@ OPINION = cue(r"""
     idiot, jerk, legend, icon, menace, mess, genius, angel, mood, angry, mad, scared$, tired, asleep, बहुत, कितन\S+, एकदम
 """)
 PASSING = cue(r"""
-    (is|are|am|was|were)( not| \w+ly)? (being|about to|gonna|(?!\w*thing|\w?\w?\w?ing|wearing|missing|carrying)\w+ing),
+    (is|are|am|was|were)( not| \w+ly)? (being|about to|gonna|(?!\w*thing|[^aeiouy\W]+ing|wearing|missing|living)\w+ing),
     will, would, could, should(?! be| have), needs?, deserves?, has to, रह[ाीे] (है|हैं|हूँ)
 """)
 BYGONE = cue("back then, at the time, as a (child|kid), तब")
@@ -75,14 +74,14 @@ PLAYER = cue("i, i'?m, i've, i'd, me, my(?! (character|char|oc|persona)), us, we
 REQUESTS = cue(r"""
     ^(stop|quit|keep|do not|don'?t|never|always|use|write|make|avoid|cut|tone|drop|limit|give|put|switch|stick|go|ban),
     ^(no|less|fewer|more|shorter|longer), please, pls, plz, (can|could|would) (you|we), should, (no|don'?t) need to,
-    i('?d| would)? (prefer|rather|want|like|love(?! (the|this|that|how|your))), max, only$,
+    i('?d| would)? (prefer|rather|want|like|love(?! (the|this|that|how|your))), max, only$, if you would,
     मत, (लिख|रख|कर)(ो|ें|ना|िए), दें
 """)
 CRAFT = cue(r"""
     replies, responses, (your|the) (posts|messages), (each|every|per) (reply|response|message|post), paragraphs?,
     (past|present) tense, (first|second|third|1st|2nd|3rd)[ -]person, pov, dialog(ue)?, narrat(ion|ing), prose,
     emojis?, asterisks, italics, markdown, formatting, em[ -]?dash\w*, spelling, metaphors, metric, \d+ words,
-    (that|the) (word|phrase), (speak|talk|writ|act)\w* for (me|my), my (character'?s )?actions, 's lines, \w+'s lines,
+    (that|the) (word|phrase), (speak|talk|writ|act)\w* for (me|my), my (character'?s )?actions, \w+'s lines,
     जवाब\S*, संवाद\S*, वर्णन, इमोजी, भूतकाल
 """)
 STANDING = cue(r"always, never, stop \w+ing, (every|each) time, in general, throughout, as a rule, हमेशा")

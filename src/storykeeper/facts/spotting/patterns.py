@@ -18,7 +18,6 @@ from storykeeper.facts.spotting.scopes import Reach, reach
 from storykeeper.facts.spotting.statements import IT, ME, MY_CHARACTER, THIRD_PERSON, YOU, Statement
 from storykeeper.facts.spotting.subjects import SPEECH, Proposal, Setting, about, addressed
 from storykeeper.story.asides import MAX_READ, Aside, asides
-from storykeeper.story.cast import first_mention
 from storykeeper.story.facts import NOTE, FactKind, Scope
 from storykeeper.story.language import is_english
 from storykeeper.story.sentences import sentences
@@ -26,12 +25,17 @@ from storykeeper.story.text import fold
 from storykeeper.story.words import terms, words
 
 _ENOUGH = 4
+_OF_ONESELF = cues.cue("i am, i'm")
+_ASKS = r"(?<!\?)[?？]\W*$|¿|吗|, is not s?he$"
 _LONGEST_UNMARKED, _LONGEST_SENTENCE = 300, 400  # characters
 _LONGEST_CLAUSE, _LONGEST_FRAGMENT = 16, 4  # words
 _OF_THE_SCENE = cues.cue(
     "^we are (in|at|on), night, day, dawn, morning, noon, evening, spring, summer, autumn, winter"
 )
-_DENIED = re.compile(rf"(?i)(?<!\S)(?:{NOT}) (?:\S{{1,4}} )?([^\s,.!]+)|不是([^，。！]{{1,8}})")
+# ", nicht die rechte" and "не пёс, а…"
+_DENIED = re.compile(
+    rf"(?i), (?:\w )?(?:{NOT}) ((?:\w+ ){{0,2}}\w+)(?: \W+| xd)?\W*$|\b(?:{NOT}) (\w+), |不是(\w{{1,8}})"
+)
 
 
 @dataclass(frozen=True)
@@ -128,7 +132,6 @@ def _wishes(remark: _Remark, setting: Setting) -> Iterator[Proposal]:
 
 def preference(wish: str, wording: str, scope: Scope | None, setting: Setting) -> Proposal:
     """A wish about one character's replies, if it names one, or else about all."""
-    wish = re.sub(r" ?,[ ,]*", ", ", wish).replace(", .", ".").strip(" ,:")
     name, _, rest = wish.partition(": ")
     value = rest if rest and setting.member(name) in setting.chat.characters else wish
     proposal = Proposal(FactKind.PREFERENCE, "", value, wording, attributes.topic_of(value), scope=scope)
@@ -143,7 +146,7 @@ def _corrections(remark: _Remark, setting: Setting) -> list[Proposal]:
     if remark.has(cues.NOT_THE_STORY):
         return []
     plain, whole = [], []
-    for sentence in (each for each in remark.sentences if not re.search(r"(?<!\?)[?？]\W*$|¿|吗", each)):
+    for sentence in (each for each in remark.sentences if not re.search(_ASKS, each)):
         rest, wrong = statements.contrast_in(sentence)
         parts = statements.clauses(rest)
         for place, clause in enumerate(parts):
@@ -175,7 +178,7 @@ def _to_the_end(statement: Statement, clause: str, later: list[str], sentence: s
 
 def _unparsed(clause: str, wrong: str, remark: _Remark, setting: Setting) -> Statement | None:
     """What "grey, not blue" says, if the story has just said "blue eyes"."""
-    if len(clause.split()) > _LONGEST_FRAGMENT or not setting.has_said(wrong):
+    if len(clause.split()) > _LONGEST_FRAGMENT or not setting.has_said(wrong) or not clause.isascii():
         return None
     if fragment := of_looks(clause, wrong, setting):
         return fragment
@@ -201,37 +204,65 @@ def of_looks(clause: str, wrong: str, setting: Setting) -> Statement | None:
 def _weight(statement: Statement, clause: str, wrong: str, remark: _Remark, setting: Setting) -> int:
     subject, disputes = statement.subject, setting.has_said(wrong) or setting.member(wrong) is not None
     is_plain = statement.attribute != NOTE
-    if statement.attribute in attributes.LOOKS and not remark.is_the_users:  # "her eyes are cold, not kind"
+    if (
+        statement.attribute in attributes.LOOKS and remark.aside.kind != "marked"
+    ):  # "her eyes are cold, not kind"
         is_plain = bool(attributes.sides_of(statement.value))
     of_the_cast = subject in (*THIRD_PERSON, MY_CHARACTER) or setting.member(subject) is not None
+    if statement.attribute in attributes.LOOKS and not is_plain:
+        return 0
     opinion = cues.OPINION.search(clause) and not (is_plain and disputes)
     if len(clause.split()) > _LONGEST_CLAUSE or opinion or cues.PASSING.search(clause):
         return 0
     insists = remark.has(cues.INSISTS) or remark.reach.scope is not None
-    if not remark.is_the_users:  # a character may say the same
-        is_of_another = any(
-            states(speech, wrong) and re.search(r"(?i)\bs?he\b", speech) for speech in _speeches(setting)
-        )
-        is_aloud = (
-            not (of_the_cast or (subject == YOU and statement.attribute in attributes.LOOKS)) or is_of_another
-        )
-        is_chat = (remark.has(cues.CHATTY) or remark.reach.onward) and is_plain
-        return _ENOUGH if not is_aloud and (is_chat or (disputes and remark.aside.alone)) else 0
+    if not remark.is_the_users:
+        return _ENOUGH if _cannot_be_spoken(statement, wrong, remark, setting) else 0
     if subject in (ME, YOU, IT, ""):  # as likely the player's own life, or a roll
         is_a_figure = not is_plain and any(map(str.isdecimal, wrong))
         names_a_rival = is_plain and setting.has_said(" ".join(attributes.names_of(statement.attribute)))
-        in_the_story = remark.reach.named or statement.attribute == "pronouns" or names_a_rival
+        in_the_story = (
+            (remark.reach.named and statement.said.startswith(("am ", "have ")))
+            or statement.attribute == "pronouns"
+            or names_a_rival
+        )
         denies = subject == IT and negates(clause) and setting.has_said(clause)
         return _ENOUGH if (disputes and not is_a_figure) or denies or (in_the_story and subject != IT) else 0
-    weight = 2 if of_the_cast else int(setting.has_said(subject)) + (subject.istitle() and insists)
-    weight += 3 if is_plain else 1 + statements.is_a_state(statement)
-    weight += 3 * disputes + 2 * remark.has(cues.OF_THE_WRITING) + insists + setting.has_said(statement.said)
+    weight = 2 if of_the_cast or setting.has_said(subject) else int(insists)
+    # A bare figure is as likely a roll.
+    weight += 4 - (statement.attribute == "age") if is_plain else 1 + statements.is_a_state(statement)
+    is_topical = setting.has_said(statement.said)
+    weight += (
+        3 * disputes + 2 * remark.has(cues.OF_THE_WRITING) + insists + is_topical + bool(remark.reach.scope)
+    )
     sentence = next((each for each in remark.sentences if clause in each), clause)
-    return weight - remark.has(cues.REACTS) - 2 * bool(cues.PLAYER.search(sentence) and not is_plain)
+    is_personal = cues.PLAYER.search(sentence) and not is_plain
+    only_agrees = not (wrong or insists or negates(clause)) and setting.has_just_said(statement.said)
+    return (
+        weight
+        - remark.has(cues.REACTS)
+        - ((2 - (is_topical or insists)) if is_personal else 0)
+        - 2 * only_agrees
+    )
 
 
-def _speeches(setting: Setting) -> list[str]:
-    return SPEECH.findall(setting.recent[-1].text[-MAX_READ:]) if setting.recent else []
+def _cannot_be_spoken(statement: Statement, wrong: str, remark: _Remark, setting: Setting) -> bool:
+    """Whether an unmarked statement is the user's, though a character might use the same words."""
+    member, is_plain = setting.member(statement.subject), statement.attribute != NOTE
+    last = setting.recent[-1].text[-MAX_READ:] if setting.recent else ""
+    if not member:
+        speeches = SPEECH.findall(last) or ([last] if "*" not in last and cues.PLAYER.search(last) else [])
+        is_of_another = not is_plain and any(
+            states(speech, wrong) and not _OF_ONESELF.search(speech) for speech in speeches
+        )
+        is_to_their_face = statement.subject == YOU and statement.attribute in attributes.LOOKS
+        if is_of_another or not (statement.subject in (*THIRD_PERSON, MY_CHARACTER) or is_to_their_face):
+            return False
+    insists = remark.has(cues.CHATTY) or remark.reach.onward or bool(wrong)
+    # Nobody tells someone, by name, what that person is like.
+    by_name = [member] == setting.chat.characters and statements.is_a_state(statement)
+    if by_name and remark.aside.alone and (insists or remark.has(cues.INSISTS)):
+        return True
+    return (is_plain and insists) or (remark.aside.alone and setting.has_said(wrong))
 
 
 def _in_another_language(remark: _Remark, setting: Setting) -> list[Proposal]:
@@ -239,14 +270,10 @@ def _in_another_language(remark: _Remark, setting: Setting) -> list[Proposal]:
     text = remark.aside.text
     if remark.aside.kind != "marked" or re.search(r"[?？¿]|吗", text) or is_english(text):
         return []
-    denied = (found[1] or found[2] for found in _DENIED.finditer(text))
-    wrong = next(
-        (each for each in denied if len(each) > 3 or not each.isascii() if setting.has_said(each)), ""
-    )
-    named = [m for m in setting.chat.people if first_mention(m.character, text) is not None]
-    is_sober = not (remark.has(cues.REACTS) or remark.has(cues.UNSURE))
-    if not (wrong or (named and is_sober and setting.has_said(text))):
+    denied = (found[found.lastindex or 0] for found in _DENIED.finditer(text))
+    if not (wrong := next((each for each in denied if setting.has_said(max(each.split(), key=len))), "")):
         return []
+    named = setting.named_in(text)
     proposal = Proposal(FactKind.FACT, "", text, remark.aside.written, wrong=wrong, scope=remark.reach.scope)
     return [addressed(proposal, named if len(named) == 1 else "")]
 

@@ -1,5 +1,6 @@
 """How far the user's wording says a correction reaches."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,7 +15,7 @@ _IN_HINDI = "( (में|के लिए))?"
 
 def _within(stretch: str) -> str:
     return (
-        f"{_ONLY}{_IN} (the rest of )?this {stretch}(?! of)( only)?, (just|only) this {stretch},"
+        f"{_ONLY}{_IN} (the rest of )?this {stretch}(?! of | to )( only)?, (just|only) this {stretch}, this {stretch} only,"
         f" until (this|the) {stretch} ends, {_ONLY}इस {stretch}{_IN_HINDI}"
     )
 
@@ -25,7 +26,7 @@ _ONWARD = cue(r"from (now|here) on(wards?| out)?, going forwards?, अब से
 _NAMED = {
     Scope.EVERYWHERE: cue(f"""
         not (just|only) ({_IN} )?this ({_STORY}|one),
-        (applies )?({_IN} )?(this and )?(every|all)( (my|our|other))? {_STORY},
+        (applies )?({_IN} )?(this and )?(every|all|any)( of)?( (my|our|other))? {_STORY},
         (whatever|whichever)( the)? {_STORY}( we'?re in)?, (हर|सभी|किसी भी) {_STORY}{_IN_HINDI}
     """),
     Scope.SCENE: cue(_within("(scene|सीन|दृश्य)")),
@@ -40,19 +41,26 @@ class Reach:
     scope: Scope | None
     named: bool  # it speaks of a story, arc or scene, which only the user would
     onward: bool  # "from now on": a change, not a fix
-    rest: str  # the text with a comma in place of these words
+    rest: str  # the text without these words
 
 
 @lru_cache(maxsize=16)  # a new message is asked this several times over
 def reach(text: str) -> Reach:
     """Of several scopes the narrowest is taken, so that nothing spreads further than was meant."""
-    text, onward = _ONWARD.subn(",", _REFUSED.sub(",", text))
+    text, onward = _ONWARD.subn("", _REFUSED.sub("", text))
     named = []
     for scope, wording in _NAMED.items():
-        text, count = wording.subn(",", text)
+        text, count = wording.subn("", text)
         if count:
             named.append(scope)
-    text, passing = _FOR_A_WHILE.subn(",", text)
+    text, passing = _FOR_A_WHILE.subn("", text)
+    if onward or named or passing:
+        text = (
+            re.sub(r" ?,[ ,]*", ", ", " ".join(text.split()))
+            .replace(", .", ".")
+            .replace(" .", ".")
+            .strip(" ,:")
+        )
     unnamed = Scope.SCENE if passing else Scope.CHARACTER if onward else None
     return Reach(
         max(named, key=lambda each: each.narrowness, default=unnamed), bool(named), bool(onward), text

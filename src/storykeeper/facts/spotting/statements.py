@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+import regex
+
 from storykeeper.facts import attributes
 from storykeeper.facts.spotting.cues import FILLER, any_of
 from storykeeper.story.facts import NOTE
@@ -27,13 +29,14 @@ _PRONOUNS = {
 _RESPELLINGS = {
     r"\b(he|she|(?-i:[A-Z])\w+)'?s(?= got\b| been\b)": r"\1 has",
     r"\b(he|she)'?s\b|\b(it|there)'s\b|\b(it)s(?= \w+,? (?:\w+ )?not\b)": r"\1\2\3 is",
-    r"(?<!let)'s(?= (?:an?|the|not|in|called|named|\d+)\b)": " is",
+    r"(?<!let)'s(?= (?:an?|the|not|in|on|from|called|named|\d+)\b)": " is",
     r"\b(i)'?m\b": r"\1 am",
     r"\b(they|you|we)'re\b|(?<=\w) (?-i:r)\b": r"\1 are",
     r"\b(is|are|was|were)n'?t\b": r"\1 not",
     r"\b(?:(?:is|are) (?:supposed|meant) to|should) be\b": "is",
     r"\b(is|are|am|has) actually\b": r"\1",
     r"\bu\b": "you",
+    r"\b(?:(?:could|can) you )?(?:change|make) ((?:his|her|\w+'s) (?:eyes?|hair)(?: colou?r)?)(?: to)? ": r"\1 is ",
     r"[ ,]+(?:remember|right|ok|okay)\?{1,9}": ".",  # a tag asks nothing
     r",? (?:rather than|instead of)\b": ", not",
     # "She isn't a mage, she's a healer" is one statement.
@@ -57,9 +60,12 @@ _STATES = any_of(r"""
 _VERB = rf"(?:{_ADVERB} )?(?:{_BE}|{_STATES})\b"
 _NOUNS = r"[\w'-]+(?: (?!(?:i|he|she|it|you|that|and|who)\b)[\w'-]+){0,3}?"
 _ARTICLE = re.compile(r"(?i)^(?:(?:in|at) )?(?:an?|the|our|his|her|my) |^(?:in|at|from) ")
-_CONTRAST = re.compile(
-    rf"(?i)(?:[,.;]|(?<!\bis)(?<!\bare)(?<!\bam)(?<!\bwas)(?<!\bdoes)(?<!\bdo)) not (?!that |just |only )"
-    rf"([^,.;!]{{1,40}}?)(?: {FILLER})*(?=[,.;!]|$)|, ([^,।]{{1,30}}?)(?: में)? नहीं(?=[,।]|$)"
+_AUXILIARY = any_of(
+    "is, are, am, was, were, do, does, did, has, have, had, can, will, would, should, but, and, or"
+)
+_CONTRAST = regex.compile(
+    rf"(?i)(?:[,.;]|(?<!\b{_AUXILIARY})) not (?!that |just |only )"
+    rf"([^,.;!]{{1,40}}?)(?: {FILLER})*(?=[,.;!]|$)|, ([^,।]{{1,30}}?)(?: में)? नहीं(?=[,।!]|$)"
 )
 _JOINT = re.compile(
     r"[;:()—–]|,(?!\d{3})| - | (?:but|because|since|considering) | and (?=(?:his|her|he|she|i) )"
@@ -162,10 +168,15 @@ def read(clause: str, names: tuple[str, ...]) -> Statement | None:
     rest = parts["rest"]
     is_needed = subject in (IT, "") or rest.startswith("and ")
     statement = Statement(subject, clause if is_needed else rest)
+    denial = re.match(r"(?i)do(?:es)?(?:n'?t| not) ", rest)
     for name, form in () if is_needed else _PLAIN:
-        if (plain := form.fullmatch(rest)) and (name != "age" or not who.lower().startswith("the ")):
+        if (plain := form.fullmatch(rest[denial.end() if denial else 0 :])) and (
+            name != "age" or not who.lower().startswith("the ")
+        ):
             return replace(
-                statement, attribute=name or attributes.canonical(plain["name"]), value=plain["value"]
+                statement,
+                attribute=name or attributes.canonical(plain["name"]),
+                value=f"not {plain['value']}" if denial else plain["value"],
             )
     return statement
 

@@ -81,6 +81,10 @@ class Setting:
         """Whether the story or a fact has any word of a phrase, other than a name from the cast."""
         return not self._said.isdisjoint(terms(phrase))
 
+    def has_just_said(self, phrase: str) -> bool:
+        """Whether the very last sentence holds all of a phrase."""
+        return bool(self.recent) and any(term_set(phrase) <= line.terms for line in self.lines[:1])
+
     def line_with(self, phrase: str) -> RecentLine | None:
         return next((line for line in self.lines if term_set(phrase) & line.terms), None)
 
