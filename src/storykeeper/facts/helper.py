@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 from storykeeper.facts.spotting import commands, patterns
 from storykeeper.facts.spotting.subjects import Proposal, Setting, about, addressed
 from storykeeper.story.asides import Aside
-from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
+from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
 from storykeeper.story.story_text import shown_text
-from storykeeper.story.text import fold
+from storykeeper.story.text import MAX_NAME, fold
 from storykeeper.story.words import term_set, words
 
 _CONTEXT_MESSAGES, _CONTEXT_CHARACTERS = 3, 800
@@ -56,21 +56,22 @@ Rhys no longer has it. A second scar, another friend or a further detail replace
 nothing_because: with no statements, what the remark is instead, in a word or two. Otherwise empty."""
 
 
+# No lengths are given, since a local server cannot make a grammar of long ones.
 class _Statement(BaseModel):
-    quote: str = Field(max_length=2_000)
+    quote: str
     kind: Literal["fact", "preference"]
-    subject: str = Field("", max_length=200)
-    sentence: str = Field(max_length=2_000)
-    wrong: str = Field("", max_length=200)
+    subject: str = ""
+    sentence: str
+    wrong: str = ""
     change: bool = False
-    scope: Literal["", "scene", "arc", "story", "character", "everywhere"] = ""
-    scope_quote: str = Field("", max_length=200)
-    replaces: list[str] = Field([], max_length=_MOST_FACTS)
+    scope: str = ""
+    scope_quote: str = ""
+    replaces: list[str] = []
 
 
 class HelperAnswer(BaseModel):
     statements: list[_Statement] = Field(max_length=8)
-    nothing_because: str = Field("", max_length=200)
+    nothing_because: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,9 +138,16 @@ class Request:
             or not _shares_a_word(said.sentence, said.quote)
         ):
             return None
+        if (
+            max(len(said.sentence), len(said.quote)) > MAX_FACT
+            or max(len(said.subject), len(said.wrong)) > MAX_NAME
+        ):
+            return None
         own = term_set(said.sentence)
         sentence = said.sentence if 3 * len(own - term_set(seen)) <= len(own) else said.quote
-        scope = Scope(said.scope) if said.scope and _quotes(self.text, said.scope_quote) else None
+        scope = (
+            Scope(said.scope) if said.scope in list(Scope) and _quotes(self.text, said.scope_quote) else None
+        )
         subject = said.subject if member or _quotes(seen, said.subject) else ""
         if said.kind == "preference":
             wish = patterns.preference(sentence.rstrip("."), source.written, scope, setting)

@@ -18,7 +18,8 @@ from storykeeper.story.words import term_set
 _MOST_LINKS = 24  # so many steps of a chain of corrections can be undone or deleted out of order
 # How alike two facts must be to ask about them: of one subject, and of two members of the cast.
 _CLOSE_WORDS, _CLOSE_WORDS_OF_ANOTHER = 0.05, 0.6  # the share of their words that both have
-_CLOSE_MEANING, _CLOSE_MEANING_OF_ANOTHER = 0.17, 0.6  # from 0 for unrelated sentences to 1 for the same
+_CLOSE_MEANING, _CLOSE_MEANING_OF_ANOTHER = 0.15, 0.6  # from 0 for unrelated sentences to 1 for the same
+_FOR_A_DENIAL = 0.07  # "has no children" contradicts much that is hardly like it
 _PER_DOUBLING = 0.04  # among more facts, the closest is closer by chance
 _SURELY_CLOSE = 100
 # Some models find all sentences alike. These show how alike unrelated ones are.
@@ -41,6 +42,8 @@ def compared_by_meaning(fact: Fact, in_force: Sequence[Fact], vectors: Mapping[s
     for other in unsure:
         least = _CLOSE_MEANING if _have_one_subject(fact, other) else _CLOSE_MEANING_OF_ANOTHER
         alike = (float(vectors[gist(fact)] @ vectors[gist(other)]) - floor) / max(0.01, 1 - floor)
+        if fact.about == other.about and negates(fact.value) != negates(other.value):
+            least -= _FOR_A_DENIAL
         closeness[other.key] = alike / (least + _PER_DOUBLING * log2(len(unsure)))
     return replace(fact, may_replace=_closest(closeness) or fact.may_replace, compared="fully")
 
@@ -133,11 +136,8 @@ def _closeness_by_words(fact: Fact, other: Fact, among: int) -> float:
     if fact.attribute == other.attribute != NOTE:
         return _SURELY_CLOSE + shared
     # "Is single" and "is engaged" have no word in common, but they fill the same blank.
-    same_blank = (
-        fact.about == other.about
-        and fact.value.split()[:1] == other.value.split()[:1]
-        and len(stance(other.value)[0]) == 1
-    )
+    start_alike = (fact.about, fact.value.split()[:1]) == (other.about, other.value.split()[:1])
+    same_blank = start_alike and len(stance(other.value)[0]) == 1
     return max(shared / (_CLOSE_WORDS + _PER_DOUBLING * log2(among)), float(same_blank))
 
 

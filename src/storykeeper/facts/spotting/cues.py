@@ -20,8 +20,9 @@ def cue(phrases: str) -> re.Pattern[str]:
 
 FILLER = any_of("""
     no+(?=[,.!]| (no|wait|he|she|his|her)\\b), nope, nah, wait, u+m+, u+h+, oh, oops, ok(ay)?, yeah, sorry, wtf, so,
-    and, but, also, just, btw, fyi, lol, lmao, actually, remember( that)?, please, pls, tho, though, again, after all, by the way,
-    i meant, for (future reference|the record), let'?s (say|make it canon)( that)?, अरे( नहीं)?, याद रखना, यार, रुको, असल में, वैसे
+    and, but, also, just, btw, fyi, lol, lmao, actually, remember( that)?, please, pls, tho, though, again,
+    after all, by the way, i meant, for (future reference|the record), let'?s (say|make it canon)( that)?,
+    अरे( नहीं)?, याद रखना, यार, रुको, असल में, वैसे
 """)
 
 # Who is speaking, and whether they are putting something right.
@@ -44,7 +45,8 @@ CHANGES = cue(r"now, no longer, any ?more, dyed, cut (his|her), moved, became, t
 
 # What is no fact, however it is put.
 UNSURE = cue(r"""
-    if, imagine, maybe, perhaps, might, wonder\w*, probably, hope, bet, bucks, guess\w*, theory, suspect, not sure,    idk, think\w*, thought, feel(ing)?, calling it, never said, assumes?, (love|like|hate) (that|how),
+    if, imagine, maybe, perhaps, might, wonder\w*, probably, hope, bet, bucks, guess\w*, theory, suspect, not sure,
+    idk, think\w*, thought, feel(ing)?, calling it, never said, assumes?, (love|like|hate) (that|how),
     ^\W*(is|are|was|does|did|do|what|why|how|who|where|which), अगर, काश, शायद, लगता, क्या, नहीं (पता|जानत\S+)
 """)
 NOT_THE_STORY = cue(r"""

@@ -33,9 +33,7 @@ _OF_THE_SCENE = cues.cue(
     "^we are (in|at|on), night, day, dawn, morning, noon, evening, spring, summer, autumn, winter"
 )
 # ", nicht die rechte" and "не пёс, а…"
-_DENIED = re.compile(
-    rf"(?i), (?:\w )?(?:{NOT}) ((?:\w+ ){{0,2}}\w+)(?: \W+| xd)?\W*$|\b(?:{NOT}) (\w+), |不是(\w{{1,8}})"
-)
+_DENIED = re.compile(rf"(?i), (?:\w )?(?:{NOT}) ([\w ]{{1,30}})\W*$|\b(?:{NOT}) (\w+), |不是(\w{{1,8}})")
 
 
 @dataclass(frozen=True)
@@ -220,11 +218,8 @@ def _weight(statement: Statement, clause: str, wrong: str, remark: _Remark, sett
     if subject in (ME, YOU, IT, ""):  # as likely the player's own life, or a roll
         is_a_figure = not is_plain and any(map(str.isdecimal, wrong))
         names_a_rival = is_plain and setting.has_said(" ".join(attributes.names_of(statement.attribute)))
-        in_the_story = (
-            (remark.reach.named and statement.said.startswith(("am ", "have ")))
-            or statement.attribute == "pronouns"
-            or names_a_rival
-        )
+        is_scoped = remark.reach.named and statement.said.startswith(("am ", "have "))
+        in_the_story = is_scoped or statement.attribute == "pronouns" or names_a_rival
         denies = subject == IT and negates(clause) and setting.has_said(clause)
         return _ENOUGH if (disputes and not is_a_figure) or denies or (in_the_story and subject != IT) else 0
     weight = 2 if of_the_cast or setting.has_said(subject) else int(insists)
@@ -251,9 +246,8 @@ def _cannot_be_spoken(statement: Statement, wrong: str, remark: _Remark, setting
     last = setting.recent[-1].text[-MAX_READ:] if setting.recent else ""
     if not member:
         speeches = SPEECH.findall(last) or ([last] if "*" not in last and cues.PLAYER.search(last) else [])
-        is_of_another = not is_plain and any(
-            states(speech, wrong) and not _OF_ONESELF.search(speech) for speech in speeches
-        )
+        gossip = (speech for speech in speeches if not _OF_ONESELF.search(speech))
+        is_of_another = not is_plain and any(states(speech, wrong) for speech in gossip)
         is_to_their_face = statement.subject == YOU and statement.attribute in attributes.LOOKS
         if is_of_another or not (statement.subject in (*THIRD_PERSON, MY_CHARACTER) or is_to_their_face):
             return False

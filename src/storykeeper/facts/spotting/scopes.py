@@ -15,8 +15,8 @@ _IN_HINDI = "( (में|के लिए))?"
 
 def _within(stretch: str) -> str:
     return (
-        f"{_ONLY}{_IN} (the rest of )?this {stretch}(?! of | to )( only)?, (just|only) this {stretch}, this {stretch} only,"
-        f" until (this|the) {stretch} ends, {_ONLY}इस {stretch}{_IN_HINDI}"
+        f"{_ONLY}{_IN} (the rest of )?this {stretch}(?! of | to )( only)?, (just|only) this {stretch},"
+        f" this {stretch} only, until (this|the) {stretch} ends, {_ONLY}इस {stretch}{_IN_HINDI}"
     )
 
 

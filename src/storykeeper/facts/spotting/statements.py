@@ -170,14 +170,10 @@ def read(clause: str, names: tuple[str, ...]) -> Statement | None:
     statement = Statement(subject, clause if is_needed else rest)
     denial = re.match(r"(?i)do(?:es)?(?:n'?t| not) ", rest)
     for name, form in () if is_needed else _PLAIN:
-        if (plain := form.fullmatch(rest[denial.end() if denial else 0 :])) and (
-            name != "age" or not who.lower().startswith("the ")
-        ):
-            return replace(
-                statement,
-                attribute=name or attributes.canonical(plain["name"]),
-                value=f"not {plain['value']}" if denial else plain["value"],
-            )
+        plain = form.fullmatch(rest[denial.end() if denial else 0 :])
+        if plain and (name != "age" or not who.lower().startswith("the ")):
+            value = f"not {plain['value']}" if denial else plain["value"]
+            return replace(statement, attribute=name or attributes.canonical(plain["name"]), value=value)
     return statement
 
 
