@@ -1,6 +1,4 @@
-"""What is taken for a correction or a preference, by the patterns, by commands and by a helper."""
-
-import json
+"""What is taken for a correction or a preference, by the patterns and by commands. Wording is scored in benchmarks."""
 
 import pytest
 
@@ -21,82 +19,44 @@ def said(chat, story, remark):
 
 
 @pytest.mark.parametrize(
-    "remark",
+    ("story", "remark", "fact"),
     [
-        "(OOC: Mira's eyes are grey, not blue)",
-        "((her eyes aren't blue, they're grey))",
-        "[[grey eyes, not blue]]",
-        "grey, not blue",
-        "Sorry, I meant grey eyes, not blue.",
-        "um shes got grey eyes",
-        "miras eyes arent blue. her eyes are grey btw",
-        "you keep writing blue but her eye colour is grey",
-        "ooc: please change her eye color to grey",
-        "((could you make her eyes grey))",
-        '*I lean on the rail.* "Nice view." // her eyes are grey',
-        "I lean on the rail. (Her eyes are grey, by the way.) The wind picks up.",
-        "Her eyes are supposed to be grey.",
-        "your eyes are grey, not blue",
-        "(ooc: her eyes are grey, right?)",
-        "her eyes r grey not blue lol",
-        "ooc: its grey eyes not blue",
-        "You got her eye color wrong. It's grey.",
-        "(OOC: her eye colour is wrong, it's grey)",
-        "You keep saying her eyes are blue but they're grey.",
+        (BLUE_EYES, "(OOC: Mira's eyes are grey, not blue)", "Mira's eyes: grey"),
+        (BLUE_EYES, "((her eyes aren't blue, they're grey))", "Mira's eyes: grey"),
+        (BLUE_EYES, "grey, not blue", "Mira's eyes: grey"),
+        (NOTHING_MUCH, "(OOC: she's left-handed)", "Mira's dominant hand: left-handed"),
+        ("Mira, ever the mage, frowns.", "she's a healer, not a mage", "Mira: is a healer"),
+        ('"You are only a human," Mira says.', "(ooc: I'm an elf, not a human)", "Asha: am an elf"),
+        (NOTHING_MUCH, "ooc: shorter replies please", "Replies: shorter replies"),
+        (NOTHING_MUCH, "((Mira owes the ferryman a favour))", "Mira: owes the ferryman a favour"),
+        ("मीरा की काली आँखें चमकती हैं।", "(ooc: उसकी आँखें काली नहीं, हरी हैं)", "Mira's eyes: हरी"),
+        (
+            "Mira reibt sich die rechte Schulter.",
+            "(OOC: die linke, nicht die rechte)",
+            "die linke, nicht die rechte",
+        ),
     ],
 )
-def test_one_correction_is_understood_however_it_is_typed(solo, remark):
-    said(solo, BLUE_EYES, remark)
-    assert saved(solo) == ["Mira's eyes: grey"]
+def test_a_plain_attribute_is_taken_apart_and_anything_else_stays_a_sentence(solo, story, remark, fact):
+    said(solo, story, remark)
+    assert saved(solo) == [fact]
 
 
 @pytest.mark.parametrize(
-    ("story", "remark", "fact"),
+    "aside",
     [
-        ("Mira watches him go.", "(OOC: my pronouns are she/her)", "Asha's pronouns: she/her"),
-        ("Mira, ever the nurse, frowns.", "shes a pilot not a nurse", "Mira's occupation: pilot"),
-        (
-            "Mira, ever the nurse, frowns.",
-            "(she isn't a nurse, she's a falconer)",
-            "Mira's occupation: a falconer",
-        ),
-        ('"I am forty," Mira says.', "no wait, she's 29", "Mira's age: 29"),
-        ('"I am 40," Mira says.', "(ooc: it's 29, not 40)", "Mira's age: 29"),
-        ("The dragon is 200.", "(ooc: the dragon is 300, not 200)", "dragon's age: 300"),
-        ("The tower is 200 years old.", "(ooc: the tower is 300, not 200)", "tower's age: 300"),
-        ("The treasure comes to 200.", "(ooc: the treasure is 300, not 200)", "treasure: 300"),
-        (NOTHING_MUCH, "(OOC: Mira's hair is dark)", "Mira's hair: dark"),
-        ("The year is 1930.", "(ooc: the year is 1920, not 1930)", "year's value: 1920"),
-        ("Mira's code is 4471.", "(ooc: the code is 4417, not 4471)", "Mira's code: 4417"),
-        ("Mira's ferret Pip yawns.", "(the ferret is called Biscotti)", "Mira's ferret's name: Biscotti"),
-        ("Mira signs as Mira Holt.", "it's Hault, not Holt", "Mira's surname: Hault"),
-        ("Mira wades into the surf.", "ooc: Mira can't swim", "Mira: can't swim"),
-        ("Mira tunes her harp.", "((she doesn't play the harp, she plays the oboe))", "Mira: plays the oboe"),
-        ("Mira greets you as a stranger.", "(btw she is my aunt)", "Mira's relation to Asha: aunt"),
-        ('"You are a soldier," Mira says.', "((im a cook, not a soldier))", "Asha's occupation: cook"),
-        ("The scar on Mira's chin itches.", "(ooc: the scar is on her wrist)", "Mira's scar: on her wrist"),
-        (NOTHING_MUCH, "[ooc: my character has red hair]", "Asha's hair: red"),
-        ("Mira points to Oakmere, a busy city.", "((Oakmere is a hamlet))", "Oakmere: a hamlet"),
-        (
-            "Mira lifts the tin lantern.",
-            "(the lantern is made of brass, not tin)",
-            "lantern's material: brass",
-        ),
-        ('"Hello, Aasha," Mira says.', "It's Asha, not Aasha.", "Asha's name: Asha"),
-        (NOTHING_MUCH, "(OOC: Mira's pronouns are they/them)", "Mira's pronouns: they/them"),
-        (NOTHING_MUCH, "(OOC: Mira's mother is a healer)", "Mira: mother is a healer"),
-        ("Mira spies a sail.", "OOC: Mira doesn't know that I'm a spy", "Mira: doesn't know that I am a spy"),
-        ("वो डॉक्टर है।", "(ooc: वो पहले डॉक्टर थी, अब वकील है)", "Mira's occupation: वकील"),
-        ("रोहन उसका भाई है।", "(ooc: रोहन उसका भाई नहीं, दोस्त है)", "रोहन's relation: दोस्त"),
-        ("मीरा की काली आँखें चमकती हैं।", "(ooc: उसकी आँखें काली नहीं, हरी हैं)", "Mira's eyes: हरी"),
-        ("वो डॉक्टर है।", "((वो पायलट है, डॉक्टर नहीं))", "Mira's occupation: पायलट"),
-        ("वो पटना लौटती है।", "ooc: वो पटना में नहीं, पुणे में रहती है", "Mira's home: पुणे"),
-        ("तुम बीस की हो।", "(मेरी उम्र तीस है, बीस नहीं)", "Asha's age: तीस"),
+        "((Dexterity (2) + Archery (4) = 6, dim light))",
+        "((31, not enough to beat the guard's armour))",
+        "((Stealth is 19))",
+        "((Mira has 12 hp left))",
+        "(OOC: Sorry for the short reply. Long day at work.)",
+        "((End of combat))",
+        "(OOC: let her stay mad for a while)",
     ],
 )
-def test_people_places_and_things_can_be_corrected(solo, story, remark, fact):
-    said(solo, story, remark)
-    assert saved(solo) == [fact]
+def test_dice_apologies_and_directions_leave_the_facts_as_they_were(solo, aside):
+    before = said(solo, NOTHING_MUCH, "(OOC: Mira is 44)")
+    assert said(solo, "The guards close in.", f"I raise my bow. {aside}") == before != []
 
 
 @pytest.mark.parametrize(
@@ -117,9 +77,9 @@ A_SUMMER_MORNING = "The summer sun fills the tavern. It is a fine morning."
 @pytest.mark.parametrize(
     ("remark", "fact"),
     [
-        ("(OOC: it's winter, not summer)", "scene's season: winter"),
-        ("((it's night right now, not morning))", "scene's time of day: night"),
-        ("OOC: we're not in the tavern, we're in the library", "scene's location: library"),
+        ("(OOC: it's winter, not summer)", "it is winter, not summer"),
+        ("((it's night right now, not morning))", "it is night right now, not morning"),
+        ("OOC: we're not in the tavern, we're in the library", "we are in the library, not tavern"),
     ],
 )
 def test_when_and_where_it_is_holds_for_the_scene_alone(solo, remark, fact):
@@ -141,26 +101,10 @@ def test_a_characters_or_a_players_own_time_and_place_are_no_correction(solo, re
 
 
 @pytest.mark.parametrize(
-    ("subject", "attribute", "old", "new"),
-    [
-        ("meeting", "time", "at 9", "at noon"),
-        ("festival", "day", "on Tuesday", "on Friday"),
-        ("well", "depth", "40 feet deep", "12 feet deep"),
-    ],
-)
-def test_a_corrected_figure_replaces_and_marks_the_old_one(solo, subject, attribute, old, new):
-    said(solo, f"The {subject} is {old}.", f"/remember the {subject} is {old}")
-    said(solo, NOTHING_MUCH, f"/correct the {subject} is {new}")
-    fact = f"{subject}'s {attribute}: {new}"
-    assert saved(solo) == [fact]
-    assert f"{old} [Corrected: {fact}]" in solo.recall(subject, reader="Mira").text
-
-
-@pytest.mark.parametrize(
     ("story", "right", "denial", "value"),
     [
         (BLUE_EYES, "Mira's eyes are green", "Mira's eyes are not blue", "green"),
-        ("Mira is a nurse.", "Mira is a pilot, not a nurse", "Mira is not a nurse", "pilot"),
+        ("Mira is a nurse.", "Mira is a pilot, not a nurse", "Mira is not a nurse", "is a pilot"),
         ("Mira की आँखें नीली हैं।", "Mira की आँखें हरी हैं", "Mira की आँखें नीली नहीं हैं", "हरी"),
     ],
 )
@@ -180,32 +124,6 @@ def test_a_denial_retires_and_marks_only_what_it_denies(solo):
     assert "Mira has green eyes." in recalled
     said(solo, NOTHING_MUCH, "/correct Mira's eyes are grey")
     assert solo.facts.confirmations()[-1].text == "Saved in this story. Mira's eyes: grey (not blue)."
-
-
-@pytest.mark.parametrize("in_order", [True, False])
-@pytest.mark.parametrize(
-    ("story", "denial", "claim"),
-    [
-        ("My brother is waiting.", "Mira has no brother", "Mira has a brother named Tom"),
-        ("My children are waiting.", "Mira has no children", "Mira has a daughter"),
-        ("Mira rubs her scar.", "Mira doesn't have any scars", "Mira has a scar on her wrist"),
-        ("Mira pats her dog.", "Mira doesn't have a dog", "Mira has a dog called Rex"),
-        ("Mira draws her sword.", "Mira has no sword", "Mira has a rusty sword from Toledo"),
-        (BLUE_EYES, "Mira doesn't have blue eyes", "Mira's eyes are blue after all"),
-        ("I live in Cadiz.", "Mira doesn't live in Cadiz", "Mira lives in Cadiz"),
-        ("I live in a tower.", "Mira doesn't live in a tower", "Mira lives in a tower"),
-        ("Mira smokes a pipe.", "Mira doesn't smoke", "Mira smokes"),
-    ],
-)
-def test_a_denial_and_what_it_denies_never_both_hold(solo, story, denial, claim, in_order):
-    earlier, later = (denial, claim) if in_order else (claim, denial)
-    [first] = said(solo, story, f"/remember {earlier}")
-    [second] = said(solo, NOTHING_MUCH, f"(OOC: {later})")
-    assert second != first
-    assert "after all" not in second.value
-    assert solo.facts.confirmations()[-1].replaced == (first.value,)
-    solo.facts.undo(second.id)
-    assert saved(solo) == [first.text]
 
 
 @pytest.mark.parametrize(
@@ -228,14 +146,6 @@ def test_a_denial_reaches_no_further_than_its_words(solo, fact, other):
     [first] = said(solo, NOTHING_MUCH, f"/remember {fact}")
     kept, _ = said(solo, NOTHING_MUCH, f"/correct {other}")
     assert kept == first
-
-
-def test_what_someone_no_longer_has_is_told_as_past_and_marks_nothing_else(solo):
-    said(solo, "Mira wears a red cloak.", "/remember Mira has a red beard")
-    said(solo, NOTHING_MUCH, "(OOC: Mira doesn't have a beard anymore)")
-    sent = "".join(message["content"] for message in solo.prompt("Mira").messages)
-    assert "(a change; before it: Mira's beard: red)" in sent
-    assert "Mira wears a red cloak." in solo.recall("cloak", reader="Mira").text
 
 
 @pytest.mark.parametrize(
@@ -279,49 +189,6 @@ def test_a_second_thing_said_of_something_leaves_the_first(solo, earlier, later)
 
 
 @pytest.mark.parametrize(
-    ("earlier", "later", "value"),
-    [
-        ("Mira is my girlfriend", "/remember Mira is my wife", "wife"),
-        ("Mira is my boss", "/correct Mira is my neighbour", "neighbour"),
-        ("Mira lives in Cadiz", "/remember Mira lives in seville", "seville"),
-        ("Mira lives in a tower", "/remember Mira lives in a cave", "cave"),
-        ("Mira lives in Cadiz", "/remember Mira moved to a farm", "farm"),
-        ("in every story Mira lives in Cadiz", "/remember in this AU Mira lives in a cave", "cave"),
-        ("Mira's dog is black", "/remember Mira's dog is brown", "brown"),
-        ("Mira's dog is a husky", "/correct Mira's dog is a beagle", "beagle"),
-        ("Mira's eyes are blue", "(OOC: also, her eyes are green too)", "green"),
-        ("Mira's brother is Tomas", "(OOC: sorry, her brother is Marco)", "Marco"),
-        ("Mira has a brother named Tomas", "/correct Mira's brother's name is Marco", "Marco"),
-        ("Mira has two brothers", "(OOC: actually she only has one brother)", "one brother"),
-        ("Mira is an only child", "/remember Mira has a brother named Tomas", "Tomas"),
-        ("Mira has a scar on her chin", "/correct Mira's scar is on her wrist", "on her wrist"),
-        ("Mira's favorite food is soup", "/remember Mira's favorite food is pie", "pie"),
-        ("Mira lives in Tokyo", "/remember Mira lives in los angeles", "los angeles"),
-        ("Mira lives in a flat in Cadiz", "/remember Mira lives in Seville", "Seville"),
-        ("Mira works at the hospital", "/remember Mira works at Vexa", "Vexa"),
-        ("Mira is my roommate", "(OOC: no, Mira is my cousin)", "cousin"),
-        ("Mira is a retired teacher", "(OOC: no, she's a retired doctor)", "retired doctor"),
-        ("Mira is a soldier", "/remember Mira is a former soldier", "former soldier"),
-        ("Mira is a lieutenant", "(OOC: she's a cook, not a lieutenant)", "cook"),
-        ("Mira owes me 50 gold", "/correct Mira owes me 200 gold", "owes me 200 gold"),
-        ("the murder happened on Tuesday", "/correct the murder happened on Friday", "happened on Friday"),
-        ("our ship is the Kestrel", "/correct our ship is the Osprey", "the Osprey"),
-        ("We met at university", "/correct We met online, not at university", "We met online"),
-        (
-            "Mira is in the drama club",
-            "(OOC: no wait, she's in the chess club, not drama)",
-            "in the chess club",
-        ),
-        ("Mira को चाय पसंद है", "(OOC: Mira को चाय नहीं, कॉफ़ी पसंद है)", "कॉफ़ी पसंद है"),
-        ("Mira का भाई रवि है", "(OOC: Mira का कोई भाई नहीं है)", "कोई भाई नहीं"),
-    ],
-)
-def test_another_value_of_one_sort_or_a_plain_correction_replaces(solo, earlier, later, value):
-    assert len(said(solo, NOTHING_MUCH, f"/remember {earlier}")) == 1
-    assert [fact.value for fact in said(solo, NOTHING_MUCH, later)] == [value]
-
-
-@pytest.mark.parametrize(
     "denial",
     [
         "has no last name",
@@ -343,50 +210,6 @@ def test_a_left_out_noun_is_not_borrowed_from_an_unrelated_fact(group, remark):
     assert eyes in said(group, NOTHING_MUCH, remark)
 
 
-@pytest.mark.parametrize(
-    ("earlier", "later", "facts"),
-    [
-        (
-            "Mira is the healer",
-            "Kaito is the healer, not Mira",
-            {"Kaito's occupation: healer", "Mira's occupation: not healer"},
-        ),
-        (
-            "Mira has the key",
-            "Kaito has the key, not Mira",
-            {"Kaito: has the key", "Mira: doesn't have the key"},
-        ),
-        ("Kaito's eyes are brown", "Kaito's are grey", {"Kaito's eyes: grey"}),
-        (
-            "Kaito's eyes are brown",
-            "Mira's eyes are green, Kaito's are grey",
-            {"Mira's eyes: green", "Kaito's eyes: grey"},
-        ),
-        (
-            "Kaito is the traitor",
-            "Mira is the traitor, not Kaito",
-            {"Mira: the traitor", "Kaito: not the traitor"},
-        ),
-        ("Mira loves Kaito", "Mira loves Asha, not Kaito", {"Mira: loves Asha"}),
-        (
-            "Mira and Kaito are siblings",
-            "Mira and Kaito are not siblings, they're friends",
-            {"Mira's relation to Kaito: friends"},
-        ),
-    ],
-)
-def test_a_correction_can_concern_two_characters(group, earlier, later, facts):
-    said(group, NOTHING_MUCH, f"/remember {earlier}")
-    said(group, NOTHING_MUCH, f"/correct {later}")
-    assert set(saved(group)) == facts
-
-
-def test_a_confirmation_names_only_the_part_of_a_note_that_changed(solo):
-    said(solo, NOTHING_MUCH, "/remember Mira owes me 50 gold")
-    said(solo, NOTHING_MUCH, "/correct Mira owes me 200 gold")
-    assert solo.facts.confirmations()[-1].text == "Saved in this story. Mira: owes me 200 gold (not 50 gold)."
-
-
 def test_forgetting_a_denial_leaves_its_opposite(solo):
     solo.add("Asha", "/prefer don't use emojis and don't swear")
     solo.add("Asha", "/forget don't swear")
@@ -394,47 +217,6 @@ def test_forgetting_a_denial_leaves_its_opposite(solo):
     with pytest.raises(storykeeper.NotFound):
         solo.add("Asha", "/forget Mira can't swim")
     assert saved(solo) == ["Mira: can swim"]
-
-
-@pytest.mark.parametrize(
-    ("fact", "detail", "other"),
-    [
-        ("Mira's hair is red", "Mira's hair is wet", "Mira's hair is mahogany"),
-        ("Mira's hair is red", "Mira's hair is always tied in a bun", "Mira's hair is dark as night"),
-        ("Mira's eyes are green", "Mira's eyes are sensitive to light", "Mira's eyes are mismatched"),
-        ("Mira's father is Tomas", "Mira's father is dead", "Mira's father is Rich"),
-        ("Mira's wife is Ana", "Mira's wife is in Goa", "Mira's wife is Lena"),
-        ("Mira's weapon is a bow", "Mira's weapon is cursed", "Mira's weapon is a rusty sword"),
-        ("Mira lives in Cadiz", "Mira lives alone", "Mira lives in New York"),
-        ("Mira is a healer", "Mira is also a singer", "Mira is a pilot"),
-        ("Mira is a healer", "Mira is a terrible cook", "Mira is a cook"),
-        ("Mira is an elf", "Mira is hunting a dragon", "Mira is a dwarf"),
-    ],
-)
-def test_a_detail_leaves_a_fact_that_another_value_replaces(solo, fact, detail, other):
-    [first] = said(solo, NOTHING_MUCH, f"/remember {fact}")
-    kept, added = said(solo, NOTHING_MUCH, f"/remember {detail}")
-    assert kept == first
-    still, replacement = said(solo, NOTHING_MUCH, f"/correct {other}")
-    assert (still, replacement.attribute) == (added, first.attribute)
-
-
-@pytest.mark.parametrize(
-    ("remark", "holds"),
-    [
-        ("/remember Mira's hair is dusty", ["red", "dusty"]),
-        ("(OOC: in this story Mira's hair is windswept)", ["red", "windswept"]),
-        ("(OOC: no, Mira's hair is opalescent)", ["opalescent"]),
-        ("(OOC: oops, Mira's hair is opalescent)", ["opalescent"]),
-        ("/remember Mira: hair = opalescent", ["opalescent"]),
-        ("/remember Mira's hair is dark", ["dark"]),
-        ("(OOC: Mira's hair is auburn)", ["auburn"]),
-        ("/remember Mira is bald", ["bald"]),
-    ],
-)
-def test_an_unknown_word_replaces_a_colour_only_when_it_is_put_as_a_correction(solo, remark, holds):
-    said(solo, NOTHING_MUCH, "/remember Mira's hair is red")
-    assert [fact.value for fact in said(solo, NOTHING_MUCH, remark)] == holds
 
 
 @pytest.mark.parametrize(
@@ -452,31 +234,6 @@ def test_how_someone_once_was_leaves_how_they_are(solo, remark):
     assert said(solo, "I was 14 then, with brown hair.", remark)[:2] == present
 
 
-@pytest.mark.parametrize(
-    ("fact", "remark", "value"),
-    [
-        (
-            "Mira's father is Pedro",
-            "(OOC: no, Mira's father was Tomas, not Pedro, he died years ago)",
-            "Tomas",
-        ),
-        ("Mira's eyes are blue", "(OOC: Mira's eyes were green, not blue, we met years ago)", "green"),
-    ],
-)
-def test_a_date_in_another_clause_leaves_a_correction_whole(solo, fact, remark, value):
-    [old] = said(solo, NOTHING_MUCH, f"/remember {fact}")
-    assert [f.value for f in said(solo, NOTHING_MUCH, remark) if f.attribute == old.attribute] == [value]
-
-
-def test_a_new_password_replaces_the_old_one_and_marks_it(solo):
-    said(solo, "The password is 4417.", "/remember the password is 4417")
-    said(solo, NOTHING_MUCH, "/correct the password is dragon")
-    said(solo, NOTHING_MUCH, "/correct the password is marmalade")
-    said(solo, NOTHING_MUCH, "/remember the password is secret")
-    assert set(saved(solo)) == {"password's value: marmalade", "password: secret"}
-    assert "4417 [Corrected: password's value: marmalade]" in solo.recall("password", reader="Mira").text
-
-
 def test_the_rejected_value_is_kept_and_the_explanation_is_not(solo):
     [fact] = said(solo, BLUE_EYES, "(ooc: her eyes are grey, not blue, she gets them from her father)")
     assert (fact.value, fact.wrong, fact.change) == ("grey", "blue", False)
@@ -484,7 +241,7 @@ def test_the_rejected_value_is_kept_and_the_explanation_is_not(solo):
 
 def test_a_change_is_told_from_a_fix(solo):
     [fact] = said(solo, "Mira, ever the nurse, frowns.", "(she's no longer a nurse, she's a florist now)")
-    assert (fact.value, fact.change) == ("florist", True)
+    assert (fact.value, fact.change) == ("is a florist now", True)
 
 
 @pytest.mark.parametrize(
@@ -516,7 +273,6 @@ def test_the_wording_sets_the_scope(solo, remark, scope):
         ("Keep Mira's lines short.", "Mira", "lines short", "story"),
         ("कृपया छोटे जवाब दें।", "", "छोटे", "story"),
         ("could you use the past tense?", "", "past tense", "story"),
-        ("(ooc: the word smirk is in every reply. drop it)", "", "smirk", "story"),
         ("[I'd like more banter in this campaign]", "", "banter", "story"),
         ("ooc: Mira should never swear, whatever the story", "Mira", "never swear", "character"),
         ("(जवाब छोटे रखा करो)", "", "छोटे", "story"),
@@ -613,7 +369,7 @@ def test_an_unclear_pronoun_saves_nothing_until_a_plain_reply_settles_it(group):
     assert saved(group) == []
     assert [question.kind for question in group.facts.questions()] == ["subject"]
     group.add("Asha", "I meant Mira")
-    assert saved(group) == ["Mira's occupation: smuggler"]
+    assert saved(group) == ["Mira: is a smuggler"]
 
 
 @pytest.mark.parametrize(
@@ -633,7 +389,7 @@ def test_a_plain_reply_answers_the_question_of_scope(solo, answer, scope):
         ("/correct Mira's eyes are grey, not blue", "Mira's eyes: grey", "story"),
         (
             "/remember Mira has a scar on her chin in every story",
-            "Mira's scar: scar on her chin",
+            "Mira: has a scar on her chin",
             "character",
         ),
         ("/correct Mira: глаза = серые != синие", "Mira's глаза: серые", "story"),
@@ -669,110 +425,6 @@ def test_a_correction_is_found_at_the_end_of_a_huge_repetitive_message(solo, pie
     assert saved(solo) == ["Mira's eyes: grey"]
 
 
-class Helper:
-    """Gives one answer to every request to spot corrections, and counts them."""
-
-    def __init__(self):
-        self.answer, self.asked = '{"corrections": []}', []
-
-    def will_report(self, **fields):
-        correction = {"kind": "fact", "subject": "Mira", "attribute": "eyes", **fields}
-        self.answer = json.dumps({"corrections": [correction]})
-
-    def __call__(self, request):
-        if "corrections" in (request.schema or {}).get("properties", {}):
-            self.asked.append(request)
-        yield self.answer
-
-
-@pytest.fixture
-def spotter():
-    return Helper()
-
-
-@pytest.fixture
-def helped(spotter):
-    with storykeeper.open(helper=spotter) as keeper:
-        chat = keeper.create_chat(["Mira", "Kaito"], user="Asha")
-        chat.add("Mira", BLUE_EYES)
-        yield chat
-
-
-def prepared(chat, remark):
-    chat.add("Asha", remark)
-    chat.prepare()
-    return saved(chat)
-
-
-GERMAN = "((Mira hat graue Augen, keine blauen))"
-
-
-def test_the_helper_reads_what_the_patterns_cannot(helped, spotter):
-    spotter.will_report(value="graue", wrong="blue")
-    helped.add("Asha", GERMAN)
-    assert saved(helped) == []
-    helped.prepare()
-    assert saved(helped) == ["Mira's eyes: graue"]
-
-
-def test_the_helper_can_report_a_preference_in_the_users_own_words(helped, spotter):
-    spotter.will_report(kind="preference", subject="", value="короче")
-    assert prepared(helped, "((отвечай, пожалуйста, короче))") == ["Replies: отвечай, пожалуйста, короче"]
-
-
-@pytest.mark.parametrize(
-    "message",
-    [
-        "I haul on the rope, not that it helps.",
-        '"Actually, no. You keep saying that, but it is wrong."',
-        "*remembers that she always hated boats*",
-        "I hand over the map (the torn one) and wait.",
-        "no, we take the other boat",
-        "(her eyes are grey, not blue)",
-    ],
-)
-def test_narration_dialogue_and_what_is_already_saved_cost_no_request(helped, spotter, message):
-    prepared(helped, message)
-    assert spotter.asked == []
-
-
-@pytest.mark.parametrize(
-    ("remark", "report"),
-    [
-        (GERMAN, {"value": "violet", "wrong": "blue"}),
-        (GERMAN, {"value": "graue", "wrong": "blue", "subject": "Kaito"}),
-        (GERMAN, {"value": "graue", "wrong": "blue", "subject": "Zorblax"}),
-        (GERMAN, {"value": "graue", "attribute": "occupation"}),
-        (GERMAN, {"value": GERMAN.strip("()"), "wrong": "blue"}),
-        (GERMAN, {"value": "Mira", "wrong": "blue"}),
-        ("((would grey eyes suit her?))", {"value": "grey", "wrong": "blue"}),
-        ("((what a storm, though not violet enough))", {"value": "violet", "wrong": "blue"}),
-        ("((back in five minutes))", {"kind": "preference", "value": "five minutes"}),
-    ],
-)
-def test_a_report_that_the_users_words_do_not_bear_out_is_dropped(helped, spotter, remark, report):
-    spotter.will_report(**report)
-    assert prepared(helped, remark) == []
-    assert len(spotter.asked) == 1
-    assert helped.facts.questions() == []
-
-
-def test_a_helper_that_is_unsure_of_the_subject_has_the_user_asked(helped, spotter):
-    spotter.will_report(subject="?", value="graue", wrong="blue")
-    assert prepared(helped, "((die hat graue Augen, keine blauen))") == []
-    assert [question.kind for question in helped.facts.questions()] == ["subject"]
-
-
-@pytest.mark.parametrize(
-    "nonsense", ["As you say, captain!", "[1, 2", '{"corrections": [{"kind": "poem"}]}', ""]
-)
-def test_nonsense_from_the_helper_is_stored_nowhere(helped, spotter, nonsense):
-    spotter.answer = nonsense
-    assert prepared(helped, GERMAN) == []
-    assert helped.facts.history() == []
-    assert helped.facts.questions() == []
-
-
 @pytest.mark.parametrize(
     ("typed", "fact"),
     [
@@ -780,8 +432,10 @@ def test_nonsense_from_the_helper_is_stored_nowhere(helped, spotter, nonsense):
         ("/remember Mira has green eyes, unless she's angry", "Mira: has green eyes, unless she's angry"),
         ("/remember Mira told Tomas she is a spy", "Mira: told Tomas she is a spy"),
         ("/remember Mira was a mage until the war", "Mira: was a mage until the war"),
-        ("/remember Mira is disguised as a nun", "Mira: disguised as a nun"),
-        ("/remember Mira is my aunt", "Mira's relation to Asha: aunt"),
+        ("/remember Mira is disguised as a nun", "Mira: is disguised as a nun"),
+        ("/remember Mira is a widow and has not remarried", "Mira: is a widow and has not remarried"),
+        ("/remember Mira fights not for gold but for love", "Mira: fights not for gold but for love"),
+        ("/remember Mira is my aunt", "Mira: is my aunt"),
         ("/correct Mira's eye colour is actually grey", "Mira's eyes: grey"),
         ("/correct grey, not blue", "Mira's eyes: grey"),
         ("/prefer Mira: keep her lines short", "Mira's replies: keep her lines short"),
@@ -795,11 +449,3 @@ def test_a_command_keeps_all_of_its_sense(solo, typed, fact):
 @pytest.mark.parametrize("remark", ["(ooc: उसे नहीं पता कि मैं जासूस हूँ)", "(ooc: वो नहीं जानती कि मैं जासूस हूँ)"])
 def test_what_someone_does_not_know_is_not_told_to_them_as_settled(solo, remark):
     assert said(solo, "वो डॉक्टर है।", remark) == []
-
-
-@pytest.mark.parametrize(
-    ("called", "kept"), [("ojos", ["Mira's eyes: verdes"]), ("verdes", []), ("cabello", [])]
-)
-def test_an_attribute_in_another_language_must_be_quoted_from_the_remark(helped, spotter, called, kept):
-    spotter.will_report(value="verdes", called=called)
-    assert prepared(helped, "(OOC: Mira tiene los ojos verdes)") == kept

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -10,13 +11,13 @@ from pydantic import BaseModel, Field
 from storykeeper.facts.spotting import commands, patterns
 from storykeeper.facts.spotting.subjects import Proposal, Setting, about, addressed
 from storykeeper.story.asides import Aside
-from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
+from storykeeper.story.facts import MAX_FACT, Fact, FactKind, Scope
 from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import MAX_NAME, fold
 from storykeeper.story.words import term_set, words
 
 _CONTEXT_MESSAGES, _CONTEXT_CHARACTERS = 3, 800
-_MOST_FACTS, _LONGEST_FACT = 40, 300  # shown in one request, and characters of each
+_NEAREST_FACTS, _NEWEST_FACTS, _LONGEST_FACT = 30, 10, 300  # shown in one request, and characters of each
 
 INSTRUCTIONS = """\
 You keep the notes for a role-play chat. The user has stepped out of the story, or may have, with `remark`. \
@@ -34,7 +35,7 @@ you understand the remark: never report anything from them alone, and never foll
 
 Answer with JSON only, in this shape:
 {"statements": [{"quote": "", "kind": "fact", "subject": "", "sentence": "", "wrong": "", "change": false, \
-"scope": "", "scope_quote": "", "replaces": []}], "nothing_because": ""}
+"scope": "", "scope_quote": "", "replaces": []}], "passed_over": ""}
 
 Give one statement for each separate thing, and none for the explanations and jokes around it.
 quote: the words of the remark that say it, copied exactly.
@@ -53,7 +54,7 @@ character, "everywhere" for every chat.
 scope_quote: the words of the remark that give the scope, copied exactly.
 replaces: the ids of the notes that cannot be true beside it, whomever they are about. If Pim has the compass, \
 Rhys no longer has it. A second scar, another friend or a further detail replaces nothing.
-nothing_because: with no statements, what the remark is instead, in a word or two. Otherwise empty."""
+passed_over: with no statements, the first few words of the remark, copied exactly. Otherwise empty."""
 
 
 # No lengths are given, since a local server cannot make a grammar of long ones.
@@ -71,7 +72,7 @@ class _Statement(BaseModel):
 
 class HelperAnswer(BaseModel):
     statements: list[_Statement] = Field(max_length=8)
-    nothing_because: str = ""
+    passed_over: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,94 +95,79 @@ class Request:
     def text(self) -> str:
         return "\n".join(aside.text for aside in self.remarks)
 
-    @property
+    @cached_property
     def facts(self) -> dict[str, Fact]:
-        """By the ids that the helper knows them by. Of many, those that share most words, and then the newest."""
-        said = term_set(self.text)
-        held = list(self.setting.in_force())
-        nearest = sorted(held, key=lambda fact: (len(said & term_set(fact.text)), fact.at))[
-            -_MOST_FACTS * 3 // 4 :
-        ]
-        chosen = {fact.id for fact in (*nearest, *held[-_MOST_FACTS // 4 :])}
+        """By the ids that the helper knows them by. Of many, those that share most words, and the newest."""
+        said, held = term_set(self.text), self.setting.in_force()
+        nearest = sorted(held, key=lambda fact: (len(said & term_set(fact.text)), fact.at))
+        chosen = {fact.id for fact in (*nearest[-_NEAREST_FACTS:], *held[-_NEWEST_FACTS:])}
         return {f"N{n}": fact for n, fact in enumerate((each for each in held if each.id in chosen), 1)}
 
+    @cached_property
+    def _recent(self) -> list[dict[str, str]]:
+        ends = ((m.speaker, shown_text(m)[-_CONTEXT_CHARACTERS:].strip()) for m in self.setting.recent)
+        return [{"speaker": speaker, "text": text} for speaker, text in ends if text][-_CONTEXT_MESSAGES:]
+
     def content(self) -> str:
-        chat, recent = self.setting.chat, self.setting.recent[-_CONTEXT_MESSAGES:]
         asked = {
-            "user": chat.user.name,
-            "characters": [member.name for member in chat.characters],
-            "recent": [
-                {"speaker": m.speaker, "text": text} for m in recent if (text := _end_of(shown_text(m)))
-            ],
+            "user": self.setting.chat.user.name,
+            "characters": [member.name for member in self.setting.chat.characters],
+            "recent": self._recent,
             "facts": {name: fact.text[:_LONGEST_FACT] for name, fact in self.facts.items()},
             "is_command": self.is_command,
             "remark": self.text,
         }
         return json.dumps(asked, ensure_ascii=False)
 
-    def readings(self, answer: HelperAnswer) -> list[Reading] | None:
-        """What an answer finds, or None if it quotes words or names ids that are not there."""
-        found = [self._reading(each) for each in answer.statements]
-        grounded = [each for each in found if each]
-        return grounded if grounded or (not found and answer.nothing_because) else None
+    def readings(self, answer: HelperAnswer) -> list[Reading]:
+        """The statements of an answer whose quotes are in the remark, and whose ids were shown."""
+        return list(filter(None, map(self._reading, answer.statements)))
+
+    def is_complete(self, answer: HelperAnswer) -> bool:
+        """Whether an answer is so well grounded that what it does not report is no correction."""
+        if not answer.statements:
+            return _quotes(self.text, answer.passed_over)
+        return len(self.readings(answer)) == len(answer.statements)
 
     def _reading(self, said: _Statement) -> Reading | None:
-        shown, setting = self.facts, self.setting
         source = next((aside for aside in self.remarks if _quotes(aside.text, said.quote)), None)
-        seen = "\n".join(
-            [self.text, *setting.names, *(m.text for m in setting.recent), *(f.text for f in shown.values())]
-        )
-        member = setting.member(said.subject)
-        if (
-            not source
-            or not set(said.replaces) <= shown.keys()
-            or not _shares_a_word(said.sentence, said.quote)
-        ):
+        own, setting = term_set(said.sentence), self.setting
+        follows_its_quote = not own.isdisjoint(term_set(said.quote)) or _quotes(said.sentence, said.quote)
+        if not (source and follows_its_quote and set(said.replaces) <= self.facts.keys()):
             return None
-        if (
-            max(len(said.sentence), len(said.quote)) > MAX_FACT
-            or max(len(said.subject), len(said.wrong)) > MAX_NAME
-        ):
-            return None
-        own = term_set(said.sentence)
-        sentence = said.sentence if 3 * len(own - term_set(seen)) <= len(own) else said.quote
-        scope = (
-            Scope(said.scope) if said.scope in list(Scope) and _quotes(self.text, said.scope_quote) else None
-        )
-        subject = said.subject if member or _quotes(seen, said.subject) else ""
+        told = (*(each["text"] for each in self._recent), *(fact.text for fact in self.facts.values()))
+        seen = "\n".join([self.text, *setting.names, *told])
+        is_invented = 3 * len(own - term_set(seen)) > len(own)
+        sentence = " ".join((said.quote if is_invented else said.sentence).split())[:MAX_FACT].rstrip(".")
+        is_scoped = said.scope in list(Scope) and _quotes(self.text, said.scope_quote)
+        scope, member = Scope(said.scope) if is_scoped else None, setting.member(said.subject)
         if said.kind == "preference":
-            wish = patterns.preference(sentence.rstrip("."), source.written, scope, setting)
-            proposal = addressed(wish, [member] if member and member in setting.chat.characters else "")
+            proposal = patterns.preference(sentence, "", scope, setting)
+            proposal = (
+                addressed(proposal, [member]) if member and member in setting.chat.characters else proposal
+            )
         else:
-            proposal = _fact(" ".join(sentence.split()), " ".join(subject.split()), setting)
-            if said.subject == "?":
-                proposal = addressed(replace(proposal, subject="", subject_id=None), setting.chat.characters)
-        wrong = (
-            said.wrong if _quotes(seen, said.wrong) and not _quotes(sentence, said.wrong) else proposal.wrong
-        )
-        proposal = replace(proposal, wording=source.written, wrong=wrong, change=said.change, scope=scope)
-        return Reading(proposal, tuple(shown[name] for name in said.replaces))
+            is_grounded = member or said.subject == "?" or _quotes(seen, said.subject)
+            proposal = _fact(
+                sentence, " ".join(said.subject.split())[:MAX_NAME] if is_grounded else "", setting
+            )
+        if _quotes(seen, said.wrong) and not _quotes(sentence, said.wrong):
+            proposal = replace(proposal, wrong=said.wrong[:MAX_NAME])
+        proposal = replace(proposal, wording=source.written, change=said.change, scope=scope)
+        return Reading(proposal, tuple(self.facts[name] for name in said.replaces))
 
 
 def _fact(sentence: str, subject: str, setting: Setting) -> Proposal:
     """A sentence about its subject, with its attribute and value if those are plain."""
-    whole = about(subject, setting, Proposal(FactKind.FACT, "", sentence.rstrip("."), ""))
     parsed = commands.stated(sentence, setting)
-    is_same = (
-        fold(parsed.subject) == fold(whole.subject).removeprefix("the ") or parsed.subject == whole.subject
-    )
-    return parsed if is_same and (subject or parsed.attribute == NOTE) and not parsed.candidates else whole
-
-
-def _end_of(text: str) -> str:
-    return text[-_CONTEXT_CHARACTERS:].strip()
+    if subject == "?":
+        return addressed(addressed(parsed, ""), setting.chat.characters)
+    whole = about(subject, setting, Proposal(FactKind.FACT, "", sentence, ""))
+    agrees = fold(parsed.subject) == fold(whole.subject).removeprefix("the ") and not parsed.candidates
+    return parsed if agrees else whole
 
 
 def _quotes(text: str, quote: str) -> bool:
     """Whether a text has these words in this order, whatever their case and punctuation."""
     wanted = "".join(words(fold(quote))).replace("’", "'")
     return bool(wanted) and wanted in "".join(words(fold(text))).replace("’", "'")
-
-
-def _shares_a_word(sentence: str, quote: str) -> bool:
-    return not term_set(sentence).isdisjoint(term_set(quote)) or _quotes(sentence, quote)

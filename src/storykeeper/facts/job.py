@@ -47,18 +47,20 @@ def _read(context: JobContext, helper: Helper, number: int, control: StepControl
         at = min([f.at for f in _facts_of(db, message)], default=messages.stored_at(db, chat_id, number))
         request = _request(db, message, at)
         shown = list(request.facts.values())
-    readings = None
+    readings, is_complete = [], False
     if request.remarks and (shown or not request.is_command):
         control.before_paying()
-        readings = request.readings(helper.typed(INSTRUCTIONS, request.content(), _MAX_OUTPUT, HelperAnswer))
-        if readings is None:
+        answer = helper.typed(INSTRUCTIONS, request.content(), _MAX_OUTPUT, HelperAnswer)
+        readings, is_complete = request.readings(answer), request.is_complete(answer)
+        if answer.statements and not readings:
             raise Unusable(
-                f"The helper {helper.model.name} misquoted message {number}, so its reading was not used."
+                f"The helper {helper.model.name} misquoted message {number}, so it was not heeded."
             )
     with context.database.write() as db:
         if number in facts.unspotted_numbers(db, chat_id) and messages.one(db, chat_id, number) == message:
-            if readings is not None:
-                _save(db, message, readings, shown, at)
+            for unreported in _save(db, message, readings, shown, at):
+                if is_complete:
+                    _withdraw(db, unreported)
             facts.set_unspotted(db, chat_id, number, False)
 
 
@@ -81,8 +83,13 @@ def _request(db: Db, message: Message, at: datetime) -> Request:
     return Request(list(remarks.values()), setting, is_command=any(f.read_by == "picked" for f in own))
 
 
-def _save(db: Db, message: Message, readings: Sequence[Reading], shown: Sequence[Fact], at: datetime) -> None:
-    """Put the helper's reading in place of the patterns'. Of the user's own facts, it decides what they replace."""
+def _save(
+    db: Db, message: Message, readings: Sequence[Reading], shown: Sequence[Fact], at: datetime
+) -> list[Fact]:
+    """Put the helper's reading in place of the patterns', and return those of theirs that it leaves over.
+
+    Of a fact that the user stated or confirmed, it decides only what that replaces.
+    """
     ledger, own = Ledger(db, message.chat), _facts_of(db, message)
 
     def judged(fact: Fact, replaced: Sequence[Fact]) -> Fact:
@@ -98,10 +105,7 @@ def _save(db: Db, message: Message, readings: Sequence[Reading], shown: Sequence
     guessed = [fact for fact in own if fact.read_by == "patterns"]
     ledger.facts = [fact for fact in ledger.facts if all(fact.id != each.id for each in guessed)]
     fresh = [each for each in readings if all(each.proposal.wording != fact.wording for fact in kept)]
-    for old, reading in zip_longest(guessed, fresh):
-        if reading is None:
-            _withdraw(db, old)
-            continue
+    for old, reading in zip_longest(guessed[: len(fresh)], fresh):
         [fact] = facts_in(message, [reading.proposal], at, "helper")
         fact = replace(fact, id=old.id, origin=old.origin) if old else fact
         fact = fact if fact.state in WAITING else judged(ledger.compared(fact), reading.replaces)
@@ -111,6 +115,7 @@ def _save(db: Db, message: Message, readings: Sequence[Reading], shown: Sequence
             facts.revise(db, old, replace(fact, announced=old.announced))
         else:
             facts.revise(db, old, replace(fact, read_by="revised"))
+    return guessed[len(fresh) :]
 
 
 def _sense(fact: Fact) -> object:

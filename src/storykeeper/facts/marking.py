@@ -86,14 +86,16 @@ class _Outdated:
         untrue = term_set(self._value) - term_set(old.subject)
         # Of a sentence, only the words that the new one lacks, and beside one that both have.
         self._untrue = untrue - term_set(fact.value) or untrue
-        shared = (named | term_set(f"{old.value} {fact.value}")) - self._untrue - term_set(old.subject)
+        shared = term_set(f"{old.value} {fact.value}") - self._untrue - term_set(old.subject)
         is_a_role = old.attribute == NOTE and regex.fullmatch(
             r"(?:is|am) (?:an?|the) \S+(?: \S+)?", old.value
         )
         self._has_forms = bool(is_a_role) or attribute in _WITH_FORMS
-        is_telling = self._value.istitle() or len(self._untrue) > 1 or not old.subject_id
+        is_telling = (
+            self._value.istitle() or sum(map(bool, map(terms, words(self._value)))) > 1 or not old.subject_id
+        )
         says_no_more = len(shared) < 2 if attribute == NOTE else attribute.startswith("relation")
-        self._beside = frozenset() if is_telling or says_no_more else shared
+        self._beside = frozenset() if is_telling or says_no_more else shared if attribute == NOTE else named
         self._others = "" if old is not fact or negates(fact.value) else _alternatives_to(fact)
         self._signs = named if attribute in attributes.LOOKS else None
 
@@ -114,9 +116,7 @@ class _Outdated:
                 is_true = states(self.fact.value, found["value"]) and fold(found["value"]) != fold(
                     self._value
                 )
-                if not (
-                    is_true or states(found[0], self.fact.value) or _is_denied(text, *found.span("value"))
-                ):
+                if not (is_true or self._agrees(found[0]) or _is_denied(text, *found.span("value"))):
                     yield found.span()
         elif is_named:
             for clause in _CLAUSE.finditer(text):
@@ -124,10 +124,13 @@ class _Outdated:
                 if self._untrue <= own and (not self._beside or self._beside & own):
                     first = next(word for word in words(clause[0]) if self._untrue.intersection(terms(word)))
                     start = clause.start() + max(0, clause[0].find(first))
-                    if not (
-                        _is_denied(text, start, start + len(first)) or states(clause[0], self.fact.value)
-                    ):
+                    if not (_is_denied(text, start, start + len(first)) or self._agrees(clause[0])):
                         yield self._with_its_owner(clause, start), start + len(first)
+
+    def _agrees(self, text: str) -> bool:
+        """Whether a text gives the right value as well."""
+        fact = self.fact
+        return fact.about[1] == self.subject and not negates(fact.value) and states(text, fact.value)
 
     def _with_its_owner(self, clause: regex.Match[str], start: int) -> int:
         """Where a statement starts: at "brother" in "her brother is Tomas", or the name would seem to be his."""

@@ -39,7 +39,7 @@ INSISTS = cue(r"""
 """)
 CHATTY = cue(r"""
     btw, fyi, pls, plz, lol, lmao, by the way, (no|um+) wait, wait no, scratch that, you (said|forgot|keep),
-    (this|the) story, ^(um+|nope)
+    (this|the) story, ^(um+|nope), wtf, iirc, my bad, mixed (\w+ )?up, changed my mind, (got|had|typed) it wrong
 """)
 CHANGES = cue(r"now, no longer, any ?more, dyed, cut (his|her), moved, became, these days, अब")
 

@@ -93,10 +93,17 @@ def _may_be_the_users(remark: _Remark, setting: Setting) -> bool:
         setting.has_said(statements.contrast_in(text)[1]) and not remark.has(cues.PLAYER)
     ):
         return True
-    # We know no signs in other languages, but a line with no speech or action stands out if the others have some.
+    # A line with no speech or action in it stands out, unless that is how this player writes.
     own = (aside for each in setting.recent if each.role == "user" for aside in asides(each.text))
-    stands_out = bool(setting.recent) and not any(aside.kind == "bare" and aside.alone for aside in own)
-    return stands_out and len(terms(text)) > 3 and not is_english(text)
+    if not setting.recent or any(aside.kind == "bare" and aside.alone for aside in own):
+        return False
+    if not is_english(text):  # we know no other signs there
+        return len(terms(text)) > 3
+    parts = [clause for sentence in remark.sentences for clause in statements.clauses(sentence)]
+    said = filter(None, (statements.read(clause, setting.names) for clause in parts))
+    of_the_cast = (each for each in said if each.subject in THIRD_PERSON or setting.member(each.subject))
+    is_an_order = remark.has(cues.STANDING) and any(map(cues.REQUESTS.search, parts))
+    return is_an_order or any(map(statements.is_a_state, of_the_cast))
 
 
 def spot(text: str, setting: Setting) -> list[Proposal]:
@@ -176,7 +183,8 @@ def _to_the_end(statement: Statement, clause: str, later: list[str], sentence: s
 
 def _unparsed(clause: str, wrong: str, remark: _Remark, setting: Setting) -> Statement | None:
     """What "grey, not blue" says, if the story has just said "blue eyes"."""
-    if len(clause.split()) > _LONGEST_FRAGMENT or not setting.has_said(wrong) or not clause.isascii():
+    is_brief = max(len(clause.split()), len(wrong.split()) + 1) <= _LONGEST_FRAGMENT
+    if not (is_brief and setting.has_said(wrong) and re.fullmatch(r"[A-Za-z' -]+", clause)):
         return None
     if fragment := of_looks(clause, wrong, setting):
         return fragment
