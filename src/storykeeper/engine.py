@@ -31,7 +31,7 @@ class Engine:
         """A `guest` is an account's holder, as against the operator acting for them."""
         self.home, self.account_id, self.guest = home, account_id, guest
         self.database = home.store_of(account_id)
-        with suppress(StorageError):  # till the next opening both values are sent, and the later wins
+        with suppress(Error, ValueError):  # till the next opening both values are sent, and the later wins
             compare_old_facts(self.database)
         self.keys = keys_of(self.database)
         self._snapshots = Snapshots(self.database, home.cache)

@@ -137,6 +137,18 @@ def test_a_newcomer_explores_the_sample_connects_a_model_and_plays(page, app):
     assert flaws(page) == []
 
 
+def test_a_message_is_kept_as_a_fact_and_the_user_is_asked_what_that_replaces(page, app):
+    chat = new_chat(app, "Ilse", "Tomas")
+    chat.facts.add("Ilse", "note", "has the compass")
+    number = chat.add("Ilse", "I threw the compass overboard.").number
+    page.goto(f"/chat/{chat.id}")
+    choose(page, number, "Keep as a fact")
+    expect(page.get_by_text("Saved in this story. Ilse: I threw the compass")).to_be_visible()
+    press(page, "Replace")
+    expect(page.get_by_text("in place of “Ilse: has the compass”")).to_be_visible()
+    assert [fact.value for fact in chat.facts.current()] == ["I threw the compass overboard."]
+
+
 def test_a_correction_is_undone_and_a_hidden_message_is_seen_as_missing(page, app):
     chat = new_chat(app, "Ilse", "Tomas")
     page.goto(f"/chat/{chat.id}")

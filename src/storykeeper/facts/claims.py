@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from storykeeper.story.language import is_in_latin_letters, language_of
 from storykeeper.story.text import fold
 from storykeeper.story.words import stems, term_set, words
 
@@ -14,6 +15,10 @@ _NEGATION = re.compile(rf"(?<![^\s,(])(?:{NOT})(?![^\s,.!।)])|不|没|ない|�
 # These change no claim. A tense or a preposition does.
 _IDLE = re.compile(r"do|does|is|are|am|an?|the|any|anymore|longer|now|please|है|हैं|कोई")
 _SPELLED_OUT = {"can't": "can", "cannot": "can", "cant": "can", "won't": "will", "has": "have"}
+
+
+def is_english(text: str) -> bool:
+    return is_in_latin_letters(text) and language_of(text) == "en"
 
 
 def negates(text: str) -> bool:

@@ -79,7 +79,7 @@ def reword(db: Db, chat: ChatInfo, fact_id: str, value: str | None, attribute: s
 def rescope(db: Db, chat: ChatInfo, fact_id: str, scope: Scope | str) -> Confirmation:
     """Move a fact to another scope."""
     before = _changeable(db, chat, fact_id)
-    fact = correcting.rescoped(db, before, _checked_scope(scope, before))
+    fact = correcting.rescoped(db, correcting.decided(before), _checked_scope(scope, before))
     if fact.scope.crosses_stories or not before.scope.crosses_stories:
         return _saved(db, chat, fact)
     if fact.chat != chat.id:  # said elsewhere, it now belongs to this story

@@ -76,7 +76,7 @@ class HelperAnswer(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Finding:
     """One thing that the helper found in a remark."""
 
     proposal: Proposal
@@ -84,7 +84,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Request:
+class RemarkRequest:
     """A message's remarks, with all that the helper is shown beside them."""
 
     remarks: Sequence[Aside]
@@ -119,7 +119,7 @@ class Request:
         }
         return json.dumps(asked, ensure_ascii=False)
 
-    def readings(self, answer: HelperAnswer) -> list[Reading]:
+    def readings(self, answer: HelperAnswer) -> list[Finding]:
         """The statements of an answer whose quotes are in the remark, and whose ids were shown."""
         return list(filter(None, map(self._reading, answer.statements)))
 
@@ -129,7 +129,7 @@ class Request:
             return _quotes(self.text, answer.passed_over)
         return len(self.readings(answer)) == len(answer.statements)
 
-    def _reading(self, said: _Statement) -> Reading | None:
+    def _reading(self, said: _Statement) -> Finding | None:
         source = next((aside for aside in self.remarks if _quotes(aside.text, said.quote)), None)
         own, setting = term_set(said.sentence), self.setting
         follows_its_quote = not own.isdisjoint(term_set(said.quote)) or _quotes(said.sentence, said.quote)
@@ -154,7 +154,7 @@ class Request:
         if _quotes(seen, said.wrong) and not _quotes(sentence, said.wrong):
             proposal = replace(proposal, wrong=said.wrong[:MAX_NAME])
         proposal = replace(proposal, wording=source.written, change=said.change, scope=scope)
-        return Reading(proposal, tuple(self.facts[name] for name in said.replaces))
+        return Finding(proposal, tuple(self.facts[name] for name in said.replaces))
 
 
 def _fact(sentence: str, subject: str, setting: Setting) -> Proposal:

@@ -7,7 +7,8 @@ from functools import partial
 from itertools import zip_longest
 
 from storykeeper.facts import replacing
-from storykeeper.facts.helper import INSTRUCTIONS, HelperAnswer, Reading, Request
+from storykeeper.facts.claims import is_english
+from storykeeper.facts.helper import INSTRUCTIONS, HelperAnswer, Finding, RemarkRequest
 from storykeeper.facts.saving import Ledger, facts_in, setting_of
 from storykeeper.facts.spotting import commands, patterns
 from storykeeper.jobs import JobContext, Step, StepControl, costing
@@ -18,7 +19,6 @@ from storykeeper.store import chats, facts, messages
 from storykeeper.store.database import Db
 from storykeeper.story.asides import Aside, plain
 from storykeeper.story.facts import WAITING, Fact, says
-from storykeeper.story.language import is_english
 from storykeeper.story.messages import Message
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.words import term_set
@@ -69,22 +69,24 @@ def _facts_of(db: Db, message: Message) -> list[Fact]:
     return [fact for fact in stored if fact.wording and says(message.text, fact.wording) and not fact.forgets]
 
 
-def _request(db: Db, message: Message, at: datetime) -> Request:
+def _request(db: Db, message: Message, at: datetime) -> RemarkRequest:
     setting, given = setting_of(db, chats.load(db, message.chat), message, at), commands.command(message.text)
     if given:
-        return Request([Aside(given.text, "marked", given.written, alone=True)], setting, is_command=True)
+        return RemarkRequest(
+            [Aside(given.text, "marked", given.written, alone=True)], setting, is_command=True
+        )
     if message.audience.off_record:
-        return Request([], setting, is_command=False)
+        return RemarkRequest([], setting, is_command=False)
     own = _facts_of(db, message)
     remarks = {f.wording: Aside(plain(f.wording), "marked", f.wording, alone=True) for f in own}
     remarks |= {
         each.written: each for each in patterns.remarks(message.text, setting) if message.role == "user"
     }
-    return Request(list(remarks.values()), setting, is_command=any(f.read_by == "picked" for f in own))
+    return RemarkRequest(list(remarks.values()), setting, is_command=any(f.read_by == "picked" for f in own))
 
 
 def _save(
-    db: Db, message: Message, readings: Sequence[Reading], shown: Sequence[Fact], at: datetime
+    db: Db, message: Message, readings: Sequence[Finding], shown: Sequence[Fact], at: datetime
 ) -> list[Fact]:
     """Put the helper's reading in place of the patterns', and return those of theirs that it leaves over.
 
@@ -105,6 +107,8 @@ def _save(
     guessed = [fact for fact in own if fact.read_by == "patterns"]
     ledger.facts = [fact for fact in ledger.facts if all(fact.id != each.id for each in guessed)]
     fresh = [each for each in readings if all(each.proposal.wording != fact.wording for fact in kept)]
+    if commands.command(message.text):
+        return []
     for old, reading in zip_longest(guessed[: len(fresh)], fresh):
         [fact] = facts_in(message, [reading.proposal], at, "helper")
         fact = replace(fact, id=old.id, origin=old.origin) if old else fact

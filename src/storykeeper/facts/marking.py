@@ -38,6 +38,7 @@ _AN_AGE = (
 # Told one value of these, we know that any other is wrong, named or not.
 _ALTERNATIVES = {"colour": _COLOUR, "length": any_phrase(attributes.LENGTHS)}
 _WITH_FORMS = (*attributes.LOOKS, "age", "home", "occupation", "rank", "species")
+_A_ROLE = regex.compile(r"(?:is|am) (?:an?|the) \S+(?: \S+)?")
 _PASSING_THROUGH = r"visit|sail|travel|journey|went|go(?:es|ing)?\b|flew|rode|arriv|grew up|born"
 _DENIAL = regex.compile(
     r"(?i)(?:\bnot?|n['’]t|never|no longer|instead of) (?:(?:ha(?:ve|s)|lives? in) )?(?:an? )?$"
@@ -74,58 +75,50 @@ class _Outdated:
 
     def __init__(self, fact: Fact, old: Fact, value: str, mark: str) -> None:
         """`old` is the fact that had the value, or else the one that named it as wrong."""
-        self.fact, self.mark, self.subject, self.is_in_the_cast = (
-            fact,
-            mark,
-            old.about[1],
-            bool(old.subject_id),
-        )
-        self._attribute = attribute = old.attribute
+        self.fact, self.mark = fact, mark
+        self.subject, self.is_in_the_cast, self._attribute = old.about[1], bool(old.subject_id), old.attribute
         self._value = regex.sub(r"(?i)^(?:is |am )?(?:an?|the) | years old$", "", value)
-        named = term_set(" ".join(attributes.names_of(attribute)))
-        untrue = term_set(self._value) - term_set(old.subject)
-        # Of a sentence, only the words that the new one lacks, and beside one that both have.
-        self._untrue = untrue - term_set(fact.value) or untrue
-        shared = term_set(f"{old.value} {fact.value}") - self._untrue - term_set(old.subject)
-        is_a_role = old.attribute == NOTE and regex.fullmatch(
-            r"(?:is|am) (?:an?|the) \S+(?: \S+)?", old.value
+        said = term_set(self._value) - term_set(old.subject)
+        self._untrue = said - term_set(fact.value) or said
+        self._has_forms = old.attribute in _WITH_FORMS or (
+            old.attribute == NOTE and _A_ROLE.fullmatch(old.value)
         )
-        self._has_forms = bool(is_a_role) or attribute in _WITH_FORMS
-        is_telling = (
-            self._value.istitle() or sum(map(bool, map(terms, words(self._value)))) > 1 or not old.subject_id
-        )
-        says_no_more = len(shared) < 2 if attribute == NOTE else attribute.startswith("relation")
-        self._beside = frozenset() if is_telling or says_no_more else shared if attribute == NOTE else named
         self._others = "" if old is not fact or negates(fact.value) else _alternatives_to(fact)
-        self._signs = named if attribute in attributes.LOOKS else None
+        # One common word counts only beside another that shows what it is said of.
+        self._matter = term_set(" ".join(attributes.names_of(old.attribute)))
+        is_telling = self._value.istitle() or len([word for word in words(self._value) if terms(word)]) > 1
+        if old.attribute == NOTE:
+            self._matter = term_set(f"{old.value} {fact.value}") - self._untrue - term_set(old.subject)
+            is_telling = is_telling or len(self._matter) < 2
+        self._stands_alone = is_telling or not old.subject_id or old.attribute.startswith("relation")
 
     def statements(self, text: str, said: frozenset[int]) -> Iterator[tuple[int, int]]:
         """Where a text, whose terms are `said`, gives anyone this value."""
         is_named = bool(self._untrue) and self._untrue <= said
-        may_be_other = bool(self._others) and (self._signs is None or not self._signs.isdisjoint(said))
-        if may_be_other or (is_named and self._has_forms):
-            values = "|".join(filter(None, [any_phrase([self._value]) if is_named else "", self._others]))
+        if self._attribute in attributes.LOOKS and not (is_named or self._matter & said):
+            return
+        if self._others or (is_named and self._has_forms):
             # Compiling a pattern takes a while, so there is one for all the colours.
-            values = self._others if regex.fullmatch(self._others, fold(self._value)) else values
-            pattern = (
-                _statement(self._attribute, values)
-                if self._has_forms
-                else regex.compile(f"(?i)(?P<value>{values})")
+            own = (
+                [any_phrase([self._value])]
+                if is_named and not regex.fullmatch(self._others, self._value)
+                else []
             )
-            for found in pattern.finditer(text):
-                is_true = states(self.fact.value, found["value"]) and fold(found["value"]) != fold(
-                    self._value
-                )
-                if not (is_true or self._agrees(found[0]) or _is_denied(text, *found.span("value"))):
+            for found in _statement(self._attribute, "|".join(filter(None, [*own, self._others]))).finditer(
+                text
+            ):
+                value = found["value"]
+                is_true = self._agrees(found[0]) or (states(self.fact.value, value) and value != self._value)
+                if not (is_true or _is_denied(text, *found.span("value"))):
                     yield found.span()
-        elif is_named:
-            for clause in _CLAUSE.finditer(text):
-                own = frozenset(terms(clause[0]))
-                if self._untrue <= own and (not self._beside or self._beside & own):
-                    first = next(word for word in words(clause[0]) if self._untrue.intersection(terms(word)))
-                    start = clause.start() + max(0, clause[0].find(first))
-                    if not (_is_denied(text, start, start + len(first)) or self._agrees(clause[0])):
-                        yield self._with_its_owner(clause, start), start + len(first)
+            return
+        for clause in _CLAUSE.finditer(text) if is_named else ():
+            in_it = frozenset(terms(clause[0]))
+            if self._untrue <= in_it and (self._stands_alone or self._matter & in_it):
+                first = next(word for word in words(clause[0]) if self._untrue.intersection(terms(word)))
+                start = clause.start() + max(0, clause[0].find(first))
+                if not (_is_denied(text, start, start + len(first)) or self._agrees(clause[0])):
+                    yield self._with_its_owner(clause, start), start + len(first)
 
     def _agrees(self, text: str) -> bool:
         """Whether a text gives the right value as well."""

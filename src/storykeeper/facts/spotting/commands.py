@@ -10,6 +10,7 @@ from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import attributes
 from storykeeper.facts.claims import negates
 from storykeeper.facts.spotting import cues, patterns, statements
+from storykeeper.facts.spotting.corrections import Remark, of_looks, proposed
 from storykeeper.facts.spotting.scopes import reach
 from storykeeper.facts.spotting.statements import Statement
 from storykeeper.facts.spotting.subjects import Proposal, Setting, about, addressed
@@ -75,13 +76,13 @@ def stated(said: str, setting: Setting) -> Proposal:
     if "," not in said:  # "fights not for gold but for love"
         rest, wrong = statements.respelled(plain(said)), ""
     if len(said) <= _LONGEST_PARSED and (parts := statements.clauses(rest)):
-        found = statements.read(parts[0], setting.names) or patterns.of_looks(rest, wrong, setting)
+        found = statements.read(parts[0], setting.names) or of_looks(rest, wrong, setting)
         if found and found.subject:
             if len(parts) > 1 or found.attribute == NOTE or cues.BYGONE.search(rest):
                 whole = (rest if wrong else said).rstrip(" .")
                 lead = rf"(?i)^{re.escape(found.subject)} (?={re.escape(found.said.split()[0])})"
                 found = Statement(found.subject, re.sub(lead, "", whole))
-            return patterns.proposed(found, wrong, Aside(said, "marked", said, alone=True), "", setting)
+            return proposed(found, wrong, Remark(Aside(said, "marked", said, alone=True), ""), setting)
     first = regex.search(any_phrase(setting.names), said, regex.IGNORECASE)
     subject = first[0] if first and setting.member(first[0]) else ""
     note = about(subject, setting, Proposal(FactKind.FACT, "", said, "", wrong=wrong))

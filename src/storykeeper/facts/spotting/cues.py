@@ -28,9 +28,9 @@ FILLER = any_of("""
 # Who is speaking, and whether they are putting something right.
 OF_THE_WRITING = cue(r"""
     you (keep|kept) (say|writ|call|forgett|describ)ing, you (wrote|got \w+ (\w+ ){0,2}wrong), retcon\w*, canon\w*,
-    correction, (his|her|the|my) (card|persona|backstory|lorebook|character sheet), my (character|char|oc),
-    (story|rp) (is set|takes place), (this|the|our) (setting|rp|au), worldbuilding, lore, (pls|please) fix,
-    redo that, supposed to be, ग़लत लिखा, सुधार, मेर[ाे] किरदार
+    correction, (his|her|the|my) (persona|backstory|lorebook|character sheet|card (says|has it)),
+    my (character|char|oc), (story|rp) (is set|takes place), (this|the|our) (setting|rp|au), worldbuilding, lore(?=[,:]), (pls|please) fix,
+    redo that, ग़लत लिखा, सुधार, मेर[ाे] किरदार
 """)
 INSISTS = cue(r"""
     ^\W*(no+|nope|nah|wait|u+m+|u+h+), actually, remember, btw, fyi, by the way, scratch that, anymore, no longer,
@@ -39,7 +39,8 @@ INSISTS = cue(r"""
 """)
 CHATTY = cue(r"""
     btw, fyi, pls, plz, lol, lmao, by the way, (no|um+) wait, wait no, scratch that, you (said|forgot|keep),
-    (this|the) story, ^(um+|nope), wtf, iirc, my bad, mixed (\w+ )?up, changed my mind, (got|had|typed) it wrong
+    (this|the) story, ^(um+|nope), supposed to be,
+    wtf, iirc, my bad, mixed (\w+ )?up, changed my mind, (got|had|typed) it wrong
 """)
 CHANGES = cue(r"now, no longer, any ?more, dyed, cut (his|her), moved, became, these days, अब")
 

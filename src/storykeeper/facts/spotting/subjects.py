@@ -79,7 +79,7 @@ class Setting:
 
     def has_said(self, phrase: str) -> bool:
         """Whether the story or a fact has any word of a phrase, other than a name from the cast."""
-        return not self._said.isdisjoint(terms(phrase))
+        return bool(phrase) and not self._said.isdisjoint(terms(phrase))
 
     def has_just_said(self, phrase: str) -> bool:
         """Whether the very last sentence holds all of a phrase."""
