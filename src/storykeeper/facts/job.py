@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from storykeeper.facts import replacing
 from storykeeper.facts.claims import is_english
-from storykeeper.facts.helper import INSTRUCTIONS, HelperAnswer, Finding, RemarkRequest
+from storykeeper.facts.helper import INSTRUCTIONS, Finding, HelperAnswer, RemarkRequest
 from storykeeper.facts.saving import Ledger, facts_in, setting_of
 from storykeeper.facts.spotting import commands, patterns
 from storykeeper.jobs import JobContext, Step, StepControl, costing
