@@ -9,7 +9,7 @@ from math import log2
 from statistics import fmean
 
 from storykeeper.facts import attributes
-from storykeeper.facts.claims import contradicts, negates, same_value, stance, states
+from storykeeper.facts.claims import contradicts, negates, same_value, states
 from storykeeper.facts.standing import displaces
 from storykeeper.models.embeddings import Vectors
 from storykeeper.story.facts import NOTE, Fact, FactKind
@@ -17,11 +17,12 @@ from storykeeper.story.words import term_set
 
 _MOST_LINKS = 24  # so many steps of a chain of corrections can be undone or deleted out of order
 # How alike two facts must be to ask about them: of one subject, and of two members of the cast.
-_CLOSE_WORDS, _CLOSE_WORDS_OF_ANOTHER = 0.05, 0.6  # the share of their words that both have
-_CLOSE_MEANING, _CLOSE_MEANING_OF_ANOTHER = 0.15, 0.6  # from 0 for unrelated sentences to 1 for the same
-_FOR_A_DENIAL = 0.07  # "has no children" contradicts much that is hardly like it
+_CLOSE_WORDS, _CLOSE_WORDS_OF_ANOTHER = 0.1, 0.6  # the share of their words that both have
+_CLOSE_MEANING, _CLOSE_MEANING_OF_ANOTHER = 0.17, 0.6  # from 0 for unrelated sentences to 1 for the same
+_FOR_A_DENIAL = 0.06  # "has no children" contradicts much that is hardly like it
 _PER_DOUBLING = 0.04  # among more facts, the closest is closer by chance
 _SURELY_CLOSE = 100
+_A_ROLE = re.compile(r"is an? \w+")
 # Some models find all sentences alike. These show how alike unrelated ones are.
 UNRELATED = ("owns a bakery", "is afraid of thunder", "speaks Greek", "the bridge fell last year")
 
@@ -45,7 +46,9 @@ def compared_by_meaning(fact: Fact, in_force: Sequence[Fact], vectors: Mapping[s
         if fact.about == other.about and negates(fact.value) != negates(other.value):
             least -= _FOR_A_DENIAL
         closeness[other.key] = alike / (least + _PER_DOUBLING * log2(len(unsure)))
-    return replace(fact, may_replace=_closest(closeness) or fact.may_replace, compared="fully")
+        closeness[other.key] += _SURELY_CLOSE if _is_surely_close(fact, other) else 0
+    unweighed = "" if fact.may_replace in closeness else fact.may_replace
+    return replace(fact, may_replace=_closest(closeness) or unweighed, compared="fully")
 
 
 def linked(fact: Fact, rivals: Iterable[Fact], others: Sequence[Fact]) -> Fact:
@@ -129,16 +132,23 @@ def _closeness_by_words(fact: Fact, other: Fact, among: int) -> float:
     """1 or more if two facts are close enough to ask about."""
     ours, theirs = _terms(fact) | term_set(fact.wrong), _terms(other)
     shared = len(ours & theirs) / max(1, len(ours | theirs))
-    if not set(fact.replaces).isdisjoint(other.replaces):  # both put the same thing right
+    if _is_surely_close(fact, other):
         return _SURELY_CLOSE + shared
     if not _have_one_subject(fact, other):
         return shared / _CLOSE_WORDS_OF_ANOTHER
-    if fact.attribute == other.attribute != NOTE:
-        return _SURELY_CLOSE + shared
     # "Is single" and "is engaged" have no word in common, but they fill the same blank.
-    start_alike = (fact.about, fact.value.split()[:1]) == (other.about, other.value.split()[:1])
-    same_blank = start_alike and len(stance(other.value)[0]) == 1
+    same_blank = fact.about == other.about and fact.value[:3] == other.value[:3] == "is " and len(theirs) == 1
     return max(shared / (_CLOSE_WORDS + _PER_DOUBLING * log2(among)), float(same_blank))
+
+
+def _is_surely_close(fact: Fact, other: Fact) -> bool:
+    """Whether they are of one attribute or thing, both say what someone is, or both put the same fact right."""
+    if not set(fact.replaces).isdisjoint(other.replaces):
+        return True
+    if fact.about != other.about and not other.subject_id and states(fact.value, other.subject):
+        return True
+    are_roles = fact.about == other.about and all(_A_ROLE.fullmatch(each.value) for each in (fact, other))
+    return are_roles or (fact.attribute == other.attribute != NOTE and _have_one_subject(fact, other))
 
 
 def _closest(closeness: Mapping[str, float]) -> str:

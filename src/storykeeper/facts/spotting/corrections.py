@@ -24,7 +24,7 @@ from storykeeper.story.words import words
 
 _ENOUGH = 3
 _LONGEST_SENTENCE = 400  # characters
-_LONGEST_CLAUSE, _LONGEST_FRAGMENT = 16, 4  # words
+_LONGEST_CLAUSE, _LONGEST_TERSE, _LONGEST_FRAGMENT = 16, 9, 4  # words
 _ASKS = r"(?<!\?)[?？]\W*$|¿|吗|, is not s?he$"
 _OF_ONESELF = cues.cue("i am, i'm")
 _OF_THE_SCENE = cues.cue(
@@ -147,13 +147,16 @@ def _is_meant(statement: Statement, clause: str, wrong: str, remark: Remark, set
 def _weight(statement: Statement, wrong: str, remark: Remark, setting: Setting) -> int:
     subject, said, is_plain = statement.subject, statement.said, statement.attribute != NOTE
     insists, is_topical = remark.has(cues.INSISTS) or bool(remark.reach.scope), setting.has_said(said)
-    is_known = (
-        subject in (*THIRD_PERSON, MY_CHARACTER) or setting.member(subject) or setting.has_said(subject)
-    )
+    is_known = subject in ("he", "she", MY_CHARACTER) or setting.member(subject) or setting.has_said(subject)
     is_personal = not is_plain and any(said in each and cues.PLAYER.search(each) for each in remark.sentences)
+    # With nothing in the story to tie it to, a statement may be banter, unless it is all that the user says.
+    is_terse = (
+        len(words(remark.aside.text)) <= _LONGEST_TERSE and len(statements.clauses(remark.aside.text)) == 1
+    )
     signs = [
+        (-1, not (is_plain or is_topical or is_terse or wrong or setting.has_said(subject))),
         (2, is_known),
-        (1, insists and not is_known),
+        (1, insists and not is_known and subject.istitle()),
         (1, statements.is_a_state(statement)),
         (1, is_plain),
         (1, is_plain and statement.attribute != "age"),  # a bare figure is as likely a roll

@@ -64,12 +64,12 @@ REACTS = re.compile(
 OPINION = cue(r"""
     so, such, too(?= \w), very, really, truly, kinda, totally, definitely, literally, absolute\w*, obviously,
     exactly, most, best(?! friend), worst, (like|as) an?, \d+%, my fav\w+, a point, no (idea|chill|clue),
-    right$, wrong$, (knows|did|said) (it|that)$, amazing, awesome, adorable, cute, cool, funny, good, great,
+    (right|here|there|fine)$, wrong$, (knows|did|said) (it|that)$, amazing, awesome, adorable, cute, cool, funny, good, great,
     hilarious, hot, perfect, sweet, bad, terrible, insane, idiot, jerk, legend, icon, menace, mess, genius,
     angel, mood, angry, mad, scared$, tired, asleep, बहुत, कितन\S+, एकदम
 """)
 PASSING = cue(r"""
-    (is|are|am|was|were)( not| \w+ly)? (being|about to|gonna|(?!\w*thing|[^aeiouy\W]+ing|wearing|missing|living)\w+ing),
+    (is|are|am|was|were)( not| still| just| \w+ly)? (being|about to|gonna|(?!\w*thing|[^aeiouy\W]+ing|wearing|missing|living)\w+ing),
     will, would, could, should(?! be| have), needs?, deserves?, has to, रह[ाीे] (है|हैं|हूँ)
 """)
 BYGONE = cue("back then, at the time, as a (child|kid), तब")
@@ -89,7 +89,9 @@ CRAFT = cue(r"""
     metaphors, metric, \d+ words, (that|the) (word|phrase), (speak|talk|writ|act)\w* for (me|my),
     my (character'?s )?actions, \w+'s lines, जवाब\S*, संवाद\S*, वर्णन, इमोजी, भूतकाल
 """)
-STANDING = cue(r"always, never, stop \w+ing, (every|each) time, in general, throughout, as a rule, हमेशा")
+STANDING = cue(r"""
+    (please|pls|should) (always|never), (please|pls) .+ always, (do|use) \w+ every time, in general, as a rule, हमेशा
+""")
 ONE_OFF = cue(r"""
     (this|that|next|last)( one| next)? (reply|message|post|response|time|turn|one|bit), once, again, redo,
     rewrite, skip (ahead|to), yet, here(?! on), my (replies|responses|posts), i should, keep (it up|going),

@@ -75,9 +75,10 @@ def _wishes(remark: Remark, setting: Setting) -> Iterator[Proposal]:
     for sentence in remark.sentences:
         parts = statements.clauses(sentence) or [""]
         asks = any(map(cues.REQUESTS.search, [sentence, *parts]))
+        lasts = scope is not None and scope.crosses_stories
         if cues.CRAFT.search(sentence):
             is_spoken = not remark.aside.alone or any(map(setting.member, parts))  # "Not for me, Mira."
-            is_wish = (asks or scope is not None) and (remark.is_the_users or not is_spoken)
+            is_wish = (asks or lasts) and (remark.is_the_users or not is_spoken)
         else:
             lasts = scope is not None or bool(cues.STANDING.search(sentence))
             is_wish = asks and lasts and remark.is_the_users and not corrections(remark, setting)
