@@ -105,7 +105,7 @@ def test_it_cannot_withdraw_a_command(chat, helper):
 
 
 def test_it_corrects_the_patterns_and_the_confirmation_says_so(chat, helper):
-    chat.add("Asha", "(OOC: Mira has the ferryman's job. Sorry, Kaito does)")
+    chat.add("Asha", "(OOC: actually Mira has the ferryman's job. Sorry, Kaito does)")
     [first] = chat.facts.confirmations()
     helper.will_report(
         {"quote": "Kaito does", "subject": "Kaito", "sentence": "Kaito has the ferryman's job"}

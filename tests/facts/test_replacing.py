@@ -293,8 +293,8 @@ def test_a_first_release_archives_facts_are_replaced_where_that_is_sure_and_else
     assert_compared(keeper.chat("Salt"))
 
 
-def test_a_first_release_databases_facts_are_compared_once(tmp_path, monkeypatch):
-    monkeypatch.delenv("STORYKEEPER_DATABASE_URL", raising=False)
+@pytest.mark.sqlite
+def test_a_first_release_databases_facts_are_compared_once(tmp_path):
     (home := tmp_path / "old").mkdir()
     (home / "storykeeper.db").write_bytes((ROOT / "tests/released/1/storykeeper.db").read_bytes())
     with closing(sqlite3.connect(home / "storykeeper.db")) as db, db:
