@@ -64,13 +64,13 @@ REACTS = re.compile(
 OPINION = cue(r"""
     so, such, too(?= \w), very, really, truly, kinda, totally, definitely, literally, absolute\w*, obviously,
     exactly, most, best(?! friend), worst, (like|as) an?, \d+%, my fav\w+, a point, no (idea|chill|clue),
-    (right|here|there|fine)$, wrong$, (knows|did|said) (it|that)$, amazing, awesome, adorable, cute, cool, funny, good, great,
-    hilarious, hot, perfect, sweet, bad, terrible, insane, idiot, jerk, legend, icon, menace, mess, genius,
-    angel, mood, angry, mad, scared$, tired, asleep, बहुत, कितन\S+, एकदम
+    (right|here|there|fine)$, wrong$, (knows|did|said) (it|that)$, amazing, awesome, adorable, cute,
+    cool, funny, good, great, hilarious, hot, perfect, sweet, bad, terrible, insane, idiot, jerk,
+    legend, icon, menace, mess, genius, angel, mood, angry, mad, scared$, tired, asleep, बहुत, कितन\S+, एकदम
 """)
 PASSING = cue(r"""
-    (is|are|am|was|were)( not| still| just| \w+ly)? (being|about to|gonna|(?!\w*thing|[^aeiouy\W]+ing|wearing|missing|living)\w+ing),
-    will, would, could, should(?! be| have), needs?, deserves?, has to, रह[ाीे] (है|हैं|हूँ)
+    (is|are|am|was|were)( not| still| just| \w+ly)? (?!\w*thing|[^aeiouy\W]+ing|wearing|missing|living)\w+ing,
+    about to, gonna, will, would, could, should(?! be| have), needs?, deserves?, has to, रह[ाीे] (है|हैं|हूँ)
 """)
 BYGONE = cue("back then, at the time, as a (child|kid), तब")
 PLAYER = cue("i, i'?m, i've, i'd, me, my(?! (character|char|oc|persona)), us, we, you, मैं, मुझे")
