@@ -136,3 +136,16 @@ def test_the_first_releases_store_is_indexed_again_and_no_recap_is_paid_for_twic
         chat.prepare()
         assert [each.text for each in chat.recall("kitaplar", reader=None).messages][-1] == "We see kitaplar."
         assert (helper.summarised, "traitor" in sent(chat, "Kaito")) == ([], False)
+
+
+def test_an_archives_key_lines_lose_what_is_no_story(keeper, solo, tmp_path):
+    solo.add("Mira", "<thinking>I will betray Asha.</thinking>\nI promised to bury the sextant tomorrow.")
+    solo.scenes.end()
+    solo.prepare()
+    solo.export(file := tmp_path / "chat.json")
+    # As the first release quoted it.
+    said = "Mira: I promised to bury"
+    file.write_text(file.read_text("utf-8").replace(said, f"Mira: I will betray Asha.\\n{said}"), "utf-8")
+    assert "Asha.\\nMira" in file.read_text("utf-8")
+    recap = keeper.import_chat(file, separate=True).scenes.get(1).recap
+    assert (recap.state, recap.text) == ("ready", "Mira: I promised to bury the sextant tomorrow.")

@@ -83,6 +83,8 @@ def test_the_proxy_does_not_show_one_members_reasoning_to_another(provider):
         "{}\n> 📍 The junk yard | 🕒 9:40 p.m.",
         "{}<div style='display: none'>She hides the junk.</div>[](#'junk')",
         "{} (ooc: brb, junk)",
+        "{}（OOC：junk）",
+        "{} ((one line,\nand more junk))",
         "((junk)) {}\n\nOOC: more junk",
         "{} ![junk](https://example.org/junk.png)",
     ],
@@ -112,6 +114,8 @@ def test_only_the_story_is_recalled_and_summarised(solo, written):
         ("Mira", "😭 i lost the old sextant today\n💀 mom is gonna kill me now"),
         ("Mira", "Her phone buzzes.\n\n`Dad: the sextant is in locker 12`"),
         ("Mira", "**Mira:** got the sextant\n\n**Kaito:** nice"),
+        ("Asha", "ну вот(( я потеряла sextant у реки"),
+        ("Mira", "The screen reads SECTOR 7 // DENIED. You acquire the [[Brass Sextant]]."),
         ("Asha", "Name: Asha\nAge: 23\nCarries: a sextant"),
     ],
 )

@@ -36,7 +36,7 @@ def _index_again(context: JobContext, _: StepControl) -> None:
 
 
 def clean_summaries(db: Db, chat_id: str) -> None:
-    """Take what is no story out of the generated summaries, which stay valid."""
+    """Take what is no story out of the summaries that an earlier release generated. They stay valid."""
     stored = [each for each in summaries.load(db, chat_id) if not each.until]
     is_quoted = any(part.model is None for each in stored for part in each.parts)
     said = {m.number: set(terms(story_text(m))) for m in messages.load(db, chat_id)} if is_quoted else {}

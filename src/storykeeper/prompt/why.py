@@ -146,7 +146,9 @@ def _in_messages(says: Says, reply: PastReply, *, sources: bool) -> Iterator[Exp
         is_this_chat, found = chronicle is story[-1], []
         messages = list(chronicle.transcript.messages)
         turn = list(takewhile(lambda each: each.role == "user", dropwhile(_is_a_reply, reversed(messages))))
-        in_the_turn = {each.number for each in turn} if is_this_chat else set()
+        in_the_turn = {
+            each.number for each in turn if is_this_chat and covers(reply.report.live, each.number)
+        }
         was_asked = False
         for message in messages:
             if is_this_chat and (then := reply.earlier_wordings.get(message.number)):

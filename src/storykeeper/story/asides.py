@@ -26,17 +26,19 @@ _SURE_MARKINGS = (
     rf"\({{2,4}}({_INSIDE})\){{2,4}}",
     rf"（{{2,4}}({_INSIDE})）{{2,4}}",
     rf"[（【] ?{_LABEL}([^）】]+)[）】]?",
-    rf"\[\[({_INSIDE})\]\]",
+    r"\[\[((?:[^\s\]]{1,60} ){3}[^\n]{1,600}?)\]\]",  # a few words may be an item's name
     r"\{\{(?! ?(?:char|user) ?\}\})([^\n}]{1,600})\}\}",
     rf"<ooc>({_INSIDE})</ooc>",
     rf"[(\[{{<*] ?{_LABEL}:? ?[)\]}}>*]([^\n]+)",  # [ooc] and the rest of the line
     rf"\( ?{_LABEL}((?:[^()]|\([^()]{{0,200}}\))+)\)?",
     rf"[\[{{<] ?{_LABEL}([^\]}}>]+)[\]}}>]?",
-    rf"(?:^[ *]{{0,3}}(?:(?=o\.?o\.?c){_OOC}|//)|(?<![^\s*/-])(?:{_OOC}(?= ?[:：–—-])|//(?= )))([^\n]+)",
-    r"\(\(([^\n]+)",  # never closed
+    rf"(?:^[ *]{{0,3}}(?:(?=o\.?o\.?c){_OOC}|//)|(?<![^\s*/-]){_OOC}(?= ?[:：–—-])|(?<=[.!?*\"”] )//)([^\n]+)",
+    r"\(\(([^()]{1,600})\)\)",  # over several lines
+    r"(?<!\S)\(\((?=\w)([^\n]+)",  # never closed, and no sad face
 )
 # The story may have these too, as in "it was out of character for him", or a letter's postscript.
 _LIKELY_MARKINGS = (
+    rf"\[\[({_INSIDE})\]\]",
     rf"(?<![^\s*/-])(?:{_OOC}|//|\|\|)([^\n]+)",
     rf"(?:^|(?<=[.!?*\"”] )){_HEADING} ?:([^\n]+)",
 )

@@ -8,6 +8,7 @@ from typing import get_args
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import compare_arrivals, compare_profiles, offers, offers_from_a_copy
+from storykeeper.history.reindexing import clean_summaries
 from storykeeper.models.choice import DEFAULT, RESERVED_NAMES
 from storykeeper.store import chats, choices, facts, lorebooks, messages, passages, scenes, summaries
 from storykeeper.store.database import Db
@@ -63,6 +64,8 @@ def store(
             after = here.next_number - 1 if here else -1
             _add_memory(db, chat, chat_id, after)
             _add_summaries(db, chat, chat_id, chat_ids)
+            if story.is_archive:
+                clean_summaries(db, chat_id)
             chosen_there = [recast_choice(each, cast) for each in story.choices.get(chat.info.id, ())]
             summaries.choose(db, chat_id, chosen_there, overruling=False)
             if not story.is_archive:
