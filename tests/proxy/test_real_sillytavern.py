@@ -96,7 +96,7 @@ def test_a_long_story_fits_carries_its_memory_and_keeps_its_prefix(table, data):
     ]
     assert "Saved in this story" in tavern.log[2][1]
     assert all("Rhys's eyes: green" in text_of(each) and "Storykeeper" not in text_of(each) for each in last)
-    assert all(each.report.recalled or each.report.nothing_recalled == "nothing earlier" for each in last)
+    assert all(each.report.summarised or each.report.nothing_recalled == "nothing earlier" for each in last)
     assert not any(2 in live(each) for each in last[-10:])
 
     pairs = [pair for name in ("Rhys", "Vesna") for pair in pairwise(r for r in requests if r.name == name)]

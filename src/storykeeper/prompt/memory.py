@@ -101,18 +101,26 @@ class PromptMemory:
             self._loaded.prompt_cache,
         )
         standing = sending.standing(loaded.catalog, self.voice.reader, self._is_live)
-        pieces = summaries.with_key_lines_within(
-            renderer, standing, shared.key_lines(loaded.transcript), shared.summaries
+        window, is_sliding = (
+            (loaded.catalog.here, shared.window_start),
+            sliding_window and self.voice.chat.has_scenes,
         )
-        window = loaded.catalog.here, shared.window_start
-        late = [p for p in pieces if p.end >= window] if sliding_window and self.voice.chat.has_scenes else []
+        unsettled = {piece for piece in standing if is_sliding and piece.end >= window}
+        key_line_room = shared.key_lines(loaded.transcript)
+        settled, late = (
+            summaries.with_key_lines_within(pieces, key_line_room, shared.summaries)
+            for pieces in (
+                [p for p in standing if p not in unsettled],
+                [p for p in standing if p in unsettled],
+            )
+        )
 
         # Their room does not depend on the turn's facts or window, so that they read the same from turn to turn.
         whole = shared.memory + OVERRUN if may_overrun else shared.memory * 3 // 4
         so_far = summaries.story_so_far(
             renderer,
             cache,
-            [piece for piece in pieces if piece not in late],
+            settled,
             most=budget.room_for("chat_summary", most=whole),
             share=shared.summaries - budget.wrapping("chat_summary"),
         )

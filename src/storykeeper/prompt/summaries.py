@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import accumulate
 
 from storykeeper.history.caches import PromptCache
 from storykeeper.prompt.rendering import SummaryRenderer
@@ -44,17 +43,18 @@ def story_so_far(
     return SummaryText(_text(renderer, kept), keys, renderer.spans(kept), (_NO_ROOM,))
 
 
-def with_key_lines_within(
-    renderer: SummaryRenderer, pieces: Sequence[Piece], room: int, usual: int
-) -> Sequence[Piece]:
+def with_key_lines_within(pieces: Sequence[Piece], room: int, usual: int) -> Sequence[Piece]:
     """Leave out the model-free summaries that have no room, if theirs is less than the `usual` share."""
     quoted = [piece for piece in pieces if is_quoted(piece)] if room < usual else []
     if sum(piece.tokens for piece in quoted) <= room:
         return pieces
     # The opening, and then the newest, which are the least likely to be out of date.
-    order = [quoted[0], *quoted[:0:-1]]
-    totals = accumulate(piece.tokens for piece in order)
-    left_out = {piece for piece, total in zip(order, totals, strict=True) if total > room}
+    left_out = set()
+    for piece in [quoted[0], *quoted[:0:-1]]:
+        if piece.tokens > room:
+            left_out.add(piece)
+        else:
+            room -= piece.tokens
     return [piece for piece in pieces if piece not in left_out]
 
 

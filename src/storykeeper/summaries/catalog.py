@@ -116,7 +116,7 @@ class CatalogCache:
     recap_terms: dict[Reader, list[tuple[PlacedScene, frozenset[int]]]] = field(default_factory=dict)
     unfinished: list[Placed] | None = None
     unfinished_folds: "list[SummaryTask] | None" = None
-    fullest_loads: "dict[tuple[Room, int, int, frozenset[Placed]], list[Piece]]" = field(default_factory=dict)
+    fullest_loads: "dict[tuple[Room, int, frozenset[Placed]], list[Piece]]" = field(default_factory=dict)
 
 
 class SummaryCatalog:

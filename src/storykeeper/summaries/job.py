@@ -81,12 +81,6 @@ class SummaryPlanner:
         return Room(max(room.window_start, link.window_start), memory)
 
     @cached_property
-    def share(self) -> int:
-        """The tokens to which each reader's summaries are held."""
-        has_helper = self.context.models.has_helper(self.context.settings)
-        return self.room.summaries if has_helper else self.room.key_lines(self.context.loaded.transcript)
-
-    @cached_property
     def writer(self) -> Writer:
         with self.context.database.read() as db:
             template = templates.chosen(config.options(db))
@@ -94,7 +88,7 @@ class SummaryPlanner:
             self.context.helper,
             template,
             self.context.settings.max_output,
-            merging.merge_size(self.share),
+            merging.merge_size(self.room.summaries),
         )
 
     def is_under_way(self, step: Step) -> bool:
@@ -182,7 +176,7 @@ class SummaryPlanner:
     def fullest_load(self, without: frozenset[Placed] = frozenset()) -> list[Piece]:
         """The standing summaries of whichever character has most, if that is more than their share."""
         chat, cache = self.catalog.chat, self.catalog.cache.fullest_loads
-        key = self.room, self.share, chat.next_number if chat.settings.hide_summarised else 0, without
+        key = self.room, chat.next_number if chat.settings.hide_summarised else 0, without
         if key not in cache:
             cache[key] = self._fullest_load(without)
         return cache[key]
@@ -205,7 +199,7 @@ class SummaryPlanner:
         size, fullest = max(
             ((self._size(*each), each[0]) for each in loads), key=itemgetter(0), default=(0, [])
         )
-        return fullest if size > self.share > 0 else []
+        return fullest if size > self.room.summaries else []
 
     def _size(self, pieces: Sequence[Piece], reader: Reader) -> int:
         """With their headings, and the labels that tell someone who speaks for several who knows each."""
@@ -242,7 +236,7 @@ class SummaryPlanner:
         )
 
     def _merges(self, without: frozenset[Placed] = frozenset()) -> list[SummaryRecord]:
-        if not self.share or not (load := self.fullest_load(without)):
+        if not self.room.summaries or not (load := self.fullest_load(without)):
             return []
         catalog = self.catalog
 
@@ -258,7 +252,7 @@ class SummaryPlanner:
             )
             return not (is_live or stuck or root in without)
 
-        return merging.next_round(catalog, load, self.share, may_merge)
+        return merging.next_round(catalog, load, self.room.summaries, may_merge)
 
 
 def _open_merges(context: JobContext, merges: Sequence[SummaryRecord], _: StepControl) -> None:

@@ -8,7 +8,7 @@ from storykeeper.story.transcript import Mask, Transcript
 from storykeeper.story.visibility import Reader
 from storykeeper.summaries.catalog import Piece, SummaryCatalog
 
-_BETTER_RECALLED = 2_500  # tokens
+_BETTER_RECALLED = 2_000  # tokens
 _TOKENS_A_LINE = 90  # at most, on average, in a chat of short lines
 
 
@@ -29,7 +29,7 @@ class Room:
         is_prose = sizes.sum() > _TOKENS_A_LINE * len(sizes)
         if not (is_prose and chat.has_scenes and chat.settings.recall and chat.settings.max_scenes):
             return self.summaries
-        return max(self.memory - _BETTER_RECALLED, 0) // 4
+        return min(max(self.memory - _BETTER_RECALLED, 0) // 2, self.memory // 6)
 
 
 def standing(catalog: SummaryCatalog, reader: Reader, live: Mask) -> list[Piece]:
