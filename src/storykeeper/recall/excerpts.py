@@ -116,8 +116,9 @@ def _excerpt(corpus: Corpus, rows: Sequence[int]) -> Excerpt:
         reached = end
     shown = "".join(pieces) + (_GAP if reached < len(whole) else "")
     # In prose nearly every quotation is part of a message, and marking both ends of each would cost much room.
-    quoted = shown.removeprefix(_GAP).removesuffix(_GAP).strip() if corpus.is_prose else shown
-    quoted = quoted.replace("\n\n", "\n") if corpus.is_prose else quoted
+    quoted = shown
+    if corpus.is_prose:
+        quoted = shown.removeprefix(_GAP).removesuffix(_GAP).strip().replace("\n\n", "\n")
     note = corpus.chronicles[message.chat].secrecy_note(corpus.reader, message)
     label = defused(f"{message.speaker}{f' ({note})' if note else ''}", settings.preset)
     line = f"#{message.number} {label}: {corpus.mark(defused(quoted, settings.preset), message)}"

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from storykeeper.errors import InvalidInput
 from storykeeper.story.messages import EVERYONE, Audience
+from storykeeper.story.text import spans_between
 
 if TYPE_CHECKING:  # the command line imports this module at start-up
     from storykeeper.story.chats import ChatInfo
@@ -94,8 +95,8 @@ def find_commands(text: str) -> list[Command]:
 def commands_apart(text: str) -> tuple[str, list[Command]]:
     """Split what a player typed into its story, whispers included, and its other commands."""
     found = [each for each in find_commands(text) if not each.is_secret]
-    edges = [0, *(edge for each in found for edge in (each.start, each.end)), len(text)]
-    story = (text[start:end].strip(" ") for start, end in zip(edges[::2], edges[1::2], strict=True))
+    rest = spans_between(((each.start, each.end) for each in found), len(text))
+    story = (text[start:end].strip(" ") for start, end in rest)
     return " ".join(filter(None, story)).strip(), found
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from storykeeper.story.text import spans_between
+
 _NAME = (
     r"(?:[a-z]{1,12}[_:-])?(?:think(?:ing)?|thoughts?|reasoning|analysis|scratchpad|cot"
     r"|plan(?:ning)?|reflection)(?:[_-]process)?"
@@ -50,10 +52,8 @@ def without_reasoning(text: str) -> str:
     """A text without any of its blocks of reasoning."""
     if "<" not in text and "[" not in text and "◁" not in text:  # as nearly every live message, at every turn
         return text
-    edges = [0, *(edge for span in reasoning_spans(text) for edge in span), len(text)]
-    if len(edges) == 2:
-        return text
-    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)).strip()
+    rest = spans_between(reasoning_spans(text), len(text))
+    return text if len(rest) == 1 else "".join(text[start:end] for start, end in rest).strip()
 
 
 def reasoning_apart(text: str) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from storykeeper.errors import InvalidInput
 
@@ -39,6 +40,12 @@ def clean_name(name: str) -> str:
 def fold(text: str) -> str:
     """The form in which two spellings that look alike compare equal."""
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def spans_between(spans: Iterable[tuple[int, int]], length: int) -> list[tuple[int, int]]:
+    """The stretches of a text before, between and after some spans, which are in order. Some may be empty."""
+    edges = [0, *(edge for span in spans for edge in span), length]
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def fingerprint(*parts: str) -> str:

@@ -35,9 +35,3 @@ def quotes_in(text: str, secrets: Iterable[str]) -> Iterator[TextSpan]:
         wanted, at = " ".join(secret.split()), -1
         while wanted and (at := flat.find(wanted, at + 1)) >= 0:
             yield origin[at], origin[at + len(wanted) - 1] + 1
-
-
-def outside(length: int, spans: Sequence[TextSpan]) -> list[TextSpan]:
-    """The parts of a text of this length that lie between these spans, which are in order."""
-    edges = [0, *(edge for span in spans for edge in span), length]
-    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]

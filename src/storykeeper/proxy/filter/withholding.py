@@ -19,7 +19,7 @@ from storykeeper.story.commands import find_commands, is_for_storykeeper
 from storykeeper.story.facts import says
 from storykeeper.story.messages import EVERYONE, Audience, Message
 from storykeeper.story.reasoning import reasoning_spans
-from storykeeper.story.text import storable
+from storykeeper.story.text import spans_between, storable
 from storykeeper.story.visibility import Spoken
 
 
@@ -134,7 +134,9 @@ def _quoted(
         taken[turn.place].append(turn.span)
     for place, message in enumerate(sent):
         text = storable(text_of(message))
-        for start, end in quotes.outside(len(text), sorted(taken[place])):
+        for start, end in (
+            each for each in spans_between(sorted(taken[place]), len(text)) if each[0] < each[1]
+        ):
             part = text[start:end]
             for first, last in (
                 *quotes.whispers_in(part, readers.may_hear_typed),

@@ -11,6 +11,7 @@ from storykeeper.proxy.read.reading import Reading, SentMessage
 from storykeeper.story.commands import find_commands
 from storykeeper.story.messages import Role, wording_key
 from storykeeper.story.reasoning import reasoning_apart
+from storykeeper.story.text import spans_between
 
 SHORTEST_QUOTED = 12  # characters; a shorter secret could be any text's words
 
@@ -138,10 +139,8 @@ def _unlabelled(text: str, names: Collection[str], known: Collection[int]) -> tu
 
 
 def _paragraph_spans(text: str) -> list[TextSpan]:
-    edges = [0, *(edge for blank in _BLANK_LINE.finditer(text) for edge in blank.span()), len(text)]
-    return [
-        (start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if text[start:end].strip()
-    ]
+    spans = spans_between((blank.span() for blank in _BLANK_LINE.finditer(text)), len(text))
+    return [(start, end) for start, end in spans if text[start:end].strip()]
 
 
 def _messages_in(
