@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from storykeeper.prompt.why import Explanation
     from storykeeper.recall.search import Recalled
     from storykeeper.replies.stream import Reply
+    from storykeeper.scenes.absences import PresenceDecision
     from storykeeper.store.progress import HelperUsage
     from storykeeper.story.cards import Card, Lorebook, LoreEntry
     from storykeeper.story.cast import Character
@@ -60,6 +61,7 @@ __all__ = [
     "NotAllowed",
     "NotFound",
     "Notice",
+    "PresenceDecision",
     "Problem",
     "Progress",
     "Prompt",
@@ -107,6 +109,7 @@ _HOMES = {
     "transfer.doctor": ("doctor",),
     "api.listing": ("Recollection", "Scene", "Summary"),
     "replies.stream": ("Reply",),
+    "scenes.absences": ("PresenceDecision",),
     "upkeep.health": ("Problem",),
     "upkeep.plan": ("Estimate",),
 }

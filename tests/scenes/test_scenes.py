@@ -61,7 +61,7 @@ def test_the_detector_reads_each_message_once_in_batches_of_twice_the_interval(s
 
 def test_an_end_that_the_helper_makes_up_is_dropped(solo):
     helper = ScriptedModel()
-    helper.will_say('{"last_messages": [1, 6, 400, -3]}')
+    helper.will_say('{"last_messages": [6, 400, -3]}')
     play(solo, "lighthouse")
     with storykeeper.open(helper=helper) as keeper:
         keeper.chat(solo.id).prepare()

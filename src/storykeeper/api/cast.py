@@ -38,14 +38,14 @@ class Cast:
 
     def up_next(self) -> list[Member]:
         """Return who would reply now, in order: those the user just named, or else whoever was silent longest."""
-        return reports.up_next(self._engine.load_story(self._chat_id).transcript)
+        return reports.up_next(self._engine.load_story(self._chat_id).chronicle)
 
     def next_replies(self, *, asked: bool = False) -> list[str | None]:
         """Return the readers to give `chat.reply`, in order, after the user's turn.
 
         All who were whispered to answer. Where the user picks each speaker, nobody replies unless `asked`.
         """
-        return reports.next_replies(self._engine.load_story(self._chat_id).transcript, asked=asked)
+        return reports.next_replies(self._engine.load_story(self._chat_id).chronicle, asked=asked)
 
     def reply_audience(self, reader: str | None = None) -> Audience:
         """Return the audience that `chat.reply(reader)` would have now, if it were given none.
@@ -53,7 +53,7 @@ class Cast:
         No model is asked, so a message that automatic hiding has yet to judge counts as public.
         """
         loaded = self._engine.load_story(self._chat_id)
-        return reports.reply_audience_of(loaded, reports.voice(loaded.transcript, reader))
+        return reports.reply_audience_of(loaded, reports.voice(loaded.chronicle, reader))
 
     def may_hear(self, name: str, audience: Audience, speaker_id: str) -> bool:
         """Return whether a member would hear something that is said now, with this audience and speaker.

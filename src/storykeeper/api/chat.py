@@ -16,6 +16,7 @@ from storykeeper.api.cast import Cast
 from storykeeper.api.facts import Facts
 from storykeeper.api.lorebooks import Lorebooks
 from storykeeper.api.memories import Memories
+from storykeeper.api.presence import Presence
 from storykeeper.api.scenes import Scenes
 from storykeeper.api.summaries import Summaries
 from storykeeper.api.window import Window
@@ -76,6 +77,8 @@ class Chat:
         """Its corrections and preferences."""
         self.scenes = Scenes(engine, chat_id)
         """Its closed scenes, with their recaps."""
+        self.presence = Presence(engine, chat_id)
+        """Who missed which messages of a scene."""
         self.summaries = Summaries(engine, chat_id)
         """Its summary entries, days, weeks and merges."""
         self.arcs = Arcs(engine, chat_id)
@@ -369,7 +372,7 @@ class Chat:
     def prompt(self, reader: str | None = None) -> Prompt:
         """The prompt that a reply would be asked with now. It calls no chat model and changes nothing."""
         loaded = self._engine.load_story(self.id)
-        voice = reports.voice(loaded.transcript, reader)
+        voice = reports.voice(loaded.chronicle, reader)
         if reports.reply_audience_of(loaded, voice).is_restricted:
             repliers = (member for member in voice.members if member.character.kind == "character")
             self._engine.answers_previewed.update((self.id, member.id) for member in repliers)

@@ -8,6 +8,7 @@ import numpy as np
 from storykeeper.history.caches import ChatCache
 from storykeeper.history.snapshot_cache import SnapshotCache
 from storykeeper.recall.index import Index
+from storykeeper.scenes import exits
 from storykeeper.store import changes, chats, messages, passages, scenes, summaries
 from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo
@@ -90,6 +91,10 @@ def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -
         chronicle = Chronicle(
             transcript, ends, summaries.refreshed(db, chat_id, chronicle.summaries, revision)
         )
+    provisional = exits.provisional(transcript, chronicle.summaries.marks)
+    if provisional != chronicle.summaries.provisional:  # an entrance changes who heard the messages before it
+        stored = replace(chronicle.summaries, provisional=provisional)
+        chronicle, past = Chronicle(transcript, chronicle.ends, stored), object()
     # Passages before the first change keep their messages' positions.
     numbers = index.passages["number"]
     kept = np.searchsorted(numbers, touched[0][0] if touched else chat.next_number)

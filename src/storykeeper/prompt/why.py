@@ -204,6 +204,11 @@ def _about(
     if withheld := withholding.cause_at(
         report.withheld if is_this_chat else None, chronicle, Reader(report.readers), number
     ):
+        if withheld == "absent" and (
+            reason := withholding.absence(chronicle, Reader(report.readers), number)
+        ):
+            text = f"{source} is hidden from this character, {reason}"
+            return Explanation("absent", text, "Say that they were there for it.", message)
         return _because(withheld, source, message)
     if not says(text):
         return Explanation(

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from storykeeper.scenes.absences import decisions
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.visibility import USER, Reader
 
@@ -41,6 +42,16 @@ def cause_at(
     if begun := [each for each in then or () if each.first <= number]:
         return begun[-1].cause
     return _CAUSES[_causes(chronicle, reader).item(chronicle.transcript.position(number))]
+
+
+def absence(chronicle: Chronicle, reader: Reader, number: int) -> str | None:
+    """Say why a reader missed a message of a scene that they may have been in, if a decision covers it."""
+    names = {member.name for member in chronicle.chat.players if member.id in reader.ids}
+    for each in decisions(chronicle):
+        if each.character in names and each.first <= number <= each.last and each.cause != "there":
+            shown_by = f": “{each.quote}” (message {each.source})" if each.quote else ""
+            return f"who was {each.cause}{', as you set it' if each.decided_by == 'user' else shown_by}."
+    return None
 
 
 def _causes(chronicle: Chronicle, reader: Reader) -> NDArray[np.int8]:

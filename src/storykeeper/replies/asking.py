@@ -37,7 +37,7 @@ class Replying:
     def reply(self, name: str | None, hidden_from: Names | None, whisper_to: Names | None) -> Reply:
         loaded = loading.load_for_reply(self.engine, self.chat_id)
         one_by_one = not reports.is_merged(loaded.transcript.chat)
-        voice = reports.voice(loaded.transcript, name, must_be_picked=one_by_one)
+        voice = reports.voice(loaded.chronicle, name, must_be_picked=one_by_one)
         if voice.members[0].character.kind == "persona":
             raise InvalidInput(f"{voice.name} is the user. Ask for a draft instead.")
         if hidden_from is None and whisper_to is None:

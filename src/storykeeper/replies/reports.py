@@ -22,22 +22,22 @@ from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
 from storykeeper.story.cast import Member, next_speakers
 from storykeeper.story.chats import ChatInfo
+from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.messages import EVERYONE, Audience, Version
-from storykeeper.story.transcript import Transcript
 from storykeeper.story.visibility import Reader, reply_audience, sees, whispered_to
 
 REPORTS = TypeAdapter(Report)
 _TURNS_CONSIDERED = 200
 
 
-def voice(transcript: Transcript, name: str | None, *, must_be_picked: bool = False) -> Voice:
+def voice(chronicle: Chronicle, name: str | None, *, must_be_picked: bool = False) -> Voice:
     """The named member, or else whoever's turn it is."""
-    chat = transcript.chat
+    chat = chronicle.chat
     if name is not None:
         return Voice(chat, [chat.member(name)])
     if must_be_picked and chat.settings.turn_order == "picked" and len(chat.characters) > 1:
         raise InvalidInput("In this chat you pick who replies. Name a character.")
-    speakers = [m for m in chat.characters if not m.muted] if is_merged(chat) else up_next(transcript)[:1]
+    speakers = [m for m in chat.characters if not m.muted] if is_merged(chat) else up_next(chronicle)[:1]
     if not speakers:
         raise InvalidInput("Nobody can reply: every character is muted, or there is none.")
     return Voice(chat, speakers)
@@ -47,19 +47,22 @@ def is_merged(chat: ChatInfo) -> bool:
     return chat.settings.group_replies == "merged"
 
 
-def up_next(transcript: Transcript) -> list[Member]:
+def up_next(chronicle: Chronicle) -> list[Member]:
     """The characters whose turn it is, in order."""
-    chat = transcript.chat
+    transcript, chat = chronicle.transcript, chronicle.chat
     recent = [each for each in transcript.messages[-_TURNS_CONSIDERED:] if not each.audience.off_record]
     # A whisper is answered by someone who heard it.
     heard = [m for m in chat.characters if not recent or sees(chat, Reader((m.id,)), recent[-1])]
+    if recent and chronicle.marks:  # "Kaito leaves" names him, but does not call on him
+        at = transcript.position(recent[-1].number)
+        heard = [member for member in heard if chronicle.attended(member.id)[at]]
     speakers = next_speakers(heard, recent, by_mention=chat.settings.turn_order == "mention")
     return speakers or next_speakers(chat.characters, recent, by_mention=False)
 
 
-def next_replies(transcript: Transcript, *, asked: bool) -> list[str | None]:
+def next_replies(chronicle: Chronicle, *, asked: bool) -> list[str | None]:
     """The ids of those who reply now, in order. None stands for the whole cast, voiced at once."""
-    chat = transcript.chat
+    transcript, chat = chronicle.transcript, chronicle.chat
     newest = next((each for each in reversed(transcript.messages) if not each.audience.off_record), None)
     told = newest.audience if newest and newest.role == "user" else EVERYONE
     if listeners := whispered_to(chat, told):
@@ -68,7 +71,7 @@ def next_replies(transcript: Transcript, *, asked: bool) -> list[str | None]:
         return [None]
     if chat.settings.turn_order == "picked" and len(chat.characters) > 1 and not (asked or is_merged(chat)):
         return []
-    return [member.id for member in up_next(transcript)] or [None]
+    return [member.id for member in up_next(chronicle)] or [None]
 
 
 def reply_audience_of(loaded: LoadedStory, speaking: Voice) -> Audience:
@@ -135,7 +138,7 @@ def why(engine: Engine, chat_id: str, phrase: str, number: int | None, reader: s
         )
         instructions = list(map(str, held)) or _instructions_of_today(past, report)
     else:
-        prompt = build(past, voice(past.transcript, reader), "reply")
+        prompt = build(past, voice(past.chronicle, reader), "reply")
         report, instructions = prompt.report, _instructions(prompt.messages)
     # A request that memory failed for may have left no report, and then the latest is an older reply's.
     trouble = (engine.proxy_trouble(past.transcript.chat) if number is None else None) or report.trouble

@@ -1,4 +1,4 @@
-"""Reading new messages for the ends of scenes."""
+"""The scene check: reading new messages for the ends of scenes, and in a group for who came and went."""
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from itertools import pairwise
 from storykeeper.jobs import JobContext, Step, StepControl, costing
 from storykeeper.models.helper import Helper, Unusable
 from storykeeper.models.judge import Judge
-from storykeeper.scenes import cues, questions
+from storykeeper.scenes import cues, questions, sightings
 from storykeeper.scenes.break_lines import marked_ends
 from storykeeper.store import chats, messages, scenes
 from storykeeper.story.chronicle import Chronicle
@@ -82,10 +82,10 @@ def key(span: Range, finder: Finder) -> str:
     return f"scan {span[0]} {_name(finder) or span[1]}"
 
 
-def _cost(finder: Finder, count: int, size: int) -> tuple[int, int]:
+def _cost(finder: Finder, instructions: str, count: int, size: int) -> tuple[int, int]:
     if isinstance(finder, Judge):  # a request for each message, which holds three others too
         return count, 4 * size + count * _TOKENS_A_QUESTION
-    return 1, size + estimate_tokens(questions.ENDS) if finder else 0
+    return 1, size + estimate_tokens(instructions) if finder else 0
 
 
 def due(context: JobContext) -> list[Step]:
@@ -95,14 +95,15 @@ def due(context: JobContext) -> list[Step]:
         transcript.totals(column, spans).tolist()
         for column in (transcript.memorable, transcript.columns["size"])
     )
-    return [
+    instructions = questions.ENDS_AND_PRESENCE if chronicle.chat.tracks_presence else questions.ENDS
+    return sightings.rereading(context) + [
         Step(
             "scenes",
             key(span, finder),
             partial(_scan, context, finder, span),
             _name(finder),
             paid=finder is not None,
-            cost=costing(*_cost(finder, count, size)),
+            cost=costing(*_cost(finder, instructions, count, size)),
             on_request=span[0] <= chronicle.chat.imported_through or _can_wait(chronicle, span, count),
             span=span,
         )
@@ -111,13 +112,15 @@ def due(context: JobContext) -> list[Step]:
 
 
 def _can_wait(chronicle: Chronicle, span: Range, count: int) -> bool:
-    """The newest few messages are read after a reply, once there are enough of them."""
+    """The newest few messages are read after a reply, once there are enough of them or a decision is in doubt."""
     newest = chronicle.transcript.messages[-1]
-    in_the_open_scene = span[1] == newest.number and span[0] >= chronicle.open_from
+    if span[1] != newest.number or span[0] < chronicle.open_from:
+        return False
     reply_due = (
         newest.role == "user" and not chronicle.chat.link
     )  # the proxy stores a reply only a turn later
-    return in_the_open_scene and (count < chronicle.chat.settings.scene_interval or reply_due)
+    in_doubt = any(mark.kind == "changed" and mark.number >= span[0] for mark in chronicle.summaries.marks)
+    return not in_doubt and (count < chronicle.chat.settings.scene_interval or reply_due)
 
 
 def _scan(context: JobContext, finder: Finder, span: Range, control: StepControl) -> None:
@@ -128,6 +131,8 @@ def _scan(context: JobContext, finder: Finder, span: Range, control: StepControl
         own = _story(messages.load(db, context.chat.id, first, last))
         later = _story(messages.load(db, context.chat.id, last + 1, last + cues.LOOK_AHEAD))
         settled = {end.number for end in scenes.next_ends(db, context.chat.id, last)}
+        recent_ends = scenes.last_ends(db, context.chat.id, first - 1, questions.MOST_ENDS)
+    answer = questions.CheckAnswer(())
     unended = [message for message in earlier if message.number >= open_from]
     found = set(marked_ends([*earlier, *own, *later]))
     by_cues = partial(cues.likely_ends, [*unended, *own, *later], known=found | settled)
@@ -147,11 +152,12 @@ def _scan(context: JobContext, finder: Finder, span: Range, control: StepControl
     elif isinstance(finder, Helper) and own and len(shown := [*earlier[-1:], *own]) > 1:
         control.before_paying()
         try:
-            found.update(questions.ends_among(finder, shown, open_from))
+            answer = questions.check(finder, shown, sightings.cast_before(context, first))
         except Unusable:
-            _commit(context, span, own, found & undecided, judged=None)  # a break line needs no model
+            _commit(context, span, own, found & undecided, answer, judged=None)  # a break line needs no model
             raise
-    _commit(context, span, own, found & undecided, judged=(first - 1 if finder else first, last - 1))
+        found.update(questions.believed_ends(answer.ends, shown, recent_ends))
+    _commit(context, span, own, found & undecided, answer, judged=(first - 1 if finder else first, last - 1))
 
 
 def _story(loaded: Sequence[Message]) -> list[Message]:
@@ -159,11 +165,17 @@ def _story(loaded: Sequence[Message]) -> list[Message]:
 
 
 def _commit(
-    context: JobContext, span: Range, shown: Sequence[Message], found: Collection[int], judged: Range | None
+    context: JobContext,
+    span: Range,
+    shown: Sequence[Message],
+    found: Collection[int],
+    answer: questions.CheckAnswer,
+    judged: Range | None,
 ) -> None:
     """Within what was judged, these ends replace any detected before. The user's decisions stand."""
     with context.database.write() as db:
-        chat_id = chats.load(db, context.chat.id).id
+        chat = chats.load(db, context.chat.id)
+        chat_id = chat.id
         if list(map(digest, _story(messages.load(db, chat_id, *span)))) != list(map(digest, shown)):
             return
         if found:
@@ -174,3 +186,5 @@ def _commit(
         if judged:
             scenes.remove_detected(db, chat_id, *judged, keeping=found)
             scenes.set_scanned(db, chat_id, span, True)
+            sightings.store(db, chat, span, shown, answer)
+            sightings.settle_scenes(db, chat, found, answer, by_cues=judged[0] == span[0])

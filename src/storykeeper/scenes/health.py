@@ -9,7 +9,8 @@ from storykeeper.store import decisions
 from storykeeper.story.ranges import holds, spelled
 
 BY_WHO_SPOKE = (
-    "With no helper model, a scene is remembered by those who spoke in it. Its audience can be changed."
+    "With no helper model, a scene is remembered by those who spoke in it or are plainly shown to be there. "
+    "Its audience can be changed."
 )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from storykeeper.scenes import phrases
 from storykeeper.story.asides import without_asides
 from storykeeper.story.sentences import sentence_spans
-from storykeeper.story.text import fold
+from storykeeper.story.text import fold, spans_between
 
 _ENDING = 160  # characters
 _CLAUSE = 20  # characters after a phrase in which "will" or "would" still governs it
@@ -73,6 +73,17 @@ def wording(text: str) -> Wording:
         greets=bool(phrases.GREETING.match(text)),
         ending=text[-_ENDING:],
     )
+
+
+def narration_of(text: str) -> str | None:
+    """Return a text with all but its narration blanked out, or None if it does not mark speech or action."""
+    if (told := _blanked(_SPEECH, text)) != text:
+        return told
+    if not (actions := [action.span() for action in _ACTION.finditer(text)]):
+        return None
+    spoken = spans_between(actions, len(text))
+    pieces = zip(spoken, [*actions, (0, 0)], strict=True)
+    return "".join("\n" * (end - start) + text[slice(*action)] for (start, end), action in pieces)
 
 
 def _turns(told: str, sentences: Iterable[re.Match[str]], quotes: bool) -> Iterator[Transition]:

@@ -19,7 +19,7 @@ from storykeeper.story.visibility import Reader
 
 
 def is_needed(chat: ChatInfo) -> bool:
-    return chat.has_scenes and not chat.has_game_master and len(chat.characters) > 1
+    return chat.has_scenes and chat.tracks_presence
 
 
 def unsettled(context: JobContext) -> set[Range]:

@@ -143,6 +143,20 @@ LEAVING = re.compile(
     r"|शुभ रात्रि|अलविदा|晚安|再[见見]|おやすみ|さようなら"
 )
 
+# These follow a character's name, and must end their clause: "leaves the room", but not "leaves the room key".
+_HERE = rf"(?:the|this) (?:room|{'|'.join(sorted(PLACES))})"
+_WALK = r"(?:step|walk)(?:s|ed|ped)?"
+_GO = rf"(?:{_WALK}|head(?:s|ed)?|go(?:es)?|went)"
+_CLAUSE_ENDS = r"(?= *(?:[.!,;*_\])\n]|$)| (?:and|with|without|for|to) )"
+GOES_OUT = re.compile(
+    rf"(?:(?:leaves?|left|exit(?:s|ed)?)(?: {_HERE})?|{_GO} (?:out|outside|off|away|home)(?! (?:with|to the|for the))"
+    rf"|{_GO} out of {_HERE}|\w+ out of the room){_CLAUSE_ENDS}"
+)
+COMES_IN = re.compile(
+    rf"(?:enter(?:s|ed)?(?: the room)?|arriv(?:e|es|ed)|(?:comes?|came|{_WALK}) in){_CLAUSE_ENDS}"
+)
+COMES_BACK = re.compile(rf"return(?:s|ed)?{_CLAUSE_ENDS}|(?:(?:comes?|came|is|{_GO}) back|{_WAKE})\b")
+
 GREETING = re.compile(
     r"\W*(?:(?:good (?:morning|morrow|evening|afternoon)|morning(?=[,.!])|hello|hey|hi|welcome|привет|доброе утро)\b"
     r"|नमस्ते|सुप्रभात|早上好|你好|おはよう|こんにちは)"

@@ -179,6 +179,7 @@ def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> No
         tables.unspotted,
         tables.breaks,
         tables.scene_ends,
+        tables.presence_marks,
         tables.summaries,
         tables.authored_summaries,
     )

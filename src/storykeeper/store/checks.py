@@ -19,6 +19,7 @@ from storykeeper.store import (
     lorebooks,
     messages,
     passages,
+    presence,
     summaries,
     tables,
 )
@@ -101,7 +102,7 @@ def _read_through(db: Db) -> Iterator[str]:
     """Each chat's id, once all but its messages have been read."""
     lorebooks.every(db)
     for chat_id in chats.titles(db):
-        for load in (chats.load, summaries.load, choices.load, facts.of_chat):
+        for load in (chats.load, summaries.load, choices.load, presence.load, facts.of_chat):
             load(db, chat_id)
         yield chat_id
 

@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 
 from storykeeper.errors import NotFound
-from storykeeper.store import changes, choices, facts, passages, replies, scenes
+from storykeeper.store import changes, choices, facts, passages, presence, replies, scenes
 from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
@@ -207,6 +207,10 @@ def rewrite(db: Db, chat_id: str, message: MessageRecord) -> Message:
     is_reworded = message.versions[message.active].text != before.text
     if message.audience.set_aside or is_reworded:
         _reconsider_scene_end(db, chat_id, number)
+    if is_reworded:
+        presence.note_rewording(db, chat_id, number)
+    elif message.audience.off_record != before.audience.off_record:
+        presence.note_removal(db, chat_id, number, number)
     db.execute(
         update(messages)
         .where(_within(messages, chat_id, number, number))
@@ -224,6 +228,7 @@ def set_forgotten(db: Db, chat_id: str, first: int, last: int, forgotten: bool) 
     """Take a range out of the search index, or index it afresh."""
     db.execute(update(messages).where(_within(messages, chat_id, first, last)).values(forgotten=forgotten))
     passages.remove(db, chat_id, first, last)
+    presence.note_removal(db, chat_id, first, last)
     if not forgotten:
         passages.add(db, chat_id, records(db, chat_id, first, last))
     changes.log(db, chat_id, first, last)
@@ -244,6 +249,7 @@ def set_audience_by(db: Db, chat_id: str, span: Range, old: AudienceBy, new: Aud
 def remove(db: Db, chat_id: str, number: int) -> None:
     one(db, chat_id, number)
     _reconsider_scene_end(db, chat_id, number)
+    presence.note_removal(db, chat_id, number, number)
     replies.drop_requests_quoting(db, chat_id, number)
     if facts.of_chat(db, chat_id, number):
         replies.drop_every_request(db)
@@ -266,6 +272,7 @@ def reassign(db: Db, chat_id: str, old_id: str, new_id: str) -> None:
     renamed = func.replace(_m.audience, json.dumps(old_id), json.dumps(new_id))
     db.execute(update(messages).where(here, _m.audience.is_not(None)).values(audience=renamed))
     choices.replace_all(db, chat_id, [recast_choice(c, {old_id: new_id}) for c in choices.load(db, chat_id)])
+    presence.reassign(db, chat_id, old_id, new_id)
     changes.log(db, chat_id, 1, LAST_NUMBER)
 
 

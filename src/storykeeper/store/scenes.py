@@ -25,6 +25,12 @@ def next_ends(db: Db, chat_id: str, number: int) -> list[SceneEnd]:
     return _matching(db, _e.chat_id == chat_id, _e.number >= number, _e.by != "undone", limit=2)
 
 
+def last_ends(db: Db, chat_id: str, number: int, count: int) -> list[int]:
+    """Return the last messages of the few scenes that end before a message, in order."""
+    earlier = select(_e.number).where(_e.chat_id == chat_id, _e.number < number, _e.by != "undone")
+    return sorted(db.scalars(earlier.order_by(_e.number.desc()).limit(count)))
+
+
 def open_from(db: Db, chat_id: str, number: int) -> int:
     """Where the scene that holds a message begins."""
     earlier = select(func.max(_e.number)).where(_e.chat_id == chat_id, _e.number < number, _e.by != "undone")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import TypeAdapter
 from sqlalchemy import delete, func, insert, select, union_all
 
-from storykeeper.store import changes, choices
+from storykeeper.store import changes, choices, presence
 from storykeeper.store.database import Db
 from storykeeper.store.tables import authored_summaries, drafts, facts, scene_ends, summaries
 from storykeeper.story.choices import SceneChoice, chosen, overruled
@@ -37,7 +37,9 @@ def refreshed(db: Db, chat_id: str, held: Iterable[SummaryRecord], revision: int
     known = {each.id: each for each in held} | {row.id: _RECORD.validate_json(row.body) for row in newer}
     ids = db.scalars(select(_s.id).where(_s.chat_id == chat_id).order_by(_s.number, _s.id)).all()
     joins = db.scalars(select(_e.number).where(_e.chat_id == chat_id, _e.by == "undone")).all()
-    return StoredSummaries([known[each] for each in ids], choices.load(db, chat_id), joins)
+    return StoredSummaries(
+        [known[each] for each in ids], choices.load(db, chat_id), joins, marks=presence.load(db, chat_id)
+    )
 
 
 def one(db: Db, chat_id: str, summary_id: str) -> SummaryRecord | None:

@@ -266,6 +266,19 @@ scene_ends = Table(
     Column("present", _OPTIONAL_JSON),
 )
 
+# Who came and went, as the scene check found it.
+presence_marks = Table(
+    "presence_marks",
+    metadata,
+    _chat_key(),
+    _key("number", Integer),
+    *(_key(name, Text) for name in ("character", "kind")),
+    *(_required(name, Integer) for name in ("quote_start", "quote_end")),
+    _required("digest", BigInteger),
+    _required("by", Text),
+    _required("late", Boolean),
+)
+
 # Generated summaries. One that is not a scene's also says here whether the user disabled or deleted it.
 summaries = Table(
     "summaries",

@@ -112,6 +112,11 @@ class ChatInfo:
         return MODE_RULES[self.mode].allows_entries and self.settings.auto_summary and not self.has_scenes
 
     @property
+    def tracks_presence(self) -> bool:
+        """Whether a character can miss something by not being there."""
+        return len(self.characters) > 1 and not self.has_game_master
+
+    @property
     def hides_automatically(self) -> bool:
         """Whether each new message is hidden from those who are not in the scene."""
         one_by_one = self.settings.group_replies == "one-by-one" and len(self.characters) > 1

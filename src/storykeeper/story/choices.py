@@ -7,18 +7,21 @@ from typing import Literal
 from storykeeper.story.ranges import Range, clipped, merged, without
 from storykeeper.story.summaries import SummaryRecord, recast_ids
 
-ChoiceKind = Literal["audience", "disabled", "deleted"]
+ChoiceKind = Literal["audience", "disabled", "deleted", "heard", "missed", "back"]
 
 
 @dataclass(frozen=True, slots=True)
 class SceneChoice:
-    """Who was there for some messages, that nobody remembers them, or that their recap was deleted."""
+    """Who was there for some messages, that nobody remembers them, or that their recap was deleted.
+
+    Of one character, it may say that they heard the messages, missed them, or are back after the last.
+    """
 
     kind: ChoiceKind
     first: int
     last: int
     character: str = ""
-    """For a deletion: whose own summary of the messages it was. Empty for the recap."""
+    """Whom it is about. For a deletion, whose own summary of the messages it was, or empty for the recap."""
     present: frozenset[str] | None = None
     """For an audience: the ids of those who were there."""
     lifted: bool = False

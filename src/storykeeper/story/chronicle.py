@@ -1,8 +1,9 @@
 """A transcript with its scenes and summaries, and what each reader remembers of it.
 
-Seeing is about one message: `visibility` decides it. Remembering also takes having been in the scene.
+Seeing is about one message: `visibility` decides it. Remembering also takes having been there for it.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ import numpy as np
 
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.messages import Message
+from storykeeper.story.presence import CheckedMark, MissedStretch, checked, missed_stretches
 from storykeeper.story.ranges import Range, clipped
 from storykeeper.story.scene_layout import SceneLayout, StoredSummaries
 from storykeeper.story.summaries import SceneEnd, SummaryRecord
@@ -25,6 +27,7 @@ class _PresenceCache:
 
     answered: list[bool] | None = None
     by_member: dict[str, Mask] = field(default_factory=dict)
+    marks: dict[str, list[CheckedMark]] | None = None
 
 
 class Chronicle:
@@ -37,6 +40,7 @@ class Chronicle:
         self.layout = SceneLayout(ends, self.summaries)
         self._presence = _PresenceCache()
         self._remembered: dict[Reader, Mask] = {}  # never handed on
+        self._absences: dict[str, list[MissedStretch]] = {}  # nor these, which a new message may end
 
     @property
     def chat(self) -> ChatInfo:
@@ -131,7 +135,7 @@ class Chronicle:
         return seen if reader == USER else seen & self.attended(reader.ids[0])
 
     def attended(self, member_id: str) -> Mask:
-        """The messages of a member's scenes, and the whispers that reached them elsewhere."""
+        """The messages that a member was there for, and the whispers that reached them elsewhere."""
         chat, transcript = self.chat, self.transcript
         if member_id in (chat.narrator_id, chat.user_id) or chat.has_game_master:
             return np.ones(len(transcript.messages), bool)
@@ -139,6 +143,68 @@ class Chronicle:
         return self.present(member_id) | whispered
 
     def present(self, member_id: str) -> Mask:
+        """For each message, whether a member was in its scene and not away. The user's word outranks all."""
+        transcript, choices = self.transcript, self.layout.presence_choices
+        present = self._in_scene(member_id)
+        missed = choices.get(("missed", member_id), [])
+        if absences := self.absences(member_id):
+            away = transcript.within([(each.first, each.last) for each in absences])
+            for span, named in self.layout.audiences.items():  # or naming them would have changed nothing
+                if member_id in named and (own := away[transcript.span(*span)]).all():
+                    own[:] = False
+            present &= ~away | transcript.spoken_by([member_id])
+        if heard := choices.get(("heard", member_id)):
+            present |= transcript.within(heard)
+        if missed:
+            present &= ~transcript.within(missed) | transcript.spoken_by([member_id])
+        return present
+
+    @property
+    def marks(self) -> dict[str, list[CheckedMark]]:
+        """The marks of who came and went that still count, by character."""
+        if self._presence.marks is None:
+            by_character = defaultdict[str, list[CheckedMark]](list)
+            for each in checked([*self.summaries.marks, *self.summaries.provisional], self.transcript):
+                by_character[each[0].character].append(each)
+            self._presence.marks = dict(by_character)
+        return self._presence.marks
+
+    def absences(self, member_id: str) -> list[MissedStretch]:
+        """What the story shows that a member missed within its scenes, before the user has had a say."""
+        if member_id not in self.marks or not self.chat.tracks_presence or member_id == self.chat.narrator_id:
+            return []
+        if member_id not in self._absences:
+            transcript = self.transcript
+            spoken = transcript.numbers[transcript.spoken_by([member_id]) & transcript.on_record]
+            cuts = [last for _, last in self.layout.presence_choices.get(("back", member_id), ())]
+            found = missed_stretches(self.marks[member_id], spoken, self._stops, cuts)
+            self._absences[member_id] = [each for each in found if self._is_sure(each, member_id)]
+        return self._absences[member_id]
+
+    def _is_sure(self, absence: MissedStretch, member_id: str) -> bool:
+        """One who walks off in their own words may be followed. It takes another's reply to show they were not."""
+        if absence.mark.by == "helper" or absence.first != absence.mark.number + 1:
+            return True
+        others = self.transcript.spoken_by([m.id for m in self.chat.characters if m.id != member_id])
+        return bool(others[self.transcript.span(absence.first, absence.last)].any())
+
+    @cached_property
+    def _stops(self) -> list[int]:
+        """The messages after which the story moves on, or is no longer read for returns."""
+        stops = self.lasts[~self._same_setting[1:]].tolist()
+        return stops if self.chat.has_scenes else sorted([*stops, *(last for _, last in self.chat.scanned)])
+
+    @cached_property
+    def _same_setting(self) -> Mask:
+        """For each scene, whether the detector began it with no change of place or time."""
+        same = np.zeros(len(self.ends) + 1, bool)
+        for mark, _ in self.marks.get("", ()):
+            at = self.transcript.position(mark.number)
+            place = self.scene_of.item(at)
+            same[place] |= at > 0 and self.scene_of[at - 1] != place and self.ends[place - 1].by == "detector"
+        return same
+
+    def _in_scene(self, member_id: str) -> Mask:
         """For each message, whether a member was in its scene. Everyone is in the open one."""
         if member_id not in self._presence.by_member:
             last = max([self.open_from - 1, *(last for _, last in self.layout.settled[-1:])])
@@ -148,15 +214,23 @@ class Chronicle:
         return np.concatenate([earlier, np.ones(len(self.transcript.messages) - len(earlier), bool)])
 
     def _work_out_presence(self, member_id: str) -> Mask:
-        """The user's word outranks the helper's. Without either, those who spoke were there."""
+        """The user's word outranks the helper's. Without either, it goes by who spoke and the wording."""
         present = np.ones(len(self.transcript.messages), bool)
         if self.ends and len(self.chat.characters) > 1:
             voiced_together = self._scenes_with(self.transcript.where(self.chat.is_merged_reply))
-            listened = [
-                member_id in end.present if answered and end.present is not None else together
-                for end, answered, together in zip(self.ends, self.answered, voiced_together, strict=False)
+            shown = [
+                mark.number for mark, holds in self.marks.get(member_id, ()) if holds and mark.shows_presence
             ]
-            present = (self.scenes_of(member_id) | np.array([*listened, True])).take(self.scene_of)
+            narrated = set(self.lasts.searchsorted(shown).tolist())
+            there = self.scenes_of(member_id).tolist()
+            for place, (end, answered) in enumerate(zip(self.ends, self.answered, strict=True)):
+                if answered and end.present is not None:
+                    there[place] |= member_id in end.present
+                elif voiced_together[place]:
+                    there[place] = True
+                elif end.asked_about is None:
+                    there[place] |= place in narrated or bool(self._same_setting[place] and there[place - 1])
+            present = np.array([*there[:-1], True]).take(self.scene_of)
         if not self.chat.has_scenes:  # turning scenes off tells nobody what they missed while they were on
             present |= ~self.transcript.within(self.layout.settled)
         for span, named in self.layout.audiences.items():

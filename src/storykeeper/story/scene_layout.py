@@ -7,7 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from storykeeper.story.choices import SceneChoice, chosen
+from storykeeper.story.choices import ChoiceKind, SceneChoice, chosen
+from storykeeper.story.presence import PresenceMark
 from storykeeper.story.ranges import Range, clipped, holds, merged, overlap
 from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
 from storykeeper.story.text import fingerprint
@@ -22,6 +23,10 @@ class StoredSummaries:
     choices: Sequence[SceneChoice] = ()
     joins: Sequence[int] = ()
     """The messages after which the user took a scene's end away."""
+    marks: Sequence[PresenceMark] = ()
+    """What the scene check found of who came and went."""
+    provisional: Sequence[PresenceMark] = ()
+    """The same by the wording alone, for the messages that wait for the check. They are never stored."""
 
     def __iter__(self) -> Iterator[SummaryRecord]:
         return iter(self.records)
@@ -30,7 +35,10 @@ class StoredSummaries:
         """Return those that tell only of earlier messages. A choice holds for as many of its own as are left."""
         records = [each for each in self.records if each.until or each.last < number]
         choices = [replace(c, last=min(c.last, number - 1)) for c in self.choices if c.first < number]
-        return replace(self, records=records, choices=choices)
+        marks, provisional = (
+            [mark for mark in each if mark.number < number] for each in (self.marks, self.provisional)
+        )
+        return replace(self, records=records, choices=choices, marks=marks, provisional=provisional)
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,14 @@ class SceneLayout:
     def audiences(self) -> dict[Range, frozenset[str]]:
         """The user's word on who was there."""
         return {each.span: each.present for each in self.stored.choices if each.present is not None}
+
+    @cached_property
+    def presence_choices(self) -> dict[tuple[ChoiceKind, str], list[Range]]:
+        """The messages that the user said a character heard, missed or is back after, by kind and character."""
+        matters = {
+            (c.kind, c.character) for c in self.stored.choices if c.kind in ("heard", "missed", "back")
+        }
+        return {matter: chosen(self.stored.choices, *matter) for matter in matters}
 
     @cached_property
     def with_audience(self) -> list[Range]:

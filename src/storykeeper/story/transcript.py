@@ -76,6 +76,11 @@ class Transcript:
         memorable: Mask = self.columns["digest"] != 0
         return memorable
 
+    @cached_property
+    def on_record(self) -> Mask:
+        """The messages that are part of the story, whether or not they were forgotten."""
+        return self.where(lambda message: not message.audience.off_record)
+
     def position(self, number: int) -> int:
         """How many messages come before this number."""
         return int(self.numbers.searchsorted(number))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.store import chats, choices, scenes, summaries
+from storykeeper.store import chats, choices, presence, scenes, summaries
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
@@ -127,4 +127,5 @@ def clear(db: Db, chat: ChatInfo) -> None:
     summaries.remove(db, chat.id, [each.id for each in summaries.load(db, chat.id) if not each.authored])
     choices.replace_all(db, chat.id, [each for each in choices.load(db, chat.id) if each.kind != "deleted"])
     scenes.remove_detected(db, chat.id, 0, LAST_NUMBER)
+    presence.replace_within(db, chat.id, (0, LAST_NUMBER), ())
     chats.change(db, chat.id, scanned=(), imported_through=chat.next_number - 1)

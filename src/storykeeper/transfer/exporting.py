@@ -6,7 +6,17 @@ from typing import Literal
 
 from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import Ledger
-from storykeeper.store import chats, choices, facts, lorebooks, messages, passages, scenes, summaries
+from storykeeper.store import (
+    chats,
+    choices,
+    facts,
+    lorebooks,
+    messages,
+    passages,
+    presence,
+    scenes,
+    summaries,
+)
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Database, Db
 from storykeeper.story.chats import ChatInfo, ChatRecord
@@ -26,7 +36,8 @@ def export(database: Database, chat_id: str, path: Path, format: Format | None, 
             )
         elif format == "archive":
             records = [_with_memory(db, chat, last=chat is story[-1]) for chat in story]
-            pieces = [archive.write(records, {chat.id: choices.load(db, chat.id) for chat in story})]
+            marks = {chat.id: presence.load(db, chat.id) for chat in story}
+            pieces = [archive.write(records, {chat.id: choices.load(db, chat.id) for chat in story}, marks)]
         else:
             raise InvalidInput(f"There is no format called {format}. Choose sillytavern or archive.")
     files.write(path, pieces, overwrite=overwrite)

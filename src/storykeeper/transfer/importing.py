@@ -10,11 +10,22 @@ from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import compare_arrivals, compare_profiles, offers, offers_from_a_copy
 from storykeeper.history.reindexing import clean_summaries
 from storykeeper.models.choice import DEFAULT, RESERVED_NAMES
-from storykeeper.store import chats, choices, facts, lorebooks, messages, passages, scenes, summaries
+from storykeeper.store import (
+    chats,
+    choices,
+    facts,
+    lorebooks,
+    messages,
+    passages,
+    presence,
+    scenes,
+    summaries,
+)
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatRecord, Mode
 from storykeeper.story.choices import SceneChoice, chosen, recast_choice
 from storykeeper.story.ids import new_id
+from storykeeper.story.presence import recast_mark
 from storykeeper.story.ranges import covers, holds
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import MAX_NAME, clean_name
@@ -64,6 +75,9 @@ def store(
             after = here.next_number - 1 if here else -1
             _add_memory(db, chat, chat_id, after)
             _add_summaries(db, chat, chat_id, chat_ids)
+            marks = (mark for mark in story.marks.get(chat.info.id, ()) if mark.character in ("", *cast))
+            unread_here = (mark for mark in marks if not (here and covers(here.scanned, mark.number)))
+            presence.add(db, chat_id, [recast_mark(mark, cast) for mark in unread_here])
             if story.is_archive:
                 clean_summaries(db, chat_id)
             chosen_there = [recast_choice(each, cast) for each in story.choices.get(chat.info.id, ())]

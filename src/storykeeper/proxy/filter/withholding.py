@@ -54,7 +54,7 @@ def withhold(
     )
     hidden = {place for place, message in stored.items() if readers.may_not_see(message)}
     hidden |= {place for place, each in incoming.items() if readers.may_not_hear(each)}
-    hidden |= _in_missed_scenes(chronicle, readers, stored) if chronicle else set()
+    hidden |= _missed(chronicle, readers, stored) if chronicle else set()
     # A message that an earlier release imported may still hold a whisper as it was typed.
     judged = hidden | {
         place for place, each in stored.items() if not (each.role == "user" and find_commands(each.text))
@@ -95,8 +95,8 @@ def _reply_audience(followed: Followed, readers: Readers, spoken: Sequence[Spoke
     return audience
 
 
-def _in_missed_scenes(chronicle: Chronicle, readers: Readers, stored: Mapping[int, Message]) -> set[int]:
-    if not chronicle.ends or len(chronicle.chat.characters) < 2:
+def _missed(chronicle: Chronicle, readers: Readers, stored: Mapping[int, Message]) -> set[int]:
+    if not chronicle.chat.tracks_presence:
         return set()
     masks = [chronicle.attended(member.id) for member in readers.members]
     was_there = any if readers.voiced_together else all

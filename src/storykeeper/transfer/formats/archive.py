@@ -14,6 +14,7 @@ from storykeeper.story.chats import MAX_NUMBER, ChatRecord
 from storykeeper.story.choices import SceneChoice, stated_in
 from storykeeper.story.facts import MAX_FACT
 from storykeeper.story.messages import DIGESTS, MAX_ATTACHMENTS
+from storykeeper.story.presence import PresenceMark
 from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import MAX_TEXT, clean_name
@@ -33,6 +34,7 @@ class Story:
     is_archive: bool = False
     memory: ForeignMemory = field(default_factory=ForeignMemory)  # of the last chat
     choices: Mapping[str, Sequence[SceneChoice]] = field(default_factory=dict)  # by chat
+    marks: Mapping[str, Sequence[PresenceMark]] = field(default_factory=dict)  # likewise
 
 
 class _Archive(BaseModel):
@@ -44,10 +46,15 @@ class _Archive(BaseModel):
     version: int
     chats: list[ChatRecord] = Field(min_length=1)
     choices: dict[str, list[SceneChoice]] = {}
+    marks: dict[str, list[PresenceMark]] = {}
 
 
-def write(chats: Sequence[ChatRecord], choices: dict[str, list[SceneChoice]]) -> str:
-    archive = _Archive.model_construct(format=FORMAT, version=VERSION, chats=list(chats), choices=choices)
+def write(
+    chats: Sequence[ChatRecord], choices: dict[str, list[SceneChoice]], marks: dict[str, list[PresenceMark]]
+) -> str:
+    archive = _Archive.model_construct(
+        format=FORMAT, version=VERSION, chats=list(chats), choices=choices, marks=marks
+    )
     return archive.model_dump_json(exclude_defaults=True)
 
 
@@ -61,7 +68,9 @@ def read(value: dict[str, Any]) -> Story:
         if problem := _inconsistency(chat, choices, earlier):
             raise InvalidInput(f"the archive is damaged: {problem}.")
         earlier.append(chat.info.id)
-    return Story(archive.chats, is_archive=True, choices=archive.choices)
+    if not all(_is_in_range(mark) for marks in archive.marks.values() for mark in marks):
+        raise InvalidInput("the archive is damaged: a mark of who was present is out of range.")
+    return Story(archive.chats, is_archive=True, choices=archive.choices, marks=archive.marks)
 
 
 def _inconsistency(chat: ChatRecord, choices: Sequence[SceneChoice], earlier: Sequence[str]) -> str | None:
@@ -119,6 +128,10 @@ def _ranges(summaries: Sequence[SummaryRecord]) -> Iterator[Range]:
         yield from (span for part in summary.parts for span in part.covers + part.context)
         if authored := summary.authored:
             yield from (span for ranges in (authored.covers, *authored.missed.values()) for span in ranges)
+
+
+def _is_in_range(mark: PresenceMark) -> bool:
+    return 0 <= mark.digest <= DIGESTS and all(0 <= each <= MAX_NUMBER for each in (mark.number, *mark.quote))
 
 
 def _is_sound(choice: SceneChoice) -> bool:

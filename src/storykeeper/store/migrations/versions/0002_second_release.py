@@ -46,6 +46,17 @@ def upgrade() -> None:
         sa.Column("body", TEXT, nullable=False),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
     )
+    op.create_table(
+        "presence_marks",
+        sa.Column("chat_id", TEXT, primary_key=True),
+        sa.Column("number", INTEGER, primary_key=True),
+        *(sa.Column(name, TEXT, primary_key=True) for name in ("character", "kind")),
+        *(sa.Column(name, INTEGER, nullable=False) for name in ("quote_start", "quote_end")),
+        sa.Column("digest", sa.BigInteger(), nullable=False),
+        sa.Column("by", TEXT, nullable=False),
+        sa.Column("late", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+    )
     _move_out_of_summaries(op.get_bind(), choices, authored)
     op.add_column("changes", sa.Column("replaced_version", INTEGER, nullable=True))
     # Facts that are "not yet" compared get their sure replacements when the store is next opened.

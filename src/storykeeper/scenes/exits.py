@@ -1,0 +1,215 @@
+"""Reading exits and entrances with no model.
+
+A false exit makes a character deaf to the conversation, so only plain narration of one counts, and any sign that
+they may be back ends the absence.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from storykeeper.scenes import phrases
+from storykeeper.scenes.break_lines import breaks
+from storykeeper.scenes.narration import narration_of, wording
+from storykeeper.scenes.status import change, status
+from storykeeper.story.chats import ChatInfo
+from storykeeper.story.messages import Message, digest
+from storykeeper.story.names import name_parts
+from storykeeper.story.presence import MarkKind, PresenceMark
+from storykeeper.story.ranges import merged, without
+from storykeeper.story.sentences import sentence_spans
+from storykeeper.story.story_text import shown_text
+from storykeeper.story.text import fold
+from storykeeper.story.transcript import Transcript
+from storykeeper.story.words import terms
+
+_MOST_PROVISIONAL, _STEP = (
+    300,
+    100,
+)  # the newest unread messages, counted in steps so that their start stays put
+_LONGEST_READ = 20_000  # characters of a message
+_NEAR = 3  # messages on each side of a scene's end in which a change of setting would show
+_A_BREAK_IN_PLAY = 3 * 3600  # seconds
+
+_OPENS_A_CLAUSE = re.compile(r"(?:^|[.!?*_\[(\n])[\s*_]*(?:(?:Then|And|Finally),? )?$")
+_VERB_STARTS = (
+    re.compile(r" (?:\w+ly )?"),
+    re.compile(r" [a-z]+(?:s|ed)\b[a-z’', ]{0,60}? (?:and then|and|then) "),
+)
+_NEXT_WORD = re.compile(r" ([^\W\d_]+)")
+_PRESENT_TENSE = re.compile(r" \w+s\b")
+_SET_OFF_BEFORE, _SET_OFF_AFTER = re.compile(r'(?:^|["“„«*\n]|[,.!?*] )$'), re.compile(r"[,.!?…—]")
+_UNNAMED_RETURN = re.compile(
+    rf"(?:^|[.!?*_]\s*)(?:He|She|They) (?:\w+ly )?(?:{phrases.COMES_BACK.pattern})", re.MULTILINE
+)
+_STAGE_ENTRANCE = re.compile(r"Enter\b[^.]*$")
+
+_GIVES_WAY = (
+    ("here", "away"),
+    ("here", "may be back"),
+)  # a later sign in a message, and the one that it replaces
+
+Cast = tuple[tuple[str, str], ...]  # each name that fits one character, with their id
+
+
+def provisional(transcript: Transcript, stored: Sequence[PresenceMark]) -> tuple[PresenceMark, ...]:
+    """Return the marks that stand in for the scene check, on the messages that it has yet to read."""
+    chat, numbers = transcript.chat, transcript.numbers
+    if not (chat.has_scenes and chat.tracks_presence and len(numbers)):
+        return ()
+    oldest = numbers.item(max(0, len(numbers) - _MOST_PROVISIONAL) // _STEP * _STEP)
+    edited = [(mark.number, mark.number) for mark in stored if mark.kind == "changed"]
+    spans = merged([*without((oldest, numbers.item(-1)), chat.scanned), *edited[-_STEP:]])
+    found = [
+        mark
+        for span in spans
+        for mark in read(list(filter(digest, transcript.messages[transcript.span(*span)])), chat, stored)
+    ]
+    # Each change to these empties the chat's caches, so they leave out whoever has neither come nor gone.
+    moving = {mark.character for mark in found if mark.kind != "here"} | _left(
+        stored, numbers.item(-1) + 1
+    ).keys()
+    return tuple(mark for mark in found if mark.character in moving)
+
+
+def read(
+    messages: Sequence[Message], chat: ChatInfo, earlier: Sequence[PresenceMark]
+) -> Iterator[PresenceMark]:
+    """Yield the marks for a stretch of messages. `earlier` are the marks already made, in order."""
+    if not messages:
+        return
+    cast, left = _cast(chat), _left(earlier, messages[0].number)
+    for place, message in enumerate(messages):
+        number, answering = message.number, {each.speaker_id for each in messages[place + 1 : place + 2]}
+        left.pop(message.speaker_id, None)
+        if left and (_moves_on(message) or _someone_returns(message)):
+            yield from (PresenceMark(number, who, "may be back", digest(message)) for who in left)
+            left.clear()
+        for mark in _signs(message, cast) if len(message.text) <= _LONGEST_READ else ():
+            who = mark.character
+            if mark.is_exit:
+                left[who] = number
+                yield mark
+            elif mark.kind == "may be back":
+                if left.get(who, number) < number - 1:  # just after an exit, it is "I watch Kaito go"
+                    del left[who]
+                    yield mark
+            elif left.pop(who, None) or mark.kind == "arrives" or who not in answering:
+                yield mark
+
+
+def _left(marks: Sequence[PresenceMark], before: int) -> dict[str, int]:
+    """Those who were last seen to leave, each with the number of that message."""
+    latest = {mark.character: mark for mark in marks if mark.number < before}
+    return {who: mark.number for who, mark in latest.items() if mark.is_exit}
+
+
+def same_setting(before: Sequence[Message], after: Sequence[Message]) -> bool:
+    """Whether the same people plainly go on talking in the same place across the end of a scene."""
+    near = [*before[-_NEAR:], *after[:_NEAR]]
+    if not (before and after) or (after[0].at - before[-1].at).total_seconds() > _A_BREAK_IN_PLAY:
+        return False
+    panels = [panel for message in near if (panel := status(shown_text(message)))]
+    sets_a_scene = any(
+        said.setting or said.time or said.leaves for said in map(wording, map(shown_text, near))
+    )
+    takes_over = {m.speaker_id for m in after[: 2 * _NEAR]} - {m.speaker_id for m in before[-4 * _NEAR :]}
+    return not (
+        sets_a_scene or takes_over or any(map(_moves_on, near)) or (panels and change(panels[0], panels[-1]))
+    )
+
+
+@lru_cache(maxsize=1_024)
+def _moves_on(message: Message) -> bool:
+    return wording(shown_text(message)).turn is not None or any(breaks(message.text))
+
+
+@lru_cache(maxsize=1_024)
+def _someone_returns(message: Message) -> bool:
+    text = shown_text(message)
+    return bool(_UNNAMED_RETURN.search(narration_of(text) or text))
+
+
+def _cast(chat: ChatInfo) -> Cast:
+    bearers = defaultdict[str, set[str]](set)
+    for member in chat.people:
+        parts = (part for part in member.name.split() if fold(part) in name_parts(member.name))
+        for name in (*member.character.names, *parts):
+            bearers[name].add(member.id)
+    players = {member.id for member in chat.players}
+    return tuple((name, min(ids)) for name, ids in bearers.items() if len(ids) == 1 and ids <= players)
+
+
+@lru_cache(maxsize=16)
+def _names(cast: Cast) -> re.Pattern[str]:
+    longest_first = sorted((name for name, _ in cast), key=len, reverse=True)
+    return re.compile(rf"(?<!\w)(?:{'|'.join([*map(re.escape, longest_first), 'I'])})(?![\w'’])")
+
+
+@lru_cache(maxsize=1_024)  # the unread messages are looked at again for every prompt
+def _signs(message: Message, cast: Cast) -> tuple[PresenceMark, ...]:
+    """What a message shows of each character. Of several signs the last holds, unless it is a mere mention."""
+    text, ids = shown_text(replace(message, attachments=())), dict(cast)
+    if message.speaker_id in ids.values():
+        ids["I"] = message.speaker_id
+    narration = narration_of(text) or (text if message.role == "narration" else None)
+    found: dict[str, PresenceMark] = {}
+    for span in sentence_spans(text):
+        for name in _names(cast).finditer(text, *span):
+            if (who := ids.get(name[0])) is None or (kind := _sign(name, span, narration)) is None:
+                continue
+            is_own = who == message.speaker_id
+            if kind == "away" and phrases.COMES_BACK.search(narration or text, name.end()):
+                kind = "here"
+            if (
+                is_own
+                and kind != "arrives"
+                and not (kind == "away" and _is_last_word(text, narration, span[1]))
+            ):
+                continue
+            if who not in found or kind in ("away", "arrives") or (kind, found[who].kind) in _GIVES_WAY:
+                found[who] = PresenceMark(message.number, who, kind, digest(message), span)
+    return tuple(found.values())
+
+
+def _is_last_word(text: str, narration: str | None, end: int) -> bool:
+    """Whether a character says nothing more after this point of their own message."""
+    return narration is not None and narration[end:].split() == text[end:].split()
+
+
+def _sign(name: re.Match[str], sentence: tuple[int, int], narration: str | None) -> MarkKind | None:
+    text, (start, end) = name.string, sentence
+    before, after = (
+        text[max(start, name.start() - 200) : name.start()],
+        text[name.end() : min(end, name.end() + 200)],
+    )
+    is_narrated = narration is not None and narration[name.start()] != "\n"
+    if is_narrated and _STAGE_ENTRANCE.match(before.lstrip("*_[( ")):
+        return "arrives"
+    is_subject = bool(_OPENS_A_CLAUSE.search(before))
+    if (is_narrated or narration is None) and is_subject and (act := _act(after)):
+        # Unmarked text may be speech, where "Kaito left." is news of an earlier time.
+        is_sure = is_narrated or act != "away" or bool(_PRESENT_TENSE.match(after))
+        return act if is_sure else None
+    if not is_narrated:
+        return "here" if _SET_OFF_BEFORE.search(before) and _SET_OFF_AFTER.match(after) else None
+    verb = _NEXT_WORD.match(after)
+    if verb and not terms(verb[1]):  # "Kaito is gone" and "Kaito must never know" show nothing
+        return None if is_subject else "may be back"
+    return "here" if verb and is_subject else "may be back"
+
+
+def _act(after: str) -> MarkKind | None:
+    """What the subject of a sentence does, at once or after a first act: "nods and leaves"."""
+    if phrases.UNREAL.search(after) or after.rstrip("*_ \n").endswith("?"):
+        return None
+    acts: dict[MarkKind, re.Pattern[str]] = {
+        "here": phrases.COMES_BACK,
+        "arrives": phrases.COMES_IN,
+        "away": phrases.GOES_OUT,
+    }
+    starts = [found.end() for pattern in _VERB_STARTS if (found := pattern.match(after))]
+    done = [kind for at in starts for kind, pattern in acts.items() if pattern.match(after, at)]
+    return done[-1] if done else None
