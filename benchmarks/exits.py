@@ -37,17 +37,17 @@ def find_scenes(chat: storykeeper.Chat) -> None:
 
 def played(keeper: storykeeper.Keeper, story: Story, half: str, show: bool) -> Counter[str]:
     """Count the replies that missed the turn that they answer, and then the secrets and the silent listeners."""
+    labels = json.loads((STORIES / half / story.name / "labels.json").read_bytes())
+    kept = {(name, n) for each in labels["secrets"] for name in each["kept_from"] for n in each["numbers"]}
     chat, counts = keeper.create_chat(story.characters, story.user), Counter[str]()
     for number, line in enumerate(story.lines, 1):
-        if not line.by_user:
+        if not line.by_user and (line.speaker, number - 1) not in kept:
             counts["replies"] += 1
             counts["replies that miss the message before"] += number - 1 in chat.cast.unknown_to(line.speaker)
         chat.add(line.speaker, line.text)
         if number % chat.settings.scene_interval == 0 or number == len(story.lines):
             find_scenes(chat)
-    labels = json.loads((STORIES / half / story.name / "labels.json").read_bytes())
     unknown = {name: chat.cast.unknown_to(name) for name in story.characters}
-    kept = {(name, n) for each in labels["secrets"] for name in each["kept_from"] for n in each["numbers"]}
     for secret in labels["secrets"]:
         for name in secret["kept_from"]:
             counts["secrets"] += 1

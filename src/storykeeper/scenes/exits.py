@@ -38,7 +38,7 @@ _VERB_STARTS = (
     re.compile(r" (?:\w+ly )?"),
     re.compile(r" [a-z]+(?:s|ed)\b[a-z’', ]{0,60}? (?:and then|and|then) "),
 )
-_NEXT_WORD = re.compile(r" ([^\W\d_]+)")
+_NEXT_WORD = re.compile(r" ([a-z]+)\b")
 _PRESENT_TENSE = re.compile(r" \w+s\b")
 _SET_OFF_BEFORE, _SET_OFF_AFTER = re.compile(r'(?:^|["“„«*\n]|[,.!?*] )$'), re.compile(r"[,.!?…—]")
 _UNNAMED_RETURN = re.compile(
@@ -108,17 +108,18 @@ def _left(marks: Sequence[PresenceMark], before: int) -> dict[str, int]:
 
 def same_setting(before: Sequence[Message], after: Sequence[Message]) -> bool:
     """Whether the same people plainly go on talking in the same place across the end of a scene."""
-    near = [*before[-_NEAR:], *after[:_NEAR]]
     if not (before and after) or (after[0].at - before[-1].at).total_seconds() > _A_BREAK_IN_PLAY:
         return False
-    panels = [panel for message in near if (panel := status(shown_text(message)))]
-    sets_a_scene = any(
-        said.setting or said.time or said.leaves for said in map(wording, map(shown_text, near))
-    )
-    takes_over = {m.speaker_id for m in after[: 2 * _NEAR]} - {m.speaker_id for m in before[-4 * _NEAR :]}
-    return not (
-        sets_a_scene or takes_over or any(map(_moves_on, near)) or (panels and change(panels[0], panels[-1]))
-    )
+    near = [*before[-_NEAR:], *after[:_NEAR]]
+    texts = [shown_text(message) for message in near]
+    panels = list(filter(None, map(status, texts)))
+    if len(panels) == 1 or (panels and change(panels[0], panels[-1])) or any(map(_moves_on, near)):
+        return False
+    if any(said.setting or said.time or said.leaves for said in map(wording, texts)):
+        return False
+    return {message.speaker_id for message in after[: 2 * _NEAR]} <= {
+        message.speaker_id for message in before
+    }
 
 
 @lru_cache(maxsize=1_024)
@@ -198,7 +199,7 @@ def _sign(name: re.Match[str], sentence: tuple[int, int], narration: str | None)
     verb = _NEXT_WORD.match(after)
     if verb and not terms(verb[1]):  # "Kaito is gone" and "Kaito must never know" show nothing
         return None if is_subject else "may be back"
-    return "here" if verb and is_subject else "may be back"
+    return "here" if verb and is_subject and not phrases.LEAVING.search(after) else "may be back"
 
 
 def _act(after: str) -> MarkKind | None:
