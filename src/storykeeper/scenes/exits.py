@@ -6,21 +6,21 @@ they may be back ends the absence.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import compress
 
 from storykeeper.scenes import phrases
 from storykeeper.scenes.break_lines import breaks
 from storykeeper.scenes.narration import narration_of, wording
 from storykeeper.scenes.status import change, status
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.messages import Message, digest
+from storykeeper.story.messages import Message, Role, digest
 from storykeeper.story.names import name_parts
 from storykeeper.story.presence import MarkKind, PresenceMark
 from storykeeper.story.ranges import merged, without
 from storykeeper.story.sentences import sentence_spans
-from storykeeper.story.story_text import shown_text
+from storykeeper.story.story_text import shown_prose, shown_text
 from storykeeper.story.text import fold
 from storykeeper.story.transcript import Transcript
 from storykeeper.story.words import terms
@@ -62,11 +62,9 @@ def provisional(transcript: Transcript, stored: Sequence[PresenceMark]) -> tuple
     oldest = numbers.item(max(0, len(numbers) - _MOST_PROVISIONAL) // _STEP * _STEP)
     edited = [(mark.number, mark.number) for mark in stored if mark.kind == "changed"]
     spans = merged([*without((oldest, numbers.item(-1)), chat.scanned), *edited[-_STEP:]])
-    found = [
-        mark
-        for span in spans
-        for mark in read(list(filter(digest, transcript.messages[transcript.span(*span)])), chat, stored)
-    ]
+    found: list[PresenceMark] = []
+    for span in (transcript.span(*each) for each in spans):
+        found += read(list(compress(transcript.messages[span], transcript.memorable[span])), chat, stored)
     # Each change to these empties the chat's caches, so they leave out whoever has neither come nor gone.
     moving = {mark.character for mark in found if mark.kind != "here"} | _left(
         stored, numbers.item(-1) + 1
@@ -84,20 +82,19 @@ def read(
     for place, message in enumerate(messages):
         number, answering = message.number, {each.speaker_id for each in messages[place + 1 : place + 2]}
         left.pop(message.speaker_id, None)
-        if left and (_moves_on(message) or _someone_returns(message)):
+        if len(message.text) > _LONGEST_READ:
+            continue
+        if left and (_moves_on(message.text, message.role) or _someone_returns(message.text, message.role)):
             yield from (PresenceMark(number, who, "may be back", digest(message)) for who in left)
             left.clear()
-        for mark in _signs(message, cast) if len(message.text) <= _LONGEST_READ else ():
-            who = mark.character
-            if mark.is_exit:
+        for who, (kind, quote) in _signs(message.text, message.role, message.speaker_id, cast).items():
+            if kind == "may be back" and left.get(who, number) >= number - 1:
+                continue  # they are not away, or it is "I watch Kaito go"
+            was_away = left.pop(who, None) is not None
+            if kind == "away":
                 left[who] = number
-                yield mark
-            elif mark.kind == "may be back":
-                if left.get(who, number) < number - 1:  # just after an exit, it is "I watch Kaito go"
-                    del left[who]
-                    yield mark
-            elif left.pop(who, None) or mark.kind == "arrives" or who not in answering:
-                yield mark
+            if was_away or kind != "here" or who not in answering:
+                yield PresenceMark(number, who, kind, digest(message), quote)
 
 
 def _left(marks: Sequence[PresenceMark], before: int) -> dict[str, int]:
@@ -113,7 +110,11 @@ def same_setting(before: Sequence[Message], after: Sequence[Message]) -> bool:
     near = [*before[-_NEAR:], *after[:_NEAR]]
     texts = [shown_text(message) for message in near]
     panels = list(filter(None, map(status, texts)))
-    if len(panels) == 1 or (panels and change(panels[0], panels[-1])) or any(map(_moves_on, near)):
+    if (
+        len(panels) == 1
+        or (panels and change(panels[0], panels[-1]))
+        or any(_moves_on(m.text, m.role) for m in near)
+    ):
         return False
     if any(said.setting or said.time or said.leaves for said in map(wording, texts)):
         return False
@@ -123,13 +124,13 @@ def same_setting(before: Sequence[Message], after: Sequence[Message]) -> bool:
 
 
 @lru_cache(maxsize=1_024)
-def _moves_on(message: Message) -> bool:
-    return wording(shown_text(message)).turn is not None or any(breaks(message.text))
+def _moves_on(written: str, role: Role) -> bool:
+    return wording(shown_prose(written, role)).turn is not None or any(breaks(written))
 
 
 @lru_cache(maxsize=1_024)
-def _someone_returns(message: Message) -> bool:
-    text = shown_text(message)
+def _someone_returns(written: str, role: Role) -> bool:
+    text = shown_prose(written, role)
     return bool(_UNNAMED_RETURN.search(narration_of(text) or text))
 
 
@@ -150,29 +151,28 @@ def _names(cast: Cast) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=1_024)  # the unread messages are looked at again for every prompt
-def _signs(message: Message, cast: Cast) -> tuple[PresenceMark, ...]:
-    """What a message shows of each character. Of several signs the last holds, unless it is a mere mention."""
-    text, ids = shown_text(replace(message, attachments=())), dict(cast)
-    if message.speaker_id in ids.values():
-        ids["I"] = message.speaker_id
-    narration = narration_of(text) or (text if message.role == "narration" else None)
-    found: dict[str, PresenceMark] = {}
+def _signs(
+    written: str, role: Role, speaker_id: str, cast: Cast
+) -> Mapping[str, tuple[MarkKind, tuple[int, int]]]:
+    """What a message shows of each character, and in which sentence. Of several signs, the last plain one holds."""
+    text, ids = shown_prose(written, role), dict(cast)
+    if speaker_id in ids.values():
+        ids["I"] = speaker_id
+    narration = narration_of(text) or (text if role == "narration" else None)
+    last_return = max((each.start() for each in phrases.COMES_BACK.finditer(narration or text)), default=0)
+    found: dict[str, tuple[MarkKind, tuple[int, int]]] = {}
     for span in sentence_spans(text):
         for name in _names(cast).finditer(text, *span):
             if (who := ids.get(name[0])) is None or (kind := _sign(name, span, narration)) is None:
                 continue
-            is_own = who == message.speaker_id
-            if kind == "away" and phrases.COMES_BACK.search(narration or text, name.end()):
+            if kind == "away" and last_return > name.start():
                 kind = "here"
-            if (
-                is_own
-                and kind != "arrives"
-                and not (kind == "away" and _is_last_word(text, narration, span[1]))
-            ):
+            leaves_for_good = kind == "away" and _is_last_word(text, narration, span[1])
+            if who == speaker_id and kind != "arrives" and not leaves_for_good:
                 continue
-            if who not in found or kind in ("away", "arrives") or (kind, found[who].kind) in _GIVES_WAY:
-                found[who] = PresenceMark(message.number, who, kind, digest(message), span)
-    return tuple(found.values())
+            if who not in found or kind in ("away", "arrives") or (kind, found[who][0]) in _GIVES_WAY:
+                found[who] = kind, span
+    return found
 
 
 def _is_last_word(text: str, narration: str | None, end: int) -> bool:

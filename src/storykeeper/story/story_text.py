@@ -31,8 +31,13 @@ def story_text_of(content: Message | Version, role: Role) -> str:
 
 def shown_text(message: Message) -> str:
     """A message as a player sees it, panels and asides included. It may steer memory, but is never quoted by it."""
-    text = without_pictures(message.text if message.role == "user" else without_reasoning(message.text))
-    return "\n\n".join([*(block.text.strip() for block in html_blocks(text)), *documents(message)]).strip()
+    return "\n\n".join([shown_prose(message.text, message.role), *documents(message)]).strip()
+
+
+def shown_prose(text: str, role: Role) -> str:
+    """The same of a message's own text, without its documents."""
+    text = without_pictures(text if role == "user" else without_reasoning(text))
+    return "\n\n".join(block.text.strip() for block in html_blocks(text)).strip()
 
 
 def _prose(text: str, by_user: bool) -> str:
