@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from storykeeper.recall.search import Recalled
     from storykeeper.replies.stream import Reply
     from storykeeper.scenes.absences import PresenceDecision
+    from storykeeper.state.listing import StateEntry
     from storykeeper.store.progress import HelperUsage
     from storykeeper.story.cards import Card, Lorebook, LoreEntry
     from storykeeper.story.cast import Character
@@ -77,6 +78,7 @@ __all__ = [
     "Scope",
     "Sent",
     "Settings",
+    "StateEntry",
     "Stopped",
     "StorageError",
     "Summary",
@@ -98,6 +100,7 @@ _HOMES = {
     "prompt.report": ("Prompt", "Report"),
     "prompt.why": ("Explanation",),
     "recall.search": ("Recalled",),
+    "state.listing": ("StateEntry",),
     "store.progress": ("HelperUsage",),
     "story.cards": ("Card", "Lorebook", "LoreEntry"),
     "story.cast": ("Character",),

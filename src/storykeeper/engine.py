@@ -127,8 +127,6 @@ class Engine:
             models = self._read_models(db)
         meaning = _meaning(models, settings, failures.values(), patient)
         story = self._snapshots.story(chat_id, meaning.model)
-        if before is not None:
-            story[-1] = story[-1].before(before)
         connection = None
         with suppress(NotFound):  # a reply says that its connection is gone; memory works without one
             connection = models.connection_for(settings)
@@ -139,6 +137,8 @@ class Engine:
                 not m.audience.off_record for m in messages.load(db, chat_id, before + 1, limit=50)
             )
             ledger, usage = Ledger(db, chat_id, before if story_since else None), progress.usage(db, chat_id)
+        if before is not None:
+            story[-1] = story[-1].before(before, is_retry=not story_since)
         window = connection.context_window if connection else None
         return LoadedStory(story, meaning, ledger, window, list(books.values()), vectors, usage)
 

@@ -29,7 +29,9 @@ if TYPE_CHECKING:
     from storykeeper.summaries.tasks import SectionSource
     from storykeeper.summaries.writing import Writer
 
-Job = Literal["corrections", "scenes", "participants", "audiences", "embedding", "summaries", "recollections"]
+Job = Literal[
+    "corrections", "scenes", "participants", "audiences", "embedding", "summaries", "state", "recollections"
+]
 
 ProblemKind = Literal[
     "failure",
@@ -107,7 +109,7 @@ class JobContext:
     settings: Settings  # those of the chat being prepared, which may be this one's sequel
     gather: Callable[[str], LoadedStory]
     share_room: Callable[[LoadedStory], Room]  # as prompts do, which decides how far summaries must shrink
-    section_sources: Sequence[Callable[[SummaryCatalog, Writer], SectionSource]]  # for a recap's request
+    section_sources: Sequence[Callable[[SummaryCatalog, Writer, LoadedStory], SectionSource]]
 
     @cached_property
     def loaded(self) -> LoadedStory:

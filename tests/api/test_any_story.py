@@ -128,7 +128,7 @@ class AnyStory(RuleBasedStateMachine):
 
     def open(self):
         self.keeper = storykeeper.open(
-            self.folder.name, model=self.answer, helper=CopyingHelper(), embeddings="none"
+            self.folder.name, model=self.answer, helper=CopyingHelper(thorough=True), embeddings="none"
         )
 
     def answer(self, request):

@@ -102,8 +102,9 @@ class CopyingHelper:
     A scene ends before a message that begins "Later", whoever "listens" is present, and whoever "is away" is not.
     """
 
-    def __init__(self):
-        self.requests = []
+    def __init__(self, thorough=False):
+        """A `thorough` one copies the summary before and the known entries too, and writes state."""
+        self.requests, self.thorough = [], thorough
 
     def __call__(self, request):
         self.requests.append(request)
@@ -120,12 +121,26 @@ class CopyingHelper:
         elif asked_for:
             yield "{}"
         else:
-            words = dict.fromkeys(re.findall(r"\w{5,}", re.sub(r"</?\w+>", "", shown)))
+            copied = shown if self.thorough else re.sub(r"(?s)<(before|known)>.*?</\1>", "", shown)
+            words = dict.fromkeys(re.findall(r"\w{5,}", re.sub(r"</?\w+>", "", copied)))
             padding = "" if "<summaries>" in shown else PADDING  # so that a merge comes out shorter
             yield f"Told: {' '.join(words)}. {padding}"
+            if self.thorough and "<state>" in request.messages[0]["content"]:
+                yield self.state(shown, words)
             cards = re.search(r"<cards>\n(.*?)\n</cards>", shown, re.DOTALL)
             for name in re.findall(r"^(.+?):", cards[1], re.MULTILINE) if cards else ():
                 yield f'<recollection name="{name}">I, {name}, recall {" ".join(words)}. {PADDING}</recollection>'
+
+    def state(self, shown, words):
+        """An entry for each message, with all those words. The first replaces the last that it was shown."""
+        said = re.search(r"<transcript>\n(.*?)\n</transcript>", shown, re.DOTALL)[1].splitlines()
+        known = re.findall(r"^(\d+)\. ", shown, re.MULTILINE)
+        entries = [
+            {"text": f"Noted {place}: {' '.join(words)}"[:1000], "quote": line.partition(": ")[2][:200]}
+            | {"replaces": known[-1:] if not place else [], "cues": ["anything"]}
+            for place, line in enumerate(said[:2])
+        ]
+        return f"<state>{json.dumps(entries)}</state>"
 
     @property
     def summarised(self):

@@ -18,6 +18,7 @@ from storykeeper.api.lorebooks import Lorebooks
 from storykeeper.api.memories import Memories
 from storykeeper.api.presence import Presence
 from storykeeper.api.scenes import Scenes
+from storykeeper.api.state import State
 from storykeeper.api.summaries import Summaries
 from storykeeper.api.window import Window
 from storykeeper.engine import Engine
@@ -81,6 +82,8 @@ class Chat:
         """Who missed which messages of a scene."""
         self.summaries = Summaries(engine, chat_id)
         """Its summary entries, days, weeks and merges."""
+        self.state = State(engine, chat_id)
+        """What is true in it now."""
         self.arcs = Arcs(engine, chat_id)
         """Its named stretches, to which a fact can be limited."""
         self.lorebooks = Lorebooks(engine, chat_id)

@@ -11,6 +11,7 @@ from storykeeper.history.writing import Names
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.recollections.editing import set_recollection
 from storykeeper.scenes import editing, search
+from storykeeper.state import editing as entries
 from storykeeper.summaries import editing as recaps
 from storykeeper.summaries.catalog import SummaryCatalog
 from storykeeper.upkeep import plan
@@ -98,12 +99,13 @@ class Scenes:
         return plan.forecast(context, plan.rescanning(context, span))
 
     def clear(self) -> None:
-        """Erase every generated summary and detected scene, so that `prepare` starts afresh.
+        """Erase every generated summary, state entry and detected scene, so that `prepare` starts afresh.
 
         Messages, settings, facts, what you wrote, and whom you gave a scene to all stay.
         """
         with self._engine.changing(self._chat_id, erasing=True) as (db, chat):
             recaps.clear(db, chat)
+            entries.clear(db, chat.id)
 
     def _catalog(self) -> SummaryCatalog:
         return self._engine.load_story(self._chat_id).catalog

@@ -6,8 +6,9 @@ who may read what, so it is used again only for as long as nothing has happened 
 
 from dataclasses import dataclass, field
 
+from storykeeper.state.catalog import StateCache
 from storykeeper.story.visibility import Reader
-from storykeeper.summaries.catalog import Piece, SummaryCatalog
+from storykeeper.summaries.catalog import Piece, Point, SummaryCatalog
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +19,8 @@ class PromptCache:
     """The tokens of the cast's largest instructions, by lore budget."""
     window_starts: dict[tuple[int, int, int], int] = field(default_factory=dict)
     """Where the live window starts, by its two sizes and the chat's rough length."""
-    summary_texts: dict[tuple[Reader, tuple[Piece, ...]], str] = field(default_factory=dict)
-    """Summaries as they are sent, by reader."""
+    summary_texts: dict[tuple[Reader, Point, tuple[Piece, ...]], str] = field(default_factory=dict)
+    """Summaries as they are sent, by reader and by how much of the state marks them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class Derived:
     """Equal for two readings of a story only if nothing has happened between them but new messages."""
     catalog: SummaryCatalog
     prompt: PromptCache
+    state: StateCache
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.facts.saving import compare_profiles
-from storykeeper.store import characters, chats, facts, messages, scenes, summaries
+from storykeeper.store import characters, chats, facts, messages, scenes, state, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Character, find_character
@@ -71,6 +71,7 @@ def _merge_in_chat(db: Db, chat_id: str, merged: Character, survivor: Character)
     messages.reassign(db, chat_id, merged.id, survivor.id)
     cast = {merged.id: survivor.id}
     summaries.put(db, chat_id, *(recast_summary(each, cast) for each in summaries.load(db, chat_id)))
+    state.put_choices(db, chat_id, *state.load(db, chat_id).recast(cast).choices)
     scenes.put(
         db,
         chat_id,

@@ -1,16 +1,18 @@
-"""When a message, fact or chat is erased, so is every generated summary that was made from it."""
+"""When a message, fact or chat is erased, so is every generated summary and state entry that was made from it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
-from storykeeper.store import changes, chats, replies, summaries
+from storykeeper.store import changes, chats, replies, state, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.ranges import Range, overlap
-from storykeeper.story.summaries import Part
-from storykeeper.summaries.storing import facts_held, holds_its_messages
+from storykeeper.story.sources import Sources
+from storykeeper.summaries.storing import facts_held, stored_digest
+
+_TEXTS: tuple[changes.Topic, ...] = ("summaries", "state")
 
 
 @contextmanager
@@ -20,13 +22,14 @@ def erasure(db: Db, chat: ChatInfo) -> Iterator[None]:
     yield
     exists = chats.revision(db, chat.id) is not None
     touched = changes.touched_since(db, chat.id, chat.revision) if exists else []
-    if exists and changes.happened_since(db, chat.id, chat.revision, "summaries"):
+    if exists and any(changes.happened_since(db, chat.id, chat.revision, each) for each in _TEXTS):
         for chat_id in affected:  # a saved request does not say which summaries it held
             replies.drop_requests_quoting(db, chat_id)
+    for sequel_id in (each for each in affected if each != chat.id and (touched or not exists)):
+        replies.drop_requests_quoting(db, sequel_id)  # nor what its summaries borrowed from an earlier chat
     if summaries.facts_stored(db) < facts_before:  # a character's fact may be in any story's summaries
-        affected += [
-            each for start in summaries.chats_using_facts(db) for each in chats.with_sequels(db, start)
-        ]
+        using = dict.fromkeys([*summaries.chats_using_facts(db), *state.chats_using_facts(db)])
+        affected += [each for start in using for each in chats.with_sequels(db, start)]
     for chat_id in affected:
         if chat_id != chat.id or exists:
             changes.log(db, chat_id, affects_story=False, topic="erasure")
@@ -36,40 +39,45 @@ def erasure(db: Db, chat: ChatInfo) -> Iterator[None]:
 
 def _sweep(db: Db, chat_id: str, erased_from: str, touched: list[Range] | None) -> None:
     """With no ranges, the whole of that chat has gone."""
-    if not (own := summaries.load(db, chat_id)):
+    own, updates = summaries.load(db, chat_id), state.load(db, chat_id).updates
+    if not (own or updates):
         return
-    earlier = (each for chat in chats.lineage(db, chat_id)[:-1] for each in summaries.load(db, chat.id))
-    keys = {part.key for summary in earlier for part in summary.parts}
+    story = [each.id for each in chats.lineage(db, chat_id)]
+    keys = {part.key for earlier in story[:-1] for each in summaries.load(db, earlier) for part in each.parts}
     facts = cache(lambda: facts_held(db, chat_id))
+
+    def is_intact(sources: Sources, place: int) -> bool:
+        digests = [sources.digest, *(each.digest for each in sources.influences if each.borrowed)]
+        for (back, ranges), digest in zip(sources.worded(), digests, strict=True):
+            source_id = story[place - back] if place >= back else None
+            is_touched = source_id == erased_from and any(
+                overlap(a, b) for a in ranges for b in touched or ()
+            )
+            is_moved = touched is None and bool(ranges) and place - back < len(story) - 1
+            if (is_touched or is_moved) and not (
+                source_id and stored_digest(db, source_id, ranges) == digest
+            ):
+                return False
+        return keys.issuperset(sources.notes) and (not sources.facts or facts().issuperset(sources.facts))
+
     for summary in sorted(own, key=lambda each: (each.level, each.authored is None)):
         if touched is None and erased_from in (summary.since, summary.until):
             summaries.remove(db, chat_id, [summary.id])
             if not summary.authored:
                 continue
-            authored = replace(summary.authored, covers=(), digest=0, missed={})
-            summaries.put(
-                db,
-                chat_id,
-                summary := replace(
-                    summary, since=None, until=None, first=0, last=0, level=0, authored=authored
-                ),
-            )
-        at_risk = (summary.until or chat_id) == erased_from and any(
-            overlap(each, summary.span) for each in touched or ()
-        )
+            authored = replace(summary.authored, covers=(), digest=0, missed={}, borrowed={})
+            summary = replace(summary, since=None, until=None, first=0, last=0, level=0, authored=authored)
+            summaries.put(db, chat_id, summary)
+        place = story.index(summary.until) if summary.until in story else len(story) - 1
         kept = tuple(
             part
             for part in summary.parts
-            if summary.authored
-            or (
-                _has_its_sources(part, keys, facts)
-                and (not at_risk or holds_its_messages(db, erased_from, part))
-            )
+            if summary.authored or (keys.issuperset(part.folds) and is_intact(part, place))
         )
         keys.update(part.key for part in kept)
         if kept != summary.parts:
             summaries.put(db, chat_id, replace(summary, parts=kept))
-
-
-def _has_its_sources(part: Part, keys: set[str], facts: Callable[[], set[str]]) -> bool:
-    return keys.issuperset(part.folds + part.notes) and (not part.facts or facts().issuperset(part.facts))
+    spoilt = (
+        each for each in updates if each.entries and not is_intact(each.sources, len(story) - 1 - each.back)
+    )
+    state.put_updates(db, chat_id, *(each.voided() for each in spoilt))

@@ -12,6 +12,7 @@ from storykeeper.history.caches import Derived, PromptCache
 from storykeeper.history.snapshots import Snapshot
 from storykeeper.models.judge import Judge
 from storykeeper.recall.meaning import Meaning
+from storykeeper.state.catalog import StateCache, StateCatalog
 from storykeeper.store.progress import HelperUsage
 from storykeeper.story.cards import Lorebook
 from storykeeper.story.chronicle import Chronicle
@@ -50,6 +51,11 @@ class LoadedStory:
         """The story's summaries, and who may read each."""
         return self._derived.catalog
 
+    @cached_property
+    def state(self) -> StateCatalog:
+        """The story's state entries, and who knows each."""
+        return StateCatalog(self.catalog, self._derived.state)
+
     @property
     def prompt_cache(self) -> PromptCache:
         """What earlier prompts worked out that still holds."""
@@ -68,7 +74,10 @@ class LoadedStory:
             prompt = earlier.prompt
         else:
             catalog, prompt = earlier.catalog.moved_on(chronicles, facts, same_past=False), PromptCache()
-        chat_cache.latest = derived = Derived(past, catalog, prompt)
+        state = StateCache([each.state for each in self.story])
+        if earlier and earlier.state.held == state.held:
+            state = earlier.state if earlier.past == past else StateCache(state.held, earlier.state.stock)
+        chat_cache.latest = derived = Derived(past, catalog, prompt, state)
         return derived
 
     def supposing(self, chronicle: Chronicle) -> LoadedStory:

@@ -9,8 +9,9 @@ from storykeeper.history.caches import ChatCache
 from storykeeper.history.snapshot_cache import SnapshotCache
 from storykeeper.recall.index import Index
 from storykeeper.scenes import exits
-from storykeeper.store import changes, chats, messages, passages, scenes, summaries
+from storykeeper.store import changes, chats, messages, passages, scenes, state, summaries
 from storykeeper.store.database import Database, Db
+from storykeeper.store.state import HeldState
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.transcript import Ints, Transcript
@@ -27,6 +28,7 @@ class Snapshot:
     positions: Ints  # of each passage's message in the transcript
     past: object  # stays the same for as long as messages are only added
     cache: ChatCache
+    state: HeldState
 
     @property
     def transcript(self) -> Transcript:
@@ -36,9 +38,11 @@ class Snapshot:
     def chat(self) -> ChatInfo:
         return self.transcript.chat
 
-    def before(self, number: int) -> "Snapshot":
-        """The chat as it stood before a message."""
-        return replace(self, chronicle=self.chronicle.before(number), past=(self.past, number))
+    def before(self, number: int, *, is_retry: bool = False) -> "Snapshot":
+        """The chat as it stood before a message. In a retry of the newest reply, entries added since then count."""
+        added_through = changes.LAST_NUMBER if is_retry else number - 1
+        earlier = self.state.before(number, added_through=added_through)
+        return replace(self, chronicle=self.chronicle.before(number), past=(self.past, number), state=earlier)
 
 
 class Snapshots:
@@ -78,10 +82,11 @@ def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -
         chronicle, index, revision = held.chronicle, held.index, held.chat.revision
         touched = changes.touched_since(db, chat_id, revision)
         changed = changes.story_changed_since(db, chat_id, revision, before=held.chat.next_number)
-        positions, past = held.positions, object() if changed else held.past
+        positions, past, entries = held.positions, object() if changed else held.past, held.state
     else:
         chronicle, index, revision = Chronicle(messages.stretch(db, chat, last=0)), Index(model), -1
         touched, positions, past = [(1, changes.LAST_NUMBER)], np.empty(0, np.int64), object()
+        entries = HeldState()
     transcript = replace(chronicle.transcript, chat=chat)
     for first, last in touched:
         transcript = transcript.patched(first, last, messages.stretch(db, chat, first, last))
@@ -95,9 +100,11 @@ def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -
     if provisional != chronicle.summaries.provisional:  # an entrance changes who heard the messages before it
         stored = replace(chronicle.summaries, provisional=provisional)
         chronicle, past = Chronicle(transcript, chronicle.ends, stored), object()
+    if revision < 0 or changes.happened_since(db, chat_id, revision, "state"):
+        entries = state.refreshed(db, chat_id, entries, revision, model)
     # Passages before the first change keep their messages' positions.
     numbers = index.passages["number"]
     kept = np.searchsorted(numbers, touched[0][0] if touched else chat.next_number)
     positions = np.concatenate([positions[:kept], np.searchsorted(transcript.numbers, numbers[kept:])])
     chronicle = chronicle.with_transcript(transcript, same_past=held is not None and past is held.past)
-    return Snapshot(chronicle, index, positions, past, held.cache if held else ChatCache())
+    return Snapshot(chronicle, index, positions, past, held.cache if held else ChatCache(), entries)

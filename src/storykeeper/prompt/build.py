@@ -80,5 +80,5 @@ def _related_lore(loaded: LoadedStory, books: Sequence[Lorebook], memory: Prompt
 def _sizes(blocks: Sequence[Block], limit: Limits) -> dict[str, int]:
     sizes = Counter[str]()
     for block in blocks:
-        sizes[block.source] += block.size
+        sizes[layout.reported_as(block.source)] += block.size
     return {source: limit.counted(tokens) for source, tokens in sizes.items()}

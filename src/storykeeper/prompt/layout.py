@@ -11,11 +11,12 @@ from storykeeper.story.quoting import tag
 from storykeeper.story.settings import TITLES, ChatRole, Marker, Preset, Section
 from storykeeper.story.text import estimate_tokens
 
-_MEMORY: tuple[Marker, ...] = ("chat_summary", "current_scene_summary", "recalled_scenes", "facts")
+_MEMORY: tuple[Marker, ...] = ("chat_summary", "state", "current_scene_summary", "recalled_scenes", "facts")
 _CHANGES_EACH_TURN = (
     "current_scene_summary",
     "lore",
     "recalled_scenes",
+    "latest_state",
     "facts",
     "newest_turn",
     "authors_note",
@@ -40,6 +41,11 @@ def size(blocks: Sequence[Block]) -> int:
     return sum(block.size for block in blocks)
 
 
+def reported_as(source: str) -> str:
+    """The name under which a report counts a section. The state's two count as one."""
+    return "state" if source == "latest_state" else source
+
+
 def stable_length(blocks: Sequence[Block]) -> int:
     """How many leading blocks the next prompt is expected to repeat."""
     return next((i for i, block in enumerate(blocks) if block.source in _CHANGES_EACH_TURN), len(blocks))
@@ -60,7 +66,16 @@ def _sections_sent(preset: Preset) -> Sequence[Section]:
     declined = {section.marker for section in preset.sections} - set(_MEMORY)
     unplaced = [m for m in get_args(Marker) if m in TITLES and m not in firsts and m not in declined]
     history = next(position for position, section in enumerate(sections) if section.marker == "history")
-    sections[history:history] = [Section(marker=marker) for marker in unplaced if marker != "post_history"]
+    sections[history:history] = [
+        Section(marker=m) for m in unplaced if m not in ("latest_state", "post_history")
+    ]
+    if (
+        "latest_state" not in firsts
+    ):  # it changes as often as the facts do, so it spoils no more of a cache there
+        facts = next(position for position, section in enumerate(sections) if section.marker == "facts")
+        sections.insert(
+            facts, Section(marker="latest_state", role=sections[facts].role, group=sections[facts].group)
+        )
     return [*sections, Section(marker="post_history")] if "post_history" in unplaced else sections
 
 

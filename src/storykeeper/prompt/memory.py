@@ -1,10 +1,10 @@
 """Filling a prompt's memory within its budget, whether Storykeeper lays the prompt out or a front end does.
 
-The order is facts, standing summaries, the start of a scene too long to send, and then recall. Each takes from
-what the one before has left.
+The order is facts, state, standing summaries, the start of a scene too long to send, and then recall. Each takes
+from what the one before has left.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from storykeeper.facts.marking import CorrectionMarker
@@ -15,7 +15,10 @@ from storykeeper.prompt.history import History
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import Report, Span
+from storykeeper.prompt.state import PromptState, StateText
 from storykeeper.recall import query
+from storykeeper.state.catalog import PlacedEntry
+from storykeeper.state.ranking import index_for
 from storykeeper.story.ranges import runs
 from storykeeper.story.settings import Marker
 from storykeeper.story.text import estimate_tokens
@@ -59,18 +62,22 @@ class PromptMemory:
         self._loaded, self._shared, self._standing = loaded, shared, loaded.catalog.facts(voice.reader)
         corrections = CorrectionMarker(self._standing, voice.chat)
         self.voice = replace(voice, corrected=corrections.in_profile)
-        self._renderer = SummaryRenderer(loaded.catalog, self.voice, corrections)
+        self._state = PromptState(
+            loaded.state, self.voice, corrections, (loaded.catalog.here, shared.window_start)
+        )
+        self._renderer = SummaryRenderer(loaded.catalog, self.voice, corrections, self._state)
         self.witnessed = loaded.chronicle.witnessed_by(voice.reader)
         self._is_live = sent & self.witnessed
         self.live = [
             each for each in loaded.transcript.picked(self._is_live) if each.text.strip() or each.attachments
         ]
         self.recent = loaded.transcript.picked(self.witnessed, newest=activation.MOST_SCANNED)
-        asked = query.of_turn(self.recent, voice.reader)
+        self._asked = asked = query.of_turn(self.recent, voice.reader)
         self.query = f"{asked.earlier}\n{asked.text}".strip()
         self._search = recalled.begin_search(loaded, self._renderer, asked, self.live)
         self.facts, self.recalled = facts.FactsText(), recalled.RecalledText()
         self._summaries: list[summaries.SummaryText] = []
+        self._entries: list[StateText] = []
 
     def add_facts(self, budget: Budget, *, most: int) -> None:
         """Facts get a quarter of the budget. Those that a reply needs may overrun it, but never `most`."""
@@ -89,7 +96,7 @@ class PromptMemory:
         may_overrun: bool = False,
         sliding_window: bool = False,
     ) -> None:
-        """Add summaries and then recall, leaving room for `lore` tokens of lorebook entries.
+        """Add state, summaries and then recall, leaving room for `lore` tokens of lorebook entries.
 
         With `may_overrun`, summaries pass the budget sooner than be thinned. A `sliding_window` moves at every
         turn, so the recap of a scene that it has half left goes after the history and not in the stable start.
@@ -100,6 +107,8 @@ class PromptMemory:
             self._shared,
             self._loaded.prompt_cache,
         )
+        start = self._state.at_the_start(budget.room_for("state", most=shared.state))
+        budget.put("state", start.text)
         standing = sending.standing(loaded.catalog, self.voice.reader, self._is_live)
         window, is_sliding = (
             (loaded.catalog.here, shared.window_start),
@@ -116,7 +125,7 @@ class PromptMemory:
         )
 
         # Their room does not depend on the turn's facts or window, so that they read the same from turn to turn.
-        whole = shared.memory + OVERRUN if may_overrun else shared.memory * 3 // 4
+        whole = shared.memory + OVERRUN if may_overrun else shared.memory * 3 // 4 - shared.state
         so_far = summaries.story_so_far(
             renderer,
             cache,
@@ -125,6 +134,8 @@ class PromptMemory:
             share=shared.summaries - budget.wrapping("chat_summary"),
         )
         budget.put("chat_summary", so_far.text)
+
+        self._add_latest_state(budget, start)
 
         lore = min(lore, max(budget.room, 0) // 2)
         budget.room -= lore
@@ -147,11 +158,30 @@ class PromptMemory:
         budget.room += lore
         self.live, self._summaries = list(history.messages), [so_far, begun, key_lines]
 
+    def _add_latest_state(self, budget: Budget, start: StateText) -> None:
+        """What has changed must be sent, so it may overrun. The rest has what the start left of the state's share."""
+        unused = self._shared.state - estimate_tokens(start.text)
+        latest = self._state.after_the_history(
+            start,
+            self._entries_by_rank,
+            share=budget.room_for("latest_state", most=min(unused, budget.memory)),
+            most=budget.room_for("latest_state", most=budget.memory + OVERRUN),
+        )
+        budget.put("latest_state", latest.text)
+        self._entries = [start, latest]
+
+    def _entries_by_rank(self) -> Sequence[PlacedEntry]:
+        index = index_for(self._loaded.state, self.voice.reader)
+        ranked = index.ranked(self._asked, self._search.query_vectors() if self._search else None)
+        earlier = set(self._loaded.reused.state) if self._loaded.reused else None
+        return ranked if earlier is None else sorted(ranked, key=lambda each: each.id not in earlier)
+
     def report(self, sections: dict[str, int], *, cap: int, budget: int) -> Report:
         """Report on a prompt that has this memory, and sections of these sizes."""
         loaded, found = self._loaded, self.recalled
         spans = (span for each in self._summaries for span in each.spans)
         thinned = dict.fromkeys(fallback for each in self._summaries for fallback in each.fallbacks)
+        thinned |= dict.fromkeys(fallback for each in self._entries for fallback in each.fallbacks)
         return Report(
             readers=self.voice.reader.ids,
             tokens=sum(sections.values()),
@@ -171,5 +201,6 @@ class PromptMemory:
             summarised=(*spans, *(Span(each.chat, each.first, each.last) for each in found.scenes)),
             helper_usage=tuple(loaded.helper_usage),
             withheld=withholding.stretches(loaded.chronicle, self.voice.reader),
+            state=tuple(placed.id for each in self._entries for placed in each.entries),
             memory_reused=loaded.reused is not None,
         )

@@ -44,7 +44,7 @@ def begin_search(
     chat = renderer.voice.chat
     if not chat.settings.recall or (chat.has_scenes and not chat.settings.max_scenes):
         return None
-    corpus = Corpus(loaded.story, renderer.voice.reader, renderer.corrections.in_message)
+    corpus = Corpus(loaded.story, renderer.voice.reader, renderer.in_message)
     search = Search(corpus, asked, loaded.meaning)
     if not loaded.reused:
         search.begin(_outside_the_window(corpus, History(live, ())))

@@ -7,6 +7,7 @@ from functools import cached_property
 from storykeeper.facts.marking import CorrectionMarker
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.report import Span
+from storykeeper.prompt.state import PromptState
 from storykeeper.story.cast import Member
 from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
@@ -22,6 +23,7 @@ class SummaryRenderer:
     catalog: SummaryCatalog
     voice: Voice
     corrections: CorrectionMarker
+    state: PromptState
 
     def heading(self, pieces: Sequence[Piece]) -> str:
         """For parts of one summary."""
@@ -57,9 +59,14 @@ class SummaryRenderer:
             if is_quoted(piece):
                 texts.append(self.quoted(text, note))
                 continue
-            said = (text := self.corrections.in_summary(self.defused(text))).strip()
+            text = self.state.in_summary(self.corrections.in_summary(self.defused(text)), piece)
+            said = text.strip()
             texts.append(text.replace(said, f"({note}: {said})" if note else said, 1))
         return ("" if pieces[0].placed.record.authored else "\n").join(texts).strip()
+
+    def in_message(self, text: str, message: Message) -> str:
+        """Mark a recalled text with the corrections and changes that have come since."""
+        return self.state.in_message(self.corrections.in_message(text, message), message)
 
     def quoted(self, text: str, note: str = "") -> str:
         """Lines of "Speaker: sentence", in which "my eyes" are the speaker's. Each gets the note."""

@@ -98,6 +98,8 @@ class Report:
     """Why a request through the proxy lacked its memory, if it did."""
     withheld: tuple[WithheldStretch, ...] = ()
     """Which of the chat's messages its readers were denied at the time, and why."""
+    state: tuple[str, ...] = ()
+    """The ids of the state entries in it."""
     # Known once a model has answered:
     model: str | None = None
     """The model that answered, once one has."""

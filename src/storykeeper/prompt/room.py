@@ -37,8 +37,9 @@ def shared_room(loaded: LoadedStory) -> Room:
     # Whether summaries stay out of the prompt for as long as their messages are in it.
     summaries_wait = chat.has_scenes and chat.keeps_closed_scenes_live and not chat.settings.hide_summarised
     has_past = chat.predecessor_id or not columns["live"][:1].all() or (summarised and not summaries_wait)
+    kept_free = max(kept_free, memory * 3 // 4 if loaded.state.stock.entries else 0)
     first_room, room = free - (kept_free if has_past else memory // 4), free - kept_free
-    return Room(_window_start(loaded, first_room, room), memory)
+    return Room(_window_start(loaded, first_room, room), memory, loaded.state.tokens)
 
 
 def _window_start(loaded: LoadedStory, first_room: int, room: int) -> int:

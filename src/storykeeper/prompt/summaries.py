@@ -34,7 +34,7 @@ def story_so_far(
     if not pieces:
         return SummaryText()
     if sum(piece.tokens for piece in pieces) <= most:
-        if (key := (renderer.voice.reader, tuple(pieces))) not in cache.summary_texts:
+        if (key := (renderer.voice.reader, renderer.state.settled, tuple(pieces))) not in cache.summary_texts:
             cache.summary_texts[key] = _text(renderer, pieces)
         if estimate_tokens(text := cache.summary_texts[key]) <= most:
             return SummaryText(text, frozenset(piece.part.key for piece in pieces), renderer.spans(pieces))

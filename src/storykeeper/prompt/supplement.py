@@ -1,5 +1,6 @@
 """Memory for a prompt that a front end has built itself."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -16,7 +17,8 @@ from storykeeper.story.text import estimate_tokens
 from storykeeper.summaries.sending import Room
 
 _WRAPPING = 24  # tokens around a section
-_AFTER_THE_HISTORY: tuple[Marker, ...] = ("current_scene_summary", "recalled_scenes", "facts")
+_AFTER_THE_HISTORY: tuple[Marker, ...] = ("current_scene_summary", "recalled_scenes", "latest_state", "facts")
+_BEFORE_THE_HISTORY: tuple[Marker, ...] = ("chat_summary", "state")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,8 @@ def supplement(
     """
     free = budget + OVERRUN if cap is None else max(0, cap - used)
     budget = min(budget, free)
-    memory = PromptMemory(loaded, voice, np.isin(loaded.transcript.numbers, list(sent)), Room(start, budget))
+    room = Room(start, budget, loaded.state.tokens)
+    memory = PromptMemory(loaded, voice, np.isin(loaded.transcript.numbers, list(sent)), room)
     left = Budget(_size, room=min(free, budget + OVERRUN), memory=budget)
     memory.add_facts(left, most=free)
     memory.add_past(left, History(memory.live, ()), sliding_window=True)
@@ -57,11 +60,13 @@ def supplement(
     sections = {
         marker: layout.wrapped(preset, TITLES[marker], text, "##") for marker, text in left.texts.items()
     }
-    sizes = {"front end": used} | {str(marker): estimate_tokens(text) for marker, text in sections.items()}
+    sizes = Counter({"front end": used})
+    for marker, text in sections.items():
+        sizes[layout.reported_as(marker)] += estimate_tokens(text)
     return Supplement(
-        sections.get("chat_summary", ""),
+        "\n\n".join(sections[marker] for marker in _BEFORE_THE_HISTORY if marker in sections),
         "\n\n".join(sections[marker] for marker in _AFTER_THE_HISTORY if marker in sections),
-        memory.report(sizes, cap=used + budget if cap is None else cap, budget=budget),
+        memory.report(dict(sizes), cap=used + budget if cap is None else cap, budget=budget),
         bool(memory.facts.fallbacks),
     )
 

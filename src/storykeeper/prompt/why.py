@@ -10,6 +10,7 @@ import regex
 
 from storykeeper.prompt import withholding
 from storykeeper.prompt.report import Quote, Report
+from storykeeper.state.catalog import StateCatalog
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.link import Trouble
 from storykeeper.story.messages import Message, Version
@@ -88,6 +89,7 @@ class PastReply:
     """A reply, or a preview of one, and the story before it."""
 
     catalog: SummaryCatalog
+    state: StateCatalog
     report: Report
     instructions: Sequence[str]
     """What it was sent apart from the turns: cards, the persona, lore, notes and memory."""
@@ -169,13 +171,22 @@ def _is_a_reply(message: Message) -> bool:
 
 
 def _elsewhere(says: Says, reply: PastReply) -> Iterator[Explanation]:
-    """The facts that say it, and the summaries and instructions that took it to the model."""
+    """The facts and state entries that say it, and the summaries and instructions that took it to the model."""
     catalog, report, reader = reply.catalog, reply.report, Reader(reply.report.readers)
     for fact in catalog.facts(reader).current:
         if says(fact.text) and (
             fact.id in report.facts or any("facts had no room" in each for each in report.fallbacks)
         ):
             yield _because("sent" if fact.id in report.facts else "over budget", f"The fact “{fact.text}”")
+    beliefs = reply.state.beliefs(reader)
+    for placed in (each for each in (*beliefs.current, *beliefs.replaced) if says(each.entry.text)):
+        source = f"The state entry “{placed.entry.text}”"
+        if placed.id in report.state:
+            yield _because("sent", source)
+        elif placed not in beliefs.replaced:
+            yield Explanation(
+                "over budget", f"{source} had no room.", "Pin it, or raise memory_budget.", None
+            )
     for piece in catalog.standing(reader):
         chat_id, last = catalog.story[piece.end[0]].chat.id, piece.end[1]
         was_sent = any(span.chat == chat_id and span.first <= last <= span.last for span in report.summarised)

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 
-from storykeeper.models.cores import on_several_cores
-from storykeeper.models.embeddings import Quantised, Vectors, quantised
+from storykeeper.models.embeddings import Quantised, Vectors
+from storykeeper.recall.scanning import dot_products
 from storykeeper.store.faults import Damaged
 from storykeeper.store.passages import PassageRow
 from storykeeper.story.columns import Table, transposed
@@ -33,7 +32,6 @@ _COLUMNS = {
 }
 _SLOT = np.uint64(0xFFFFFFFF)
 _MOST_RECENT_POSTINGS = 50_000
-_SLOTS_A_SCAN = 20_000
 
 
 @dataclass(frozen=True)
@@ -72,17 +70,7 @@ class Index:
         """A row for each query, of its dot product with each slot's vector before that is scaled."""
         if self.vectors.shape[1] != queries.shape[1] or not self.slots:
             return np.zeros((len(queries), self.slots), np.float32)
-        rounded, steps = quantised(queries)
-        packed = numkong.dots_pack(rounded, dtype="int8")
-        products = np.empty((len(queries), self.slots), np.float32)
-
-        def scan(start: int) -> None:
-            share = slice(start, min(start + _SLOTS_A_SCAN, self.slots))
-            found = np.asarray(numkong.dots_packed(self.vectors[share], packed))
-            np.multiply(found.T, steps, out=products[:, share], dtype=np.float32)
-
-        on_several_cores(scan, range(0, self.slots, _SLOTS_A_SCAN))
-        return products
+        return dot_products(self.vectors[: self.slots], queries)
 
     def patched(self, first: int, last: int, rows: Sequence[PassageRow]) -> "Index":
         """This index with these passages in place of those of messages `first` to `last`."""

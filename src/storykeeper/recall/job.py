@@ -42,14 +42,15 @@ def due(context: JobContext) -> list[Step]:
     return [*of_story[:1], *of_lore, *of_story[1:]]
 
 
-def _get_ready(embedder: Embedder, control: StepControl) -> None:
+def get_ready(embedder: Embedder, control: StepControl) -> None:
+    """Load a model, and ask leave to pay for it if it is paid."""
     embedder.load(control.progress)
     if embedder.paid:
         control.before_paying()
 
 
 def _embed_lore(context: JobContext, embedder: Embedder, texts: Sequence[str], control: StepControl) -> None:
-    _get_ready(embedder, control)
+    get_ready(embedder, control)
     vectors = zip(texts, embedder.embed(texts, awaited=control.awaited), strict=True)
     made = {fingerprint(text): pack(vector) for text, vector in vectors}
     with context.database.write() as db:
@@ -59,7 +60,7 @@ def _embed_lore(context: JobContext, embedder: Embedder, texts: Sequence[str], c
 def _embed_passages(
     context: JobContext, embedder: Embedder, batch: Sequence[Unembedded], control: StepControl
 ) -> None:
-    _get_ready(embedder, control)
+    get_ready(embedder, control)
     with context.database.read() as db:
         spans = runs(passage.number for passage in batch)
         found = [message for span in spans for message in messages.load(db, context.chat.id, *span)]

@@ -22,7 +22,7 @@ from storykeeper.story.visibility import Reader
 from storykeeper.story.words import is_unspaced, terms, words
 from storykeeper.summaries import checks, storing, tasks
 from storykeeper.summaries.catalog import Placed, SummaryCatalog
-from storykeeper.summaries.tasks import ExtraSection, PartTask, SummaryTask, TranscriptLine
+from storykeeper.summaries.tasks import Answered, ExtraSection, PartTask, SummaryTask, TranscriptLine
 from storykeeper.summaries.writing import Writer
 
 SECTION = "cards"
@@ -44,7 +44,7 @@ _ECHO = 4  # consecutive words
 class RecollectionRequests:
     """The requests for the recollections that a chat lacks."""
 
-    def __init__(self, catalog: SummaryCatalog, writer: Writer) -> None:
+    def __init__(self, catalog: SummaryCatalog, writer: Writer, _: object = None) -> None:
         self.catalog, self.writer, self.recollections = catalog, writer, Recollections(catalog, catalog.here)
 
     def groups(self, scene: Range) -> list[list[Member]]:
@@ -62,24 +62,29 @@ class RecollectionRequests:
         span, view = chronicle.transcript.span(*scene), self.recollections.view(group[0].id)
         wanted = [self.recollections.every(scene, member.id)[0] for member in group]
         cards = [_card(catalog, member) for member in group]
-        save = partial(self._save, dict(zip(wanted, (_plain(m.name) for m in group), strict=True)))
+        names = dict(zip(wanted, (_plain(m.name) for m in group), strict=True))
         seen = (np.flatnonzero(view.to_tell[span]) + span.start).tolist()
         request = tasks.of_positions(chronicle, wanted[0].record.rules, seen)
         request = tasks.informed(request, catalog, wanted[0], [member.id for member in group])
-        section = ExtraSection(SECTION, cards, _INSTRUCTION, _TAG, save)
+        section = ExtraSection(
+            SECTION, cards, _INSTRUCTION, _TAG, lambda answered: partial(self._save, names, answered)
+        )
         return SummaryTask(wanted[0], (), [replace(request, sections=[section])])
 
-    def section(self, recap: SummaryTask, request: PartTask) -> ExtraSection | None:
+    def section(self, summary: SummaryTask, request: PartTask) -> ExtraSection | None:
         """Where all saw the same, the recap's own request brings the recollections too."""
-        scene = recap.placed.record.span
-        if len(recap.part_tasks) != 1 or recap.kept or len(groups := self.groups(scene)) != 1:
+        record = summary.placed.record
+        if not record.is_recap or len(summary.part_tasks) != 1 or summary.kept:
+            return None
+        if len(groups := self.groups(scene := record.span)) != 1:
             return None
         [own] = self.task(scene, groups[0]).part_tasks
         return own.sections[0] if own.part.digest == request.part.digest else None
 
-    def _save(self, names: dict[Placed, str], db: Db, request: PartTask, answer: str) -> None:
+    def _save(self, names: dict[Placed, str], answered: Answered, db: Db) -> None:
         """Store each that was asked for. An empty one notes that this view has been tried."""
         chat, transcript = self.catalog.chat, self.recollections.chronicle.transcript
+        request, answer = answered.request, answered.text
         texts = {_plain(found["name"]): found["text"] for found in _TAG.finditer(answer)}
         story = "\n".join(map(str, request.lines))
         alone = len(names) == 1 and not request.rules.follows_template
@@ -89,7 +94,7 @@ class RecollectionRequests:
             record, text = placed.record, " ".join(texts.get(name, "").split())
             unseen = transcript.within([record.span]) & ~transcript.seen_by(Reader((record.character,)))
             if _is_usable(text, story) and not _echoes(text, transcript.picked(unseen), request):
-                part = replace(request.part, key=new_id(), text=text, model=self.writer.model)
+                part = replace(answered.sources_of(text), key=new_id(), text=text, model=self.writer.model)
                 record = replace(record, parts=(part,), declined=(), approved=not chat.settings.review)
             else:
                 record = replace(record, parts=(), declined=(str(request.part.digest),), approved=True)

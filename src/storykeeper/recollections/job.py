@@ -9,8 +9,10 @@ from storykeeper.recollections.asking import SECTION, RecollectionRequests
 from storykeeper.recollections.reading import Recollections
 from storykeeper.scenes.health import listed
 from storykeeper.story.ranges import Range, overlap
+from storykeeper.story.summaries import Part
 from storykeeper.story.text import fingerprint
 from storykeeper.summaries import job, storing, tasks
+from storykeeper.summaries.tasks import Answered, PartTask
 
 _WAITING = {
     "withheld": "are withheld until you save them again, since their owner's view has changed",
@@ -56,7 +58,7 @@ def _steps(context: JobContext, *, recapped: bool) -> list[Step]:
     for scene in reversed(context.loaded.chronicle.scenes):
         if scene in held_up or (scene in unfinished) == recapped or not requests.groups(scene):
             continue
-        for_recap = planner.of_messages(unfinished[scene]).part_tasks if scene in unfinished else ()
+        for_recap = planner.requests(planner.of_messages(unfinished[scene])) if scene in unfinished else ()
         if any(section.name == SECTION for each in for_recap for section in each.sections):
             continue
         views = ((m.id, requests.recollections.view(m.id)) for m in requests.recollections.owed(scene))
@@ -79,6 +81,10 @@ def _cost(requests: RecollectionRequests, scene: Range) -> tuple[int, int]:
     return requests.writer.cost([requests.task(scene, each).part_tasks[0] for each in requests.groups(scene)])
 
 
+def _as_asked(request: PartTask, _: str) -> Part:
+    return request.part  # it was shown no earlier text
+
+
 def _write(context: JobContext, requests: RecollectionRequests, scene: Range, control: StepControl) -> None:
     for task in (requests.task(scene, group) for group in requests.groups(scene)):
         [request] = task.part_tasks
@@ -91,4 +97,4 @@ def _write(context: JobContext, requests: RecollectionRequests, scene: Range, co
         except Unusable:
             answer = ""
         with context.database.write() as db:
-            request.sections[0].save(db, request, answer)
+            request.sections[0].read(Answered(request, answer, partial(_as_asked, request)))(db)

@@ -13,7 +13,7 @@ LAST_NUMBER = 2**31 - 1
 _MOST_RANGES = 20
 
 
-Topic = Literal["", "summaries", "erasure"]
+Topic = Literal["", "summaries", "state", "erasure"]
 
 _c = changes.c
 _BUMP = (

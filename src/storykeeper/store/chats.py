@@ -182,8 +182,10 @@ def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> No
         tables.presence_marks,
         tables.summaries,
         tables.authored_summaries,
+        tables.state_updates,
+        tables.state_choices,
     )
-    for table in copied:
+    for table in (*copied, tables.state_comparisons) if through >= 0 else copied:
         columns = [literal(target_id) if column.name == "chat_id" else column for column in table.c]
         in_range = table.c.number <= through if "number" in table.c else true()
         rows = select(*columns).where(table.c.chat_id == source_id, in_range)

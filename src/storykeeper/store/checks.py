@@ -20,6 +20,7 @@ from storykeeper.store import (
     messages,
     passages,
     presence,
+    state,
     summaries,
     tables,
 )
@@ -102,7 +103,7 @@ def _read_through(db: Db) -> Iterator[str]:
     """Each chat's id, once all but its messages have been read."""
     lorebooks.every(db)
     for chat_id in chats.titles(db):
-        for load in (chats.load, summaries.load, choices.load, presence.load, facts.of_chat):
+        for load in (chats.load, summaries.load, choices.load, presence.load, state.load, facts.of_chat):
             load(db, chat_id)
         yield chat_id
 

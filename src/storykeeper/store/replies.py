@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import delete, func, insert, select, update
 
+from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.store.tables import replies
 
@@ -53,7 +54,9 @@ def drop_requests_quoting(db: Db, chat_id: str, number: int | None = None) -> No
     for owner, sequence, report in saved:
         quoted = [(owner, first, last) for first, last in report["live"]]
         quoted += [(quote["chat"], quote["number"], quote["number"]) for quote in report["recalled"]]
-        quoted += [(span["chat"], span["first"], span["last"]) for span in report["summarised"]]
+        # A summary may have borrowed a word from any earlier message, and an entry too.
+        quoted += [(span["chat"], 0, span["last"]) for span in report["summarised"]]
+        quoted += [(owner, 0, LAST_NUMBER)] if report.get("state") else []
         if any(
             chat == chat_id and (number is None or first <= number <= last) for chat, first, last in quoted
         ):

@@ -243,6 +243,16 @@ authored_summaries = Table(
     _required("body", Text),
 )
 
+# State entries that the user added, edited, pinned or deleted.
+state_choices = Table(
+    "state_choices",
+    metadata,
+    _chat_key(),
+    _key("id", Text),
+    _required("number", Integer),
+    _required("body", Text),
+)
+
 # Unsent drafts, from a browser's signing out until the account's next page.
 parked_drafts = Table(
     "parked_drafts",
@@ -292,6 +302,24 @@ summaries = Table(
 )
 
 # --- What is derived ---
+
+# The state entries of one request.
+state_updates = Table(
+    "state_updates",
+    metadata,
+    _chat_key(),
+    _key("id", Text),
+    *(_required(name, Integer) for name in ("number", "revision")),
+    _required("uses_facts", Boolean),
+    _required("body", Text),  # JSON
+    Column("model", Text),  # empty while there are no vectors, and null if there is nothing to embed
+    Column("vectors", LargeBinary),
+)
+
+# Which entries replace which, by their ids alone.
+state_comparisons = Table(
+    "state_comparisons", metadata, _chat_key(), _key("id", Text), _required("body", Text)
+)
 
 # A helper's answers towards a summary that takes several requests, so that none is paid for twice.
 drafts = Table(

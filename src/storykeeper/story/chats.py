@@ -13,6 +13,7 @@ from storykeeper.story.link import Link
 from storykeeper.story.messages import EVERYONE, Audience, AudienceBy, Message, Role, Version
 from storykeeper.story.ranges import Range
 from storykeeper.story.settings import DEFAULT_PRESET, GAME_PRESET, Preset, Settings
+from storykeeper.story.state import StoredState
 from storykeeper.story.summaries import SceneEnd, SummaryRecord
 
 Mode = Literal["roleplay", "conversation", "game"]
@@ -206,3 +207,4 @@ class ChatRecord:
     breaks: tuple[Break, ...] = ()
     ends: tuple[SceneEnd, ...] = ()
     summaries: tuple[SummaryRecord, ...] = ()
+    state: StoredState = field(default_factory=StoredState)

@@ -7,7 +7,9 @@ from storykeeper.story.settings import Preset
 
 # The headings and line labels of summaries and recalled messages, and the marks on outdated values.
 _HEADING = r"Messages? (?:before )?\d|Scene \d|Week of \d|\d{4}-\d\d-\d\d, messages? \d|Earlier chat"
-_RECALL_LABEL = re.compile(rf"\[(?=\s*(?:{_HEADING}|Corrected:|Now:))|^[ \t]*#(?=\d)", re.I | re.M)
+_RECALL_LABEL = re.compile(
+    rf"\[(?=\s*(?:{_HEADING}|Corrected:|Now:|Since changed))|^[ \t]*#(?=\d)", re.I | re.M
+)
 
 
 def tag(title: str) -> str:

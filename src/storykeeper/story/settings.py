@@ -27,11 +27,13 @@ Marker = Literal[
     "world",
     "examples",
     "chat_summary",
+    "state",
     "history",
     "current_scene_summary",
     "lore",
     "recalled_scenes",
     "recalled_messages",  # an older name for the one above
+    "latest_state",
     "facts",
     "newest_turn",
     "post_history",
@@ -48,6 +50,8 @@ TITLES: dict[Marker, str] = {
     "lore": "Lore",
     "recalled_scenes": "Memories",
     "recalled_messages": "Memories",
+    "state": "Story state",
+    "latest_state": "Latest state",
     "facts": "Facts",
     "post_history": "Next reply",
 }
@@ -97,9 +101,9 @@ class Preset(Options):
         )
 
 
-# A game's recaps change with every scene, so they follow the history.
-_GAME_ORDER: list[Marker] = [marker for marker in _DEFAULT_ORDER if marker != "chat_summary"]
-_GAME_ORDER.insert(_GAME_ORDER.index("history") + 1, "chat_summary")
+# A game's recaps and state change with every scene, so they follow the history.
+_GAME_ORDER: list[Marker] = [marker for marker in _DEFAULT_ORDER if marker != "history"]
+_GAME_ORDER.insert(_GAME_ORDER.index("chat_summary"), "history")
 DEFAULT_PRESET, GAME_PRESET = Preset(), Preset(sections=tuple(Section(marker=m) for m in _GAME_ORDER))
 
 

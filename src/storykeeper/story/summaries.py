@@ -1,16 +1,16 @@
 """Summaries and scene ends as they are stored. Both are anchored to message numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
 from storykeeper.story.messages import EVERYONE, Audience
-from storykeeper.story.ranges import Range, clipped
+from storykeeper.story.ranges import Range
+from storykeeper.story.sources import Ranges, Sources
 from storykeeper.story.text import fingerprint
 
 SummaryKind = Literal["entry", "day", "week", "recap", "merge", "recollection"]
-Ranges = tuple[Range, ...]
 
 MAX_SUMMARY = 200_000  # characters
 
@@ -66,24 +66,15 @@ KIND_RULES: dict[SummaryKind, KindRules] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class Part(Sources):
     """A piece of a summary. A generated one names all that it was made from, and that is its audience."""
 
     key: str  # new whenever its text is
     text: str
-    covers: Ranges = ()  # the messages that it tells of
-    context: Ranges = ()  # others that its writer was shown
-    digest: int = 0  # of both, as they were worded
-    facts: tuple[str, ...] = ()  # fingerprints
-    notes: tuple[str, ...] = ()  # the hand-written parts that its writer was shown
     folds: tuple[str, ...] = ()  # the parts that it retells more briefly
     model: str | None = None  # None for quoted sentences, and for what the user wrote
     date: str = ""  # in the story's own calendar
     audience: Audience = EVERYONE  # the user's choice, for what they wrote
-
-    def tells_of(self, ordered: Sequence[Range]) -> bool:
-        """Whether it tells of any message in ranges that are as `merged` gives them."""
-        return any(clipped(ordered, run) for run in self.covers)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +85,8 @@ class Authored:
     covers: Ranges = ()
     digest: int = 0
     missed: Mapping[str, Ranges] = field(default_factory=dict)  # what each character did not remember then
+    # By character, the earlier messages whose words the generated text had brought them: chats back, and number.
+    borrowed: Mapping[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
     imported: bool = False
     unassigned: bool = False  # from a group chat, with no record of who may read it
 
@@ -176,6 +169,7 @@ def recast_summary(summary: SummaryRecord, cast: Mapping[str, str]) -> SummaryRe
     authored = summary.authored and replace(
         summary.authored,
         missed={cast.get(old, old): ranges for old, ranges in summary.authored.missed.items()},
+        borrowed={cast.get(old, old): own for old, own in summary.authored.borrowed.items()},
     )
     parts = tuple(
         replace(

@@ -8,11 +8,12 @@ import numpy as np
 from storykeeper.errors import InvalidInput
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.messages import DIGESTS, Audience
-from storykeeper.story.summaries import MAX_SUMMARY, Authored, Part, Ranges, SummaryRecord
+from storykeeper.story.sources import Ranges
+from storykeeper.story.summaries import MAX_SUMMARY, Authored, Part, SummaryRecord
 from storykeeper.story.text import clean_text
 from storykeeper.story.transcript import Mask
 from storykeeper.story.visibility import USER, Reader
-from storykeeper.summaries.catalog import Placed, SummaryCatalog
+from storykeeper.summaries.catalog import Placed, SummaryCatalog, borrowed_for
 from storykeeper.summaries.conditions import only_for, parts_of
 
 
@@ -24,6 +25,31 @@ def written_by_hand(summary: SummaryRecord, text: str, chronicle: Chronicle) -> 
     return vouched_for(
         replace(summary, parts=parts, authored=Authored(text), deleted=False, redo=False), chronicle
     )
+
+
+def with_borrowed(summary: SummaryRecord, was: Placed, catalog: SummaryCatalog) -> SummaryRecord:
+    """Note the earlier messages that a hand-edited summary may still quote, as the text that it began as did."""
+    assert summary.authored
+    generated = [each for part in was.record.parts for each in _borrowed(part)]
+    borrowed = {
+        member.id: tuple(kept)
+        for member in catalog.chat.characters
+        if (
+            kept := catalog.still_remembered(
+                generated or borrowed_for(was, member.id), was.end[0], Reader((member.id,))
+            )
+        )
+    }
+    return replace(summary, authored=replace(summary.authored, borrowed=borrowed))
+
+
+def _borrowed(part: Part) -> list[tuple[int, int]]:
+    return [
+        (each.back, number)
+        for each in part.influences
+        for first, last in each.borrowed
+        for number in range(first, last + 1)
+    ]
 
 
 def vouched_for(summary: SummaryRecord, chronicle: Chronicle) -> SummaryRecord:
@@ -90,11 +116,19 @@ def as_typed(catalog: SummaryCatalog, placed: Placed) -> str:
             if spans and how_much(np.concatenate([mask[s] for s in spans]))
         )
 
+    def knowing(part: Part) -> frozenset[str]:
+        own, borrowed = remembering(part.covers + part.context, np.all), _borrowed(part)
+        return frozenset(
+            who
+            for who in own
+            if catalog.still_remembered(borrowed, placed.end[0], Reader((who,))) == borrowed
+        )
+
     if record.level:  # with what it left alone, or what stands in for it
         pieces = catalog.standing(USER, [placed, *catalog.inside(placed)], approved_only=False)
         texts = [(piece.part.text, catalog.readers_of(piece)) for piece in pieces]
     else:  # by its messages alone, so that a secret stays marked after they are reworded
-        texts = [(part.text, remembering(part.covers + part.context, np.all)) for part in record.parts]
+        texts = [(part.text, knowing(part)) for part in record.parts]
     everyone = remembering(((record.first if placed.start[0] == placed.end[0] else 0, record.last),), np.any)
     return "\n\n".join(text if who == everyone else only_for(text, who, catalog.chat) for text, who in texts)
 

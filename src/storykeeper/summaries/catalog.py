@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,12 +18,13 @@ from storykeeper.facts.standing import Standing
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.facts import Fact
-from storykeeper.story.messages import DIGESTS
 from storykeeper.story.ranges import Range
-from storykeeper.story.summaries import Part, Ranges, SummaryRecord
+from storykeeper.story.sources import Ranges, Sources
+from storykeeper.story.summaries import Part, SummaryRecord
 from storykeeper.story.text import estimate_tokens, fingerprint
-from storykeeper.story.transcript import Ints, Mask
+from storykeeper.story.transcript import Ints
 from storykeeper.story.visibility import USER, Reader, admits, is_whispered_to
+from storykeeper.summaries.source_table import Column, RangeTable, SourceTable
 
 if TYPE_CHECKING:
     from storykeeper.summaries.sending import Room
@@ -95,6 +97,11 @@ def _excused(piece: Piece, member_id: str) -> Ranges | None:
     missed = authored.missed.get(member_id, ()) if authored else ()
     is_named = is_whispered_to(piece.part.audience, member_id)
     return None if missed and missed == piece.sources and not is_named else missed
+
+
+def borrowed_for(placed: Placed, member_id: str) -> list[tuple[int, int]]:
+    """Return the earlier messages whose words a hand-edited summary may bring a member."""
+    return list(placed.record.authored.borrowed.get(member_id, ())) if placed.record.authored else []
 
 
 def _stock(chronicle: Chronicle) -> tuple[object, ...]:
@@ -207,33 +214,25 @@ class SummaryCatalog:
                 )
         return pieces
 
-    def totals(self, column: Callable[[Chronicle], Mask | Ints], asked: Sequence[tuple[int, Ranges]]) -> Ints:
+    def totals(self, column: Column, asked: Sequence[tuple[int, Ranges]]) -> Ints:
         """A column summed over each of many sets of ranges, each in the chat at some place in the story."""
-        sums = np.zeros(len(asked), np.int64)
-        for place, chronicle in enumerate(self.story):
-            rows = [
-                (row, span) for row, (chat, ranges) in enumerate(asked) if chat == place for span in ranges
-            ]
-            if rows:
-                owners, spans = zip(*rows, strict=True)
-                np.add.at(sums, list(owners), chronicle.transcript.totals(column(chronicle), spans))
-        return sums
+        cells = ((row, place, ranges) for row, (place, ranges) in enumerate(asked))
+        return RangeTable(len(asked), cells).totals(self.story, column)
 
     @cached_property
-    def _sources(self) -> list[tuple[int, Ranges]]:
-        return [(piece.end[0], piece.sources) for piece in self._by_key.values()]
+    def _sources(self) -> SourceTable:
+        def of(piece: Piece) -> Sources:
+            authored = piece.placed.record.authored
+            return Sources(covers=authored.covers, digest=authored.digest) if authored else piece.part
+
+        return SourceTable([(piece.end[0], of(piece)) for piece in self._by_key.values()])
 
     @property
     def reworded(self) -> frozenset[str]:
         """The parts whose messages no longer read as they did."""
         if self.cache.reworded is None:
-            self.cache.reworded = self._reworded()
+            self.cache.reworded = frozenset(compress(self._by_key, self._sources.reworded(self.story)))
         return self.cache.reworded
-
-    def _reworded(self) -> frozenset[str]:
-        digests = self.totals(lambda each: each.transcript.columns["digest"], self._sources) % DIGESTS
-        pairs = zip(self._by_key.values(), digests.tolist(), strict=True)
-        return frozenset(p.part.key for p, now in pairs if now != (p.placed.record.authored or p.part).digest)
 
     def readable_by(self, reader: Reader) -> frozenset[str]:
         """Keys of parts. Several characters voiced at once may read what any one of them may."""
@@ -265,8 +264,8 @@ class SummaryCatalog:
 
     def _work_out(self, reader: Reader) -> frozenset[str]:
         pieces = list(self._by_key.values())
-        missed = self.totals(lambda each: ~each.remembered_by(reader), self._sources).tolist()
-        known = self._facts_known(reader) if any(piece.part.facts for piece in pieces) else set()
+        missed = self._sources.missed_by(self.story, reader)
+        known = self.facts_known(reader) if any(piece.part.facts for piece in pieces) else set()
         readable = self._by_hand_for(reader, [piece for piece in pieces if piece.placed.record.authored])
         reworded = self.reworded
         for piece, misses in zip(pieces, missed, strict=True):
@@ -276,7 +275,8 @@ class SummaryCatalog:
                 readable.add(part.key)
         return frozenset(readable)
 
-    def _facts_known(self, reader: Reader) -> set[str]:
+    def facts_known(self, reader: Reader) -> set[str]:
+        """Return the keys of the facts that a text for a reader may have been written with."""
         # A fact that was corrected since stays known: what was written with it is marked, not withheld.
         return {fact_key(fact) for fact in self.facts(reader).history if fact.status != "undone"}
 
@@ -315,8 +315,20 @@ class SummaryCatalog:
         return {
             piece
             for piece, more, excuse in zip(pieces, now > then, excuses, strict=True)
-            if more or (excuse is None and piece.part.key in self.reworded)
+            if more
+            or (excuse is None and piece.part.key in self.reworded)
+            or (borrowed := borrowed_for(piece.placed, reader.ids[0]))
+            != self.still_remembered(borrowed, piece.end[0], reader)
         }
+
+    def still_remembered(
+        self, points: Sequence[tuple[int, int]], place: int, reader: Reader
+    ) -> list[tuple[int, int]]:
+        """Return the messages that a reader has not lost sight of. Each is so many chats back, and a number."""
+        if not points:
+            return []
+        asked = [(place - back, ((number, number),)) for back, number in points]
+        return list(compress(points, self.totals(lambda each: ~each.remembered_by(reader), asked) == 0))
 
     def standing(
         self, reader: Reader, among: Iterable[Placed] | None = None, *, approved_only: bool = True

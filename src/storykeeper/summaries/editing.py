@@ -74,7 +74,8 @@ def write(catalog: SummaryCatalog, placed: Placed, text: str | None, title: str 
         )
     if not (record.enabled or record.rules.has_any_range):
         raise InvalidInput("Enable it first, so that what is private in it shows as such.")
-    return [authoring.written_by_hand(record, text, catalog.story[placed.end[0]])]
+    written = authoring.written_by_hand(record, text, catalog.story[placed.end[0]])
+    return [authoring.with_borrowed(written, placed, catalog)]
 
 
 def enable(_: SummaryCatalog, placed: Placed, enabled: bool) -> Changes:

@@ -13,6 +13,7 @@ from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.summaries import merging, schedule, storing, tasks, templates
+from storykeeper.summaries.asking import SummaryRequests
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, merges_itself
 from storykeeper.summaries.sending import Room, left_to_summaries, standing
 from storykeeper.summaries.tasks import PartTask, SectionSource, SummaryTask
@@ -69,7 +70,9 @@ class SummaryPlanner:
 
     @cached_property
     def _section_sources(self) -> list[SectionSource]:
-        return [source(self.catalog, self.writer) for source in self.context.section_sources]
+        return [
+            source(self.catalog, self.writer, self.context.loaded) for source in self.context.section_sources
+        ]
 
     @cached_property
     def room(self) -> Room:
@@ -78,7 +81,7 @@ class SummaryPlanner:
         if link is None:
             return room
         memory = min(room.memory, link.memory_budget or room.memory)
-        return Room(max(room.window_start, link.window_start), memory)
+        return replace(room, window_start=max(room.window_start, link.window_start), memory=memory)
 
     @cached_property
     def writer(self) -> Writer:
@@ -95,15 +98,11 @@ class SummaryPlanner:
         return step.key not in self.context.failures
 
     def steps(self, among: Iterable[Placed]) -> list[Step]:
-        """Newest first. A fold waits for what is inside it, unless that keeps failing."""
+        """Oldest first, so that each has the one before. A fold waits for its inside, unless that keeps failing."""
         catalog, wanted, waiting = self.catalog, set(among), held_up(self.context)
         leaves = tasks.unfinished(catalog)
         blocking = {p for p in leaves if p not in wanted or (p.record.is_recap and p.record.span in waiting)}
-        steps = {
-            placed: self._step(self.of_messages(placed))
-            for placed in reversed(leaves)
-            if placed not in blocking
-        }
+        steps = {placed: self._step(self.of_messages(placed)) for placed in leaves if placed not in blocking}
         blocking |= {placed for placed, step in steps.items() if self.is_under_way(step)}
         for task in tasks.unfinished_folds(catalog):
             if (fold := task.placed) not in wanted:
@@ -119,17 +118,12 @@ class SummaryPlanner:
         return list(steps.values())
 
     def of_messages(self, placed: Placed) -> SummaryTask:
-        task = tasks.of_messages(self.catalog, placed, for_a_model=self.writer.helper is not None)
-        if not (placed.record.is_recap and self.writer.helper):
-            return task
-        return replace(task, part_tasks=[self._with_sections(task, each) for each in task.part_tasks])
+        return tasks.of_messages(self.catalog, placed, for_a_model=self.writer.helper is not None)
 
-    def _with_sections(self, recap: SummaryTask, request: PartTask) -> PartTask:
-        for source in self._section_sources:
-            if section := source.section(recap, request):
-                longer = replace(request, sections=(*request.sections, section))
-                request = longer if self.writer.fits(longer) else request
-        return request
+    def requests(self, task: SummaryTask) -> list[PartTask]:
+        """Return a task's requests as they would be if they were sent now."""
+        sending = SummaryRequests(self.catalog, self.writer, task, self._section_sources)
+        return [sending.completed(each) for each in task.part_tasks]
 
     def _not_declined(self, fold: Placed, task: SummaryTask) -> list[PartTask]:
         return [each for each in task.part_tasks if self.writer.attempt_key(each) not in fold.record.declined]
@@ -146,7 +140,7 @@ class SummaryPlanner:
             partial(storing.write_and_store, self.context, writer, self.catalog, task),
             writer.model,
             paid=writer.helper is not None,
-            cost=partial(writer.cost, task.part_tasks),
+            cost=lambda: writer.cost(self.requests(task)),
             on_request=self.waits_to_be_asked(task.placed),
             span=(0 if record.since else record.first, 0 if record.until else record.last),
         )

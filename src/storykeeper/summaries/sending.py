@@ -9,6 +9,7 @@ from storykeeper.story.visibility import Reader
 from storykeeper.summaries.catalog import Piece, SummaryCatalog
 
 _BETTER_RECALLED = 2_000  # tokens
+_AROUND_THE_STATE = 60  # tokens
 _TOKENS_A_LINE = 90  # at most, on average, in a chat of short lines
 
 
@@ -18,10 +19,19 @@ class Room:
 
     window_start: int
     memory: int  # the tokens that the window leaves free for it
+    all_entries: int = 0  # the tokens of the current state
+
+    @property
+    def state(self) -> int:
+        """The state's share. It grows in steps, so that the summaries' seldom changes."""
+        step = max(self.memory // 10, 1)
+        wanted = self.all_entries * 11 // 10 + _AROUND_THE_STATE if self.all_entries else 0
+        return min(-(-wanted // step) * step, self.memory // 2)
 
     @property
     def summaries(self) -> int:
-        return self.memory * 7 // 10
+        """What the state leaves of the share that it has with the standing summaries."""
+        return self.memory * 7 // 10 - self.state
 
     def key_lines(self, transcript: Transcript) -> int:
         """The room for model-free summaries. In prose, recall makes better use of a small budget."""

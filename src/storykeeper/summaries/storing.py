@@ -11,7 +11,8 @@ from storykeeper.store import changes, chats, choices, messages, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.choices import chosen
 from storykeeper.story.messages import DIGESTS, digest
-from storykeeper.story.summaries import Part
+from storykeeper.story.sources import Ranges, Sources
+from storykeeper.summaries.asking import SummaryRequests
 from storykeeper.summaries.catalog import SummaryCatalog, fact_key
 from storykeeper.summaries.tasks import SummaryTask
 from storykeeper.summaries.writing import Writer
@@ -28,9 +29,16 @@ def write_and_store(
     record, chat_id = task.placed.record, context.chat.id
     with context.database.read() as db:
         drafts = dict(summaries.drafts_for(db, chat_id, record.id))
+    # What has been written since the plan was made is this summary's context.
+    now = context.gather(chat_id) if writer.helper and not record.level else context.loaded
+    if len(now.story) != len(catalog.story):
+        return
+    sources = [source(catalog, writer, now) for source in context.section_sources]
+    requests, written, declined, saves = SummaryRequests(now.catalog, writer, task, sources), [], [], []
 
     def check(db: Db) -> None:
-        if not still_wanted(db, catalog, task):
+        # The earlier texts that a request holds may have words of whatever has been erased since.
+        if not still_wanted(db, catalog, task) or (requests.has_context and is_erased_from(db, now.catalog)):
             raise _Overtaken
 
     def draft(request: str, ask: Callable[[], str]) -> str:
@@ -45,26 +53,36 @@ def write_and_store(
         return drafts[request]
 
     with suppress(_Overtaken):
-        written, declined, answered = [], [], []
-        for part_task in task.part_tasks:
+        for request in map(requests.completed, task.part_tasks):
             try:
-                answer = writer.answer(part_task, draft)
+                answer = requests.answered(request, writer.answer(request, draft))
             except Unusable:
                 if not record.rules.saves_room:
                     raise
-                answer = ""
-            answered += [(section, part_task, answer) for section in part_task.sections]
-            if part := writer.part(part_task, answer):
+                answer = requests.answered(request, "")
+            saves += [section.read(answer) for section in request.sections]
+            if part := writer.part(answer):
                 written.append(part)
+                requests.add(request, part)
             else:
-                declined.append(writer.attempt_key(part_task))
+                declined.append(writer.attempt_key(request))
         with context.database.write() as db:
             check(db)
-            for section, part_task, answer in answered:
-                section.save(db, part_task, answer)
-            now = summaries.one(db, chat_id, record.id) or record  # it may have been retitled meanwhile
-            now = replace(now, parts=(*task.kept, *written), redo=False, declined=(*now.declined, *declined))
-            summaries.put(db, chat_id, replace(now, approved=not context.settings.review) if written else now)
+            for save in saves:
+                save(db)
+            stored = summaries.one(db, chat_id, record.id) or record  # it may have been retitled meanwhile
+            parts = sorted((*task.kept, *written), key=lambda part: part.covers[:1])
+            stored = replace(stored, parts=tuple(parts), redo=False, declined=(*stored.declined, *declined))
+            summaries.put(
+                db, chat_id, replace(stored, approved=not context.settings.review) if written else stored
+            )
+
+
+def is_erased_from(db: Db, catalog: SummaryCatalog) -> bool:
+    """Whether anything has been erased from a story since it was read."""
+    return any(
+        changes.happened_since(db, each.chat.id, each.chat.revision, "erasure") for each in catalog.story
+    )
 
 
 def still_wanted(db: Db, catalog: SummaryCatalog, task: SummaryTask) -> bool:
@@ -83,18 +101,20 @@ def still_wanted(db: Db, catalog: SummaryCatalog, task: SummaryTask) -> bool:
     if not all(holds_its_messages(db, source_id, part) for part in parts):
         return False
     # Anything else that changes only makes a part unreadable. What was erased must not be stored at all.
-    erased = any(
-        changes.happened_since(db, each.chat.id, each.chat.revision, "erasure") for each in catalog.story
-    )
     facts = {key for part in parts for key in part.facts}
-    return not (erased and any(part.folds or part.notes for part in parts)) and (
+    return not (any(part.folds or part.notes for part in parts) and is_erased_from(db, catalog)) and (
         not facts or facts <= facts_held(db, chat.id)
     )
 
 
-def holds_its_messages(db: Db, chat_id: str, part: Part) -> bool:
-    found = (message for run in part.covers + part.context for message in messages.load(db, chat_id, *run))
-    return sum(map(digest, found)) % DIGESTS == part.digest
+def holds_its_messages(db: Db, chat_id: str, sources: Sources) -> bool:
+    """Whether a text's own messages still read as they did."""
+    return stored_digest(db, chat_id, sources.covers + sources.context) == sources.digest
+
+
+def stored_digest(db: Db, chat_id: str, ranges: Ranges) -> int:
+    """Return the digest of some messages as they are now stored."""
+    return sum(digest(message) for run in ranges for message in messages.load(db, chat_id, *run)) % DIGESTS
 
 
 def facts_held(db: Db, chat_id: str) -> set[str]:

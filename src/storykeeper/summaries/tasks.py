@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -16,12 +16,14 @@ from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.facts import Fact, FactKind, Scope
 from storykeeper.story.messages import DIGESTS, Message
 from storykeeper.story.ranges import clipped, without
+from storykeeper.story.sources import Ranges
 from storykeeper.story.story_text import story_text
-from storykeeper.story.summaries import KindRules, Part, Ranges
+from storykeeper.story.summaries import KindRules, Part
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.story.words import terms
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, fact_key
+from storykeeper.summaries.context import EarlierText
 
 _LEAD_IN, _MOST_BACKGROUND = 2, 8  # messages shown so that a whisper makes sense
 _MOST_FACTS, _MOST_NOTE_TOKENS = 20, 1_000
@@ -45,7 +47,7 @@ class TranscriptLine:
 
 @dataclass(frozen=True, slots=True)
 class ExtraSection:
-    """Something more that another feature asks for in a recap's request."""
+    """Something more that another feature asks for in a summary's request."""
 
     name: str
     """The tag around its lines."""
@@ -54,9 +56,11 @@ class ExtraSection:
     instruction: str
     """What the helper is told to write, and in what form."""
     answer: re.Pattern[str]
-    """Matches what it adds to the answer, which is kept out of the recap."""
-    save: "Callable[[Db, PartTask, str], None]"
-    """Is given the request and the whole answer, in the transaction that stores the recap."""
+    """Matches what it adds to the answer, which is kept out of the summary."""
+    read: "Callable[[Answered], Callable[[Db], None]]"
+    """Takes its share of an answer at once, and returns what stores that in the summary's own transaction."""
+    earlier: Sequence[EarlierText] = ()
+    """The generated texts that are among its lines."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +74,22 @@ class PartTask:
     facts: Sequence[str] = ()
     notes: Sequence[str] = ()
     sections: Sequence[ExtraSection] = ()
+    before: Sequence[EarlierText] = ()  # the summary before
+    audience: frozenset[str] = frozenset()  # of a part that tells of messages
 
     @property
     def tokens(self) -> int:
         return sum(estimate_tokens(str(line)) for line in self.lines)
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """A request with the helper's whole answer."""
+
+    request: PartTask
+    text: str
+    sources_of: Callable[[str], Part]
+    """Returns the request's sources for some of the answer, with what those words owe to earlier texts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,9 +102,9 @@ class SummaryTask:
 
 
 class SectionSource(Protocol):
-    """A feature that has its own text written in a recap's request, and so saves a request."""
+    """A feature that has its own text written in a summary's request, and so saves a request."""
 
-    def section(self, recap: SummaryTask, request: PartTask) -> ExtraSection | None:
+    def section(self, summary: SummaryTask, request: PartTask) -> ExtraSection | None:
         """Return what to add to the request for one part. It is left out if the request would not fit."""
 
 
@@ -156,25 +172,47 @@ def serving(catalog: SummaryCatalog, reader: Reader, pieces: Sequence[Piece]) ->
 
 
 def of_messages(catalog: SummaryCatalog, placed: Placed, *, for_a_model: bool) -> SummaryTask:
-    chronicle, record = catalog.story[placed.end[0]], placed.record
-    transcript = chronicle.transcript
-    span = transcript.span(record.first, record.last)
-    ids = [member.id for member in catalog.chat.characters]
-    remembering = np.array([chronicle.remembered_by(Reader((each,)))[span] for each in ids])
-    remembering &= transcript.memorable[span] & transcript.within(_to_tell(catalog, placed))[span]
-    audiences = {
-        span.start + i: frozenset(compress(ids, column)) for i, column in enumerate(remembering.T.tolist())
-    }
-
-    pieces = [] if record.redo else catalog.pieces[placed]
+    """Return what a summary of messages lacks."""
+    transcript = catalog.story[placed.end[0]].transcript
+    audiences = audiences_of(catalog, placed, _to_tell(catalog, placed))
+    ids, pieces = (
+        [member.id for member in catalog.chat.characters],
+        [] if placed.record.redo else catalog.pieces[placed],
+    )
     serves = {each: serving(catalog, Reader((each,)), pieces) for each in ids}
     kept, done = [], set[int]()
     for place, piece in enumerate(pieces):
-        told = [at for run in piece.part.covers for at in range(*transcript.span(*run).indices(span.stop))]
+        spans = (transcript.span(*run) for run in piece.part.covers)
+        told = [at for span in spans for at in range(span.start, span.stop)]
         readers = frozenset(each for each in ids if serves[each][place])
         if readers and all(audiences[at] == readers for at in told):
             kept.append(piece.part)
             done.update(told)
+    return SummaryTask(placed, kept, by_audience(catalog, placed, audiences, done, for_a_model=for_a_model))
+
+
+def audiences_of(catalog: SummaryCatalog, placed: Placed, among: Ranges) -> dict[int, frozenset[str]]:
+    """Return the characters who remember each of a summary's messages, by position. Outside `among`, none do."""
+    chronicle = catalog.story[placed.end[0]]
+    transcript, ids = chronicle.transcript, [member.id for member in catalog.chat.characters]
+    span = transcript.span(*placed.record.span)
+    remembering = np.array([chronicle.remembered_by(Reader((each,)))[span] for each in ids])
+    remembering &= transcript.memorable[span] & transcript.within(among)[span]
+    return {
+        span.start + i: frozenset(compress(ids, column)) for i, column in enumerate(remembering.T.tolist())
+    }
+
+
+def by_audience(
+    catalog: SummaryCatalog,
+    placed: Placed,
+    audiences: Mapping[int, frozenset[str]],
+    done: Collection[int],
+    *,
+    for_a_model: bool,
+) -> list[PartTask]:
+    """Return a task for each audience of the messages whose positions are not `done`."""
+    chronicle, record = catalog.story[placed.end[0]], placed.record
     groups: dict[frozenset[str], list[int]] = defaultdict(list)
     for at, audience in audiences.items():
         if audience and at not in done:
@@ -188,7 +226,7 @@ def of_messages(catalog: SummaryCatalog, placed: Placed, *, for_a_model: bool) -
         if for_a_model and record.day:  # or "tomorrow" would mean nothing later
             part_task = replace(part_task, lines=[TranscriptLine("", f"[{record.day}]"), *part_task.lines])
         part_tasks.append(informed(part_task, catalog, placed, audience) if for_a_model else part_task)
-    return SummaryTask(placed, kept, part_tasks)
+    return part_tasks
 
 
 def of_positions(
@@ -208,7 +246,10 @@ def of_positions(
 
     digest = sum(transcript.columns["digest"][[*own, *background]].tolist()) % DIGESTS
     return PartTask(
-        Part("", "", ranges(own), ranges(background), digest), rules, lines(own), lines(background)
+        Part("", "", covers=ranges(own), context=ranges(background), digest=digest),
+        rules,
+        lines(own),
+        lines(background),
     )
 
 
@@ -236,6 +277,7 @@ def informed(
     return replace(
         part_task,
         part=part,
+        audience=frozenset(audience),
         facts=[facts[key].text for key in keys],
         notes=[note.text.strip() for note in notes],
     )

@@ -35,6 +35,7 @@ RULES = (
 ALONE = "Answer with the summary alone."
 ON_FACTS = "<facts> are settled: where the transcript disagrees, go by them."
 ON_NOTES = "<notes> are the user's own account: agree with them."
+ON_BEFORE = "<before> tells of what came earlier. Use it to name who and what is meant, and do not retell it."
 ON_BACKGROUND = "<background> only helps you to understand. Do not summarise it."
 
 

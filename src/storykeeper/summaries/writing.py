@@ -13,11 +13,12 @@ from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.words import terms
 from storykeeper.summaries import checks, key_sentences, templates
 from storykeeper.summaries.conditions import without_conditions
-from storykeeper.summaries.tasks import PartTask, TranscriptLine, macros
+from storykeeper.summaries.tasks import Answered, PartTask, TranscriptLine, macros
 from storykeeper.summaries.templates import Template
 
 _QUOTED_SHARE, _FEWEST_QUOTED, _MOST_QUOTED = 0.15, 70, 170  # of a stretch of messages, and in tokens
 INSTRUCTION_TOKENS = 250  # in a request, for estimates
+_USUAL_CONTEXT = 900  # tokens of earlier texts, most of which are not written when an estimate is made
 _MERGE_MARGIN = 1_024
 _LEAST_ROOM = 200
 _WHEN = re.compile(r"\W*when\W*:[\s*]*([^\n]*)\n", re.IGNORECASE)
@@ -52,6 +53,8 @@ class Writer:
             batches = 1 if each.sections else len(self._batches(self.helper, each))
             requests += batches + 1 if batches > 1 and not each.part.folds else batches
             tokens += each.tokens + sum(estimate_tokens(str(line)) for s in each.sections for line in s.lines)
+            tokens += sum(estimate_tokens(section.instruction) for section in each.sections)
+            tokens += 0 if each.part.folds else min(each.tokens, _USUAL_CONTEXT)
         return requests, tokens + requests * INSTRUCTION_TOKENS
 
     def answer(self, part_task: PartTask, draft: SavedAnswer) -> str:
@@ -73,24 +76,36 @@ class Writer:
             answers = [self._ask(helper, replace(joining, lines=batch), draft, 1) for batch in batches]
         return "\n\n".join(answers)
 
-    def part(self, part_task: PartTask, answer: str) -> Part | None:
+    def part(self, answered: Answered) -> Part | None:
         """Return the part that an answer makes, or nothing if a merge is no shorter or adds a macro."""
-        date, text = "", answer
+        part_task, date, text = answered.request, "", answered.text
         if self.helper:
-            text = _without_sections(answer, part_task)
+            text = _without_sections(text, part_task)
             date, text = _dated(text, part_task) if part_task.rules.of_a_scene else ("", text)
         if part_task.rules.saves_room:
             source = "\n".join(map(str, part_task.lines))
             if not text or estimate_tokens(text) >= estimate_tokens(source) or macros(text) - macros(source):
                 return None
         return replace(
-            part_task.part, key=new_id(), text=without_conditions(text), model=self.model, date=date
+            answered.sources_of(text),
+            key=new_id(),
+            text=without_conditions(text),
+            model=self.model,
+            date=date,
         )
 
     def fits(self, part_task: PartTask) -> bool:
         """Whether one request can hold it all."""
+        return self.spare(part_task) > 0
+
+    def spare(self, part_task: PartTask) -> int:
+        """Return how many more tokens one request could hold."""
         needed = max(part_task.tokens + len(part_task.lines), _LEAST_ROOM)
-        return self.helper is not None and needed < self._room(self.helper, part_task)
+        return self._room(self.helper, part_task) - needed if self.helper else 0
+
+    def output_allowance(self, part_task: PartTask) -> int:
+        """Return the most tokens that an answer may have."""
+        return self.helper.output_allowance(self._output(part_task)) if self.helper else 0
 
     def answer_at_once(self, part_task: PartTask) -> str:
         """Make one request, whose answer is not checked. Key sentences stand in for lines that do not fit it."""
@@ -131,16 +146,15 @@ class Writer:
         shown = {
             templates.ON_FACTS: part_task.facts,
             templates.ON_NOTES: part_task.notes,
+            templates.ON_BEFORE: part_task.before,
             templates.ON_BACKGROUND: part_task.background,
         }
-        extras = [text for text, lines in shown.items() if lines] + [
-            s.instruction for s in part_task.sections
-        ]
         paragraphs = [
             task if part_task.rules.follows_template else "",
             part_task.rules.shape,
             templates.on_length(self._size(part_task) // among) if part_task.part.folds else "",
-            " ".join(extras),
+            " ".join(text for text, lines in shown.items() if lines),
+            *(section.instruction for section in part_task.sections),
             templates.RULES if part_task.sections else f"{templates.RULES} {templates.ALONE}",
         ]
         return "\n\n".join(filter(None, paragraphs))
@@ -193,6 +207,7 @@ def _story_text(part_task: PartTask) -> str:
         **{section.name: section.lines for section in part_task.sections},
         "facts": part_task.facts,
         "notes": part_task.notes,
+        "before": [each.text for each in part_task.before],
         "background": [TranscriptLine(line.speaker, line.text[-600:]) for line in part_task.background],
         "summaries" if _retells(part_task) else "transcript": part_task.lines,
     }

@@ -82,4 +82,5 @@ def recast_chat(db: Db, chat: ChatRecord, cast: CastIds) -> ChatRecord:
         facts=tuple(map(recast_fact, chat.facts)),
         ends=tuple(replace(end, present=recast_ids(end.present, cast)) for end in chat.ends),
         summaries=tuple(recast_summary(each, cast) for each in chat.summaries),
+        state=chat.state.recast(cast),
     )

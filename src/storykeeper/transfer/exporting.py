@@ -15,6 +15,7 @@ from storykeeper.store import (
     passages,
     presence,
     scenes,
+    state,
     summaries,
 )
 from storykeeper.store.changes import LAST_NUMBER
@@ -61,4 +62,5 @@ def _with_memory(db: Db, chat: ChatInfo, *, last: bool) -> ChatRecord:
         tuple(end for end in facts.breaks_of(db, [chat.id]) if end.scope == Scope.ARC),
         tuple(scenes.ends(db, chat.id)),
         tuple(summaries.load(db, chat.id)),
+        state.load(db, chat.id),
     )

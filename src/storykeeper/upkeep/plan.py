@@ -11,10 +11,12 @@ from storykeeper.facts import job as corrections
 from storykeeper.history import reindexing
 from storykeeper.jobs import Job, JobContext, Problem, Step, costing
 from storykeeper.recall import job as embedding
-from storykeeper.recollections import asking
 from storykeeper.recollections import job as recollections
+from storykeeper.recollections.asking import RecollectionRequests
 from storykeeper.scenes import ends, participants
 from storykeeper.scenes import health as scene_health
+from storykeeper.state import job as state
+from storykeeper.state.asking import StateRequests
 from storykeeper.story.ranges import Range, overlap
 from storykeeper.summaries import assigning
 from storykeeper.summaries import forecast as summary_forecast
@@ -50,10 +52,12 @@ JOBS: dict[Job, JobRules] = {
         summary_forecast.later_steps,
         follows_rescan=True,
     ),
+    "state": JobRules("Writing state", state.due, state.problems, follows_rescan=True),
     "embedding": JobRules(
         "Embedding",
         lambda context: (
-            reindexing.due(context) or [*corrections.due_by_meaning(context), *embedding.due(context)]
+            reindexing.due(context)
+            or [*corrections.due_by_meaning(context), *state.vectors_due(context), *embedding.due(context)]
         ),
     ),
     "recollections": JobRules(
@@ -65,7 +69,8 @@ JOBS: dict[Job, JobRules] = {
         most_unasked=3,
     ),
 }
-SECTION_SOURCES = (asking.RecollectionRequests,)  # those that have their text written in a recap's request
+# Those that have their text written in a summary's request.
+SECTION_SOURCES = (StateRequests, RecollectionRequests)
 
 
 @dataclass(frozen=True, slots=True)

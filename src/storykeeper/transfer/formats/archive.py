@@ -16,13 +16,15 @@ from storykeeper.story.facts import MAX_FACT
 from storykeeper.story.messages import DIGESTS, MAX_ATTACHMENTS
 from storykeeper.story.presence import PresenceMark
 from storykeeper.story.ranges import Range
+from storykeeper.story.sources import Sources
+from storykeeper.story.state import MAX_ENTRY, EntryChoice, StateUpdate, StoredState
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import MAX_TEXT, clean_name
 from storykeeper.transfer.formats.documents import parse
 from storykeeper.transfer.formats.foreign_memory import ForeignMemory
 
 FORMAT = "storykeeper"
-VERSION = 2  # 1 had no `choices`, and stated them on the summaries of scenes
+VERSION = 2  # 1 had no state and no `choices`, which it gave on the summaries of scenes
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +106,8 @@ def _inconsistency(chat: ChatRecord, choices: Sequence[SceneChoice], earlier: Se
         return "a summary or a scene is there twice"
     if not all(_is_well_formed(summary, earlier) for summary in chat.summaries):
         return "a summary is out of place"
+    if not _is_sound_state(chat.state):
+        return "a state entry makes no sense"
     if not all(map(_is_sound, choices)):
         return "a choice about a scene makes no sense"
     if not all(0 <= (end.asked_about or 0) <= DIGESTS for end in chat.ends):
@@ -125,9 +129,33 @@ def _inconsistency(chat: ChatRecord, choices: Sequence[SceneChoice], earlier: Se
 def _ranges(summaries: Sequence[SummaryRecord]) -> Iterator[Range]:
     for summary in summaries:
         yield summary.span
-        yield from (span for part in summary.parts for span in part.covers + part.context)
+        yield from (span for part in summary.parts for span in _named_by(part))
         if authored := summary.authored:
             yield from (span for ranges in (authored.covers, *authored.missed.values()) for span in ranges)
+            yield from (point for points in authored.borrowed.values() for point in points)
+
+
+def _named_by(sources: Sources) -> Iterator[Range]:
+    yield from sources.covers + sources.context
+    for each in sources.influences:
+        yield from (*each.shown, *each.borrowed, (each.back, each.back))
+
+
+def _is_sound_state(state: StoredState) -> bool:
+    generated = [entry for update in state.updates for entry in update.entries]
+    entries = [*generated, *(choice.written for choice in state.choices if choice.written)]
+    placed: list[StateUpdate | EntryChoice] = [*state.updates, *state.choices]
+    numbers = [number for each in placed for span in _named_by(each.sources) for number in span]
+    numbers += [*(n for entry in entries for n in entry.cites), *(each.number for each in state.choices)]
+    ids = [[each.id for each in own] for own in (state.updates, state.comparisons, state.choices)]
+    return (
+        all(each.sources.covers for each in state.updates)
+        and all(0 <= number <= MAX_NUMBER for number in (*numbers, *(each.back for each in placed)))
+        and all(entry.cites for entry in generated)
+        and all(0 < len(entry.text) <= MAX_ENTRY and entry.id.isalnum() for entry in entries)
+        and all(choice.written is None or choice.written.id == choice.id for choice in state.choices)
+        and all(len(set(own)) == len(own) for own in ids)
+    )
 
 
 def _is_in_range(mark: PresenceMark) -> bool:

@@ -1,4 +1,4 @@
-"""Browser sessions, parked drafts, passages' traits, what facts replace, and the user's own work on scenes."""
+"""Browser sessions, parked drafts, passages' traits, what facts replace, state, and the user's own work on scenes."""
 
 import json
 
@@ -58,6 +58,15 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
     )
     _move_out_of_summaries(op.get_bind(), choices, authored)
+    _create_state_table("state_choices", sa.Column("number", INTEGER, nullable=False))
+    _create_state_table("state_comparisons")
+    _create_state_table(
+        "state_updates",
+        *(sa.Column(name, INTEGER, nullable=False) for name in ("number", "revision")),
+        sa.Column("uses_facts", sa.Boolean(), nullable=False),
+        sa.Column("model", TEXT, nullable=True),
+        sa.Column("vectors", sa.LargeBinary(), nullable=True),
+    )
     op.add_column("changes", sa.Column("replaced_version", INTEGER, nullable=True))
     # Facts that are "not yet" compared get their sure replacements when the store is next opened.
     of_facts = dict.fromkeys(("origin", "may_replace", "settles", "replaces"), "")
@@ -73,6 +82,16 @@ def upgrade() -> None:
         ["chat_id", "number"],
         sqlite_where=outdated,
         postgresql_where=outdated,
+    )
+
+
+def _create_state_table(name: str, *columns: sa.schema.SchemaItem) -> None:
+    op.create_table(
+        name,
+        *(sa.Column(key, TEXT, primary_key=True) for key in ("chat_id", "id")),
+        *columns,
+        sa.Column("body", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
     )
 
 

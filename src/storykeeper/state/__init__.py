@@ -1,0 +1,1 @@
+"""What is true now in a story, as far as each character knows."""

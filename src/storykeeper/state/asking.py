@@ -1,0 +1,188 @@
+"""Asking for state in a summary's request: which entries the helper is shown, and what is stored of its answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from storykeeper.state import answers, coverage, matching
+from storykeeper.state.catalog import PlacedEntry, PlacedUpdate, placed_entries
+from storykeeper.store import state
+from storykeeper.store.database import Db
+from storykeeper.story.ids import new_id
+from storykeeper.story.ranges import covers, merged, without
+from storykeeper.story.sources import Sources
+from storykeeper.story.state import Entry, Replacement, StateUpdate
+from storykeeper.story.text import estimate_tokens
+from storykeeper.story.visibility import USER, Reader
+from storykeeper.story.words import terms
+from storykeeper.summaries.catalog import SummaryCatalog
+from storykeeper.summaries.context import EarlierText
+from storykeeper.summaries.tasks import Answered, ExtraSection, PartTask, SummaryTask, TranscriptLine, line_of
+from storykeeper.summaries.writing import Writer
+
+if TYPE_CHECKING:
+    from storykeeper.history.loaded import LoadedStory
+
+LEAST_OUTPUT = 1_000  # tokens. In a shorter answer, entries would cut the summary off
+_FEWEST_SHOWN, _MOST_SHOWN = 400, 1_200  # tokens of entries
+_KEPT_FOR_THE_SUMMARY_BEFORE = 400  # tokens
+_MOST_ANCESTORS = 8
+
+
+class StateRequests:
+    """The state's share of one summary's requests. Each is shown what those before it wrote."""
+
+    def __init__(self, catalog: SummaryCatalog, writer: Writer, loaded: LoadedStory) -> None:
+        self._catalog, self._writer, self._state = catalog, writer, loaded.state
+        self._unsaved: list[tuple[frozenset[str], PlacedUpdate]] = []
+
+    def section(self, summary: SummaryTask, request: PartTask) -> ExtraSection | None:
+        """Return what asks for the state of a request's messages, unless that is there already."""
+        place = summary.placed.end[0]
+        if self._writer.output_allowance(request) < LEAST_OUTPUT or not (
+            summary.placed.record.redo or coverage.lacking(self._state, place, request.part.covers)
+        ):
+            return None
+        allowed = self._allowed(place, request)
+        room = (
+            self._writer.spare(request) - estimate_tokens(answers.INSTRUCTION) - _KEPT_FOR_THE_SUMMARY_BEFORE
+        )
+        shown = self._chosen(
+            allowed, request, min(max(request.tokens * 2 // 3, _FEWEST_SHOWN), _MOST_SHOWN, room)
+        )
+        return ExtraSection(
+            "known",
+            [TranscriptLine("", f"{number}. {each.entry.text}") for number, each in enumerate(shown, 1)],
+            answers.INSTRUCTION,
+            answers.ANSWER,
+            partial(self._read, place, shown, {each.id for each in allowed}),
+            [
+                EarlierText(each.entry.text, each.point[0], each.origin.update.sources, each.entry.cites)
+                for each in shown
+                if each.origin
+            ],
+        )
+
+    def _allowed(self, place: int, request: PartTask) -> list[PlacedEntry]:
+        """The helper's earlier entries that a whole audience knows. The user's own are compared by ids instead."""
+        start, readers = (place, request.part.covers[0][0]), [Reader((each,)) for each in request.audience]
+        shared = set.intersection(*(set(self._state.known_by(reader)) for reader in readers))
+        superseded = {old for _, each in self._unsaved for old in self._overlapped(each)}
+        stored = (
+            each for each in self._state.stock.entries if each in shared and each.origin not in superseded
+        )
+        unsaved = (
+            entry
+            for audience, update in self._unsaved
+            if audience >= request.audience
+            for entry in placed_entries(update)
+            if not self._is_overruled(entry.id)
+        )
+        allowed = (e for e in (*stored, *unsaved) if e.origin and not e.by_hand and e.origin.end < start)
+        return sorted(allowed, key=lambda each: each.order)
+
+    def _is_overruled(self, entry_id: str) -> bool:
+        _, choice = self._state.stock.choices.get(entry_id, (0, None))
+        return bool(choice and (choice.written or choice.deleted))
+
+    def _chosen(self, allowed: Sequence[PlacedEntry], request: PartTask, room: int) -> list[PlacedEntry]:
+        """Those still in force that bear most on the messages, and then the newest, in story order."""
+        unsaved = [pair for _, each in self._unsaved for pair in each.update.replacements]
+        current = self._state.sorted_out(allowed, unsaved).current
+        said = {term for line in request.lines for term in terms(line.text)}
+        scores = matching.bearing_on(said - matching.cast_terms(self._state.chat), current)
+        chosen = set()
+        for each in sorted(current, key=lambda each: (scores.get(each, 0), each.order), reverse=True):
+            if each.tokens <= room:
+                chosen.add(each)
+                room -= each.tokens
+        return [each for each in current if each in chosen]
+
+    def _read(
+        self, place: int, shown: Sequence[PlacedEntry], allowed: set[str], answered: Answered
+    ) -> Callable[[Db], None]:
+        request, chronicle, here = answered.request, self._catalog.story[place], self._state.here
+        own = chronicle.transcript.picked(chronicle.transcript.within(request.part.covers))
+        given = [*request.lines, *request.background, *request.facts, *request.notes]
+        given += [*(each.text for each in request.before), *(each.entry.text for each in shown)]
+        found = answers.grounded_entries(
+            answered.text,
+            {each.number: line_of(each, chronicle).text for each in own},
+            "\n".join(map(str, given)),
+        )
+        written = [each.entry for each in found]
+        words = "\n".join(text for each in written for text in (each.text, each.about, *each.cues))
+        placed = PlacedUpdate(StateUpdate(new_id(), answered.sources_of(words).alone(), here - place), here)
+        old = self._overlapped(placed)
+        old_ids = self._old_ids(placed, old)
+        entries = matching.with_old_ids(written, old_ids)
+        replacements = [
+            pair
+            for entry, each in zip(entries, found, strict=True)
+            for number in each.replaces
+            if 1 <= number <= len(shown)
+            for pair in with_ancestors((entry.id, shown[number - 1].id), self._state.stock.replaces)
+        ]
+        unseen = self._unseen([each for each in entries if each.id not in old_ids], allowed, old)
+        update = replace(
+            placed.update, entries=tuple(entries), replacements=tuple(replacements), unseen=unseen
+        )
+        self._unsaved.append((request.audience, PlacedUpdate(update, here)))
+        return self._save
+
+    def _overlapped(self, new: PlacedUpdate) -> list[PlacedUpdate]:
+        """This chat's stored updates that a new one takes the place of."""
+        return [
+            each
+            for each in self._state.stock.updates
+            if (each.owner, each.place) == (new.owner, new.place)
+            and each.start <= new.end
+            and new.start <= each.end
+            if each.update.sources.tells_of(new.update.sources.covers)
+        ]
+
+    def _old_ids(
+        self, new: PlacedUpdate, old: Sequence[PlacedUpdate]
+    ) -> dict[str, tuple[int, frozenset[int]]]:
+        """The entries that a new update may be writing again, even those whose text has been erased."""
+        stock, own = self._state.stock, new.update.sources.covers
+        found = {
+            choice.id: (choice.number, choice.terms)
+            for place, choice in stock.choices.values()
+            if place == new.place and covers(own, choice.number) and choice.terms
+            if choice.id not in stock.generated or stock.generated[choice.id].origin in old
+        }
+        found |= {e.id: (e.cites[-1], matching.terms_of(e)) for each in old for e in each.update.entries}
+        taken = {entry.id for _, each in self._unsaved for entry in each.update.entries}
+        return {entry_id: known for entry_id, known in found.items() if entry_id not in taken}
+
+    def _unseen(
+        self, new: Sequence[Entry], allowed: set[str], old: Sequence[PlacedUpdate]
+    ) -> tuple[str, ...]:
+        """Another audience's entries, the user's own, and later ones that were written first."""
+        stored = (each for each in self._state.known_by(USER) if each.by_hand or each.origin not in old)
+        unsaved = (entry for _, each in self._unsaved for entry in placed_entries(each))
+        return matching.related(
+            new, [e for e in (*stored, *unsaved) if e.id not in allowed], self._state.chat
+        )
+
+    def _save(self, db: Db) -> None:
+        """Store all that is unsaved. What is left of an update that was partly written again is due anew."""
+        new, self._unsaved = [each for _, each in self._unsaved], []
+        told = merged(run for each in new for run in each.update.sources.covers)
+        for old in dict.fromkeys(old.update for each in new for old in self._overlapped(each)):
+            state.remove_updates(db, self._state.chat.id, [old.id])
+            if left := tuple(rest for run in old.sources.covers for rest in without(run, told)):
+                state.put_updates(
+                    db, self._state.chat.id, replace(old, sources=Sources(covers=left)).voided()
+                )
+        state.put_updates(db, self._state.chat.id, *(each.update for each in new))
+
+
+def with_ancestors(pair: Replacement, replaces: Mapping[str, Sequence[str]]) -> list[Replacement]:
+    """Return a replacement with those that follow from it, which then outlast the entry in between."""
+    later, earlier = pair
+    return [pair, *((later, each) for each in replaces.get(earlier, ())[:_MOST_ANCESTORS])]

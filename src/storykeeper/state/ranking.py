@@ -1,0 +1,95 @@
+"""How much each entry that a reader holds true bears on a turn, by its words, its meaning and its cues."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from storykeeper.models.embeddings import Vectors
+from storykeeper.recall.query import Asked
+from storykeeper.recall.scanning import dot_products
+from storykeeper.state.catalog import PlacedEntry, PlacedUpdate, StateCatalog
+from storykeeper.state.matching import terms_of
+from storykeeper.story.language import language_of
+from storykeeper.story.rarity import rarity
+from storykeeper.story.state import Entry
+from storykeeper.story.visibility import Reader
+from storykeeper.story.words import term_set, word_terms, words
+
+Scores = NDArray[np.float32]
+
+_CUE_WEIGHT, _CONTEXT_WEIGHT = 0.6, 0.25  # of a word in a cue, and of one said just before the turn
+_WORDS_WEIGHT = 0.6  # against meaning
+_MOST_READ, _CONTEXT_READ = 6_000, 600  # characters
+
+
+def embedded_texts(entry: Entry) -> list[str]:
+    """Return the texts of an entry that get a vector each."""
+    return [entry.text, *entry.cues]
+
+
+def index_for(state: StateCatalog, reader: Reader) -> "EntryIndex":
+    """Return the index of a reader's current entries. It holds no others, so none can make a word look common."""
+    if reader not in state.cache.indexes:
+        vectors = {key: own for held in state.cache.held for key, own in held.vectors.items()}
+        state.cache.indexes[reader] = EntryIndex(state.beliefs(reader).current, vectors)
+    return state.cache.indexes[reader]
+
+
+class EntryIndex:
+    """Some entries, ready to be scored."""
+
+    def __init__(self, entries: Sequence[PlacedEntry], vectors: Mapping[str, bytes]) -> None:
+        self.entries = entries
+        self._holders: dict[int, list[tuple[int, float]]] = defaultdict(list)
+        for row, each in enumerate(entries):
+            weights = dict.fromkeys(term_set(" ".join(each.entry.cues)), _CUE_WEIGHT)
+            for term, weight in (weights | dict.fromkeys(terms_of(each.entry), 1.0)).items():
+                self._holders[term].append((row, weight))
+        origins = {each.origin for each in entries if each.origin and each.origin.update.id in vectors}
+        own = {key: each for origin in origins for key, each in _by_entry(origin, vectors).items()}
+        self._rows = np.array([row for row, each in enumerate(entries) if each.id in own], np.int64)
+        blocks = [own[entries[row].id] for row in self._rows]
+        self._starts = np.cumsum([0, *map(len, blocks)])[:-1]
+        self._vectors = np.concatenate(blocks) if blocks else np.zeros((0, 0), np.int8)
+        self._lengths = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors, dtype=np.float32))
+
+    def ranked(self, asked: Asked, query: Vectors | None) -> list[PlacedEntry]:
+        """Return all the entries, the best first, and of equals the newest."""
+        scores = _WORDS_WEIGHT * self._by_words(asked)
+        if query is not None and query.shape[1] == self._vectors.shape[1]:
+            scores += self._by_meaning(query)
+        return [self.entries[row] for row in np.argsort(scores, kind="stable")[::-1].tolist()]
+
+    def _by_words(self, asked: Asked) -> Scores:
+        turn = f"{asked.earlier}\n{asked.text}"[-_MOST_READ:]
+        language, wanted = language_of(turn), dict[int, float]()
+        for text, weight in ((asked.context[-_CONTEXT_READ:], _CONTEXT_WEIGHT), (turn, 1.0)):
+            for word in words(text):
+                wanted |= dict.fromkeys(word_terms(word), weight * (0.4 + 0.6 * rarity(word, language)))
+        scores = np.zeros(len(self.entries), np.float32)
+        for term in wanted.keys() & self._holders.keys():
+            rows, weights = zip(*self._holders[term], strict=True)
+            scores[list(rows)] += (
+                np.array(weights) * wanted[term] * math.log1p(len(self.entries) / len(rows)) ** 2
+            )
+        return scores / max(scores.max(initial=0), 1e-9)
+
+    def _by_meaning(self, query: Vectors) -> Scores:
+        """An entry's own likeness to the closest sentence, plus that of its best cue."""
+        likeness = dot_products(self._vectors, query).max(axis=0) / np.maximum(self._lengths, 1)
+        own = likeness[self._starts]
+        likeness[self._starts] /= 2  # which stands in where there are no cues
+        both = own + np.maximum.reduceat(likeness, self._starts)
+        scores = np.full(len(self.entries), both.mean(), np.float32)
+        scores[self._rows] = both
+        return scores
+
+
+def _by_entry(origin: PlacedUpdate, vectors: Mapping[str, bytes]) -> dict[str, NDArray[np.int8]]:
+    entries = origin.update.entries
+    ends = np.cumsum([len(embedded_texts(each)) for each in entries])
+    matrix = np.frombuffer(vectors[origin.update.id], np.int8).reshape(ends[-1], -1)
+    return {each.id: own for each, own in zip(entries, np.split(matrix, ends[:-1]), strict=True)}

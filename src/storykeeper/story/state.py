@@ -1,0 +1,123 @@
+"""The state as it is stored: what the helper wrote, and what the user wrote or decided about that."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from storykeeper.story.sources import Sources
+from storykeeper.story.summaries import recast_ids
+
+MAX_ENTRY = 1_000  # characters
+
+Replacement = tuple[str, str]  # the id of an entry, and that of an earlier one which it replaces
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One sentence on what is true."""
+
+    id: str
+    """It is kept when an entry is written again, and so are the links and choices that name it."""
+    text: str
+    about: str = ""
+    """The person, place or thing."""
+    cites: tuple[int, ...] = ()
+    """The messages that hold its quote, in order."""
+    quote: str = ""
+    cues: tuple[str, ...] = ()
+    """Situations in which it should come to mind."""
+    central: bool = False
+    """It would matter in almost any scene."""
+
+
+@dataclass(frozen=True, slots=True)
+class StateUpdate:
+    """The entries of one request. They stand or fall together, since any may hold anything that it was shown."""
+
+    id: str
+    sources: Sources
+    back: int = 0
+    """How many chats before the one that stores it its messages are. A sequel finishes its predecessor's."""
+    entries: tuple[Entry, ...] = ()
+    replacements: tuple[Replacement, ...] = ()
+    unseen: tuple[str, ...] = ()
+    """The ids of entries on the same matters that its request could not be shown."""
+
+    @property
+    def last(self) -> int:
+        """The last message of its own chat that it tells of, or 0."""
+        return 0 if self.back else self.sources.covers[-1][1]
+
+    def voided(self) -> "StateUpdate":
+        """Return it with no text. It still marks its messages as ones that upkeep keeps the state of."""
+        return StateUpdate(self.id, Sources(covers=self.sources.covers, digest=-1), self.back)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """The helper's word on what replaces what, between some entries and those that their writer had not seen."""
+
+    id: str
+    """That of the update, or the `version` of the user's entry."""
+    replacements: tuple[Replacement, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class EntryChoice:
+    """An entry that the user added, or what they decided about one of the helper's."""
+
+    id: str
+    number: int
+    """Its place in the story: its last source, or the newest message when it was added."""
+    back: int = 0
+    written: Entry | None = None
+    """The user's wording, if they added or edited it."""
+    version: str = ""
+    """New whenever that wording is."""
+    known_to: frozenset[str] | None = None
+    """The characters that the user named. Otherwise it is for all who remember its sources."""
+    sources: Sources = field(default_factory=Sources)
+    """Those of the entry that was edited. The digest is of just the messages that it cites."""
+    told: frozenset[str] = frozenset()
+    """Those whom the user named although they did not remember the sources."""
+    pinned: bool = False
+    deleted: bool = False
+    terms: frozenset[int] = frozenset()
+    """Of the helper's entry, by which it is recognised if it is written again."""
+    unseen: tuple[str, ...] = ()
+    """The ids of earlier entries on the same matter."""
+
+    @property
+    def last(self) -> int:
+        """The last message of its own chat that it may tell of, or 0."""
+        return 0 if self.back else max([self.number, *(last for _, last in self.sources.covers)])
+
+
+@dataclass(frozen=True, slots=True)
+class StoredState:
+    """All of one chat's state."""
+
+    updates: Sequence[StateUpdate] = ()
+    comparisons: Sequence[Comparison] = ()
+    choices: Sequence[EntryChoice] = ()
+
+    def before(self, number: int, *, added_through: int) -> "StoredState":
+        """Return what there was before a message, with the entries that the user added up to another."""
+        return replace(
+            self,
+            updates=[each for each in self.updates if each.last < number],
+            choices=[
+                c for c in self.choices if c.last <= (number - 1 if c.sources.covers else added_through)
+            ],
+        )
+
+    def recast(self, cast: Mapping[str, str]) -> "StoredState":
+        """Return it with other ids for some of its characters."""
+        choices = (
+            replace(
+                each,
+                known_to=recast_ids(each.known_to, cast),
+                told=recast_ids(each.told, cast) or frozenset(),
+            )
+            for each in self.choices
+        )
+        return replace(self, choices=list(choices))
