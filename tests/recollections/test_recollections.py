@@ -161,7 +161,7 @@ def test_the_user_s_text_wins_over_one_that_is_being_written(party, helper):
 def test_if_nothing_usable_comes_it_stays_empty_until_its_sources_change(party, helper, answer):
     close(party).hide(2, "Kaito")
     party.scenes.edit(1, "They buried it.")
-    helper.next.append(answer)
+    helper.next = [None, None, answer]  # after the state of each audience
     party.prepare()
     assert (states(party)["Kaito"], party.upkeep.estimate()) == ("empty", [])
     party.edit(3, "So will I, always.")

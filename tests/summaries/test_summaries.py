@@ -235,7 +235,9 @@ def test_a_new_helper_rewrites_nothing_until_quoted_summaries_are_upgraded(chat,
 
     chat.configure(helper=None)
     chat.prepare()
-    assert (helper.requests, chat.summaries.upgradable()) == ([], [quoted])
+    [for_state] = helper.requests
+    assert "write no summary" in for_state.messages[0]["content"]
+    assert chat.summaries.upgradable() == [quoted]
     chat.summaries.rewrite()
     assert (chat.summaries.get(quoted.id).model, chat.summaries.upgradable()) == ("function", [])
 

@@ -81,7 +81,7 @@ def test_the_helper_is_the_chats_own_then_the_default_then_the_model_that_replie
 def test_the_background_makes_at_most_four_paid_requests_for_each_reply(busy, diary, helper):
     chat = busy.chat(diary.id)
     settle(busy)
-    assert [day.day[-1] for day in chat.summaries.all()] == ["4", "5", "6", "7"]
+    assert [day.day[-1] for day in chat.summaries.all()] == ["2", "3", "4", "5"]
     assert len(helper.requests) == 4
     list(chat.reply())
     eventually(lambda: len(chat.summaries.all()) > 6)
@@ -158,7 +158,7 @@ def test_a_cancelled_prepare_keeps_its_work_and_the_rest_waits_again(busy, impor
     helper.next = [None, None, imported.upkeep.cancel]
     imported.prepare()
     after_a_change(busy, imported)
-    assert [scene.recap is not None for scene in imported.scenes.all()] == [False, False, True]
+    assert [scene.recap is not None for scene in imported.scenes.all()] == [True, False, False]
     assert (imported.upkeep.state, kinds_of_problem(imported)) == ("idle", ["gap"])
 
 
@@ -258,7 +258,7 @@ def test_one_bad_item_does_not_stop_the_rest_but_a_dead_connection_is_not_tried_
     diary.configure(helper=None)
     helper.next = [None, [" "]]
     diary.prepare()
-    assert [each.day for each in diary.summaries.missing()] == ["2026-03-06"]
+    assert [each.day for each in diary.summaries.missing()] == ["2026-03-03"]
 
 
 def test_a_server_that_rejects_schemas_is_asked_again_and_its_loose_json_is_read(keeper, imported, server):

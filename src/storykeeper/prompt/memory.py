@@ -46,12 +46,14 @@ class Budget:
         """The tokens of text that these sections can hold, if they may take `most` in all."""
         return min(self.room, most) - self.wrapping(*markers)
 
-    def put(self, marker: Marker, text: str) -> None:
-        """Set a section's text, and take its cost from what is left."""
-        if text:
-            self.texts[marker] = text
-            cost = self._measure(self.texts) - self._size
-            self._size, self.room, self.memory = self._size + cost, self.room - cost, self.memory - cost
+    def put(self, marker: Marker, text: str) -> int:
+        """Set a section's text, take its cost from what is left, and return that cost."""
+        if not text:
+            return 0
+        self.texts[marker] = text
+        cost = self._measure(self.texts) - self._size
+        self._size, self.room, self.memory = self._size + cost, self.room - cost, self.memory - cost
+        return cost
 
 
 class PromptMemory:
@@ -108,7 +110,7 @@ class PromptMemory:
             self._loaded.prompt_cache,
         )
         start = self._state.at_the_start(budget.room_for("state", most=shared.state))
-        budget.put("state", start.text)
+        unused = shared.state - budget.put("state", start.text)
         standing = sending.standing(loaded.catalog, self.voice.reader, self._is_live)
         window, is_sliding = (
             (loaded.catalog.here, shared.window_start),
@@ -135,7 +137,7 @@ class PromptMemory:
         )
         budget.put("chat_summary", so_far.text)
 
-        self._add_latest_state(budget, start)
+        self._add_latest_state(budget, start, unused)
 
         lore = min(lore, max(budget.room, 0) // 2)
         budget.room -= lore
@@ -158,9 +160,8 @@ class PromptMemory:
         budget.room += lore
         self.live, self._summaries = list(history.messages), [so_far, begun, key_lines]
 
-    def _add_latest_state(self, budget: Budget, start: StateText) -> None:
+    def _add_latest_state(self, budget: Budget, start: StateText, unused: int) -> None:
         """What has changed must be sent, so it may overrun. The rest has what the start left of the state's share."""
-        unused = self._shared.state - estimate_tokens(start.text)
         latest = self._state.after_the_history(
             start,
             self._entries_by_rank,

@@ -93,6 +93,8 @@ class PastReply:
     report: Report
     instructions: Sequence[str]
     """What it was sent apart from the turns: cards, the persona, lore, notes and memory."""
+    is_exact: bool
+    """Whether those are from the request itself. A summary may have been sent only in part."""
     earlier_wordings: Mapping[int, Version]
     """By number, what the messages said at the time, where that has changed since."""
 
@@ -190,7 +192,7 @@ def _elsewhere(says: Says, reply: PastReply) -> Iterator[Explanation]:
     for piece in catalog.standing(reader):
         chat_id, last = catalog.story[piece.end[0]].chat.id, piece.end[1]
         was_sent = any(span.chat == chat_id and span.first <= last <= span.last for span in report.summarised)
-        if was_sent and says(piece.part.text):
+        if was_sent and says(piece.part.text) and (not reply.is_exact or any(map(says, reply.instructions))):
             yield _because("sent", "A summary that says this")
     if any(map(says, reply.instructions)):
         yield _because("sent", "A card, note or summary that says this")

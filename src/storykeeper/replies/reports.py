@@ -144,7 +144,10 @@ def why(engine: Engine, chat_id: str, phrase: str, number: int | None, reader: s
     trouble = (engine.proxy_trouble(past.transcript.chat) if number is None else None) or report.trouble
     with engine.database.read() as db:
         earlier = _earlier_wordings(db, chat_id, saved) if saved else {}
-    found = explain(phrase, PastReply(past.catalog, past.state, report, instructions, earlier))
+    found = explain(
+        phrase,
+        PastReply(past.catalog, past.state, report, instructions, not saved or bool(saved.request), earlier),
+    )
     return with_trouble(found, trouble) if trouble else found
 
 

@@ -76,9 +76,9 @@ class PlacedEntry:
         return estimate_tokens(self.entry.text) + _LINE
 
     @property
-    def order(self) -> tuple[Point, bool]:
+    def order(self) -> tuple[Point, int]:
         """Its place in story order. What the user added follows the message that was then the newest."""
-        return self.point, not self.entry.cites
+        return self.point, self.choice.rank if self.choice else 0
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,10 @@ def added(catalog: StateCatalog, text: str, about: str, known_to: frozenset[str]
     """Return a new entry of the user's, which is true from the newest message on."""
     entry = Entry(new_id(), _checked(text), clean_name(about) if about.strip() else "")
     unseen = matching.related([entry], catalog.known_by(USER), catalog.chat)
-    return EntryChoice(entry.id, catalog.chat.next_number - 1, 0, entry, new_id(), known_to, unseen=unseen)
+    rank = max((choice.rank for _, choice in catalog.stock.choices.values()), default=0) + 1
+    return EntryChoice(
+        entry.id, catalog.chat.next_number - 1, 0, entry, new_id(), known_to, unseen=unseen, rank=rank
+    )
 
 
 def choice_on(catalog: StateCatalog, placed: PlacedEntry) -> EntryChoice:

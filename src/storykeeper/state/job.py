@@ -76,7 +76,7 @@ def problems(context: JobContext) -> Iterator[Problem]:
 
 
 def _unwritten(context: JobContext) -> Iterator[tuple[SummaryTask, bool]]:
-    """The finished summaries whose messages lack state, each with whether those had it before.
+    """The finished summaries whose messages lack state, each with whether upkeep may write that unasked.
 
     One that is not finished gets its state when it is.
     """
@@ -108,6 +108,12 @@ def _unwritten(context: JobContext) -> Iterator[tuple[SummaryTask, bool]]:
         taken.update((place, at) for at in audiences)
         requests = tasks.by_audience(catalog, placed, audiences, done, for_a_model=True)
         was_kept = any(clipped(kept[place], run) for each in requests for run in each.part.covers)
+        # The user may write a summary before upkeep does, in a story whose state it is keeping.
+        is_next = (
+            any(last < record.first for _, last in kept[place][:1])
+            and record.first > context.chat.imported_through
+        )
+        was_kept |= bool(record.authored and is_next)
         if requests and (was_kept or not record.deleted):
             yield (
                 SummaryTask(placed, (), [replace(each, rules=_WITHOUT_A_SUMMARY) for each in requests]),

@@ -85,6 +85,8 @@ class EntryChoice:
     """Of the helper's entry, by which it is recognised if it is written again."""
     unseen: tuple[str, ...] = ()
     """The ids of earlier entries on the same matter."""
+    rank: int = 0
+    """From 1, the order of the entries that the user added."""
 
     @property
     def last(self) -> int:
