@@ -1,7 +1,7 @@
 """Whatever is done to a story, in whatever order, a prompt holds nothing stale and nothing unseen.
 
 Every wording and fact carries a token of its own, and the helper copies all that it is shown into its
-summaries. A plain model of the rules says who may be shown which tokens.
+summaries and state entries, earlier ones included. A plain model of the rules says who may be shown which tokens.
 """
 
 import copy
@@ -41,6 +41,9 @@ class Said:
     listener: str | None = None
     active: int = 0
     pending: bool = False  # a model has yet to say who is elsewhere
+    sleeper: str | None = None  # who dozes off in its first wording
+    checked: bool = False  # the scene check has read that wording, and no other since
+    opens_a_scene: bool = False
 
     def reaches(self, reader):
         heard = self.whisper_to is None or reader in (self.speaker, *self.whisper_to)
@@ -58,6 +61,11 @@ class Story:
     invited: set = field(default_factory=set)  # numbers and readers whom the user ever put in their scene
     decided_through: int = 0  # the last message of any scene whose audience the user set
     disabled: set = field(default_factory=set)  # numbers
+    entries: dict = field(
+        default_factory=dict
+    )  # added by hand, by token: the newest number then, and who knows
+    ever_ended: set = field(default_factory=set)  # the last messages of scenes
+    dozes: set = field(default_factory=set)  # numbers
     predecessors: list = field(default_factory=list)  # each with the last number that counts
 
     def parts(self, before=10**9):
@@ -74,7 +82,22 @@ class Story:
             kept_from = {t for said in story.said.values() if not said.reaches(reader) for t in said.tokens}
             tokens |= story.vouched[reader] - kept_from
             tokens |= {t for t, (n, hidden) in story.facts.items() if n <= last and reader not in hidden}
+            tokens |= {t for t, (n, known_to) in story.entries.items() if n <= last and reader in known_to}
         return tokens
+
+    def slept_through(self, reader):
+        """The messages after one that the helper has read and in which a reader dozes off, until anything changes."""
+        missed, asleep = {}, False
+        for n, said in sorted(self.said.items()):
+            if reader in (said.speaker, said.listener) or said.opens_a_scene or said.active:
+                asleep = False
+            elif said.sleeper == reader and said.checked:
+                asleep = True
+            if asleep and reader not in (said.whisper_to or ()) and (n, reader) not in self.invited:
+                missed[n] = said.tokens[said.active]
+            following = min((later for later in self.said if later > n), default=10**9)
+            asleep &= not any(n <= last < following for last in self.ever_ended)
+        return missed
 
     def allowed(self, reader, before=10**9):
         return self.seen(reader, before) | self.excused(reader)
@@ -97,7 +120,7 @@ class Story:
         missed = {}
         for scene in scenes:
             own = {n: said for n, said in self.said.items() if scene.first <= n <= scene.last}
-            if not any(reader in (said.speaker, said.listener) for said in own.values()):
+            if not any(reader in (said.speaker, said.listener, said.sleeper) for said in own.values()):
                 missed |= {
                     n: said.tokens[said.active]
                     for n, said in own.items()
@@ -195,6 +218,8 @@ class AnyStory(RuleBasedStateMachine):
             speaker = ("Asha", CAST[turn // 4 % 3], "Asha", CAST[turn // 8 % 3])[turn % 4]
             hidden_from = {CAST[turn % 3]} if turn % 7 == 0 else set()
             self.add(speaker, TOPICS[turn % 3], hidden_from, None, "Mira" if turn % 9 == 0 else None, False)
+            if turn % 12 == 5 and scenes and helper is None and not self.model_options:
+                self.doze_off(CAST[turn % 5 % 3], TOPICS[0], then_prepare=False)
             if turn % 4 == 3:
                 self.chat.scenes.end()
         if self.model_options:  # whose larger prompts have room for recollections, and so for more history
@@ -214,10 +239,43 @@ class AnyStory(RuleBasedStateMachine):
         message = self.chat.add(speaker, text, hidden_from=hidden_from, whisper_to=whisper_to)
         pending = self.model_options and not hidden_from and whisper_to is None
         self.story.said[message.number] = Said(
-            speaker, [token], hidden_from, whisper_to, listener, 0, pending
+            speaker, [token], hidden_from, whisper_to, listener, 0, pending, opens_a_scene=later
         )
         if pending and speaker == "Asha":
             self.decide()
+
+    @precondition(
+        lambda self: not self.model_options and self.chat.upkeep.helper and self.chat.settings.scenes
+    )
+    @rule(sleeper=names, topic=topics, then_prepare=st.booleans())
+    def doze_off(self, sleeper, topic, then_prepare):
+        self.add(sleeper, topic, set(), None, None, False)
+        token, text = self.wording(topic)
+        number = self.chat.add("Asha", f"{sleeper} dozes. {text}").number
+        self.story.said[number] = Said("Asha", [token], sleeper=sleeper)
+        self.story.dozes.add(number)
+        self.add("Asha", topic, set(), None, None, False)
+        if then_prepare:
+            self.prepare()
+
+    @rule(topic=topics, known_to=groups)
+    def add_an_entry(self, topic, known_to):
+        self.chat.state.add(f"The {topic} is {(token := self.token())}.", known_to=known_to)
+        self.story.entries[token] = self.chat_length(), known_to
+
+    def chat_length(self):
+        return self.keeper._engine.info(self.story.id).next_number - 1  # which counts deleted messages
+
+    @precondition(lambda self: self.chat.state.history())
+    @rule(choice=picks, action=st.sampled_from(["edit", "pin", "delete"]))
+    def change_an_entry(self, choice, action):
+        entry = one_of(self.chat.state.history(), choice)
+        if action == "edit":
+            self.chat.state.edit(entry.id, f"{entry.text[:900]} It rained.")
+            for reader in entry.known_to:
+                self.story.vouched[reader] |= tokens_in(entry.text)
+        else:
+            getattr(self.chat.state, action)(entry.id)
 
     @rule(reader=names, topic=topics)
     def reply(self, reader, topic):
@@ -232,6 +290,9 @@ class AnyStory(RuleBasedStateMachine):
     @rule()
     def prepare(self):
         self.chat.prepare()
+        for said in self.story.said.values():
+            said.checked = said.active == 0
+        event(f"prepared with state: {bool(self.chat.state.current())}")
         assert not [problem for problem in self.chat.upkeep.health() if problem.kind in ("failure", "gap")]
         event(f"prepared with merges: {bool(self.chat.summaries.all('merge'))}")
 
@@ -246,7 +307,7 @@ class AnyStory(RuleBasedStateMachine):
             self.chat.regenerate(number).finish()
             self.decide(before=number)
             assert self.was_asked_with() <= self.story.allowed(said.speaker, before=number)
-        said.tokens, said.active = [*said.tokens, token], len(said.tokens)
+        said.tokens, said.active, said.checked = [*said.tokens, token], len(said.tokens), False
         if then_prepare:
             self.prepare()
 
@@ -255,6 +316,7 @@ class AnyStory(RuleBasedStateMachine):
     def swipe_back(self, choice, version):
         number, said = self.pick(choice)
         said.active = version % len(said.tokens)
+        said.checked &= said.active == 0
         self.chat.choose_version(number, said.active)
 
     @has_messages
@@ -364,6 +426,8 @@ class AnyStory(RuleBasedStateMachine):
         branch.said = {n: copy.deepcopy(said) for n, said in self.story.said.items() if n <= last}
         branch.facts = {token: fact for token, fact in self.story.facts.items() if fact[0] <= last}
         branch.vouched, branch.invited = copy.deepcopy(self.story.vouched), set(self.story.invited)
+        branch.entries = {token: entry for token, entry in self.story.entries.items() if entry[0] <= last}
+        branch.ever_ended, branch.dozes = set(self.story.ever_ended), set(self.story.dozes)
         branch.decided_through = self.story.decided_through
         branch.disabled = {n for n in self.story.disabled if n <= last}
         self.stories.append(branch)
@@ -372,8 +436,7 @@ class AnyStory(RuleBasedStateMachine):
     @rule()
     def sequel(self):
         self.decide()
-        # A fact outlives the message after which it was entered.
-        last = max([0, *self.story.said, *(number for number, _ in self.story.facts.values())])
+        last = self.chat_length()
         earlier = [*self.story.predecessors, (self.story, last)]
         self.stories.append(Story(self.chat.sequel().id, predecessors=earlier))
         self.story = self.stories[-1]
@@ -393,18 +456,25 @@ class AnyStory(RuleBasedStateMachine):
     def prompts_hold_only_what_their_reader_may_know(self):
         chat, story = self.chat, self.story
         scenes = chat.scenes.all() if chat.settings.scenes else []
+        story.ever_ended |= {scene.last for scene in scenes}
         for reader in CAST:
             prompt = chat.prompt(reader)
-            told = tokens_in(text_of(prompt))
+            told = tokens_in(" ".join([text_of(prompt), *(each.text for each in chat.state.history(reader))]))
             assert told <= story.allowed(reader)
             assert prompt.report.tokens <= self.cap
-            missed = story.missed(reader, scenes)
+            missed = story.missed(reader, scenes) | story.slept_through(reader)
+            event(f"slept through something: {bool(story.slept_through(reader))}")
             assert told.isdisjoint(set(missed.values()) - story.excused(reader))
 
             # The other half of the promise: what a reader surely knows can be found.
             found = tokens_in(chat.recall(" ".join(TOPICS), reader=reader, budget=20_000).text)
             open_from = max(scenes[-1].last if scenes else 0, story.decided_through) + 1
-            in_the_open = {said.tokens[said.active] for n, said in story.said.items() if n >= open_from}
+            dozing_from = min(
+                (n for n in story.dozes if n > (scenes[-1].last if scenes else 0)), default=10**9
+            )
+            in_the_open = {
+                said.tokens[said.active] for n, said in story.said.items() if open_from <= n < dozing_from
+            }
             assert found <= story.allowed(reader)
             assert found.isdisjoint(missed.values())
             disabled = {said.tokens[said.active] for n, said in story.said.items() if n in story.disabled}

@@ -103,7 +103,7 @@ class CopyingHelper:
     """
 
     def __init__(self, thorough=False):
-        """A `thorough` one copies the summary before and the known entries too, and writes state."""
+        """A `thorough` one copies the summary before and the known entries too, writes state, and sees who dozes."""
         self.requests, self.thorough = [], thorough
 
     def __call__(self, request):
@@ -113,7 +113,7 @@ class CopyingHelper:
         if "last_messages" in asked_for:
             pairs = pairwise(json.loads(shown)["messages"])
             ends = [before["number"] for before, after in pairs if after["text"].startswith("Later")]
-            yield json.dumps({"last_messages": ends})
+            yield json.dumps({"last_messages": ends} | (self.presence(shown) if self.thorough else {}))
         elif "present" in asked_for:
             yield json.dumps({"present": re.findall(r"(\w+) listens", shown), "sure": "fog" not in shown})
         elif "elsewhere" in asked_for:
@@ -130,6 +130,16 @@ class CopyingHelper:
             cards = re.search(r"<cards>\n(.*?)\n</cards>", shown, re.DOTALL)
             for name in re.findall(r"^(.+?):", cards[1], re.MULTILINE) if cards else ():
                 yield f'<recollection name="{name}">I, {name}, recall {" ".join(words)}. {PADDING}</recollection>'
+
+    def presence(self, shown):
+        """Whoever "dozes" is asleep from that message on."""
+        sightings = [
+            {"message": message["number"], "name": found[1], "quote": found[0]}
+            | {"is": "asleep" if found[2] == "dozes" else "here"}
+            for message in json.loads(shown)["messages"]
+            for found in re.finditer(r"(\w+) (dozes|listens)", message["text"])
+        ]
+        return {"presence": sightings, "sure": True}
 
     def state(self, shown, words):
         """An entry for each message, with all those words. The first replaces the last that it was shown."""
