@@ -214,3 +214,18 @@ def test_a_mistake_is_one_line(run, solo, arguments, cause):
     talk(solo, "harbour")
     result = run(*arguments.split())
     assert (result.code, result.out, result.err.count("\n")) == (1, "", 1) and cause in result.err
+
+
+def test_who_missed_what_is_listed_and_put_right(run, group):
+    group.add("Asha", "*Kaito leaves the room.* I forged it.")
+    group.add("Mira", "Quite.")
+    assert "Kaito leaves the room." in run("presence", group.id).out
+    assert run("presence", "there", group.id, "Kaito", "1-2").out == "Kaito was there for messages 1–2.\n"
+    run("presence", "missed", group.id, "Mira", "1")
+    run("presence", "reset", group.id, "Kaito", "1")
+    listed = run("presence", group.id, "--json").data
+    assert [(each["character"], each["first"], each["cause"], each["decided_by"]) for each in listed] == [
+        ("Mira", 1, "away", "user"),
+        ("Kaito", 1, "away", "wording"),
+        ("Kaito", 2, "there", "user"),
+    ]

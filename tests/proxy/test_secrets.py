@@ -276,3 +276,12 @@ def test_a_picture_and_a_tools_result_go_with_a_secret_and_not_with_a_command(pr
     tavern.log[-1] = "Asha", "Look. (/remember Mira: hair = red)"
     provider(with_more(tavern.request(KAITO), -2 % len(tavern.request(KAITO)["messages"])))
     assert all(word in str(provider.messages) for word in ("worth a ship", "image_url", "tool_calls"))
+
+
+def test_what_is_said_while_someone_is_out_of_the_room_is_not_sent_to_them(provider):
+    tavern = Tavern(provider, GROUP)
+    tavern.say("What a fine lantern.", KAITO)
+    tavern.say("*Kaito leaves the room.* The emerald is under the oak.", "Mira")
+    assert "emerald" in provider.text
+    tavern.say("*Kaito comes back.* Any peacocks?", KAITO)
+    assert [word in provider.text for word in ("lantern", "emerald", "peacocks")] == [True, False, True]

@@ -180,7 +180,8 @@ def test_nobody_misses_their_own_message_or_a_whisper_and_the_narrator_misses_no
         ({}, True),
         ({"quote": "“the DOOR, slams”"}, True),
         ({"quote": "he left the room"}, False),
-        ({"quote": ""}, False),
+        ({"quote": None}, False),
+        ({"late": None}, True),
         ({"quote": "..."}, False),
         ({"message": 1}, False),
         ({"message": 40}, False),
@@ -196,6 +197,22 @@ def test_a_decision_needs_a_real_quote_message_and_name(group, helper, entry, ho
     tell(group, "Kaito: Hello.", "Asha: *The door slams.*", "Mira: I forged it.")
     group.prepare()
     assert missed(group) == ([("Kaito", 2, 3, "away")] if holds else [])
+
+
+def test_an_aside_is_missed_and_what_follows_it_is_not(group, helper):
+    helper.answer = {"presence": [{"message": 2, "name": "Kaito", "quote": "in her ear", "is": "aside"}]}
+    tell(group, "Kaito: Hello.", "Asha: *In her ear.* I forged it.")
+    group.prepare()
+    tell(group, "Mira: What splendid peacocks.")
+    assert missed(group) == [("Kaito", 2, 2, "out of earshot")]
+
+
+@pytest.mark.parametrize("answer", [{"sure": False}, {"presence": None}, {"presence": [{"name": "Kaito"}]}])
+def test_the_wording_stands_if_the_helper_has_nothing_sure_to_say(group, helper, answer):
+    helper.answer = answer
+    tell(group, "Kaito: Hello.", "Asha: *Kaito leaves the room.* I forged it.")
+    group.prepare()
+    assert [(each.decided_by, each.provisional) for each in group.presence.all()] == [("wording", False)]
 
 
 def test_a_return_with_no_quote_is_not_believed(group, helper):

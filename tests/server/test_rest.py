@@ -444,3 +444,11 @@ def test_a_token_guards_the_api(keeper):
 def test_a_chat_can_be_named_by_its_title(api, chat):
     chat("PATCH", {"title": "दिल?"})
     assert api(f"GET /chats/{quote('दिल?')}") == chat("GET")
+
+
+def test_who_missed_what_is_listed_and_put_right(chat):
+    chat.say("*Kaito leaves the room.* I forged it.", "It is in the well.")
+    assert chat.each("quote", "/presence") == ["Kaito leaves the room."]
+    chat("PUT /presence/Kaito", {"first": 2, "present": True})
+    assert chat.each("cause", "/presence") == ["away", "there"]
+    assert "misses nothing" in chat.refusal("PUT /presence/Asha", {"first": 1, "present": False})

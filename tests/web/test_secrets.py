@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.browser import SIZES, dialog, finish, flaws, message, press, send, served
+from support.browser import SIZES, choose, dialog, finish, flaws, message, press, send, served
 from support.mock_provider import MockServer, chunk
 
 import storykeeper
@@ -303,3 +303,19 @@ def test_a_message_that_a_model_may_yet_hide_is_withheld(page, chat):
     expect(page.get_by_text("1 message that Kaito may have missed")).to_be_visible()
     view_as(page, "Mira")
     expect(message(page, 1)).to_contain_text("pearl")
+
+
+def test_an_absence_is_shown_with_its_quote_and_one_click_changes_it(app, chat, context):
+    chat.add("Kaito", "What a fine lantern.")
+    chat.add("Asha", "*Kaito leaves the room.* I forged the letter.")
+    chat.add("Mira", "He must never know.")
+    page = opened(context, app.url, chat)
+    note = page.locator(".presence")
+    expect(note).to_contain_text("Kaito is away from message 2 on: “Kaito leaves the room.”")
+    note.get_by_role("button", name="They were there").click()
+    expect(note).to_contain_text("Kaito was there for messages 2–3, as you set it.")
+    assert chat.cast.unknown_to("Kaito") == {}
+    choose(page, 3, "Who was there")
+    dialog(page).get_by_label("Wren").check()
+    finish(page, "Save")
+    expect(note.last).to_contain_text("Wren missed message 3, as you set it.")

@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 # Each is a module of this package. The commands of the first stand alone, and the others' follow its name.
 _COMMANDS = ("chats", "play", "serving", "facts", "memory", "upkeep", "settings", "cast", "maintenance")
-_GROUPS = ("summaries", "scenes", "templates", "connections", "characters", "accounts")
+_GROUPS = ("summaries", "scenes", "presence", "templates", "connections", "characters", "accounts")
 for module in (*_COMMANDS, *_GROUPS):
     app.add_typer(import_module(f"{__name__}.{module}").app, name=module if module in _GROUPS else None)
 import_module(f"{__name__}.recollections")  # adds a command to `scenes`

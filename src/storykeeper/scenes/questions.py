@@ -24,6 +24,7 @@ MOST_ENDS, _STRETCH = (
 _MOST_OF_A_MESSAGE = 300  # tokens
 
 SIGHTED: tuple[MarkKind, ...] = ("away", "asleep", "out of earshot", "here", "arrives")
+ASIDE = "aside"  # out of earshot for one message only
 
 _WHAT_ENDS_A_SCENE = """\
 A scene ends when the story moves to another place, skips ahead in \
@@ -46,6 +47,7 @@ begins. {_WHAT_ENDS_A_SCENE}
 `presence`: in order, each message from `first_new` on that shows one of `characters` to be
 - "away", "asleep" or "out of earshot": they miss that message and the rest of the scene, until they speak or \
 are "here" again. It may be their own message. Only if the text makes it plain.
+- "aside": there, but unable to hear that one message, as when it is whispered to another.
 - "here": back, awake, or in the scene without speaking in it. Give each silent listener once a scene, even one \
 who is hidden or only implied. Being mentioned is not being there.
 - "arrives": entering a scene that began without them, so that they missed its start.
@@ -75,13 +77,21 @@ class _Ends(BaseModel):
 
 
 class Sighting(BaseModel):
-    """One entry of a helper's answer on who came and went, before it is checked against the messages."""
+    """That a message shows someone to come, go or be there."""
 
-    message: int = 0
-    name: str = ""
-    quote: str = ""
-    kind: str = Field("", alias="is", json_schema_extra={"enum": [*SIGHTED]})
-    late: bool = False
+    # A server that follows schemas gives every field. From any other, one odd entry must not spoil the answer.
+    model_config = ConfigDict(json_schema_extra={"required": ["message", "name", "quote", "is", "late"]})
+
+    message: int | None = None
+    """The number of the message."""
+    name: str | None = None
+    """The character's name."""
+    quote: str | None = None
+    """The words that show it."""
+    kind: str = Field("", alias="is", json_schema_extra={"enum": [*SIGHTED, ASIDE]})
+    """What they show."""
+    late: bool | None = None
+    """Whether the character came too late for this message."""
 
 
 class _EndsAndPresence(_Ends):

@@ -8,7 +8,7 @@ from functools import partial
 from storykeeper.jobs import JobContext, Step, StepControl, costing
 from storykeeper.models.helper import Helper
 from storykeeper.scenes import exits, questions
-from storykeeper.scenes.questions import CheckAnswer, Sighting
+from storykeeper.scenes.questions import ASIDE, SIGHTED, CheckAnswer, Sighting
 from storykeeper.store import chats, choices, messages, presence, scenes
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
@@ -72,15 +72,17 @@ def _there(scene: Chronicle) -> set[str]:
 
 
 def store(db: Db, chat: ChatInfo, span: Range, shown: Sequence[Message], answer: CheckAnswer) -> None:
-    """Replace the marks on a stretch with the helper's, or with the wording's if it said nothing of them."""
+    """Replace the marks on a stretch with the helper's. The wording stands in if it was silent, unsure or all wrong."""
     if not are_wanted(chat):
         return
-    if answer.sightings is None:
-        new = list(exits.read(shown, chat, presence.load(db, chat.id, span[0] - _LOOK_BACK, span[0] - 1)))
-    else:
+    new: list[PresenceMark] = []
+    if answer.sightings:
         away = _away(_scene_before(db, chat, span[0]), span[0])
         ends = [end.number for end in scenes.ends(db, chat.id, span[0] - 1, span[1]) if end.by != "undone"]
-        new = list(grounded(answer.sightings, shown, chat, away, ends))
+        new += grounded(answer.sightings, shown, chat, away, ends)
+    if answer.sightings is None or not answer.sure or (answer.sightings and not new):
+        earlier, decided = presence.load(db, chat.id, span[0] - _LOOK_BACK, span[0] - 1), {m.character for m in new}
+        new += (mark for mark in exits.read(shown, chat, earlier) if mark.character not in decided)
     # Nobody reads a forgotten message, so what it showed has to stay.
     forgotten = {message.number for message in messages.load(db, chat.id, *span) if message.forgotten}
     kept = (
@@ -107,19 +109,23 @@ def grounded(
         {member.id for member in chat.players},
     )
     left = dict.fromkeys(away, 0)
-    for each in sorted(sightings, key=lambda each: each.message):
-        kind = next((kind for kind in questions.SIGHTED if kind == each.kind.strip().lower()), None)
-        named = questions.characters_called([each.name], chat) & players
-        if not (kind and named and (message := by_number.get(each.message))):
+    for each in sorted(sightings, key=lambda each: each.message or 0):
+        said = each.kind.strip().lower()
+        kind = "out of earshot" if said == ASIDE else next((kind for kind in SIGHTED if kind == said), None)
+        named = questions.characters_called([each.name or ""], chat) & players
+        if not (kind and named and (message := by_number.get(each.message or 0))):
             continue
-        [who], quote = named, located(each.quote, shown_text(message))
-        mark = PresenceMark(message.number, who, kind, digest(message), quote or (0, 0), "helper", each.late)
+        [who], quote = named, located(each.quote or "", shown_text(message))
+        mark = PresenceMark(message.number, who, kind, digest(message), quote or (0, 0), "helper", bool(each.late))
         is_away = who in left and not any(left[who] <= end < message.number for end in ends)
-        if quote or (kind == "here" and not is_away):
+        if said == ASIDE:
+            if quote and not is_away and who != message.speaker_id:
+                yield from (mark, replace(mark, kind="may be back", quote=(quote[1], quote[1]), late=True))
+        elif quote or (kind == "here" and not is_away):
             yield mark
-            left = (
-                left | {who: message.number} if mark.is_exit else {k: v for k, v in left.items() if k != who}
-            )
+            left.pop(who, None)
+            if mark.is_exit:
+                left[who] = message.number
 
 
 def located(quote: str, text: str) -> tuple[int, int] | None:

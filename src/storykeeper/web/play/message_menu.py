@@ -11,7 +11,7 @@ from storykeeper.web.kit.dialogs import confirm, dialog, erase_button, form_dial
 from storykeeper.web.kit.elements import box, heading, hint, line, tag
 from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, moment
-from storykeeper.web.play import audiences, turns
+from storykeeper.web.play import audiences, presence, turns
 from storykeeper.web.play.inspector import inspect_reply
 from storykeeper.web.play.view import View
 
@@ -35,6 +35,8 @@ def show(view: View, message: Message) -> None:
             menu.item("Keep as a fact", keep, "bookmark_add")
         if not message.audience.set_aside:
             menu.item("Hide or whisper", partial(audiences.of_message, view, message), "visibility_off")
+        if view.basics.is_group and not view.basics.rules.has_game_master:
+            menu.item("Who was there", partial(presence.of_message, view, message), "person_off")
         pin = "Unpin" if message.pinned else "Pin, so that it is always sent"
         menu.item(pin, doing(partial(chat.pin, number, not message.pinned)), "push_pin")
         archive = "Take out of the archive" if message.archived else "Archive: recall it only when needed"

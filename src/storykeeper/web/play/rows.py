@@ -10,6 +10,7 @@ from storykeeper import Fact, Message, NotFound
 from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.prose import rendered
 from storykeeper.web.kit.words import clipped, counted, day, dotted, moment
+from storykeeper.web.play.presence import PresenceNote
 from storykeeper.web.play.view import View
 from storykeeper.web.play.view_as import Viewer
 
@@ -56,7 +57,7 @@ class Gap:
     can_unfold: bool
 
 
-TranscriptRow = MessageRow | Divider | StartMark | Gap
+TranscriptRow = MessageRow | Divider | StartMark | Gap | PresenceNote
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,11 +80,13 @@ def read_page(view: View, reader: str | None) -> TranscriptPage:
     last = None if has_later else next((m for m in reversed(shown) if not m.audience.off_record), None)
     stated = [fact for fact in chat.facts.current() if fact.chat == chat.id and not fact.by_hand]
     rows: list[TranscriptRow] = []
+    notes = {} if viewer else _presence_notes(view, shown)  # a quote may be of something that a viewer missed
     for why_not, run in groupby(shown, lambda message: _why_not_shown(view, viewer, message)):
         messages = list(run)
         for message in messages:
             rows += _above(view, previous[message.number], message)
             if not why_not:
+                rows += notes.get(message.number, ())
                 rows.append(_message_row(view, viewer, message, stated, is_last=message is last))
         if why_not:
             words = f"{counted(len(messages), 'message')} {why_not}"
@@ -91,6 +94,15 @@ def read_page(view: View, reader: str | None) -> TranscriptPage:
     return TranscriptPage(
         rows, [message.number for message in shown], len(found) > count, has_later, before, viewer
     )
+
+
+def _presence_notes(view: View, shown: Sequence[Message]) -> dict[int, list[PresenceNote]]:
+    """The decisions that bear on a page, by the number of the first message on it that they cover."""
+    numbers, notes = [message.number for message in shown], dict[int, list[PresenceNote]]()
+    for decision in view.outline.presence:
+        if (at := bisect_left(numbers, decision.first)) < len(numbers) and numbers[at] <= decision.last:
+            notes.setdefault(numbers[at], []).append(PresenceNote(decision))
+    return notes
 
 
 def _why_not_shown(view: View, viewer: Viewer | None, message: Message) -> str:

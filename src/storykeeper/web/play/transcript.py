@@ -8,6 +8,7 @@ from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.elements import Region, box, empty, line, retire, text
 from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.prose import prose, rendered
+from storykeeper.web.play import presence
 from storykeeper.web.play.activity import ReplyInProgress
 from storykeeper.web.play.message import draw_message
 from storykeeper.web.play.rows import Divider, Gap, MessageRow, StartMark, TranscriptPage, TranscriptRow
@@ -79,6 +80,8 @@ class TranscriptView:
                 return draw_message(view, row)
             case ReplyInProgress():
                 return self._draw_writing(row)
+            case presence.PresenceNote():
+                return presence.draw(view, row.decision)
             case Divider():
                 with box("divider") as element:
                     if row.scene:

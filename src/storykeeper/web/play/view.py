@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-from storykeeper import Chat, Keeper, Problem, Scene, Settings
+from storykeeper import Chat, Keeper, PresenceDecision, Problem, Scene, Settings
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import MODE_RULES, Mode, ModeRules
 from storykeeper.web.kit.actions import in_browser
@@ -67,6 +67,7 @@ class Outline:
     collapsed: frozenset[int] = frozenset()
     problems: list[Problem] = field(default_factory=list)
     state: str = "idle"
+    presence: list[PresenceDecision] = field(default_factory=list)
     is_read: bool = False
 
     @classmethod
@@ -77,6 +78,7 @@ class Outline:
             frozenset(chat.summaries.collapsed()),
             chat.upkeep.health(),
             chat.upkeep.state,
+            chat.presence.all(),
             is_read=True,
         )
 
