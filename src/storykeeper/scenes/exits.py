@@ -40,7 +40,7 @@ _VERB_STARTS = (
 )
 _NEXT_WORD = re.compile(r" ([a-z]+)\b")
 _PRESENT_TENSE = re.compile(r" \w+s\b")
-_SET_OFF_BEFORE, _SET_OFF_AFTER = re.compile(r'(?:^|["“„«*\n]|[,.!?*] )$'), re.compile(r"[,.!?…—]")
+_SET_OFF_BEFORE, _SET_OFF_AFTER = re.compile(r'(?:^|["“„«*\n]|[,.!?*] )$'), re.compile(r"[,.!?:…—]")
 _UNNAMED_RETURN = re.compile(
     rf"(?:^|[.!?*_]\s*)(?:He|She|They) (?:\w+ly )?(?:{phrases.COMES_BACK.pattern})", re.MULTILINE
 )

@@ -76,7 +76,7 @@ class _Ends(BaseModel):
     last_messages: list[int] = Field(max_length=100)
 
 
-class Sighting(BaseModel):
+class PresenceEntry(BaseModel):
     """That a message shows someone to come, go or be there."""
 
     # A server that follows schemas gives every field. From any other, one odd entry must not spoil the answer.
@@ -97,7 +97,7 @@ class Sighting(BaseModel):
 class _EndsAndPresence(_Ends):
     model_config = ConfigDict(json_schema_extra={"required": ["last_messages", "presence", "sure"]})
 
-    presence: list[Sighting] | None = Field(None, max_length=200)
+    presence: list[PresenceEntry] | None = Field(None, max_length=200)
     sure: bool = True
 
 
@@ -107,7 +107,7 @@ class CheckAnswer:
 
     ends: Collection[int]
     """The numbers that it named as the last of a scene."""
-    sightings: Sequence[Sighting] | None = None
+    sightings: Sequence[PresenceEntry] | None = None
     """Who came and went, or None if it did not say."""
     sure: bool = False
     """Whether it could tell who was in each scene."""

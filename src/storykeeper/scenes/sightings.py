@@ -8,7 +8,7 @@ from functools import partial
 from storykeeper.jobs import JobContext, Step, StepControl, costing
 from storykeeper.models.helper import Helper
 from storykeeper.scenes import exits, questions
-from storykeeper.scenes.questions import ASIDE, SIGHTED, CheckAnswer, Sighting
+from storykeeper.scenes.questions import ASIDE, SIGHTED, CheckAnswer, PresenceEntry
 from storykeeper.store import chats, choices, messages, presence, scenes
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
@@ -81,7 +81,10 @@ def store(db: Db, chat: ChatInfo, span: Range, shown: Sequence[Message], answer:
         ends = [end.number for end in scenes.ends(db, chat.id, span[0] - 1, span[1]) if end.by != "undone"]
         new += grounded(answer.sightings, shown, chat, away, ends)
     if answer.sightings is None or not answer.sure or (answer.sightings and not new):
-        earlier, decided = presence.load(db, chat.id, span[0] - _LOOK_BACK, span[0] - 1), {m.character for m in new}
+        earlier, decided = (
+            presence.load(db, chat.id, span[0] - _LOOK_BACK, span[0] - 1),
+            {m.character for m in new},
+        )
         new += (mark for mark in exits.read(shown, chat, earlier) if mark.character not in decided)
     # Nobody reads a forgotten message, so what it showed has to stay.
     forgotten = {message.number for message in messages.load(db, chat.id, *span) if message.forgotten}
@@ -94,7 +97,7 @@ def store(db: Db, chat: ChatInfo, span: Range, shown: Sequence[Message], answer:
 
 
 def grounded(
-    sightings: Sequence[Sighting],
+    sightings: Sequence[PresenceEntry],
     shown: Sequence[Message],
     chat: ChatInfo,
     away: Collection[str],
@@ -116,7 +119,9 @@ def grounded(
         if not (kind and named and (message := by_number.get(each.message or 0))):
             continue
         [who], quote = named, located(each.quote or "", shown_text(message))
-        mark = PresenceMark(message.number, who, kind, digest(message), quote or (0, 0), "helper", bool(each.late))
+        mark = PresenceMark(
+            message.number, who, kind, digest(message), quote or (0, 0), "helper", bool(each.late)
+        )
         is_away = who in left and not any(left[who] <= end < message.number for end in ends)
         if said == ASIDE:
             if quote and not is_away and who != message.speaker_id:
