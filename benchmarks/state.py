@@ -39,7 +39,10 @@ class Replay:
         elif merged := re.search(r"<summaries>\n(.*)\n</summaries>", shown, re.DOTALL):
             yield " ".join(line.partition(". ")[0] + "." for line in merged[1].splitlines()[::2])
         else:
-            transcript, known = shown.partition("<transcript>")[2], re.findall(r"^(\d+)\. (.+)", shown, re.MULTILINE)
+            transcript, known = (
+                shown.partition("<transcript>")[2],
+                re.findall(r"^(\d+)\. (.+)", shown, re.MULTILINE),
+            )
             said = set(terms(transcript))
             yield max(self.recaps, key=lambda recap: len(said & set(terms(recap))) / len(set(terms(recap))))
             lines = (self._line(each, known) for each in self.entries if each.quote in transcript)
@@ -96,7 +99,8 @@ def cases(chat: storykeeper.Chat, story: Story, half: str) -> Iterator[dict[str,
         if probe.needs:
             text, report = asked(chat, story, probe.turn, probe.reader)
             in_state = any(
-                number in entry.sources and len(set(terms(words)) & set(terms(f"{entry.text} {entry.quote}"))) > 1
+                number in entry.sources
+                and len(set(terms(words)) & set(terms(f"{entry.text} {entry.quote}"))) > 1
                 for entry in map(entries.__getitem__, report.state)
                 for number, words in probe.needs
             )
@@ -112,7 +116,9 @@ def cases(chat: storykeeper.Chat, story: Story, half: str) -> Iterator[dict[str,
             yield case | {"reader": reader, "truth": secret["truth"], "memory": text, "counts": counts}
 
 
-def measured(story: Story, options: argparse.Namespace, others: Sequence[storykeeper.Chat]) -> list[dict[str, Any]]:
+def measured(
+    story: Story, options: argparse.Namespace, others: Sequence[storykeeper.Chat]
+) -> list[dict[str, Any]]:
     with storykeeper.open(options.folder / story.name, helper=Replay(others)) as keeper:
         title = "buried" if options.buried else "alone"
         if all(each.title != title for each in keeper.chats()):
@@ -129,7 +135,11 @@ def report(name: str, found: Sequence[dict[str, Any]]) -> None:
     for case in found:
         sums.update(case["counts"])
         counts.update(case["counts"].keys())
-    print(f"{name:<16}", *(f"{key} {sums[key] / count:.1%} of {count}" for key, count in counts.items()), sep="  ")
+    print(
+        f"{name:<16}",
+        *(f"{key} {sums[key] / count:.1%} of {count}" for key, count in counts.items()),
+        sep="  ",
+    )
 
 
 def main() -> None:
@@ -137,10 +147,12 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--half", default="held-out")
     parser.add_argument("--only", nargs="*", help="the names of some stories")
-    parser.add_argument("--helper-url", help="an OpenAI-compatible endpoint, ending in /v1, to prepare them with")
+    parser.add_argument("--helper-url", help="an OpenAI-compatible endpoint, ending in /v1")
     parser.add_argument("--model", default="helper")
     parser.add_argument("--budget", type=int, default=2_000)
-    parser.add_argument("--buried", action="store_true", help=f"follow each with {BURIED_UNDER} others from FOLDER")
+    parser.add_argument(
+        "--buried", action="store_true", help=f"follow each with {BURIED_UNDER} others from FOLDER"
+    )
     parser.add_argument("--prompts", type=Path)
     options = parser.parse_args()
     chosen = [each for each in stories(options.half) if not options.only or each.name in options.only]
@@ -151,13 +163,19 @@ def main() -> None:
     for story in chosen:
         names = [s.name for s in stories("tuning") if s != story and (options.folder / s.name).exists()]
         keepers = [storykeeper.open(options.folder / name) for name in names[: BURIED_UNDER * options.buried]]
-        every += (found := measured(story, options, [each.chat(name) for each, name in zip(keepers, names, strict=False)]))
+        every += (
+            found := measured(
+                story, options, [each.chat(name) for each, name in zip(keepers, names, strict=False)]
+            )
+        )
         report(story.name, found)
         for keeper in keepers:
             keeper.close()
     report("all", every)
     if options.prompts:
-        options.prompts.write_text("".join(json.dumps(each, ensure_ascii=False) + "\n" for each in every), "utf-8")
+        options.prompts.write_text(
+            "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in every), "utf-8"
+        )
 
 
 if __name__ == "__main__":

@@ -99,6 +99,12 @@ def test_an_absence_runs_from_the_message_that_says_so_until_the_return(errand):
     )
 
 
+def test_a_request_that_voices_everyone_is_told_who_missed_a_live_message(errand):
+    errand.configure(group_replies="merged")
+    prompt = sent(errand, None)
+    assert "Mira (known only to Mira): And I poisoned" in prompt and "Mira: What splendid" in prompt
+
+
 def test_a_recap_a_sequel_and_a_branch_keep_it(errand):
     branch = errand.branch(3)
     tell(errand, "Asha: Later, we rest.", "Mira: Gladly.")

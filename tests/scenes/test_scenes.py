@@ -319,9 +319,9 @@ def test_rewriting_is_estimated_first_and_the_estimate_changes_nothing(keeper, h
         chat.scenes.end()
     chat.prepare()
     chat.configure(helper=None)
-    before = chat.scenes.all()
+    before = chat.scenes.all(), chat.upkeep.estimate()
     estimate = chat.summaries.rewrite_estimate()
-    assert (helper.requests, chat.scenes.all(), chat.upkeep.estimate()) == ([], before, [])
+    assert (helper.requests, (chat.scenes.all(), chat.upkeep.estimate())) == ([], before)
     chat.summaries.rewrite()
     assert paid_requests(estimate) == len(helper.requests) == 3 * len(cast)
 

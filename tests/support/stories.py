@@ -119,7 +119,7 @@ class CopyingHelper:
         elif "elsewhere" in asked_for:
             yield json.dumps({"elsewhere": re.findall(r"(\w+) is away", json.loads(shown)["last_message"])})
         elif asked_for:
-            yield "{}"
+            yield json.dumps({name: [] for name in request.schema.get("required", ())})
         else:
             copied = shown if self.thorough else re.sub(r"(?s)<(before|known)>.*?</\1>", "", shown)
             words = dict.fromkeys(re.findall(r"\w{5,}", re.sub(r"</?\w+>", "", copied)))

@@ -13,7 +13,7 @@ from storykeeper.story.messages import EVERYONE, Message, live_text
 from storykeeper.story.quoting import defused
 from storykeeper.story.settings import ChatRole
 from storykeeper.story.transcript import Mask, Transcript
-from storykeeper.story.visibility import Reader, secrecy_note
+from storykeeper.story.visibility import Reader
 
 _MAY_CHANGE = re.compile(r"[<\[#◁]|base64,")  # as markup, reasoning or a picture
 _SHORTENED = "[The start of this message is left out.] …"
@@ -118,7 +118,7 @@ def _head(message: Message, voice: Voice) -> tuple[ChatRole, str]:
     """A message's role and label."""
     chat = voice.chat
     own = voice.reader.voices(message)
-    note = secrecy_note(chat, voice.reader, message)
+    note = voice.secrecy_note(message)
     # Between two people the roles say who speaks.
     obvious = (
         len(voice.members) == 1 if own else len(chat.characters) == 1 and message.speaker_id == chat.user_id

@@ -9,6 +9,7 @@ from typing import Literal
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo, Mode
+from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
 from storykeeper.story.settings import Marker
 from storykeeper.story.text import fill_names
@@ -38,6 +39,8 @@ class Voice:
     members: Sequence[Member]
     # Marks what the facts have outdated, in a text that describes the character with this id.
     corrected: Callable[[str, str | None], str] = lambda text, _: text
+    # Says who alone witnessed a live message, if the model should be told.
+    secrecy_note: Callable[[Message], str] = lambda message: ""
 
     @property
     def name(self) -> str:

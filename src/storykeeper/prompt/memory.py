@@ -63,7 +63,9 @@ class PromptMemory:
         """`sent` marks the messages that go word for word, if the reader witnessed them."""
         self._loaded, self._shared, self._standing = loaded, shared, loaded.catalog.facts(voice.reader)
         corrections = CorrectionMarker(self._standing, voice.chat)
-        self.voice = replace(voice, corrected=corrections.in_profile)
+        self.voice = replace(
+            voice, corrected=corrections.in_profile, secrecy_note=loaded.chronicle.live_notes(voice.reader)
+        )
         self._state = PromptState(
             loaded.state, self.voice, corrections, (loaded.catalog.here, shared.window_start)
         )

@@ -4,9 +4,9 @@ Seeing is about one message: `visibility` decides it. Remembering also takes hav
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -246,6 +246,20 @@ class Chronicle:
             in_their_scene[-1] = False
             remembered &= own | ~in_their_scene[self.scene_of]
         return remembered
+
+    def live_notes(self, reader: Reader) -> Callable[[Message], str]:
+        """Return what says who witnessed a live message, if the reader should be told that not everyone did."""
+        chat, several = self.chat, len(reader.ids) > 1
+        # Who spoke in a scene is known only at its end, and a lone reader's history should not change for that.
+        heard = cache(lambda who: (self.witnessed_by if several else self.transcript.seen_by)(Reader((who,))))
+
+        def note(message: Message) -> str:
+            if not (several or message.audience.is_restricted):
+                return ""
+            position = self.transcript.position(message.number)
+            return chat.known_only_to([member.id for member in chat.players if heard(member.id)[position]])
+
+        return note
 
     def secrecy_note(self, reader: Reader, message: Message) -> str:
         """Who remembers a message, if the reader should be told that not everyone does."""

@@ -120,13 +120,6 @@ def knows(chat: ChatInfo, reader: Reader, fact: Fact, *, in_this_story: bool = T
     return any(_access(member, fact) != _Hearing.NONE for member in members)
 
 
-def secrecy_note(chat: ChatInfo, reader: Reader, message: Message) -> str:
-    """A label telling the model that not everyone knows this message, or nothing if all do."""
-    if not message.audience.is_restricted and len(reader.ids) < 2:
-        return ""
-    return chat.known_only_to([m.id for m in chat.players if sees(chat, Reader((m.id,)), message)])
-
-
 def fact_secrecy_note(chat: ChatInfo, fact: Fact) -> str:
     """A label telling the model that not everyone knows this fact, or nothing if all do."""
     if not fact.audience.is_restricted:
