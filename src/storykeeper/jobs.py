@@ -97,6 +97,8 @@ class Problem:
     """The ids of the summaries that it affects."""
     passing: bool = False
     """Whether background upkeep will see to it unasked."""
+    entries: tuple[str, ...] = ()
+    """The ids of the state entries that it affects."""
 
 
 @dataclass(frozen=True)

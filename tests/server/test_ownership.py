@@ -19,7 +19,7 @@ from storykeeper.web import app
 MARK = "zanzibar"  # in everything that the owner has, and in nothing that the stranger sends
 SAID = "The key is under the step."
 A_PAGE = {"Accept": "text/html"}
-_MORE_PEOPLE = ["subject", "into", "hidden_from", "whisper_to", "names"]
+_MORE_PEOPLE = ["subject", "into", "hidden_from", "whisper_to", "known_to", "names"]
 # Parameters and fields that take an id, by the kind of thing that it names.
 NAMING = {
     "chat": ["chat", "chat_id", "name"],
@@ -29,6 +29,7 @@ NAMING = {
     "lorebook": ["lorebook"],
     "template": ["template"],
     "fact": ["fact"],
+    "entry": ["entry"],
     "question": ["question"],
 }
 
@@ -59,6 +60,7 @@ def furnish(keeper, provider):
         "chat": chat.id,
         "character": mira.id,
         "summary": summary.id,
+        "entry": chat.state.add(f"Mira owns {MARK}.").id,
         "connection": "private",
         "template": "private",
     }
@@ -152,7 +154,7 @@ def test_a_stranger_gets_nothing_and_changes_nothing(scene, server):
     for method, route, path, options in rest_calls(description, ids | {"chat": "OWN"}):
         if "{chat}" in route:
             answers.append(answer := stranger.request(method, path.replace("OWN", chat_id), **options))
-            if re.search(r"\{(fact|question|summary|lorebook)\}", route):
+            if re.search(r"\{(fact|entry|question|summary|lorebook)\}", route):
                 assert answer.is_client_error, (method, route, answer.text)
             if method == "delete" and route.endswith("{chat}"):
                 chat_id = own_chat()

@@ -47,6 +47,7 @@ def seed(keeper):
     return {
         "chat": [chat.id],
         "fact": [chat.facts.current()[0].id],
+        "entry": [chat.state.add("Mira has the key.").id],
         "question": [question.id],
         "choice": question.choices,
         "summary": summaries,
@@ -56,7 +57,7 @@ def seed(keeper):
         "lorebook": list(chat.lorebooks.all()),
         "template": [keeper.templates.chosen.name],
         **dict.fromkeys(("character", "member", "reader", "speaker", "subject", "into"), who),
-        **dict.fromkeys(("hidden_from", "whisper_to", "names"), (who[:1], None)),
+        **dict.fromkeys(("hidden_from", "whisper_to", "known_to", "names"), (who[:1], None)),
         **dict.fromkeys(("number", "first", "last", "start", "knows_from"), numbers),
     }
 

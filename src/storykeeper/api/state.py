@@ -8,12 +8,13 @@ from storykeeper.history import writing
 from storykeeper.history.writing import Names
 from storykeeper.state import editing, listing
 from storykeeper.state.catalog import StateCatalog
+from storykeeper.state.grouping import Succession, by_subject
 from storykeeper.state.listing import StateEntry
 from storykeeper.store import state
 from storykeeper.story.state import EntryChoice
 from storykeeper.story.visibility import USER, Reader
 
-__all__ = ["State", "StateEntry"]
+__all__ = ["State", "StateEntry", "Succession", "by_subject"]
 
 
 @dataclass(frozen=True, slots=True)

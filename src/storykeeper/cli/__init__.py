@@ -19,7 +19,18 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 # Each is a module of this package. The commands of the first stand alone, and the others' follow its name.
-_COMMANDS = ("chats", "play", "serving", "facts", "memory", "upkeep", "settings", "cast", "maintenance")
+_COMMANDS = (
+    "chats",
+    "play",
+    "serving",
+    "facts",
+    "state",
+    "memory",
+    "upkeep",
+    "settings",
+    "cast",
+    "maintenance",
+)
 _GROUPS = ("summaries", "scenes", "presence", "templates", "connections", "characters", "accounts")
 for module in (*_COMMANDS, *_GROUPS):
     app.add_typer(import_module(f"{__name__}.{module}").app, name=module if module in _GROUPS else None)

@@ -84,10 +84,10 @@ def memories(
     with opened(name) as chat:
         if forget:
             first, last = number_range(forget)
-            confirm(f"Take messages {first} to {last} out of memory?", yes)
+            confirm(f"Take messages {first} to {last} out of memory, with the state written from them?", yes)
             chat.memories.forget(first, last)
         if clear:
-            confirm("Take every message out of memory?", yes)
+            confirm("Take every message out of memory, with the state written from them?", yes)
             chat.memories.clear()
         if rebuild:
             confirm("Embed every message again, and bring back what was forgotten?", yes)

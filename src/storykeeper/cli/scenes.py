@@ -130,7 +130,7 @@ def delete(name: ChatName, number: SceneNumberArgument, yes: Yes = False) -> Non
     with opened(name) as chat:
         if not yes:
             show_scene(chat.scenes.get(number))
-        confirm("Erase this recap for good?", yes)
+        confirm("Erase this recap for good? The scene's state entries stay.", yes)
         chat.scenes.delete_recap(number)
     say(f"Erased the recap of scene {number}.")
 
@@ -161,7 +161,9 @@ def clear(name: ChatName, yes: Yes = False) -> None:
     """Erase all generated summaries and detected scenes. Messages, facts and your own text stay."""
     with opened(name) as chat:
         scenes = counted(len(chat.scenes.all()), "scene")
-        confirm(f"{chat.title} has {scenes}. Erase every generated summary and detected scene?", yes)
+        confirm(
+            f"{chat.title} has {scenes}. Erase every generated summary, state entry and detected scene?", yes
+        )
         chat.scenes.clear()
     say(f"Erased. To start afresh, run: storykeeper prepare {chat.id}")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from storykeeper.cli.arguments import number_range
 from storykeeper.cli.output import say, table
 from storykeeper.cli.session import Session
+from storykeeper.cli.state import show_saved, show_state
 from storykeeper.cli.views import (
     show_explanation,
     show_facts,
@@ -160,6 +161,39 @@ def _facts(session: Session, rest: str) -> None:
     """: list the facts in force, and open questions"""
     show_facts(session.chat, session.chat.facts.current())
     show_questions(session.chat.facts.questions())
+
+
+@_command
+def _state(session: Session, rest: str) -> None:
+    """[all] [NAME]: what is true now, or what one character believes; with all, also what was"""
+    first, _, more = rest.partition(" ")
+    history = first == "all"
+    show_state(session.chat, (more.strip() if history else rest) or None, history=history)
+
+
+@_command
+def _entry(session: Session, rest: str) -> None:
+    """VERB …: change the state, by add TEXT, tell NAMES = TEXT, edit ID [TEXT], pin ID, unpin ID or delete ID"""
+    state, (verb, _, more) = session.chat.state, rest.partition(" ")
+    entry_id, _, text = more.strip().partition(" ")
+    if verb == "add":
+        show_saved(session.chat, [state.add(more)])
+    elif verb == "tell" and "=" in more:
+        names, _, told = more.partition("=")
+        show_saved(session.chat, [state.add(told, known_to=[each.strip() for each in names.split(",")])])
+    elif verb == "edit" and text:
+        show_saved(session.chat, [state.edit(entry_id, text)])
+    elif verb == "edit" and entry_id:
+        session.prefill = f"/entry edit {entry_id} {state.get(entry_id).text}"
+    elif verb in ("pin", "unpin") and entry_id and not text:
+        show_saved(session.chat, [state.pin(entry_id, verb == "pin")])
+    elif verb == "delete" and entry_id and not text:
+        state.delete(entry_id)
+        say(f"Erased entry {entry_id}.", "dim")
+    else:
+        raise InvalidInput(
+            "Follow /entry with add TEXT, tell NAMES = TEXT, or edit, pin, unpin or delete and an id."
+        )
 
 
 @_command

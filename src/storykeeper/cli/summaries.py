@@ -167,7 +167,7 @@ def delete(name: ChatName, ids: IdsArgument = None, everything: All = False, yes
     """Erase summaries. They are not written again."""
     with opened(name) as chat:
         chosen = _chosen(chat, ids, everything)
-        confirm(f"Erase {_counted(len(chosen))} for good?", yes or not chosen)
+        confirm(f"Erase {_counted(len(chosen))} for good? State entries stay.", yes or not chosen)
         chat.summaries.delete(chosen)
     say(f"Erased {_counted(len(chosen))}.")
 

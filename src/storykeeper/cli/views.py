@@ -58,6 +58,7 @@ def show_report(report: "Report") -> None:
         f"The live window starts at message {report.window_start}.",
         *([f"Recalled scenes, by their messages: {scenes}."] if scenes else []),
         f"Recalled: {numbers or report.nothing_recalled or 'recaps only'}.",
+        *([f"State entries: {len(report.state):,}."] if report.state else []),
         *([f"Lore: {'; '.join(report.lore)}."] if report.lore else []),
     ]
     if usage := report.usage:

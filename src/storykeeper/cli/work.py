@@ -84,7 +84,11 @@ def show_health(chat: "Chat") -> None:
 def show_problems(problems: Sequence["Problem"]) -> None:
     for problem in problems:
         say(f"- {problem.text}", None if problem.passing else "yellow")
-        named = {"Scenes": problem.scenes, "Summaries": [each[:6] for each in problem.summaries]}
+        named = {
+            "Scenes": problem.scenes,
+            "Summaries": [each[:6] for each in problem.summaries],
+            "Entries": [each[:6] for each in problem.entries],
+        }
         for label, which in named.items():
             if which and problem.kind == "review":
                 more = ", …" if len(which) > _MOST_NAMED else ""

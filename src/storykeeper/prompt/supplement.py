@@ -19,6 +19,7 @@ from storykeeper.summaries.sending import Room
 _WRAPPING = 24  # tokens around a section
 _AFTER_THE_HISTORY: tuple[Marker, ...] = ("current_scene_summary", "recalled_scenes", "latest_state", "facts")
 _BEFORE_THE_HISTORY: tuple[Marker, ...] = ("chat_summary", "state")
+SECTION_TITLES = tuple(TITLES[marker] for marker in (*_BEFORE_THE_HISTORY, *_AFTER_THE_HISTORY))
 
 
 @dataclass(frozen=True, slots=True)

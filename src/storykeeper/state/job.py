@@ -62,7 +62,8 @@ def problems(context: JobContext) -> Iterator[Problem]:
     if context.helper and (count := sum(not was_kept for _, was_kept in _unwritten(context))):
         told = "1 summary has" if count == 1 else f"{count:,} summaries have"
         yield Problem("gap", f"{told} no state entries yet.", True)
-    if count := len(editing.needs_review(context.loaded.state)):
+    flagged = sorted(each.id for each in editing.needs_review(context.loaded.state))
+    if count := len(flagged):
         told = (
             "1 state entry that you edited is"
             if count == 1
@@ -72,6 +73,7 @@ def problems(context: JobContext) -> Iterator[Problem]:
             "review",
             f"{told} to be reviewed: the messages behind them, or who knows those, have changed.",
             False,
+            entries=tuple(flagged),
         )
 
 

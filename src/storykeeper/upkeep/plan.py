@@ -52,7 +52,7 @@ JOBS: dict[Job, JobRules] = {
         summary_forecast.later_steps,
         follows_rescan=True,
     ),
-    "state": JobRules("Writing state", state.due, state.problems, follows_rescan=True),
+    "state": JobRules("Noting what is true now", state.due, state.problems, follows_rescan=True),
     "embedding": JobRules(
         "Embedding",
         lambda context: (

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from storykeeper.prompt.supplement import SECTION_TITLES
 from storykeeper.proxy.read.wire import Json, reworded, role_of, text_of
 from storykeeper.story.commands import find_commands
+from storykeeper.story.quoting import tag
 from storykeeper.story.text import storable
 
 # [storykeeper chat=Harbour; char={{char}}; user={{user}}; type={{lastGenerationType}}]
@@ -16,7 +18,7 @@ _NOTE_OPENS = "[OOC Storykeeper: "
 _NOTE = re.compile(rf"\n{{0,2}}{re.escape(_NOTE_OPENS)}[^\]\n]*\]?")  # a front end may trim its end
 _LABELS_ONLY = re.compile(r"(?:[^:\n]{1,200}:\s*+){0,200}+")
 _OUR_SECTIONS = re.compile(
-    r"^<(story_so_far|earlier_in_this_scene|memories|facts)>\n(?:(?!<\1>).*\n)*?</\1>$", re.MULTILINE
+    rf"^<({'|'.join(map(tag, SECTION_TITLES))})>\n(?:(?!<\1>).*\n)*?</\1>$", re.MULTILINE
 )
 
 

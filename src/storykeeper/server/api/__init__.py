@@ -16,7 +16,7 @@ router = APIRouter(
 )
 # Each is a module of this package, and the tag of its routes.
 _CHAT = ("chats", "files", "messages", "replies", "prompts", "cast")
-_MEMORY = ("facts", "arcs", "scenes", "presence", "summaries", "memories", "upkeep")
+_MEMORY = ("facts", "arcs", "state", "scenes", "presence", "summaries", "memories", "upkeep")
 _SHARED = ("lorebooks", "characters", "templates", "connections")
 for module in ("status", *_CHAT, *_MEMORY, *_SHARED):
     router.include_router(import_module(f"{__name__}.{module}").router, tags=[module])

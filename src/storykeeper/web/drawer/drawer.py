@@ -11,6 +11,7 @@ from storykeeper.web.drawer.facts import FactsTab
 from storykeeper.web.drawer.overview import OverviewTab
 from storykeeper.web.drawer.scenes import ScenesTab
 from storykeeper.web.drawer.settings import SettingsTab
+from storykeeper.web.drawer.state import StateTab
 from storykeeper.web.drawer.stored import StoredTab
 from storykeeper.web.drawer.summaries import SummariesTab
 from storykeeper.web.kit.actions import button
@@ -31,6 +32,7 @@ class _Tab:
 
 _TABS = {
     "overview": _Tab("Overview", "insights", OverviewTab.read),
+    "state": _Tab("Now", "fact_check", StateTab.read),
     "facts": _Tab("Facts", "bookmark_border", FactsTab.read),
     "scenes": _Tab("Scenes", "movie", ScenesTab.read),
     "summaries": _Tab("Summaries", "notes", SummariesTab.read),

@@ -104,6 +104,10 @@ def _remedy(view: View, problem: Problem) -> None:
         button(words, partial(view.open, "scenes", scenes=problem.scenes), style="link")
     if len(problem.summaries) > len(problem.scenes):
         button("Open summaries", partial(view.open, "summaries"), style="link")
+    if problem.entries:
+        button(
+            "Review them" if problem.entries[1:] else "Review it", partial(view.open, "state"), style="link"
+        )
     if problem.kind in _REMEDY_TABS:
         tab, words = _REMEDY_TABS[problem.kind]
         button(words, partial(view.open, tab), style="link")

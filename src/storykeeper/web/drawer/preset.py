@@ -15,6 +15,7 @@ _CONTENTS = (
     {"": "Your own text"}
     | {marker: TITLES.get(marker, marker.replace("_", " ").capitalize()) for marker in get_args(Marker)}
     | {"recalled_messages": "Memories (older marker)"}
+    | {"state": "What is true now", "latest_state": "What is true now: changes, and what a turn calls up"}
 )
 _ROLES = {role: role.capitalize() for role in get_args(ChatRole)}
 _WRAPS = {"xml": "XML tags", "markdown": "Markdown headings", "none": "Nothing"}

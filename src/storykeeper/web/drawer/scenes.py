@@ -102,8 +102,8 @@ def _scene(view: View, scene: Scene, reader: str | None) -> None:
 def _menu(view: View) -> None:
     chat = view.chat
     consequence = (
-        "Every detected scene and generated summary is erased, so that Prepare starts afresh. "
-        "Messages, settings, facts and what you wrote all stay."
+        "Every detected scene, generated summary and generated entry under “Now” is erased, so that Prepare starts "
+        "afresh. Messages, settings, facts, and the summaries and entries that you wrote or edited all stay."
     )
     with dialog("Scenes", "menu") as menu:
         menu.item("End the open scene now", doing(chat.scenes.end), "flag")
@@ -146,7 +146,10 @@ def _scene_menu(view: View, scene: Scene) -> None:
         )
         menu.item("Join it to the next scene", join, "merge")
         if recap and recap.text:
-            consequence = f"It is remembered by {listed(scene.audience)}. Its messages can still be recalled."
+            consequence = (
+                f"It is remembered by {listed(scene.audience)}. Its messages can still be recalled, "
+                "and its entries under “Now” stay."
+            )
             erase = partial(scenes.delete_recap, number)
             menu.item(
                 "Delete the recap",

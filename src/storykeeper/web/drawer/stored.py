@@ -59,7 +59,10 @@ class StoredTab:
             "All is indexed again, and what you forgot comes back. A hosted embedding model may charge."
         )
         rebuild = partial(view.activity.start_job, "Rebuilding", memories.rebuild)
-        clearing = "Nothing said so far will be recalled or summarised until you rebuild. The messages stay."
+        clearing = (
+            "Nothing said so far will be recalled or summarised until you rebuild, and the entries under “Now” "
+            "that were written from it go too. The messages stay, and so do the entries that you added."
+        )
         with section("Stored memories"):
             hint(dotted(counted(self.total, "memory", "memories"), f"about {counted(self.tokens, 'token')}"))
             with box("buttons"):
@@ -76,7 +79,9 @@ class StoredTab:
 def _memory(view: View, memory: Memory) -> None:
     zone, title = view.basics.settings.zone, span(memory.first, memory.last)
     dates = dict.fromkeys(day(at.astimezone(zone)) for at in (memory.first_at, memory.last_at))
-    consequence = "They stay in the transcript, but leave recall and later summaries until you rebuild."
+    consequence = (
+        "They stay in the transcript, but leave recall, “Now” and later summaries until you rebuild."
+    )
     forget = partial(view.chat.memories.forget, memory.first, memory.last)
     with box("entry", "article", data_key=title, aria_label=title):
         with box("entry-head"):

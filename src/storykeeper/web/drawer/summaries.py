@@ -131,7 +131,7 @@ def _for_selection(view: View, values: forms.Values) -> object:
     if not ids:
         raise InvalidInput("Tick a summary first.")
     these = counted(len(ids), "summary", "summaries")
-    erasing = "What was made from them goes too, and nothing writes them again."
+    erasing = "What was made from them goes too, and nothing writes them again. Entries under “Now” stay."
     actions: dict[str, Action] = {
         "enable": doing(partial(summaries.enable, ids)),
         "disable": doing(partial(summaries.enable, ids, False)),

@@ -71,5 +71,6 @@ _IN_MESSAGES = {
 
 
 def relabelled(words: str) -> str:
-    """The engine names a setting as a program would. Here it goes by its label."""
+    """The engine names a setting as a program would. Here it goes by its label, and state by its tab."""
+    words = re.sub(r"\bstate (entry|entries)\b", r"\1 under “Now”", words)
     return re.sub(r"\w+", lambda word: _IN_MESSAGES.get(word[0], word[0]), words)

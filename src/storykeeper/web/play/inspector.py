@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from storykeeper import Explanation, Message, NotFound, Report
+from storykeeper import Explanation, Message, NotFound, Report, StateEntry
 from storykeeper.story.ranges import merged
 from storykeeper.story.rarity import rarity
 from storykeeper.story.story_text import story_text
@@ -29,6 +29,7 @@ _WHY_NOTHING = {
     "nothing relevant": "Nothing earlier had enough to do with what was just said.",
 }
 _MOST_QUOTED, _LOOKED_BACK, _MOST_SHARED = 60, 20, 3
+_ENTRIES_AT_A_GLANCE, _MOST_ENTRIES = 6, 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class _Inspection:
     report: Report
     quotes: list[tuple[Message, str]]
     facts: list[str]
+    entries: list[StateEntry]
     request: str
     turn: Message | None  # what the user last said to this reader
 
@@ -73,11 +75,13 @@ def _inspection(view: View, report: Report, request: str, number: int | None) ->
             message = chat.message(quote.number)
             quotes.append((message, story_text(message)[quote.start : quote.end]))
     facts = [fact.text for fact in view.chat.facts.history() if fact.id in report.facts]
+    sent = set(report.state)
+    entries = [each for each in view.chat.state.history() if each.id in sent] if sent else []
     recent = reversed(view.chat.messages(before=number, limit=_LOOKED_BACK))
     heard = (
         m for m in recent if m.role == "user" and any(m.number in range(a, b + 1) for a, b in report.live)
     )
-    return _Inspection(report, quotes, facts, request, next(heard, None))
+    return _Inspection(report, quotes, facts, entries, request, next(heard, None))
 
 
 def _show(view: View, title: str, number: int | None, reader: str | None, found: _Inspection) -> None:
@@ -90,6 +94,9 @@ def _show(view: View, title: str, number: int | None, reader: str | None, found:
                 line(relabelled(fallback), "caution")
         with section("Recalled"):
             _recalled(view, found, opened)
+        if report.state:
+            with section("What was true" if number else "What is true now"):
+                _entries(view, found, opened)
         own = merged((each.first, each.last) for each in report.summarised if each.chat == view.chat.id)
         summaries = [clipped(dotted(*(span(*each) for each in own)))] if own else []
         for name, items in (("Facts", found.facts), ("Lore", report.lore), ("Told in summary", summaries)):
@@ -158,14 +165,38 @@ def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
         hint(f"Found, but with no room: {', '.join(f'#{quote.number}' for quote in report.over_budget)}.")
 
 
+def _entries(view: View, found: _Inspection, opened: Dialog) -> None:
+    """The state entries in a prompt, as they are worded now."""
+
+    def draw(entries: Sequence[StateEntry]) -> None:
+        for entry in entries:
+            with box("sent-entry"):
+                line(entry.text)
+                if entry.sources and entry.chat == view.chat.id:
+                    go_there = partial(_go_to, view, opened, entry.sources[0])
+                    button(f"#{entry.sources[0]}", go_there, style="quiet small", title="Go to it")
+
+    newest = found.entries[::-1]
+    with box():
+        draw(newest[:_ENTRIES_AT_A_GLANCE])
+        if rest := newest[_ENTRIES_AT_A_GLANCE:]:
+            with fold(f"{len(rest):,} more"), box():
+                draw(rest[:_MOST_ENTRIES])
+                if len(rest) > _MOST_ENTRIES:
+                    hint("The older ones are in the exact request, below.")
+    if gone := len(set(found.report.state)) - len(newest):
+        hint(f"It also had {counted(gone, 'entry', 'entries')} that the story no longer has.")
+
+
+def _go_to(view: View, opened: Dialog | None, number: int) -> None:
+    if opened:
+        opened.close()
+    view.go_to(number)
+
+
 def quotations(
     view: View, quotes: Sequence[tuple[Message, str]], opened: Dialog | None = None, asked: str = ""
 ) -> None:
-    def go_to(number: int) -> None:
-        if opened:
-            opened.close()
-        view.go_to(number)
-
     for message, said in quotes:
         face = view.basics.faces.get(message.speaker_id)
         with box("quotation", style=face and face.style):
@@ -174,7 +205,7 @@ def quotations(
             if shared := _shared_words(asked, said):
                 hint(f"Matches {listed(shared)}")
             if message.chat == view.chat.id:
-                go_there = partial(go_to, message.number)
+                go_there = partial(_go_to, view, opened, message.number)
                 button(f"#{message.number}", go_there, style="quiet small", title="Go to it")
             else:
                 tag("Earlier chat")

@@ -105,11 +105,13 @@ class View:
     tab: str | None = None
     words: str = ""
     singled_out: tuple[int, ...] = ()  # scenes
+    subject: str | None = None  # of the state entries that are shown
     listed: int = LISTED
     with_disabled: bool = True
 
     def open(self, tab: str | None, *, scenes: Iterable[int] = ()) -> None:
         self.tab, self.words, self.singled_out, self.listed = tab, "", tuple(scenes), LISTED
+        self.subject = None
 
     def go_to(self, number: int) -> None:
         self.before, self.count, self.unfolded = number + PAGE // 2, PAGE, True

@@ -17,6 +17,7 @@ _JOBS = {
     "participants": "Finding who was there",
     "audiences": "Assigning imported memory",
     "summaries": "Summarising",
+    "state": "Noting what is true now",
     "recollections": "Writing recollections",
     "embedding": "Indexing by meaning",
 }
