@@ -67,6 +67,8 @@ def test_a_preference_is_kept_in_the_users_language(chat, helper):
 def test_one_request_decides_what_is_replaced_whomever_that_is_about(chat, helper):
     chat.facts.add("Mira", "note", "keeps bees")
     chat.facts.add("Mira", "note", "has the compass")
+    chat.prepare()
+    helper.asked.clear()
     helper.will_report(
         {
             "quote": "I gave it to Kaito",
@@ -90,6 +92,36 @@ def test_remarks_are_read_in_order_so_that_a_follow_up_sees_what_it_follows(chat
     assert [each["facts"] for each in helper.asked] == [{}, {"N1": "Mira: hat graue Augen"}]
 
 
+def test_it_says_what_a_fact_that_was_added_or_edited_by_hand_replaces(chat, helper):
+    chat.facts.add("Mira", "note", "is single")
+    chat.facts.add("Kaito", "note", "is a spy", whisper_to="Kaito")
+    helper.will_report(passed_over="is a spy")
+    chat.prepare()
+    helper.asked.clear()
+    added = chat.facts.add("Mira", "note", "keeps bees").fact
+    chat.prepare()
+    assert held(chat, "Mira") == ["Mira: is single", "Mira: keeps bees"]
+    chat.facts.edit(added.id, value="has a husband")
+    helper.will_report({"quote": "has a husband", "sentence": "Mira has a husband now", "replaces": ["N1"]})
+    chat.prepare()
+    assert told(chat) == ["Saved in this story. Mira: has a husband (in place of “Mira: is single”)."]
+    assert [each["facts"] for each in helper.asked] == [{"N1": "Mira: is single"}] * 2
+
+
+def test_what_follows_a_mark_in_another_language_is_read_with_it(chat, helper):
+    prepared(chat, "[вне роли] она давно уже переехала к сестре")
+    assert helper.asked[0]["remark"] == "вне роли\nона давно уже переехала к сестре"
+
+
+def test_an_unsure_remark_is_left_to_the_helper_and_not_asked_about(chat, helper, monkeypatch):
+    monkeypatch.setattr("storykeeper.facts.spotting.remarks.SURE", 1.1)
+    chat.add("Asha", "(OOC: Mira keeps pigeons)")
+    assert (held(chat), chat.facts.questions()) == ([], [])
+    helper.will_report({"quote": "Mira keeps pigeons"})
+    chat.prepare()
+    assert told(chat) == ["Saved in this story. Mira: keeps pigeons."]
+
+
 @pytest.mark.parametrize(("replaces", "left"), [(["N1"], []), ([], ["Mira: is single"])])
 def test_it_settles_a_commands_question_and_leaves_its_words(chat, helper, replaces, left):
     prepared(chat, "/remember Mira is single")
@@ -105,13 +137,11 @@ def test_it_cannot_withdraw_a_command(chat, helper):
 
 
 def test_it_corrects_the_patterns_and_the_confirmation_says_so(chat, helper):
-    chat.add("Asha", "(OOC: actually Mira has the ferryman's job. Sorry, Kaito does)")
+    chat.add("Asha", "(OOC: Mira works at the ferry. Sorry, Kaito does)")
     [first] = chat.facts.confirmations()
-    helper.will_report(
-        {"quote": "Kaito does", "subject": "Kaito", "sentence": "Kaito has the ferryman's job"}
-    )
+    helper.will_report({"quote": "Kaito does", "subject": "Kaito", "sentence": "Kaito works at the ferry"})
     chat.prepare()
-    assert told(chat) == ["Read again by the helper. Saved in this story. Kaito: has the ferryman's job."]
+    assert told(chat) == ["Read again by the helper. Saved in this story. Kaito: works at the ferry."]
     assert [fact.id for fact in chat.facts.history()] == [first.fact.id]
 
 
@@ -124,12 +154,12 @@ def test_agreeing_with_the_patterns_is_not_confirmed_twice(chat, helper):
 
 
 def test_it_withdraws_a_false_save_which_stays_in_the_story_and_can_be_brought_back(chat, helper):
-    helper.will_report(passed_over="Mira has nerves")
-    assert prepared(chat, "(OOC: Mira has nerves of steel)") == []
-    assert told(chat) == ["Read again by the helper. Not kept: Mira: has nerves of steel."]
-    assert "(OOC: Mira has nerves of steel)" in sent(chat)
+    helper.will_report(passed_over="Mira is a vampire")
+    assert prepared(chat, "(OOC: Mira is a vampire at parties)") == []
+    assert told(chat) == ["Read again by the helper. Not kept: Mira: is a vampire at parties."]
+    assert "(OOC: Mira is a vampire at parties)" in sent(chat)
     chat.facts.redo(chat.facts.history()[0].id)
-    assert (held(chat), told(chat)) == (["Mira: has nerves of steel"], [])
+    assert (held(chat), told(chat)) == (["Mira: is a vampire at parties"], [])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 from support import ROOT
-from support.stories import recalled, sent
+from support.stories import recalled, sent, write_json
 
 import storykeeper
 from storykeeper import Card, InvalidInput
@@ -183,6 +183,17 @@ def test_facts_follow_a_name_that_becomes_an_alias_and_a_first_name(keeper):
     assert held(chat) == ["Elizabeth Hale's eyes: green", "Tomas Reyes's hair: black"]
 
 
+def test_facts_under_a_name_that_becomes_an_alias_are_compared_with_the_members_own(keeper):
+    chat = keeper.create_chat(["Elizabeth Hale"], "Asha")
+    remember(chat, "Elizabeth is single", "Elizabeth is engaged")
+    chat.facts.answer(chat.facts.questions()[0].id, "keep both")
+    remember(chat, "Liz can swim", "Elizabeth can't swim")
+    keeper.characters.set_aliases("Elizabeth Hale", ["Liz"])
+    chat.prepare()
+    assert [fact.value for fact in chat.facts.current()] == ["is single", "is engaged", "can't swim"]
+    assert doubts(chat) == []
+
+
 def test_a_first_name_that_two_people_have_is_neither(solo):
     remember(solo, "Tomas Reyes: hair = red", "Tomas Holt: hair = grey", "Tomas: hair = black")
     assert len(held(solo)) == 3
@@ -245,6 +256,22 @@ def test_a_named_value_is_marked_in_any_language(keeper, solo, command, outdated
     assert f"{outdated[:-1]} [Corrected: {held(solo)[0]}]{outdated[-1]}\n{still_true}" in sent(solo)
 
 
+@pytest.mark.parametrize(("reply", "left"), [("yes", ["Mira: keeps pigeons"]), ("discard", []), ("No.", [])])
+def test_a_remark_that_is_only_likely_is_offered(solo, monkeypatch, reply, left):
+    monkeypatch.setattr("storykeeper.facts.spotting.remarks.SURE", 1.1)
+    solo.say("(OOC: Mira keeps pigeons)")
+    [question] = solo.facts.questions()
+    assert (question.kind, held(solo), "<facts>" in sent(solo)) == ("remark", [], False)
+    solo.say(reply)
+    assert (held(solo), question in solo.facts.questions()) == (left, reply == "No.")
+
+
+def test_keeping_a_message_as_a_fact_settles_its_offer(solo, monkeypatch):
+    monkeypatch.setattr("storykeeper.facts.spotting.remarks.SURE", 1.1)
+    solo.facts.from_message(solo.say("(OOC: Mira keeps pigeons)").number)
+    assert (held(solo), [q.kind for q in solo.facts.questions()]) == (["Mira: keeps pigeons"], ["scope"])
+
+
 def test_any_message_can_be_made_a_fact_that_follows_it(group):
     number = group.add("Kaito", "The bridge is down.", hidden_from="Mira").number
     assert group.facts.from_message(number).text == "Saved in this story. Kaito: The bridge is down."
@@ -291,6 +318,21 @@ def test_a_first_release_archives_facts_are_replaced_where_that_is_sure_and_else
     (tmp_path / "old.json").write_text(json.dumps(archive), encoding="utf-8")
     keeper.import_chat(tmp_path / "old.json")
     assert_compared(keeper.chat("Salt"))
+
+
+def test_a_first_release_value_whose_replacement_was_forgotten_is_asked_about(keeper, tmp_path):
+    archive = json.loads((ROOT / "tests/released/1/archive.json").read_text(encoding="utf-8"))
+    facts = archive["chats"][0]["facts"]
+    like = next(f for f in facts if f["subject"] == "Kaito") | {"kind": "fact", "attribute": "occupation"}
+    facts += [
+        like | {"id": f"{n:012x}", "value": value, "forgets": n == 2, "at": f"2026-03-02T09:00:0{n}Z"}
+        for n, value in enumerate(["healer", "pilot", "pilot"])
+    ]
+    keeper.import_chat(write_json(tmp_path / "old.json", archive))
+    chat = keeper.chat("Salt")
+    assert doubts(chat) == [["pilot", "healer"]]
+    chat.facts.answer(f"{1:012x}", "replace")
+    assert ([f for f in chat.facts.current() if f.attribute == "occupation"], doubts(chat)) == ([], [])
 
 
 @pytest.mark.sqlite

@@ -1,6 +1,7 @@
-"""What is taken for a correction or a preference, by the patterns and by commands. Wording is scored in benchmarks."""
+"""What is taken for a correction or a preference, with no helper and by commands. Wording is scored in benchmarks."""
 
 import pytest
+from support.stories import sent
 
 import storykeeper
 
@@ -237,6 +238,29 @@ def test_how_someone_once_was_leaves_how_they_are(solo, remark):
 def test_the_rejected_value_is_kept_and_the_explanation_is_not(solo):
     [fact] = said(solo, BLUE_EYES, "(ooc: her eyes are grey, not blue, she gets them from her father)")
     assert (fact.value, fact.wrong, fact.change) == ("grey", "blue", False)
+
+
+@pytest.mark.parametrize(
+    ("remark", "facts"),
+    [
+        (
+            "(OOC: Back from dinner, sorry! Her brother died in the war. He can't be at the door.)",
+            ["Mira: Her brother died in the war. He can't be at the door"],
+        ),
+        ("((her eyes are grey and her hair is black))", ["Mira's eyes: grey", "Mira's hair: black"]),
+        ("((Mira is 31. She has a twin sister))", ["Mira's age: 31", "Mira: has a twin sister"]),
+        ("OOC: magic is illegal in this world IC: I bow.", ["magic: is illegal in this world"]),
+        ("OFF: ela não tem irmão, é filha única", ["ela não tem irmão, é filha única"]),
+    ],
+)
+def test_what_carries_a_remarks_point_is_kept(solo, remark, facts):
+    said(solo, "Mira's brother knocks at the door.", remark)
+    assert saved(solo) == facts
+
+
+def test_the_model_is_told_whose_words_a_fact_with_no_subject_is_in(solo):
+    said(solo, "Mira nennt dich einen Menschen.", "(OOC: mein Charakter ist ein Zwerg)")
+    assert "- mein Charakter ist ein Zwerg (in Asha's words)" in sent(solo)
 
 
 def test_a_change_is_told_from_a_fix(solo):

@@ -33,7 +33,8 @@ class Facts:
     def questions(self) -> list[Question]:
         """Return the questions that wait for the user to decide. `answer` settles each."""
         with self._engine.database.read() as db:
-            return correcting.questions(Ledger(db, self._chat_id))
+            ledger = Ledger(db, self._chat_id)
+        return correcting.questions(ledger, has_helper=self._engine.models().has_helper(ledger.chat.settings))
 
     def confirmations(self) -> list[Confirmation]:
         """Return what was saved from the user's messages since this was last called."""

@@ -10,7 +10,7 @@ from storykeeper.facts import replacing
 from storykeeper.facts.claims import same_value
 from storykeeper.facts.questions import DISCARD, EVERY_STORY, REPLACE, Question, candidates_in, open_questions
 from storykeeper.facts.saving import Ledger, allowed_scope, facts_in, save_new, setting_of
-from storykeeper.facts.spotting import commands, patterns
+from storykeeper.facts.spotting import commands, remarks
 from storykeeper.facts.spotting.answers import answer_in, choice_in
 from storykeeper.store import facts, messages
 from storykeeper.store.database import Db
@@ -47,13 +47,13 @@ def _spot(db: Db, chat: ChatInfo, message: Message, at: datetime, earlier: Seque
     given = commands.command(message.text)
     if given and is_new(given.written):
         _obey(db, chat, message, given, at)
-    elif not (given or message.audience.off_record) and patterns.might_correct(message.text):
+    elif not (given or message.audience.off_record) and remarks.might_correct(message.text):
         setting = setting_of(db, chat, message, at)
-        found = [each for each in patterns.spot(message.text, setting) if is_new(each.wording)]
+        found = [each for each in remarks.spot(message.text, setting) if is_new(each.wording)]
         # What an earlier wording of the message gave stays as the user left it.
         known = {fact.wording for fact in facts.of_chat(db, chat.id, message.number)} if found else ()
         save_new(db, chat.id, [f for f in facts_in(message, found, at, "patterns") if f.wording not in known])
-        if found or any(is_new(aside.written) for aside in patterns.remarks(message.text, setting)):
+        if found or any(is_new(aside.written) for aside in remarks.for_the_helper(message.text, setting)):
             facts.set_unspotted(db, chat.id, message.number, True)
 
 
@@ -95,15 +95,16 @@ def _said_again(db: Db, fact: Fact, chat_id: str, number: int) -> Fact:
     )
 
 
-def questions(ledger: Ledger) -> list[Question]:
-    """The chat's open questions, oldest first."""
-    return open_questions(ledger.standing(), ledger.waiting, ledger.chat)
+def questions(ledger: Ledger, *, has_helper: bool = True) -> list[Question]:
+    """The chat's open questions, oldest first. A helper reads an unsure remark, so then the user is not asked."""
+    asked = open_questions(ledger.standing(), ledger.waiting, ledger.chat)
+    return [each for each in asked if each.kind != "remark" or not has_helper]
 
 
 def _took_as_answer(db: Db, chat: ChatInfo, message: Message) -> bool:
     if len(message.text) > _LONGEST_ANSWER or commands.command(message.text):
         return False
-    if not (asked := questions(Ledger(db, chat.id))[-_ANSWERABLE:]):
+    if not (asked := questions(Ledger(db, chat.id), has_helper=False)[-_ANSWERABLE:]):
         return False
     before = messages.load(db, chat.id, 1, message.number - 1, _LONGEST_TURN)
     for question in reversed(asked):

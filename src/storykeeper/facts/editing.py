@@ -16,7 +16,7 @@ from storykeeper.store import facts, messages, replies
 from storykeeper.store.database import Database, Db
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.facts import MAX_FACT, Fact, FactKind, Scope
+from storykeeper.story.facts import MAX_FACT, WAITING, Fact, FactKind, Scope
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import EVERYONE, Audience
 from storykeeper.story.text import clean_name, clean_text
@@ -50,6 +50,10 @@ def from_message(db: Db, chat: ChatInfo, number: int) -> Confirmation:
         raise InvalidInput(f"Message {number} is a command or a private note. Add the fact by hand.")
     if any(fact.chat == chat.id and fact.number == number and fact.wording for fact in _held(db, chat)):
         raise InvalidInput(f"Message {number} is a fact already.")
+    for unsure in (
+        each for each in facts.of_chat(db, chat.id, number) if each.state in WAITING and each.wording
+    ):
+        facts.remove(db, unsure.id)
     stated = commands.picked(message, setting_of(db, chat, message, now))
     [fact] = facts_in(message, [replace(stated, value=checked_value(stated.value))], now, "picked")
     correcting.save_stated(db, message, [fact])
@@ -110,7 +114,9 @@ def delete(db: Db, chat: ChatInfo, fact_id: str) -> None:
 
 def answer(db: Db, chat: ChatInfo, question_id: str, choice: str) -> Confirmation | None:
     """Answer an open question, and confirm the fact that this leaves in force, if any."""
-    question = _with_id(question_id, correcting.questions(Ledger(db, chat.id)), "open question")
+    question = _with_id(
+        question_id, correcting.questions(Ledger(db, chat.id), has_helper=False), "open question"
+    )
     fact = correcting.settle(db, chat, question, clean_text(choice))
     return _confirmed(db, chat, fact) if fact else None
 

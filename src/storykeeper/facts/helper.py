@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from storykeeper.facts.spotting import commands, patterns
+from storykeeper.facts.spotting import proposals
 from storykeeper.facts.spotting.subjects import Proposal, Setting, about, addressed
 from storykeeper.story.asides import Aside
 from storykeeper.story.facts import MAX_FACT, Fact, FactKind, Scope
@@ -42,17 +42,21 @@ Answer with JSON only, in this shape:
 Give one statement for each separate thing, and none for the explanations and jokes around it.
 quote: the words of the remark that say it, copied exactly.
 kind: "fact" or "preference".
-subject: the name of the person, place or thing that it is about. "?" if it could be either of several \
-characters. Empty for the world at large, and for a preference about all replies.
+subject: for a fact, the name of the one person, place or thing that it says most about: the owner for a body \
+part, belonging or relative ("Mira" for "her sister is a nun"), and the name in `user` for the user's character. \
+"?" if a pronoun could be either of several characters. Empty for the world at large. For a preference, a \
+character's name only if it is about how that one is written.
 sentence: the statement as one short sentence that makes sense alone, in the remark's language. Keep to the \
 user's own words, put names in place of pronouns, and add only what is needed from `recent` or `facts`. Say what \
 is true, and leave the mistaken value to `wrong`. If part of a replaced note still holds, keep that part here.
 wrong: the few words for the value that is no longer true, copied exactly from the remark, `recent` or \
 `facts`. Empty if there is none.
-change: true if things have changed in the story, false if it was always so.
-scope: empty unless the remark says how long or how widely it holds. "scene" for this scene or for a while, \
-"arc" for this arc, "story" for this story only, "character" for from now on or every story with this \
-character, "everywhere" for every chat.
+change: true only if the old value was true until now ("she has cut her hair", "from now on"). False if the \
+story had it wrong, if the user rewrites the past, and for a new detail.
+scope: empty unless the remark says how long or how widely it holds. "scene" for this scene, for now or for a \
+while; "arc" for this arc; "story" for this story or AU only; "character" for "from now on" or "in every story"; \
+"everywhere" for every chat, whoever is in it. "Always" and "never" say how often, as in "she always wears \
+gloves" or "never speak for me", and give no scope.
 scope_quote: the words of the remark that give the scope, copied exactly.
 replaces: the ids of the notes that cannot be true beside it, whomever they are about. If Pim has the compass, \
 Rhys no longer has it. A second scar, another friend or a further detail replaces nothing.
@@ -145,7 +149,7 @@ class RemarkRequest:
         is_scoped = said.scope in list(Scope) and _quotes(self.text, said.scope_quote)
         scope, member = Scope(said.scope) if is_scoped else None, setting.member(said.subject)
         if said.kind == "preference":
-            proposal = patterns.preference(sentence, "", scope, setting)
+            proposal = proposals.preference(sentence, scope, setting)
             proposal = (
                 addressed(proposal, [member]) if member and member in setting.chat.characters else proposal
             )
@@ -162,7 +166,7 @@ class RemarkRequest:
 
 def _fact(sentence: str, subject: str, setting: Setting) -> Proposal:
     """A sentence about its subject, with its attribute and value if those are plain."""
-    parsed = commands.stated(sentence, setting)
+    parsed = proposals.stated(sentence, setting)
     if subject == "?":
         return addressed(addressed(parsed, ""), setting.chat.characters)
     whole = about(subject, setting, Proposal(FactKind.FACT, "", sentence, ""))

@@ -9,8 +9,10 @@ from itertools import zip_longest
 from storykeeper.facts import replacing
 from storykeeper.facts.claims import is_english
 from storykeeper.facts.helper import INSTRUCTIONS, Finding, HelperAnswer, RemarkRequest
-from storykeeper.facts.saving import Ledger, facts_in, setting_of
-from storykeeper.facts.spotting import commands, patterns
+from storykeeper.facts.saving import Ledger, facts_in, follow_names, setting_of
+from storykeeper.facts.spotting import commands
+from storykeeper.facts.spotting.remarks import for_the_helper
+from storykeeper.facts.spotting.subjects import Setting, member_called
 from storykeeper.jobs import JobContext, Step, StepControl, costing
 from storykeeper.models.embeddings import Embedder, Vectors
 from storykeeper.models.helper import Helper, Unusable
@@ -29,13 +31,52 @@ _MOST_EMBEDDED = 300  # the newest facts in force
 
 
 def due(context: JobContext) -> list[Step]:
-    """A step for each message that the helper has yet to read. The oldest is first, since a later may replace it."""
+    """A step for each message and hand-entered fact that the helper has yet to read, the oldest first."""
     with context.database.read() as db:
         numbers = facts.unspotted_numbers(db, context.chat.id)
-    if not numbers or (helper := context.helper) is None:
+        entered = facts.compared_only(db, "for the helper", context.chat.id)
+    if not (numbers or entered) or (helper := context.helper) is None:
         return []
     step = partial(Step, "corrections", model=helper.model.name, paid=True, cost=costing(1, _TOKENS))
-    return [step(f"{n} {helper.model.name}", partial(_read, context, helper, n)) for n in numbers]
+    return [
+        *(step(f"{n} {helper.model.name}", partial(_read, context, helper, n)) for n in numbers),
+        *(
+            step(fingerprint(f.id, f.text, helper.model.name), partial(_weigh, context, helper, f))
+            for f in entered
+        ),
+    ]
+
+
+def _ask(
+    helper: Helper, request: RemarkRequest, what: str, control: StepControl
+) -> tuple[list[Finding], bool]:
+    """What the helper finds in a remark, and whether that is all there is."""
+    if not request.remarks or (request.is_command and not request.facts):
+        return [], False
+    control.before_paying()
+    answer = helper.typed(INSTRUCTIONS, request.content(), _MAX_OUTPUT, HelperAnswer)
+    if not (readings := request.readings(answer)) and answer.statements:
+        raise Unusable(f"The helper {helper.model.name} misquoted {what}, so it was not heeded.")
+    return readings, request.is_complete(answer)
+
+
+def _weigh(context: JobContext, helper: Helper, entered: Fact, control: StepControl) -> None:
+    """Have the helper say what a fact that was entered or edited by hand replaces."""
+
+    def waiting(db: Db) -> Fact | None:
+        unread = facts.compared_only(db, "for the helper", context.chat.id)
+        return next((fact for fact in unread if (fact.id, fact.text) == (entered.id, entered.text)), None)
+
+    with context.database.read() as db:
+        if not waiting(db):
+            return
+        held = Ledger(db, context.chat.id).known_to_all_in(entered.audience, entered.at)
+    remark = Aside(entered.text, "marked", entered.text, alone=True)
+    request = RemarkRequest([remark], Setting(context.chat, (), lambda: held), is_command=True)
+    readings, _ = _ask(helper, request, "a fact", control)
+    with context.database.write() as db:
+        if fact := waiting(db):
+            _save_what_it_replaces(db, Ledger(db, context.chat.id), fact, readings, request)
 
 
 def _read(context: JobContext, helper: Helper, number: int, control: StepControl) -> None:
@@ -46,19 +87,10 @@ def _read(context: JobContext, helper: Helper, number: int, control: StepControl
         message = messages.one(db, chat_id, number)
         at = min([f.at for f in _facts_of(db, message)], default=messages.stored_at(db, chat_id, number))
         request = _request(db, message, at)
-        shown = list(request.facts.values())
-    readings, is_complete = [], False
-    if request.remarks and (shown or not request.is_command):
-        control.before_paying()
-        answer = helper.typed(INSTRUCTIONS, request.content(), _MAX_OUTPUT, HelperAnswer)
-        readings, is_complete = request.readings(answer), request.is_complete(answer)
-        if answer.statements and not readings:
-            raise Unusable(
-                f"The helper {helper.model.name} misquoted message {number}, so it was not heeded."
-            )
+    readings, is_complete = _ask(helper, request, f"message {number}", control)
     with context.database.write() as db:
         if number in facts.unspotted_numbers(db, chat_id) and messages.one(db, chat_id, number) == message:
-            for unreported in _save(db, message, readings, shown, at):
+            for unreported in _save(db, message, readings, request, at):
                 if is_complete:
                     _withdraw(db, unreported)
             facts.set_unspotted(db, chat_id, number, False)
@@ -71,6 +103,8 @@ def _facts_of(db: Db, message: Message) -> list[Fact]:
 
 def _request(db: Db, message: Message, at: datetime) -> RemarkRequest:
     setting, given = setting_of(db, chats.load(db, message.chat), message, at), commands.command(message.text)
+    held = setting.in_force()  # now, since the transaction will be over when it is needed
+    setting = replace(setting, in_force=lambda: held)
     if given:
         return RemarkRequest(
             [Aside(given.text, "marked", given.written, alone=True)], setting, is_command=True
@@ -80,30 +114,23 @@ def _request(db: Db, message: Message, at: datetime) -> RemarkRequest:
     own = _facts_of(db, message)
     remarks = {f.wording: Aside(plain(f.wording), "marked", f.wording, alone=True) for f in own}
     remarks |= {
-        each.written: each for each in patterns.remarks(message.text, setting) if message.role == "user"
+        each.written: each for each in for_the_helper(message.text, setting) if message.role == "user"
     }
     return RemarkRequest(list(remarks.values()), setting, is_command=any(f.read_by == "picked" for f in own))
 
 
 def _save(
-    db: Db, message: Message, readings: Sequence[Finding], shown: Sequence[Fact], at: datetime
+    db: Db, message: Message, readings: Sequence[Finding], request: RemarkRequest, at: datetime
 ) -> list[Fact]:
     """Put the helper's reading in place of the patterns', and return those of theirs that it leaves over.
 
     Of a fact that the user stated or confirmed, it decides only what that replaces.
     """
     ledger, own = Ledger(db, message.chat), _facts_of(db, message)
-
-    def judged(fact: Fact, replaced: Sequence[Fact]) -> Fact:
-        fact = replacing.linked(fact, replaced, ledger.saved)
-        is_answered = any(fact.may_replace == each.key for each in shown)
-        return replace(fact, may_replace="" if is_answered else fact.may_replace, compared="fully")
-
     kept = [fact for fact in own if fact.read_by != "patterns"]
     for fact in kept:
         if of_it := [each for each in readings if each.proposal.wording == fact.wording]:
-            new = judged(fact, [old for each in of_it for old in each.replaces])
-            facts.save(db, replace(new, announced=fact.announced and new.replaces == fact.replaces))
+            _save_what_it_replaces(db, ledger, fact, of_it, request)
     guessed = [fact for fact in own if fact.read_by == "patterns"]
     ledger.facts = [fact for fact in ledger.facts if all(fact.id != each.id for each in guessed)]
     fresh = [each for each in readings if all(each.proposal.wording != fact.wording for fact in kept)]
@@ -112,7 +139,7 @@ def _save(
     for old, reading in zip_longest(guessed[: len(fresh)], fresh):
         [fact] = facts_in(message, [reading.proposal], at, "helper")
         fact = replace(fact, id=old.id, origin=old.origin) if old else fact
-        fact = fact if fact.state in WAITING else judged(ledger.compared(fact), reading.replaces)
+        fact = fact if fact.state in WAITING else _judged(ledger, ledger.compared(fact), [reading], request)
         if old is None:
             facts.add(db, [fact])
         elif _sense(fact) == _sense(old) or not old.announced:
@@ -120,6 +147,20 @@ def _save(
         else:
             facts.revise(db, old, replace(fact, read_by="revised"))
     return guessed[len(fresh) :]
+
+
+def _judged(ledger: Ledger, fact: Fact, readings: Sequence[Finding], request: RemarkRequest) -> Fact:
+    """A fact with what the helper says it replaces. A doubt stays only if the helper has not weighed it."""
+    fact = replacing.linked(fact, [old for each in readings for old in each.replaces], ledger.saved)
+    is_answered = readings and any(fact.may_replace == each.key for each in request.facts.values())
+    return replace(fact, may_replace="" if is_answered else fact.may_replace, compared="fully")
+
+
+def _save_what_it_replaces(
+    db: Db, ledger: Ledger, fact: Fact, readings: Sequence[Finding], request: RemarkRequest
+) -> None:
+    new = _judged(ledger, fact, readings, request)
+    facts.save(db, replace(new, announced=fact.announced and new.replaces == fact.replaces))
 
 
 def _sense(fact: Fact) -> object:
@@ -135,19 +176,32 @@ def _withdraw(db: Db, fact: Fact) -> None:
 
 
 def due_by_meaning(context: JobContext) -> list[Step]:
-    """A step for the facts that have been compared with the earlier ones only by their words."""
+    """A step for the facts whose subject has turned out to be of the cast, or else those compared only by words."""
     with context.database.read() as db:
-        waiting = facts.compared_only(db, "by words", context.chat.id)
+        waiting = _compared_by_words(db, context)
+        names = [name for name in facts.outsiders(db, context.chat.id) if member_called(name, context.chat)]
+    if names:
+        return [Step("embedding", fingerprint(*names), partial(_follow_names, context))]
     if not waiting or (embedder := context.models.embedder(context.settings)) is None:
         return []
     key, run = fingerprint(embedder.name, *(f.id for f in waiting)), partial(_compare, context, embedder)
     return [Step("embedding", key, run, embedder.name, embedder.paid)]
 
 
+def _follow_names(context: JobContext, _control: StepControl) -> None:
+    with context.database.write() as db:
+        follow_names(db, context.chat.id)
+
+
+def _compared_by_words(db: Db, context: JobContext) -> list[Fact]:
+    left_over = [] if context.helper else facts.compared_only(db, "for the helper", context.chat.id)
+    return [*facts.compared_only(db, "by words", context.chat.id), *left_over]
+
+
 def _compare(context: JobContext, embedder: Embedder, control: StepControl) -> None:
     with context.database.read() as db:
         held = Ledger(db, context.chat.id).in_force_for_anyone()[-_MOST_EMBEDDED:]
-        waiting = facts.compared_only(db, "by words", context.chat.id)
+        waiting = _compared_by_words(db, context)
     if not waiting:
         return
     embedder.load(control.progress)
@@ -164,6 +218,6 @@ def _compare(context: JobContext, embedder: Embedder, control: StepControl) -> N
         f.id: replacing.compared_by_meaning(by_id[f.id], held, vectors) for f in waiting if f.id in by_id
     }
     with context.database.write() as db:
-        for fact in set(waiting).intersection(facts.compared_only(db, "by words", context.chat.id)):
+        for fact in set(waiting).intersection(_compared_by_words(db, context)):
             doubt = found.get(fact.id, fact).may_replace
             facts.save(db, replace(fact, may_replace=doubt, compared="fully"))

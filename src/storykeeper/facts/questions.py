@@ -13,7 +13,7 @@ EVERY_STORY, THIS_STORY = "every story", "this story"
 KEEP, DISCARD = "keep", "discard"
 REPLACE, KEEP_BOTH = "replace", "keep both"
 
-QuestionKind = Literal["scope", "subject", "conflict", "approval", "replaces"]
+QuestionKind = Literal["scope", "subject", "conflict", "approval", "remark", "replaces"]
 
 _PASSING = (
     "clothing",
@@ -41,7 +41,10 @@ class Question:
     id: str
     """What `chat.facts.answer` takes."""
     kind: QuestionKind
-    """Whether it asks how far a fact holds, whom it is about, which is right, to keep it, or what it replaces."""
+    """Whether it asks how far a fact holds, whom it is about, which is right, to keep it, or what it replaces.
+
+    What may be kept is either imported (`approval`) or a `remark` that may be a correction.
+    """
     text: str
     """The question, in plain words."""
     choices: tuple[str, ...]
@@ -97,6 +100,9 @@ def open_questions(standing: Standing, waiting: Iterable[Fact], chat: ChatInfo) 
     said_here = [fact for fact in standing.current if fact.chat == chat.id]
     held = {fact.key: fact for fact in standing.current}
     doubts = [(fact, held[fact.may_replace]) for fact in said_here if fact.may_replace in held]
+    forgetting = (f for f in standing.history if f.forgets and f.chat == chat.id and f.may_replace)
+    forgotten = (old for record in forgetting for old in standing.beaten.get(record.id, ()))
+    doubts += [(fact, held[fact.may_replace]) for fact in forgotten if fact.may_replace in held]
     # How far two facts reach can wait until it is known which of them hold.
     in_doubt = {fact.id for pair in doubts for fact in pair}
     lasting = (f for f in said_here if f.id not in in_doubt and _might_outlive_the_story(f, standing))
@@ -122,6 +128,8 @@ def _might_outlive_the_story(fact: Fact, standing: Standing) -> bool:
 
 def _about_replacing(fact: Fact, earlier: Fact) -> Question:
     text = f"Should “{fact.text}” replace “{earlier.text}”, or should I keep both?"
+    if fact.status != "current":
+        text = f"You had me forget “{fact.text}”. Did that replace “{earlier.text}”, which otherwise holds again?"
     return Question(fact.id, "replaces", text, (REPLACE, KEEP_BOTH), (fact, earlier))
 
 
@@ -150,6 +158,9 @@ def _about_conflict(tied: tuple[Fact, ...]) -> Question:
 
 
 def _for_approval(fact: Fact) -> Question:
+    if fact.read_by == "patterns":
+        text = f"Should I keep “{fact.text}” as a {fact.kind} {where(fact)}? Nothing is saved yet."
+        return Question(fact.id, "remark", text, (KEEP, DISCARD), (fact,))
     source = "An imported archive" if fact.by_hand else f"Imported message {fact.number}"
     text = f"{source} says “{fact.text}”. Keep that {where(fact)}?"
     return Question(fact.id, "approval", text, (KEEP, DISCARD), (fact,))

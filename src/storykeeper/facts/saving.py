@@ -8,7 +8,7 @@ from functools import cache
 from itertools import islice
 
 from storykeeper.facts import attributes, replacing
-from storykeeper.facts.spotting import commands, patterns
+from storykeeper.facts.spotting import commands, remarks
 from storykeeper.facts.spotting.subjects import LOOK_BACK, Proposal, Setting, member_called
 from storykeeper.facts.standing import Place, Standing, standing
 from storykeeper.store import changes, chats, facts, messages
@@ -60,7 +60,10 @@ class Ledger:
         """A new or reworded fact, with what it surely replaces here and what the user is to be asked."""
         [fact] = _under_full_names([fact], self.chat, self.facts)
         fact = replace(fact, settles=attributes.settled_by(fact))
-        return replacing.compared(fact, self.saved, self.in_force_for_anyone())
+        fact = replacing.compared(fact, self.saved, self.in_force_for_anyone())
+        return (
+            replace(fact, compared="for the helper") if fact.by_hand and fact.compared == "by words" else fact
+        )
 
     @property
     def saved(self) -> list[Fact]:
@@ -156,7 +159,7 @@ def fact_from(proposal: Proposal, chat_id: str, number: int, at: datetime) -> Fa
         wording=proposal.wording,
         chat=chat_id,
         number=number,
-        state="unclear" if proposal.candidates else "saved",
+        state="unclear" if proposal.candidates else "offered" if proposal.unsure else "saved",
         candidates=proposal.candidates,
     )
 
@@ -204,10 +207,29 @@ def compare_arrivals(db: Db) -> None:
                 gone = {key for each in others if each.state == "saved" for key in each.replaces}
                 held = [each for each in others if each.state == "saved" and each.key not in gone]
                 fact = replacing.compared(fact, others, held)
+                if fact.forgets:  # what the forgotten fact may have replaced is not to return unasked
+                    doubts = (f.may_replace for f in reversed(alike[fact.about]) if f.text == fact.text)
+                    fact = replace(fact, may_replace=next(doubts, ""))
                 facts.save_comparison(db, fact)
             earlier.append(fact)
             alike[fact.about].append(fact)
     facts.log_change(db, arrived)
+
+
+def follow_names(db: Db, chat_id: str) -> None:
+    """Give a member the facts under a name that has become theirs, and compare those with their others."""
+    ledger, stored = Ledger(db, chat_id), facts.of_chat(db, chat_id)
+    named = {f.id: f for f in _under_full_names(stored, ledger.chat) if f.subject_id}
+    moved = {fact.id: named[fact.id] for fact in stored if fact.id in named and not fact.subject_id}
+    for fact in moved.values():
+        facts.save(db, fact)
+    held, members = ledger.in_force_for_anyone(), {fact.subject_id for fact in moved.values()}
+    own = [fact for fact in ledger.saved if fact.subject_id in members]
+    for fact in [each for each in own if each.chat == chat_id][-_COMPARED_IN_BULK:]:
+        # Two facts under the same name have been compared, and the user may have answered for them.
+        others = {f.id: f for f in own if f.about == fact.about and (f.id in moved) != (fact.id in moved)}
+        new = replacing.compared(fact, list(others.values()), [f for f in held if f.id in others])
+        facts.save(db, replace(new, may_replace=new.may_replace or fact.may_replace, compared=fact.compared))
 
 
 def compare_profiles(db: Db, chat_id: str) -> None:
@@ -225,7 +247,9 @@ def offers(chat: ChatInfo, history: Sequence[Message], after: int) -> list[Fact]
         typed = message.role == "user" and not message.audience.off_record
         if message.number > after and typed and not commands.command(message.text):
             setting = _setting(chat, history[max(0, position - LOOK_BACK) : position], message)
-            clear = (each for each in patterns.spot(message.text, setting) if not each.candidates)
+            clear = (
+                each for each in remarks.spot(message.text, setting) if not (each.candidates or each.unsure)
+            )
             found += facts_in(message, clear, now, "user")
     return [_offered(fact, now) for fact in found]
 

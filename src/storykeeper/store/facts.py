@@ -63,6 +63,12 @@ _SAID_OF_A_SCENE = (
     .distinct()
     .order_by(_f.chat_id, _f.number)
 )
+_OUTSIDERS = (
+    select(_f.subject)
+    .where(_f.chat_id == bindparam("chat"), _f.subject_id.is_(None), _f.subject != "")
+    .distinct()
+    .order_by(_f.subject)
+)
 _u = unspotted.c
 _UNSPOTTED = select(_u.number).where(_u.chat_id == bindparam("chat")).order_by(_u.number)
 _SPOTTED = delete(unspotted).where(_u.chat_id == bindparam("chat"), _u.number == bindparam("read"))
@@ -125,6 +131,11 @@ def compared_only(db: Db, how_far: Compared, chat_id: str | None = None) -> list
     """The saved facts, of one chat or of all, that have been compared with the others only so far."""
     of_the_chat = [] if chat_id is None else [_f.chat_id == chat_id]
     return _stored(db, _f.compared == how_far, _f.state.not_in(WAITING), *of_the_chat)
+
+
+def outsiders(db: Db, chat_id: str) -> list[str]:
+    """The subjects of a chat's facts that were nobody in its cast when they were saved."""
+    return list(db.scalars(_OUTSIDERS, {"chat": chat_id}))
 
 
 def now(db: Db) -> datetime:

@@ -41,12 +41,14 @@ _LIKELY_MARKINGS = (
     rf"\[\[({_INSIDE})\]\]",
     rf"(?<![^\s*/-])(?:{_OOC}|//|\|\|)([^\n]+)",
     rf"(?:^|(?<=[.!?*\"”] )){_HEADING} ?:([^\n]+)",
+    r"(?:^(?:off|hj|ot) ?:|(?<=[。！？])//)([^\n]+)",  # as Portuguese, French, German and Chinese players type it
 )
 _SURELY_MARKED = re.compile("|".join(_SURE_MARKINGS), re.IGNORECASE | re.MULTILINE)
 _MARKED = re.compile("|".join([*_SURE_MARKINGS, *_LIKELY_MARKINGS]), re.IGNORECASE | re.MULTILINE)
 # Every marking has one of these. Looking for them first spares most messages the search.
 _SIGNS = (*"([{<:（【", "//", "||", "ooc", "o.o", "o.c", "character", "a/n", "hrp", "оос", "ओओसी", "बाहर")
 _SURE_SIGNS = re.compile(rf"[(\[{{（【]|<ooc|//|{_OOC}|[<*] ?{_HEADING} ?:", re.IGNORECASE)
+_BACK_IN_CHARACTER = re.compile(r" B?IC:")
 _BRACKETED = re.compile(
     r"[(（【]([^()（）【】\n]+)(?:[)）】]|$)|\[([^\[\]\n]+)\]|(?<!\{)\{([^{}\n]+)\}|<([^<>\n]+ [^<>\n]+)>"
 )
@@ -115,7 +117,7 @@ def plain(text: str) -> str:
 
 def _parts(message: str) -> Iterator[tuple[str, AsideKind]]:
     for found in _MARKED.finditer(message):
-        yield found[found.lastindex or 0], "marked"
+        yield _BACK_IN_CHARACTER.split(found[found.lastindex or 0])[0], "marked"
     rest = _PERFORMED.sub(_unless_performed, _MARKED.sub("\n", message))
     for found in _BRACKETED.finditer(rest):
         yield found[found.lastindex or 0], "bracketed"

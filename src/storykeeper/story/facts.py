@@ -48,15 +48,16 @@ class FactKind(StrEnum):
     """A wish for how replies are written."""
 
 
-# "unclear" waits for the user to name its subject, and "offered", found in an import, for their approval.
+# "unclear" waits for the user to name its subject, and "offered", unsure or imported, for their approval.
 FactState = Literal["saved", "undone", "unclear", "offered"]
 WAITING: tuple[FactState, ...] = ("unclear", "offered")
 FactStatus = Literal["current", "outdated", "overridden", "ended", "unresolved", "undone", "forgetting"]
 # Whose reading of the words a fact is. The helper may overrule only the patterns', which makes it "revised".
 # A "picked" fact is a message that the user chose to keep, and that was no remark to the model.
 ReadBy = Literal["user", "picked", "patterns", "helper", "revised"]
-# How far a fact has been compared with the others. "fully" leaves nothing for upkeep to do.
-Compared = Literal["not yet", "by words", "fully"]
+# How far a fact has been compared with the others. "fully" leaves nothing for upkeep to do. A fact that was
+# entered by hand has no message for the helper to read, so "by words" it is "for the helper".
+Compared = Literal["not yet", "by words", "for the helper", "fully"]
 
 NOTE = "note"  # the attribute of a statement that fits no other. Notes add up.
 

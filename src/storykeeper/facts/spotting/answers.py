@@ -16,6 +16,7 @@ _BY_SCOPE = {Scope.EVERYWHERE: EVERY_STORY, Scope.CHARACTER: EVERY_STORY, Scope.
 _YES_OR_NO = {
     "scope": (EVERY_STORY, THIS_STORY),
     "approval": (KEEP, DISCARD),
+    "remark": (KEEP, DISCARD),
     "replaces": (REPLACE, KEEP_BOTH),
 }
 
@@ -46,6 +47,6 @@ def _choice(reply: Aside, question: Question, just_asked: bool) -> str | None:
             return (yes if said <= _YES else no) if is_meant else None
         whole = {yes: yes, no: no, "this one": THIS_STORY, "both": KEEP_BOTH}.items()
         fits = (choice for wording, choice in whole if said == set(wording.split()) and choice in (yes, no))
-        return next(fits, None) if just_asked or question.kind != "approval" else None
+        return next(fits, None) if just_asked or yes != KEEP else None
     named = [choice for choice in question.choices if said <= set(words(fold(choice)))]
     return named[0] if len(named) == 1 else None

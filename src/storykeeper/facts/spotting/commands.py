@@ -4,29 +4,24 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import regex
-
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import attributes
 from storykeeper.facts.claims import negates
-from storykeeper.facts.spotting import cues, patterns, statements
-from storykeeper.facts.spotting.corrections import Remark, of_looks, proposed
+from storykeeper.facts.spotting.proposals import preference, stated
 from storykeeper.facts.spotting.scopes import reach
-from storykeeper.facts.spotting.statements import Statement
 from storykeeper.facts.spotting.subjects import Proposal, Setting, about, addressed
-from storykeeper.story.asides import Aside, asides, plain
+from storykeeper.story.asides import asides
 from storykeeper.story.commands import FACT_COMMANDS, leading_command
-from storykeeper.story.facts import MAX_FACT, NOTE, Fact, FactKind, Scope
+from storykeeper.story.facts import MAX_FACT, Fact, FactKind, Scope
 from storykeeper.story.messages import Message
 from storykeeper.story.sentences import open_sentence_start
-from storykeeper.story.words import any_phrase, term_set, terms
+from storykeeper.story.words import term_set, terms
 
 _SCOPED = re.compile(rf"@({'|'.join(Scope)})\b(.*)", re.I | re.S)
 # Mira: eyes = green != blue
 _SPELLED_OUT = re.compile(
     r"([^:：=\n]{1,200})[:：]([^:：=\n]{1,100})[=＝]([^\n]+?)(?:(?:!=|≠|, not )([^\n]+))?"
 )
-_LONGEST_PARSED = 400  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +50,7 @@ def proposals(given: FactCommand, setting: Setting) -> list[Proposal]:
     scope = given.scope or extent.scope
     said = " ".join(extent.rest.split()) or given.text
     if given.name == "prefer":
-        found = patterns.preference(said, given.written, scope, setting)
+        found = preference(said, scope, setting)
     else:
         found = _spelled_out(said, setting) or stated(said, setting)
     return [replace(found, wording=given.written, scope=scope, change=found.change or extent.onward)]
@@ -68,26 +63,6 @@ def _spelled_out(said: str, setting: Setting) -> Proposal | None:
     return about(
         subject, setting, Proposal(FactKind.FACT, "", value, "", attributes.canonical(attribute), wrong=wrong)
     )
-
-
-def stated(said: str, setting: Setting) -> Proposal:
-    """A text that is known to be a fact. All of it is kept, so it is taken apart only if it is one plain clause."""
-    rest, wrong = statements.contrast_in(statements.respelled(plain(said)))
-    if "," not in said:  # "fights not for gold but for love"
-        rest, wrong = statements.respelled(plain(said)), ""
-    if len(said) <= _LONGEST_PARSED and (parts := statements.clauses(rest)):
-        found = statements.read(parts[0], setting.names) or of_looks(rest, wrong, setting)
-        if found and found.subject:
-            if len(parts) > 1 or found.attribute == NOTE or cues.BYGONE.search(rest):
-                whole = (rest if wrong else said).rstrip(" .")
-                lead = rf"(?i)^{re.escape(found.subject)} (?={re.escape(found.said.split()[0])})"
-                found = Statement(found.subject, re.sub(lead, "", whole))
-            return proposed(found, wrong, Remark(Aside(said, "marked", said, alone=True), ""), setting)
-    first = regex.search(any_phrase(setting.names), said, regex.IGNORECASE)
-    subject = first[0] if first and setting.member(first[0]) else ""
-    note = about(subject, setting, Proposal(FactKind.FACT, "", said, "", wrong=wrong))
-    rest = said.removeprefix(f"{subject} ")
-    return note if rest.startswith(("and ", "और ")) else replace(note, value=rest)
 
 
 def picked(message: Message, setting: Setting) -> Proposal:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import regex
 
 from storykeeper.facts import attributes
-from storykeeper.facts.spotting.cues import FILLER, any_of
+from storykeeper.facts.spotting.cues import any_of
 from storykeeper.story.facts import NOTE
 from storykeeper.story.words import terms
 
@@ -50,6 +50,12 @@ _RESPELLINGS = {
 }
 _RESPELLED = [(re.compile(short, re.IGNORECASE), long) for short, long in _RESPELLINGS.items()]
 
+FILLER = any_of("""
+    no+(?=[,.!]| (no|wait|he|she|his|her)\\b), nope, nah, wait, u+m+, u+h+, oh, oops, ok(ay)?, yeah, sorry, wtf, so,
+    and, but, also, just, btw, fyi, lol, lmao, actually, remember( that)?, please, pls, tho, though, again,
+    after all, by the way, i meant, for (future reference|the record), let'?s (say|make it canon)( that)?,
+    अरे( नहीं)?, याद रखना, यार, रुको, असल में, वैसे
+""")
 _ADVERB = any_of("always, now, still, only, just, already, also, both, secretly, currently")
 _BE = any_of("is, are, am, was, were, has been")
 # Verbs for how things are, rather than for what someone is doing.
@@ -176,11 +182,6 @@ def read(clause: str, names: tuple[str, ...]) -> Statement | None:
             value = f"not {plain['value']}" if denial else plain["value"]
             return replace(statement, attribute=name or attributes.canonical(plain["name"]), value=value)
     return statement
-
-
-def is_a_state(statement: Statement) -> bool:
-    """Whether its verb says how things are."""
-    return bool(re.search(rf"(?i)\b(?:is|are|am|has been|was born|{_STATES})\b|है|हूँ", statement.said))
 
 
 def _of_a_thing(statement: Statement, owned: str) -> Statement:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from storykeeper.facts.spotting.classifier import Surroundings, surroundings
 from storykeeper.story.asides import MAX_READ
 from storykeeper.story.cast import Member, first_mention
 from storykeeper.story.chats import ChatInfo
@@ -12,6 +13,7 @@ from storykeeper.story.facts import NOTE, Fact, FactKind, Scope
 from storykeeper.story.messages import Message
 from storykeeper.story.names import members_called, name_parts
 from storykeeper.story.sentences import sentences
+from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import fold
 from storykeeper.story.words import term_set, terms, words
 
@@ -35,6 +37,7 @@ class Proposal:
     wrong: str = ""
     scope: Scope | None = None  # as worded; None if unstated
     change: bool = False
+    unsure: bool = False  # so it is only offered
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,9 +84,13 @@ class Setting:
         """Whether the story or a fact has any word of a phrase, other than a name from the cast."""
         return bool(phrase) and not self._said.isdisjoint(terms(phrase))
 
-    def has_just_said(self, phrase: str) -> bool:
-        """Whether the very last sentence holds all of a phrase."""
-        return bool(self.recent) and any(term_set(phrase) <= line.terms for line in self.lines[:1])
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        """What the classifier needs of all this."""
+        last = [shown_text(m)[-MAX_READ:] for m in self.recent if m.role != "user"][-1:]
+        cast = [name for member in self.chat.characters for name in member.character.names]
+        told = [*last, *(fact.text for fact in self.in_force())]
+        return surroundings(cast, self.chat.user.character.names, told)
 
     def line_with(self, phrase: str) -> RecentLine | None:
         return next((line for line in self.lines if term_set(phrase) & line.terms), None)

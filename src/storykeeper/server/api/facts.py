@@ -47,7 +47,7 @@ class FactConfirmation(Shown):
 
 class ListedQuestion(Shown):
     id: str
-    kind: Literal["scope", "subject", "conflict", "approval", "replaces"]
+    kind: Literal["scope", "subject", "conflict", "approval", "remark", "replaces"]
     text: str
     choices: list[str]
     facts: list[ListedFact]
