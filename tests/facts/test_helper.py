@@ -51,7 +51,7 @@ def prepared(chat, remark, **how):
     return held(chat)
 
 
-def test_the_helper_reads_what_the_patterns_cannot(chat, helper):
+def test_the_helper_reads_what_the_classifier_cannot(chat, helper):
     helper.will_report(GREY | {"wrong": "blue"})
     chat.add("Asha", GERMAN)
     assert held(chat) == []
@@ -136,7 +136,7 @@ def test_it_cannot_withdraw_a_command(chat, helper):
     assert prepared(chat, "/remember Mira is engaged") == ["Mira: is single", "Mira: is engaged"]
 
 
-def test_it_corrects_the_patterns_and_the_confirmation_says_so(chat, helper):
+def test_it_corrects_the_classifier_and_the_confirmation_says_so(chat, helper):
     chat.add("Asha", "(OOC: Mira works at the ferry. Sorry, Kaito does)")
     [first] = chat.facts.confirmations()
     helper.will_report({"quote": "Kaito does", "subject": "Kaito", "sentence": "Kaito works at the ferry"})
@@ -145,7 +145,7 @@ def test_it_corrects_the_patterns_and_the_confirmation_says_so(chat, helper):
     assert [fact.id for fact in chat.facts.history()] == [first.fact.id]
 
 
-def test_agreeing_with_the_patterns_is_not_confirmed_twice(chat, helper):
+def test_agreeing_with_the_classifier_is_not_confirmed_twice(chat, helper):
     chat.add("Asha", "(OOC: her eyes are grey, not blue)")
     assert len(told(chat)) == 1
     helper.will_report({"quote": "her eyes are grey", "sentence": "Mira's eyes are grey.", "wrong": "blue"})

@@ -426,7 +426,7 @@ def test_commands_work_in_any_language(solo, command, fact, scope):
     assert [(each.text, each.scope) for each in said(solo, BLUE_EYES, command)] == [(fact, scope)]
 
 
-def test_a_command_keeps_what_the_patterns_cannot_read(solo):
+def test_a_command_keeps_what_the_classifier_cannot_read(solo):
     [fact] = said(solo, NOTHING_MUCH, "/remember Mira is a pilot, and owes the harbour master nine crowns")
     assert "pilot" in fact.value
     assert "nine crowns" in fact.value

@@ -52,7 +52,9 @@ def _spot(db: Db, chat: ChatInfo, message: Message, at: datetime, earlier: Seque
         found = [each for each in remarks.spot(message.text, setting) if is_new(each.wording)]
         # What an earlier wording of the message gave stays as the user left it.
         known = {fact.wording for fact in facts.of_chat(db, chat.id, message.number)} if found else ()
-        save_new(db, chat.id, [f for f in facts_in(message, found, at, "patterns") if f.wording not in known])
+        save_new(
+            db, chat.id, [f for f in facts_in(message, found, at, "classifier") if f.wording not in known]
+        )
         if found or any(is_new(aside.written) for aside in remarks.for_the_helper(message.text, setting)):
             facts.set_unspotted(db, chat.id, message.number, True)
 

@@ -122,16 +122,16 @@ def _request(db: Db, message: Message, at: datetime) -> RemarkRequest:
 def _save(
     db: Db, message: Message, readings: Sequence[Finding], request: RemarkRequest, at: datetime
 ) -> list[Fact]:
-    """Put the helper's reading in place of the patterns', and return those of theirs that it leaves over.
+    """Put the helper's reading in place of the classifier's, and return the facts that this leaves over.
 
     Of a fact that the user stated or confirmed, it decides only what that replaces.
     """
     ledger, own = Ledger(db, message.chat), _facts_of(db, message)
-    kept = [fact for fact in own if fact.read_by != "patterns"]
+    kept = [fact for fact in own if fact.read_by != "classifier"]
     for fact in kept:
         if of_it := [each for each in readings if each.proposal.wording == fact.wording]:
             _save_what_it_replaces(db, ledger, fact, of_it, request)
-    guessed = [fact for fact in own if fact.read_by == "patterns"]
+    guessed = [fact for fact in own if fact.read_by == "classifier"]
     ledger.facts = [fact for fact in ledger.facts if all(fact.id != each.id for each in guessed)]
     fresh = [each for each in readings if all(each.proposal.wording != fact.wording for fact in kept)]
     if commands.command(message.text):

@@ -158,7 +158,7 @@ def _about_conflict(tied: tuple[Fact, ...]) -> Question:
 
 
 def _for_approval(fact: Fact) -> Question:
-    if fact.read_by == "patterns":
+    if fact.read_by == "classifier":
         text = f"Should I keep “{fact.text}” as a {fact.kind} {where(fact)}? Nothing is saved yet."
         return Question(fact.id, "remark", text, (KEEP, DISCARD), (fact,))
     source = "An imported archive" if fact.by_hand else f"Imported message {fact.number}"

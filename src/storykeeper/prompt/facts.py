@@ -89,7 +89,7 @@ def _lines(standing: Standing, voice: Voice) -> Iterator[_Line]:
         if fact.kind == FactKind.FACT:
             old, others = old_value(fact, standing), overturned(fact, standing)
             # Nobody has put names to its "I" and "you".
-            is_as_typed = fact.read_by == "patterns" and not fact.subject
+            is_as_typed = fact.read_by == "classifier" and not fact.subject
             whose = f"in {voice.chat.user.name}'s words" if is_as_typed else ""
             notes = "; ".join(
                 filter(None, [whose, _history(fact, old, others), fact_secrecy_note(voice.chat, fact)])

@@ -52,9 +52,9 @@ class FactKind(StrEnum):
 FactState = Literal["saved", "undone", "unclear", "offered"]
 WAITING: tuple[FactState, ...] = ("unclear", "offered")
 FactStatus = Literal["current", "outdated", "overridden", "ended", "unresolved", "undone", "forgetting"]
-# Whose reading of the words a fact is. The helper may overrule only the patterns', which makes it "revised".
+# Whose reading of the words a fact is. The helper may overrule only the classifier's, which makes it "revised".
 # A "picked" fact is a message that the user chose to keep, and that was no remark to the model.
-ReadBy = Literal["user", "picked", "patterns", "helper", "revised"]
+ReadBy = Literal["user", "picked", "classifier", "helper", "revised"]
 # How far a fact has been compared with the others. "fully" leaves nothing for upkeep to do. A fact that was
 # entered by hand has no message for the helper to read, so "by words" it is "for the helper".
 Compared = Literal["not yet", "by words", "for the helper", "fully"]
