@@ -1,75 +1,149 @@
-"""How much the speakers, the topic and the clock differ on the two sides of a gap. Each runs from 0 to 1."""
+"""The signs, in who speaks and of what on the two sides of a gap, that a scene ends there.
 
-import math
+Gap n lies before message n, counting from 0. Each array has a row for each gap.
+"""
+
 from collections.abc import Sequence
-from itertools import pairwise
-from statistics import median
+from typing import TypeVar
 
-from storykeeper.story.messages import Message
-from storykeeper.story.words import terms
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-SIDE = 6  # messages compared on each side
-_FEWEST_TURNS = 3
-_FADE = 0.85
-_HOUR = 3600
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 1 * _HOUR, 96 * _HOUR
+from storykeeper.scenes.readings import Reading
+from storykeeper.story.words import term_set
 
+Floats = NDArray[np.float64]
+_Value = TypeVar("_Value", bound=np.generic)
 
-def of_speakers(before: Sequence[Message], after: Sequence[Message]) -> float:
-    """The user and the narrator may go wherever the story goes. Where they do, only the others count."""
-    along = {message.role for message in before[-SIDE:]} & {message.role for message in after[:SIDE]}
-    along.discard("character")
-    sides = [[message for message in side if message.role not in along] for side in (before[::-1], after)]
-    if min(map(len, sides)) < _FEWEST_TURNS + bool(along):
-        return 0
-    was, now = _shares(sides[0][:SIDE]), _shares(sides[1][:SIDE])
-    if len(now) == min(SIDE, len(sides[1])):  # a crowd, taking turns
-        return 0
-    return 1 - sum(math.sqrt(share * now[name]) for name, share in was.items() if name in now)
+# The log-odds that a scene ends at the gap. See benchmarks/fit_scenes.py.
+WEIGHTS = {
+    "always": 0,
+    "speakers": 0,  # turns repeat on each side, but not across
+    "characters": 0,  # the same without the user and the narrator, who may go wherever the story goes
+    "cast": 0,  # how many speak on one side only
+    "talk": 0,  # hardly any of the talk is by the same people
+    "crowd": 0,  # so many take turns that any two sides differ
+    "exchange": 0,  # someone speaks just before the gap and again just after
+    "named": 0,  # someone who comes or goes is named by the other side
+    "long_last": 0,  # the message before the gap is long
+    "subject": 0,  # words repeat on each side, but not across
+    "new_words": 0,  # in the message after the gap
+    "echo": 0,  # it has the words of the message before
+    "familiar": 0,  # those who speak next were already in this scene
+}
+ENOUGH = -0.75  # under even, since the chance of one end is spread over a few gaps
+SIDE = 7  # messages compared on each side
+_WHOLE_NEW_SUBJECT = 0.9
+_SHORT = 40  # characters, below which a difference in length means little
 
-
-def _shares(outwards: Sequence[Message]) -> dict[str, float]:
-    """Each speaker's share of the talk, in which long messages and those nearest the gap count most."""
-    weights: dict[str, float] = {}
-    for distance, message in enumerate(outwards):
-        weight = _FADE**distance * math.sqrt(len(message.text) + 20)
-        weights[message.speaker_id] = weights.get(message.speaker_id, 0) + weight
-    total = sum(weights.values())
-    return {name: weight / total for name, weight in weights.items()}
-
-
-class Topics:
-    """Whether messages share more words with their own side of a gap than with the other."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        found = [frozenset(terms(text)) for text in texts]
-        # For each message, its likeness to those before it, nearest first.
-        self._likeness = [
-            [_likeness(own, other) for other in reversed(found[max(0, place - 2 * SIDE + 1) : place])]
-            for place, own in enumerate(found)
-        ]
-
-    def shift(self, first: int, gap: int, end: int) -> float:
-        within, across = [], []
-        for place in range(first, end):
-            row = self._likeness[place][: place - first]
-            own_side = place - gap if place >= gap else len(row)
-            within += row[:own_side]
-            across += row[own_side:]
-        inside = sum(within) / len(within)
-        # Squared, since any talk drifts by half without changing its subject.
-        return (max(0, inside - sum(across) / len(across)) / (inside + 0.02)) ** 2
+# A gap's window is the messages on both sides. These describe each of its places, or each pair of them.
+_PLACES = np.arange(2 * SIDE)
+_IS_AFTER = _PLACES >= SIDE
+_NEARNESS = 0.8 ** abs(_PLACES - SIDE + 0.5)
+_PAIRS = np.triu(np.outer(_NEARNESS, _NEARNESS), 1)
+_ON_ONE_SIDE = np.equal.outer(_IS_AFTER, _IS_AFTER)
+_APART = abs(np.subtract.outer(_PLACES, _PLACES))
 
 
-def _likeness(one: frozenset[int], other: frozenset[int]) -> float:
-    return len(one & other) / math.sqrt((len(one) + 3) * (len(other) + 3))
+def log_odds(readings: Sequence[Reading]) -> Floats:
+    """The log-odds that a scene ends at each gap, before it is known who is `familiar`."""
+    found = signs(readings)
+    total = np.sum([WEIGHTS[name] * strength for name, strength in found.items()], axis=0)
+    # No labelled story changes nearly all its words at once, so the fit cannot say what that is worth.
+    return np.where(found["subject"] >= _WHOLE_NEW_SUBJECT, np.maximum(total, -WEIGHTS["familiar"]), total)
 
 
-def of_time(before: Sequence[Message], after: Message) -> float:
-    """A pause counts only by how far it exceeds the story's own pace: some are played a message a day."""
-    pause = (after.at - before[-1].at).total_seconds()
-    if pause <= _SHORTEST_PAUSE or len(before) < 2:
-        return 0
-    pace = median(abs((b.at - a.at).total_seconds()) for a, b in pairwise(before))
-    unusual = pause / max(_SHORTEST_PAUSE, 4 * pace)
-    return min(1, math.log(max(1, unusual), _LONGEST_PAUSE / _SHORTEST_PAUSE))
+def signs(readings: Sequence[Reading]) -> dict[str, Floats]:
+    """The strength of each sign at each gap."""
+    speakers = _windows(np.unique([each.message.speaker_id for each in readings], return_inverse=True)[1] + 1)
+    exists, same = speakers > 0, speakers[:, :, None] == speakers[:, None, :]
+    by_character = _windows(np.array([each.message.role == "character" for each in readings]))
+    lengths = _windows(np.array([len(each.text) + _SHORT for each in readings], float))
+    repeats = np.triu(same, 1)
+    cast = (exists & ~repeats.any(axis=1)).sum(axis=1)
+    both_casts = (exists & ~(repeats & _ON_ONE_SIDE).any(axis=1)).sum(axis=1)
+    likeness, log_lengths = _likeness(readings), np.log(np.maximum(lengths, 1))
+    gaps = range(len(readings))
+    # Any talk drifts, so the powers make a part of a change count for little.
+    return {
+        "always": np.ones(len(readings)),
+        "speakers": _contrast(same, exists, 0.05),
+        "characters": _contrast(same, by_character, 0.05) ** 2,
+        "cast": (2 - both_casts / cast) ** 2,
+        "talk": (1 - _shared_talk(same, np.sqrt(lengths) * _NEARNESS)) ** 6,
+        "crowd": np.maximum(0, both_casts / exists.sum(axis=1) - 0.5),
+        "exchange": np.add(same[:, SIDE - 2, SIDE], same[:, SIDE - 1, SIDE + 1], dtype=float),
+        "named": np.array([_is_named_across(readings, gap) for gap in gaps], float),
+        "long_last": log_lengths[:, SIDE - 1] - log_lengths.sum(axis=1) / exists.sum(axis=1),
+        "subject": _contrast(likeness, exists, 0.02),
+        "new_words": np.array([_share_of_new_words(readings, gap) for gap in gaps]),
+        "echo": likeness[:, SIDE - 1, SIDE],
+    }
+
+
+def familiar(readings: Sequence[Reading], start: int, gap: int) -> float:
+    """The share of the characters' talk after a gap that is by those who have spoken since its scene's start.
+
+    It stands apart from the other signs because it depends on the end before.
+    """
+    spoke = {each.message.speaker_id for each in readings[start:gap]}
+    turns = [
+        (nearness, each.message.speaker_id in spoke)
+        for nearness, each in zip(_NEARNESS[SIDE:], readings[gap : gap + SIDE], strict=False)
+        if each.message.role == "character"
+    ]
+    return sum(nearness for nearness, known in turns if known) / (sum(nearness for nearness, _ in turns) or 1)
+
+
+def ends_scene(odds: float, readings: Sequence[Reading], start: int, gap: int) -> bool:
+    """Whether a gap with these `log_odds` ends the scene that began at `start`."""
+    return odds >= ENOUGH and odds + WEIGHTS["familiar"] * familiar(readings, start, gap) >= ENOUGH
+
+
+def _windows(values: NDArray[_Value]) -> NDArray[_Value]:
+    """Each gap's window of a value for each message, with zeros where there is no message."""
+    return sliding_window_view(np.pad(values, (SIDE, SIDE - 1)), 2 * SIDE)
+
+
+def _likeness(readings: Sequence[Reading]) -> Floats:
+    """How alike the words are, of each pair in each window."""
+    to_later = np.zeros((SIDE + len(readings) + SIDE, 2 * SIDE))
+    for place, own in enumerate(readings):
+        later = readings[place : place + 2 * SIDE]
+        to_later[SIDE + place, : len(later)] = [own.likeness(other) for other in later]
+    return to_later[np.add.outer(np.arange(len(readings)), _PLACES)[:, :, None], _APART]
+
+
+def _contrast(alike: Floats | NDArray[np.bool_], counted: NDArray[np.bool_], noise: float) -> Floats:
+    """From 0 to 1, how much more alike the counted messages are on one side of a gap than across it."""
+    both = counted[:, :, None] & counted[:, None, :]
+    within, across = (
+        np.tensordot(alike * both, pairs) / np.maximum(np.tensordot(both, pairs), 1e-9)
+        for pairs in (_PAIRS * _ON_ONE_SIDE, _PAIRS * ~_ON_ONE_SIDE)
+    )
+    return np.maximum(0, within - across) / (within + noise)
+
+
+def _shared_talk(same: NDArray[np.bool_], amounts: Floats) -> Floats:
+    """From 0 to 1, how far the two sides divide their talk alike among speakers: the Bhattacharyya coefficient."""
+    of_side, of_speaker = amounts @ _ON_ONE_SIDE, np.einsum("gij,gj->gi", same & _ON_ONE_SIDE, amounts)
+    parts = amounts / np.maximum(np.sqrt(of_side * of_speaker), 1e-9)
+    shared: Floats = np.einsum("gi,gij,gj->g", parts[:, :SIDE], same[:, :SIDE, SIDE:], parts[:, SIDE:])
+    return shared
+
+
+def _is_named_across(readings: Sequence[Reading], gap: int) -> bool:
+    """Whether someone who comes or goes is named by the other side, as in "Here comes Kaito"."""
+    before, after = readings[max(0, gap - SIDE) : gap], readings[gap : gap + SIDE]
+    return _names_a_stranger(before[::-1], after) or _names_a_stranger(after, before[::-1])
+
+
+def _names_a_stranger(side: Sequence[Reading], other: Sequence[Reading]) -> bool:
+    strangers = {each.message.speaker for each in other[:3]}.difference(each.message.speaker for each in side)
+    return any(term_set(name) & each.terms for name in strangers for each in side[:2])
+
+
+def _share_of_new_words(readings: Sequence[Reading], gap: int) -> float:
+    own = readings[gap].terms
+    return len(own.difference(*(each.terms for each in readings[max(0, gap - SIDE) : gap]))) / (len(own) + 3)
