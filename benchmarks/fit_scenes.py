@@ -83,7 +83,9 @@ def fit(examples: Sequence[Example]) -> dict[str, float]:
     return dict(zip(names, weights.round(1).tolist(), strict=True))
 
 
-def analyse(weights: dict[str, float], cases: Sequence[Case], examples_of: Callable[[Case], Iterator[Example]]) -> None:
+def analyse(
+    weights: dict[str, float], cases: Sequence[Case], examples_of: Callable[[Case], Iterator[Example]]
+) -> None:
     """Print each kind's score and the fitted weights, which replace the detector's own for the rest of the run."""
     examples = [(case.fold, example) for case in cases for example in examples_of(case)]
     scores = dict.fromkeys((case.kind for case in cases), Score())
@@ -117,7 +119,10 @@ def main() -> None:
     ]
     prose = [{"Long prose": [story]} for story in long_prose("tuning")]
     prose += [{"Short prose": [story]} for story in short_prose("development")]
-    with tempfile.TemporaryDirectory() as home, storykeeper.open(home, helper="none", embeddings="none") as keeper:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        storykeeper.open(home, helper="none", embeddings="none") as keeper,
+    ):
         analyse(shifts.WEIGHTS, cases_of(keeper, dialogue), of_shifts)
         analyse(openings.WEIGHTS, cases_of(keeper, prose), of_openings)
 

@@ -10,7 +10,17 @@ from functools import partial
 from pathlib import Path
 
 from common import borrow_connection, data_folder
-from scene_stories import Score, Story, imported, long_prose, plays, scored, short_prose, shortened, with_the_user
+from scene_stories import (
+    Score,
+    Story,
+    imported,
+    long_prose,
+    plays,
+    scored,
+    short_prose,
+    shortened,
+    with_the_user,
+)
 
 import storykeeper
 
@@ -39,7 +49,10 @@ def by_speakers(least: float, story: Story) -> list[int]:
     """The gaps where at least this share of the nearby speakers speak on one side only, the clearest first."""
 
     def change(gap: int) -> float:
-        before, after = ({line.speaker for line in side} for side in (story[max(0, gap - SIDE) : gap], story[gap : gap + SIDE]))
+        before, after = (
+            {line.speaker for line in side}
+            for side in (story[max(0, gap - SIDE) : gap], story[gap : gap + SIDE])
+        )
         return len(before ^ after) / len(before | after)
 
     ends: list[int] = []

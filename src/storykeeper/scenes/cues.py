@@ -19,6 +19,8 @@ SHORTEST, _LONG, _LONGEST = 3, 40, 150  # messages in a scene
 RECENT = 12  # messages before a gap that show how the story has been going
 _CLOSE_BEFORE, _CLOSE_AFTER = 5, 3  # of gaps this close together, only the likeliest is an end
 _AHEAD = shifts.SIDE + _CLOSE_AFTER  # messages that show a shift
+# In log-odds, for cutting a long scene: the worth of narration that hints at a move, and a difference that is none.
+_HINT, _AS_LIKELY = 1, 0.1
 
 # The most messages before and after an end that bear on it.
 LOOK_BACK, LOOK_AHEAD = 200, _LONGEST - _LONG + _AHEAD
@@ -66,16 +68,33 @@ def _shifted(
     readings: Sequence[Reading], opening: Sequence[float], start: int, *, is_closed: bool
 ) -> Iterator[int]:
     """The gaps after `start` at which the speakers or the subject shift, or a long scene is cut."""
-    end = len(readings)
-    gaps = range(start + SHORTEST, end - (SHORTEST if is_closed else _AHEAD) + 1)
-    if not gaps:
+    limit = len(readings) - (SHORTEST if is_closed else _AHEAD) + 1
+    if start + SHORTEST >= limit:
         return
-    first, odds = max(0, start - RECENT), np.full(end, -np.inf)
-    odds[first:] = shifts.log_odds(readings[first:]).round(6)  # so that equal gaps are equal
-    for gap in gaps:
+    first, odds = max(0, start - RECENT), np.full(len(readings), -np.inf)
+    odds[first:] = shifts.log_odds(readings[first:]).round(6)  # the same however many are worked out
+    gap = start + SHORTEST
+    while gap < limit:
         close = odds[max(0, gap - _CLOSE_BEFORE) : gap + _CLOSE_AFTER + 1]
-        if gap - start >= SHORTEST and shifts.ends_scene(odds[gap], readings, start, gap) and odds[gap] == close.max():
-            yield (start := gap)
+        if shifts.ends_scene(odds[gap], readings, start, gap) and odds[gap] == close.max():
+            start = gap - 1 if gap - start > SHORTEST and _user_leads(readings, gap) else gap
         elif gap - start >= _LONGEST:
-            start = max(range(gap, start + _LONG - 1, -1), key=lambda each: max(odds[each], opening[each]))
-            yield start
+            start = _likeliest(range(start + _LONG, gap + 1), readings, np.maximum(odds, opening[: len(odds)]))
+        else:
+            gap += 1
+            continue
+        yield start
+        gap = start + SHORTEST
+
+
+def _likeliest(gaps: range, readings: Sequence[Reading], odds: shifts.Floats) -> int:
+    """Of gaps that are about as likely, the last."""
+    chances = {gap: odds[gap] + (_HINT if readings[gap].wording.turn else 0) for gap in gaps}
+    least = max(chances.values()) - _AS_LIKELY
+    return max(gap for gap in gaps if chances[gap] >= least)
+
+
+def _user_leads(readings: Sequence[Reading], gap: int) -> bool:
+    """Whether the user wrote the message before a shift and goes along. It is then what the newcomers answer."""
+    last, first, *rest = (each.message.role for each in readings[gap - 1 : gap + _CLOSE_AFTER])
+    return last == "user" and first != "user" and "user" in rest

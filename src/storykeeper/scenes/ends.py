@@ -135,7 +135,7 @@ def _scan(context: JobContext, finder: Finder, span: Range, control: StepControl
     answer = questions.CheckAnswer(())
     unended = [message for message in earlier if message.number >= open_from]
     found = set(marked_ends([*earlier, *own, *later]))
-    by_cues = partial(cues.likely_ends, [*unended, *own, *later], known=found | settled)
+    by_cues = partial(cues.likely_ends, [*unended, *own, *later], known=found | settled, earlier=earlier)
     if isinstance(finder, Judge) and own and len(shown := [*earlier[-3:], *own]) > 1:
         control.before_paying()
         decision = finder.ask("scene ends", questions.opening_questions(shown, first, finder.decider.room))

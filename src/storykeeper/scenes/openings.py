@@ -46,7 +46,9 @@ def signs(before: Sequence[Reading], now: Reading) -> dict[str, float] | None:
     return {
         "always": 1,
         "new_time": now.wording.time not in {"", *(each.wording.time for each in lately[-3:])},
-        "new_words": math.log1p(len(set(terms(_opening_narration(now))).difference(*(each.terms for each in lately)))),
+        "new_words": math.log1p(
+            len(set(terms(_opening_narration(now))).difference(*(each.terms for each in lately)))
+        ),
         "echo": now.likeness(last),
         "longer": max(-1, min(1, math.log((len(now.text) + _SHORT) / (usual_length + _SHORT)))),
         "usual_start": _first_word(now) in map(_first_word, before),
@@ -56,7 +58,9 @@ def signs(before: Sequence[Reading], now: Reading) -> dict[str, float] | None:
 
 def _quotes_speech(own: Sequence[Reading], story: Sequence[Reading]) -> bool:
     """Plain text is narration only where the writer and the story quote speech. Talk has a quotation now and then."""
-    return any(each.wording.quotes for each in own) and sum(each.wording.quotes for each in story) > _QUOTING * len(story)
+    return any(each.wording.quotes for each in own) and sum(
+        each.wording.quotes for each in story
+    ) > _QUOTING * len(story)
 
 
 def _opening_narration(reading: Reading) -> str:

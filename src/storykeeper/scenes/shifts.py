@@ -18,21 +18,21 @@ _Value = TypeVar("_Value", bound=np.generic)
 
 # The log-odds that a scene ends at the gap. See benchmarks/fit_scenes.py.
 WEIGHTS = {
-    "always": 0,
-    "speakers": 0,  # turns repeat on each side, but not across
-    "characters": 0,  # the same without the user and the narrator, who may go wherever the story goes
-    "cast": 0,  # how many speak on one side only
-    "talk": 0,  # hardly any of the talk is by the same people
-    "crowd": 0,  # so many take turns that any two sides differ
-    "exchange": 0,  # someone speaks just before the gap and again just after
-    "named": 0,  # someone who comes or goes is named by the other side
-    "long_last": 0,  # the message before the gap is long
-    "subject": 0,  # words repeat on each side, but not across
-    "new_words": 0,  # in the message after the gap
-    "echo": 0,  # it has the words of the message before
-    "familiar": 0,  # those who speak next were already in this scene
+    "always": -3.5,
+    "speakers": 2.0,  # turns repeat on each side, but not across
+    "characters": 1.7,  # the same without the user and the narrator, who may go wherever the story goes
+    "cast": 1.4,  # how many speak on one side only
+    "talk": 0.6,  # hardly any of the talk is by the same people
+    "crowd": -4.1,  # so many take turns that any two sides differ
+    "exchange": -0.7,  # someone speaks just before the gap and again just after
+    "named": -1.3,  # someone who comes or goes is named by the other side
+    "long_last": 0.2,  # the message before the gap is long
+    "subject": 1.1,  # words repeat on each side, but not across
+    "new_words": 1.4,  # in the message after the gap
+    "echo": -2.4,  # it has the words of the message before
+    "familiar": -2.6,  # those who speak next were already in this scene
 }
-ENOUGH = -0.75  # under even, since the chance of one end is spread over a few gaps
+ENOUGH = -1.0  # under even, since the chance of one end is spread over a few gaps
 SIDE = 7  # messages compared on each side
 _WHOLE_NEW_SUBJECT = 0.9
 _SHORT = 40  # characters, below which a difference in length means little
