@@ -3,10 +3,12 @@ import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from support import ROOT
 
 import storykeeper
 
 START = datetime(2024, 3, 1, 18, tzinfo=UTC)
+STORIES = ROOT / "benchmarks" / "stories" / "tuning"
 TALK = [
     "I never trusted that innkeeper.",
     "He watered the ale, and charged us for the water.",
@@ -74,6 +76,23 @@ def test_narration_that_moves_the_story_starts_a_scene(keeper, text):
 
 
 @pytest.mark.parametrize(
+    "setting",
+    [
+        "Gulls wheel over the fish market, where porters drag crates of herring past rusted cranes and tarred nets.",
+        "Martılar balık pazarının üstünde dönüyor, hamallar paslı vinçlerin önünden ringa kasaları taşıyor.",
+    ],
+)
+def test_narration_that_sets_a_new_scene_starts_one_though_it_names_no_skip(keeper, setting):
+    def story(text):
+        quoted = [(name, f'"{said}"') for name, said in talk(12)]
+        return [*quoted[:9], ("Mira", text), *quoted]
+
+    assert ends(imported(keeper, story(f'{setting} "Stay close."'))) == [9]
+    assert ends(imported(keeper, story(f'"{setting}" She sighs.'))) == []
+    assert ends(imported(keeper, around(f'{setting} They call it "the pit".'))) == []  # nobody narrates here
+
+
+@pytest.mark.parametrize(
     "text",
     [
         'She rolls up the map. "Tomorrow we ride. The next morning, the city is ours."',
@@ -127,6 +146,18 @@ def test_a_status_panel_ends_a_scene_when_its_place_or_time_jumps(keeper, before
     assert ends(imported(keeper, lines)) == expected
 
 
+def test_a_panel_under_every_few_replies_ends_nothing_but_one_that_heads_a_reply_does(keeper):
+    def story(layout):
+        panels = {2: "📍 The mill | 🕐 9:00 PM", 10: "📍 Harbour | 🕐 9:30 PM"}
+        return [
+            (name, layout.format(panel=panels[number], text=text) if number in panels else text)
+            for number, (name, text) in enumerate(talk(22), 1)
+        ]
+
+    assert ends(imported(keeper, story("{text}\n\n{panel}"))) == []
+    assert ends(imported(keeper, story("{panel}\n\n{text}"))) == [9]
+
+
 def test_a_week_away_ends_a_scene_but_a_nights_sleep_does_not(keeper):
     assert ends(imported(keeper, talk(22), lambda number: 7 * 24 * (number >= 10))) == [9]
     assert ends(imported(keeper, talk(22), lambda number: 10 * (number >= 10))) == []
@@ -145,6 +176,17 @@ def test_a_scene_ends_when_the_user_turns_to_other_characters_but_only_once_that
     lines = [*talk(18, ("Asha", "Mira", "Kaito")), *talk(12, ("Asha", "Ren", "Odile"))]
     assert ends(imported(keeper, lines[:22])) == []
     assert ends(imported(keeper, lines)) == [18]
+
+
+def test_the_turn_that_other_characters_answer_opens_their_scene(keeper):
+    lines = [*talk(18), ("Asha", "Mira must never hear of this."), *talk(15, ("Ren", "Odile", "Asha"))]
+    assert ends(imported(keeper, lines)) == [18]
+
+
+def test_short_scenes_are_told_apart_by_their_speakers_though_one_is_in_both(keeper):
+    casts = ("Mira", "Kaito"), ("Ren", "Odile"), ("Pim", "Vesna", "Kaito"), ("Ren", "Mira")
+    lines = [line for cast in casts for line in talk(6, cast)]
+    assert ends(imported(keeper, [*lines, *talk(8, casts[-1])])) == [6, 12, 18]
 
 
 def test_someone_joining_or_a_crowd_taking_turns_ends_nothing(keeper):
@@ -192,3 +234,15 @@ def test_an_end_that_the_user_took_away_is_not_put_back_beside_itself(keeper):
     for name, text in talk(12):
         chat.add(name, text, at=START)
     assert ends(chat) == []
+
+
+def test_a_real_story_is_cut_alike_in_play_and_in_an_import(keeper):
+    rows = map(json.loads, (STORIES / "salvage-crew" / "story.jsonl").read_bytes().splitlines()[1:60])
+    lines = [("Asha" if row["is_user"] else row["name"], row["mes"]) for row in rows]
+    live = keeper.create_chat(["Marit", "Zoli", "Ferrule"], user="Asha")
+    for number, (name, text) in enumerate(lines, 1):
+        live.add(name, text, at=START)
+        if number % 4 == 0:
+            live.prepare()
+    assert ends(live) == ends(imported(keeper, lines))
+    assert {17, 33, 41} <= set(ends(live))

@@ -1,7 +1,8 @@
 """Finding the ends of scenes with no model.
 
-What a message states, or how it opens, can end a scene at once. Between those ends, a shift of speakers or subject
-can when enough messages have followed to show it. A scene that grows very long is cut where an end was likeliest.
+What a message states ends a scene at once, and how it opens can two messages later. Between those ends, a shift of
+speakers or subject can when enough messages have followed to show it. A scene that grows very long is cut where an
+end was likeliest. Nothing here uses vectors, so an end never waits for them or depends on their model.
 """
 
 import math
@@ -20,7 +21,7 @@ RECENT = 12  # messages before a gap that show how the story has been going
 _CLOSE_BEFORE, _CLOSE_AFTER = 5, 3  # of gaps this close together, only the likeliest is an end
 _AHEAD = shifts.SIDE + _CLOSE_AFTER  # messages that show a shift
 # In log-odds, for cutting a long scene: the worth of narration that hints at a move, and a difference that is none.
-_HINT, _AS_LIKELY = 1, 0.1
+_HINT, _AS_LIKELY = 1, 0.5
 
 # The most messages before and after an end that bear on it.
 LOOK_BACK, LOOK_AHEAD = 200, _LONGEST - _LONG + _AHEAD
@@ -48,7 +49,7 @@ def likely_ends(
     found = [
         gap
         for start, end in pairwise([first, *closed, count])
-        for gap in _opened(readings, opening, start, end - SHORTEST + 1 if end in closed else end)
+        for gap in _opened(readings[:end], opening, start, is_closed=end in closed)
     ]
     settled = sorted([*closed, *found])
     for start, end in pairwise([first, *settled, count]):
@@ -56,11 +57,24 @@ def likely_ends(
     return [readings[gap - 1].message.number for gap in sorted(found)]
 
 
-def _opened(readings: Sequence[Reading], opening: Sequence[float], start: int, limit: int) -> Iterator[int]:
-    """The gaps before `limit` at which the very next message shows a new scene."""
+def _opened(
+    readings: Sequence[Reading], opening: Sequence[float], start: int, *, is_closed: bool
+) -> Iterator[int]:
+    """The gaps after `start` at which the next message surely opens a scene, or is the likeliest near to."""
+    limit = len(readings) - SHORTEST + 1 if is_closed else len(readings)
+
+    def is_sure(gap: int) -> bool:
+        return surely_opens(readings[max(start, gap - RECENT) : gap], readings[gap])
+
+    def is_likeliest(gap: int) -> bool:
+        rivals = range(gap + 1, min(gap + SHORTEST, limit))  # those that an end here would rule out
+        can_tell = is_closed or gap + SHORTEST <= limit
+        return can_tell and not any(opening[other] > opening[gap] or is_sure(other) for other in rivals)
+
     for gap in range(start, limit):
-        scene = readings[max(start, gap - RECENT) : gap]
-        if len(scene) >= SHORTEST and (opening[gap] >= openings.ENOUGH or surely_opens(scene, readings[gap])):
+        if gap - start >= SHORTEST and (
+            is_sure(gap) or (opening[gap] >= openings.ENOUGH and is_likeliest(gap))
+        ):
             yield (start := gap)
 
 
@@ -79,7 +93,9 @@ def _shifted(
         if shifts.ends_scene(odds[gap], readings, start, gap) and odds[gap] == close.max():
             start = gap - 1 if gap - start > SHORTEST and _user_leads(readings, gap) else gap
         elif gap - start >= _LONGEST:
-            start = _likeliest(range(start + _LONG, gap + 1), readings, np.maximum(odds, opening[: len(odds)]))
+            start = _likeliest(
+                range(start + _LONG, gap + 1), readings, np.maximum(odds, opening[: len(odds)])
+            )
         else:
             gap += 1
             continue

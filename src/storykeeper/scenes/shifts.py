@@ -34,7 +34,7 @@ WEIGHTS = {
 }
 ENOUGH = -1.0  # under even, since the chance of one end is spread over a few gaps
 SIDE = 7  # messages compared on each side
-_WHOLE_NEW_SUBJECT = 0.9
+_WHOLE_NEW_SUBJECT, _SURE = 0.9, 10  # the second in log-odds
 _SHORT = 40  # characters, below which a difference in length means little
 
 # A gap's window is the messages on both sides. These describe each of its places, or each pair of them.
@@ -43,15 +43,16 @@ _IS_AFTER = _PLACES >= SIDE
 _NEARNESS = 0.8 ** abs(_PLACES - SIDE + 0.5)
 _PAIRS = np.triu(np.outer(_NEARNESS, _NEARNESS), 1)
 _ON_ONE_SIDE = np.equal.outer(_IS_AFTER, _IS_AFTER)
-_APART = abs(np.subtract.outer(_PLACES, _PLACES))
+_APART = abs(_PLACES[:, None] - _PLACES)
 
 
 def log_odds(readings: Sequence[Reading]) -> Floats:
     """The log-odds that a scene ends at each gap, before it is known who is `familiar`."""
     found = signs(readings)
-    total = np.sum([WEIGHTS[name] * strength for name, strength in found.items()], axis=0)
+    total: Floats = np.sum([WEIGHTS[name] * strength for name, strength in found.items()], axis=0)
     # No labelled story changes nearly all its words at once, so the fit cannot say what that is worth.
-    return np.where(found["subject"] >= _WHOLE_NEW_SUBJECT, np.maximum(total, -WEIGHTS["familiar"]), total)
+    total[found["subject"] >= _WHOLE_NEW_SUBJECT] += _SURE
+    return total
 
 
 def signs(readings: Sequence[Reading]) -> dict[str, Floats]:
@@ -112,7 +113,7 @@ def _likeness(readings: Sequence[Reading]) -> Floats:
     for place, own in enumerate(readings):
         later = readings[place : place + 2 * SIDE]
         to_later[SIDE + place, : len(later)] = [own.likeness(other) for other in later]
-    return to_later[np.add.outer(np.arange(len(readings)), _PLACES)[:, :, None], _APART]
+    return to_later[np.arange(len(readings))[:, None, None] + _PLACES[:, None], _APART]
 
 
 def _contrast(alike: Floats | NDArray[np.bool_], counted: NDArray[np.bool_], noise: float) -> Floats:
