@@ -108,12 +108,14 @@ def _windows(values: NDArray[_Value]) -> NDArray[_Value]:
 
 
 def _likeness(readings: Sequence[Reading]) -> Floats:
-    """How alike the words are, of each pair in each window."""
+    """How alike the words are, of each pair in each window. Only the half above the diagonal is meant."""
     to_later = np.zeros((SIDE + len(readings) + SIDE, 2 * SIDE))
     for place, own in enumerate(readings):
         later = readings[place : place + 2 * SIDE]
         to_later[SIDE + place, : len(later)] = [own.likeness(other) for other in later]
-    return to_later[np.arange(len(readings))[:, None, None] + _PLACES[:, None], _APART]
+    earlier = np.arange(len(readings))[:, None, None] + _PLACES[:, None]
+    pairs: Floats = to_later[earlier, _APART]
+    return pairs
 
 
 def _contrast(alike: Floats | NDArray[np.bool_], counted: NDArray[np.bool_], noise: float) -> Floats:
