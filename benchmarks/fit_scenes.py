@@ -28,7 +28,7 @@ import storykeeper
 from storykeeper.scenes import openings, shifts
 from storykeeper.scenes.cues import RECENT, SHORTEST, likely_ends
 from storykeeper.scenes.evidence import surely_opens
-from storykeeper.scenes.readings import Reading, read
+from storykeeper.scenes.readings import MessageReading, read
 
 PRIOR = 0.3  # how hard each weight is pulled towards 0
 Example = tuple[dict[str, float], bool]  # the signs at a gap, and whether a scene ends there
@@ -38,7 +38,7 @@ class Case(NamedTuple):
     kind: str
     fold: int
     story: Story
-    readings: list[Reading]
+    readings: list[MessageReading]
 
 
 def gaps(story: Story) -> Iterator[tuple[int, int, bool]]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from storykeeper.scenes import openings, shifts
 from storykeeper.scenes.evidence import surely_opens
-from storykeeper.scenes.readings import Reading, read
+from storykeeper.scenes.readings import MessageReading, read
 from storykeeper.story.messages import Message
 
 SHORTEST, _LONG, _LONGEST = 3, 40, 150  # messages in a scene
@@ -58,7 +58,7 @@ def likely_ends(
 
 
 def _opened(
-    readings: Sequence[Reading], opening: Sequence[float], start: int, *, is_closed: bool
+    readings: Sequence[MessageReading], opening: Sequence[float], start: int, *, is_closed: bool
 ) -> Iterator[int]:
     """The gaps after `start` at which the next message surely opens a scene, or is the likeliest near to."""
     limit = len(readings) - SHORTEST + 1 if is_closed else len(readings)
@@ -79,7 +79,7 @@ def _opened(
 
 
 def _shifted(
-    readings: Sequence[Reading], opening: Sequence[float], start: int, *, is_closed: bool
+    readings: Sequence[MessageReading], opening: Sequence[float], start: int, *, is_closed: bool
 ) -> Iterator[int]:
     """The gaps after `start` at which the speakers or the subject shift, or a long scene is cut."""
     limit = len(readings) - (SHORTEST if is_closed else _AHEAD) + 1
@@ -103,14 +103,14 @@ def _shifted(
         gap = start + SHORTEST
 
 
-def _likeliest(gaps: range, readings: Sequence[Reading], odds: shifts.Floats) -> int:
+def _likeliest(gaps: range, readings: Sequence[MessageReading], odds: shifts.Floats) -> int:
     """Of gaps that are about as likely, the last."""
     chances = {gap: odds[gap] + (_HINT if readings[gap].wording.turn else 0) for gap in gaps}
     least = max(chances.values()) - _AS_LIKELY
     return max(gap for gap in gaps if chances[gap] >= least)
 
 
-def _user_leads(readings: Sequence[Reading], gap: int) -> bool:
+def _user_leads(readings: Sequence[MessageReading], gap: int) -> bool:
     """Whether the user wrote the message before a shift and goes along. It is then what the newcomers answer."""
     last, first, *rest = (each.message.role for each in readings[gap - 1 : gap + _CLOSE_AFTER])
     return last == "user" and first != "user" and "user" in rest

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from storykeeper.scenes.evidence import pause
-from storykeeper.scenes.readings import Reading
+from storykeeper.scenes.readings import MessageReading
 from storykeeper.story.asides import without_sure_asides
 from storykeeper.story.words import terms, words
 
@@ -29,14 +29,14 @@ _FIRST_ACTION = re.compile(r"[*_]+[^*_]{0,200}")
 _SHORT = 40  # characters, below which a difference in length means little
 
 
-def log_odds(before: Sequence[Reading], now: Reading) -> float:
+def log_odds(before: Sequence[MessageReading], now: MessageReading) -> float:
     """The log-odds that a message opens a scene. Talk with no narration opens none."""
     if (found := signs(before, now)) is None:
         return -math.inf
     return sum(weight * found[name] for name, weight in WEIGHTS.items()) + _PAUSE * pause(before, now)
 
 
-def signs(before: Sequence[Reading], now: Reading) -> dict[str, float] | None:
+def signs(before: Sequence[MessageReading], now: MessageReading) -> dict[str, float] | None:
     """The strength of each sign, or None if the message has no narration."""
     own = [each for each in before if each.message.speaker_id == now.message.speaker_id]
     if not now.wording.opens_with_action and not _quotes_speech([*own[-2:], now], [*before, now]):
@@ -56,19 +56,19 @@ def signs(before: Sequence[Reading], now: Reading) -> dict[str, float] | None:
     }
 
 
-def _quotes_speech(own: Sequence[Reading], story: Sequence[Reading]) -> bool:
+def _quotes_speech(own: Sequence[MessageReading], story: Sequence[MessageReading]) -> bool:
     """Plain text is narration only where the writer and the story quote speech. Talk has a quotation now and then."""
     return any(each.wording.quotes for each in own) and sum(
         each.wording.quotes for each in story
     ) > _QUOTING * len(story)
 
 
-def _opening_narration(reading: Reading) -> str:
+def _opening_narration(reading: MessageReading) -> str:
     """Without quotation marks, what follows an *action* is speech."""
     is_action = reading.wording.opens_with_action and not reading.wording.quotes
     found = (_FIRST_ACTION if is_action else _BEFORE_SPEECH).match(reading.text)
     return found[0] if found else ""
 
 
-def _first_word(reading: Reading) -> list[str]:
+def _first_word(reading: MessageReading) -> list[str]:
     return words(reading.text[:_SHORT].casefold())[:1]

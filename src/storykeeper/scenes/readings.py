@@ -11,7 +11,7 @@ from storykeeper.story.words import terms
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class MessageReading:
     """What is worked out once for each message."""
 
     message: Message
@@ -20,12 +20,12 @@ class Reading:
     wording: Wording
     panel: StatusPanel | None
 
-    def likeness(self, other: "Reading") -> float:
+    def likeness(self, other: "MessageReading") -> float:
         """From 0 to 1, how far two messages use the same words. Very short ones count for less."""
         return len(self.terms & other.terms) / math.sqrt((len(self.terms) + 3) * (len(other.terms) + 3))
 
 
-def read(message: Message) -> Reading:
+def read(message: Message) -> MessageReading:
     """Find a message's story text, terms, wording and status panel."""
     text = story_text(message)
-    return Reading(message, text, frozenset(terms(text)), wording(text), status(shown_text(message)))
+    return MessageReading(message, text, frozenset(terms(text)), wording(text), status(shown_text(message)))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from storykeeper.scenes.readings import Reading
+from storykeeper.scenes.readings import MessageReading
 from storykeeper.story.words import term_set
 
 Floats = NDArray[np.float64]
@@ -46,7 +46,7 @@ _ON_ONE_SIDE = np.equal.outer(_IS_AFTER, _IS_AFTER)
 _APART = abs(_PLACES[:, None] - _PLACES)
 
 
-def log_odds(readings: Sequence[Reading]) -> Floats:
+def log_odds(readings: Sequence[MessageReading]) -> Floats:
     """The log-odds that a scene ends at each gap, before it is known who is `familiar`."""
     found = signs(readings)
     total: Floats = np.sum([WEIGHTS[name] * strength for name, strength in found.items()], axis=0)
@@ -55,7 +55,7 @@ def log_odds(readings: Sequence[Reading]) -> Floats:
     return total
 
 
-def signs(readings: Sequence[Reading]) -> dict[str, Floats]:
+def signs(readings: Sequence[MessageReading]) -> dict[str, Floats]:
     """The strength of each sign at each gap."""
     speakers = _windows(np.unique([each.message.speaker_id for each in readings], return_inverse=True)[1] + 1)
     exists, same = speakers > 0, speakers[:, :, None] == speakers[:, None, :]
@@ -83,7 +83,7 @@ def signs(readings: Sequence[Reading]) -> dict[str, Floats]:
     }
 
 
-def familiar(readings: Sequence[Reading], start: int, gap: int) -> float:
+def familiar(readings: Sequence[MessageReading], start: int, gap: int) -> float:
     """The share of the characters' talk after a gap that is by those who have spoken since its scene's start.
 
     It stands apart from the other signs because it depends on the end before.
@@ -97,7 +97,7 @@ def familiar(readings: Sequence[Reading], start: int, gap: int) -> float:
     return sum(nearness for nearness, known in turns if known) / (sum(nearness for nearness, _ in turns) or 1)
 
 
-def ends_scene(odds: float, readings: Sequence[Reading], start: int, gap: int) -> bool:
+def ends_scene(odds: float, readings: Sequence[MessageReading], start: int, gap: int) -> bool:
     """Whether a gap with these `log_odds` ends the scene that began at `start`."""
     return odds >= ENOUGH and odds + WEIGHTS["familiar"] * familiar(readings, start, gap) >= ENOUGH
 
@@ -107,7 +107,7 @@ def _windows(values: NDArray[_Value]) -> NDArray[_Value]:
     return sliding_window_view(np.pad(values, (SIDE, SIDE - 1)), 2 * SIDE)
 
 
-def _likeness(readings: Sequence[Reading]) -> Floats:
+def _likeness(readings: Sequence[MessageReading]) -> Floats:
     """How alike the words are, of each pair in each window. Only the half above the diagonal is meant."""
     to_later = np.zeros((SIDE + len(readings) + SIDE, 2 * SIDE))
     for place, own in enumerate(readings):
@@ -136,17 +136,17 @@ def _shared_talk(same: NDArray[np.bool_], amounts: Floats) -> Floats:
     return shared
 
 
-def _is_named_across(readings: Sequence[Reading], gap: int) -> bool:
+def _is_named_across(readings: Sequence[MessageReading], gap: int) -> bool:
     """Whether someone who comes or goes is named by the other side, as in "Here comes Kaito"."""
     before, after = readings[max(0, gap - SIDE) : gap], readings[gap : gap + SIDE]
     return _names_a_stranger(before[::-1], after) or _names_a_stranger(after, before[::-1])
 
 
-def _names_a_stranger(side: Sequence[Reading], other: Sequence[Reading]) -> bool:
+def _names_a_stranger(side: Sequence[MessageReading], other: Sequence[MessageReading]) -> bool:
     strangers = {each.message.speaker for each in other[:3]}.difference(each.message.speaker for each in side)
     return any(term_set(name) & each.terms for name in strangers for each in side[:2])
 
 
-def _share_of_new_words(readings: Sequence[Reading], gap: int) -> float:
+def _share_of_new_words(readings: Sequence[MessageReading], gap: int) -> float:
     own = readings[gap].terms
     return len(own.difference(*(each.terms for each in readings[max(0, gap - SIDE) : gap]))) / (len(own) + 3)
