@@ -12,6 +12,7 @@ from storykeeper.story.cast import Member
 from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
 from storykeeper.story.ranges import Range, spelled
+from storykeeper.story.summaries import story_dates
 from storykeeper.story.text import fill_names
 from storykeeper.story.transcript import Mask
 from storykeeper.summaries.catalog import Piece, SummaryCatalog
@@ -41,7 +42,7 @@ class SummaryRenderer:
         return f"[{heading[0].upper()}{heading[1:]}]"
 
     def date(self, pieces: Sequence[Piece]) -> str:
-        stated = next((piece.part.date for piece in pieces if piece.part.date), "")
+        stated = story_dates(piece.part for piece in pieces)
         return self.defused(stated).replace("[", "(").replace("]", ")")
 
     def remembered_of(self, place: int, first: int, last: int) -> Range:

@@ -88,7 +88,7 @@ class RecollectionRequests:
         texts = {_plain(found["name"]): found["text"] for found in _TAG.finditer(answer)}
         story = "\n".join(map(str, request.lines))
         alone = len(names) == 1 and not request.rules.follows_template
-        if alone and "<" not in answer and not checks.fault(answer, story, ""):
+        if alone and "<" not in answer and not checks.fault(answer, story):
             texts = dict.fromkeys(names.values(), answer)  # small models leave the tag out
         for placed, name in names.items():
             record, text = placed.record, " ".join(texts.get(name, "").split())

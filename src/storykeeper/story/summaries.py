@@ -1,6 +1,6 @@
 """Summaries and scene ends as they are stored. Both are anchored to message numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
@@ -13,6 +13,7 @@ from storykeeper.story.text import fingerprint
 SummaryKind = Literal["entry", "day", "week", "recap", "merge", "recollection"]
 
 MAX_SUMMARY = 200_000  # characters
+_UNTIL = " → "  # between the story dates at which a text begins and ends
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +53,10 @@ KIND_RULES: dict[SummaryKind, KindRules] = {
     ),
     "entry": KindRules("Write a paragraph or two, in the past tense.", has_any_range=True),
     "recap": KindRules(
-        "This is one finished scene. Write two or three short paragraphs in the past tense, or less if little "
-        "happened. Do not describe the present situation or anything that has yet to happen. If the transcript "
-        "says when in the story the scene takes place, begin with a line “When: ” followed by those words.",
+        "This is one scene, or a stretch of a long one. If its text or a panel says when in the story it begins, "
+        "start with a line “When: ” and those few words, copied exactly. Then write two short paragraphs in the "
+        "past tense, at most 130 words in all, or less if little happened. End with the last thing that happened, "
+        "not with how things stand or what may come.",
         of_a_scene=True,
     ),
     "recollection": KindRules(
@@ -75,6 +77,12 @@ class Part(Sources):
     model: str | None = None  # None for quoted sentences, and for what the user wrote
     date: str = ""  # in the story's own calendar
     audience: Audience = EVERYONE  # the user's choice, for what they wrote
+
+
+def story_dates(parts: Iterable[Part]) -> str:
+    """Return the first and the last story date of some parts, which are in story order."""
+    dates = [date for part in parts if part.date for date in part.date.split(_UNTIL)]
+    return _UNTIL.join(dict.fromkeys(dates[:1] + dates[-1:]))
 
 
 @dataclass(frozen=True, slots=True)

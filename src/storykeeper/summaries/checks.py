@@ -3,7 +3,7 @@
 import re
 import zlib
 
-from storykeeper.story.words import terms
+from storykeeper.summaries import grounding
 
 _REFUSAL = re.compile(
     r"""\W*(?:(?:i[’']?m|i\ am)\ (?:so\ |very\ |really\ )?(?:sorry|afraid|unable|not\ able|not\ comfortable)
@@ -20,19 +20,19 @@ _DECLINES_THE_TASK = re.compile(
     \ (?:\w+\ ){0,4}(?:summari[sz]|recap|writ|produc|provid|generat|depict|assist|help\ with)""",
     re.VERBOSE,
 )
-_LEAST_FROM_THE_SOURCE = 0.25  # real summaries take half their words or more from what they summarise
 _LOOPING = 0.15  # prose compresses to about half
 
 
-def fault(answer: str, source: str, instructions: str) -> str | None:
-    """What is wrong with an answer, in words that follow the helper's name."""
+def fault(answer: str, source: str, neutral: str = "", earlier: str = "") -> str | None:
+    """Return what is wrong with an answer, in words that follow the helper's name.
+
+    `source` is what it was to summarise, and `earlier` the rest of the story that it was shown. `neutral` has the
+    words that any answer may use: those of the instructions, and the speakers' names.
+    """
     if _REFUSAL.match(answer) or declines_the_task(answer):
         return "refused to write a summary. Try another"
-    given = set(terms(source))
-    own = set(terms(answer)) - (set(terms(instructions)) - given)
-    # A few short messages give a summary few words to share.
-    if len(own & given) < max(1, _LEAST_FROM_THE_SOURCE * min(len(own), len(given))):
-        return "wrote something that is not about the story, or not in its language"
+    if strays := grounding.fault(answer, source, neutral, earlier):
+        return strays
     if _compressed(answer) < min(_LOOPING, _compressed(source) / 2):
         return "only repeated itself"
     return None

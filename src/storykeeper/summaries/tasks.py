@@ -18,10 +18,11 @@ from storykeeper.story.messages import DIGESTS, Message
 from storykeeper.story.ranges import clipped, without
 from storykeeper.story.sources import Ranges
 from storykeeper.story.story_text import story_text
-from storykeeper.story.summaries import KindRules, Part
+from storykeeper.story.summaries import KindRules, Part, story_dates
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.story.words import terms
+from storykeeper.summaries import offstage
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, fact_key
 from storykeeper.summaries.context import EarlierText
 
@@ -73,6 +74,8 @@ class PartTask:
     background: Sequence[TranscriptLine] = ()
     facts: Sequence[str] = ()
     notes: Sequence[str] = ()
+    panels: Sequence[str] = ()
+    asides: Sequence[str] = ()
     sections: Sequence[ExtraSection] = ()
     before: Sequence[EarlierText] = ()  # the summary before
     audience: frozenset[str] = frozenset()  # of a part that tells of messages
@@ -225,7 +228,14 @@ def by_audience(
         part_task = of_positions(chronicle, record.rules, own, background[:_MOST_BACKGROUND])
         if for_a_model and record.day:  # or "tomorrow" would mean nothing later
             part_task = replace(part_task, lines=[TranscriptLine("", f"[{record.day}]"), *part_task.lines])
-        part_tasks.append(informed(part_task, catalog, placed, audience) if for_a_model else part_task)
+        if for_a_model:
+            messages = [chronicle.transcript.messages[at] for at in own]
+            part_task = replace(
+                informed(part_task, catalog, placed, audience),
+                panels=offstage.panels_of(messages),
+                asides=offstage.asides_of(messages),
+            )
+        part_tasks.append(part_task)
     return part_tasks
 
 
@@ -331,9 +341,9 @@ def of_summaries(catalog: SummaryCatalog, fold: Placed) -> SummaryTask:
         groups[readers].append(piece)
     part_tasks = [
         PartTask(
-            Part("", "", folds=tuple(p.part.key for p in group)),
+            Part("", "", folds=tuple(p.part.key for p in group), date=story_dates(p.part for p in group)),
             fold.record.rules,
-            [line for p in group for line in lines_of(p)],
+            [line for p in group for line in _with_its_date(p)],
         )
         for group in groups.values()
     ]
@@ -341,6 +351,11 @@ def of_summaries(catalog: SummaryCatalog, fold: Placed) -> SummaryTask:
     return SummaryTask(
         fold, kept, [each for each in part_tasks if asked_for or each.tokens >= _TOO_SHORT_TO_MERGE]
     )
+
+
+def _with_its_date(piece: Piece) -> list[TranscriptLine]:
+    date = [TranscriptLine("", f"[{piece.part.date}]")] if piece.part.date else []
+    return [*date, *lines_of(piece)]
 
 
 def is_quoted(piece: Piece) -> bool:

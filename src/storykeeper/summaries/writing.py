@@ -21,7 +21,7 @@ INSTRUCTION_TOKENS = 250  # in a request, for estimates
 _USUAL_CONTEXT = 900  # tokens of earlier texts, most of which are not written when an estimate is made
 _MERGE_MARGIN = 1_024
 _LEAST_ROOM = 200
-_WHEN = re.compile(r"\W*when\W*:[\s*]*([^\n]*)\n", re.IGNORECASE)
+_WHEN = re.compile(r"\W*when\W*:[ \t*]*([^\n]*)\n", re.IGNORECASE)
 
 # Returns the answer saved under a request's fingerprint, or gets one from the function and saves it.
 SavedAnswer = Callable[[str, Callable[[], str]], str]
@@ -78,10 +78,10 @@ class Writer:
 
     def part(self, answered: Answered) -> Part | None:
         """Return the part that an answer makes, or nothing if a merge is no shorter or adds a macro."""
-        part_task, date, text = answered.request, "", answered.text
+        part_task, date, text = answered.request, answered.request.part.date, answered.text
         if self.helper:
             text = _without_sections(text, part_task)
-            date, text = _dated(text, part_task) if part_task.rules.of_a_scene else ("", text)
+            date, text = _dated(text, part_task) if part_task.rules.of_a_scene else (date, text)
         if part_task.rules.saves_room:
             source = "\n".join(map(str, part_task.lines))
             if not text or estimate_tokens(text) >= estimate_tokens(source) or macros(text) - macros(source):
@@ -132,7 +132,8 @@ class Writer:
         def checked() -> str:
             answer = helper.text(instructions, story_text, output)
             _, summary = _dated(_without_sections(answer, part_task), part_task)
-            if fault := checks.fault(summary, story_text, instructions):
+            neutral = " ".join([instructions, *(line.speaker for line in part_task.lines)])
+            if fault := checks.fault(summary, _source(part_task), neutral, _context(part_task)):
                 raise Unusable(f"The helper {self.model} {fault}.")
             return answer
 
@@ -144,6 +145,9 @@ class Writer:
     def _instructions(self, part_task: PartTask, among: int) -> str:
         task = self.template.combine if _retells(part_task) else self.template.summary
         shown = {
+            templates.ON_DATES: part_task.part.date,
+            templates.ON_PANELS: part_task.panels,
+            templates.ON_ASIDES: part_task.asides,
             templates.ON_FACTS: part_task.facts,
             templates.ON_NOTES: part_task.notes,
             templates.ON_BEFORE: part_task.before,
@@ -152,6 +156,7 @@ class Writer:
         paragraphs = [
             task if part_task.rules.follows_template else "",
             part_task.rules.shape,
+            templates.ON_EVENTS if part_task.rules.follows_template else "",
             templates.on_length(self._size(part_task) // among) if part_task.part.folds else "",
             " ".join(text for text, lines in shown.items() if lines),
             *(section.instruction for section in part_task.sections),
@@ -208,6 +213,8 @@ def _story_text(part_task: PartTask) -> str:
         "facts": part_task.facts,
         "notes": part_task.notes,
         "before": [each.text for each in part_task.before],
+        "panels": part_task.panels,
+        "asides": part_task.asides,
         "background": [TranscriptLine(line.speaker, line.text[-600:]) for line in part_task.background],
         "summaries" if _retells(part_task) else "transcript": part_task.lines,
     }
@@ -219,10 +226,25 @@ def _story_text(part_task: PartTask) -> str:
     return "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in texts.items() if text)
 
 
+def _source(part_task: PartTask) -> str:
+    """What an answer must be grounded in."""
+    return "\n".join([*(line.text for line in part_task.lines), *part_task.facts, *part_task.notes])
+
+
+def _context(part_task: PartTask) -> str:
+    """What else of the story a request holds."""
+    sections = (line for section in part_task.sections for line in section.lines)
+    before = (each.text for each in part_task.before)
+    return "\n".join(map(str, [*sections, *before, *part_task.background, *part_task.panels]))
+
+
 def _dated(answer: str, part_task: PartTask) -> tuple[str, str]:
     """A recap's story date and its text. A date that the scene does not give is dropped."""
     if not (when := _WHEN.match(answer)) or not answer[when.end() :].strip():
         return "", answer
-    date, given = when[1].strip(" *."), {term for line in part_task.lines for term in terms(line.text)}
+    date = when[1].strip(' *.“”"')
+    given = {
+        term for text in (*(line.text for line in part_task.lines), *part_task.panels) for term in terms(text)
+    }
     stated = len(date) <= 60 and terms(date) and given.issuperset(terms(date))
     return date if stated else "", answer[when.end() :].strip()
