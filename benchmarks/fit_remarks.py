@@ -130,6 +130,11 @@ def report(rows: Sequence[Example], chances: Floats) -> None:
             "from {}: caught {:.0%} (English {:.0%}, other {:.0%}),".format(least, *caught),
             f"false saves {taken[labels == 0].mean():.2%}",
         )
+    taken, writers = chances.sum(axis=0) >= classifier.SURE, np.array([each.writer for each in rows])
+    for writer in sorted(set(writers)):
+        own = writers == writer
+        caught, false = (taken & is_right)[own & (labels > 0)], taken[own & (labels == 0)]
+        print(f"{writer}: caught {caught.sum()} of {caught.size}, false saves {false.sum()} of {false.size}")
 
 
 def main() -> None:

@@ -459,6 +459,8 @@ def test_a_correction_is_found_at_the_end_of_a_huge_repetitive_message(solo, pie
         ("/remember Mira is disguised as a nun", "Mira: is disguised as a nun"),
         ("/remember Mira is a widow and has not remarried", "Mira: is a widow and has not remarried"),
         ("/remember Mira fights not for gold but for love", "Mira: fights not for gold but for love"),
+        ("/remember Mira swore not to kill", "Mira: swore not to kill"),
+        ("/remember Mira swore, as a nun, not to kill", "Mira: swore, as a nun, not to kill"),
         ("/remember Mira is my aunt", "Mira: is my aunt"),
         ("/correct Mira's eye colour is actually grey", "Mira's eyes: grey"),
         ("/correct grey, not blue", "Mira's eyes: grey"),

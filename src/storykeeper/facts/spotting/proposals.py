@@ -20,6 +20,7 @@ _LONGEST_PARSED = 400  # characters
 _CHANGES = cue(r"now, no longer, any ?more, dyed, cut (his|her), moved, became, these days, अब")
 _BYGONE = cue("back then, at the time, as a (child|kid), तब")
 _OF_THE_SCENE = cue("^we are (in|at|on), night, day, dawn, morning, evening, spring, summer, autumn, winter")
+_NAMES_A_WRONG_VALUE = re.compile(r"(?i)[,.;] not (?!to )| not an? |, .+ नहीं")
 # ", nicht die rechte" and "не пёс, а…"
 _DENIED = re.compile(rf"(?i), (?:\w )?(?:{NOT}) ([\w ]{{1,30}})\W*$|\b(?:{NOT}) (\w+), |不是(\w{{1,8}})")
 
@@ -39,7 +40,7 @@ def stated(said: str, setting: Setting, said_before: str = "") -> Proposal:
     """A fact of which all is kept, so it is taken apart only if it is one plain clause."""
     respelled = statements.respelled(plain(said))
     rest, wrong = statements.contrast_in(respelled)
-    if "," not in respelled and " but " in said:  # "fights not for gold but for love"
+    if not _NAMES_A_WRONG_VALUE.search(respelled):  # "swore not to kill"
         rest, wrong = respelled, ""
     if len(said) <= _LONGEST_PARSED and (parts := statements.clauses(rest)):
         found = statements.read(parts[0], setting.names) or of_looks(rest, wrong, setting)

@@ -169,4 +169,4 @@ def _may_be_the_users(remark: _Remark, setting: Setting) -> bool:
     own = (aside for each in setting.recent if each.role == "user" for aside in asides(each.text))
     if not setting.recent or any(aside.kind == "bare" and aside.alone for aside in own):
         return False
-    return classify(text, setting.surroundings).chance >= LIKELY if is_english(text) else len(terms(text)) > 3
+    return classify(text, setting.surroundings).chance > 0.5 if is_english(text) else len(terms(text)) > 3
