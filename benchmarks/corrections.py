@@ -76,6 +76,7 @@ def remark(case: Case, options: Options) -> Outcome:
         chat.add(case["characters"][0], case["before"])
         saved = say(chat, case["text"])
         held, doubts, unclear = chat.facts.current(), asks(chat, "replaces"), asks(chat, "subject")
+        offered = asks(chat, "remark")
     if expect == "none":
         return Outcome({"false saves": bool(saved) or unclear}, saved, {"false saves"})
     found = having(saved, case["contains"])
@@ -84,6 +85,7 @@ def remark(case: Case, options: Options) -> Outcome:
     met = {"corrections right": bool(found)}
     if case["marked"]:
         met["marked corrections caught"] = bool(found)
+        met["  caught or offered"] = bool(found) or offered
         met[f"  of them {'in English' if case['lang'] == 'en' else 'in other languages'}"] = bool(found)
     if expect in ("fact", "pref"):
         return Outcome(met, saved)
@@ -116,7 +118,8 @@ def table_talk(case: Case, options: Options) -> Outcome:
     """An aside from which nothing should be saved."""
     with fresh_chat(case, options) as chat:
         saved = say(chat, case["text"])
-        return Outcome({"false saves": bool(saved) or asks(chat, "subject")}, saved, {"false saves"})
+        met = {"false saves": bool(saved) or asks(chat, "subject"), "false offers": asks(chat, "remark")}
+        return Outcome(met, saved, set(met))
 
 
 def scoped(case: Case, options: Options) -> Outcome:
