@@ -68,7 +68,7 @@ def test_a_scan_that_is_shared_out_finds_what_one_scan_does(solo, monkeypatch):
     solo.add("Asha", "Shellfish makes my throat close up.")
     solo.prepare()
     whole = recalled(solo, "Is she allergic to seafood?")
-    monkeypatch.setattr("storykeeper.recall.index._SLOTS_A_SCAN", 7)
+    monkeypatch.setattr("storykeeper.recall.scanning._ROWS_A_SCAN", 7)
     assert whole
     assert recalled(solo, "Is she allergic to seafood?") == whole
 

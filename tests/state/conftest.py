@@ -19,11 +19,11 @@ def keeper(tmp_path, model, helper):
 def road(keeper):
     """Rhys has the compass from message 2, and Pim from message 6."""
     chat = keeper.create_chat(["Rhys"], user="Tamsin")
-    scene(chat, "Tamsin: Take it as a pledge.", "Rhys: Gladly. NOTE[Rhys has the silver compass]")
+    scene(chat, "Tamsin: Take it as a pledge.", "Rhys: Gladly. NOTE‹Rhys has the silver compass›")
     scene(
-        chat, "Tamsin: Walnuts close my throat. NOTE[Tamsin is allergic to walnuts]", "Rhys: I will mind it."
+        chat, "Tamsin: Walnuts close my throat. NOTE‹Tamsin is allergic to walnuts›", "Rhys: I will mind it."
     )
-    scene(chat, "Tamsin: Where is it?", "Rhys: Lost at dice. NOTE[Pim has the silver compass|Rhys has]")
+    scene(chat, "Tamsin: Where is it?", "Rhys: Lost at dice. NOTE‹Pim has the silver compass|Rhys has›")
     chat.prepare()
     return chat
 
@@ -32,6 +32,6 @@ def road(keeper):
 def party(keeper):
     """Both know that Rhys has the compass."""
     chat = keeper.create_chat(["Rhys", "Vesna"], user="Tamsin")
-    scene(chat, "Vesna: Who keeps it?", "Rhys: I do. NOTE[Rhys has the silver compass]")
+    scene(chat, "Vesna: Who keeps it?", "Rhys: I do. NOTE‹Rhys has the silver compass›")
     chat.prepare()
     return chat

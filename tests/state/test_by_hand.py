@@ -43,7 +43,7 @@ def test_an_added_entry_replaces_the_helpers_and_is_replaced_by_later_events(roa
     added = road.state.add("Vesna has the compass.")
     road.prepare()
     assert entry(road, "Pim has").replaced_by == [added.id]
-    scene(road, "Tamsin: NOTE[The compass lies in the river|Vesna has]", "Rhys: Alas.")
+    scene(road, "Tamsin: NOTE‹The compass lies in the river|Vesna has›", "Rhys: Alas.")
     road.prepare()
     assert road.state.get(added.id).status == "replaced" and road.state.get(added.id).text == added.text
 
@@ -86,7 +86,7 @@ def test_an_edited_entry_never_reaches_someone_who_loses_sight_of_its_message(pa
 
 def test_a_pin_passes_to_the_entry_that_replaces_its_own(road):
     road.state.pin(entry(road, "Pim has").id)
-    scene(road, "Tamsin: NOTE[Tamsin has the silver compass|Pim has]", "Rhys: Good.")
+    scene(road, "Tamsin: NOTE‹Tamsin has the silver compass|Pim has›", "Rhys: Good.")
     road.prepare()
     assert [each.text for each in road.state.history() if each.pinned] == ["Tamsin has the silver compass."]
     assert not road.state.pin(entry(road, "Tamsin has").id, False).pinned

@@ -25,7 +25,7 @@ def move_on(chat):
 def crowded(road):
     for day in range(5):
         notes = (
-            f"NOTE[Keeper{day} of the market has put the {thing} away on shelf {day}]" for thing in THINGS
+            f"NOTE‹Keeper{day} of the market has put the {thing} away on shelf {day}›" for thing in THINGS
         )
         scene(road, "Tamsin: What is in store?", f"Rhys: {' '.join(notes)}")
     road.prepare()
@@ -40,7 +40,7 @@ def test_entries_are_in_the_stable_start_and_a_change_comes_after_the_history(ro
     assert "- Pim has the silver compass." in block(first, "story_state") and not block(first, "latest_state")
     assert "Rhys has" not in block(first, "story_state")
 
-    scene(road, "Rhys: NOTE[Tamsin has the silver compass|Pim has]", "Tamsin: Mine again.")
+    scene(road, "Rhys: NOTE‹Tamsin has the silver compass|Pim has›", "Tamsin: Mine again.")
     road.prepare()
     second = road.prompt()
     assert second.messages[: first.stable_messages] == first.messages[: first.stable_messages]
@@ -76,13 +76,13 @@ def test_a_quote_and_a_recap_that_an_entry_has_outdated_are_marked(road):
     move_on(road)
     road.add("Tamsin", "Who has the silver compass, my pledge?")
     prompt = road.prompt()
-    assert "NOTE[Rhys has the silver compass] [Now: Pim has the silver compass.]" in block(prompt, "memories")
+    assert "NOTE‹Rhys has the silver compass› [Now: Pim has the silver compass.]" in block(prompt, "memories")
     assert "Rhys has the silver compass. [Since changed]" in block(prompt, "story_so_far")
     assert text_of(prompt).count("[Since changed]") == 1
 
 
 def test_a_fact_outranks_an_entry(road):
-    scene(road, "Tamsin: Look at me.", "Rhys: NOTE[Rhys has blue eyes]")
+    scene(road, "Tamsin: Look at me.", "Rhys: NOTE‹Rhys has blue eyes›")
     road.prepare()
     road.add("Tamsin", "/correct Rhys: eyes = green, not blue")
     assert "- Rhys has blue eyes [Corrected" in text_of(road.prompt())

@@ -105,14 +105,34 @@ def test_a_typo_in_an_early_message_redoes_one_request_and_the_entry_stays_repla
 
 
 def test_an_entry_that_is_written_after_its_successor_is_linked_by_numbers_alone(road, helper):
-    road.edit(2, "I have put it away. NOTE[Rhys has hidden a keepsake, the compass, in one boot]")
+    road.edit(2, "I have put it away. NOTE‹Rhys has hidden a keepsake, the compass, in one boot›")
     road.prepare()
     assert texts(road.state.current()) == [WALNUTS, WITH_PIM]
     assert len(helper.linking) == 1
 
 
+def test_an_entry_that_had_no_room_in_a_request_is_shown_with_its_likely_successor_in_the_next(road, helper):
+    stock = " ".join(f"NOTE‹The wicker basket number {n} holds dried figs and quinces›" for n in range(59))
+    scene(road, "Tamsin: What is in store?", f"Rhys: {stock}")
+    road.prepare()
+    scene(
+        road,
+        "Tamsin: I traded dried figs and quinces from a wicker basket for it.",
+        "Rhys: It is yours again.",
+    )
+    entry = json.dumps({"text": "Tamsin traded figs for the compass.", "quote": "I traded dried figs"})
+    helper.next = [f"Tamsin traded dried figs and quinces from a wicker basket.\n<state>{entry}</state>"]
+    road.prepare()
+    assert WITH_PIM not in section(helper.requests[-1], "known")
+
+    scene(road, "Tamsin: More dried figs and quinces for the wicker basket!", "Rhys: Coming.")
+    helper.outdated = WITH_PIM, "Tamsin traded figs for the compass."
+    road.prepare()
+    assert WITH_PIM not in texts(road.state.current()) and not helper.linking
+
+
 def test_an_entry_stays_replaced_when_the_one_in_between_goes(road):
-    scene(road, "Tamsin: I bought it back. NOTE[Tamsin has the silver compass|Pim has]", "Rhys: Good.")
+    scene(road, "Tamsin: I bought it back. NOTE‹Tamsin has the silver compass|Pim has›", "Rhys: Good.")
     road.prepare()
     road.delete(6)
     road.prepare()
@@ -135,7 +155,7 @@ def test_a_text_that_borrowed_a_word_goes_with_the_message_that_the_word_came_fr
 
 
 def test_a_secret_is_known_to_its_hearers_and_the_others_keep_the_old_belief(party):
-    news = "Tamsin: I slipped it to the boy. NOTE[Pim has the silver compass|Rhys has]"
+    news = "Tamsin: I slipped it to the boy. NOTE‹Pim has the silver compass|Rhys has›"
     party.add("Rhys", "I will sleep a while.")
     scene(party, news, "Vesna: I saw nothing.", whisper_to=["Vesna"])
     party.prepare()
@@ -150,9 +170,9 @@ def test_a_secret_is_known_to_its_hearers_and_the_others_keep_the_old_belief(par
 
 
 def test_public_news_retires_a_private_entry_that_its_request_was_never_shown(party, helper):
-    scene(party, "Tamsin: NOTE[Tamsin hides the ledger in the stove]", "Vesna: Hush.")
+    scene(party, "Tamsin: NOTE‹Tamsin hides the ledger in the stove›", "Vesna: Hush.")
     party.prepare()
-    scene(party, "Rhys: Smoke!", "Vesna: NOTE[The ledger is burnt|hides the ledger]")
+    scene(party, "Rhys: Smoke!", "Vesna: NOTE‹The ledger is burnt|hides the ledger›")
     party.prepare()
     assert "stove" not in helper.summarised[-1] and "stove" in helper.linking[-1].messages[-1]["content"]
     assert texts(party.state.current("Vesna")) == [WITH_RHYS, "The ledger is burnt."]
@@ -160,7 +180,7 @@ def test_public_news_retires_a_private_entry_that_its_request_was_never_shown(pa
 
 
 def test_losing_sight_of_a_message_loses_at_once_every_text_whose_request_held_it(party, helper):
-    scene(party, "Vesna: A toast!", "Rhys: NOTE[Rhys has sworn off drink]")
+    scene(party, "Vesna: A toast!", "Rhys: NOTE‹Rhys has sworn off drink›")
     party.prepare()
     party.hide(2, "Vesna")
     assert party.state.history("Vesna") == []
@@ -195,7 +215,7 @@ def test_a_branch_and_an_old_reply_know_nothing_later(road, helper, model):
 
 def test_a_sequel_inherits_the_state_and_its_changes_stay_its_own(road, keeper):
     sequel = road.sequel()
-    scene(sequel, "Tamsin: NOTE[Tamsin has the silver compass|Pim has]", "Rhys: At last.")
+    scene(sequel, "Tamsin: NOTE‹Tamsin has the silver compass|Pim has›", "Rhys: At last.")
     sequel.prepare()
     sequel.state.delete(sequel.state.current()[0].id)
     assert texts(sequel.state.current()) == ["Tamsin has the silver compass."]
@@ -206,7 +226,7 @@ def test_a_sequel_inherits_the_state_and_its_changes_stay_its_own(road, keeper):
 
 
 def test_a_sequel_writes_the_state_of_the_scene_that_its_predecessor_left_open(road):
-    road.add("Rhys", "NOTE[Rhys owes Pim nine crowns]")
+    road.add("Rhys", "NOTE‹Rhys owes Pim nine crowns›")
     sequel = road.sequel()
     sequel.prepare()
     last = sequel.state.current()[-1]
@@ -227,7 +247,7 @@ def test_forgetting_and_disabling_take_entries_out_but_deleting_a_recap_does_not
 def test_the_other_modes_have_state_too(keeper, mode):
     chat = keeper.create_chat(["Rhys"], user="Tamsin", mode=mode)
     noon = datetime(2026, 3, 2, 12, tzinfo=UTC)
-    chat.add("Tamsin", "NOTE[Tamsin is allergic to walnuts]", at=noon)
+    chat.add("Tamsin", "NOTE‹Tamsin is allergic to walnuts›", at=noon)
     chat.add("Rhys", "Noted.", at=noon)
     if mode == "game":
         chat.scenes.end()
@@ -239,8 +259,8 @@ def test_the_other_modes_have_state_too(keeper, mode):
 def test_a_story_prepared_without_state_gets_it_through_prepare_and_keeps_its_recaps(keeper, helper):
     chat = keeper.create_chat(["Rhys"], user="Tamsin")
     chat.configure(helper="none")
-    scene(chat, "Tamsin: Take it.", "Rhys: NOTE[Rhys has the silver compass]")
-    scene(chat, "Tamsin: And now?", "Rhys: NOTE[Pim has the silver compass|Rhys has]")
+    scene(chat, "Tamsin: Take it.", "Rhys: NOTE‹Rhys has the silver compass›")
+    scene(chat, "Tamsin: And now?", "Rhys: NOTE‹Pim has the silver compass|Rhys has›")
     chat.prepare()
     recaps = [each.recap for each in chat.scenes.all()]
     chat.configure(helper=None)
@@ -253,7 +273,7 @@ def test_a_story_prepared_without_state_gets_it_through_prepare_and_keeps_its_re
 
 def test_the_state_of_a_hand_edited_recap_follows_its_messages(road):
     road.scenes.edit(3, "Rhys gambled.")
-    road.edit(6, "NOTE[Vesna has the silver compass|Rhys has]")
+    road.edit(6, "NOTE‹Vesna has the silver compass|Rhys has›")
     road.prepare()
     assert texts(road.state.current()) == [WALNUTS, "Vesna has the silver compass."]
     assert road.scenes.get(3).recap.text == "Rhys gambled."
@@ -261,7 +281,7 @@ def test_the_state_of_a_hand_edited_recap_follows_its_messages(road):
 
 def test_with_review_on_entries_wait_for_their_recap(road):
     road.configure(review=True)
-    scene(road, "Tamsin: Ow.", "Rhys: NOTE[Tamsin has a broken wrist]")
+    scene(road, "Tamsin: Ow.", "Rhys: NOTE‹Tamsin has a broken wrist›")
     road.prepare()
     assert road.state.history()[-1].status == "awaiting approval" and "- Tamsin has a broken" not in sent(
         road
@@ -283,7 +303,7 @@ def test_an_archive_carries_the_state_and_merging_it_doubles_nothing(road, keepe
 
 
 def test_an_entry_follows_a_renamed_character(road, keeper):
-    scene(road, "Tamsin: Your hand!", "Rhys: NOTE[Rhys has a tremor]")
+    scene(road, "Tamsin: Your hand!", "Rhys: NOTE‹Rhys has a tremor›")
     road.prepare()
     keeper.characters.rename("Rhys", "Captain Holt")
     assert road.state.current()[-1].about == "Captain Holt"

@@ -1,6 +1,6 @@
 """A helper that writes state as a capable model would, from marks in the story.
 
-"NOTE[Pim has the compass]" in a message makes that entry. "NOTE[Pim has the compass|Rhys has]" also replaces the
+"NOTE‹Pim has the compass›" in a message makes that entry. "NOTE‹Pim has the compass|Rhys has›" also replaces the
 entries that hold the words after the bar, whether it is shown them in that request or in a later one for links.
 """
 
@@ -9,7 +9,7 @@ import re
 
 from support.stories import CopyingHelper
 
-_NOTE = re.compile(r"NOTE\[([^|\]]+)(?:\|([^\]]+))?\]")
+_NOTE = re.compile(r"NOTE[‹\[]([^|›\]]+)(?:\|([^›\]]+))?[›\]]")
 
 
 def section(request, name):
@@ -20,7 +20,7 @@ def section(request, name):
 class StateWriter(CopyingHelper):
     def __init__(self):
         super().__init__()
-        self.replaces, self.next = {}, []
+        self.replaces, self.next, self.outdated = {}, [], ()
 
     def __call__(self, request):
         if request.schema and "replaced" in request.schema["properties"]:
@@ -42,6 +42,9 @@ class StateWriter(CopyingHelper):
             numbers = [int(line.partition(".")[0]) for line in known.splitlines() if old and old in line]
             entry = {"about": text.split()[0], "text": f"{text}.", "quote": text, "replaces": numbers}
             lines.append(json.dumps(entry | {"cues": ["packing for a journey"]}))
+        numbers = [line.partition(".")[0] for line in known.splitlines() if line.endswith(self.outdated)]
+        if len(numbers) == 2:
+            lines.append(json.dumps({"outdated": numbers[0], "by": numbers[1]}))
         return "\n".join(lines)
 
     def links(self, notes):

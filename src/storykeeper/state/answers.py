@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
@@ -27,8 +27,9 @@ Write one JSON object a line, or none if nothing is new:
 - cues: three different situations, of a few words each, in which it should come to mind later.
 - replaces: the numbers of the entries in <known> that it makes untrue or out of date. When something known ends or \
 changes (a debt is paid, a wound heals, a plan is carried out, a thing changes hands), always write an entry that \
-says so, and keep in it what is still true. Do not repeat a known entry that has not changed.
-- central: true only if it would matter in almost any scene."""
+says so, and another for whatever in the old one is still true. Do not repeat a known entry that has not changed.
+- central: true only if it would matter in almost any scene.
+If one entry of <known> is made untrue by a later one of <known>, add a line such as {"outdated": 3, "by": 9}."""
 # Whether or not the tags are there, no line of JSON is left inside a summary.
 ANSWER = re.compile(
     r"<state\b[^<>]*>.*?(?:</state\s*>|(?=<recollection\b)|\Z)"
@@ -37,6 +38,7 @@ ANSWER = re.compile(
 )
 MOST_ENTRIES, MOST_CUES = 60, 3  # from one request, and for one entry
 
+_Line = TypeVar("_Line", bound=BaseModel)
 _OBJECT = re.compile(r"\{(?:[^{}]|\{\{\w+\}\})*\}")
 _ELLIPSIS = re.compile(r"\[?(?:…|\.\.\.)\]?")
 _SHORTEST_QUOTE = 6  # letters
@@ -56,6 +58,11 @@ class _Written(BaseModel):
     central: Any = False
 
 
+class _Outdated(BaseModel):
+    outdated: int
+    by: int
+
+
 @dataclass(frozen=True, slots=True)
 class GroundedEntry:
     """An entry of an answer, with the numbers in the request of those that it replaces."""
@@ -68,7 +75,7 @@ def grounded_entries(answer: str, messages: Mapping[int, str], given: str) -> li
     """Return the entries whose quote is in one of these messages, and whose words come from all that was `given`."""
     letters = {number: _letters(text) for number, text in messages.items()}
     given_terms, found = set(terms(given)), dict[str, GroundedEntry]()
-    for written in _written(answer):
+    for written in _lines(answer, _Written):
         text, cites = _one_line(written.text), _holding(written.quote, letters)
         telling, quoted = telling_terms(text), {term for number in cites for term in terms(messages[number])}
         if quoted.isdisjoint(terms(text)) or len(telling & given_terms) < _LEAST_GIVEN * len(telling):
@@ -85,14 +92,19 @@ def grounded_entries(answer: str, messages: Mapping[int, str], given: str) -> li
     return list(found.values())[:MOST_ENTRIES]
 
 
-def _written(answer: str) -> Iterator[_Written]:
+def outdated_pairs(answer: str) -> list[tuple[int, int]]:
+    """Return the numbers of each known entry that replaces an earlier known one, and of that one."""
+    return [(each.by, each.outdated) for each in _lines(answer, _Outdated) if 1 <= each.outdated < each.by]
+
+
+def _lines(answer: str, kind: type[_Line]) -> Iterator[_Line]:
     """One by one, so that a broken line costs only itself."""
     from json_repair import repair_json
 
     for block in ANSWER.findall(answer):
         for text in _OBJECT.findall(block)[: 2 * MOST_ENTRIES]:
             try:
-                yield _Written.model_validate(repair_json(text, return_objects=True))
+                yield kind.model_validate(repair_json(text, return_objects=True))
             except (ValidationError, ValueError, RecursionError):
                 continue
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from storykeeper.history.loaded import LoadedStory
 
 LEAST_OUTPUT = 1_000  # tokens. In a shorter answer, entries would cut the summary off
-_FEWEST_SHOWN, _MOST_SHOWN = 400, 1_200  # tokens of entries
+_FEWEST_SHOWN, _MOST_SHOWN = 500, 1_200  # tokens of entries
 _KEPT_FOR_THE_SUMMARY_BEFORE = 400  # tokens
 _MOST_ANCESTORS = 8
 
@@ -50,15 +50,16 @@ class StateRequests:
         room = (
             self._writer.spare(request) - estimate_tokens(answers.INSTRUCTION) - _KEPT_FOR_THE_SUMMARY_BEFORE
         )
-        shown = self._chosen(
-            allowed, request, min(max(request.tokens * 2 // 3, _FEWEST_SHOWN), _MOST_SHOWN, room)
-        )
+        unsaved = [pair for _, each in self._unsaved for pair in each.update.replacements]
+        current = self._state.sorted_out(allowed, unsaved).current
+        shown = self._chosen(current, request, min(max(request.tokens, _FEWEST_SHOWN), _MOST_SHOWN, room))
+        left_out = [each for each in current if each not in shown]
         return ExtraSection(
             "known",
             [TranscriptLine("", f"{number}. {each.entry.text}") for number, each in enumerate(shown, 1)],
             answers.INSTRUCTION,
             answers.ANSWER,
-            partial(self._read, place, shown, {each.id for each in allowed}),
+            partial(self._read, place, shown, left_out, {each.id for each in allowed}),
             [
                 EarlierText(each.entry.text, each.point[0], each.origin.update.sources, each.entry.cites)
                 for each in shown
@@ -88,21 +89,27 @@ class StateRequests:
         _, choice = self._state.stock.choices.get(entry_id, (0, None))
         return bool(choice and (choice.written or choice.deleted))
 
-    def _chosen(self, allowed: Sequence[PlacedEntry], request: PartTask, room: int) -> list[PlacedEntry]:
-        """Those still in force that bear most on the messages, and then the newest, in story order."""
-        unsaved = [pair for _, each in self._unsaved for pair in each.update.replacements]
-        current = self._state.sorted_out(allowed, unsaved).current
+    def _chosen(self, current: Sequence[PlacedEntry], request: PartTask, room: int) -> list[PlacedEntry]:
+        """The entries that the last request left in doubt, those that bear most on the messages, and the newest."""
         said = {term for line in request.lines for term in terms(line.text)}
         scores = matching.bearing_on(said - matching.cast_terms(self._state.chat), current)
+        by_id, last = {each.id: each for each in current}, current[-1].origin if current else None
+        pairs = (pair for pair in (last.update.suspected if last else ()) if by_id.keys() >= set(pair))
+        in_doubt = [by_id[each] for pair in pairs for each in pair]
         chosen = set()
-        for each in sorted(current, key=lambda each: (scores.get(each, 0), each.order), reverse=True):
-            if each.tokens <= room:
-                chosen.add(each)
-                room -= each.tokens
+        for each in (*in_doubt, *sorted(current, key=lambda e: (scores.get(e, 0), e.order), reverse=True)):
+            if (room := room - (0 if each in chosen else each.tokens)) < 0:
+                break
+            chosen.add(each)
         return [each for each in current if each in chosen]
 
     def _read(
-        self, place: int, shown: Sequence[PlacedEntry], allowed: set[str], answered: Answered
+        self,
+        place: int,
+        shown: Sequence[PlacedEntry],
+        left_out: Sequence[PlacedEntry],
+        allowed: set[str],
+        answered: Answered,
     ) -> Callable[[Db], None]:
         request, chronicle, here = answered.request, self._catalog.story[place], self._state.here
         own = chronicle.transcript.picked(chronicle.transcript.within(request.part.covers))
@@ -119,16 +126,19 @@ class StateRequests:
         old = self._overlapped(placed)
         old_ids = self._old_ids(placed, old)
         entries = matching.with_old_ids(written, old_ids)
-        replacements = [
-            pair
-            for entry, each in zip(entries, found, strict=True)
-            for number in each.replaces
-            if 1 <= number <= len(shown)
-            for pair in with_ancestors((entry.id, shown[number - 1].id), self._state.stock.replaces)
+        ids = {number: each.id for number, each in enumerate(shown, 1)}
+        named = [
+            (e.id, ids[n]) for e, each in zip(entries, found, strict=True) for n in each.replaces if n in ids
         ]
-        unseen = self._unseen([each for each in entries if each.id not in old_ids], allowed, old)
+        named += [(ids[by], ids[number]) for by, number in answers.outdated_pairs(answered.text) if by in ids]
         update = replace(
-            placed.update, entries=tuple(entries), replacements=tuple(replacements), unseen=unseen
+            placed.update,
+            entries=tuple(entries),
+            replacements=tuple(
+                each for pair in named for each in with_ancestors(pair, self._state.stock.replaces)
+            ),
+            unseen=self._unseen([each for each in entries if each.id not in old_ids], allowed, old),
+            suspected=matching.closest_pairs(entries, left_out, self._state.chat),
         )
         self._unsaved.append((request.audience, PlacedUpdate(update, here)))
         return self._save
@@ -163,11 +173,11 @@ class StateRequests:
         self, new: Sequence[Entry], allowed: set[str], old: Sequence[PlacedUpdate]
     ) -> tuple[str, ...]:
         """Another audience's entries, the user's own, and later ones that were written first."""
-        stored = (each for each in self._state.known_by(USER) if each.by_hand or each.origin not in old)
+        readers = [USER, *(Reader((member.id,)) for member in self._state.chat.characters)]
+        held = dict.fromkeys(each for reader in readers for each in self._state.beliefs(reader).current)
+        stored = (each for each in held if each.by_hand or each.origin not in old)
         unsaved = (entry for _, each in self._unsaved for entry in placed_entries(each))
-        return matching.related(
-            new, [e for e in (*stored, *unsaved) if e.id not in allowed], self._state.chat
-        )
+        return matching.related(new, [each for each in (*stored, *unsaved) if each.id not in allowed])
 
     def _save(self, db: Db) -> None:
         """Store all that is unsaved. What is left of an update that was partly written again is due anew."""

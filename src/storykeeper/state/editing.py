@@ -38,7 +38,7 @@ def find(catalog: StateCatalog, entry_id: str) -> PlacedEntry:
 def added(catalog: StateCatalog, text: str, about: str, known_to: frozenset[str] | None) -> EntryChoice:
     """Return a new entry of the user's, which is true from the newest message on."""
     entry = Entry(new_id(), _checked(text), clean_name(about) if about.strip() else "")
-    unseen = matching.related([entry], catalog.known_by(USER), catalog.chat)
+    unseen = matching.related([entry], catalog.beliefs(USER).current)
     rank = max((choice.rank for _, choice in catalog.stock.choices.values()), default=0) + 1
     return EntryChoice(
         entry.id, catalog.chat.next_number - 1, 0, entry, new_id(), known_to, unseen=unseen, rank=rank
@@ -78,7 +78,7 @@ def edited(
     if entry.text == was.text or was.cites:
         return choice
     earlier = [each for each in catalog.known_by(USER) if each.id != entry.id]
-    return replace(choice, version=new_id(), unseen=matching.related([entry], earlier, catalog.chat))
+    return replace(choice, version=new_id(), unseen=matching.related([entry], earlier))
 
 
 def unpinned(catalog: StateCatalog, placed: PlacedEntry) -> list[EntryChoice]:

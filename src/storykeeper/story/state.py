@@ -41,6 +41,8 @@ class StateUpdate:
     replacements: tuple[Replacement, ...] = ()
     unseen: tuple[str, ...] = ()
     """The ids of entries on the same matters that its request could not be shown."""
+    suspected: tuple[Replacement, ...] = ()
+    """Entries that its own may replace, and that its request had no room for. The next request is shown both."""
 
     @property
     def last(self) -> int:
