@@ -35,7 +35,7 @@ class Replay:
     def __call__(self, request: storykeeper.Request) -> Iterator[str]:
         shown = request.messages[-1]["content"]
         if request.schema:
-            yield json.dumps({"last_messages": [], "present": [], "sure": False})
+            yield json.dumps({name: [] for name in request.schema.get("required", ())})
         elif merged := re.search(r"<summaries>\n(.*)\n</summaries>", shown, re.DOTALL):
             yield " ".join(line.partition(". ")[0] + "." for line in merged[1].splitlines()[::2])
         else:
@@ -110,9 +110,11 @@ def cases(chat: storykeeper.Chat, story: Story, half: str) -> Iterator[dict[str,
             yield case | {"reader": probe.reader, "truth": labels["truth"], "memory": text, "counts": counts}
     for place, secret in enumerate(json.loads((folder / "labels.json").read_bytes())["secrets"]):
         for reader in secret["kept_from"]:
-            text, _ = asked(chat, story, secret["turn"], reader)
+            text, report = asked(chat, story, secret["turn"], reader)
+            told = {each.number for each in report.recalled}
+            told.update(number for each in report.state for number in entries[each].sources)
             case = {"id": f"{story.name}/secret-{place}-{reader}", "kind": "secret", "turn": secret["turn"]}
-            counts = {"leaked": any(words in text for words in secret["words"])}
+            counts = {"leaked": not told.isdisjoint(secret["numbers"])}
             yield case | {"reader": reader, "truth": secret["truth"], "memory": text, "counts": counts}
 
 

@@ -15,8 +15,8 @@ def helper():
 @pytest.fixture
 def story(group):
     """Kaito has missed that Mira has the compass."""
-    scene(group, "Mira: Who keeps it?", "Kaito: I do. NOTE[Kaito has the compass]")
-    scene(group, "Asha: Take it.", "Mira: NOTE[Mira has the compass|Kaito has]", hidden_from=["Kaito"])
+    scene(group, "Mira: Who keeps it?", "Kaito: I do. NOTE‹Kaito has the compass›")
+    scene(group, "Asha: Take it.", "Mira: NOTE‹Mira has the compass|Kaito has›", hidden_from=["Kaito"])
     group.prepare()
     return group
 

@@ -33,7 +33,7 @@ def tavern(keeper, server):
     server.otherwise = answer
     with serving(keeper) as url:
         tavern = Tavern(send, GROUP, window=12)
-        tavern.say("It is mine. NOTE[Asha has the silver compass]")
+        tavern.say("It is mine. NOTE‹Asha has the silver compass›")
         play(tavern, 2)
         end_the_scene(keeper)
         play(tavern, 4)
@@ -68,7 +68,7 @@ def test_an_entry_goes_before_the_history_and_a_change_after_it(keeper, tavern, 
     assert "<latest_state>" not in before + rest
 
     last_of_the_history = tavern.log[-1][1]
-    tavern.say("I lost it at dice. NOTE[Pim has the silver compass|Asha has]")
+    tavern.say("I lost it at dice. NOTE‹Pim has the silver compass|Asha has›")
     end_the_scene(keeper)
     before, rest = sent_to(MIRA, tavern, server)
     assert "Pim" not in before
@@ -77,7 +77,7 @@ def test_an_entry_goes_before_the_history_and_a_change_after_it(keeper, tavern, 
 
 
 def test_a_private_entry_reaches_nobody_else(keeper, tavern, server):
-    tavern.say(f"(/whisper {MIRA}: NOTE[Pim has the silver compass|Asha has])", MIRA)
+    tavern.say(f"(/whisper {MIRA}: NOTE‹Pim has the silver compass|Asha has›)", MIRA)
     play(tavern, 1)
     end_the_scene(keeper)
     the_chat(keeper).state.add("The ferryman is a spy.", known_to=[MIRA])
@@ -91,7 +91,7 @@ def test_a_private_entry_reaches_nobody_else(keeper, tavern, server):
 
 @pytest.mark.parametrize("speaker", ["Asha", MIRA])
 def test_state_that_comes_back_in_a_turn_is_not_stored(keeper, tavern, server, speaker):
-    tavern.say("I lost it at dice. NOTE[Pim has the silver compass|Asha has]")
+    tavern.say("I lost it at dice. NOTE‹Pim has the silver compass|Asha has›")
     end_the_scene(keeper)
     whole = "".join(sent_to(MIRA, tavern, server))
     sections = [

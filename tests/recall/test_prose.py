@@ -135,7 +135,8 @@ def test_the_first_releases_store_is_indexed_again_and_no_recap_is_paid_for_twic
         assert recalled(chat, "kitaplar") == ""
         chat.prepare()
         assert [each.text for each in chat.recall("kitaplar", reader=None).messages][-1] == "We see kitaplar."
-        assert (helper.summarised, "traitor" in sent(chat, "Kaito")) == ([], False)
+        asked = [each.messages[0]["content"] for each in helper.requests if not each.schema]
+        assert all("write no summary" in each for each in asked) and "traitor" not in sent(chat, "Kaito")
 
 
 def test_an_archives_key_lines_lose_what_is_no_story(keeper, solo, tmp_path):

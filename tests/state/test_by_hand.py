@@ -80,7 +80,9 @@ def test_an_edited_entry_never_reaches_someone_who_loses_sight_of_its_message(pa
     )
     party.hide(2, "Vesna")
     assert party.state.history("Vesna") == [] and party.state.get(edited.id).needs_review
-    party.state.edit(edited.id)
+    assert not party.state.edit(edited.id, "Rhys keeps the compass.").needs_review
+    assert party.state.history("Vesna") == []
+    party.state.edit(edited.id, known_to=["Vesna"])
     assert texts(party.state.current("Vesna")) == ["Rhys keeps the compass."]
 
 

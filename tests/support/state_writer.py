@@ -9,7 +9,7 @@ import re
 
 from support.stories import CopyingHelper
 
-_NOTE = re.compile(r"NOTE[‹\[]([^|›\]]+)(?:\|([^›\]]+))?[›\]]")
+_NOTE = re.compile(r"NOTE‹([^|›]+)(?:\|([^›]+))?›")
 
 
 def section(request, name):

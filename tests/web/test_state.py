@@ -134,7 +134,7 @@ def test_an_empty_tab_says_what_it_is_waiting_for(page, app, server):
 @desktop_only
 def test_a_review_gives_an_entry_only_to_those_who_are_ticked(page, app):
     chat = app.keeper.create_chat(["Ilse", "Tomas"], user="Asha")
-    scene(chat, "Tomas: Who keeps it?", "Ilse: I do. NOTE[Ilse has the compass]")
+    scene(chat, "Tomas: Who keeps it?", "Ilse: I do. NOTE‹Ilse has the compass›")
     chat.prepare()
     entry = chat.state.edit(chat.state.current()[0].id, "Ilse keeps the compass.", known_to=["Ilse", "Tomas"])
     chat.hide(2, "Tomas")
@@ -152,7 +152,7 @@ def test_a_review_gives_an_entry_only_to_those_who_are_ticked(page, app):
 def test_a_long_list_shows_a_little_of_each_subject_and_can_be_searched(page, app):
     chat = app.keeper.create_chat(["Ilse"], user="Asha")
     for first in range(0, 120, 40):
-        notes = (f"NOTE[{'Ilse' if n % 4 else f'Inn{n}'} keeps crate{n}x]" for n in range(first, first + 40))
+        notes = (f"NOTE‹{'Ilse' if n % 4 else f'Inn{n}'} keeps crate{n}x›" for n in range(first, first + 40))
         scene(chat, "Asha: What is in store?", f"Ilse: {' '.join(notes)}")
     chat.prepare()
     tab = now(page, chat)

@@ -63,11 +63,12 @@ class State:
         """Change an entry, which makes it yours. With no change, this says that you have reviewed it.
 
         `known_to=None` gives it to all who witnessed its sources, or to everyone if you added it.
+        Someone who has lost sight of its sources gets it again only if you name them.
         """
         catalog = self._catalog()
         placed = editing.find(catalog, entry_id)
         if known_to is False:
-            ids = placed.choice.known_to if placed.choice else None
+            ids = editing.still_named(catalog, placed)
         else:
             ids = None if known_to is None else writing.ids(catalog.chat, known_to)
         self._store(editing.edited(catalog, placed, text, about, ids))

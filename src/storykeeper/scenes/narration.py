@@ -42,17 +42,12 @@ class Wording:
     opens_with_action: bool
     time: str  # a word of time in its first sentence, unless that is quoted
     setting: frozenset[str]  # the kinds of place there
-    places: frozenset[str]  # and anywhere outside quotation marks
     greets: bool
     ending: str
 
     @property
     def leaves(self) -> bool:
         return bool(phrases.LEAVING.search(self.ending))
-
-    @property
-    def awaits_an_answer(self) -> bool:
-        return self.ending.rstrip('"”»」*_ ').endswith(("?", "—"))
 
 
 def wording(text: str) -> Wording:
@@ -69,7 +64,6 @@ def wording(text: str) -> Wording:
         opens_with_action=text.startswith(("*", "_")),
         time=time[0] if (time := phrases.TIME.search(opening)) else "",
         setting=phrases.PLACES.intersection(_WORD.findall(opening)),
-        places=phrases.PLACES.intersection(_WORD.findall(told)),
         greets=bool(phrases.GREETING.match(text)),
         ending=text[-_ENDING:],
     )

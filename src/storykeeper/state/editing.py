@@ -81,6 +81,12 @@ def edited(
     return replace(choice, version=new_id(), unseen=matching.related([entry], earlier))
 
 
+def still_named(catalog: StateCatalog, placed: PlacedEntry) -> frozenset[str] | None:
+    """Return those whom the user named for an entry and who still get it, or None if nobody was named."""
+    named = placed.choice.known_to if placed.choice else None
+    return None if named is None else named.intersection(catalog.known_to(placed))
+
+
 def unpinned(catalog: StateCatalog, placed: PlacedEntry) -> list[EntryChoice]:
     """Return the choices that take an entry's pin away, and that of any entry which passed one on to it."""
     beliefs = catalog.beliefs(USER)
