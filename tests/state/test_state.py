@@ -290,6 +290,15 @@ def test_with_review_on_entries_wait_for_their_recap(road):
     assert "- Tamsin has a broken wrist." in sent(road)
 
 
+def test_rejecting_a_recap_rejects_the_entries_that_waited_with_it(road):
+    road.configure(review=True)
+    scene(road, "Tamsin: Ow.", "Rhys: NOTE‹Tamsin has a broken wrist›")
+    road.prepare()
+    road.scenes.delete_recap(4)
+    road.prepare()
+    assert texts(road.state.history()) == [WITH_RHYS, WALNUTS, WITH_PIM]
+
+
 def test_an_archive_carries_the_state_and_merging_it_doubles_nothing(road, keeper, tmp_path, helper):
     road.state.add("The ferry is free on feast days.", known_to=["Rhys"])
     road.export(tmp_path / "road.json")

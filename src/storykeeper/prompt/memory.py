@@ -6,6 +6,7 @@ from what the one before has left.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from storykeeper.facts.marking import CorrectionMarker
 from storykeeper.history.loaded import LoadedStory
@@ -17,6 +18,7 @@ from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import Report, Span
 from storykeeper.prompt.state import PromptState, StateText
 from storykeeper.recall import query
+from storykeeper.recall.search import Matches
 from storykeeper.state.catalog import PlacedEntry
 from storykeeper.state.ranking import index_for
 from storykeeper.story.ranges import runs
@@ -139,7 +141,8 @@ class PromptMemory:
         )
         budget.put("chat_summary", so_far.text)
 
-        self._add_latest_state(budget, start, unused)
+        found = recalled.matches(loaded, self._search, history)
+        self._add_latest_state(budget, start, found, unused)
 
         lore = min(lore, max(budget.room, 0) // 2)
         budget.room -= lore
@@ -156,26 +159,26 @@ class PromptMemory:
 
         room = budget.room_for("recalled_scenes", most=budget.memory)
         self.recalled = recalled.fitted(
-            loaded, renderer, history, self._search, so_far.keys | begun.keys, room
+            loaded, renderer, history, self._search, found, so_far.keys | begun.keys, room
         )
         budget.put("recalled_scenes", self.recalled.text)
         budget.room += lore
         self.live, self._summaries = list(history.messages), [so_far, begun, key_lines]
 
-    def _add_latest_state(self, budget: Budget, start: StateText, unused: int) -> None:
+    def _add_latest_state(self, budget: Budget, start: StateText, found: Matches, unused: int) -> None:
         """What has changed must be sent, so it may overrun. The rest has what the start left of the state's share."""
         latest = self._state.after_the_history(
             start,
-            self._entries_by_rank,
+            partial(self._entries_by_rank, found),
             share=budget.room_for("latest_state", most=min(unused, budget.memory)),
             most=budget.room_for("latest_state", most=budget.memory + OVERRUN),
         )
         budget.put("latest_state", latest.text)
         self._entries = [start, latest]
 
-    def _entries_by_rank(self) -> Sequence[PlacedEntry]:
+    def _entries_by_rank(self, found: Matches) -> Sequence[PlacedEntry]:
         index = index_for(self._loaded.state, self.voice.reader)
-        ranked = index.ranked(self._asked, self._search.query_vectors() if self._search else None)
+        ranked = index.ranked(self._asked, found, self._search.corpus if self._search else None)
         earlier = set(self._loaded.reused.state) if self._loaded.reused else None
         return ranked if earlier is None else sorted(ranked, key=lambda each: each.id not in earlier)
 

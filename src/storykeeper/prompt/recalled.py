@@ -51,11 +51,24 @@ def begin_search(
     return search
 
 
+def matches(loaded: LoadedStory, search: Search | None, history: History) -> Matches:
+    """Return what bears on the turn outside the live window. A swipe has what its reply had."""
+    if search is None:
+        return Matches()
+    wanted = _outside_the_window(search.corpus, history)
+    return (
+        _reused_matches(search.corpus, loaded.reused.recalled, wanted)
+        if loaded.reused
+        else search.among(wanted)
+    )
+
+
 def fitted(
     loaded: LoadedStory,
     renderer: SummaryRenderer,
     history: History,
     search: Search | None,
+    found: Matches,
     told: Collection[str],
     budget: int,
 ) -> RecalledText:
@@ -66,7 +79,6 @@ def fitted(
     wanted = _outside_the_window(corpus, history)
     if not wanted.any():
         return RecalledText(nothing="nothing earlier")
-    found = _reused_matches(corpus, reused.recalled, wanted) if reused else search.among(wanted)
     preface = _preface(history)
     held_back = found.is_small_talk and not loaded.judge
     budget = (ranking.room_for_small_talk(budget) if held_back else budget) - estimate_tokens(preface)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _PASSAGES_A_LINE = 1.5  # at most, on average, in a chat of short lines
 _RECAPS_READ, _PASSAGES_READ = 20, 1_000
+_NUMBERS, _OFFSETS = 2**30, 2**22  # more than a chat has messages, and than a message has characters
 
 Scores = NDArray[np.float32]
 MarkCorrections = Callable[[str, Message], str]  # adds the corrections that apply to a text from a message
@@ -106,6 +107,15 @@ class Corpus:
                 return range(offset + first, offset + end)
             offset += len(part.passages)
         return range(0)
+
+    def rows_at(self, parts: Ints, numbers: Ints, offsets: Ints) -> Ints:
+        """The passage that holds each of some places in messages' story text, or -1 if the reader has none."""
+        own = self.part * _NUMBERS + self.passages["number"]
+        wanted = parts * _NUMBERS + numbers
+        rows = (
+            np.searchsorted(own * _OFFSETS + self.passages["start"], wanted * _OFFSETS + offsets, "right") - 1
+        )
+        return np.where(own.take(rows) == wanted, rows, -1)
 
     @property
     def in_this_chat(self) -> Mask:

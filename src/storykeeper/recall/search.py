@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -71,12 +71,7 @@ class Search:
             and (self.corpus.passages["embedded"] & wanted).any()
         ):
             compare = partial(signals.compared_with, self.corpus, self._query.texts)
-            self._comparing = cache(embed_in_time(self._meaning, self._query.texts, compare))
-
-    def query_vectors(self) -> Vectors | None:
-        """Wait for the query's vectors, if it is being embedded."""
-        compared = self._comparing() if self._comparing else None
-        return compared.query if isinstance(compared, signals.Likeness) else None
+            self._comparing = embed_in_time(self._meaning, self._query.texts, compare)
 
     def among(self, wanted: Mask) -> Matches:
         """The wanted passages that bear on the text."""

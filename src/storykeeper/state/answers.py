@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
@@ -88,7 +88,8 @@ def grounded_entries(answer: str, messages: Mapping[int, str], given: str) -> li
             new_id(), text, about, cites, quote, cues[:MOST_CUES], written.central in (True, "true")
         )
         numbers = [int(each) for each in map(str, written.replaces) if each.isdecimal() and len(each) < 6]
-        found.setdefault(fold(text), GroundedEntry(entry, numbers))
+        offset = _offset(quote, messages[cites[-1]])
+        found.setdefault(fold(text), GroundedEntry(replace(entry, offset=offset), numbers))
     return list(found.values())[:MOST_ENTRIES]
 
 
@@ -118,6 +119,12 @@ def _holding(quote: str, letters: Mapping[int, str]) -> tuple[int, ...]:
         return (whole[0],)
     holders = [next((number for number, text in letters.items() if each in text), 0) for each in stretches]
     return tuple(sorted(set(holders))) if all(holders) else ()
+
+
+def _offset(quote: str, text: str) -> int:
+    """The middle of a quote's last stretch, going by its share of the text's letters."""
+    letters, last = _letters(text), next(filter(None, map(_letters, reversed(_ELLIPSIS.split(quote)))))
+    return (max(letters.find(last), 0) + len(last) // 2) * len(text) // len(letters)
 
 
 def _letters(text: str) -> str:

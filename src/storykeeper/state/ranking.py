@@ -1,15 +1,17 @@
-"""How much each entry that a reader holds true bears on a turn, by its words, its meaning and its cues."""
+"""How much each entry that a reader holds true bears on a turn, by its words, meaning, cues and source."""
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
 from numpy.typing import NDArray
 
 from storykeeper.models.embeddings import Vectors
+from storykeeper.recall.corpus import Corpus, Scores
 from storykeeper.recall.query import Asked
 from storykeeper.recall.scanning import dot_products
+from storykeeper.recall.search import Matches
 from storykeeper.state.catalog import PlacedEntry, PlacedUpdate, StateCatalog
 from storykeeper.state.matching import terms_of
 from storykeeper.story.language import language_of
@@ -18,10 +20,9 @@ from storykeeper.story.state import Entry
 from storykeeper.story.visibility import Reader
 from storykeeper.story.words import term_set, word_terms, words
 
-Scores = NDArray[np.float32]
-
 _CUE_WEIGHT, _CONTEXT_WEIGHT = 0.6, 0.25  # of a word in a cue, and of one said just before the turn
-_WORDS_WEIGHT = 0.6  # against meaning
+# Against its meaning: its words, the passage that it quotes, and its naming the reader or the user.
+_WORDS_WEIGHT, _SOURCE_WEIGHT, _OWN_WEIGHT = 0.35, 0.5, 0.2
 _MOST_READ, _CONTEXT_READ = 6_000, 600  # characters
 
 
@@ -34,15 +35,23 @@ def index_for(state: StateCatalog, reader: Reader) -> "EntryIndex":
     """Return the index of a reader's current entries. It holds no others, so none can make a word look common."""
     if reader not in state.cache.indexes:
         vectors = {key: own for held in state.cache.held for key, own in held.vectors.items()}
-        state.cache.indexes[reader] = EntryIndex(state.beliefs(reader).current, vectors)
+        talking = (m for m in state.chat.members if m.id in (*reader.ids, state.chat.user_id))
+        names = term_set(" ".join(name for member in talking for name in member.character.names))
+        state.cache.indexes[reader] = EntryIndex(state.beliefs(reader).current, vectors, names)
     return state.cache.indexes[reader]
 
 
 class EntryIndex:
     """Some entries, ready to be scored."""
 
-    def __init__(self, entries: Sequence[PlacedEntry], vectors: Mapping[str, bytes]) -> None:
+    def __init__(self, entries: Sequence[PlacedEntry], vectors: Mapping[str, bytes], names: Set[int]) -> None:
+        """`names` are the terms of those whom a turn calls "you" and "I"."""
         self.entries = entries
+        self._is_own = np.array([not names.isdisjoint(terms_of(each.entry)) for each in entries], np.float32)
+        self._places = np.array([(*each.point, each.entry.offset) for each in entries], np.int64).reshape(
+            -1, 3
+        )
+        self._places[[not each.entry.cites for each in entries], 1] = 0
         self._holders: dict[int, list[tuple[int, float]]] = defaultdict(list)
         for row, each in enumerate(entries):
             weights = dict.fromkeys(term_set(" ".join(each.entry.cues)), _CUE_WEIGHT)
@@ -56,11 +65,14 @@ class EntryIndex:
         self._vectors = np.concatenate(blocks) if blocks else np.zeros((0, 0), np.int8)
         self._lengths = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors, dtype=np.float32))
 
-    def ranked(self, asked: Asked, query: Vectors | None) -> list[PlacedEntry]:
-        """Return all the entries, the best first, and of equals the newest."""
-        scores = _WORDS_WEIGHT * self._by_words(asked)
-        if query is not None and query.shape[1] == self._vectors.shape[1]:
-            scores += self._by_meaning(query)
+    def ranked(self, asked: Asked, found: Matches, corpus: Corpus | None) -> list[PlacedEntry]:
+        """Return all the entries, the best first, and of equals the newest. `found` is the turn's search."""
+        scores = _WORDS_WEIGHT * self._by_words(asked) + _OWN_WEIGHT * self._is_own
+        if found.vectors is not None and found.vectors.shape[1] == self._vectors.shape[1]:
+            scores += self._by_meaning(found.vectors)
+        if found.scores is not None and corpus:
+            lead, rows = found.scores - found.scores.mean(), corpus.rows_at(*self._places.T)
+            scores += _SOURCE_WEIGHT * np.where(rows < 0, 0, lead.take(rows)) / max(lead.max(), 1e-6)
         return [self.entries[row] for row in np.argsort(scores, kind="stable")[::-1].tolist()]
 
     def _by_words(self, asked: Asked) -> Scores:

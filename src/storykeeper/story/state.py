@@ -27,6 +27,8 @@ class Entry:
     """Situations in which it should come to mind."""
     central: bool = False
     """It would matter in almost any scene."""
+    offset: int = 0
+    """About where its quote stands in the story text of the last of those messages."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.store import chats, choices, presence, scenes, summaries
+from storykeeper.store import chats, choices, presence, scenes, state, summaries
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
@@ -51,11 +51,23 @@ def apply(db: Db, catalog: SummaryCatalog, chosen: Iterable[Placed], edit: Edit)
         record = summaries.one(db, catalog.chat.id, shown.id) or shown
         if record.rules.of_a_scene:
             record = replace(record, kind=shown.kind, enabled=shown.enabled)
-        changes += edit(catalog, replace(placed, record=record))
+        changes += (own := edit(catalog, replace(placed, record=record)))
+        if not (record.approved or record.level or record.character) and any(map(_is_erased, own)):
+            _reject_entries(db, catalog.chat.id, record)
     records = [each for each in changes if isinstance(each, SummaryRecord)]
     summaries.remove(db, catalog.chat.id, [each.id for each in records])
     summaries.put(db, catalog.chat.id, *(r for r in records if not (r.deleted and r.rules.of_a_scene)))
     summaries.choose(db, catalog.chat.id, [each for each in changes if isinstance(each, SceneChoice)])
+
+
+def _is_erased(change: SummaryRecord | SceneChoice) -> bool:
+    return isinstance(change, SummaryRecord) and change.deleted
+
+
+def _reject_entries(db: Db, chat_id: str, summary: SummaryRecord) -> None:
+    """Entries wait for approval with their summary, so deleting that must not let them through."""
+    own = (e for e in state.load(db, chat_id).updates if bool(e.back) == bool(summary.until))
+    state.remove_updates(db, chat_id, [each.id for each in own if each.sources.tells_of([summary.span])])
 
 
 def titled(record: SummaryRecord, title: str) -> SummaryRecord:

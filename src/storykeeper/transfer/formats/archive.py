@@ -147,6 +147,7 @@ def _is_sound_state(state: StoredState) -> bool:
     placed: list[StateUpdate | EntryChoice] = [*state.updates, *state.choices]
     numbers = [number for each in placed for span in _named_by(each.sources) for number in span]
     numbers += [*(n for entry in entries for n in entry.cites), *(each.number for each in state.choices)]
+    numbers += [entry.offset for entry in entries]
     ids = [[each.id for each in own] for own in (state.updates, state.comparisons, state.choices)]
     return (
         all(each.sources.covers for each in state.updates)
