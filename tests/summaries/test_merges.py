@@ -1,5 +1,7 @@
 """A story of any length stays inside one budget, because its summaries are merged."""
 
+import re
+
 import pytest
 from support.stories import CHORES, CopyingHelper, line, sent, text_of, write_json
 from support.summarisers import settle
@@ -145,3 +147,58 @@ def test_the_start_of_the_prompt_changes_only_when_the_window_jumps(solo):
         previous = prompt
     assert PLACES[0] in text_of(previous)
     assert changes == [True] * len(changes) and 0 < len(changes) < 4
+
+
+def test_a_private_scene_keeps_its_place_among_merged_shared_ones(group):
+    group.configure(max_context=1_500, memory_budget=700, tail=2)
+    for place in PLACES:
+        group.add("Asha", f"We saw {place}, and it was as odd as any we had seen on our way so far.")
+        group.add("Mira", "So it was. " * 12)
+        if place not in (PLACES[1], PLACES[9]):
+            group.add("Kaito", "So it was.")
+        group.scenes.end()
+    group.prepare()
+    told = story_so_far(group)
+    assert group.summaries.all("merge") and PLACES[1] not in sent(group, "Kaito")
+    assert re.findall(r"place\w+", told)[:12] == PLACES[:12]
+
+
+def test_audiences_that_take_turns_still_come_to_fit(group):
+    group.configure(max_context=1_500, memory_budget=700, tail=2)
+    for turn, place in enumerate(PLACES * 2):
+        group.add("Asha", f"We saw {place}, and it was as odd as any we had seen on our way so far.")
+        for speaker in ["Mira", "Kaito"][: 1 + turn % 2]:
+            group.add(speaker, "So it was. " * 12)
+        group.scenes.end()
+    group.prepare()
+    assert (group.upkeep.health(), group.prompt("Mira").report.fallbacks) == ([], ())
+    assert all(place in story_so_far(group) for place in PLACES)
+
+
+def test_a_merge_of_more_scenes_is_given_more_words(solo, helper):
+    solo.configure(scenes=False)
+    for place in PLACES[:16]:
+        solo.add("Asha", " ".join(f"{place}{letter}" for letter in "abcdefghijklmnopqrstuvwxyz") * 3)
+    solo.configure(memory_budget=2_000)
+    ids = [solo.summaries.add(solo.message(n).text, n, n).id for n in range(1, 17)]
+    limits = []
+    for chosen in (ids[:4], ids[4:]):
+        solo.summaries.combine(chosen)
+        limits.append(int(re.search(r"at most (\d+) words", helper.requests[-1].messages[0]["content"])[1]))
+    assert limits[1] > 1.5 * limits[0]
+
+
+def test_beside_state_summaries_wait_for_a_full_merge_and_are_thinned_quietly(solo):
+    solo.configure(max_context=3_000, memory_budget=1_000, tail=2)
+    for number in range(40):
+        solo.state.add(f"Pim keeps relic number {number} in the cellar under the mill.")
+    for places in (PLACES[:3], PLACES[3:7], PLACES[7:11]):
+        tour(solo, places)
+        solo.add("Asha", "We rest.")
+        solo.window.mark(solo.messages()[-1].number)
+        solo.prepare()
+        report = solo.prompt("Mira").report
+        assert (solo.upkeep.health(), [each for each in report.fallbacks if "summaries" in each]) == ([], [])
+        assert PLACES[0] in story_so_far(solo) and places[-1] in story_so_far(solo)
+        assert report.sections["chat_summary"] <= 200
+    assert [len(re.findall(r"place\w+", each.text)) for each in solo.summaries.all("merge")] == [4, 4]

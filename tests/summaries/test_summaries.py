@@ -304,7 +304,7 @@ def test_output_is_held_to_max_output_and_to_a_third_of_the_window(chat, helper)
     assert [request.max_tokens for request in helper.requests] == [8_192 // 3, 300]
 
 
-def test_input_too_large_for_one_request_goes_in_batches_that_are_paid_for_once(solo, helper):
+def test_input_too_large_for_one_request_goes_in_parts_that_are_paid_for_once(solo, helper):
     solo.configure(scenes=False)
     for place in PLACES[:3]:
         solo.add("Asha", f"We walked on and on to the {place} in the rain. " * 350)
@@ -314,7 +314,7 @@ def test_input_too_large_for_one_request_goes_in_batches_that_are_paid_for_once(
     entry = solo.summaries.generate()
 
     asked = helper.summarised
-    assert asked.count(asked[0]) == 1 and asked[-1].startswith("<summaries>")
+    assert asked.count(asked[0]) == 1 and len(asked) == 3 + 1  # one of them failed
     assert all(place in entry.text for place in PLACES[:3])
 
 
@@ -356,7 +356,7 @@ def test_a_summary_that_is_out_of_use_covers_nothing(solo):
     assert solo.summaries.uncovered() == 4
 
 
-def test_answers_too_long_to_join_are_kept_side_by_side(solo, helper):
+def test_the_parts_of_a_long_entry_are_kept_side_by_side(solo, helper):
     solo.configure(scenes=False)
     said = [" ".join(f"{place}{number}" for number in range(900)) for place in ("harbour", "orchard")]
     for text in said:

@@ -1,20 +1,24 @@
 """The story so far, and what stands in for the start of a scene too long to send."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import groupby
 
 from storykeeper.history.caches import PromptCache
 from storykeeper.prompt.rendering import SummaryRenderer
 from storykeeper.prompt.report import Span
 from storykeeper.story.ranges import spelled
+from storykeeper.story.sentences import sentences
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import Reader
 from storykeeper.summaries import key_sentences
-from storykeeper.summaries.catalog import Piece, Placed
+from storykeeper.summaries.catalog import Piece, merges_itself
 from storykeeper.summaries.tasks import TranscriptLine, is_quoted, line_of, lines_of
 
 _SHORTEST_EXCERPT = 30  # tokens
+_USUAL_EXCERPT = 60  # tokens, with its heading
 _MOST_MESSAGES_READ = 150
 _NO_ROOM = "Some summaries had no room. Raise memory_budget, or see what health advises."
 
@@ -33,14 +37,24 @@ def story_so_far(
     """Render summaries: all of them if that takes `most` tokens or fewer, and otherwise what fits in `share`."""
     if not pieces:
         return SummaryText()
+    # Beside state, summaries wait for a full merge as a matter of course, and must not crowd recall out meanwhile.
+    is_routine = merges_itself(renderer.catalog.chat) and renderer.state.catalog.tokens > 0
+    if is_routine:
+        most = share = min(most, share + sum(p.tokens for p in pieces if p.placed.record.authored))
     if sum(piece.tokens for piece in pieces) <= most:
         if (key := (renderer.voice.reader, renderer.state.settled, tuple(pieces))) not in cache.summary_texts:
             cache.summary_texts[key] = _text(renderer, pieces)
         if estimate_tokens(text := cache.summary_texts[key]) <= most:
             return SummaryText(text, frozenset(piece.part.key for piece in pieces), renderer.spans(pieces))
-    kept = _thinned(renderer, pieces, min(share, most))
-    keys = frozenset(piece.part.key for piece in kept)
-    return SummaryText(_text(renderer, kept), keys, renderer.spans(kept), (_NO_ROOM,))
+    fitted = _thinned(renderer, pieces, min(share, most))
+    kept, whole = list(fitted.values()), {piece for piece in fitted if fitted[piece] is piece}
+    lacks_the_users = any(piece.placed.record.authored and piece not in whole for piece in pieces)
+    return SummaryText(
+        _text(renderer, kept),
+        frozenset(piece.part.key for piece in whole),
+        renderer.spans(kept),
+        (_NO_ROOM,) if lacks_the_users or not is_routine else (),
+    )
 
 
 def with_key_lines_within(pieces: Sequence[Piece], room: int, usual: int) -> Sequence[Piece]:
@@ -59,26 +73,36 @@ def with_key_lines_within(pieces: Sequence[Piece], room: int, usual: int) -> Seq
 
 
 def _text(renderer: SummaryRenderer, pieces: Sequence[Piece]) -> str:
-    by_summary: dict[Placed, list[Piece]] = {}
-    for piece in pieces:
-        by_summary.setdefault(piece.placed, []).append(piece)
-    return "\n\n".join(f"{renderer.heading(own)}\n{renderer.body(own)}" for own in by_summary.values())
+    """The parts of one summary share a heading. Those of a merge tell of different times, so each has its own."""
+    groups = (list(own) for _, own in groupby(pieces, lambda p: p if p.part.folds else p.placed))
+    return "\n\n".join(f"{renderer.heading(own)}\n{renderer.body(own)}" for own in groups)
 
 
-def _thinned(renderer: SummaryRenderer, pieces: Sequence[Piece], room: int) -> list[Piece]:
-    """The opening, the newest, and then whatever stands for the most."""
-    ends = list(dict.fromkeys([pieces[0], pieces[-1]]))
-    middle = sorted(pieces[-2:0:-1], key=lambda piece: -len(piece.leaves))
-    # Each gets no more than its part of the room, so that one long summary does not crowd out the rest.
-    allowance = max(room // min(len(pieces), 3), min(room, 2 * _SHORTEST_EXCERPT))
+def _thinned(renderer: SummaryRenderer, pieces: Sequence[Piece], room: int) -> dict[Piece, Piece]:
+    """Return what is sent of each part that has any room, in story order.
+
+    The user's own go first, then the opening and the newest. The rest share what is left, or the longest-reaching do.
+    """
+    first = dict.fromkeys([*(p for p in pieces[::-1] if p.placed.record.authored), pieces[0], pieces[-1]])
+    middle = sorted((p for p in pieces[::-1] if p not in first), key=lambda piece: -len(piece.leaves))
     kept: dict[Piece, Piece] = {}
-    for piece in [*ends, *middle]:
-        if room < _SHORTEST_EXCERPT:
-            break
-        if (fitting := _within(renderer, piece, min(room, allowance))) is not None:
+
+    def take(piece: Piece, allowance: int) -> None:
+        nonlocal room
+        if room >= _SHORTEST_EXCERPT and (fitting := _within(renderer, piece, min(room, allowance))):
             kept[piece] = fitting
             room -= _size(renderer, fitting)
-    return [kept[piece] for piece in pieces if piece in kept]
+
+    # Each gets no more than its part of the room, so that one long summary does not crowd out the rest.
+    allowance = max(room // min(len(pieces), 3), _USUAL_EXCERPT)
+    for piece in first:
+        is_the_users = piece.placed.record.authored and piece.tokens < room - 2 * _USUAL_EXCERPT
+        take(piece, room if is_the_users else allowance)
+    # The shortest first, so that what they leave of an equal share goes to the longer.
+    chosen = sorted(middle[: max(room // _USUAL_EXCERPT, 1)], key=lambda piece: piece.tokens)
+    for done, piece in enumerate(chosen):
+        take(piece, room // (len(chosen) - done))
+    return {piece: kept[piece] for piece in pieces if piece in kept}
 
 
 def _within(renderer: SummaryRenderer, piece: Piece, room: int) -> Piece | None:
@@ -88,7 +112,8 @@ def _within(renderer: SummaryRenderer, piece: Piece, room: int) -> Piece | None:
     label = "" if is_quoted(piece) else "(Excerpts) "
     if (left := room - (size - piece.tokens) - len(label) // 2) < _SHORTEST_EXCERPT // 2:
         return None
-    excerpt = _key_sentences(tuple(lines_of(piece)), left)
+    lines = tuple(lines_of(piece))
+    excerpt = _key_sentences(lines, left) if is_quoted(piece) else _whole_sentences(lines, left)
     shorter = replace(piece, part=replace(piece.part, text=label + excerpt))
     return shorter if excerpt and _size(renderer, shorter) <= room else None
 
@@ -98,13 +123,17 @@ def _size(renderer: SummaryRenderer, piece: Piece) -> int:
 
 
 def earlier_in_the_scene(renderer: SummaryRenderer, window_start: int, room: int) -> SummaryText:
-    """Key lines from the part of the open scene that the window has jumped past."""
+    """Key lines from the part of the open scene that the window has jumped past, and no summary tells of."""
     chronicle = renderer.catalog.story[-1]
     transcript, chat = chronicle.transcript, chronicle.chat
     if not chat.has_scenes or room < _SHORTEST_EXCERPT:
         return SummaryText()
     dropped = transcript.within([(max(chronicle.open_from, chat.start_mark or 0), window_start - 1)])
     dropped &= transcript.columns["live"] & ~transcript.columns["pinned"] & transcript.memorable
+    standing = renderer.catalog.standing(renderer.voice.reader)
+    start = renderer.catalog.here, chronicle.open_from
+    told = standing[bisect_left(standing, start, key=lambda piece: piece.start) :]
+    dropped &= ~transcript.within([(p.start[1], p.end[1]) for p in told if not p.placed.record.authored])
     # These lines carry no labels, so of several voiced at once, all must have heard them.
     for member_id in renderer.voice.reader.ids:
         dropped &= chronicle.remembered_by(Reader((member_id,)))
@@ -121,3 +150,12 @@ def earlier_in_the_scene(renderer: SummaryRenderer, window_start: int, room: int
 @lru_cache(maxsize=256)
 def _key_sentences(lines: tuple[TranscriptLine, ...], tokens: int) -> str:
     return key_sentences.quoted(lines, tokens)
+
+
+@lru_cache(maxsize=1_024)
+def _whole_sentences(lines: tuple[TranscriptLine, ...], tokens: int) -> str:
+    """Key sentences, none of them cut short unless the text has no shorter one."""
+    own = (sentence for line in lines for sentence in sentences(line.text))
+    short = [each for each in own if estimate_tokens(each) + 4 <= min(tokens, key_sentences.LONGEST)]
+    fitting = [TranscriptLine("", each) for each in short] or lines
+    return " ".join(key_sentences.quoted(fitting, tokens).splitlines())

@@ -10,7 +10,7 @@ from storykeeper.story.ranges import Range
 from storykeeper.story.sources import Ranges, Sources
 from storykeeper.story.text import fingerprint
 
-SummaryKind = Literal["entry", "day", "week", "recap", "merge", "recollection"]
+SummaryKind = Literal["entry", "day", "week", "recap", "merge", "recollection", "stretch"]
 
 MAX_SUMMARY = 200_000  # characters
 _UNTIL = " → "  # between the story dates at which a text begins and ends
@@ -28,6 +28,8 @@ class KindRules:
     """It has a date and lists key details, and its messages are no longer sent word for word."""
     has_any_range: bool = False
     """It may overlap other summaries, and speaks for the scenes that it spans."""
+    joins_a_recap: bool = False
+    """It tells of some of a scene that was still open, and its parts become the recap's."""
     saves_room: bool = False
     """It exists only to be shorter than what it folds, so it is dropped without error if it is not."""
     follows_template: bool = True
@@ -36,6 +38,12 @@ class KindRules:
     """What comes before its date in a heading."""
 
 
+_OF_A_SCENE = (
+    "This is one scene, or a stretch of a long one. If its text or a panel says when in the story it begins, "
+    "start with a line “When: ” and those few words, copied exactly. Then write two short paragraphs in the "
+    "past tense, at most 130 words in all, or less if little happened. End with the last thing that happened, "
+    "not with how things stand or what may come."
+)
 # In the order in which they are listed.
 KIND_RULES: dict[SummaryKind, KindRules] = {
     "merge": KindRules(saves_room=True),
@@ -52,13 +60,8 @@ KIND_RULES: dict[SummaryKind, KindRules] = {
         of_dates=True,
     ),
     "entry": KindRules("Write a paragraph or two, in the past tense.", has_any_range=True),
-    "recap": KindRules(
-        "This is one scene, or a stretch of a long one. If its text or a panel says when in the story it begins, "
-        "start with a line “When: ” and those few words, copied exactly. Then write two short paragraphs in the "
-        "past tense, at most 130 words in all, or less if little happened. End with the last thing that happened, "
-        "not with how things stand or what may come.",
-        of_a_scene=True,
-    ),
+    "recap": KindRules(_OF_A_SCENE, of_a_scene=True),
+    "stretch": KindRules(_OF_A_SCENE, has_any_range=True, joins_a_recap=True),
     "recollection": KindRules(
         "The transcript is one finished scene of an ongoing story. Write no summary of it.",
         of_a_scene=True,

@@ -80,7 +80,17 @@ def _in_use(chronicle: Chronicle) -> list[SummaryRecord]:
     """Switching scenes off leaves summaries stored that no longer apply."""
     merges = merges_itself(chronicle.chat)
     others = [s for s in chronicle.summaries if not s.rules.of_a_scene and (merges or not s.rules.saves_room)]
+    others = [s for s in others if not s.rules.joins_a_recap or s.authored or _awaits_its_recap(s, chronicle)]
     return [*others, *chronicle.layout.scene_summaries] if chronicle.chat.has_scenes else others
+
+
+def _awaits_its_recap(stretch: SummaryRecord, chronicle: Chronicle) -> bool:
+    """Whether a stretch lies within one scene, which is open or has no recap yet."""
+    if stretch.first >= chronicle.open_from:
+        return True
+    scene = chronicle.scenes[chronicle.lasts.searchsorted(stretch.first)]
+    recap = chronicle.recaps.get(scene)
+    return stretch.last <= scene[1] and not (recap and (recap.parts or recap.deleted))
 
 
 def merges_itself(chat: ChatInfo) -> bool:
@@ -123,7 +133,9 @@ class CatalogCache:
     recap_terms: dict[Reader, list[tuple[PlacedScene, frozenset[int]]]] = field(default_factory=dict)
     unfinished: list[Placed] | None = None
     unfinished_folds: "list[SummaryTask] | None" = None
-    fullest_loads: "dict[tuple[Room, int, frozenset[Placed]], list[Piece]]" = field(default_factory=dict)
+    fullest_loads: "dict[tuple[Room, int, frozenset[Placed]], tuple[int, list[Piece]]]" = field(
+        default_factory=dict
+    )
 
 
 class SummaryCatalog:
@@ -178,6 +190,15 @@ class SummaryCatalog:
     def recaps(self) -> dict[Range, Placed]:
         """The newest chat's recaps, by scene."""
         return {each.record.span: each for each in self.own if each.record.is_recap}
+
+    @cached_property
+    def stretches(self) -> list[Placed]:
+        """The newest chat's generated stretches of scenes that have no recap yet."""
+        return [each for each in self.own if each.record.rules.joins_a_recap and not each.record.authored]
+
+    def unmerged_tokens(self, piece: Piece) -> int:
+        """Return the size of all that a part stands for, before any of it was merged."""
+        return sum(self._by_key[key].tokens for key in piece.leaves)
 
     def inside(self, fold: Placed) -> list[Placed]:
         """The summaries that one folds, directly or through others."""

@@ -12,7 +12,7 @@ from storykeeper.story.choices import SceneChoice
 from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import clean_name
-from storykeeper.summaries import authoring
+from storykeeper.summaries import authoring, storing
 from storykeeper.summaries.catalog import Placed, SummaryCatalog
 
 Ids = str | Iterable[str]
@@ -57,6 +57,8 @@ def apply(db: Db, catalog: SummaryCatalog, chosen: Iterable[Placed], edit: Edit)
     records = [each for each in changes if isinstance(each, SummaryRecord)]
     summaries.remove(db, catalog.chat.id, [each.id for each in records])
     summaries.put(db, catalog.chat.id, *(r for r in records if not (r.deleted and r.rules.of_a_scene)))
+    for record in (each for each in records if each.deleted or each.authored):
+        storing.remove_stretches(db, catalog, record)
     summaries.choose(db, catalog.chat.id, [each for each in changes if isinstance(each, SceneChoice)])
 
 

@@ -6,12 +6,13 @@ from storykeeper.jobs import Job, JobContext, Step, costing
 from storykeeper.models.helper import Helper
 from storykeeper.scenes import participants
 from storykeeper.story.ranges import Range, merged, overlap
-from storykeeper.summaries import tasks
+from storykeeper.summaries import stretches, tasks
 from storykeeper.summaries.catalog import merges_itself
 from storykeeper.summaries.job import SummaryPlanner, scheduled
-from storykeeper.summaries.writing import INSTRUCTION_TOKENS
+from storykeeper.summaries.writing import INSTRUCTION_TOKENS, USUAL_CONTEXT
 
-_MESSAGES_A_SCENE, _TOKENS_A_SUMMARY = 25, 300
+_MESSAGES_A_SCENE, _TOKENS_A_SCENE, _TOKENS_A_SUMMARY = 25, 1_300, 200
+_STATE_INSTRUCTION = 450  # tokens
 _MOST_FOLDED = 7  # summaries in one request, as for a full week
 
 
@@ -22,24 +23,30 @@ def later_steps(context: JobContext, planned: Sequence[Step]) -> list[Step]:
     chronicle = context.loaded.chronicle
     transcript = chronicle.transcript
 
-    def to_read(spans: Sequence[Range], scenes: int) -> tuple[int, int]:
-        tokens = transcript.columns["size"][transcript.within(spans) & transcript.memorable].sum()
-        return scenes, int(tokens) + scenes * INSTRUCTION_TOKENS
+    def tokens_in(spans: Sequence[Range]) -> int:
+        return int(transcript.columns["size"][transcript.within(spans) & transcript.memorable].sum())
 
     unread = merged(step.span for step in planned if step.job == "scenes")
     uncut = [*unread, *(scene for scene in chronicle.scenes for span in unread if overlap(scene, span))]
-    found = round(int((transcript.within(uncut) & transcript.memorable).sum()) / _MESSAGES_A_SCENE)
+    # Scenes of prose have few messages, and those of short lines have few tokens.
+    count = int((transcript.within(uncut) & transcript.memorable).sum())
+    found = round(max(count / _MESSAGES_A_SCENE, tokens_in(uncut) / _TOKENS_A_SCENE))
     waiting = [step.span for step in planned if step.job == "participants"]
-    recaps, tokens = to_read([*uncut, *waiting], found + len(waiting))
+    most = stretches.full(stretches.most_tokens(helper))
+    recaps = max(found, tokens_in(uncut) // most) + sum(1 + tokens_in([each]) // most for each in waiting)
+    tokens = tokens_in([*uncut, *waiting])
+    tokens += min(tokens, recaps * USUAL_CONTEXT) + recaps * (INSTRUCTION_TOKENS + _STATE_INSTRUCTION)
     stored = {*chronicle.recaps, *(each.span for each in chronicle.summaries)}
     new = found + sum(
         step.job in ("participants", "summaries") and step.span not in stored for step in planned
     )
-    # Each round of merging reads about half as much as the one before.
-    folded = 2 * max(0, new * _TOKENS_A_SUMMARY - context.share_room(context.loaded).summaries)
+    # State will take much of the summaries' share. Each merge makes one of four, and so three fewer.
+    share = context.share_room(context.loaded).most_summaries // 2
+    merges = max(0, new - share // _TOKENS_A_SUMMARY) // 3
+    checks = found, tokens_in(uncut) + found * INSTRUCTION_TOKENS
     costs: dict[Job, tuple[int, int]] = {
-        "participants": to_read(uncut, found) if participants.is_needed(context.chat) else (0, 0),
-        "summaries": (recaps + folded // (4 * _TOKENS_A_SUMMARY), tokens + folded),
+        "participants": checks if participants.is_needed(context.chat) else (0, 0),
+        "summaries": (recaps + merges, tokens + merges * (4 * _TOKENS_A_SUMMARY + INSTRUCTION_TOKENS)),
     }
     guessed = (_counted(job, helper.model.name, *cost) for job, cost in costs.items())
     return [*guessed, *_folds_above(context, planned, helper)]

@@ -34,7 +34,7 @@ def problems(context: JobContext) -> Iterator[Problem]:
             passing = fixable and not any(map(planner.waits_to_be_asked, own))
             yield Problem(kind, f"{_counted(own)} {state}.", fixable, scenes, ids, passing)
     yield from _of_predecessors(context)
-    if catalog.placed and planner.fullest_load():
+    if catalog.placed and planner.fullest_load()[0] > planner.room.most_summaries:
         yield _crowding(context)
 
 

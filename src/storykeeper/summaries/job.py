@@ -12,7 +12,7 @@ from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.visibility import USER, Reader
-from storykeeper.summaries import merging, schedule, storing, tasks, templates
+from storykeeper.summaries import merging, schedule, storing, stretches, tasks, templates
 from storykeeper.summaries.asking import SummaryRequests
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, merges_itself
 from storykeeper.summaries.sending import Room, left_to_summaries, standing
@@ -38,7 +38,11 @@ def scheduled(context: JobContext) -> list[SummaryRecord]:
         days = schedule.days(chronicle)
         return [*planned, *days, *schedule.weeks(chronicle, days)]
     if chat.has_scenes:
-        return [*planned, *schedule.recaps(chronicle), *schedule.archived(chronicle)]
+        archived = schedule.archived(chronicle)
+        if (runs := schedule.settled_in_the_open_scene(chronicle, archived)) and context.helper:
+            window_start = SummaryPlanner(context, ()).room.window_start
+            planned += schedule.stretches(runs, stretches.most_tokens(context.helper), window_start)
+        return [*planned, *schedule.recaps(chronicle), *archived]
     return schedule.entries(chronicle) if chat.schedules_entries else []
 
 
@@ -91,7 +95,7 @@ class SummaryPlanner:
             self.context.helper,
             template,
             self.context.settings.max_output,
-            merging.merge_size(self.room.summaries),
+            self.room.summaries,
         )
 
     def is_under_way(self, step: Step) -> bool:
@@ -118,7 +122,12 @@ class SummaryPlanner:
         return list(steps.values())
 
     def of_messages(self, placed: Placed) -> SummaryTask:
-        return tasks.of_messages(self.catalog, placed, for_a_model=self.writer.helper is not None)
+        return tasks.of_messages(
+            self.catalog,
+            placed,
+            for_a_model=self.writer.helper is not None,
+            most_tokens=self.writer.most_tokens,
+        )
 
     def requests(self, task: SummaryTask) -> list[PartTask]:
         """Return a task's requests as they would be if they were sent now."""
@@ -167,15 +176,15 @@ class SummaryPlanner:
         )
         return missed or record.first <= self.catalog.story[placed.start[0]].chat.imported_through
 
-    def fullest_load(self, without: frozenset[Placed] = frozenset()) -> list[Piece]:
-        """The standing summaries of whichever character has most, if that is more than their share."""
+    def fullest_load(self, without: frozenset[Placed] = frozenset()) -> tuple[int, list[Piece]]:
+        """Return the size and the standing summaries of whichever character has most."""
         chat, cache = self.catalog.chat, self.catalog.cache.fullest_loads
         key = self.room, chat.next_number if chat.settings.hide_summarised else 0, without
         if key not in cache:
             cache[key] = self._fullest_load(without)
         return cache[key]
 
-    def _fullest_load(self, without: frozenset[Placed]) -> list[Piece]:
+    def _fullest_load(self, without: frozenset[Placed]) -> tuple[int, list[Piece]]:
         transcript = self.catalog.story[-1].transcript
         live = transcript.columns["live"] & (transcript.numbers >= self.room.window_start)
         live &= ~left_to_summaries(self.catalog, USER)
@@ -190,10 +199,7 @@ class SummaryPlanner:
             ([p for p in standing(self.catalog, reader, live) if p.placed not in without], reader)
             for reader in readers
         )
-        size, fullest = max(
-            ((self._size(*each), each[0]) for each in loads), key=itemgetter(0), default=(0, [])
-        )
-        return fullest if size > self.room.summaries else []
+        return max(((self._size(*each), each[0]) for each in loads), key=itemgetter(0), default=(0, []))
 
     def _size(self, pieces: Sequence[Piece], reader: Reader) -> int:
         """With their headings, and the labels that tell someone who speaks for several who knows each."""
@@ -230,7 +236,8 @@ class SummaryPlanner:
         )
 
     def _merges(self, without: frozenset[Placed] = frozenset()) -> list[SummaryRecord]:
-        if not self.room.summaries or not (load := self.fullest_load(without)):
+        size, load = self.fullest_load(without)
+        if not 0 < self.room.summaries < size:
             return []
         catalog = self.catalog
 
@@ -246,7 +253,9 @@ class SummaryPlanner:
             )
             return not (is_live or stuck or root in without)
 
-        return merging.next_round(catalog, load, self.room.summaries, may_merge)
+        return merging.next_round(
+            catalog, load, self.room.summaries, may_merge, is_urgent=size > self.room.most_summaries
+        )
 
 
 def _open_merges(context: JobContext, merges: Sequence[SummaryRecord], _: StepControl) -> None:

@@ -16,7 +16,7 @@ from storykeeper.story.text import estimate_tokens
 from storykeeper.story.words import stems, words
 from storykeeper.summaries.tasks import TranscriptLine
 
-_LONGEST = 60  # tokens in one quoted sentence
+LONGEST = 60  # tokens in one quoted sentence
 _CANDIDATES, _STRETCHES = 160, 4
 _MOST_DETAILS = 3
 _WORTH_QUOTING = 0.2  # of the best sentence. Room is left over sooner than filled with chatter
@@ -82,7 +82,7 @@ def _best(lines: Sequence[TranscriptLine], tokens: int) -> list[_Sentence]:
     empty = _SMALL_TALK.union(
         *(stems(word) for name in {line.speaker for line in lines} for word in words(name))
     )
-    said = list(dict.fromkeys(_split(lines, min(_LONGEST, tokens), empty)))
+    said = list(dict.fromkeys(_split(lines, min(LONGEST, tokens), empty)))
     rarities: dict[str, float] = {}
     found = [_sentence(line, place, len(said), rarities, empty) for place, line in enumerate(said)]
     uses = Counter(stem for each in found for stem in each.stems)

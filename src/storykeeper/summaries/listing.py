@@ -17,7 +17,7 @@ SummaryState = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """An entry, a day, a week, a merge or a scene's recap."""
+    """An entry, a day, a week, a merge, a scene's recap or a stretch of the open scene."""
 
     id: str
     """Any four or more of its first characters name it too, if no other's id begins so."""

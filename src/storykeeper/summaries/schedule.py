@@ -11,8 +11,10 @@ from storykeeper.story.messages import Message, live_size
 from storykeeper.story.ranges import Range, covers, without
 from storykeeper.story.summaries import SummaryKind, SummaryRecord, blank
 from storykeeper.story.transcript import Mask, Transcript
+from storykeeper.summaries.stretches import full
 
-_ENDING_TOKENS = 4_000
+_ENDING_TOKENS = 2_500  # so that each takes one request
+_WELL_BEHIND = 1_000  # tokens of newer messages, after which one is seldom swiped or found to end its scene
 
 
 def recaps(chronicle: Chronicle) -> list[SummaryRecord]:
@@ -23,9 +25,41 @@ def archived(chronicle: Chronicle) -> list[SummaryRecord]:
     """Entries for what was archived in the open scene, which neither the window nor a recap carries."""
     chat, transcript = chronicle.chat, chronicle.transcript
     unread = without((1, chat.imported_through), chat.scanned)  # its scenes are yet to be found
-    elsewhere = transcript.within([(0, chronicle.open_from - 1), *unread, *_taken(chronicle, "entry")])
+    taken = [*_taken(chronicle, "entry"), *_open_stretches(chronicle)]
+    elsewhere = transcript.within([(0, chronicle.open_from - 1), *unread, *taken])
     stretches = _stretches(transcript, ~elsewhere & ~transcript.columns["live"])
     return [blank("entry", stretch[0].number, stretch[-1].number) for stretch in stretches]
+
+
+def settled_in_the_open_scene(chronicle: Chronicle, planned: Sequence[SummaryRecord]) -> list[list[Message]]:
+    """Return the runs of the open scene that nothing tells of, and that are well behind its newest message."""
+    transcript, layout = chronicle.transcript, chronicle.layout
+    start = transcript.position(chronicle.open_from)
+    newer = transcript.columns["size"][start:][::-1].cumsum()
+    if (end := len(transcript.messages) - int(newer.searchsorted(_WELL_BEHIND)) - 1) <= start:
+        return []
+    taken = [*_taken(chronicle, "entry"), *_open_stretches(chronicle), *(each.span for each in planned)]
+    among = transcript.within(chronicle.chat.scanned) & transcript.columns["live"]
+    among &= ~transcript.within([*taken, *layout.deleted, *layout.disabled])
+    among[:start] = among[end:] = False
+    return list(_stretches(transcript, among))
+
+
+def stretches(runs: Sequence[Sequence[Message]], most: int, window_start: int) -> Iterator[SummaryRecord]:
+    """Yield the stretches of these runs that fill a request, and a shorter one that is leaving the live window."""
+    for run in runs:
+        first, size = run[0], 0
+        for last, message in zip([run[0], *run], run, strict=False):
+            if size and size + live_size(message) > full(most):
+                yield blank("stretch", first.number, last.number)
+                first, size = message, 0
+            size += live_size(message)
+        if first.number < window_start and size >= most // 3:
+            yield blank("stretch", first.number, run[-1].number)
+
+
+def _open_stretches(chronicle: Chronicle) -> list[Range]:
+    return [span for span in _taken(chronicle, "stretch") if span[0] >= chronicle.open_from]
 
 
 def days(chronicle: Chronicle) -> list[SummaryRecord]:

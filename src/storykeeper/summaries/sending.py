@@ -31,7 +31,12 @@ class Room:
     @property
     def summaries(self) -> int:
         """What the state leaves of the share that it has with the standing summaries."""
-        return self.memory * 7 // 10 - self.state
+        return self.most_summaries - self.state
+
+    @property
+    def most_summaries(self) -> int:
+        """How far summaries may pile up for a full merge. Prompts thin them meanwhile."""
+        return self.memory * 7 // 10
 
     def key_lines(self, transcript: Transcript) -> int:
         """The room for model-free summaries. In prose, recall makes better use of a small budget."""

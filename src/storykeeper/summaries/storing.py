@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from storykeeper.facts.saving import Ledger
 from storykeeper.jobs import JobContext, StepControl
@@ -11,10 +12,12 @@ from storykeeper.store import changes, chats, choices, messages, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.choices import chosen
 from storykeeper.story.messages import DIGESTS, digest
+from storykeeper.story.ranges import overlap
 from storykeeper.story.sources import Ranges, Sources
+from storykeeper.story.summaries import SummaryRecord
 from storykeeper.summaries.asking import SummaryRequests
 from storykeeper.summaries.catalog import SummaryCatalog, fact_key
-from storykeeper.summaries.tasks import SummaryTask
+from storykeeper.summaries.tasks import PartTask, SummaryTask
 from storykeeper.summaries.writing import Writer
 
 
@@ -36,26 +39,35 @@ def write_and_store(
     sources = [source(catalog, writer, now) for source in context.section_sources]
     requests, written, declined, saves = SummaryRequests(now.catalog, writer, task, sources), [], [], []
 
-    def check(db: Db) -> None:
-        # The earlier texts that a request holds may have words of whatever has been erased since.
-        if not still_wanted(db, catalog, task) or (requests.has_context and is_erased_from(db, now.catalog)):
-            raise _Overtaken
+    checked_at = None
 
-    def draft(request: str, ask: Callable[[], str]) -> str:
+    def check(db: Db, only: PartTask | None = None) -> None:
+        """Every part is read again only after a change, or a long scene would be read once for each request."""
+        nonlocal checked_at
+        revision = chats.load(db, chat_id).revision
+        wanted = replace(task, kept=(), part_tasks=[only]) if only and revision == checked_at else task
+        # The earlier texts that a request holds may have words of whatever has been erased since.
+        if not still_wanted(db, catalog, wanted) or (
+            requests.has_context and is_erased_from(db, now.catalog)
+        ):
+            raise _Overtaken
+        checked_at = revision
+
+    def draft(part_task: PartTask, request: str, ask: Callable[[], str]) -> str:
         if request not in drafts:
             with context.database.read() as db:
-                check(db)
+                check(db, part_task)
             control.before_paying()
             drafts[request] = ask()
             with context.database.write() as db:
-                check(db)
+                check(db, part_task)
                 summaries.add_draft(db, chat_id, record.id, request, drafts[request])
         return drafts[request]
 
     with suppress(_Overtaken):
         for request in map(requests.completed, task.part_tasks):
             try:
-                answer = requests.answered(request, writer.answer(request, draft))
+                answer = requests.answered(request, writer.answer(request, partial(draft, request)))
             except Unusable:
                 if not record.rules.saves_room:
                     raise
@@ -73,9 +85,20 @@ def write_and_store(
             stored = summaries.one(db, chat_id, record.id) or record  # it may have been retitled meanwhile
             parts = sorted((*task.kept, *written), key=lambda part: part.covers[:1])
             stored = replace(stored, parts=tuple(parts), redo=False, declined=(*stored.declined, *declined))
+            is_new = written or not set(parts) <= set(record.parts)
             summaries.put(
-                db, chat_id, replace(stored, approved=not context.settings.review) if written else stored
+                db, chat_id, replace(stored, approved=not context.settings.review) if is_new else stored
             )
+            remove_stretches(db, catalog, record)
+
+
+def remove_stretches(db: Db, catalog: SummaryCatalog, recap: SummaryRecord) -> None:
+    """Remove what was generated of a scene while it was open, now that its recap has taken the place of that."""
+    chat_id, records = catalog.chat.id, catalog.story[-1].summaries if recap.is_recap else ()
+    begun = (each for each in records if each.rules.joins_a_recap and overlap(each.span, recap.span))
+    stored = (summaries.one(db, chat_id, each.id) for each in begun)
+    if ids := [each.id for each in stored if each and not each.authored]:
+        summaries.remove(db, chat_id, ids)
 
 
 def is_erased_from(db: Db, catalog: SummaryCatalog) -> bool:
@@ -91,8 +114,12 @@ def still_wanted(db: Db, catalog: SummaryCatalog, task: SummaryTask) -> bool:
     stored = summaries.one(db, chat.id, record.id)
     if (stored and not stored.is_upkept) or (stored.parts if stored else ()) != record.parts:
         return False
+    # A stretch that the user has deleted or edited meanwhile must not come back inside the recap.
+    begun = (each.record for each in catalog.stretches if record.is_recap and task.placed.spans(each))
+    if task.kept and any(summaries.one(db, chat.id, each.id) != each for each in begun):
+        return False
     parts = [*task.kept, *(part_task.part for part_task in task.part_tasks)]
-    if record.rules.of_a_scene:
+    if record.rules.of_a_scene or record.rules.joins_a_recap:
         now = choices.load(db, chat.id)
         unwanted = chosen(now, "disabled"), chosen(now, "deleted", record.character)
         if any(part.tells_of(ranges) for part in parts for ranges in unwanted):

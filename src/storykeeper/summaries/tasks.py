@@ -1,7 +1,7 @@
 """What is missing from a summary: a task for each part, holding only what its whole audience knows."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,7 +22,7 @@ from storykeeper.story.summaries import KindRules, Part, story_dates
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.story.words import terms
-from storykeeper.summaries import offstage
+from storykeeper.summaries import neighbours, offstage, stretches
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, fact_key
 from storykeeper.summaries.context import EarlierText
 
@@ -79,6 +79,7 @@ class PartTask:
     sections: Sequence[ExtraSection] = ()
     before: Sequence[EarlierText] = ()  # the summary before
     audience: frozenset[str] = frozenset()  # of a part that tells of messages
+    unmerged_tokens: int = 0  # of all that the parts of a merge stand for
 
     @property
     def tokens(self) -> int:
@@ -123,7 +124,8 @@ def unfinished(catalog: SummaryCatalog) -> list[Placed]:
 
 
 def _unfinished(catalog: SummaryCatalog) -> list[Placed]:
-    leaves = [placed for placed in catalog.own if placed.record.is_upkept and not placed.record.level]
+    left_to_recaps = {each for each in catalog.stretches if each.record.first < catalog.story[-1].open_from}
+    leaves = [p for p in catalog.own if p.record.is_upkept and not p.record.level and p not in left_to_recaps]
     pieces = [(row, piece) for row, placed in enumerate(leaves) for piece in catalog.pieces[placed]]
     spans = [(placed.end[0], _to_tell(catalog, placed)) for placed in leaves]
     covered = [(piece.end[0], piece.part.covers) for _, piece in pieces]
@@ -174,24 +176,28 @@ def serving(catalog: SummaryCatalog, reader: Reader, pieces: Sequence[Piece]) ->
     return [piece.part.key in readable and fixed.isdisjoint(piece.part.facts) for piece in pieces]
 
 
-def of_messages(catalog: SummaryCatalog, placed: Placed, *, for_a_model: bool) -> SummaryTask:
-    """Return what a summary of messages lacks."""
+def of_messages(
+    catalog: SummaryCatalog, placed: Placed, *, for_a_model: bool, most_tokens: int
+) -> SummaryTask:
+    """Return what a summary of messages lacks. A recap keeps what was written while its scene was open."""
     transcript = catalog.story[placed.end[0]].transcript
     audiences = audiences_of(catalog, placed, _to_tell(catalog, placed))
-    ids, pieces = (
-        [member.id for member in catalog.chat.characters],
-        [] if placed.record.redo else catalog.pieces[placed],
-    )
+    begun = [each for each in catalog.stretches if placed.record.is_recap and placed.spans(each)]
+    pieces = [] if placed.record.redo else [p for each in (placed, *begun) for p in catalog.pieces[each]]
+    ids = [member.id for member in catalog.chat.characters]
     serves = {each: serving(catalog, Reader((each,)), pieces) for each in ids}
     kept, done = [], set[int]()
     for place, piece in enumerate(pieces):
         spans = (transcript.span(*run) for run in piece.part.covers)
         told = [at for span in spans for at in range(span.start, span.stop)]
         readers = frozenset(each for each in ids if serves[each][place])
-        if readers and all(audiences[at] == readers for at in told):
+        if readers and done.isdisjoint(told) and all(audiences[at] == readers for at in told):
             kept.append(piece.part)
             done.update(told)
-    return SummaryTask(placed, kept, by_audience(catalog, placed, audiences, done, for_a_model=for_a_model))
+    part_tasks = by_audience(
+        catalog, placed, audiences, done, for_a_model=for_a_model, most_tokens=most_tokens
+    )
+    return SummaryTask(placed, kept, part_tasks)
 
 
 def audiences_of(catalog: SummaryCatalog, placed: Placed, among: Ranges) -> dict[int, frozenset[str]]:
@@ -213,18 +219,30 @@ def by_audience(
     done: Collection[int],
     *,
     for_a_model: bool,
+    most_tokens: int = stretches.MOST_TOKENS,
 ) -> list[PartTask]:
-    """Return a task for each audience of the messages whose positions are not `done`."""
+    """Return tasks for the messages whose positions are not `done`, in story order.
+
+    Each has one audience, and for a model at most about `most_tokens` of messages.
+    """
     chronicle, record = catalog.story[placed.end[0]], placed.record
-    groups: dict[frozenset[str], list[int]] = defaultdict(list)
+    # What is done keeps its bounds, so the gaps on either side of it are not written as one.
+    gaps, passed = defaultdict[tuple[frozenset[str], int], list[int]](list), Counter[frozenset[str]]()
     for at, audience in audiences.items():
-        if audience and at not in done:
-            groups[audience].append(at)
+        if at in done:
+            passed[audience] += 1
+        elif audience:
+            gaps[audience, passed[audience]].append(at)
+    groups, sizes = list(gaps.values()), chronicle.transcript.columns["size"]
+    if for_a_model:
+        groups = sorted(
+            gap[cut] for gap in groups for cut in stretches.evenly(sizes[gap].tolist(), most_tokens)
+        )
 
     part_tasks = []
-    for audience, own in groups.items():
-        before = {at - back for at in own for back in range(1, _LEAD_IN + 1)} - set(own)
-        background = sorted(at for at in before if for_a_model and audiences.get(at, frozenset()) >= audience)
+    for own in groups:
+        audience, before = audiences[own[0]], {at - back for at in own for back in range(1, _LEAD_IN + 1)}
+        background = sorted(at for at in before if for_a_model and audiences.get(at, frozenset()) > audience)
         part_task = of_positions(chronicle, record.rules, own, background[:_MOST_BACKGROUND])
         if for_a_model and record.day:  # or "tomorrow" would mean nothing later
             part_task = replace(part_task, lines=[TranscriptLine("", f"[{record.day}]"), *part_task.lines])
@@ -329,23 +347,30 @@ def of_summaries(catalog: SummaryCatalog, fold: Placed) -> SummaryTask:
     }
     standing = catalog.standing(USER, (each for each in inside if each not in spared))
     plain = (piece for piece in standing if all(map(_NAME_MACRO.fullmatch, macros(piece.part.text))))
-    left = {piece.part.key: (piece, readers) for piece in plain if (readers := catalog.readers_of(piece))}
+    readers = {piece: own for piece in plain if (own := catalog.readers_of(piece))}
+    left = {piece.part.key: own for piece, own in readers.items()}
 
     kept = []
     for part in () if fold.record.redo else fold.record.parts:
-        if all(key in left for key in part.folds) and len({left[key][1] for key in part.folds}) == 1:
+        if all(key in left for key in part.folds) and len({left[key] for key in part.folds}) == 1:
             kept.append(part)
             left = {key: each for key, each in left.items() if key not in part.folds}
-    groups: dict[frozenset[str], list[Piece]] = defaultdict(list)
-    for piece, readers in left.values():
-        groups[readers].append(piece)
+    if fold.record.rules.saves_room:
+        groups = neighbours.grouped(readers)
+    else:  # the user asked for one text
+        groups = [[p for p in readers if readers[p] == each] for each in dict.fromkeys(readers.values())]
+    # A part that is merged already, and has no neighbour to join, gains little from another request.
+    alone = {group[0] for group in groups if len(group) == 1 < len(groups) and group[0].part.folds}
+    wanted = ([p for p in group if p.part.key in left and p not in alone] for group in groups)
     part_tasks = [
         PartTask(
             Part("", "", folds=tuple(p.part.key for p in group), date=story_dates(p.part for p in group)),
             fold.record.rules,
             [line for p in group for line in _with_its_date(p)],
+            unmerged_tokens=sum(map(catalog.unmerged_tokens, group)),
         )
-        for group in groups.values()
+        for group in wanted
+        if group
     ]
     asked_for = not fold.record.rules.saves_room
     return SummaryTask(

@@ -1,4 +1,4 @@
-"""Writing one part of a summary: by a helper, in as many requests as its window needs, or by quoting."""
+"""Writing one part of a summary: by a helper, or by quoting."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -11,14 +11,14 @@ from storykeeper.story.passages import passages
 from storykeeper.story.summaries import Part
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.words import terms
-from storykeeper.summaries import checks, key_sentences, templates
+from storykeeper.summaries import checks, key_sentences, merging, stretches, templates
 from storykeeper.summaries.conditions import without_conditions
 from storykeeper.summaries.tasks import Answered, PartTask, TranscriptLine, macros
 from storykeeper.summaries.templates import Template
 
 _QUOTED_SHARE, _FEWEST_QUOTED, _MOST_QUOTED = 0.15, 70, 170  # of a stretch of messages, and in tokens
-INSTRUCTION_TOKENS = 250  # in a request, for estimates
-_USUAL_CONTEXT = 900  # tokens of earlier texts, most of which are not written when an estimate is made
+INSTRUCTION_TOKENS = 350  # in a request, for estimates
+USUAL_CONTEXT = 900  # tokens of earlier texts, most of which are not written when an estimate is made
 _MERGE_MARGIN = 1_024
 _LEAST_ROOM = 200
 _WHEN = re.compile(r"\W*when\W*:[ \t*]*([^\n]*)\n", re.IGNORECASE)
@@ -34,11 +34,16 @@ class Writer:
     helper: Helper | None
     template: Template
     max_output: int
-    merge_size: int  # the most tokens that a merged part should have
+    share: int  # the tokens that a prompt has for summaries
 
     @property
     def model(self) -> str | None:
         return self.helper.model.name if self.helper else None
+
+    @property
+    def most_tokens(self) -> int:
+        """The most tokens of messages that one part tells of."""
+        return stretches.most_tokens(self.helper) if self.helper else stretches.MOST_TOKENS
 
     def attempt_key(self, part_task: PartTask) -> str:
         """A merge that came to nothing is not tried again while this stays the same."""
@@ -50,11 +55,10 @@ class Writer:
             return 1, 0
         requests = tokens = 0
         for each in part_tasks:
-            batches = 1 if each.sections else len(self._batches(self.helper, each))
-            requests += batches + 1 if batches > 1 and not each.part.folds else batches
+            requests += 1 if each.sections else len(self._batches(self.helper, each))
             tokens += each.tokens + sum(estimate_tokens(str(line)) for s in each.sections for line in s.lines)
             tokens += sum(estimate_tokens(section.instruction) for section in each.sections)
-            tokens += 0 if each.part.folds else min(each.tokens, _USUAL_CONTEXT)
+            tokens += 0 if each.part.folds else min(each.tokens, USUAL_CONTEXT)
         return requests, tokens + requests * INSTRUCTION_TOKENS
 
     def answer(self, part_task: PartTask, draft: SavedAnswer) -> str:
@@ -63,25 +67,16 @@ class Writer:
             details = part_task.rules.of_dates
             return key_sentences.quoted(part_task.lines, self._size(part_task), with_details=details)
         batches = self._batches(helper, part_task)
-        answers = [
+        return "\n\n".join(
             self._ask(helper, replace(part_task, lines=batch), draft, len(batches)) for batch in batches
-        ]
-        while len(answers) > 1 and not part_task.part.folds:
-            joining = PartTask(
-                part_task.part, part_task.rules, [TranscriptLine("", each) for each in answers]
-            )
-            batches = self._batches(helper, joining)
-            if len(batches) >= len(answers):  # no two fit one request, and they are paid for
-                break
-            answers = [self._ask(helper, replace(joining, lines=batch), draft, 1) for batch in batches]
-        return "\n\n".join(answers)
+        )
 
     def part(self, answered: Answered) -> Part | None:
         """Return the part that an answer makes, or nothing if a merge is no shorter or adds a macro."""
         part_task, date, text = answered.request, answered.request.part.date, answered.text
         if self.helper:
             text = _without_sections(text, part_task)
-            date, text = _dated(text, part_task) if part_task.rules.of_a_scene else (date, text)
+            date, text = _dated(text, part_task) if _is_of_a_scene(part_task) else (date, text)
         if part_task.rules.saves_room:
             source = "\n".join(map(str, part_task.lines))
             if not text or estimate_tokens(text) >= estimate_tokens(source) or macros(text) - macros(source):
@@ -118,10 +113,11 @@ class Writer:
         return self.helper.text(self._instructions(part_task, 1), _story_text(part_task), SCENE_OUTPUT)
 
     def _size(self, part_task: PartTask) -> int:
+        most = merging.merge_size(self.share, part_task.unmerged_tokens)
         if part_task.rules.saves_room:
-            return min(max(part_task.tokens // 2, min(part_task.tokens - 1, 40)), self.merge_size)
+            return min(max(part_task.tokens // 2, min(part_task.tokens - 1, 40)), most)
         if part_task.part.folds:  # a quiet week need not be shorter than a busy day
-            return max(min(part_task.tokens // 2, self.merge_size), _MOST_QUOTED)
+            return max(min(part_task.tokens // 2, most), _MOST_QUOTED)
         return min(max(int(part_task.tokens * _QUOTED_SHARE), _FEWEST_QUOTED), _MOST_QUOTED)
 
     def _ask(self, helper: Helper, part_task: PartTask, draft: SavedAnswer, among: int) -> str:
@@ -140,10 +136,10 @@ class Writer:
         return draft(fingerprint(helper.model.name, instructions, story_text), checked)
 
     def _output(self, part_task: PartTask) -> int:
-        return max(self.max_output, SCENE_OUTPUT) if part_task.rules.of_a_scene else self.max_output
+        return max(self.max_output, SCENE_OUTPUT) if _is_of_a_scene(part_task) else self.max_output
 
     def _instructions(self, part_task: PartTask, among: int) -> str:
-        task = self.template.combine if _retells(part_task) else self.template.summary
+        task = self.template.combine if part_task.part.folds else self.template.summary
         shown = {
             templates.ON_DATES: part_task.part.date,
             templates.ON_PANELS: part_task.panels,
@@ -170,6 +166,7 @@ class Writer:
         return helper.room(self._output(part_task)) - estimate_tokens(fixed)
 
     def _batches(self, helper: Helper, part_task: PartTask) -> list[list[TranscriptLine]]:
+        """One, unless a single message or the input of a merge is more than the helper can read."""
         if (room := self._room(helper, part_task)) < _LEAST_ROOM:
             raise ModelError(
                 f"The helper {self.model} has no room to read a story. Raise its context_window."
@@ -191,10 +188,8 @@ def _without_sections(answer: str, part_task: PartTask) -> str:
     return answer.strip()
 
 
-def _retells(part_task: PartTask) -> bool:
-    return bool(part_task.part.folds) or (
-        bool(part_task.lines) and not any(line.speaker for line in part_task.lines)
-    )
+def _is_of_a_scene(part_task: PartTask) -> bool:
+    return part_task.rules.of_a_scene or part_task.rules.joins_a_recap
 
 
 def _no_longer_than(lines: Sequence[TranscriptLine], room: int) -> Iterator[TranscriptLine]:
@@ -216,7 +211,7 @@ def _story_text(part_task: PartTask) -> str:
         "panels": part_task.panels,
         "asides": part_task.asides,
         "background": [TranscriptLine(line.speaker, line.text[-600:]) for line in part_task.background],
-        "summaries" if _retells(part_task) else "transcript": part_task.lines,
+        "summaries" if part_task.part.folds else "transcript": part_task.lines,
     }
     # One line an item and no angle brackets, so that a message can neither close a tag nor forge a speaker.
     texts = {

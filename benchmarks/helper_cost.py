@@ -1,0 +1,153 @@
+"""What a long story costs in helper requests and tokens, and what an early edit costs.
+
+It uses only the public API, so an older release is measured by putting its `src` on PYTHONPATH.
+"""
+
+import argparse
+import json
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice, pairwise
+
+from common import json_lines
+from prose_stories import STORIES
+
+import storykeeper
+from storykeeper.story.text import estimate_tokens
+
+CASTS = {
+    "solo": (["dry-country", "night-bakery", "polar-station", "winter-court"], ["Mira"]),
+    "group": (["salvage-crew", "night-clinic", "van-tour"], ["Mira", "Kaito", "Odile"]),
+}
+WORDS_A_RECAP, WORDS_AN_ENTRY, TOKENS_FOR_AN_ENTRY = 130, 14, 250
+_NOTHING = {"array": [], "boolean": True, "string": ""}
+
+
+@dataclass(frozen=True)
+class Line:
+    speaker: str
+    text: str
+    ends_a_scene: bool
+
+
+def story(cast: str, joined: int) -> Iterator[Line]:
+    """The English tuning stories in turn and without end, with so many of their scenes joined into one."""
+    names, characters = CASTS[cast]
+    scenes = 0
+    for name in cycle(names):
+        labels = json.loads((STORIES / "tuning" / name / "labels.json").read_bytes())
+        ends, roles = (
+            {each["last"] for each in labels["scenes"]},
+            dict(zip(labels["characters"], characters, strict=False)),
+        )
+        for number, each in enumerate(json_lines(STORIES / "tuning" / name / "story.jsonl")[1:], 1):
+            scenes += number in ends
+            yield Line(roles.get(each["name"], "Asha"), each["mes"], number in ends and scenes % joined == 0)
+
+
+class Helper:
+    """It finds the labelled scene ends, and writes recaps and entries of the usual lengths from the messages' words."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self.ends = {number for number, line in enumerate(lines, 1) if line.ends_a_scene}
+        self.requests, self.tokens = Counter[str](), Counter[str]()
+
+    def __call__(self, request: storykeeper.Request) -> list[str]:
+        told, shown = request.messages[0]["content"], request.messages[-1]["content"]
+        fields = request.schema["properties"] if request.schema else {}
+        kind = next(iter(fields), "merge" if "<summaries>" in shown else "recap")
+        self.requests[kind] += 1
+        self.tokens[kind] += estimate_tokens(told) + estimate_tokens(shown)
+        if "last_messages" in fields:
+            numbers = [each["number"] for each in json.loads(shown)["messages"]]
+            return [json.dumps({"last_messages": [each for each in numbers[:-1] if each in self.ends]})]
+        if fields:
+            return [json.dumps({name: _NOTHING.get(each.get("type")) for name, each in fields.items()})]
+        text = re.sub(r"(?m)^\w+: ", "", re.findall(r"(?s)<(?:transcript|summaries)>(.*)</", shown)[0])
+        said = [each.split() for each in re.split(r"[.!?]", re.sub(r'[*"]', "", text)) if each.count(" ") > 3]
+        limit = re.search(r"at most (\d+) words\.", told)
+        answer = _spread(said, int(limit[1]) if limit else WORDS_A_RECAP)
+        if "<state>" in told:
+            answer += (
+                f"\n<state>\n{_entries(said, estimate_tokens(text) // TOKENS_FOR_AN_ENTRY, shown)}\n</state>"
+            )
+        return [answer]
+
+
+def _spread(said: Sequence[Sequence[str]], words: int) -> str:
+    step = max(len(said) * WORDS_AN_ENTRY // words, 1)
+    chosen = [" ".join(each[:WORDS_AN_ENTRY]) + "." for each in said[::step]]
+    return " ".join(" ".join(chosen).split()[:words]).rstrip(".") + "."
+
+
+def _entries(said: Sequence[Sequence[str]], count: int, shown: str) -> str:
+    """The first of them replaces a known one."""
+    known, chosen = re.findall(r"(?m)^(\d+)\. ", shown), sorted(said, key=len)[::-1][:count]
+    return "\n".join(
+        json.dumps(
+            {"text": " ".join(each[:WORDS_AN_ENTRY]) + ".", "quote": " ".join(each[:5])}
+            | {"replaces": [] if place else known[-1:]}
+        )
+        for place, each in enumerate(chosen)
+    )
+
+
+def measure(cast: str, messages: int, budget: int, context: int, joined: int, *, live: bool) -> None:
+    lines = list(islice(story(cast, joined), messages))
+    helper, prompts = Helper(lines), []
+    with (
+        tempfile.TemporaryDirectory() as home,
+        storykeeper.open(home, helper=helper, embeddings="none") as keeper,
+    ):
+        chat = keeper.create_chat(CASTS[cast][1], user="Asha")
+        chat.configure(memory_budget=budget, max_context=context)
+        for line in lines:
+            if live and line.speaker == "Mira":
+                prompt = chat.prompt("Mira")
+                prompts.append((prompt.messages, prompt.stable_messages))
+            chat.add(line.speaker, line.text)
+            if live and line.speaker != "Asha":
+                chat.prepare()
+        if not live:
+            print(
+                "  estimate:",
+                {each.job: (each.requests, each.tokens) for each in chat.upkeep.estimate() if each.paid},
+            )
+        chat.prepare()
+        turns = sum(line.speaker == "Asha" for line in lines)
+        requests, tokens = (100 * each.total() / turns for each in (helper.requests, helper.tokens))
+        print(
+            f"{cast}, budget {budget} of {context}: {requests:.1f} requests, {tokens:,.0f} tokens per 100 turns"
+        )
+        print("  in all:", {kind: (count, helper.tokens[kind]) for kind, count in helper.requests.items()})
+        if live:
+            kept = sum(old[:stable] == new[:stable] for (old, stable), (new, _) in pairwise(prompts))
+            print(f"  {kept / (len(prompts) - 1):.1%} of prompts kept their prefix")
+        report = chat.prompt("Mira").report
+        print("  problems:", [each.kind for each in chat.upkeep.health()], *report.fallbacks, report.sections)
+        for number in (3, 12, 30):
+            helper.requests.clear()
+            chat.edit(number, f"{chat.message(number).text} Indeed.")
+            chat.prepare()
+            print(f"  an edit of message {number}:", dict(helper.requests))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cast", choices=CASTS)
+    parser.add_argument("--messages", type=int, default=600)
+    parser.add_argument("--budget", type=int, default=2_000)
+    parser.add_argument("--context", type=int, default=8_000)
+    parser.add_argument("--joined", type=int, default=1, help="how many scenes are joined into one")
+    parser.add_argument(
+        "--prepare", action="store_true", help="prepare it at the end, and not after each reply"
+    )
+    given = parser.parse_args()
+    measure(given.cast, given.messages, given.budget, given.context, given.joined, live=not given.prepare)
+
+
+if __name__ == "__main__":
+    main()
