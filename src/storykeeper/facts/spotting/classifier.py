@@ -46,7 +46,7 @@ class Surroundings:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Classification:
     """What the model makes of a text."""
 
     kind: FactKind
@@ -62,14 +62,14 @@ def surroundings(cast: Iterable[str], user: Iterable[str], told: Iterable[str]) 
     return Surroundings(tuple(roles.items()), frozenset().union(*map(term_set, told)))
 
 
-def classify(text: str, around: Surroundings) -> Verdict:
+def classify(text: str, around: Surroundings) -> Classification:
     """Judge an out-of-character remark, or a part of one."""
     weights, fact, preference = _weights(), 0.0, 0.0
     for name, value in features(text, around).items():
         if found := weights.get(name):
             fact, preference = fact + value * found[0], preference + value * found[1]
     odds = exp(min(fact, 50)) + exp(min(preference, 50))
-    return Verdict(FactKind.FACT if fact >= preference else FactKind.PREFERENCE, odds / (1 + odds))
+    return Classification(FactKind.FACT if fact >= preference else FactKind.PREFERENCE, odds / (1 + odds))
 
 
 def features(text: str, around: Surroundings) -> dict[str, float]:
