@@ -361,3 +361,18 @@ def test_attached_files_are_remembered_if_the_log_has_their_text(keeper, tmp_pat
     assert "only the name of the file attached to message 2" in imported.warnings[0]
     chat.export(tmp_path / "back.jsonl")
     assert "/user/files/1.txt" in (tmp_path / "back.jsonl").read_text("utf-8")
+
+
+def test_an_authors_note_that_was_switched_off_stays_off_and_goes_back_as_it_came(keeper, tmp_path):
+    def exported_note():
+        chat.export(tmp_path / "back.jsonl", overwrite=True)
+        metadata = json.loads((tmp_path / "back.jsonl").read_bytes().splitlines()[0])["chat_metadata"]
+        return metadata["note_prompt"], metadata["note_interval"]
+
+    header = {"chat_metadata": {"note_prompt": "Be grim.", "note_interval": 0}}
+    imported = keeper.import_file(write_json(tmp_path / "log.jsonl", header, *LINES[1:]))
+    chat = imported.item
+    assert ("grim" in sent(chat), exported_note()) == (False, ("Be grim.", 0))
+    assert imported.warnings == ["The author's note was switched off, and stays off: “Be grim.”"]
+    chat.configure(authors_note="Be merry.")
+    assert exported_note() == ("Be merry.", 1)

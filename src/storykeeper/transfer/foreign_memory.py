@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import takewhile
@@ -15,7 +15,7 @@ from storykeeper.story.choices import stated_in
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import EVERYONE, Audience, Version
-from storykeeper.story.ranges import Range, holds, merged, overlap
+from storykeeper.story.ranges import Range, clipped, holds, merged, overlap, runs, without
 from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
 from storykeeper.story.text import MAX_NAME, fingerprint
 from storykeeper.summaries import authoring
@@ -30,10 +30,23 @@ def import_memory(db: Db, chat_id: str, memory: ForeignMemory) -> list[str]:
     holder = _import_turns(db, chats.load(db, chat_id), memory.turns) if memory.turns else None
     left_out = _import_summaries(db, chats.load(db, chat_id), memory.summaries) if memory.summaries else 0
     warnings = [f"Turns that this chat lacks are in “{holder.title}”, which it recalls."] if holder else []
+    warnings += memory.warnings
     if left_out:
-        why = "their messages are not here, or you wrote a recap or made a choice for them"
+        why = "their messages are not here, or already have a summary or a choice of yours"
         warnings.append(f"{left_out:,} summaries are left out: {why}.")
     return warnings
+
+
+def cover_restored_messages(db: Db, chat_id: str, restored: Sequence[Range]) -> None:
+    """Make messages that are back on the record sources of their imported summaries, so that hiding holds."""
+    chronicle = Chronicle(messages.stretch(db, chats.load(db, chat_id)))
+    for summary in summaries.load(db, chat_id):
+        if summary.authored and summary.authored.imported and clipped(restored, summary.span):
+            now = authoring.vouched_for(summary, chronicle).authored
+            assert now
+            summaries.put(
+                db, chat_id, replace(summary, authored=replace(now, missed=summary.authored.missed))
+            )
 
 
 def holders(db: Db, chat_id: str) -> list[str]:
@@ -57,54 +70,80 @@ class _TheirChat:
         self._numbers = {
             str(own["marinara_message_id"]): r.number for r, own in fields if "marinara_message_id" in own
         }
+        # A turn's whispers and private notes follow it as messages of their own.
+        self._whispers, self._ends, turn = defaultdict[int, list[int]](list), dict[int, int](), None
+        for record, own in fields:
+            if "marinara_message_id" in own:
+                turn = record
+            elif turn and (record.speaker_id, record.at) == (turn.speaker_id, turn.at):
+                self._ends[turn.number] = record.number
+                if record.audience.whisper_to:
+                    self._whispers[turn.number].append(record.number)
         self._lines = list(self._numbers.values()) or [record.number for record in records]
         self._members = {str(own["character_id"]): r.speaker_id for r, own in fields if "character_id" in own}
 
     def span(self, summary: ForeignSummary) -> Range | None:
         if summary.numbers:
             return summary.numbers
-        if summary.message_ids and self._numbers:
-            found = [self._numbers[each] for each in summary.message_ids if each in self._numbers]
-            return (min(found), max(found)) if found else None
+        if (ids := [*summary.message_ids, *summary.bounds]) and self._numbers:
+            found = [self._numbers[each] for each in ids if each in self._numbers]
+            return (min(found), self._ends.get(max(found), max(found))) if found else None
         first, last = summary.lines or (1, len(self._lines))
         return (self._lines[first - 1], self._lines[last - 1]) if 0 < last <= len(self._lines) else None
 
     def audience(self, summary: ForeignSummary) -> frozenset[str] | None:
         """None where nothing says who it is for, or where there is only one character to give it to."""
-        if summary.audience is None or len(self._chat.characters) == 1:
+        if summary.audience is None or (summary.audience and not self._members):
             return None
         known = frozenset(self._members[each] for each in summary.audience if each in self._members)
-        return None if summary.audience and not known else known
+        is_for_others = summary.audience and not known  # who never spoke, and so are not in the cast
+        return None if len(self._chat.characters) == 1 and not is_for_others else known
+
+    def sources(self, group: Sequence[ForeignSummary]) -> dict[str, tuple[Range, ...]]:
+        """By character, the messages behind the texts that are for them, where the file records that."""
+        audiences = [self.audience(each) for each in group]
+        if None in audiences or not all(set(each.message_ids) & self._numbers.keys() for each in group):
+            return {}
+        told = defaultdict[str, set[int]](set)
+        for each, audience in zip(group, audiences, strict=True):
+            turns = [self._numbers[own] for own in each.message_ids if own in self._numbers]
+            for member_id in audience or ():
+                told[member_id].update(turns, *(self._whispers.get(turn, ()) for turn in turns))
+        return {member_id: runs(numbers) for member_id, numbers in told.items()}
 
 
 def _import_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary]) -> int:
     theirs, stored = _TheirChat(chat, messages.records(db, chat.id)), summaries.load(db, chat.id)
     # A scene may have a recap for each audience. Here they are the parts of one.
-    alike: dict[tuple[Range | None, str], list[ForeignSummary]] = defaultdict(list)
+    alike: dict[tuple[object, ...], list[ForeignSummary]] = defaultdict(list)
     for each in foreign:
-        alike[theirs.span(each), "" if each.kind == "recap" else each.text].append(each)
+        text = "" if each.kind == "recap" else each.text
+        alike[theirs.span(each), each.kind, each.day, each.enabled, text].append(each)
     layout, taken = scenes.layout(db, chat.id, stored), {each.id: each for each in stored}
     decided = merged([*layout.with_audience, *layout.disabled, *layout.deleted])
     spoken_for = [*layout.held, *decided]
-    new: list[tuple[SummaryRecord, str, ForeignSummary]] = []
+    new: list[tuple[SummaryRecord, str, list[ForeignSummary]]] = []
+    dated = [each for each in stored if each.rules.of_dates and not each.until]
     left_out = 0
-    for (span, _), group in alike.items():
-        if span is None:
+    for group in sorted(alike.values(), key=lambda group: not group[0].enabled):
+        if (span := theirs.span(group[0])) is None:
             left_out += len(group)
             continue
         record, text = _combined(group, span, theirs, chat)
         here = taken.get(record.id, record)
         is_settled = record.id in taken and not here.is_upkept
         if is_settled or (record.is_recap and holds(decided, span)):
-            left_out += bool(here.authored and not here.authored.imported and record.is_recap)
+            left_out += bool(here.authored and not here.authored.imported and record.kind != "entry")
         elif record.is_recap and any(overlap(span, each) for each in spoken_for):
             left_out += len(group)
+        elif record.rules.of_dates and _clashes(record, dated):
+            left_out += 1
         else:
-            new.append((record, text, group[0]))
+            new.append((record, text, group))
             if record.is_recap:
                 spoken_for.append(span)
                 _cut_scene(db, chat.id, span)
-    if any(source.cumulative for _, _, source in new):
+    if any(group[0].cumulative for _, _, group in new):
         older = (
             each
             for each in stored
@@ -116,12 +155,29 @@ def _import_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary])
         summaries.choose(db, chat.id, list(stated_in(records)))
         chat = _with_better_guesses(db, chat, records)
         chronicle = Chronicle(messages.stretch(db, chat))
-        summaries.put(
-            db,
-            chat.id,
-            *(_dated(authoring.imported(record, text, chronicle), source) for record, text, source in new),
+        finished = (
+            _excusing(_dated(authoring.imported(record, text, chronicle), group[0]), theirs.sources(group))
+            for record, text, group in new
         )
+        summaries.put(db, chat.id, *finished)
     return left_out
+
+
+def _clashes(record: SummaryRecord, dated: Sequence[SummaryRecord]) -> bool:
+    """Whether a day or a week that is cut differently here already tells of some of a summary's messages."""
+    others = (each for each in dated if each.kind == record.kind and each.id != record.id)
+    return record.last > 0 and any(overlap(each.span, record.span) for each in others)
+
+
+def _excusing(record: SummaryRecord, sources: Mapping[str, Sequence[Range]]) -> SummaryRecord:
+    """Let a character read a summary in spite of the secrets in its range that it was not written from."""
+    assert record.authored
+    untold = {
+        member_id: tuple(gap for run in record.authored.covers for gap in without(run, told))
+        for member_id, told in sources.items()
+    }
+    missed = {member_id: gaps for member_id, gaps in untold.items() if gaps}
+    return replace(record, authored=replace(record.authored, missed=missed))
 
 
 def _with_better_guesses(db: Db, chat: ChatInfo, recaps: Sequence[SummaryRecord]) -> ChatInfo:
@@ -146,11 +202,13 @@ def _combined(
         for each, who in zip(group, audiences, strict=True)
     )
     record = replace(
-        blank(first.kind, *span),
+        blank(first.kind, *span, level=1 if first.kind == "week" and span[1] else 0, day=first.day),
         title=" ".join(first.title.split())[:MAX_NAME],
         enabled=first.enabled,
         present=present,
     )
+    if first.day and not span[1]:  # with no messages, its place cannot tell it from another
+        record = replace(record, id=f"{first.day.replace('-', '')}{record.id}"[:12])
     if first.kind == "entry":  # the same text gets the same id, so that one that was deleted stays so
         record = replace(
             record, id=((_CUMULATIVE if first.cumulative else "") + fingerprint(first.text))[:12]

@@ -7,6 +7,8 @@ from storykeeper.store import chats, messages
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
+from storykeeper.story.ranges import runs
+from storykeeper.transfer.foreign_memory import cover_restored_messages
 
 
 def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> list[str]:
@@ -22,8 +24,13 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
     present = {member.id for member in here.members}
     joining = (_joining(member, here) for member in chat.info.members if member.id not in present)
     chats.change(db, here.id, members=(*here.members, *joining))
+    restored = []
     for ours, theirs in shared:
-        if (combined := _combined(ours, theirs, is_archive)) != ours:
+        combined = _combined(ours, theirs, is_archive)
+        if not is_archive and _was_only_summarised(ours, theirs):
+            combined = replace(combined, audience=replace(combined.audience, off_record=False), archived=True)
+            restored.append(ours.number)
+        if combined != ours:
             messages.rewrite(db, here.id, combined)
     if new := [message for message in chat.messages if message.number >= here.next_number]:
         messages.append(db, here.id, new)
@@ -31,7 +38,19 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
     skipped = [str(m.number) for m in chat.messages if m.number < here.next_number and m.number not in stored]
     listed = ", ".join(skipped[:20]) + ("…" if len(skipped) > 20 else "")
     advice = "To keep the file's messages, import it as a separate chat."
-    return [f"Left out, because these numbers were deleted here: {listed}. {advice}"] if skipped else []
+    warnings = [f"Left out, because these numbers were deleted here: {listed}. {advice}"] if skipped else []
+    if restored:
+        cover_restored_messages(db, here.id, runs(restored))
+        warnings.append(
+            f"Summarised messages that were off the record, and are now remembered: {len(restored):,}."
+        )
+    return warnings
+
+
+def _was_only_summarised(ours: MessageRecord, theirs: MessageRecord) -> bool:
+    """Whether an earlier import, and not the user, took a summarised message off the record."""
+    by_an_import = ours.audience.off_record and not ours.audience.set_aside and ours.audience_by != "user"
+    return by_an_import and theirs.archived and not theirs.audience.off_record
 
 
 def _joining(member: Member, here: ChatInfo) -> Member:

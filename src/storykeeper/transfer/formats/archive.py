@@ -34,6 +34,7 @@ class Story:
     chats: Sequence[ChatRecord]
     warnings: Sequence[str] = ()
     is_archive: bool = False
+    is_dated: bool = True  # false if its messages' times are only those of the import
     memory: ForeignMemory = field(default_factory=ForeignMemory)  # of the last chat
     choices: Mapping[str, Sequence[SceneChoice]] = field(default_factory=dict)  # by chat
     marks: Mapping[str, Sequence[PresenceMark]] = field(default_factory=dict)  # likewise

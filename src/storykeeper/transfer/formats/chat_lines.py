@@ -150,6 +150,14 @@ class Metadata(Foreign):
     marinara_metadata: MarinaraMetadata = MarinaraMetadata()
 
 
+def is_note_off(metadata: dict[str, Any]) -> bool:
+    """Whether a chat's author's note is switched off, which SillyTavern shows by an interval of 0."""
+    try:
+        return float(str(metadata.get("note_interval"))) <= 0
+    except ValueError:
+        return False
+
+
 class ChatHeader(Foreign):
     user_name: FileName = ""
     character_name: FileName = ""

@@ -1,6 +1,6 @@
 """What Marinara adds to a chat file: secrets, start marks and who knows what."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from storykeeper.story.messages import Audience
@@ -10,6 +10,14 @@ from storykeeper.transfer.formats.roster import Roster
 _PRIVATE_COMMANDS = ("whisper", "notes", "memory")
 
 Numbered = Sequence[tuple[int, ChatLine]]
+
+
+def archived_if_summarised(line: ChatLine, summarised: Collection[str]) -> ChatLine:
+    """Marinara has one flag for a turn that is kept from the model and for one that a summary replaced."""
+    if line.extra.hidden_from_ai and str(line.unknown.get("marinara_message_id")) in summarised:
+        extra = line.extra.model_copy(update={"hidden_from_ai": False})
+        return line.model_copy(update={"extra": extra, "is_system": True})
+    return line
 
 
 def audience(line: ChatLine, roster: Roster) -> Audience:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from textwrap import shorten
 from typing import Any, cast, get_args
 
 from pydantic import ValidationError
@@ -14,13 +15,20 @@ from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord, Mode
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Attachment, Audience, Version
 from storykeeper.story.reasoning import reasoning_apart
-from storykeeper.story.settings import Settings
 from storykeeper.story.summaries import MAX_SUMMARY
-from storykeeper.transfer.formats import marinara
+from storykeeper.transfer.formats import marinara, marinara_days
 from storykeeper.transfer.formats.archive import Story
-from storykeeper.transfer.formats.chat_lines import ChatHeader, ChatLine, Extra, Files, SwipeInfo
+from storykeeper.transfer.formats.chat_lines import (
+    ChatHeader,
+    ChatLine,
+    Extra,
+    Files,
+    Metadata,
+    SwipeInfo,
+    is_note_off,
+)
 from storykeeper.transfer.formats.documents import Document, parse
-from storykeeper.transfer.formats.foreign_memory import ForeignMemory, ForeignSummary, of_header
+from storykeeper.transfer.formats.foreign_memory import ForeignSummary, hidden_by_summaries, of_header
 from storykeeper.transfer.formats.roster import Roster, is_note
 from storykeeper.transfer.formats.send_dates import send_date
 
@@ -35,9 +43,17 @@ def begins_chat(value: dict[str, Any]) -> bool:
 
 
 def read(documents: Iterable[Document], title: str) -> Story:
+    """Read a chat from the JSON values of its lines."""
     header, lines, places = _parsed(documents)
+    return story_of(header, lines, title, places)
+
+
+def story_of(header: ChatHeader, lines: Sequence[ChatLine], title: str, places: Sequence[int] = ()) -> Story:
+    """Make a chat of a header and its messages. `places` are their lines, if the file has one for each."""
     roster, metadata = Roster(header, lines), header.chat_metadata
     speakers = [roster.speaker(line) for line in lines]  # all of them first: an audience may name a later one
+    summarised = hidden_by_summaries(theirs := metadata.marinara_metadata.unknown)
+    lines = [marinara.archived_if_summarised(line, summarised) for line in lines]
     times = [send_date(line.send_date) for line in lines]
     at = next(filter(None, [*times, send_date(header.create_date)]), datetime.now(UTC))
 
@@ -57,12 +73,11 @@ def read(documents: Iterable[Document], title: str) -> Story:
     marinara.apply_to_cast(roster, metadata.marinara_metadata.advanced_memory, numbered)
     info = _info(header, title, roster, marinara.start_mark(numbered))
     info = replace(info, next_number=messages[-1].number + 1 if messages else 1)
-    unread = [
-        place for place, line, time in zip(places, lines, times, strict=True) if line.send_date and not time
-    ]
-    memory = ForeignMemory([*_stored_summary(numbered), *of_header(metadata.marinara_metadata.unknown)])
-    warnings = [*([_date_warning(unread)] if unread else []), *_file_warning(messages)]
-    return Story([ChatRecord(info, tuple(messages))], warnings, memory=memory)
+    unread = [index for index, line in enumerate(lines) if line.send_date and not times[index]]
+    memory, days = of_header(theirs), marinara_days.read(theirs, messages, info.settings)
+    memory = replace(memory, summaries=[*_stored_summary(numbered), *memory.summaries, *days])
+    warnings = [*_date_warning(unread, places), *_file_warning(messages), *_note_warning(metadata)]
+    return Story([ChatRecord(info, tuple(messages))], warnings, memory=memory, is_dated=any(times))
 
 
 def _stored_summary(lines: marinara.Numbered) -> list[ForeignSummary]:
@@ -92,9 +107,19 @@ def _parsed(documents: Iterable[Document]) -> tuple[ChatHeader, list[ChatLine], 
     return header, lines, places
 
 
-def _date_warning(places: Sequence[int]) -> str:
-    others = f" and {len(places) - 1:,} more" if len(places) > 1 else ""
-    return f"The date on line {places[0]}{others} could not be read, so a neighbouring message's is used."
+def _date_warning(unread: Sequence[int], places: Sequence[int]) -> Iterator[str]:
+    if unread:
+        where = f"line {places[unread[0]]}" if places else f"message {unread[0] + 1}"
+        others = f" and {len(unread) - 1:,} more" if len(unread) > 1 else ""
+        yield f"The date on {where}{others} could not be read, so a neighbouring message's is used."
+
+
+def _note_warning(metadata: Metadata) -> Iterator[str]:
+    if note := shorten(metadata.note_prompt[:1_000], 200, placeholder="…"):
+        if is_note_off(metadata.unknown):
+            yield f"The author's note was switched off, and stays off: “{note}”"
+        elif str(metadata.unknown.get("note_interval", 1)) != "1":
+            yield "The author's note was sent only every few messages. Here it goes with every reply."
 
 
 def _file_warning(messages: Sequence[MessageRecord]) -> Iterator[str]:
@@ -185,7 +210,9 @@ def _guess_knowledge(roster: Roster, messages: Sequence[MessageRecord]) -> None:
 def _info(header: ChatHeader, title: str, roster: Roster, start_mark: int | None) -> ChatInfo:
     metadata = header.chat_metadata
     ours, theirs = metadata.storykeeper, metadata.marinara_metadata
-    note = {"authors_note": metadata.note_prompt, "authors_note_depth": metadata.note_depth}
+    note_text = "" if is_note_off(metadata.unknown) else metadata.note_prompt
+    note = {"authors_note": note_text, "authors_note_depth": metadata.note_depth}
+    settings = ours.settings if ours else marinara_days.calendar_settings(theirs.unknown)
     mode = cast(Mode, theirs.mode) if theirs.mode in get_args(Mode) else "roleplay"
     return ChatInfo(
         id=new_id(),
@@ -196,7 +223,7 @@ def _info(header: ChatHeader, title: str, roster: Roster, start_mark: int | None
         members=tuple(roster.members.values()),
         narrator_id=roster.known(ours.narrator if ours else theirs.advanced_memory.narrator_character_id),
         start_mark=ours.start_mark if ours else start_mark,
-        settings=(ours.settings if ours else Settings()).model_copy(update=note),
+        settings=settings.model_copy(update=note),
         created_at=datetime.now(UTC),
         extra=metadata.model_dump(by_alias=True, exclude_unset=True, exclude={"storykeeper"}),
     )

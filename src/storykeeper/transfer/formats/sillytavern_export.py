@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
 from storykeeper.story.messages import EVERYONE, Version
-from storykeeper.transfer.formats.chat_lines import OurChat, OurMember, OurMessage, OurVersion
+from storykeeper.transfer.formats.chat_lines import OurChat, OurMember, OurMessage, OurVersion, is_note_off
 
 
 def lines(chat: ChatRecord) -> Iterator[str]:
@@ -48,6 +48,8 @@ def _header(chat: ChatInfo) -> dict[str, Any]:
         settings=chat.settings,
     )
     note = {"note_prompt": chat.settings.authors_note, "note_depth": chat.settings.authors_note_depth}
+    if is_note_off(chat.extra):  # the imported note goes back as it came, unless another has been written
+        note = note | {"note_interval": 1} if chat.settings.authors_note else {}
     return {
         "user_name": chat.user.name,
         "character_name": chat.characters[0].name if len(chat.characters) == 1 else "unused",
