@@ -23,6 +23,7 @@ CASTS = {
     "group": (["salvage-crew", "night-clinic", "van-tour"], ["Mira", "Kaito", "Odile"]),
 }
 WORDS_A_RECAP, WORDS_AN_ENTRY, TOKENS_FOR_AN_ENTRY = 130, 14, 250
+MESSAGES_A_CHECK = 5  # as in the background, where a scene check waits for so many
 _NOTHING = {"array": [], "boolean": True, "string": ""}
 
 
@@ -69,7 +70,9 @@ class Helper:
         text = re.sub(r"(?m)^\w+: ", "", re.findall(r"(?s)<(?:transcript|summaries)>(.*)</", shown)[0])
         said = [each.split() for each in re.split(r"[.!?]", re.sub(r'[*"]', "", text)) if each.count(" ") > 3]
         limit = re.search(r"at most (\d+) words\.", told)
-        answer = _spread(said, int(limit[1]) if limit else WORDS_A_RECAP)
+        answer = "Then " + _spread(said, int(limit[1]) if limit else WORDS_A_RECAP)
+        # Like a real one, it takes a name from the summary before.
+        answer += "".join(f" {name} knew." for name in re.findall(r"<before>\n[^<]*?[a-z] ([A-Z]\w+)", shown))
         if "<state>" in told:
             answer += (
                 f"\n<state>\n{_entries(said, estimate_tokens(text) // TOKENS_FOR_AN_ENTRY, shown)}\n</state>"
@@ -97,7 +100,7 @@ def _entries(said: Sequence[Sequence[str]], count: int, shown: str) -> str:
 
 def measure(cast: str, messages: int, budget: int, context: int, joined: int, *, live: bool) -> None:
     lines = list(islice(story(cast, joined), messages))
-    helper, prompts = Helper(lines), []
+    helper, prompts, checked = Helper(lines), [], 0
     with (
         tempfile.TemporaryDirectory() as home,
         storykeeper.open(home, helper=helper, embeddings="none") as keeper,
@@ -108,8 +111,9 @@ def measure(cast: str, messages: int, budget: int, context: int, joined: int, *,
             if live and line.speaker == "Mira":
                 prompt = chat.prompt("Mira")
                 prompts.append((prompt.messages, prompt.stable_messages))
-            chat.add(line.speaker, line.text)
-            if live and line.speaker != "Asha":
+            number = chat.add(line.speaker, line.text).number
+            if live and line.speaker != "Asha" and number - checked >= MESSAGES_A_CHECK:
+                checked = number
                 chat.prepare()
         if not live:
             print(
@@ -143,7 +147,7 @@ def main() -> None:
     parser.add_argument("--context", type=int, default=8_000)
     parser.add_argument("--joined", type=int, default=1, help="how many scenes are joined into one")
     parser.add_argument(
-        "--prepare", action="store_true", help="prepare it at the end, and not after each reply"
+        "--prepare", action="store_true", help="prepare it at the end, and not as it is played"
     )
     given = parser.parse_args()
     measure(given.cast, given.messages, given.budget, given.context, given.joined, live=not given.prepare)

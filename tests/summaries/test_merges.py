@@ -192,7 +192,7 @@ def test_beside_state_summaries_wait_for_a_full_merge_and_are_thinned_quietly(so
     solo.configure(max_context=3_000, memory_budget=1_000, tail=2)
     for number in range(40):
         solo.state.add(f"Pim keeps relic number {number} in the cellar under the mill.")
-    for places in (PLACES[:3], PLACES[3:7], PLACES[7:11]):
+    for places in (PLACES[:3], PLACES[3:8], PLACES[8:14]):
         tour(solo, places)
         solo.add("Asha", "We rest.")
         solo.window.mark(solo.messages()[-1].number)
@@ -201,4 +201,4 @@ def test_beside_state_summaries_wait_for_a_full_merge_and_are_thinned_quietly(so
         assert (solo.upkeep.health(), [each for each in report.fallbacks if "summaries" in each]) == ([], [])
         assert PLACES[0] in story_so_far(solo) and places[-1] in story_so_far(solo)
         assert report.sections["chat_summary"] <= 200
-    assert [len(re.findall(r"place\w+", each.text)) for each in solo.summaries.all("merge")] == [4, 4]
+    assert [len(re.findall(r"place\w+", each.text)) for each in solo.summaries.all("merge")] == [6, 6]

@@ -9,10 +9,11 @@ from storykeeper.story.ranges import Range, merged, overlap
 from storykeeper.summaries import stretches, tasks
 from storykeeper.summaries.catalog import merges_itself
 from storykeeper.summaries.job import SummaryPlanner, scheduled
+from storykeeper.summaries.merging import FAN_IN
 from storykeeper.summaries.writing import INSTRUCTION_TOKENS, USUAL_CONTEXT
 
 _MESSAGES_A_SCENE, _TOKENS_A_SCENE, _TOKENS_A_SUMMARY = 25, 1_300, 200
-_STATE_INSTRUCTION = 450  # tokens
+_STATE_INSTRUCTION = 600  # tokens
 _MOST_FOLDED = 7  # summaries in one request, as for a full week
 
 
@@ -40,13 +41,13 @@ def later_steps(context: JobContext, planned: Sequence[Step]) -> list[Step]:
     new = found + sum(
         step.job in ("participants", "summaries") and step.span not in stored for step in planned
     )
-    # State will take much of the summaries' share. Each merge makes one of four, and so three fewer.
+    # State will take much of the summaries' share. Each merge makes one of a full group.
     share = context.share_room(context.loaded).most_summaries // 2
-    merges = max(0, new - share // _TOKENS_A_SUMMARY) // 3
+    merges = max(0, new - share // _TOKENS_A_SUMMARY) // (FAN_IN - 1)
     checks = found, tokens_in(uncut) + found * INSTRUCTION_TOKENS
     costs: dict[Job, tuple[int, int]] = {
         "participants": checks if participants.is_needed(context.chat) else (0, 0),
-        "summaries": (recaps + merges, tokens + merges * (4 * _TOKENS_A_SUMMARY + INSTRUCTION_TOKENS)),
+        "summaries": (recaps + merges, tokens + merges * (FAN_IN * _TOKENS_A_SUMMARY + INSTRUCTION_TOKENS)),
     }
     guessed = (_counted(job, helper.model.name, *cost) for job, cost in costs.items())
     return [*guessed, *_folds_above(context, planned, helper)]

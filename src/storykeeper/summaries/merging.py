@@ -12,7 +12,7 @@ from itertools import groupby
 from storykeeper.story.summaries import SummaryRecord, blank
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog
 
-_FAN_IN = 4
+FAN_IN = 6
 _SMALLEST_MERGE = 100  # tokens
 _USUAL_GROUP = 600  # tokens of recaps
 
@@ -54,7 +54,7 @@ def next_round(
     runs = [list(run) for (free, _), run in groupby(roots, standing_of) if free]
     alike = _of_one_level(runs)
     if not is_urgent:
-        return [merge_of(catalog, g) for g in _enough([g for g in alike if len(g) == _FAN_IN], sizes, share)]
+        return [merge_of(catalog, g) for g in _enough([g for g in alike if len(g) == FAN_IN], sizes, share)]
     lone = (
         [root]
         for run in runs
@@ -112,12 +112,12 @@ def _is_free(catalog: SummaryCatalog, root: Placed) -> bool:
 def _of_one_level(runs: Sequence[Sequence[Placed]]) -> list[Sequence[Placed]]:
     """Full groups first, then the lowest, then the oldest."""
     alike = (list(same) for run in runs for _, same in groupby(run, lambda root: root.record.level))
-    groups = [same[at : at + _FAN_IN] for same in alike for at in range(0, len(same) - 1, _FAN_IN)]
-    return sorted(groups, key=lambda group: (len(group) < _FAN_IN, group[0].record.level))
+    groups = [same[at : at + FAN_IN] for same in alike for at in range(0, len(same) - 1, FAN_IN)]
+    return sorted(groups, key=lambda group: (len(group) < FAN_IN, group[0].record.level))
 
 
 def _across_levels(runs: Sequence[Sequence[Placed]]) -> Iterator[Sequence[Placed]]:
-    return (run[-_FAN_IN + 1 :] for run in runs if len(run) > 1)
+    return (run[-FAN_IN + 1 :] for run in runs if len(run) > 1)
 
 
 def _shortens_one(catalog: SummaryCatalog, root: Placed) -> bool:
