@@ -12,7 +12,7 @@ from storykeeper.summaries.job import SummaryPlanner, scheduled
 from storykeeper.summaries.merging import FAN_IN
 from storykeeper.summaries.writing import INSTRUCTION_TOKENS, USUAL_CONTEXT
 
-_MESSAGES_A_SCENE, _TOKENS_A_SCENE, _TOKENS_A_SUMMARY = 25, 1_300, 200
+_MESSAGES_A_SCENE, _TOKENS_A_SCENE, _TOKENS_A_SUMMARY = 25, 1_100, 200
 _STATE_INSTRUCTION = 600  # tokens
 _MOST_FOLDED = 7  # summaries in one request, as for a full week
 
