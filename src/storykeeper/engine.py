@@ -109,7 +109,14 @@ class Engine:
             self.home.function,
             self.home.helper or options.get("helper"),
             of_account=bool(self.account_id),
+            options=options,
+            change_option=self._change_option,
         )
+
+    def _change_option(self, name: str, change: Callable[[Any], Any]) -> None:
+        # What a model has taught can be learnt again, so no reply fails for the want of storing it.
+        with suppress(StorageError), self.database.write() as db:
+            config.set_option(db, name, change(config.options(db).get(name)))
 
     def info(self, chat_id: str) -> ChatInfo:
         with self.database.read() as db:

@@ -11,6 +11,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 HANG = object()  # in place of an answer, or of one event of a stream
 
 
+class Lines(list):
+    """A stream of a JSON object to a line, as Ollama sends."""
+
+
 @dataclass
 class Seen:
     path: str
@@ -49,6 +53,7 @@ class MockServer(ThreadingHTTPServer):
         self.models = [{"id": "usual"}]
         self.answers = []  # each a list of events, a (status, body) pair, or HANG
         self.otherwise = None  # a function from a chat request to its answer, once those run out
+        self.headers = {"x-should-retry": "false"}  # sent with every answer
         self.released = threading.Event()
         self.hung_up = threading.Event()  # a caller left while it was kept waiting
 
@@ -91,6 +96,9 @@ class _Handler(BaseHTTPRequestHandler):
             elif isinstance(answer, tuple):
                 self._start(answer[0], "application/json")
                 self.wfile.write(json.dumps(answer[1]).encode())
+            elif isinstance(answer, Lines):
+                self._start(200, "application/x-ndjson")
+                self.wfile.write("".join(f"{json.dumps(each)}\n" for each in answer).encode())
             else:
                 self._stream(answer)
 
@@ -108,7 +116,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _start(self, status, kind):
         self.send_response(status)
         self.send_header("Content-Type", kind)
-        self.send_header("x-should-retry", "false")
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
 
     def _stream(self, events):

@@ -368,3 +368,29 @@ def test_a_chat_that_is_deleted_while_its_work_is_planned_is_no_failure(
     eventually(lambda: not keeper.chats())
     settle(busy)
     assert caplog.messages == []
+
+
+@pytest.mark.parametrize("takes_schemas", [True, False])
+def test_a_request_that_is_sent_again_counts_against_the_four_and_in_usage(
+    keeper, busy, diary, server, takes_schemas
+):
+    keeper.connections.add("mock", base_url=server.url, model="m")
+    server.headers = {"retry-after": "0"}
+    server.otherwise = lambda body: (429 if takes_schemas or "response_format" not in body else 400, {})
+    for n in range(4):
+        diary.add("Asha", f"(OOC: Mira has {n + 2} cats.)")
+    diary.configure(helper="mock")
+    after_a_change(busy, diary)
+    assert len(server.seen) == diary.upkeep.usage()[0].requests == 4
+
+
+def test_a_wait_from_before_the_clock_was_put_back_is_over(busy, diary, helper, clock):
+    def fail():
+        raise ModelError("Down.")
+
+    helper.next = [fail]
+    after_a_change(busy, diary)
+    assert diary.summaries.all() == []
+    clock(-86_400)
+    after_a_change(busy, diary)
+    assert diary.summaries.all()

@@ -7,8 +7,11 @@ from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
 from storykeeper.models import setup
 from storykeeper.models.choice import FROM_ENVIRONMENT, RESERVED_NAMES
-from storykeeper.models.connections import PROVIDERS, Connection, Provider
+from storykeeper.models.connections import Connection
 from storykeeper.models.keys import usable_key
+from storykeeper.models.learning import option_prefix
+from storykeeper.models.providers import PROVIDERS, Provider
+from storykeeper.models.quirks import described
 from storykeeper.store import config
 from storykeeper.story.settings import parse_options
 
@@ -64,6 +67,7 @@ class Connections:
             self._engine.keys.set(name, api_key and usable_key(api_key))
         with self._engine.database.write() as db:
             config.set_connection(db, name, connection.model_dump(exclude_defaults=True))
+            config.remove_options(db, option_prefix(name))
             default = config.connections(db).get(config.options(db).get("connection", ""))
             if setup.becomes_default(connection, default):
                 config.set_option(db, "connection", name)
@@ -78,6 +82,7 @@ class Connections:
         self.set_key(name, None)
         with self._engine.database.write() as db:
             config.set_connection(db, name, None)
+            config.remove_options(db, option_prefix(name))
             for option, value in config.options(db).items():
                 if value == name and option != "template":
                     config.set_option(db, option, None)
@@ -103,6 +108,12 @@ class Connections:
     def test(self, name: str) -> None:
         """Make the smallest request of each kind that a connection offers. A failure raises."""
         setup.try_connection(self._engine.models(), name)
+
+    def adjustments(self, name: str) -> dict[str, list[str]]:
+        """Return how requests are changed since each of a connection's models refused one. `add` starts afresh."""
+        models = self._engine.models()
+        lessons = models.lessons(models.named(name)).models
+        return {model: changes for model, each in lessons.items() if (changes := described(each.quirks))}
 
     def _stored(self, name: str) -> str:
         if name == FROM_ENVIRONMENT:

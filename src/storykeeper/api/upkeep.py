@@ -91,7 +91,12 @@ class Upkeep:
         """List everything that keeps this chat's memory from being whole."""
         trouble = self._engine.proxy_trouble(self._engine.info(self._chat_id))
         of_the_proxy = [Problem("proxy", str(trouble), False)] if trouble else []
-        return [*of_the_proxy, *health.problems(self._engine.runner, self._chat_id)]
+        cut = (
+            []
+            if trouble and trouble.kind == "cut prompt"
+            else health.cut_prompt(self._engine.runner, self._chat_id)
+        )
+        return [*of_the_proxy, *cut, *health.problems(self._engine.runner, self._chat_id)]
 
     @property
     def needs_attention(self) -> bool:

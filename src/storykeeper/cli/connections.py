@@ -26,9 +26,16 @@ def list_connections(context: typer.Context, json: JsonFlag = False) -> None:
         connections = keeper.connections
         known, default, embeddings = connections.all(), connections.default, connections.default_embeddings
         helper = connections.default_helper or "own"
+        adjusted = {each.name: found for each in known if (found := connections.adjustments(each.name))}
     if json:
         return print_json(
-            {"connections": known, "default": default, "helper": helper, "embeddings": embeddings}
+            {
+                "connections": known,
+                "default": default,
+                "helper": helper,
+                "embeddings": embeddings,
+                "adjustments": adjusted,
+            }
         )
     rows = [
         (
@@ -44,6 +51,9 @@ def list_connections(context: typer.Context, json: JsonFlag = False) -> None:
         rows,
         if_empty="No connections yet. Try `connections add`.",
     )
+    for name, models in adjusted.items():
+        for model, changes in models.items():
+            say(f"Adjusted for {model} on {name}: {'; '.join(changes)}.")
     return say(f"Default helper: {_HELPERS.get(helper, helper)}. Default embeddings: {embeddings}.")
 
 
@@ -60,7 +70,8 @@ def add(
     ] = None,
     key_env: Annotated[str | None, typer.Option(help="The environment variable that holds the key.")] = None,
     context_window: Annotated[
-        int | None, typer.Option(help="The model's limit, which lowers max_context.")
+        int | None,
+        typer.Option(help="The model's limit, which lowers max_context. Ollama loads it with this window."),
     ] = None,
     timeout: Annotated[float | None, typer.Option(help="Seconds of silence before giving up (300).")] = None,
     strict_roles: Annotated[

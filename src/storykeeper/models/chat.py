@@ -7,6 +7,7 @@ from typing import Any, Literal, TypedDict
 import regex
 
 from storykeeper.errors import ModelError
+from storykeeper.models.learning import ModelLessons
 from storykeeper.story import reasoning
 from storykeeper.story.settings import ChatRole
 
@@ -14,7 +15,20 @@ _OPENS_REASONING = regex.compile(rf"\s*(?:{reasoning.OPENS})", regex.IGNORECASE)
 _CLOSES_REASONING = regex.compile(reasoning.CLOSES, regex.IGNORECASE)
 
 
-class Rejected(ModelError):
+Json = dict[str, Any]
+
+STORY_BEGINS = "[The story begins.]"
+
+
+class Unsent(ModelError):
+    """A request never reached its provider."""
+
+
+class Declined(ModelError):
+    """A provider turned a request down before working on it, so nothing is billed."""
+
+
+class Rejected(Declined):
     """The server did not accept the form of a request."""
 
 
@@ -77,10 +91,16 @@ ModelFunction = Callable[[Request], Iterable[Event]]
 
 @dataclass(frozen=True, slots=True)
 class ChatModel:
+    """A model to ask, whether behind a connection, built in or a function."""
+
     name: str
     stream: ModelFunction
     body: Callable[[Request], dict[str, Any]]  # the request exactly as it is sent
     context_window: int | None = None
+    hang_up: Callable[[], None] = lambda: None  # from any thread: end its requests, and send no more
+    adjustments: Callable[[], Sequence[str]] = tuple  # a sentence for each change to its latest request
+    lessons: ModelLessons = field(default_factory=ModelLessons)
+    cut_remedy: str = "Load the model with a larger window, or lower max_context."
 
 
 def group_into_turns(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]:
@@ -93,7 +113,7 @@ def group_into_turns(messages: Sequence[ChatMessage]) -> list[list[ChatMessage]]
         begun = bool(turns) and turns[-1][0]["role"] != "system"
         role = "user" if begun and message["role"] == "system" else message["role"]
         if role == "assistant" and not begun:
-            turns.append([{"role": "user", "content": "[The story begins.]"}])
+            turns.append([{"role": "user", "content": STORY_BEGINS}])
         if not turns or turns[-1][0]["role"] != role:
             turns.append([])
         turns[-1].append({"role": role, "content": message["content"]})

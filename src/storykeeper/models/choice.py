@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -17,6 +17,7 @@ from storykeeper.models.connections import Connection, Endpoint, only_decides
 from storykeeper.models.deciding import Decider, ask_by_word
 from storykeeper.models.embeddings import Embedder, RemoteEmbedder
 from storykeeper.models.keys import Keys, usable_key
+from storykeeper.models.learning import ChangeOption, Lessons
 from storykeeper.models.local import LOCAL_MODELS
 from storykeeper.story.settings import Settings, parse_options
 
@@ -78,6 +79,8 @@ class Models:
     function: ModelFunction | None = None
     default_helper: ModelFunction | str | None = None
     of_account: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)  # which hold what models have taught
+    change_option: ChangeOption = lambda *_: None
 
     def named(self, name: str) -> Connection:
         """Return the connection with this name."""
@@ -109,11 +112,8 @@ class Models:
             raise ModelError(f"Connection {connection.name} names no chat model. Give it one.")
         if connection.preset.protocol == "builtin":
             return builtin.chat_model(connection)
-        # The SDKs take a second to import, so only the one in use is.
-        if connection.preset.protocol == "anthropic":
-            from storykeeper.models.anthropic_api import chat_model
-        else:
-            from storykeeper.models.openai_api import chat_model
+        from storykeeper.models.remote import chat_model  # the HTTP client is slow to import
+
         return chat_model(self._endpoint(connection))
 
     def has_helper(self, settings: Settings) -> bool:
@@ -145,15 +145,13 @@ class Models:
         )
         if connection.preset.protocol == "builtin":
             return decider(self.chat_model(settings).name, partial(builtin.decide, connection), at_once=1)
-        if connection.preset.protocol == "anthropic":
-            return decider((model := self.chat_model(settings)).name, ask_by_word(model))
         from storykeeper.models import decision_apis as apis
 
         endpoint = self._endpoint(connection)
         if only_decides(connection):
             ask = partial(apis.system_one, endpoint)
             return decider(connection.model or apis.SYSTEM_ONE_MODEL, ask, batch=apis.SYSTEM_ONE_BATCH)
-        return decider(self.chat_model(settings).name, partial(apis.log_probabilities, endpoint))
+        return decider(self.chat_model(settings).name, partial(apis.chat_completion, endpoint))
 
     def embedder(self, settings: Settings) -> Embedder | None:
         """The chat's own choice, else its connection's embedding model, else the default, else ours."""
@@ -198,6 +196,10 @@ class Models:
             )
         return self._endpoint(self.named(name), callers_key)
 
+    def lessons(self, connection: Connection) -> Lessons:
+        """Return what a connection's models have taught."""
+        return Lessons(connection.name, connection.url, self.options, self.change_option)
+
     def _endpoint(self, connection: Connection, otherwise: str = "") -> Endpoint:
         variable, remedy = connection.key_variable, ""
         if connection.name == FROM_ENVIRONMENT:
@@ -210,7 +212,7 @@ class Models:
         if connection.key_variable and not key:
             remedy = remedy or f"Set {variable}, or run `storykeeper connections key {connection.name}`."
             raise ModelError(f"Connection {connection.name} needs an API key. {remedy}")
-        return Endpoint(connection, connection.url, key)
+        return Endpoint(connection, connection.url, key, self.lessons(connection))
 
 
 def _from_function(function: ModelFunction) -> ChatModel:

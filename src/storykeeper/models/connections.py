@@ -1,60 +1,16 @@
 """Where a model lives and how to speak to it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
 from storykeeper.models import gguf_files
+from storykeeper.models.learning import Lessons
+from storykeeper.models.providers import PROVIDERS, Provider
 from storykeeper.story.settings import Options
 
-
-@dataclass(frozen=True, slots=True)
-class Provider:
-    """The usual settings of one provider or kind of local server."""
-
-    base_url: str = ""
-    """Its usual address."""
-    key_env: str = ""
-    """The environment variable that usually holds its key."""
-    protocol: Literal["openai", "anthropic", "systemone", "builtin"] = "openai"
-    """The API that it speaks."""
-    output_limit_field: str = "max_tokens"
-    """What its requests call the limit on an answer's tokens."""
-    strict_roles: bool = True
-    """Whether it takes system text only at the start and turns only in alternation, as many templates do."""
-    embedding_batch: int = 32
-    """The most texts to embed in one request."""
-    takes_template_options: bool = True
-    """Whether it accepts chat template options, such as the one that keeps a model from thinking first."""
-
-
-PROVIDERS = {
-    "custom": Provider(strict_roles=False),
-    "openai": Provider(
-        "https://api.openai.com/v1",
-        "OPENAI_API_KEY",
-        output_limit_field="max_completion_tokens",
-        strict_roles=False,
-        embedding_batch=512,
-        takes_template_options=False,
-    ),
-    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "gemini": Provider(
-        "https://generativelanguage.googleapis.com/v1beta/openai",
-        "GEMINI_API_KEY",
-        embedding_batch=100,
-        takes_template_options=False,
-    ),
-    "anthropic": Provider("https://api.anthropic.com", "ANTHROPIC_API_KEY", protocol="anthropic"),
-    "ollama": Provider("http://127.0.0.1:11434/v1"),
-    "llama.cpp": Provider("http://127.0.0.1:8080/v1"),
-    "koboldcpp": Provider("http://127.0.0.1:5001/v1"),
-    "lmstudio": Provider("http://127.0.0.1:1234/v1"),
-    "systemone": Provider("https://api.typesafe.ai", "TYPESAFE_API_KEY", protocol="systemone"),
-    "builtin": Provider(protocol="builtin"),
-}
 _BUILTIN_WINDOW = 8_192
 
 
@@ -72,11 +28,11 @@ class Connection(Options):
     key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The environment variable that holds the key, if not the provider's usual one."""
     context_window: int | None = Field(None, ge=256)
-    """The model's limit in tokens, which lowers a chat's `max_context`."""
+    """The model's limit in tokens, which lowers a chat's `max_context`. Ollama loads the model with this window."""
     timeout: float = Field(300, gt=0)
     """The seconds of silence before giving up. A local model can read a long prompt for minutes."""
     strict_roles: bool | None = None
-    """Whether to send one system message and then group_into_turns turns. `None` goes by the provider."""
+    """Whether to send one system message and then alternating turns. `None` goes by the provider."""
     embedding_model: str | None = None
     """The model to embed with."""
     embedding_url: str | None = None
@@ -139,7 +95,7 @@ class Connection(Options):
 
     @property
     def needs_strict_roles(self) -> bool:
-        """Whether prompts are sent as one system message and then group_into_turns turns."""
+        """Whether prompts are sent as one system message and then alternating turns."""
         return self.preset.strict_roles if self.strict_roles is None else self.strict_roles
 
     @property
@@ -161,3 +117,12 @@ class Endpoint:
     connection: Connection
     url: str
     key: str = field(repr=False)
+    lessons: Lessons = field(default_factory=Lessons, repr=False, compare=False)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """The headers that its provider needs on every request."""
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        if self.connection.preset.protocol == "anthropic":
+            headers |= {"x-api-key": self.key or "none", "anthropic-version": "2023-06-01"}
+        return headers

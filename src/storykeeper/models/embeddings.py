@@ -63,12 +63,12 @@ class RemoteEmbedder:
         return f"{self.model} at {self.endpoint.url}"
 
     def load(self, download: OnProgress | None = None) -> None:
-        import storykeeper.models.openai_api  # noqa: F401 (the slow import is all there is to load)
+        import storykeeper.models.remote  # noqa: F401 (the slow import is all there is to load)
 
     def embed(self, texts: Sequence[str], *, awaited: bool = False) -> Vectors:
-        from storykeeper.models import openai_api
+        from storykeeper.models import remote
 
-        return normalised(openai_api.embed(self.endpoint, self.model, texts))
+        return normalised(remote.embed(self.endpoint, self.model, texts))
 
 
 def normalised(vectors: ArrayLike) -> Vectors:

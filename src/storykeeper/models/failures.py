@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from types import ModuleType
 
 import httpx2
 
 from storykeeper.errors import ModelError
-from storykeeper.models.chat import Rejected
+from storykeeper.models.chat import Declined, Rejected, Unsent
 from storykeeper.models.connections import Endpoint
+from storykeeper.models.exchange import MISSHAPEN
+from storykeeper.models.refusals import error_message
+
+BUSY = (429, 503, 529)  # turned away at the door, so nothing is billed
 
 _KEY_ADVICE = "Check the connection's API key."
 _ADVICE = {
@@ -23,47 +25,49 @@ _ADVICE = {
 }
 
 
-def _failure(endpoint: Endpoint, what: str, advice: str, detail: object = "") -> ModelError:
-    said = str(detail).replace(endpoint.key, "[key]") if endpoint.key else str(detail)
-    said = " ".join(said.split())[:300]
+def _line(endpoint: Endpoint, what: str, advice: str, error: str = "") -> str:
+    said = error_message(error)
+    said = " ".join((said.replace(endpoint.key, "[key]") if endpoint.key else said).split())[:300]
     where = f"Connection {endpoint.connection.name} ({endpoint.url})"
-    return ModelError(f"{where} {what}{f': {said}' if said else ''}".rstrip(".") + f". {advice}")
+    return f"{where} {what}{f': {said}' if said else ''}".rstrip(".") + f". {advice}"
+
+
+def status_error(endpoint: Endpoint, status: int, error: str) -> ModelError:
+    """Return the error for an answer with this status. Its type says whether the request may have been billed."""
+    line = _line(endpoint, f"answered {status}", _ADVICE.get(status, "Try again in a moment."), error)
+    if status in (400, 422):
+        return Rejected(line)
+    return Declined(line) if status in BUSY or (status < 500 and status != 408) else ModelError(line)
+
+
+def reported_error(endpoint: Endpoint, error: str) -> ModelError:
+    """Return the error for one that came after status 200."""
+    return ModelError(_line(endpoint, "reported an error", "Try again in a moment.", error))
+
+
+def no_stream_error(endpoint: Endpoint, error: str) -> ModelError:
+    """Return the error for a JSON object in place of a stream."""
+    return ModelError(_line(endpoint, "did not stream an answer", _ADVICE[404], error))
 
 
 def broken_stream_error(endpoint: Endpoint) -> ModelError:
-    return _failure(endpoint, "broke off before the end of its answer", "Try again.")
-
-
-def expect_stream(endpoint: Endpoint, response: httpx2.Response) -> None:
-    """Some servers answer a failure with status 200 and a JSON body, which the SDKs read as no events."""
-    is_json = "application/json" in response.headers.get("content-type", "")
-    if is_json and response.read().lstrip().startswith(b"{"):
-        raise _failure(endpoint, "did not stream an answer", _ADVICE[404], _message(response.json()) or "")
+    """Return the error for a stream that ends without saying why."""
+    return ModelError(_line(endpoint, "broke off before the end of its answer", "Try again."))
 
 
 @contextmanager
-def translating_errors(endpoint: Endpoint, sdk: ModuleType) -> Iterator[None]:
-    """Raise either SDK's errors as `ModelError`. The originals are not chained, since they can quote the key."""
-    failure = partial(_failure, endpoint)
+def translating_errors(endpoint: Endpoint) -> Iterator[None]:
+    """Raise a failure of the wire as `ModelError`. The original is not chained, since it can quote the key."""
     try:
         yield
-    except (sdk.APITimeoutError, httpx2.TimeoutException):
-        raise failure("did not answer in time", "Try again, or raise the connection's timeout.") from None
-    except (sdk.APIConnectionError, httpx2.TransportError):
-        raise failure(
-            "could not be reached, or broke off", "Check the address and that it is running."
+    except httpx2.RequestError as error:
+        kind = Unsent if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout) else ModelError
+        if isinstance(error, httpx2.TimeoutException):
+            what, advice = "did not answer in time", "Try again, or raise the connection's timeout."
+        else:
+            what, advice = "could not be reached, or broke off", "Check the address and that it is running."
+        raise kind(_line(endpoint, what, advice)) from None
+    except MISSHAPEN:
+        raise ModelError(
+            _line(endpoint, "sent something that is not a model's answer", _ADVICE[404])
         ) from None
-    except sdk.APIStatusError as error:
-        advice = _ADVICE.get(error.status_code, "Try again in a moment.")
-        failed = failure(f"answered {error.status_code}", advice, _message(error.body) or error.message)
-        raise Rejected(str(failed)) if error.status_code in (400, 422) else failed from None
-    except sdk.APIError as error:
-        raise failure("reported an error", "Try again in a moment.", error.message) from None
-    except (ValueError, TypeError, AttributeError, KeyError):  # the SDKs do not validate what they parse
-        raise failure("sent something that is not a model's answer", _ADVICE[404]) from None
-
-
-def _message(body: object) -> object:
-    while isinstance(body, dict):
-        body = body.get("error") or body.get("message")
-    return body

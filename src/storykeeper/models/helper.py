@@ -1,18 +1,24 @@
 """Asking the helper model for one whole answer. What is cut off, empty or refused is never returned."""
 
+import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from storykeeper.errors import ModelError
-from storykeeper.models.chat import ChatModel, Rejected, Request, Stopped, Usage, split_thinking
+from storykeeper.models.chat import ChatModel, Declined, Request, Stopped, Unsent, Usage, split_thinking
+from storykeeper.models.counting import corrected_scale, cut_prompt
+from storykeeper.models.quirks import Quirks
+from storykeeper.models.resending import watching_resends
 from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.text import MAX_TEXT, estimate_tokens, storable
 
 SCENE_OUTPUT = 8_196  # a model that thinks first needs room for that too
 _UNKNOWN_WINDOW = 8_192
+_TELLING_PROMPT = 1_000  # tokens; in a shorter one, what a provider adds would pass for a different scale
+_UNBILLED = Usage(0, 0)
 _Parsed = TypeVar("_Parsed", bound=BaseModel)
 
 
@@ -36,7 +42,11 @@ class Helper:
 
     def room(self, max_output: int) -> int:
         """The tokens that a request may hold, with a margin for our estimate of them."""
-        return (self.window - self.output_allowance(max_output)) * 9 // 10
+        return int((self.window - self.output_allowance(max_output)) * 9 // 10 / self._scale)
+
+    @property
+    def _scale(self) -> float:
+        return max(self.model.lessons.quirks.token_scale, 1)
 
     def text(
         self, instructions: str, content: str, max_output: int, schema: dict[str, Any] | None = None
@@ -47,12 +57,7 @@ class Helper:
             self.output_allowance(max_output),
             schema=schema,
         )
-        try:
-            return self._whole(request)
-        except Rejected:
-            if schema is None:
-                raise
-            return self._whole(replace(request, schema=None))  # not every server knows schemas
+        return self._whole(request)
 
     def typed(self, instructions: str, content: str, max_output: int, kind: type[_Parsed]) -> _Parsed:
         """Ask for an answer in JSON, and parse it as this pydantic model."""
@@ -67,29 +72,52 @@ class Helper:
             ) from None
 
     def _whole(self, request: Request) -> str:
-        answer, stop, usage = "", Stopped("done"), None
-        events = self.model.stream(request)
-        try:
-            for event in split_thinking(events):
-                if isinstance(event, str):
-                    answer += event
-                usage = event if isinstance(event, Usage) else usage
-                stop = event if isinstance(event, Stopped) else stop
-                if len(answer) > MAX_TEXT:
-                    stop = Stopped("cut_off")
-                    break
-        finally:
-            answer = storable(answer)
-            if usage or answer:
-                asked = sum(estimate_tokens(message["content"]) for message in request.messages)
-                self.on_usage(usage or Usage(asked, estimate_tokens(answer)))
+        texts = [message["content"] for message in request.messages]
+        asked = sum(map(estimate_tokens, texts))
+        answer, stop, usage = self._counted(request, asked)
+        if cut := cut_prompt(texts, usage, self.model.cut_remedy):  # it was written from part of the story
+            raise ModelError(f"Memory work was not kept. {cut}")
+        if usage and asked >= _TELLING_PROMPT:
+            self._learn_scale(asked + estimate_tokens(json.dumps(request.schema)), usage)
         answer = reasoning_apart(answer)[0].strip()
         if stop.reason != "done" or not answer:
             held_by_window = request.max_tokens == self.output_allowance(self.window)
             problems = {
                 "cut_off": f"was cut off. Raise {'its context_window' if held_by_window else 'max_output'}",
-                "refused": "refused. Try another",
+                "refused": "refused, or was stopped by its provider. Try another",
                 "done": "said nothing",
             }
             raise Unusable(f"The helper {self.model.name} {problems[stop.reason]}.")
         return answer
+
+    def _counted(self, request: Request, asked: int) -> tuple[str, Stopped, Usage | None]:
+        """Make a request, and count each time that it is sent. One that fails after it was taken may be billed."""
+        answer, stop, usage, unreported = "", Stopped("done"), None, None
+        try:
+            with watching_resends(lambda: self.on_usage(_UNBILLED)):
+                for event in split_thinking(self.model.stream(request)):
+                    if isinstance(event, str):
+                        answer += event
+                    usage = event if isinstance(event, Usage) else usage
+                    stop = event if isinstance(event, Stopped) else stop
+                    if len(answer) > MAX_TEXT:
+                        stop = Stopped("cut_off")
+                        break
+            unreported = Usage(asked, 0)
+        except (ModelError, KeyboardInterrupt) as error:
+            if not isinstance(error, Unsent):
+                unreported = _UNBILLED if isinstance(error, Declined) else Usage(asked, 0)
+            raise
+        finally:
+            if answer := storable(answer):
+                unreported = Usage(asked, estimate_tokens(answer))
+            if counted := usage or unreported:
+                self.on_usage(counted)
+        return answer, stop, usage
+
+    def _learn_scale(self, estimate: int, usage: Usage) -> None:
+        scale = corrected_scale(
+            self._scale, expected=round(estimate * self._scale), reported=usage.input_tokens
+        )
+        if max(scale, 1) != self._scale:
+            self.model.lessons.learn(Quirks(token_scale=scale))

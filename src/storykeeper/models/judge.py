@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from storykeeper.errors import Error, ModelError
-from storykeeper.models.chat import Usage
+from storykeeper.errors import Error
+from storykeeper.models.chat import Declined, Unsent, Usage
 from storykeeper.models.deciding import Answers, Decider, YesNoQuestion, request_tokens
 from storykeeper.models.in_time import Late, race
 from storykeeper.story.decisions import Decision, Matter, Verdict
@@ -36,7 +36,7 @@ def broken(name: str, error: Error) -> Decider:
     """Stands in for a model that cannot be set up, so that its work falls back like any other failure."""
 
     def refuse(*_: object) -> Answers:
-        raise ModelError(str(error))
+        raise Unsent(str(error))
 
     return Decider(name, refuse, threshold=0.5)
 
@@ -78,12 +78,12 @@ class Judge:
         for batch, outcome in zip(batches, run.outcomes, strict=True):
             if isinstance(outcome, Answers):
                 scores += outcome.scores
-                usage.append(outcome.usage or Usage(request_tokens(batch), len(batch)))
+                usage += [*outcome.earlier, outcome.usage or Usage(request_tokens(batch), len(batch))]
                 if None in outcome.scores:
                     reasons.append("It said neither yes nor no.")
             else:
                 scores += [None] * len(batch)
-                if outcome == Late(sent=True):
+                if _may_be_billed(outcome):
                     usage.append(Usage(request_tokens(batch), 0))
                 reasons.append(str(outcome))
         answered = sum(isinstance(outcome, Answers) for outcome in run.outcomes)
@@ -103,8 +103,12 @@ class Judge:
 
     def _request(self, questions: Sequence[YesNoQuestion], seconds: float) -> Answers:
         if request_tokens(questions) > self.decider.room:
-            raise ModelError("A question was too large for its context_window.")
+            raise Unsent("A question was too large for its context_window.")
         return self.decider.ask(questions, seconds)
+
+
+def _may_be_billed(failure: Error | Late) -> bool:
+    return failure.sent if isinstance(failure, Late) else not isinstance(failure, Unsent | Declined)
 
 
 def concluded(

@@ -6,8 +6,9 @@ from typing import Any
 from storykeeper.errors import ModelError, NotAllowed
 from storykeeper.models.chat import Request
 from storykeeper.models.choice import FROM_ENVIRONMENT, Models
-from storykeeper.models.connections import PROVIDERS, Connection, Provider, only_decides
+from storykeeper.models.connections import Connection, only_decides
 from storykeeper.models.deciding import ShownMessage, YesNoQuestion
+from storykeeper.models.providers import PROVIDERS, Provider
 from storykeeper.story.settings import Settings
 
 _HOSTED = [name for name, provider in PROVIDERS.items() if provider.base_url.startswith("https://")]

@@ -39,15 +39,3 @@ def limits(chat: ChatInfo, context_window: int | None) -> Limits:
         cap, memory = room, min(memory, room // 3)
         remedy = "lower max_reply, or raise the connection's context_window"
     return Limits(cap, memory, min(settings.lore_budget, cap // 3), chat.token_scale, remedy)
-
-
-def corrected_scale(scale: float, *, expected: int, reported: int) -> float:
-    """The scale to use after a model has counted a prompt.
-
-    It moves in steps, because each move can shift the window and so spoil a provider's cache. It falls
-    only a little, because a server that cuts a prompt short reports fewer tokens than it was sent.
-    """
-    if expected < 150 or reported <= 0:  # a template's fixed cost would drown a small prompt's
-        return scale
-    observed = scale * reported / expected
-    return scale if 0.85 * scale <= observed <= scale else round(min(max(observed * 1.05, 0.85), 4.0), 2)

@@ -95,7 +95,7 @@ class Report:
     memory_reused: bool = False
     """Whether it repeats the recall of an earlier version of the reply."""
     trouble: Trouble | None = None
-    """Why a request through the proxy lacked its memory, if it did."""
+    """Why a request through the proxy lacked its memory, or that the provider cut the prompt."""
     withheld: tuple[WithheldStretch, ...] = ()
     """Which of the chat's messages its readers were denied at the time, and why."""
     state: tuple[str, ...] = ()

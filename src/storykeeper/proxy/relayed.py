@@ -4,19 +4,25 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from storykeeper.engine import Engine
 from storykeeper.errors import NotFound
 from storykeeper.history.loaded import LoadedStory
 from storykeeper.models.connections import Endpoint
+from storykeeper.models.counting import corrected_scale, cut_prompt, cut_remedy
+from storykeeper.models.refusals import is_too_long
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.limits import SAFETY_MARGIN
+from storykeeper.prompt.report import Report
 from storykeeper.proxy import failures, notices
-from storykeeper.proxy.inject.context_windows import SMALLEST, KnownWindows, is_too_long, stated_window
+from storykeeper.proxy.forwarding import Forwarding
+from storykeeper.proxy.inject.caching import stable_messages
+from storykeeper.proxy.inject.context_windows import SMALLEST, KnownWindows, stated_window
 from storykeeper.proxy.inject.fitting import FilteredRequest, Fitted, fitted
 from storykeeper.proxy.read import markup
 from storykeeper.proxy.read.turns import inner_label_keys, opening_key
-from storykeeper.proxy.read.wire import Json, reply_limit
+from storykeeper.proxy.read.wire import Json, pictures_of, reply_limit, text_of
 from storykeeper.replies import reports
 from storykeeper.store import chats, messages, replies
 from storykeeper.store.database import Db
@@ -53,7 +59,7 @@ class RequestMemory:
 
 @dataclass
 class Relayed:
-    """Send `body` to `upstream`, unless `is_answered`. Call `finish` when the reply has come, or stopped coming."""
+    """Send `outgoing()`, unless `is_answered`. Call `finish` when the reply has come, or stopped coming."""
 
     engine: Engine
     windows: KnownWindows
@@ -74,6 +80,7 @@ class Relayed:
     """Of the reply."""
     is_continuation: bool = False
     memory: RequestMemory | None = None
+    _cut: Trouble | None = None
     _retries: int = 0
     _is_finished: bool = False
 
@@ -89,14 +96,30 @@ class Relayed:
     @property
     def _trouble(self) -> Trouble | None:
         of_room = self.memory.fitted.report.trouble if self.memory else None
-        return self.trouble if self.trouble and self.trouble.kind == "failed" else of_room or self.trouble
+        return (
+            self.trouble
+            if self.trouble and self.trouble.kind == "failed"
+            else of_room or self.trouble or self._cut
+        )
+
+    @cached_property
+    def forwarding(self) -> Forwarding:
+        """The provider's side of the request."""
+        return Forwarding(self.upstream, self.model)
+
+    def outgoing(self) -> tuple[str, str]:
+        """Return the address and the JSON to send, as the provider takes them."""
+        stable = stable_messages(self.memory.request, self.memory.fitted) if self.memory else 0
+        return self.forwarding.request(self.body, stable)
 
     def use(self, memory: RequestMemory) -> None:
         """Put memory into the request."""
         self.memory, self.body = memory, self.body | {"messages": memory.fitted.messages}
 
     def refit(self, status: int, error: str) -> bool:
-        """Learn from a provider's refusal, and return whether the request is now shorter and worth sending again."""
+        """Learn from a provider's refusal, and return whether the request has changed and is worth sending again."""
+        if self.forwarding.exchange.adjust(status, error):
+            return True
         if not is_too_long(status, error):
             return False
         stated = stated_window(error)
@@ -132,6 +155,9 @@ class Relayed:
             self.windows.learn_limit(self.upstream.url, self.model, self.memory.window)
         if not self.is_play:
             return ""
+        if self.memory:
+            texts, usage = map(text_of, self.body["messages"]), self.forwarding.usage
+            self._cut = cut_prompt(texts, usage, cut_remedy(self.upstream.connection))
         sentences, told = list[str](), self.engine.unsaved_links.get(self.chat_id or "", Link()).told
         try:
             if self.chat_id:
@@ -192,6 +218,17 @@ class Relayed:
             chats.change(db, chat_id, affects_story=False, link=self._with_reply(link, reply))
             if self.memory and self.is_stored:
                 self._save_report(db, self.memory)
+                self._learn_token_scale(db, self.memory)
+
+    def _learn_token_scale(self, db: Db, memory: RequestMemory) -> None:
+        chat, usage = memory.voice.chat, self.forwarding.usage
+        # What pictures and tools cost says nothing of text.
+        if not usage or self._cut or self.body.get("tools") or any(map(pictures_of, self.body["messages"])):
+            return
+        expected = round(memory.request.size(self.body["messages"]) * chat.token_scale)
+        scale = corrected_scale(chat.token_scale, expected=expected, reported=usage.input_tokens)
+        if scale != chat.token_scale:
+            chats.change(db, chat.id, affects_story=False, token_scale=scale)
 
     def _with_reply(self, link: Link, reply: str) -> Link:
         """A reply is known again by its first words."""
@@ -212,6 +249,12 @@ class Relayed:
         cut, report = self.memory.fitted.cut, self.memory.fitted.report
         return replace(link, cut=cut, window_start=report.window_start, memory_budget=report.memory_budget)
 
+    def _concluded(self, report: Report) -> Report:
+        """Add to a report what the provider made of the request."""
+        forwarding, cut = self.forwarding, self._cut
+        fallbacks = (*report.fallbacks, *forwarding.exchange.adjustments, *([str(cut)] if cut else []))
+        return replace(report, usage=forwarding.usage, fallbacks=fallbacks, trouble=report.trouble or cut)
+
     def _save_report(self, db: Db, memory: RequestMemory) -> None:
         transcript = memory.loaded.transcript
         # It waits on the message that it answers, which may have been deleted since.
@@ -219,12 +262,12 @@ class Relayed:
             answered = next(each for each in reversed(transcript.messages) if not each.audience.set_aside)
             messages.one(db, transcript.chat.id, answered.number)
             is_kept = not self.is_continuation and reports.nothing_erased(db, memory.loaded)
-            report = reports.REPORTS.dump_python(memory.fitted.report, mode="json")
+            report = reports.REPORTS.dump_python(self._concluded(memory.fitted.report), mode="json")
             saved = SavedReply(
                 answered.number,
                 UNCLAIMED,
                 report,
                 reports.basis(memory.loaded),
-                self.body if is_kept else None,
+                (self.forwarding.sent or self.body) if is_kept else None,
             )
             replies.add(db, transcript.chat.id, saved)

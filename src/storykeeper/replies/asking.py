@@ -9,9 +9,9 @@ from storykeeper.history import writing
 from storykeeper.history.loaded import LoadedStory
 from storykeeper.history.writing import Names
 from storykeeper.models.chat import Request
+from storykeeper.models.counting import corrected_scale
 from storykeeper.prompt.build import build
 from storykeeper.prompt.instructions import Task, Voice
-from storykeeper.prompt.limits import corrected_scale
 from storykeeper.prompt.report import Report
 from storykeeper.replies import loading, reports
 from storykeeper.replies.stream import Reply
@@ -141,7 +141,7 @@ class Replying:
 
         label = voice.members[0].name if len(voice.members) == 1 else ""
         report = replace(prompt.report, model=model.name)
-        return Reply(lambda: model.stream(request), label, report, save, audience)
+        return Reply(model, request, label, report, save, audience)
 
 
 def _parts(version: Version, chat: ChatInfo) -> list[Version]:
@@ -176,7 +176,7 @@ def _joined(text: str, more: str) -> str:
 
 
 def _learn_token_scale(db: Db, chat: ChatInfo, report: Report) -> None:
-    reported = report.usage.input_tokens if report.usage else 0
+    reported = report.usage.input_tokens if report.usage and not report.trouble else 0
     scale = corrected_scale(chat.token_scale, expected=report.tokens, reported=reported)
     if scale != chat.token_scale:
         chats.change(db, chat.id, affects_story=False, token_scale=scale)

@@ -7,7 +7,17 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from storykeeper.errors import ModelError
-from storykeeper.models.chat import Event, Reasoning, Stopped, Usage, split_thinking, without_label
+from storykeeper.models.chat import (
+    ChatModel,
+    Event,
+    Reasoning,
+    Request,
+    Stopped,
+    Usage,
+    split_thinking,
+    without_label,
+)
+from storykeeper.models.counting import cut_prompt
 from storykeeper.prompt.report import Report
 from storykeeper.story.messages import Audience, Message, Version
 from storykeeper.story.reasoning import reasoning_apart
@@ -23,6 +33,8 @@ _NO_TEXT = {
 
 @dataclass
 class _Received:
+    model: ChatModel
+    request: Request
     report: Report
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
@@ -36,7 +48,8 @@ class Reply:
 
     def __init__(
         self,
-        events: Callable[[], Iterable[Event]],
+        model: ChatModel,
+        request: Request,
         label: str,
         report: Report,
         save: Save,
@@ -44,9 +57,9 @@ class Reply:
     ) -> None:
         self.audience = audience
         """Who will see it. A draft is off the record."""
-        self._received, self._save = _Received(report), save
+        self._received, self._save = _Received(model, request, report), save
         # The generator does not refer back to this object, so dropping the reply closes it at once.
-        self._pieces = _pieces(events, label, self._received, save)
+        self._pieces = _pieces(label, self._received, save)
 
     @property
     def message(self) -> Message | None:
@@ -79,8 +92,11 @@ class Reply:
         self._pieces.close()
 
     def stop(self) -> None:
-        """From another thread: save what has come, now. The stream ends when the model next sends anything."""
-        _keep(self._received, self._save)
+        """From another thread: save what has come, now, and hang up on the provider."""
+        try:
+            _keep(self._received, self._save)
+        finally:
+            self._received.model.hang_up()
 
     def __iter__(self) -> Self:
         return self
@@ -95,14 +111,15 @@ class Reply:
         self.close()
 
 
-def _pieces(
-    events: Callable[[], Iterable[Event]], label: str, received: _Received, save: Save
-) -> Generator[str]:
+def _pieces(label: str, received: _Received, save: Save) -> Generator[str]:
     if received.ended:
         return
     try:
-        with closing(_closable(events())) as source:
+        with closing(_closable(received.model.stream(received.request))) as source:
             yield from _text(without_label(split_thinking(source), label), received)
+    except ModelError:
+        if not received.ended:  # otherwise it was we who hung up
+            raise
     finally:
         stopped = received.ended
         _keep(received, save)
@@ -118,12 +135,20 @@ def _keep(received: _Received, save: Save) -> None:
         if received.ended:
             return
         received.ended = True
-        received.report = replace(received.report, ending=received.report.ending or "interrupted")
+        received.report = _concluded(received)
         text, thought = reasoning_apart(storable("".join(received.text)))
         if text.strip():
             reasoning = storable("".join(received.reasoning)).strip() or thought
             version = Version(text.rstrip(), reasoning, interrupted=received.report.ending != "done")
             received.message = save(version, received.report)
+
+
+def _concluded(received: _Received) -> Report:
+    """Add to the report what the provider made of the request."""
+    report, model = received.report, received.model
+    cut = cut_prompt((each["content"] for each in received.request.messages), report.usage, model.cut_remedy)
+    fallbacks = (*report.fallbacks, *model.adjustments(), *([str(cut)] if cut else []))
+    return replace(report, ending=report.ending or "interrupted", fallbacks=fallbacks, trouble=cut)
 
 
 def _closable(events: Iterable[Event]) -> Generator[Event]:

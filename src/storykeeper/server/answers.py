@@ -4,7 +4,12 @@ import json
 import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+
+if TYPE_CHECKING:
+    from storykeeper.proxy.forwarding import Forwarding
 
 Finish = Callable[[str, bool], Awaitable[str]]  # takes the reply and whether it can carry a note
 
@@ -12,34 +17,66 @@ _EVENT_END = re.compile(rb"\r\n\r\n|\n\n|\r\r")
 _LONGEST_EVENT = 2**24
 
 
-async def whole(content: bytes, finish: Finish) -> bytes:
+async def whole(content: bytes, finish: Finish, forwarding: "Forwarding") -> bytes:
+    """Return a whole answer, with the note for the player."""
     answer, choice = _parsed(content)
+    forwarding.count(answer)
     return (
         _with_note(answer, choice, "message", await finish(_text(choice, "message"), _can_carry(choice)))
         or content
     )
 
 
-async def streamed(chunks: AsyncIterator[bytes], reply: list[str], finish: Finish) -> AsyncIterator[bytes]:
-    """Each event as soon as it is complete. `reply` gathers the text, for a caller who is cut short."""
-    held, has_ended = b"", False
+async def streamed(
+    chunks: AsyncIterator[bytes], reply: list[str], finish: Finish, forwarding: "Forwarding"
+) -> AsyncIterator[bytes]:
+    """Yield each event as soon as it is complete. `reply` gathers the text, for a caller who is cut short."""
+
+    async def noted(event: bytes) -> bytes:
+        answer, choice = _parsed(_data(event))
+        changed = _with_note(answer, choice, "delta", await finish("".join(reply), _can_carry(choice)))
+        return _event(changed) if changed else event
+
+    # The event that ends the reply waits for the usage, which may give the note something to say.
+    ending, has_ended = b"", False
+    try:
+        async for event in _events(chunks):
+            answer, choice = _parsed(_data(event))
+            reply.append(_text(choice, "delta"))
+            has_usage, is_done = forwarding.count(answer), _data(event) == b"[DONE]"
+            if choice.get("finish_reason") and not has_ended:
+                ending, event, has_ended = event, b"", True
+            if ending and (has_usage or is_done or not forwarding.usage_follows):
+                yield await noted(ending)
+                ending = b""
+            # Some servers never say why they stopped.
+            if is_done and not has_ended and any(reply) and (note := await finish("".join(reply), True)):
+                yield _event(_completion("delta", note, ""))
+            is_ours = forwarding.usage_follows and not forwarding.usage_is_wanted
+            if event and not (is_ours and has_usage and not answer.get("choices")):
+                yield event
+    except httpx2.RequestError:
+        if not ending:  # otherwise the reply is whole, and only its count is lost
+            raise
+    if ending:
+        yield await noted(ending)
+
+
+async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    held = b""
     async for chunk in chunks:
         searched, held = max(0, len(held) - 3), held + chunk
         while end := _EVENT_END.search(held, searched):
-            event, held, searched = held[: end.end()], held[end.end() :], 0
-            # Some servers never say why they stopped.
-            ends_unsaid = not has_ended and event.split() == [b"data:", b"[DONE]"] and any(reply)
-            if ends_unsaid and (note := await finish("".join(reply), True)):
-                yield _event(_completion("delta", note, ""))
-            answer, choice = _parsed(event.strip().removeprefix(b"data:"))
-            reply.append(_text(choice, "delta"))
-            has_ended |= bool(choice.get("finish_reason"))
-            note = await finish("".join(reply), _can_carry(choice)) if choice.get("finish_reason") else ""
-            yield _event(noted) if (noted := _with_note(answer, choice, "delta", note)) else event
+            yield held[: end.end()]
+            held, searched = held[end.end() :], 0
         if len(held) > _LONGEST_EVENT:
             yield held
             held = b""
     yield held
+
+
+def _data(event: bytes) -> bytes:
+    return event.strip().removeprefix(b"data:").strip()
 
 
 def own(text: str, model: str, *, streamed: bool) -> tuple[bytes, str]:
@@ -64,8 +101,8 @@ def _parsed(content: bytes) -> tuple[Any, dict[str, Any]]:
     """An answer and its first choice. Other choices are swipes that the player has not looked at yet."""
     try:
         answer = json.loads(content)
-        return answer, next(each for each in answer["choices"] if not each.get("index"))
-    except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
+        return answer, next((each for each in answer["choices"] if not each.get("index")), {})
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None, {}
 
 

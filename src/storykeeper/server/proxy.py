@@ -1,4 +1,4 @@
-"""The OpenAI-compatible routes. Only the messages of a request are changed on the way."""
+"""The OpenAI-compatible routes. A request goes on as its provider takes it, and the answer comes back."""
 
 import json
 from collections.abc import Callable
@@ -21,6 +21,7 @@ from storykeeper.server.access import Access, bearer, keeper_of
 from storykeeper.server.errors import answer_to
 
 if TYPE_CHECKING:
+    from storykeeper.proxy.forwarding import Forwarding
     from storykeeper.proxy.pipeline import Upstream
     from storykeeper.proxy.relayed import Relayed
 
@@ -66,7 +67,7 @@ def routes(access: Access, client: httpx2.AsyncClient, *, notes: bool) -> APIRou
 
     async def models(request: Request) -> Response:
         upstream = await run_sync(keeper_of(request).proxy.upstream, callers_key(request), chat_name(request))
-        return _Relay(client, upstream, partial(_addressed, client, request, upstream, "models"))
+        return _Relay(client, upstream, partial(_asking_for_models, client, request, upstream))
 
     async def completions(request: Request) -> Response:
         try:
@@ -87,7 +88,7 @@ def routes(access: Access, client: httpx2.AsyncClient, *, notes: bool) -> APIRou
             return Response(content, headers=_our_headers(relayed), media_type=kind)
 
         def outgoing() -> httpx2.Request:
-            return _addressed(client, request, relayed.upstream, "chat/completions", json.dumps(relayed.body))
+            return _addressed(client, request, relayed.upstream, *relayed.outgoing())
 
         return _Relay(client, relayed.upstream, outgoing, relayed, notes=notes)
 
@@ -100,29 +101,36 @@ def routes(access: Access, client: httpx2.AsyncClient, *, notes: bool) -> APIRou
 async def _model_list(client: httpx2.AsyncClient, request: Request, upstream: "Upstream") -> bytes:
     """Empty if the provider has none, or is slow to give it."""
     with anyio.move_on_after(_MODEL_LIST_SECONDS), suppress(httpx2.RequestError):
-        return (await client.send(_addressed(client, request, upstream, "models"))).content
+        return (await client.send(_asking_for_models(client, request, upstream))).content
     return b""
 
 
 def _our_headers(relayed: "Relayed") -> dict[str, str]:
-    ours = {"x-storykeeper-chat": relayed.chat_id, "x-storykeeper-problem": relayed.problem}
+    ours = {
+        "x-storykeeper-chat": relayed.chat_id,
+        "x-storykeeper-problem": relayed.problem,
+        "x-storykeeper-adjusted": "; ".join(relayed.forwarding.exchange.changes),
+    }
     return {name: quote(value, safe=" ,:;'()") for name, value in ours.items() if value}
 
 
+def _asking_for_models(client: httpx2.AsyncClient, request: Request, upstream: "Upstream") -> httpx2.Request:
+    is_anthropic = upstream.connection.preset.protocol == "anthropic"
+    base = f"{upstream.url.removesuffix('/v1')}/v1" if is_anthropic else upstream.url
+    return _addressed(client, request, upstream, f"{base}/models")
+
+
 def _addressed(
-    client: httpx2.AsyncClient, request: Request, upstream: "Upstream", path: str, body: str | None = None
+    client: httpx2.AsyncClient, request: Request, upstream: "Upstream", url: str, body: str | None = None
 ) -> httpx2.Request:
     headers = httpx2.Headers(
         [pair for pair in request.headers.raw if not pair[0].decode().startswith(_NOT_FORWARDED)]
     )
     headers.update({"Content-Type": "application/json"} if body else {})
-    headers.update({"Authorization": f"Bearer {upstream.key}"} if upstream.key else {})
-    if upstream.connection.preset.protocol == "anthropic":  # it also speaks this protocol, under /v1
-        path = path if upstream.url.endswith("/v1") else f"v1/{path}"
-        headers.update({"x-api-key": upstream.key, "anthropic-version": "2023-06-01"})
+    headers.update(upstream.headers)
     return client.build_request(
         "POST" if body else "GET",
-        f"{upstream.url}/{path}",
+        url,
         headers=headers,
         content=body,
         timeout=upstream.connection.timeout,
@@ -159,6 +167,8 @@ class _Relay(Response):
                 await self._pass_on(send)
             except httpx2.RequestError as error:
                 await self._fail(error, scope, receive, send)
+            except InvalidInput as error:  # it cannot be translated for its provider
+                await answer_to(error)(scope, receive, send)
             tasks.cancel_scope.cancel()
         await self._finish("".join(self._reply), False)
 
@@ -167,31 +177,38 @@ class _Relay(Response):
             pass
 
     async def _try(self, send: Send) -> bool:
-        """Return False if the provider found the prompt too long, and it has been made shorter."""
+        """Return False if the provider refused the request, and it has been changed to suit."""
         answer = await self._client.send(self._outgoing(), stream=True)
         try:
-            if answer.is_success and "text/event-stream" in answer.headers.get("content-type", ""):
-                await self._begin(send, answer)
-                async for event in answers.streamed(answer.aiter_bytes(), self._reply, self._finish):
-                    await send(
-                        {"type": "http.response.body", "body": self._keyless(event), "more_body": True}
-                    )
-                content = b""
-            else:
-                content = await answer.aread()
-                if (
-                    self._relayed
-                    and answer.is_error
-                    and await run_sync(self._relayed.refit, answer.status_code, answer.text)
-                ):
+            if (relayed := self._relayed) and answer.is_success:
+                await self._return_reply(send, answer, relayed.forwarding)
+                return True
+            content = await answer.aread()
+            if relayed and answer.is_error:
+                if await run_sync(relayed.refit, answer.status_code, answer.text):
                     return False
-                content = await answers.whole(content, self._finish) if answer.is_success else content
-                await self._begin(send, answer)
+                content = relayed.forwarding.error(content)
+            await self._begin(send, answer)
             await send({"type": "http.response.body", "body": self._keyless(content)})
             return True
         finally:
             with anyio.CancelScope(shield=True):
                 await answer.aclose()
+
+    async def _return_reply(self, send: Send, answer: httpx2.Response, forwarding: "Forwarding") -> None:
+        await run_sync(forwarding.exchange.accepted)
+        if "ndjson" in answer.headers.get("content-type", "") and forwarding.exchange.is_translated:
+            answer.headers["content-type"] = "text/event-stream"
+        if "text/event-stream" in answer.headers.get("content-type", ""):
+            await self._begin(send, answer)
+            chunks = forwarding.streamed(answer.aiter_bytes())
+            async for event in answers.streamed(chunks, self._reply, self._finish, forwarding):
+                await send({"type": "http.response.body", "body": self._keyless(event), "more_body": True})
+            content = b""
+        else:
+            content = await answers.whole(forwarding.whole(await answer.aread()), self._finish, forwarding)
+            await self._begin(send, answer)
+        await send({"type": "http.response.body", "body": self._keyless(content)})
 
     async def _begin(self, send: Send, answer: httpx2.Response) -> None:
         theirs = [(name.lower(), self._keyless(value)) for name, value in answer.headers.raw]

@@ -21,6 +21,13 @@ def set_option(db: Db, name: str, value: Any) -> None:
         db.execute(insert(tables.options), {"name": name, "value": value})
 
 
+def remove_options(db: Db, prefix: str) -> None:
+    """Remove every option whose name begins with `prefix`."""
+    for name in options(db):
+        if name.startswith(prefix):
+            set_option(db, name, None)
+
+
 def connections(db: Db) -> dict[str, dict[str, Any]]:
     return {row.name: row.details for row in db.execute(_CONNECTIONS)}
 

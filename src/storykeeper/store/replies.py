@@ -48,6 +48,12 @@ def newest_number(db: Db, chat_id: str) -> int | None:
     return db.scalar(select(_r.number).where(_r.chat_id == chat_id).order_by(_r.sequence.desc()).limit(1))
 
 
+def newest_trouble(db: Db, chat_id: str) -> dict[str, Any] | None:
+    """Return the trouble in the report of a chat's latest reply, if it has any."""
+    report = db.scalar(select(_r.report).where(_r.chat_id == chat_id).order_by(_r.sequence.desc()).limit(1))
+    return report.get("trouble") if report else None
+
+
 def drop_requests_quoting(db: Db, chat_id: str, number: int | None = None) -> None:
     """Drop every saved request, in any chat, that holds this message, or any message of this chat."""
     saved = db.execute(select(_r.chat_id, _r.sequence, _r.report).where(_r.request.is_not(None))).all()

@@ -5,7 +5,7 @@ from typing import Literal
 
 from storykeeper.story.ranges import Range
 
-TroubleKind = Literal["failed", "no room", "squashed", "stranger", "no names"]
+TroubleKind = Literal["failed", "no room", "squashed", "stranger", "no names", "cut prompt"]
 
 
 @dataclass(frozen=True, slots=True)

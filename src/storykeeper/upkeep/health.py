@@ -6,13 +6,13 @@ from storykeeper.errors import Error
 from storykeeper.jobs import JobContext, Problem
 from storykeeper.recall.advice import NOT_IN_ENGLISH, needs_another_model
 from storykeeper.scenes.health import BY_WHO_SPOKE, goes_by_who_spoke
-from storykeeper.store import chats
+from storykeeper.store import chats, replies
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.text import fingerprint
 from storykeeper.upkeep.plan import JOBS
 from storykeeper.upkeep.runner import Runner
 
-__all__ = ["Problem", "announce", "needs_attention", "problems"]
+__all__ = ["Problem", "announce", "cut_prompt", "needs_attention", "problems"]
 
 
 def problems(runner: Runner, chat_id: str) -> list[Problem]:
@@ -30,6 +30,16 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
             if all(each.text != str(error) for each in found):
                 found.append(Problem("failure", str(error), False))
     return found
+
+
+def cut_prompt(runner: Runner, chat_id: str) -> list[Problem]:
+    """List the problem, if the provider cut the prompt of a chat's latest reply."""
+    with runner.database.read() as db:
+        trouble = replies.newest_trouble(db, chat_id)
+    if not trouble or trouble["kind"] != "cut prompt":
+        return []
+    # Without the figures, which change with each reply and would be announced anew.
+    return [Problem("failure", f"The model's server cut the latest prompt. {trouble['remedy']}", False)]
 
 
 def needs_attention(chat: ChatInfo) -> bool:

@@ -15,6 +15,7 @@ from storykeeper.jobs import Job, JobContext, Step, StepControl
 from storykeeper.models.choice import Models
 from storykeeper.models.embeddings import OnProgress, Progress
 from storykeeper.models.helper import Unusable
+from storykeeper.models.resending import watching_resends
 from storykeeper.prompt.room import shared_room
 from storykeeper.store import chats, progress
 from storykeeper.store.database import Busy, Database
@@ -192,7 +193,8 @@ class Runner:
     def _attempt(self, chat_id: str, step: Step, control: StepControl) -> Error | None:
         """A failure is stored and logged, not raised: the rest of memory goes on without this step."""
         try:
-            step.run(control)
+            with watching_resends(control.before_paying):
+                step.run(control)
         except NotFound:
             return None  # its source was deleted
         except StorageError:
@@ -201,7 +203,7 @@ class Runner:
             with self.database.write() as db:
                 earlier = progress.failures(db, chats.load(db, chat_id).id).get(step.key)
                 attempts = earlier.attempts + 1 if earlier else 1
-                retry_at = time.time() + min(_FIRST_WAIT * 4 ** min(attempts - 1, 9), _LONGEST_WAIT)
+                retry_at = time.time() + _backoff(attempts)
                 failure = StepFailure(
                     step.key, step.job, str(error), attempts, retry_at, not isinstance(error, Unusable)
                 )
@@ -256,4 +258,10 @@ def _wait(step: Step, failures: Mapping[str, StepFailure]) -> float | None:
     holding = (
         each for each in failures.values() if each is own or (each.blocks_job and each.job == step.job)
     )
-    return max([0, *(each.retry_at - time.time() for each in holding)])
+    waits = ((each.retry_at - time.time(), _backoff(each.attempts)) for each in holding)
+    # A wait that is longer than it began shows that the clock was put back, and then it is over.
+    return max([0, *(left for left, whole in waits if left <= whole + 1)])
+
+
+def _backoff(attempts: int) -> float:
+    return min(_FIRST_WAIT * 4.0 ** min(attempts - 1, 9), _LONGEST_WAIT)

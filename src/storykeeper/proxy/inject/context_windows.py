@@ -6,10 +6,11 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from storykeeper.models.refusals import LONGEST_ERROR
+
 SMALLEST = 256  # tokens; any smaller number is not a window
 _KEPT_SECONDS = 3_600  # a local server may be started again with another window
 _MOST_KEPT = 20_000
-_LONGEST_ERROR = 20_000  # characters
 
 # As OpenRouter, vLLM, Groq, Mistral, llama.cpp and Anthropic call it. The size that a model was trained for comes
 # last, since a server may run it with less.
@@ -17,15 +18,6 @@ _FIELDS = (
     *("context_length", "max_model_len", "context_window", "max_context_length", "n_ctx", "max_input_tokens"),
     "n_ctx_train",
 )
-# Providers word it in many ways, but each names what was sent, its size and a bound on that.
-_TOO_LONG = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"prompt|input|context|messages|your request",
-        r"token|length|size|window|long|limit",
-        r"exceed|\btoo\b|(?:longer|greater|more|less) than|\bmax|reduce|range|<=",
-    )
-]
 _LIMITS = re.compile(
     r"(?:(?:context|prompt|model)[ _](?:length|size|window)(?: is| of)?(?: only)?|limit(?: of|:)|tokens allowed"
     r"|n_ctx\W?:| >|<=|less than|\[1,) ?\(?(\d[\d,]{2,11})|(\d[\d,]{2,11}) maximum",
@@ -49,15 +41,10 @@ def _window_of(model: dict[str, Any]) -> int | None:
     return next((size for size in sizes if isinstance(size, int) and size >= SMALLEST), None)
 
 
-def is_too_long(status: int, error: str) -> bool:
-    """Whether a provider has refused a prompt for its length."""
-    return status in (400, 413, 422, 500) and all(each.search(error[:_LONGEST_ERROR]) for each in _TOO_LONG)
-
-
 def stated_window(error: str) -> int | None:
-    """The window that such a refusal names, if it names one."""
+    """The window that the refusal of a long prompt names, if it names one."""
     sizes = (
-        int((after or before).replace(",", "")) for after, before in _LIMITS.findall(error[:_LONGEST_ERROR])
+        int((after or before).replace(",", "")) for after, before in _LIMITS.findall(error[:LONGEST_ERROR])
     )
     return min((size for size in sizes if size >= SMALLEST), default=None)
 
