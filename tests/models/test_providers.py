@@ -161,6 +161,24 @@ def test_only_an_adjustment_that_worked_is_remembered_and_only_for_its_model_and
     assert server.seen[-1].body["temperature"] == 0.7
 
 
+def test_a_refused_schema_is_remembered_for_the_helper_and_not_for_front_ends(
+    solo, server, connect, front_end
+):
+    provider = connect()
+    provider.objection = lambda body: (
+        "schema" in str(body.get("response_format")) and "This type is unavailable now"
+    )
+    server.answers.append((400, provider.error("This type is unavailable now")))
+    for cats in (2, 3):
+        solo.add("Asha", f"(OOC: Mira has {cats} cats.)")
+    solo.prepare()
+    assert (len(server.seen) > 2, provider.refused) == (True, [])
+    assert solo.upkeep.usage()[0].requests == len(server.seen)
+    front_end.parameters = {"response_format": {"type": "json_object"}}
+    front_end.say("Hello.")
+    assert server.seen[-1].body["response_format"] == {"type": "json_object"}
+
+
 # --- Caching ---
 
 

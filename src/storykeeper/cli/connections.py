@@ -95,6 +95,8 @@ def add(
         return say(
             f"Added {name}. To load it now, and download it if need be, run: storykeeper connections test {name}"
         )
+    if provider == "ollama" and not context_window:
+        say("Without --context-window, Ollama usually reads 4,096 tokens and cuts a longer prompt.")
     source = (
         f"It reads its key from {connection.key_variable}. To store one"
         if connection.key_variable

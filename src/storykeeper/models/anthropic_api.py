@@ -36,7 +36,14 @@ _TRANSLATED = (
     *("stream_options", "user"),
 )
 _USUAL_OUTPUT = 4_096  # the API requires a limit
-_THINKING_BUDGETS = {"minimal": 1_024, "low": 1_024, "medium": 4_096, "high": 16_384, "xhigh": 24_576}
+_THINKING_BUDGETS = {
+    "minimal": 1_024,
+    "low": 1_024,
+    "medium": 4_096,
+    "high": 16_384,
+    "xhigh": 24_576,
+    "max": 24_576,
+}
 
 
 class Anthropic(Dialect):

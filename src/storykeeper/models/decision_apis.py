@@ -23,7 +23,7 @@ from storykeeper.models.deciding import (
 )
 from storykeeper.models.exchange import Exchange, quirks_of
 from storykeeper.models.failures import translating_errors
-from storykeeper.models.quirks import Quirks, refusing
+from storykeeper.models.quirks import Quirks
 from storykeeper.models.sending import Sender
 
 SYSTEM_ONE_MODEL, SYSTEM_ONE_BATCH = "jev-latest", 8
@@ -34,13 +34,13 @@ def chat_completion(endpoint: Endpoint, questions: Sequence[YesNoQuestion], seco
     """Ask a chat model for one token's log-probabilities, or if it cannot give them, for the word."""
     model = endpoint.connection.model or ""
     quirks, lessons = quirks_of(endpoint, model), endpoint.lessons.of(model)
-    if quirks.thinks or quirks.refuses("logprobs", True):
+    if quirks.thinks or quirks.no_probabilities or quirks.refuses("logprobs", True):
         return _by_word(endpoint, questions[0], seconds)
     try:
         answer = _one_token(endpoint, questions[0], seconds)
     except Rejected:  # many hosted models refuse to give them
         answers = _by_word(endpoint, questions[0], seconds)
-        lessons.learn(refusing("logprobs"))
+        lessons.learn(Quirks(no_probabilities=True))
         return answers
     with translating_errors(endpoint):
         choice = (answer.get("choices") or [{}])[0]

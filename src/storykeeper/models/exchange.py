@@ -10,7 +10,7 @@ from storykeeper.models.connections import Endpoint
 from storykeeper.models.dialects import Dialect
 from storykeeper.models.ollama_api import Ollama
 from storykeeper.models.providers import known_quirks
-from storykeeper.models.quirks import Quirks, adapted, refusing
+from storykeeper.models.quirks import Quirks, adapted
 from storykeeper.models.refusals import error_message, is_too_long, lesson_from
 
 # What reading or translating raises for JSON of the wrong shape.
@@ -27,16 +27,11 @@ class Exchange:
     """Send what `prepare` returns to `dialect.url()`. If that is refused, `adjust`; if it is taken, `accepted`."""
 
     def __init__(
-        self,
-        endpoint: Endpoint,
-        model: str,
-        *,
-        optional: Collection[str] = (),
-        required: Collection[str] = (),
+        self, endpoint: Endpoint, model: str, *, spare_schema: bool = False, required: Collection[str] = ()
     ) -> None:
-        """`optional` parameters are left out even after a refusal that gives no reason, and `required` ones never."""
+        """A `spare_schema` is left out even after a refusal that gives no reason, and what is `required` never is."""
         self._endpoint, self._model = endpoint, model
-        self._optional, self._required = optional, required
+        self._spare_schema, self._required = spare_schema, required
         self._known = quirks_of(endpoint, model)
         self._guessed, self._tries = Quirks(), 0
         self._adapted: Json = {}
@@ -72,6 +67,8 @@ class Exchange:
     def prepare(self, body: Json, stable_messages: int = 0) -> Json:
         """Return what to send for a chat completion request, whose first messages the next will repeat."""
         self.dialect = self._dialect()
+        if self._spare_schema and self.quirks.no_schema:
+            body = {name: value for name, value in body.items() if name != "response_format"}
         self._adapted, self.changes = adapted(body, self.quirks)
         sent = self._adapted
         try:
@@ -104,8 +101,7 @@ class Exchange:
             return None
         if lesson := lesson_from(message, self._adapted):
             return lesson if lesson.refused.keys().isdisjoint(self._required) else None
-        spare = [name for name in self._optional if name in self._adapted]
-        return refusing(*spare) if spare and not is_too_long(status, message) else None
+        return Quirks(no_schema=True) if self._spare_schema and not is_too_long(status, message) else None
 
     def _dialect(self) -> Dialect:
         connection, quirks = self._endpoint.connection, self.quirks

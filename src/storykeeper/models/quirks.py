@@ -22,6 +22,8 @@ class Quirks:
     cache_marks: bool = False  # it caches a prompt only as far as it is marked
     counts_on_request: bool = False  # a stream reports its usage only if asked to
     thinks: bool = False  # even one word needs room for thinking first
+    no_probabilities: bool = False  # a yes or no is asked for as a word
+    no_schema: bool = False  # the helper asks it for JSON in words alone
     least_effort: str = ""  # the reasoning_effort that thinks least
     adaptive_thinking: bool = False  # Anthropic's API takes an effort for it, and no budget
     compatible_only: bool = False  # an Ollama whose own API cannot be reached, as behind a gateway
@@ -99,6 +101,8 @@ def described(learnt: Quirks) -> list[str]:
         (learnt.most_output, f"the output limit held to {learnt.most_output:,}"),
         (learnt.one_sampler, "only one of temperature and top_p sent"),
         (learnt.no_prefill, "no reply begun for it"),
+        (learnt.no_schema, "memory work asked for without a JSON schema"),
+        (learnt.no_probabilities, "a yes or no asked for as a word"),
         (learnt.thinks, "room to think before a yes or no"),
         (learnt.compatible_only, "context_window not passed to Ollama"),
     )

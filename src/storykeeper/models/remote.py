@@ -53,7 +53,7 @@ class _Remote:
 
     def stream(self, request: Request) -> Iterator[Event]:
         # Not every server knows schemas, and the helper's instructions describe the answer too.
-        exchange = Exchange(self._endpoint, self.name, optional=["response_format"] if request.schema else [])
+        exchange = Exchange(self._endpoint, self.name, spare_schema=bool(request.schema))
         ended = False
         with self.sender.chat(exchange, self._completion_request(request, exchange)) as answer:
             self.adjustments = exchange.adjustments

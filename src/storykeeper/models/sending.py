@@ -91,7 +91,11 @@ class Sender:
                     stack.enter_context(self._holding(details["return_value"].get_extra_info("socket")))
 
             client = httpx2.Client(verify=_ssl_context(), timeout=self._timeout, follow_redirects=True)
-            headers = self.endpoint.headers | {"Content-Type": "application/json"}
+            # Some servers want the header even though they check no key.
+            headers = {
+                "Authorization": "Bearer none",
+                "Content-Type": "application/json",
+            } | self.endpoint.headers
             with (
                 client,
                 client.stream(
