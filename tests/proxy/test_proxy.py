@@ -254,6 +254,14 @@ def test_a_correction_is_confirmed_asked_about_once_and_holds(provider, tavern):
     assert "green" in provider.text
 
 
+def test_with_no_helper_an_unsure_remark_is_offered(provider, tavern, monkeypatch):
+    monkeypatch.setattr("storykeeper.facts.spotting.remarks.SURE", 1.1)
+    tavern.say("Hello.")
+    provider.chat.configure(helper="none")
+    assert "pigeons" in tavern.say("(OOC: Mira keeps pigeons)") and not provider.chat.facts.current()
+    assert "Saved" in tavern.say("(OOC: yes)")
+
+
 def test_commands_work_in_brackets_and_a_bad_one_is_explained(provider, tavern):
     assert "Saved" in tavern.say("(/remember Mira: hair = red)")
     assert "Say what to remember" in tavern.say("[/remember]")

@@ -97,7 +97,7 @@ def _said_again(db: Db, fact: Fact, chat_id: str, number: int) -> Fact:
     )
 
 
-def questions(ledger: Ledger, *, has_helper: bool = True) -> list[Question]:
+def questions(ledger: Ledger, *, has_helper: bool) -> list[Question]:
     """The chat's open questions, oldest first. A helper reads an unsure remark, so then the user is not asked."""
     asked = open_questions(ledger.standing(), ledger.waiting, ledger.chat)
     return [each for each in asked if each.kind != "remark" or not has_helper]

@@ -76,7 +76,8 @@ def of_facts(engine: Engine, chat_id: str, link: Link) -> FactNews:
     """Confirm what has been saved, and put the newest questions that have not been put."""
     saved = [each.text for each in editing.confirmations(engine.database, chat_id)]
     with engine.database.read() as db:
-        questions = correcting.questions(Ledger(db, chat_id))
+        ledger = Ledger(db, chat_id)
+    questions = correcting.questions(ledger, has_helper=engine.models().has_helper(ledger.chat.settings))
     new = [each for each in questions if each.kind != "approval" and each.id + each.kind not in link.asked]
     new = new[-_QUESTIONS_AT_ONCE:]
     undo = ["To undo, send (/undo)."] if saved else []
