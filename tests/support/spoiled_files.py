@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import storykeeper
 from storykeeper import Attachment, Card, Lorebook, LoreEntry
+from support.other_apps import CHATS, ITEMS
 from support.stories import line
 from support.summarisers import Scribe, talk
 
@@ -60,7 +61,13 @@ _MEMORY = {
     "mode": "roleplay",
     "advancedMemory": {"narratorCharacterId": "m", "knowledgeStarts": {"k": "2"}},
     "summaryEntries": [{"title": "So far", "content": "All met.", "rangeStartIndex": 1, "rangeEndIndex": 2}],
-    "advancedMemoryTransfer": ADVANCED,
+    "advancedMemoryTransfer": ADVANCED["records"],
+    "daySummaries": {
+        "01.03.2026": {"summary": "A day.", "keyDetails": ["Tea"]},
+        "09.03.2026": {"summary": "Gone."},
+    },
+    "weekSummaries": {"23.02.2026": {"summary": "A week."}, "16.02.2026": {"summary": "Gone too."}},
+    **{"dayRolloverHour": 2, "conversationTimeZone": "Asia/Tokyo", "hideSummarisedMessages": True},
 }
 MARINARA = [
     {
@@ -105,13 +112,18 @@ def samples(folder):
         path.stem: [json.loads(each) for each in path.read_bytes().splitlines()]
         for path in folder.glob("*.json*")
     }
-    return ours | {
-        "marinara": MARINARA,
-        "card": [CARD],
-        "book": [BOOK],
-        "scenes": [ADVANCED],
-        "turns": [RECALL],
-    }
+    other_apps = {kind: [value] for kind, value in (CHATS | ITEMS).items()}
+    return (
+        ours
+        | other_apps
+        | {
+            "marinara": MARINARA,
+            "card": [CARD],
+            "book": [BOOK],
+            "scenes": [ADVANCED],
+            "turns": [RECALL],
+        }
+    )
 
 
 GONE, TWICE = object(), object()

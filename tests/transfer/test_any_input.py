@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.card_files import charx, png
+from support.other_apps import CHATS, ITEMS
 from support.spoiled_files import CARD, MARINARA, as_file, garbled, samples, spoilt
 from support.stories import sent
 from support.tavern import Provider, Tavern
@@ -37,7 +38,7 @@ def refused_cleanly(state):
 def try_file(keeper, path, content, kind):
     """Import a file, and then use all that it brought. Gives whether it was taken."""
     path.write_bytes(as_file(MARINARA))
-    into = None if kind in ("chat", "marinara", "archive") else keeper.import_chat(path).id
+    into = None if kind in ("chat", "marinara", "archive", *CHATS) else keeper.import_chat(path).id
     path.write_bytes(content)
     taken = None
     with refused_cleanly(lambda: (keeper.chats(), keeper.characters.all(), keeper.lorebooks())):
@@ -60,7 +61,7 @@ def use(keeper, chat, path):
         chat.export(path, format, overwrite=True)
 
 
-KINDS = ["chat", "marinara", "archive", "card", "book", "scenes", "turns"]
+KINDS = ["chat", "marinara", "archive", "card", "book", "scenes", "turns", *CHATS, *ITEMS]
 
 
 @pytest.fixture
@@ -90,6 +91,21 @@ def test_a_file_with_odd_values(keeper, tmp_path, sound, kind, data):
 @given(data=st.data())
 def test_a_file_with_garbled_bytes(keeper, tmp_path, content, data):
     try_file(keeper, tmp_path / "file", data.draw(garbled(content)), "chat")
+
+
+@many
+@given(data=st.data())
+def test_any_log_that_is_imported_twice_is_doubled_only_if_it_has_no_messages(keeper, tmp_path, data):
+    (path := tmp_path / "file").write_bytes(as_file(data.draw(spoilt(MARINARA))))
+    try:
+        chat = keeper.import_chat(path)
+    except storykeeper.Error:
+        return
+    before = chat.messages(), chat.summaries.all()
+    again = keeper.import_file(path)
+    assert (again.recognised, chat.messages(), chat.summaries.all()) == (bool(before[0]), *before)
+    for listed in keeper.chats():
+        keeper.delete_chat(listed.id)
 
 
 def strung(*pieces):

@@ -52,7 +52,7 @@ def test_a_file_reads_the_same_however_it_was_saved(keeper, load, tmp_path, save
     clean = load(*LINES)
     path = tmp_path / "log.jsonl"
     path.write_bytes(saved(path.read_text(encoding="utf-8")))
-    assert story(keeper.import_chat(path)) == story(clean)
+    assert story(keeper.import_chat(path, separate=True)) == story(clean)
     assert (clean.message(1).text, clean.settings.authors_note) == ("Où es-tu ?\u2028🌊", "Slowly.")
 
 
@@ -177,7 +177,7 @@ def test_marinaras_hidden_turns_and_whispers_stay_secret(keeper, load, tmp_path)
     )
     chat.cast.set_knowledge("Mira", 1)
     chat.export(tmp_path / "again.jsonl")
-    for each in (chat, keeper.import_chat(tmp_path / "again.jsonl")):
+    for each in (chat, keeper.import_chat(tmp_path / "again.jsonl", separate=True)):
         words = ("alpha", "Hm.", "beta", "gamma", "delta", "omega")
         known = {
             name: [w for w in words if w in sent(each, name)] for name in ("Mira", "Kaito", "Noor", "GM")

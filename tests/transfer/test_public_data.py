@@ -36,7 +36,7 @@ def test_a_sample_chat_imports_and_survives_export(
 ):
     original = keeper.import_chat(data / "samples" / "chats" / f"{name}.jsonl")
     original.export(tmp_path / "again.jsonl")
-    again = keeper.import_chat(tmp_path / "again.jsonl")
+    again = keeper.import_chat(tmp_path / "again.jsonl", separate=True)
     for chat in (original, again):
         messages = chat.messages()
         swipes = {m.number: (len(chat.versions(m.number)), m.version) for m in messages}

@@ -28,6 +28,7 @@ from storykeeper.story.cast import Character
 from storykeeper.story.chats import Mode
 from storykeeper.story.messages import Message
 from storykeeper.transfer import any_file
+from storykeeper.transfer.importing import ImportOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +36,15 @@ class Imported:
     """The outcome of `Keeper.import_file`."""
 
     item: Chat | Character | Lorebook
-    """What the file held. For a memory export, the chat that it joined."""
+    """What the file held. For a memory export, the chat that it joined, and for several chats, the first."""
     id: str
     """The item's id."""
     warnings: Sequence[str] = ()
     """What the user should be told about the import."""
+    recognised: bool = False
+    """Whether the chat was here already, and only what was new was added. `separate` makes a copy instead."""
+    namesakes: Sequence[Character] = ()
+    """For a card, the characters of its name who are in a chat and have none. `characters.merge` gives it to one."""
 
 
 def open(
@@ -151,14 +156,12 @@ class Keeper:
         characters: Mapping[str, str] | None = None,
         mode: Mode | None = None,
     ) -> Chat:
-        """Import a SillyTavern or Marinara chat, or an archive. See `import_file`."""
-        target = into and self.chat(into).id
-        _, chat_id, warnings = any_file.import_file(
-            self._engine, Path(path), target, separate, characters or {}, mode, chat_only=True
-        )
-        for warning in warnings:
+        """Import another app's chat, or an archive. See `import_file`."""
+        options = ImportOptions(into and self.chat(into).id, separate, characters or {}, mode)
+        done = any_file.import_file(self._engine, Path(path), options, chat_only=True)
+        for warning in done.warnings:
             logging.getLogger("storykeeper").warning("%s", warning)
-        return Chat(self._engine, chat_id)
+        return Chat(self._engine, done.id)
 
     def import_file(
         self,
@@ -171,15 +174,14 @@ class Keeper:
     ) -> Imported:
         """Import a chat, an archive, a card, a lorebook or a memory export: all of it or nothing.
 
-        `into` names a chat that a longer copy extends, or that any of the last three joins. An archive merges
-        into the chat that it came from, unless `separate`. `characters` maps a speaker's name to an id.
-        `mode` is for a new chat, if not the one that its file gives.
+        `into` names a chat that a longer copy extends, or that any of the last three joins. A chat that is
+        here already is extended and not doubled, unless `separate`. `characters` maps a speaker's name to
+        an id. `mode` is for a new chat, if not the one that its file gives.
         """
-        target = into and self.chat(into).id
-        item, item_id, warnings = any_file.import_file(
-            self._engine, Path(path), target, separate, characters or {}, mode
-        )
-        return Imported(item or Chat(self._engine, item_id), item_id, warnings)
+        options = ImportOptions(into and self.chat(into).id, separate, characters or {}, mode)
+        done = any_file.import_file(self._engine, Path(path), options)
+        item = done.item or Chat(self._engine, done.id)
+        return Imported(item, done.id, done.warnings, done.recognised, done.namesakes)
 
     def lorebooks(self) -> dict[str, Lorebook]:
         """Return every imported lorebook, by its id."""

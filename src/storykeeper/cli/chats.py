@@ -27,7 +27,7 @@ def import_file(
         str | None, typer.Option(metavar="CHAT", help="Extend this chat, or add a card or lorebook to it.")
     ] = None,
     separate: Annotated[
-        bool, typer.Option("--separate", help="Import an archive as a new chat, even if its own is here.")
+        bool, typer.Option("--separate", help="Make a new chat, even if this one is already here.")
     ] = False,
     character: Annotated[
         list[str] | None, typer.Option(metavar="NAME=ID", help="Which character a speaker is.")
@@ -47,11 +47,18 @@ def import_file(
     if json:
         print_json(description)
         return
-    say(f"Imported the {description['kind']} {description['name']} ({imported.id}): {next_step}")
+    verb = "Recognised" if imported.recognised else "Imported"
+    say(f"{verb} the {description['kind']} {description['name']} ({imported.id}): {next_step}")
     for note in notes:
         say(note, "dim")
     for warning in description["warnings"]:
         warn(warning)
+    if imported.recognised:
+        say("For a second copy, import it again with --separate.")
+    for namesake in imported.namesakes:
+        say(
+            f"To give {namesake.name} this card, run: storykeeper characters merge {namesake.id} {imported.id}"
+        )
 
 
 def _describe(
@@ -60,6 +67,7 @@ def _describe(
     """Return an import's JSON, what to do with it next, and any further notes."""
     item, warnings = imported.item, list(imported.warnings)
     description: dict[str, Any] = {"id": imported.id, "messages": 0, "warnings": warnings}
+    description |= {"recognised": imported.recognised, "namesakes": [each.id for each in imported.namesakes]}
     if isinstance(item, storykeeper.Character):
         next_step = "added to the chat." if is_added else f"start a chat with: storykeeper new {item.id}"
         return description | {"kind": "character", "name": item.name}, next_step, []

@@ -1,47 +1,48 @@
 """Importing a file of any kind, on its own or into a chat, and erasing a chat with what was imported for it."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
 from storykeeper.history.cast import add_member
 from storykeeper.history.characters import add_character, merge_characters
-from storykeeper.store import chats, lorebooks
+from storykeeper.store import characters, chats, lorebooks
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card, Lorebook
 from storykeeper.story.cast import Character
-from storykeeper.story.chats import ChatInfo, Mode
+from storykeeper.story.chats import ChatInfo
 from storykeeper.story.text import fold
 from storykeeper.transfer import importing
 from storykeeper.transfer.foreign_memory import holders, import_memory
 from storykeeper.transfer.formats import files, portraits
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.foreign_memory import ForeignMemory
+from storykeeper.transfer.importing import ImportOptions
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedFile:
+    """The outcome of importing a file."""
+
+    item: Character | Lorebook | None  # None for a chat
+    id: str
+    warnings: Sequence[str]
+    recognised: bool = False
+    namesakes: Sequence[Character] = ()
 
 
 def import_file(
-    engine: Engine,
-    path: Path,
-    into: str | None,
-    separate: bool,
-    speakers: Mapping[str, str],
-    mode: Mode | None,
-    *,
-    chat_only: bool = False,
-) -> tuple[Character | Lorebook | None, str, list[str]]:
-    """Import a file in one transaction, and return its character or lorebook, its id or its chat's, and warnings.
-
-    `into` is a chat's id. With `chat_only`, a file that neither makes nor extends a chat's history is refused.
-    """
-    contents = files.read(path)
-    if isinstance(contents, Story):
-        chat_id, warnings = importing.store(engine, contents, into, separate, speakers, mode)
-        engine.wake(chat_id)
-        return None, chat_id, warnings
+    engine: Engine, path: Path, options: ImportOptions, *, chat_only: bool = False
+) -> ImportedFile:
+    """Import a file in one transaction. With `chat_only`, one that neither makes nor extends a chat is refused."""
+    (contents, warnings), into = files.read(path), options.into
+    if isinstance(contents, list):
+        return _import_chats(engine, contents, options, warnings)
     if isinstance(contents, ForeignMemory) and into:
         with engine.changing(into) as (db, _):
-            return None, into, import_memory(db, into, contents)
+            return ImportedFile(None, into, import_memory(db, into, contents))
     if chat_only:
         kinds: dict[type, str] = {Card: "character card", Lorebook: "lorebook"}
         kind = kinds.get(type(contents), "memory export")
@@ -52,6 +53,7 @@ def import_file(
         )
     portrait = portraits.of_card(path.read_bytes()) if isinstance(contents, Card) else None
     item: Character | Lorebook
+    namesakes: list[Character] = []
     with engine.database.write() as db:
         chat = chats.load(db, into) if into else None
         if isinstance(contents, Card):
@@ -59,19 +61,48 @@ def import_file(
             item_id = item.id
             if chat:
                 _give_card(db, chat, item)
+            else:
+                namesakes = _speakers_without_a_card(db, item)
+                warnings += [_offer(db, each) for each in namesakes]
         else:
             item, item_id = contents, lorebooks.add(db, contents)
             if chat:
                 lorebooks.set_used(db, chat.id, item_id, True)
     if into:
         engine.wake(into)
-    return item, item_id, []
+    return ImportedFile(item, item_id, warnings, namesakes=namesakes)
+
+
+def _import_chats(
+    engine: Engine, stories: Sequence[Story], options: ImportOptions, warnings: Sequence[str]
+) -> ImportedFile:
+    stored = importing.store(engine, stories, options)
+    for each in stored:
+        engine.wake(each.id)
+    several = [f"The file held {len(stored):,} chats. Each is a story of its own."] if len(stored) > 1 else []
+    notes = dict.fromkeys([*several, *(note for each in stored for note in each.warnings), *warnings])
+    return ImportedFile(None, stored[0].id, list(notes), any(each.recognised for each in stored))
+
+
+def _is_namesake(speaker: Character, character: Character) -> bool:
+    return speaker.card is None and not set(map(fold, speaker.names)).isdisjoint(map(fold, character.names))
+
+
+def _speakers_without_a_card(db: Db, character: Character) -> list[Character]:
+    """The characters in any chat whose card this may be. A name is no proof, so the user decides."""
+    alike = (each for each in characters.every(db, "character") if _is_namesake(each, character))
+    return [each for each in alike if characters.chats_with(db, each.id)]
+
+
+def _offer(db: Db, speaker: Character) -> str:
+    first, *others = characters.chats_with(db, speaker.id)
+    where = f"“{chats.load(db, first).title}”" + (f" and {len(others):,} more" if others else "")
+    return f"{speaker.name} in {where} has no card. If this one is theirs, merge the two characters."
 
 
 def _give_card(db: Db, chat: ChatInfo, character: Character) -> None:
     """Merge a speaker who has no card into the imported character of their name, or else have that one join."""
-    names = {fold(name) for name in character.names}
-    if same := [m for m in chat.characters if m.character.card is None and fold(m.name) in names]:
+    if same := [member for member in chat.characters if _is_namesake(member.character, character)]:
         merge_characters(db, same[0].id, character.id)
     else:
         add_member(db, chat, character)

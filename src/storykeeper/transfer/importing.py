@@ -1,7 +1,7 @@
 """Bringing a file's chats into the store, as new chats or as more of chats that are already here."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import get_args
 
@@ -37,59 +37,114 @@ from storykeeper.transfer.foreign_memory import import_memory
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.merging import extend
 from storykeeper.transfer.played_logs import as_played
+from storykeeper.transfer.recognising import earlier_import
 
 
-def store(
-    engine: Engine,
-    story: Story,
-    into: str | None,
-    separate: bool,
-    characters: Mapping[str, str],
-    mode: Mode | None,
-) -> tuple[str, list[str]]:
-    """Store a file's chats in one transaction. Return the id of the last, and any warnings."""
-    if mode not in (None, *get_args(Mode)):
-        raise InvalidInput(f"There is no mode called {mode}. Choose from: {', '.join(get_args(Mode))}.")
-    records = story.chats[-1:] if into else story.chats
-    chat_ids = {chat.info.id: into or (new_id() if separate else chat.info.id) for chat in records}
-    models = {*engine.models().connections, *RESERVED_NAMES}
-    story_id, cast, warnings = new_id(), dict[str, str](), list(story.warnings)
+@dataclass(frozen=True, slots=True)
+class ImportOptions:
+    """What the user said about an import."""
+
+    into: str | None  # a chat's id
+    separate: bool
+    speakers: Mapping[str, str]  # from a name in the file to a character's id
+    mode: Mode | None
+
+
+@dataclass(frozen=True, slots=True)
+class StoredChat:
+    """The outcome of importing a chat."""
+
+    id: str
+    warnings: Sequence[str]
+    recognised: bool  # it was here already, though the user did not say so
+
+
+def store(engine: Engine, stories: Sequence[Story], options: ImportOptions) -> list[StoredChat]:
+    """Store a file's stories in one transaction."""
+    if options.mode not in (None, *get_args(Mode)):
+        raise InvalidInput(
+            f"There is no mode called {options.mode}. Choose from: {', '.join(get_args(Mode))}."
+        )
+    if options.into and len(stories) > 1:
+        raise InvalidInput(
+            f"The file holds {len(stories):,} chats, so it cannot extend one. Import it by itself."
+        )
+    models, stored = {*engine.models().connections, *RESERVED_NAMES}, list[StoredChat]()
     with engine.database.write() as db:
-        for chat in records:
-            chat_id = chat_ids[chat.info.id]
-            here = chats.load(db, chat_id) if into or chats.revision(db, chat_id) is not None else None
-            if here and mode not in (None, here.mode):
-                raise InvalidInput(
-                    f"{here.title} is here as a {here.mode} chat. Import a separate copy instead."
-                )
-            resolve_cast(db, chat.info, here, characters, cast)
-            chat = recast_chat(db, chat if story.is_archive else as_played(chat), cast)
-            if here:
-                warnings += extend(db, here, chat, is_archive=story.is_archive)
-            else:
-                info = replace(
-                    chat.info,
-                    id=chat_id,
-                    mode=mode or chat.info.mode,
-                    predecessor_id=chat_ids.get(chat.info.predecessor_id or ""),
-                )
-                _add(db, replace(chat, info=replace(info, story_id=story_id) if separate else info), models)
-            # Only memory of what was not here yet is taken unasked, so that nothing is doubled or brought back.
-            after = here.next_number - 1 if here else -1
-            _add_memory(db, chat, chat_id, after)
-            _add_summaries(db, chat, chat_id, chat_ids)
-            marks = (mark for mark in story.marks.get(chat.info.id, ()) if mark.character in ("", *cast))
-            unread_here = (mark for mark in marks if not (here and covers(here.scanned, mark.number)))
-            presence.add(db, chat_id, [recast_mark(mark, cast) for mark in unread_here])
-            _add_state(db, chat.state, chat_id)
+        for story in stories:
             if story.is_archive:
-                clean_summaries(db, chat_id)
-            chosen_there = [recast_choice(each, cast) for each in story.choices.get(chat.info.id, ())]
-            summaries.choose(db, chat_id, chosen_there, overruling=False)
-            if not story.is_archive:
-                facts.add(db, offers(chats.load(db, chat_id), messages.load(db, chat_id), after))
-        warnings += import_memory(db, chat_id, story.memory)
-    return chat_id, warnings
+                stored.append(_store_story(db, story, options, {}, models))
+            else:
+                stored.append(_store_log(db, story, options, models, [each.id for each in stored]))
+    return stored
+
+
+def _store_log(
+    db: Db, story: Story, options: ImportOptions, models: Collection[str], taken: Collection[str]
+) -> StoredChat:
+    """Store a front end's log, which has no id, as more of the chat that it was imported as, or as a new one."""
+    log = as_played(story.chats[0])
+    story, earlier = replace(story, chats=[log]), None
+    if not (options.into or options.separate):
+        earlier = earlier_import(
+            db, log, is_dated=story.is_dated, mode=options.mode, speakers=options.speakers, taken=taken
+        )
+    if earlier is None:
+        return _store_story(db, story, options, {}, models)
+    title = earlier.chat.title
+    if earlier.parts_at:
+        stored = _store_story(db, story, options, {}, models)
+        note = f"It begins like “{title}” but differs from message {earlier.parts_at}, so it is a chat of its own."
+        return replace(stored, warnings=[*stored.warnings, note])
+    stored = _store_story(db, story, replace(options, into=earlier.chat.id), earlier.cast, models)
+    added = sum(message.number >= earlier.chat.next_number for message in log.messages)
+    news = f"New messages added to it: {added:,}." if added else "The file has no new messages."
+    return StoredChat(stored.id, [f"This chat is already here, as “{title}”. {news}", *stored.warnings], True)
+
+
+def _store_story(
+    db: Db, story: Story, options: ImportOptions, cast: dict[str, str], models: Collection[str]
+) -> StoredChat:
+    """Store a chat after those that it is a sequel to. `cast` has our ids for the people who are known already."""
+    into, mode = options.into, options.mode
+    records = story.chats[-1:] if into else story.chats
+    chat_ids = {chat.info.id: into or (new_id() if options.separate else chat.info.id) for chat in records}
+    story_id, warnings = new_id(), list(story.warnings)
+    for chat in records:
+        chat_id = chat_ids[chat.info.id]
+        here = chats.load(db, chat_id) if into or chats.revision(db, chat_id) is not None else None
+        if here and mode not in (None, here.mode):
+            raise InvalidInput(f"{here.title} is here as a {here.mode} chat. Import a separate copy instead.")
+        resolve_cast(db, chat.info, here, options.speakers, cast)
+        chat = recast_chat(db, chat, cast)
+        if here:
+            warnings += extend(db, here, chat, is_archive=story.is_archive)
+        else:
+            info = replace(
+                chat.info,
+                id=chat_id,
+                mode=mode or chat.info.mode,
+                predecessor_id=chat_ids.get(chat.info.predecessor_id or ""),
+            )
+            _add(
+                db, replace(chat, info=replace(info, story_id=story_id) if options.separate else info), models
+            )
+        # Only memory of what was not here yet is taken unasked, so that nothing is doubled or brought back.
+        after = here.next_number - 1 if here else -1
+        _add_memory(db, chat, chat_id, after)
+        _add_summaries(db, chat, chat_id, chat_ids)
+        marks = (mark for mark in story.marks.get(chat.info.id, ()) if mark.character in ("", *cast))
+        unread_here = (mark for mark in marks if not (here and covers(here.scanned, mark.number)))
+        presence.add(db, chat_id, [recast_mark(mark, cast) for mark in unread_here])
+        _add_state(db, chat.state, chat_id)
+        if story.is_archive:
+            clean_summaries(db, chat_id)
+        chosen_there = [recast_choice(each, cast) for each in story.choices.get(chat.info.id, ())]
+        summaries.choose(db, chat_id, chosen_there, overruling=False)
+        if not story.is_archive:
+            facts.add(db, offers(chats.load(db, chat_id), messages.load(db, chat_id), after))
+    warnings += import_memory(db, chat_id, story.memory)
+    return StoredChat(chat_id, warnings, recognised=here is not None and not into)
 
 
 def _add(db: Db, chat: ChatRecord, models: Collection[str]) -> None:

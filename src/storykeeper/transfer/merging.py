@@ -16,7 +16,7 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
     stored = {message.number: message for message in messages.records(db, here.id)}
     shared = [(stored[theirs.number], theirs) for theirs in chat.messages if theirs.number in stored]
     for ours, theirs in shared:
-        if not _is_same_message(ours, theirs):
+        if ours.speaker_id != theirs.speaker_id or not is_same_message(ours, theirs):
             raise InvalidInput(
                 f"The file and the chat {here.title} part ways at message {ours.number}. "
                 "Import it as a separate chat instead."
@@ -58,16 +58,18 @@ def _joining(member: Member, here: ChatInfo) -> Member:
     return replace(member, knows_from=max(member.knows_from, here.next_number), knowledge_confirmed=False)
 
 
-def _shares_a_wording(ours: MessageRecord, theirs: MessageRecord) -> bool:
+def shares_a_wording(ours: MessageRecord, theirs: MessageRecord) -> bool:
+    """Whether two messages have a version in common."""
     return not {version.text for version in ours.versions}.isdisjoint(
         version.text for version in theirs.versions
     )
 
 
-def _is_same_message(ours: MessageRecord, theirs: MessageRecord) -> bool:
+def is_same_message(ours: MessageRecord, theirs: MessageRecord) -> bool:
+    """Whether two messages of one speaker and number are the same, though either may have been edited."""
     # An edit keeps its time. A time to the minute proves nothing, since a branch's message can share it.
     same_moment = ours.at == theirs.at and bool(ours.at.second or ours.at.microsecond)
-    return ours.speaker_id == theirs.speaker_id and (same_moment or _shares_a_wording(ours, theirs))
+    return same_moment or shares_a_wording(ours, theirs)
 
 
 def _combined(ours: MessageRecord, theirs: MessageRecord, is_archive: bool) -> MessageRecord:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import anyio
 from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 
 from storykeeper import Character, Chat, NotFound
 from storykeeper.server.api.given import Shown, TheChat, TheKeeper
@@ -33,6 +34,10 @@ class ImportResult(Shown):
     kind: Literal["chat", "character", "lorebook"]
     id: str
     warnings: list[str]
+    recognised: bool = Field(description="The chat was here already. Send `separate=true` for a second copy.")
+    namesakes: list[str] = Field(
+        description="The ids of characters with no card who may be this one. Merge them if so."
+    )
 
 
 @router.post("/import", status_code=201, openapi_extra=_UPLOAD)
@@ -41,7 +46,7 @@ async def import_file(
     request: Request,
     name: Annotated[str, Query(description="The file's name, which may become a title.")] = "",
     into: Annotated[str | None, Query(description="A chat to extend, or to add this to.")] = None,
-    separate: Annotated[bool, Query(description="Make a new chat of an archive that would merge.")] = False,
+    separate: Annotated[bool, Query(description="Make a new chat, even if this one is here.")] = False,
     mode: Mode | None = None,
     character: _SpeakerChoices = (),
 ) -> ImportResult:
@@ -60,6 +65,8 @@ async def import_file(
         kind="chat" if isinstance(item, Chat) else "character" if isinstance(item, Character) else "lorebook",
         id=imported.id,
         warnings=list(imported.warnings),
+        recognised=imported.recognised,
+        namesakes=[each.id for each in imported.namesakes],
     )
 
 

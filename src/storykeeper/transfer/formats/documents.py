@@ -15,8 +15,10 @@ from storykeeper.story.text import MAX_TEXT, storable
 MAX_NESTING = 64
 MAX_BRACKETS = 5_000_000  # an empty object takes two bytes in a file, and thirty times that in memory
 
+_CUT_OFF = "the file is cut off. Export or copy it again."
 _DECODER = json.JSONDecoder()
 _CONTENT = re.compile(r"[^\s\ufeff]")
+_CLOSING = re.compile(r"[\]}]")
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
@@ -47,6 +49,8 @@ def documents(data: bytes) -> Iterator[Document]:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
+        if error.reason in ("unexpected end of data", "truncated data"):
+            raise InvalidInput(f"line {line} ends in half a character: {_CUT_OFF}") from None
         raise InvalidInput(
             f"line {line} is not {error.encoding.upper()} text. Save the file as UTF-8."
         ) from None
@@ -59,14 +63,18 @@ def documents(data: bytes) -> Iterator[Document]:
             value, position = _DECODER.raw_decode(text, start.start())
             yield Document(line, _storable(value, MAX_NESTING))
         except json.JSONDecodeError as error:
-            raise InvalidInput(_syntax_problem(error, line)) from None
+            raise InvalidInput(_syntax_problem(error, line, start.start())) from None
         except RecursionError:
             raise InvalidInput(f"line {line} is nested more than {MAX_NESTING} levels deep.") from None
         except ValueError:
             raise InvalidInput(f"line {line} has a number with too many digits.") from None
 
 
-def _syntax_problem(error: json.JSONDecodeError, began: int) -> str:
+def _syntax_problem(error: json.JSONDecodeError, began: int, start: int) -> str:
+    never_closed = error.msg.startswith("Unterminated") or not _CLOSING.search(error.doc, error.pos)
+    if never_closed and error.doc[start] in "{[":
+        line = error.doc.count("\n", 0, len(error.doc.rstrip())) + 1
+        return f"line {line} is not valid JSON: {_CUT_OFF}"
     cause, ahead = (
         error.msg.lower().removesuffix(" at").removesuffix(" starting"),
         error.doc[error.pos :][:12],

@@ -1,0 +1,72 @@
+import pytest
+from support.stories import line, sent, write_json
+
+LINES = [line("Mira", "Ahoy."), line("Asha", "Hello."), line("Mira", "Fine weather.")]
+
+
+@pytest.fixture
+def load(keeper, tmp_path):
+    return lambda *values, **options: keeper.import_file(
+        write_json(tmp_path / "log.jsonl", *values), **options
+    )
+
+
+def texts(chat):
+    return [message.text for message in chat.messages()]
+
+
+def test_the_same_log_is_recognised_whatever_was_done_with_its_chat_since(keeper, load):
+    chat = load(*LINES).item
+    chat.edit(1, "My own edit.")
+    chat.add("Asha", "Played on here.")
+    chat.branch(3)
+    keeper.characters.rename("Mira", "Mirabel")
+    again = load(*LINES)
+    assert (again.id, again.recognised, len(keeper.chats())) == (chat.id, True, 2)
+    assert again.warnings == ["This chat is already here, as “log”. The file has no new messages."]
+    assert texts(chat) == ["My own edit.", "Hello.", "Fine weather.", "Played on here."]
+    copy = load(*LINES, separate=True)
+    assert (copy.recognised, copy.warnings, texts(copy.item)[0]) == (False, [], "Ahoy.")
+
+
+def test_a_longer_copy_extends_its_chat_unasked(load):
+    chat = load(*LINES).item
+    assert "New messages added to it: 1." in load(*LINES, line("Asha", "More.")).warnings[0]
+    assert texts(chat)[-1] == "More."
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        [LINES[0], line("Asha", "Go away.")],
+        [LINES[0], line("Asha", "Hello.", send_date="2026-04-01T10:00:00Z"), LINES[2]],
+        [{"chat_metadata": {"main_chat": "log"}}, *LINES, line("Asha", "In a branch.")],
+        [line("Noor", "Ahoy."), LINES[1]],
+        LINES[:1],
+    ],
+    ids=["another answer", "another day", "a branch", "another speaker", "only the greeting"],
+)
+def test_a_chat_that_only_looks_alike_is_its_own(load, other):
+    first, second = load(*LINES), load(*other)
+    assert (second.id != first.id, second.warnings, len(first.item.messages())) == (True, [], 3)
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_log_that_went_another_way_is_its_own_and_says_where(load, deleted):
+    first = load(*LINES).item
+    if deleted:
+        first.delete(3)
+    second = load(*LINES[:2], line("Mira", "Foul weather."), line("Asha", "So it is."))
+    assert (len(second.item.messages()), "So it is." in texts(first)) == (4, False)
+    assert second.warnings == ["It begins like “log” but differs from message 3, so it is a chat of its own."]
+
+
+def test_a_card_is_offered_to_the_speaker_of_its_name(keeper, load):
+    chat, card = load(*LINES).item, {"name": "Mira", "description": "A sailor."}
+    imported = load(card)
+    assert imported.warnings == [
+        "Mira in “log” has no card. If this one is theirs, merge the two characters."
+    ]
+    assert ("A sailor." in sent(chat), load(*LINES).id) == (False, chat.id)
+    keeper.characters.merge(imported.namesakes[0].id, into=imported.id)
+    assert ("A sailor." in sent(chat), load(card).namesakes, load(*LINES).id) == (True, [], chat.id)
