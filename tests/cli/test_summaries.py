@@ -229,3 +229,12 @@ def test_who_missed_what_is_listed_and_put_right(run, group):
         ("Kaito", 1, "away", "wording"),
         ("Kaito", 2, "there", "user"),
     ]
+
+
+def test_importing_says_how_to_copy_a_chat_that_is_here_and_how_to_give_it_a_card(run, keeper, tmp_path):
+    run("import", log := write_json(tmp_path / "log.jsonl", line("Mira", "Ahoy.")))
+    again = run("import", log)
+    assert ("already here, as “log”" in again.err, "--separate" in again.out) == (True, True)
+    offered = run("import", write_json(tmp_path / "card.json", {"name": "Mira", "description": "A sailor."}))
+    run(*offered.out.split("run: storykeeper")[-1].split())
+    assert keeper.chat("log").cast.get("Mira").character.card.description == "A sailor."

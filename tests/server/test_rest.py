@@ -225,6 +225,14 @@ def test_a_recap_that_has_lost_its_sources_can_still_be_listed(api, chat):
     assert api(f"GET /chats/{copy}/scenes/1")["recap"]["state"] == "stale"
 
 
+def test_an_upload_says_that_its_chat_is_here_already_or_whose_card_it_may_be(api):
+    log = json.dumps(line("Odile", "Ahoy.")).encode()
+    first, again = api("POST /import", log), api("POST /import", log)
+    assert (first["recognised"], again["recognised"], again["id"]) == (False, True, first["id"])
+    card = api("POST /import", json.dumps({"name": "Odile", "description": "A sailor."}).encode())
+    assert card["namesakes"] == api.each("speaker_id", f"/chats/{first['id']}/messages")
+
+
 def test_an_upload_says_which_character_a_speaker_is(api):
     _, second = (api("POST /characters", {"card": {"name": "Mira", "description": d}})["id"] for d in "ab")
     log = json.dumps(line("Mira", "Ahoy.")).encode()

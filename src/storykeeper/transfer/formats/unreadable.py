@@ -36,7 +36,9 @@ def what_bytes_are(data: bytes) -> str | None:
         if re.match(signature, data, re.DOTALL):
             return f"it is {kind}"
     if data.startswith(b"\x89PNG"):
-        return None if b"IEND" in data else "the PNG is damaged: its end is cut off. Download or copy it again."
+        return (
+            None if b"IEND" in data else "the PNG is damaged: its end is cut off. Download or copy it again."
+        )
     if zipfile.is_zipfile(io.BytesIO(data)):
         return None
     if data.startswith(_ZIP) or (data.startswith(b"\xff\xd8") and _ZIP in data):
