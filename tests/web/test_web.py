@@ -210,14 +210,12 @@ def test_a_chat_dropped_twice_is_recognised_and_a_card_is_offered_to_its_speaker
     bring("Twice.jsonl", log)
     expect(dialog(page)).to_contain_text("This chat is already here, as “Twice”.")
     assert (flaws(page), len(app.keeper.chats())) == ([], 1)
-    page.screenshot(path=f"/tmp/files-a{name[6:]}.png")
     press(dialog(page), "Make a separate copy")
     expect(message(page, 1)).to_be_visible()
     assert len(app.keeper.chats()) == 2
 
     bring("card.json", json.dumps({"name": name, "description": "A sailor."}))
     expect(dialog(page)).to_contain_text("has no card")
-    page.screenshot(path=f"/tmp/files-b{name[6:]}.png")
     press(dialog(page), f"Give {name} this card")
     expect(page.get_by_text("now has this card")).to_be_visible()
     assert app.keeper.characters.get(name).card.description == "A sailor."

@@ -96,7 +96,7 @@ def _speakers_without_a_card(db: Db, character: Character) -> list[Character]:
 
 def _offer(db: Db, speaker: Character) -> str:
     first, *others = characters.chats_with(db, speaker.id)
-    where = f"“{chats.load(db, first).title}”" + (f" and {len(others):,} more" if others else "")
+    where = f"“{chats.load(db, first).title}”" + (" and elsewhere" if others else "")
     return f"{speaker.name} in {where} has no card. If this one is theirs, merge the two characters."
 
 
