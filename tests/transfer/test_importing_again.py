@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from support.stories import line, sent, write_json
 
@@ -17,6 +19,7 @@ def texts(chat):
 
 def test_the_same_log_is_recognised_whatever_was_done_with_its_chat_since(keeper, load):
     chat = load(*LINES).item
+    chat.prepare()
     chat.edit(1, "My own edit.")
     chat.add("Asha", "Played on here.")
     chat.branch(3)
@@ -27,6 +30,13 @@ def test_the_same_log_is_recognised_whatever_was_done_with_its_chat_since(keeper
     assert texts(chat) == ["My own edit.", "Hello.", "Fine weather.", "Played on here."]
     copy = load(*LINES, separate=True)
     assert (copy.recognised, copy.warnings, texts(copy.item)[0]) == (False, [], "Ahoy.")
+
+
+def test_a_chat_that_went_to_sillytavern_and_came_back_is_recognised(keeper, solo, tmp_path):
+    solo.say("Hello.")
+    solo.export(path := tmp_path / "away.jsonl")
+    path.write_text(path.read_text() + json.dumps(line("Asha", "Typed there.")))
+    assert (keeper.import_chat(path).id, texts(solo)[-1]) == (solo.id, "Typed there.")
 
 
 def test_a_longer_copy_extends_its_chat_unasked(load):

@@ -12,7 +12,6 @@ from storykeeper.transfer.merging import is_same_message, shares_a_wording
 
 _SAMPLED = 200  # messages by which likely chats are looked up
 _PAGE = 500
-_BRANCH_MARKS = ("main_chat", "branchName")  # a branch's log repeats its parent's, but for these
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,25 +33,27 @@ def earlier_import(
     speakers: Mapping[str, str],
     taken: Collection[str],
 ) -> EarlierImport | None:
-    """Return the imported chat that a log is a copy of, or else the one that it follows furthest."""
+    """Return the chat that a log is a copy of, or else the one that it follows furthest."""
     sample = (*log.messages[:_SAMPLED], *log.messages[-_SAMPLED:])
     keys = {wording_key(each.versions[each.active].text) for each in sample}
     others = chats.titles(db).keys() - set(taken) if taken else None
     found = []
     for chat in (chats.load(db, each) for each in wordings.chats_holding(db, keys, others)):
-        is_same_branch = all(
-            (chat.extra.get(m) or "") == (log.info.extra.get(m) or "") for m in _BRANCH_MARKS
-        )
-        if chat.imported_through and mode in (None, chat.mode) and is_same_branch:
+        if mode in (None, chat.mode) and _origin(chat) == _origin(log.info):
             match = _compared(db, chat, log, is_dated)
             if match and _has_same_speakers(db, match, log.info, speakers):
                 found.append(match)
-    return min(found, key=_distance, default=None)
+    return min(found, key=lambda match: _distance(match, log.info.title), default=None)
 
 
-def _distance(match: EarlierImport) -> tuple[object, ...]:
-    """Of two copies, the one that the log was imported as has no more messages imported, and is the older."""
-    return match.parts_at is not None, -match.shared, match.chat.imported_through, match.chat.created_at
+def _origin(chat: ChatInfo) -> list[object]:
+    """What a log's header says of which chat it is. A branch repeats its parent's messages, but not this."""
+    return [chat.extra.get(name) or "" for name in ("main_chat", "branchName", "mode")]
+
+
+def _distance(match: EarlierImport, title: str) -> tuple[object, ...]:
+    """Of equally good matches, the one with the file's title wins, and then the older: a branch is newer."""
+    return match.parts_at is not None, -match.shared, match.chat.title != title, match.chat.created_at
 
 
 def _side_by_side(db: Db, chat_id: str, log: ChatRecord) -> Iterator[tuple[MessageRecord, MessageRecord]]:
@@ -74,13 +75,13 @@ def _compared(db: Db, chat: ChatInfo, log: ChatRecord, is_dated: bool) -> Earlie
         pairs.append((ours, theirs))
     # Different chats share a greeting and often a first word, but not the time at which it was typed.
     typed = [(ours, theirs) for ours, theirs in pairs if theirs.role == "user"]
-    is_whole = len(pairs) == len(log.messages) == chat.imported_through
-    telling = pairs if is_whole and not typed else typed
+    newest = chat.next_number - 1
+    is_more_than_a_greeting = len(pairs) > 1 or len(log.messages) == newest
+    telling = typed or (pairs if parts_at is None and is_more_than_a_greeting else [])
     if not telling or (is_dated and all(ours.at != theirs.at for ours, theirs in telling)):
         return None
     if 2 * sum(shares_a_wording(*pair) for pair in pairs) <= len(pairs):
         return None
-    newest = chat.next_number - 1
     if parts_at is None and log.messages[-1].number > newest and pairs[-1][0].number != newest:
         parts_at = pairs[-1][0].number + 1  # what it goes on from was deleted here
     return EarlierImport(chat, cast, len(pairs), parts_at)
