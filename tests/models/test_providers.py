@@ -254,6 +254,16 @@ def test_an_ollama_behind_a_gateway_is_reached_by_the_compatible_api(keeper, sol
     assert keeper.connections.adjustments("main") == {"m": ["context_window not passed to Ollama"]}
 
 
+def test_the_helper_keeps_within_ollamas_usual_window(solo, server, connect):
+    provider = connect(stand_ins.Ollama, provider="ollama")
+    provider.window = 4_096
+    tell_at_length(solo, 40)
+    solo.scenes.end()
+    solo.prepare()
+    assert solo.scenes.get(1).recap
+    assert max(provider.read(seen.body["messages"], None) for seen in server.seen) < 4_096
+
+
 def test_no_recap_is_kept_from_a_cut_prompt(solo, connect):
     connect().window = 1_024
     tell_at_length(solo)

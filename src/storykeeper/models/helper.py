@@ -42,7 +42,10 @@ class Helper:
 
     def room(self, max_output: int) -> int:
         """The tokens that a request may hold, with a margin for our estimate of them."""
-        return int((self.window - self.output_allowance(max_output)) * 9 // 10 / self._scale)
+        room = (self.window - self.output_allowance(max_output)) * 9 // 10
+        if self.model.usual_window and not self.model.context_window:  # a slight cut would go unnoticed
+            room = min(room, self.model.usual_window * 3 // 4)
+        return int(room / self._scale)
 
     @property
     def _scale(self) -> float:

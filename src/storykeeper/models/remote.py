@@ -22,7 +22,7 @@ from storykeeper.models.completions import events_of, in_alternating_turns, with
 from storykeeper.models.connections import Endpoint
 from storykeeper.models.counting import cut_remedy
 from storykeeper.models.dialects import StreamEvents
-from storykeeper.models.exchange import Exchange
+from storykeeper.models.exchange import Exchange, quirks_of
 from storykeeper.models.sending import Sender
 
 
@@ -34,10 +34,11 @@ def chat_model(endpoint: Endpoint, *, seconds: float | None = None) -> ChatModel
         remote.stream,
         remote.body,
         endpoint.connection.context_window,
-        remote.sender.hang_up,
-        lambda: remote.adjustments,
-        endpoint.lessons.of(remote.name),
-        cut_remedy(endpoint.connection),
+        hang_up=remote.sender.hang_up,
+        adjustments=lambda: remote.adjustments,
+        lessons=endpoint.lessons.of(remote.name),
+        usual_window=quirks_of(endpoint, remote.name).usual_window,
+        cut_remedy=cut_remedy(endpoint.connection),
     )
 
 
