@@ -331,7 +331,7 @@ def test_inline_thinking_imports_as_reasoning(load, text):
 
 def test_a_swipe_with_macros_is_not_taken_for_an_edited_text(load):
     chat = load(line("Mira", "Quite different.", swipes=["{{char}} waves."], swipe_id=0))
-    assert [version.text for version in chat.versions(1)] == ["{{char}} waves.", "Quite different."]
+    assert [version.text for version in chat.versions(1)] == ["Mira waves.", "Quite different."]
 
 
 def test_a_card_imported_into_its_characters_chat_becomes_theirs(keeper, load, tmp_path):

@@ -70,8 +70,8 @@ def test_a_sample_card_imports_and_plays(keeper, data, file, name, nickname, alt
 @pytest.mark.parametrize(
     ("file", "entries", "said", "fired"),
     [
-        ("lorebooks/eldoria.json", 4, "A glade.", [2]),
-        ("lorebooks/eldoria.json", 4, "Eldoria!", [0]),
+        ("lorebooks/eldoria.json", 4, "A glade.", [2, 0, 1, 3]),
+        ("lorebooks/eldoria.json", 4, "Eldoria!", [0, 1, 2, 3]),
         ("lorebooks/world-one.json", 1, "A dragon.", [0]),
         ("marinara/arcadia-world-lore.marinara.json", 4, "My ledger.", [2]),
     ],

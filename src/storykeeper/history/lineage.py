@@ -13,9 +13,10 @@ from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo, Mode
 from storykeeper.story.choices import SceneChoice
 from storykeeper.story.ids import new_id
+from storykeeper.story.macros import SEED, macros_for, seed_of
 from storykeeper.story.messages import Version
 from storykeeper.story.settings import Settings
-from storykeeper.story.text import MAX_NAME, clean_name, fill_names, fold
+from storykeeper.story.text import MAX_NAME, clean_name, fold
 
 
 def create(db: Db, cast: Sequence[str | Character], user: str, mode: Mode, title: str | None) -> ChatInfo:
@@ -46,10 +47,9 @@ def greet(db: Db, chat: ChatInfo) -> None:
     for member in chat.characters:
         card = member.character.card
         if card and (greetings := card.greetings(group=len(chat.characters) > 1)):
-            texts = (
-                fill_names(text, char=card.nickname or member.name, user=chat.user.name) for text in greetings
-            )
-            writing.append(db, chats.load(db, chat.id), member, *map(Version, texts))
+            texts = [macros_for(chat, [member]).fill(text).strip() for text in greetings]
+            if any(texts):
+                writing.append(db, chats.load(db, chat.id), member, *map(Version, filter(None, texts)))
 
 
 def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
@@ -118,6 +118,6 @@ def _successor(chat: ChatInfo, title: str | None, label: str) -> ChatInfo:
         revision=0,
         upkeep="idle",
         announced=(),
-        extra={},
+        extra={SEED: seed_of(chat)},
         link=None,
     )

@@ -2,12 +2,14 @@
 
 import math
 import time
+from functools import lru_cache
 
 import regex
 
 MAX_SIZE = 10_000  # characters, with every repeat written out
 EACH_SECONDS, ALL_SECONDS = 0.05, 1.0
 
+_SMALL = 200
 _KEY = regex.compile(r"/(.+)/([dgimsuvy]*)", regex.DOTALL)
 _FLAGS = {"i": regex.IGNORECASE, "m": regex.MULTILINE, "s": regex.DOTALL}
 # Comments, recursion and verbose mode are not JavaScript's, and could hide a repeat from `_size`.
@@ -16,7 +18,8 @@ _REPEAT = regex.compile(r"(\))?(?:\+|\{(\d+)[,}])")
 
 
 def is_pattern(key: str) -> bool:
-    return bool(_KEY.fullmatch(key))
+    """Whether a key is a /pattern/."""
+    return key.startswith("/") and bool(_KEY.fullmatch(key))
 
 
 class Patterns:
@@ -46,16 +49,23 @@ class Patterns:
 
 
 def _search(key: str, text: str) -> bool | None:
-    pattern, _, letters = key[1:].rpartition("/")
-    if len(pattern) > MAX_SIZE or _NOT_JAVASCRIPT.search(pattern):
-        return None
     try:
-        if _size(pattern) > MAX_SIZE:
-            return None
-        flags = sum(_FLAGS.get(letter, 0) for letter in set(letters))
-        return bool(regex.search(pattern, text, flags, timeout=EACH_SECONDS))
+        pattern = _small_pattern(key) or _compiled(key, MAX_SIZE)
+        return bool(pattern.search(text, timeout=EACH_SECONDS)) if pattern else None
     except (regex.error, TimeoutError, RecursionError, ValueError, MemoryError):
         return None
+
+
+@lru_cache(maxsize=8_192)  # a book may have more patterns than the library's own cache holds
+def _small_pattern(key: str) -> regex.Pattern[str] | None:
+    return _compiled(key, _SMALL)
+
+
+def _compiled(key: str, largest: int) -> regex.Pattern[str] | None:
+    pattern, _, letters = key[1:].rpartition("/")
+    if len(pattern) > largest or _NOT_JAVASCRIPT.search(pattern) or _size(pattern) > largest:
+        return None
+    return regex.compile(pattern, sum(_FLAGS.get(letter, 0) for letter in set(letters)))
 
 
 def _size(pattern: str) -> int:

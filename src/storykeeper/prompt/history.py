@@ -29,6 +29,15 @@ class History:
     left_out: int = 0  # the characters cut from the start of the newest message
 
 
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A block that is sent inside the history, with `depth` messages after it."""
+
+    block: Block
+    depth: int
+    comes_first: bool = False  # of the notes at its depth
+
+
 def in_window(transcript: Transcript, voice: Voice, start: int) -> Mask:
     """The messages that are pinned, or come after both the window's start and the speaker's own mark."""
     columns = transcript.columns
@@ -143,6 +152,9 @@ def _shortened(message: Message, voice: Voice, room: int, remedy: str) -> tuple[
     raise PromptTooLarge(f"The instructions leave no room for the newest message. Shorten them, {remedy}.")
 
 
-def with_note(blocks: Sequence[Block], note: Block | None, depth: int) -> list[Block]:
-    position = max(0, len(blocks) - depth)
-    return [*blocks[:position], *([note] if note else []), *blocks[position:]]
+def with_notes(blocks: Sequence[Block], notes: Sequence[Note]) -> list[Block]:
+    """Put each note among the messages, at its depth."""
+    merged = list(blocks)
+    for note in sorted(notes, key=lambda note: (-note.depth, not note.comes_first)):
+        merged.insert(len(merged) - min(note.depth, len(blocks)), note.block)
+    return merged

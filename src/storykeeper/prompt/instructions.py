@@ -3,19 +3,21 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo, Mode
+from storykeeper.story.macros import Macros, called, macros_for
 from storykeeper.story.messages import Message
 from storykeeper.story.quoting import defused
 from storykeeper.story.settings import Marker
 from storykeeper.story.text import fill_names
 from storykeeper.story.visibility import Reader
 
-Task = Literal["reply", "continue", "draft"]
+Task = Literal["reply", "regenerate", "continue", "draft"]
 
 _ROLES: dict[Mode, str] = {
     "roleplay": "You play {{char}} in an ongoing story with {{user}}. Stay in character, and leave what "
@@ -41,57 +43,65 @@ class Voice:
     corrected: Callable[[str, str | None], str] = lambda text, _: text
     # Says who alone witnessed a live message, if the model should be told.
     secrecy_note: Callable[[Message], str] = lambda message: ""
+    # What the clock's macros show, if not the chat's start.
+    now: datetime | None = None
 
     @property
     def name(self) -> str:
-        return ", ".join(_called(member) for member in self.members)
+        return ", ".join(called(member) for member in self.members)
 
     @cached_property
     def reader(self) -> Reader:
         return Reader(tuple(member.id for member in self.members))
 
-    def filled(self, text: str) -> str:
-        """Fill in {{char}} and {{user}}. In a draft, {{char}} is still whoever the user is playing with."""
+    @cached_property
+    def macros(self) -> Macros:
+        """For what an author wrote. In a draft, {{char}} is still whoever the user is playing with."""
         drafting = self.reader.ids == (self.chat.user_id,)
-        char = ", ".join(map(_called, self.chat.characters)) if drafting else self.name
-        return fill_names(text, char=char, user=self.chat.user.name)
+        return macros_for(self.chat, self.chat.characters if drafting else self.members, self.now)
 
+    def filled(self, text: str) -> str:
+        """Fill in only {{char}} and {{user}}, for memory, which a model may have written."""
+        return fill_names(text, char=self.macros.char, user=self.macros.user)
 
-def _called(member: Member) -> str:
-    return (member.character.card.nickname if member.character.card else "") or member.name
+    def from_card(self, member: Member, text: str, original: str = "") -> str:
+        """Return a text of a member's card as it is sent."""
+        if not text:
+            return ""
+        macros = self.macros if len(self.members) == 1 else macros_for(self.chat, [member], self.now)
+        filled = macros.fill(text, original=original).strip()
+        return self.corrected(defused(filled, self.chat.settings.preset), member.id)
 
 
 def standing_sections(voice: Voice, task: Task, *, user_spoke_last: bool) -> dict[Marker, str]:
     """The sections that come from the cards and settings, by marker."""
     chat, settings = voice.chat, voice.chat.settings
     cards = [(member, member.character.card) for member in voice.members if member.character.card]
-
-    def from_card(member: Member, text: str) -> str:
-        filled = fill_names(text, char=_called(member), user=chat.user.name)
-        return voice.corrected(defused(filled, settings.preset), member.id)
-
     own = _DRAFTING if task == "draft" else settings.instructions or f"{_ROLES[chat.mode]} {_HONESTY}"
-    if len(voice.members) == 1 and cards and cards[0][1].system_prompt:
-        own = from_card(cards[0][0], cards[0][1].system_prompt.replace("{{original}}", own))
-    closing = [from_card(m, card.post_history_instructions.replace("{{original}}", "")) for m, card in cards]
-    persona = f"{chat.user.name}: {voice.filled(settings.persona)}"
+    own = voice.macros.fill(own)
+    if len(voice.members) == 1 and cards:
+        own = voice.from_card(cards[0][0], cards[0][1].system_prompt, own) or own
+    closing = [voice.from_card(member, card.post_history_instructions) for member, card in cards]
+    persona = voice.macros.fill(settings.persona)
     texts: dict[Marker, Sequence[str]] = {
-        "instructions": [voice.filled(own)],
-        "character": [from_card(member, _profile(card, member)) for member, card in cards],
-        "persona": [voice.corrected(persona, chat.user_id)] if settings.persona.strip() else [],
-        "examples": [from_card(m, re.sub(r"(?i)\s*<START>\s*", "\n\n", card.examples)) for m, card in cards],
+        "instructions": [own],
+        "character": [_profile(voice, card, member) for member, card in cards],
+        "persona": [voice.corrected(f"{chat.user.name}: {persona}", chat.user_id)] if persona.strip() else [],
+        "examples": [
+            voice.from_card(m, re.sub(r"(?i)\s*<START>\s*", "\n\n", card.examples)) for m, card in cards
+        ],
         "post_history": [*closing, voice.filled(_turn_instruction(voice, task, user_spoke_last))],
     }
     return {marker: "\n\n".join(filter(None, map(str.strip, parts))) for marker, parts in texts.items()}
 
 
-def _profile(card: Card, member: Member) -> str:
+def _profile(voice: Voice, card: Card, member: Member) -> str:
     """After a rename, the card and the story still use the old name, which is then an alias."""
     also = ", ".join(member.character.aliases)
-    labelled = {"Personality": card.personality, "Scenario": card.scenario}
-    lines = [card.description, *(f"{label}: {text}" for label, text in labelled.items() if text)]
-    name = f"Name: {{{{char}}}} (also called {also})" if also else "Name: {{char}}"
-    return "\n".join([name, *filter(None, lines)])
+    name = f"Name: {called(member)} (also called {also})" if also else f"Name: {called(member)}"
+    fields = {"": card.description, "Personality: ": card.personality, "Scenario: ": card.scenario}
+    lines = [label + sent for label, text in fields.items() if (sent := voice.from_card(member, text))]
+    return "\n".join([defused(name, voice.chat.settings.preset), *lines])
 
 
 def _turn_instruction(voice: Voice, task: Task, user_spoke_last: bool) -> str:

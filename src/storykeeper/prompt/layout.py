@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
-from typing import get_args
+from typing import Literal, get_args
 
 from storykeeper.story.messages import MESSAGE_OVERHEAD
 from storykeeper.story.quoting import tag
 from storykeeper.story.settings import TITLES, ChatRole, Marker, Preset, Section
 from storykeeper.story.text import estimate_tokens
+
+Side = tuple[Literal["before", "after"], Marker]
 
 _MEMORY: tuple[Marker, ...] = ("chat_summary", "state", "current_scene_summary", "recalled_scenes", "facts")
 _CHANGES_EACH_TURN = (
@@ -20,6 +22,7 @@ _CHANGES_EACH_TURN = (
     "facts",
     "newest_turn",
     "authors_note",
+    "character_note",
     "post_history",
 )
 
@@ -79,18 +82,29 @@ def _sections_sent(preset: Preset) -> Sequence[Section]:
     return [*sections, Section(marker="post_history")] if "post_history" in unplaced else sections
 
 
+def sends(preset: Preset, marker: Marker) -> bool:
+    """Whether a preset has not switched a section off."""
+    own = [section.enabled for section in preset.sections if section.marker == marker]
+    return any(own) or not own
+
+
 def arrange(
     preset: Preset,
     texts: Mapping[Marker, str],
     filled: Callable[[str], str],
     history: Sequence[Block] = (),
+    beside: Mapping[Side, str] | None = None,
 ) -> list[Block]:
-    """Lay sections and history out as the messages of a prompt."""
+    """Lay sections and history out as the messages of a prompt. `beside` is lore that goes next to a section."""
     sections = _sections_sent(preset)
     markers = [section.marker for section in sections]
     apart = "newest_turn" in markers[markers.index("history") :]
     split = next((i for i, b in enumerate(history) if b.source == "newest_turn" and apart), len(history))
     turns: dict[Marker | None, Sequence[Block]] = {"history": history[:split], "newest_turn": history[split:]}
+
+    def lore(side: Literal["before", "after"], section: Section) -> list[Block]:
+        text = beside.get((side, section.marker)) if beside and section.marker else None
+        return [Block("world", section.role, wrapped(preset, TITLES["world"], text, "##"))] if text else []
 
     blocks: list[Block] = []
     for (group, role), members in groupby(sections, lambda s: ("" if s.marker in turns else s.group, s.role)):
@@ -98,11 +112,13 @@ def arrange(
         for section in members:
             text = texts.get(section.marker, "") if section.marker else filled(section.text)
             title = section.name or (TITLES.get(section.marker, "") if section.marker else "")
+            made += lore("before", section)
             if section.marker in turns:
                 made += turns[section.marker]
             elif text.strip():
                 source = section.marker or title or "text"
                 made.append(Block(source, role, wrapped(preset, title, text, "##")))
+            made += lore("after", section)
         blocks += [_grouped(preset, group, made)] if group and made else made
     return blocks
 

@@ -10,7 +10,6 @@ from functools import partial
 
 from storykeeper.facts.marking import CorrectionMarker
 from storykeeper.history.loaded import LoadedStory
-from storykeeper.lore import activation
 from storykeeper.prompt import facts, recalled, summaries, withholding
 from storykeeper.prompt.history import History
 from storykeeper.prompt.instructions import Voice
@@ -28,6 +27,7 @@ from storykeeper.story.transcript import Mask
 from storykeeper.summaries import sending
 
 OVERRUN = 2_000  # tokens by which memory may pass its budget when it must
+_RECENT = 60  # messages, among which the newest turn is looked for
 
 
 class Budget:
@@ -77,8 +77,8 @@ class PromptMemory:
         self.live = [
             each for each in loaded.transcript.picked(self._is_live) if each.text.strip() or each.attachments
         ]
-        self.recent = loaded.transcript.picked(self.witnessed, newest=activation.MOST_SCANNED)
-        self._asked = asked = query.of_turn(self.recent, voice.reader)
+        recent = loaded.transcript.picked(self.witnessed, newest=_RECENT)
+        self._asked = asked = query.of_turn(recent, voice.reader)
         self.query = f"{asked.earlier}\n{asked.text}".strip()
         self._search = recalled.begin_search(loaded, self._renderer, asked, self.live)
         self.facts, self.recalled = facts.FactsText(), recalled.RecalledText()

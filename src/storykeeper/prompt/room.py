@@ -5,7 +5,8 @@ from functools import partial
 
 from storykeeper.history.loaded import LoadedStory
 from storykeeper.lore.activation import books_for
-from storykeeper.prompt import history, layout, world
+from storykeeper.prompt import layout, world
+from storykeeper.prompt.history import Note
 from storykeeper.prompt.instructions import Voice, standing_sections
 from storykeeper.prompt.layout import Block
 from storykeeper.prompt.limits import limits
@@ -69,14 +70,20 @@ def _largest_instructions(loaded: LoadedStory, lore: int) -> int:
     return known.setdefault(lore, max(sizes, default=0))
 
 
-def authors_note(voice: Voice) -> Block | None:
-    """The author's note as it is sent, if there is one."""
-    note = voice.corrected(voice.filled(voice.chat.settings.authors_note.strip()), None)
-    return Block("authors_note", "system", f"[Author's note: {note}]") if note else None
+def notes(voice: Voice) -> list[Note]:
+    """The author's note and the speakers' Character's Notes, as they are sent."""
+    settings, found = voice.chat.settings, []
+    if text := voice.corrected(voice.macros.fill(settings.authors_note).strip(), None):
+        found.append(
+            Note(Block("authors_note", "system", f"[Author's note: {text}]"), settings.authors_note_depth)
+        )
+    for member in voice.members:
+        if (card := member.character.card) and (text := voice.from_card(member, card.note)):
+            found.append(Note(Block("character_note", card.note_role, text), card.note_depth))
+    return found
 
 
 def size_of(voice: Voice, texts: Mapping[Marker, str]) -> int:
     """The tokens of everything but the history."""
-    return layout.size(
-        history.with_note(layout.arrange(voice.chat.preset, texts, voice.filled), authors_note(voice), 0)
-    )
+    sections = layout.arrange(voice.chat.preset, texts, voice.macros.fill)
+    return layout.size([*sections, *(note.block for note in notes(voice))])

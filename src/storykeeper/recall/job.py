@@ -24,8 +24,7 @@ def due(context: JobContext) -> list[Step]:
         waiting = passages.unembedded(db, chat.id, embedder.name)
         books = activation.books_for(chat.members, lorebooks.every(db, chat.id).values())
         stored = lorebooks.vectors(db, chat.id, embedder.name)
-    missing = (e for e in activation.found_by_meaning(books) if activation.vector_key(e) not in stored)
-    entries = list(dict.fromkeys(map(activation.embedded_text, missing)))
+    entries = activation.texts_to_embed(books, stored)
 
     step, size = partial(Step, "embedding", model=embedder.name, paid=embedder.paid), embedder.batch
     of_story, of_lore = [], []

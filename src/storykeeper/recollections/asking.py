@@ -14,10 +14,11 @@ from storykeeper.store import summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Member
 from storykeeper.story.ids import new_id
+from storykeeper.story.macros import macros_for
 from storykeeper.story.messages import Message
 from storykeeper.story.ranges import Range
 from storykeeper.story.story_text import story_text
-from storykeeper.story.text import estimate_tokens, fill_names, fold
+from storykeeper.story.text import estimate_tokens, fold
 from storykeeper.story.visibility import Reader
 from storykeeper.story.words import is_unspaced, terms, words
 from storykeeper.summaries import checks, storing, tasks
@@ -106,7 +107,7 @@ def _card(catalog: SummaryCatalog, member: Member) -> TranscriptLine:
     card = member.character.card
     profile = " ".join([card.description, card.personality] if card else []).strip()
     return TranscriptLine(
-        member.name, fill_names(profile, char=member.name, user=catalog.chat.user.name) or "(no card)"
+        member.name, macros_for(catalog.chat, [member]).fill(profile).strip() or "(no card)"
     )
 
 

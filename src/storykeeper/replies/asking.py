@@ -75,7 +75,7 @@ class Replying:
                 version = replace(_parts(version, chat)[0], interrupted=version.interrupted)
             return messages.rewrite(db, chat.id, writing.with_version(record, version))
 
-        return self._ask(loaded, voice, "reply", store, answering if narrows else message.audience)
+        return self._ask(loaded, voice, "regenerate", store, answering if narrows else message.audience)
 
     def continue_reply(self, number: int | None) -> Reply:
         message = self._message(number)

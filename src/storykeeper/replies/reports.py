@@ -16,6 +16,7 @@ from storykeeper.prompt import world
 from storykeeper.prompt.build import build
 from storykeeper.prompt.instructions import Voice, standing_sections
 from storykeeper.prompt.report import Report
+from storykeeper.prompt.room import notes
 from storykeeper.prompt.why import Explanation, PastReply, explain, with_trouble
 from storykeeper.store import changes, chats, messages, replies
 from storykeeper.store.database import Db
@@ -179,5 +180,5 @@ def _instructions_of_today(past: LoadedStory, report: Report) -> list[str]:
         each for book in activation.books_for(speaking.members, past.lorebooks) for each in book.entries
     )
     sections = standing_sections(speaking, "reply", user_spoke_last=True).values()
-    lore = (each.content for each in entries if world.title_of(each) in report.lore)
-    return [*sections, chat.settings.authors_note, *lore]
+    lore = (speaking.macros.fill(each.content) for each in entries if world.title_of(each) in report.lore)
+    return [*sections, *(note.block.content for note in notes(speaking)), *lore]

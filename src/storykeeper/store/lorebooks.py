@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from sqlalchemy import Text, bindparam, cast, delete, insert, select
+from sqlalchemy import Text, bindparam, cast, delete, insert, select, update
 
 from storykeeper.store import changes
 from storykeeper.store.database import Db
@@ -21,12 +21,30 @@ _parsed = lru_cache(maxsize=32)(Lorebook.model_validate_json)  # every prompt re
 
 
 def add(db: Db, book: Lorebook) -> str:
-    """Store a book and give its id. The id comes from the content, so the same book is stored once."""
+    """Store a book and return its id. The same book is stored once."""
+    if same := [book_id for book_id, stored in named(db, book.name).items() if stored == book]:
+        return same[0]
     book_id = fingerprint(book.model_dump_json(exclude_defaults=True))[:12]
     if db.scalar(select(lorebooks.c.id).where(lorebooks.c.id == book_id)) is None:
-        row = {"id": book_id, "name": book.name, "book": book.model_dump(mode="json", exclude_defaults=True)}
-        db.execute(insert(lorebooks), row)
+        db.execute(insert(lorebooks), {"id": book_id, **_values(book)})
     return book_id
+
+
+def replace(db: Db, book_id: str, book: Lorebook) -> None:
+    """Put a book in another's place, in every chat that uses that one."""
+    db.execute(update(lorebooks).where(lorebooks.c.id == book_id).values(_values(book)))
+    link = chat_lorebooks.c
+    for chat_id in db.scalars(select(link.chat_id).where(link.lorebook_id == book_id)).all():
+        changes.log(db, chat_id)
+
+
+def _values(book: Lorebook) -> dict[str, object]:
+    return {"name": book.name, "book": book.model_dump(mode="json", exclude_defaults=True)}
+
+
+def named(db: Db, name: str) -> dict[str, Lorebook]:
+    """Return the books of this name, by their ids."""
+    return {book_id: _parsed(book) for book_id, book in db.execute(_BOOKS.where(lorebooks.c.name == name))}
 
 
 def every(db: Db, chat_id: str | None = None) -> dict[str, Lorebook]:

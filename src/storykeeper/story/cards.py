@@ -4,6 +4,22 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from storykeeper.story.settings import ChatRole
+
+Position = Literal[
+    "before_card",
+    "after_card",
+    "before_examples",
+    "after_examples",
+    "before_note",
+    "after_note",
+    "at_depth",
+    "nowhere",
+]
+ScannedField = Literal[
+    "name", "description", "personality", "scenario", "note", "creator_notes", "tags", "persona"
+]
+
 
 class LoreEntry(BaseModel):
     """A piece of world knowledge and the conditions under which it enters a prompt."""
@@ -11,7 +27,7 @@ class LoreEntry(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     content: str
-    """The text that is sent."""
+    """The text that is sent. It may hold macros, and begin with the V3 specification's decorators."""
     title: str = ""
     """The name that reports give it."""
     keys: tuple[str, ...] = ()
@@ -37,13 +53,13 @@ class LoreEntry(BaseModel):
     probability: float = 100
     """The chance, in percent, that it is sent when called up."""
     sticky: int = Field(0, ge=0)
-    """For how many messages it stays once called up."""
+    """For how many messages it stays, counting the one that called it up."""
     cooldown: int = Field(0, ge=0)
     """For how many messages it then stays out."""
     delay: int = Field(0, ge=0)
     """How many messages a reader must have seen before it can be sent."""
     group: str = ""
-    """The name of a group of entries, of which only one is sent."""
+    """The names of its groups, with commas between them. Only one entry of a group is sent."""
     group_weight: float = Field(100, ge=0)
     """Its share of the chance to be that one."""
     exclude_recursion: bool = False
@@ -56,6 +72,30 @@ class LoreEntry(BaseModel):
     """The names of the only characters who are sent it, if any."""
     never_for: tuple[str, ...] = ()
     """The names of characters who are not sent it."""
+    only_for_tags: tuple[str, ...] = ()
+    """The tags of the only cards whose characters are sent it, if any."""
+    never_for_tags: tuple[str, ...] = ()
+    """The tags of cards whose characters are not sent it."""
+    only_on: tuple[str, ...] = ()
+    """The only occasions on which it is sent, if any: reply, regenerate, continue, draft or a chat's mode."""
+    never_on: tuple[str, ...] = ()
+    """The occasions on which it is not sent."""
+    also_scans: tuple[ScannedField, ...] = ()
+    """What is searched for its keys besides the messages: fields of the reader's card, or the persona."""
+    group_override: bool = False
+    """Whether it wins its groups with no draw. Of several such entries, the highest order wins."""
+    group_scoring: bool = False
+    """Whether it gives way to an entry of its group that has more keys found."""
+    recursion_level: int = Field(1, ge=1)
+    """With `only_in_recursion`: it waits until the entries of lower levels call up no more."""
+    essential: bool = False
+    """Whether it is among the first to get room, whatever its order."""
+    position: Position = "after_card"
+    """Where it is sent. Beside the card or the examples, that holds only for an entry that is always sent."""
+    depth: int = Field(4, ge=0)
+    """How many messages follow it, if its position is `at_depth`."""
+    role: ChatRole = "system"
+    """The role that it is sent in, if its position is `at_depth`."""
 
 
 class Lorebook(BaseModel):
@@ -70,7 +110,11 @@ class Lorebook(BaseModel):
     scan_depth: int = Field(2, ge=0)
     """How many of the newest messages are searched for keys."""
     recursive: bool = False
-    """Whether one entry's text can call up another."""
+    """Whether other entries' text can call up its entries."""
+    unknown_characters: tuple[str, ...] = ()
+    """Another app's ids that stand for names in its filters. An entry that is kept from one is sent to nobody."""
+    unsupported: tuple[str, ...] = ()
+    """What its file held that has no effect here."""
 
 
 class Card(BaseModel):
@@ -112,6 +156,14 @@ class Card(BaseModel):
     """The addresses of its pictures and other files, which are never fetched."""
     lorebook: Lorebook | None = None
     """Its own lorebook, which is in use wherever the character is."""
+    note: str = ""
+    """The Character's Note, which is sent inside the history."""
+    note_depth: int = Field(4, ge=0)
+    """How many messages follow that note."""
+    note_role: ChatRole = "system"
+    """The role that the note is sent in."""
+    unsupported: tuple[str, ...] = ()
+    """What its file held that has no effect here."""
 
     def greetings(self, *, group: bool) -> list[str]:
         """The card's greetings that are not empty, with those for groups if asked."""

@@ -13,7 +13,7 @@ MAX_NAME = 200
 
 # Half an emoji, left where a front end cut a reply short, cannot be stored; nor can NUL.
 _UNSTORABLE = re.compile("[\ud800-\udfff\x00]")
-_NAME_MACRO = re.compile(r"\{\{\s*(char|user)\s*\}\}|<(bot|user)>", re.IGNORECASE)
+_NAME_MACRO = re.compile(r"\{\{\s*(char|user)\s*\}\}|<(bot|char|user)>", re.IGNORECASE)
 
 
 def clean_text(text: str) -> str:
@@ -63,5 +63,5 @@ def estimate_tokens(text: str) -> int:
 
 
 def fill_names(text: str, *, char: str, user: str) -> str:
-    """Fill in the name macros of cards, lorebooks and instructions."""
+    """Fill in {{char}} and {{user}}, and no other macro, as in a summary or a fact."""
     return _NAME_MACRO.sub(lambda macro: user if (macro[1] or macro[2]).lower() == "user" else char, text)

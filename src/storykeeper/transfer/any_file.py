@@ -8,6 +8,7 @@ from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
 from storykeeper.history.cast import add_member
 from storykeeper.history.characters import add_character, merge_characters
+from storykeeper.lore.unsupported import import_warnings
 from storykeeper.store import characters, chats, lorebooks
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card, Lorebook
@@ -20,6 +21,7 @@ from storykeeper.transfer.formats import files, portraits
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.foreign_memory import ForeignMemory
 from storykeeper.transfer.importing import ImportOptions
+from storykeeper.transfer.lore_matching import complete_earlier_import, with_filters_named
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ def import_file(
     namesakes: list[Character] = []
     with engine.database.write() as db:
         chat = chats.load(db, into) if into else None
+        contents = with_filters_named(db, contents, chat, options.speakers)
+        complete_earlier_import(db, contents)
         if isinstance(contents, Card):
             item = add_character(db, contents, portrait)
             item_id = item.id
@@ -70,7 +74,7 @@ def import_file(
                 lorebooks.set_used(db, chat.id, item_id, True)
     if into:
         engine.wake(into)
-    return ImportedFile(item, item_id, warnings, namesakes=namesakes)
+    return ImportedFile(item, item_id, [*warnings, *import_warnings(contents)], namesakes=namesakes)
 
 
 def _import_chats(

@@ -7,6 +7,7 @@ from typing import Literal
 from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import Ledger
 from storykeeper.store import (
+    characters,
     chats,
     choices,
     facts,
@@ -38,7 +39,10 @@ def export(database: Database, chat_id: str, path: Path, format: Format | None, 
         elif format == "archive":
             records = [_with_memory(db, chat, last=chat is story[-1]) for chat in story]
             marks = {chat.id: presence.load(db, chat.id) for chat in story}
-            pieces = [archive.write(records, {chat.id: choices.load(db, chat.id) for chat in story}, marks)]
+            cast = {member.id for chat in story for member in chat.members}
+            portraits = {each: found for each in sorted(cast) if (found := characters.portrait(db, each))}
+            chosen = {chat.id: choices.load(db, chat.id) for chat in story}
+            pieces = [archive.write(records, chosen, marks, portraits)]
         else:
             raise InvalidInput(f"There is no format called {format}. Choose sillytavern or archive.")
     files.write(path, pieces, overwrite=overwrite)

@@ -22,6 +22,7 @@ from storykeeper.store import (
     state,
     summaries,
 )
+from storykeeper.store.characters import portrait, set_portrait
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatRecord, Mode
 from storykeeper.story.choices import SceneChoice, chosen, recast_choice
@@ -35,6 +36,8 @@ from storykeeper.summaries.storing import holds_its_messages
 from storykeeper.transfer.cast_matching import recast_chat, resolve_cast
 from storykeeper.transfer.foreign_memory import import_memory
 from storykeeper.transfer.formats.archive import Story
+from storykeeper.transfer.formats.portraits import thumbnail
+from storykeeper.transfer.log_macros import with_macros_filled
 from storykeeper.transfer.merging import extend
 from storykeeper.transfer.played_logs import as_played
 from storykeeper.transfer.recognising import earlier_import
@@ -117,6 +120,9 @@ def _store_story(
             raise InvalidInput(f"{here.title} is here as a {here.mode} chat. Import a separate copy instead.")
         resolve_cast(db, chat.info, here, options.speakers, cast)
         chat = recast_chat(db, chat, cast)
+        if not story.is_archive:
+            chat, unfilled = with_macros_filled(chat)
+            warnings += unfilled
         if here:
             warnings += extend(db, here, chat, is_archive=story.is_archive)
         else:
@@ -143,6 +149,7 @@ def _store_story(
         summaries.choose(db, chat_id, chosen_there, overruling=False)
         if not story.is_archive:
             facts.add(db, offers(chats.load(db, chat_id), messages.load(db, chat_id), after))
+    _add_portraits(db, story.portraits, cast)
     warnings += import_memory(db, chat_id, story.memory)
     return StoredChat(chat_id, warnings, recognised=here is not None and not into)
 
@@ -168,6 +175,13 @@ def _add(db: Db, chat: ChatRecord, models: Collection[str]) -> None:
     chats.add(db, info)
     messages.append(db, info.id, chat.messages)
     chats.change(db, info.id, next_number=info.next_number)
+
+
+def _add_portraits(db: Db, pictures: Mapping[str, bytes], cast: Mapping[str, str]) -> None:
+    """A portrait that is here stays. The file's are checked like any picture from outside."""
+    for file_id, picture in pictures.items():
+        if file_id in cast and not portrait(db, cast[file_id]):
+            set_portrait(db, cast[file_id], thumbnail(picture))
 
 
 def _add_memory(db: Db, chat: ChatRecord, chat_id: str, after: int) -> None:

@@ -9,6 +9,7 @@ from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
 from storykeeper.story.ranges import runs
 from storykeeper.transfer.foreign_memory import cover_restored_messages
+from storykeeper.transfer.log_macros import wordings
 
 
 def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> list[str]:
@@ -60,9 +61,7 @@ def _joining(member: Member, here: ChatInfo) -> Member:
 
 def shares_a_wording(ours: MessageRecord, theirs: MessageRecord) -> bool:
     """Whether two messages have a version in common."""
-    return not {version.text for version in ours.versions}.isdisjoint(
-        version.text for version in theirs.versions
-    )
+    return not set(wordings(ours)).isdisjoint(wordings(theirs))
 
 
 def is_same_message(ours: MessageRecord, theirs: MessageRecord) -> bool:

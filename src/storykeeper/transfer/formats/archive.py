@@ -38,6 +38,7 @@ class Story:
     memory: ForeignMemory = field(default_factory=ForeignMemory)  # of the last chat
     choices: Mapping[str, Sequence[SceneChoice]] = field(default_factory=dict)  # by chat
     marks: Mapping[str, Sequence[PresenceMark]] = field(default_factory=dict)  # likewise
+    portraits: Mapping[str, bytes] = field(default_factory=dict)  # by character
 
 
 class _Archive(BaseModel):
@@ -50,13 +51,17 @@ class _Archive(BaseModel):
     chats: list[ChatRecord] = Field(min_length=1)
     choices: dict[str, list[SceneChoice]] = {}
     marks: dict[str, list[PresenceMark]] = {}
+    portraits: dict[str, bytes] = {}
 
 
 def write(
-    chats: Sequence[ChatRecord], choices: dict[str, list[SceneChoice]], marks: dict[str, list[PresenceMark]]
+    chats: Sequence[ChatRecord],
+    choices: dict[str, list[SceneChoice]],
+    marks: dict[str, list[PresenceMark]],
+    portraits: dict[str, bytes],
 ) -> str:
     archive = _Archive.model_construct(
-        format=FORMAT, version=VERSION, chats=list(chats), choices=choices, marks=marks
+        format=FORMAT, version=VERSION, chats=list(chats), choices=choices, marks=marks, portraits=portraits
     )
     return archive.model_dump_json(exclude_defaults=True)
 
@@ -73,7 +78,13 @@ def read(value: dict[str, Any]) -> Story:
         earlier.append(chat.info.id)
     if not all(_is_in_range(mark) for marks in archive.marks.values() for mark in marks):
         raise InvalidInput("the archive is damaged: a mark of who was present is out of range.")
-    return Story(archive.chats, is_archive=True, choices=archive.choices, marks=archive.marks)
+    return Story(
+        archive.chats,
+        is_archive=True,
+        choices=archive.choices,
+        marks=archive.marks,
+        portraits=archive.portraits,
+    )
 
 
 def _inconsistency(chat: ChatRecord, choices: Sequence[SceneChoice], earlier: Sequence[str]) -> str | None:

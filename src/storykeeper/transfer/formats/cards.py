@@ -12,7 +12,8 @@ from storykeeper.errors import InvalidInput
 from storykeeper.story.cards import Card
 from storykeeper.story.text import MAX_NAME, clean_name
 from storykeeper.transfer.formats import lorebooks
-from storykeeper.transfer.formats.documents import Foreign, parse
+from storykeeper.transfer.formats.documents import Foreign
+from storykeeper.transfer.formats.loose import Role, Text, Texts, Words, described, known_as, parse_loosely
 
 MAX_CARD_BYTES = 32_000_000
 MAX_PIXELS = 40_000_000
@@ -20,37 +21,45 @@ ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _OTHER_IMAGES = (b"\xff\xd8\xff", b"RIFF", b"GIF8")
-
-
-def _known_as(*names: str) -> Any:
-    return Field("", validation_alias=AliasChoices(*names))
+_UNSUPPORTED = {
+    "regex_scripts": "the card's regex scripts",
+    "tavern_helper": "the card's scripts",
+    "TavernHelper_scripts": "the card's scripts",
+}
 
 
 class _Asset(Foreign):
     uri: str = Field("", max_length=MAX_CARD_BYTES)  # it may hold the picture itself
 
 
+class _Note(Foreign):
+    prompt: Text = ""
+    depth: int = Field(4, ge=0)
+    role: Role = "system"
+
+
 class _CardData(Foreign):
     name: str = Field(validation_alias=AliasChoices("name", "char_name"))
-    nickname: str = Field("", max_length=MAX_NAME)
-    description: str = _known_as("description", "char_persona")
-    personality: str = ""
-    scenario: str = _known_as("scenario", "world_scenario")
-    examples: str = _known_as("mes_example", "example_dialogue")
-    greeting: str = _known_as("first_mes", "char_greeting")
-    alternate_greetings: list[str] = []
-    group_greetings: list[str] = Field([], validation_alias="group_only_greetings")
-    system_prompt: str = ""
-    post_history_instructions: str = ""
-    creator_notes: str = _known_as("creator_notes", "creatorcomment")
-    creator: str = ""
+    nickname: Text = Field("", max_length=MAX_NAME)
+    description: Text = known_as("", "description", "char_persona")
+    personality: Text = ""
+    scenario: Text = known_as("", "scenario", "world_scenario")
+    examples: Text = known_as("", "mes_example", "example_dialogue")
+    greeting: Text = known_as("", "first_mes", "char_greeting")
+    alternate_greetings: Texts = []
+    group_greetings: Texts = known_as([], "group_only_greetings")
+    system_prompt: Text = ""
+    post_history_instructions: Text = ""
+    creator_notes: Text = known_as("", "creator_notes", "creatorcomment")
+    creator: Text = ""
     character_version: str = ""
-    tags: list[str] = []
+    tags: Words = []
     assets: list[_Asset] = []
     character_book: dict[str, Any] = {}
+    extensions: dict[str, Any] = {}
 
 
-def _innermost(value: dict[str, Any]) -> dict[str, Any]:
+def innermost(value: dict[str, Any]) -> dict[str, Any]:
     """V2 and V3 put the card under `data`, and Marinara wraps that once more."""
     while isinstance(value.get("data"), dict):
         value = value["data"]
@@ -59,11 +68,20 @@ def _innermost(value: dict[str, Any]) -> dict[str, Any]:
 
 def is_card(value: dict[str, Any]) -> bool:
     telling = {"description", "personality", "first_mes", "char_name"}
-    return str(value.get("spec")).startswith("chara_card") or not telling.isdisjoint(_innermost(value))
+    return str(value.get("spec")).startswith("chara_card") or not telling.isdisjoint(innermost(value))
 
 
 def read(value: dict[str, Any]) -> Card:
-    data = parse(_CardData, _innermost(value), "the card")
+    """Read a card. An optional field that makes no sense is left out, and named in `unsupported`."""
+    data, unreadable = parse_loosely(_CardData, innermost(value), "the card", strict=("name", "char_name"))
+    given = data.extensions.get("depth_prompt") or {}
+    note, odd = parse_loosely(
+        _Note, given if isinstance(given, dict) else {"prompt": given}, "the card's note"
+    )
+    unsupported = described([*unreadable, *(f"depth_prompt.{name}" for name in odd)])
+    unsupported += [feature for name, feature in _UNSUPPORTED.items() if data.extensions.get(name)]
+    if (world := data.extensions.get("world")) and not data.character_book:
+        unsupported.append(f"the linked lorebook {world}, which is a file of its own")
     name = clean_name(data.name)
     fields = {
         field: getattr(data, field) for field in Card.model_fields.keys() & _CardData.model_fields.keys()
@@ -74,7 +92,12 @@ def read(value: dict[str, Any]) -> Card:
             "name": name,
             "nickname": " ".join(data.nickname.split()),
             "assets": [asset.uri for asset in data.assets],
-            "lorebook": lorebooks.read(data.character_book, name) if data.character_book else None,
+            "lorebook": lorebooks.read(data.character_book, name, in_card=True)
+            if data.character_book
+            else None,
+            "unsupported": tuple(dict.fromkeys(unsupported)),
+            "note": note.prompt.strip(),
+            **({"note_depth": note.depth, "note_role": note.role} if note.prompt.strip() else {}),
         }
     )
 

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from storykeeper import Card, Character, InvalidInput, Keeper, Lorebook
+from storykeeper.story.macros import without_comments
 from storykeeper.story.text import clean_name, fill_names
 from storykeeper.web.kit import forms, uploads
 from storykeeper.web.kit.actions import button, doing
@@ -22,6 +23,7 @@ _OTHER_FIELDS = {
     "examples": "Example dialogue",
     "system_prompt": "Instructions",
     "post_history_instructions": "Instructions after the history",
+    "note": "Character's Note, sent inside the history",
     "creator_notes": "Notes, which no model reads",
 }
 
@@ -51,7 +53,7 @@ def _draw(keeper: Keeper, page: _CharactersPage) -> None:
             with box("person-words"):
                 heading(name).props["aria-level"] = 2 if character.kind == "character" else 3
                 described = character.card.description if character.card else ""
-                about = fill_names(described, char=name, user="the user")
+                about = fill_names(without_comments(described), char=name, user="the user")
                 also = f"Also called {', '.join(character.aliases)}" if character.aliases else ""
                 hint(clipped(about, 200) or also or ("No card" if character.kind == "character" else "You"))
             with box("tools"):
