@@ -110,6 +110,6 @@ def test_a_logs_macros_are_filled_in_and_it_is_still_the_same_log(keeper, tmp_pa
     chat = imported.item
     assert re.fullmatch(r"Hi, Asha\. \d+", chat.messages()[0].text)
     assert imported.warnings == ["These macros are unknown, and are sent as they were typed: {{weather}}."]
-    keeper.import_file(tmp_path / "log.jsonl", into=chat.id)
+    assert keeper.import_file(tmp_path / "log.jsonl").id == chat.id
     [version] = chat.versions(1)
     assert greeting["mes"] in version.extra.values()

@@ -176,7 +176,8 @@ class Keeper:
 
         `into` names a chat that a longer copy extends, or that any of the last three joins. A chat that is
         here already is extended and not doubled, unless `separate`. `characters` maps a speaker's name to
-        an id. `mode` is for a new chat, if not the one that its file gives.
+        an id, or an id in a lorebook's filters to a character. `mode` is for a new chat, if not the one that
+        its file gives.
         """
         options = ImportOptions(into and self.chat(into).id, separate, characters or {}, mode)
         done = any_file.import_file(self._engine, Path(path), options)

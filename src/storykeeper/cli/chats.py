@@ -30,7 +30,8 @@ def import_file(
         bool, typer.Option("--separate", help="Make a new chat, even if this one is already here.")
     ] = False,
     character: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=ID", help="Which character a speaker is.")
+        list[str] | None,
+        typer.Option(metavar="NAME=ID", help="Which character a speaker, or an id in a lorebook, is."),
     ] = None,
     mode: Annotated[
         ModeOption | None, typer.Option(help="The new chat's mode, if not the file's own.")

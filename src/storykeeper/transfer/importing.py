@@ -86,8 +86,8 @@ def _store_log(
     db: Db, story: Story, options: ImportOptions, models: Collection[str], taken: Collection[str]
 ) -> StoredChat:
     """Store a front end's log, which has no id, as more of the chat that it was imported as, or as a new one."""
-    log = as_played(story.chats[0])
-    story, earlier = replace(story, chats=[log]), None
+    log, unfilled = with_macros_filled(as_played(story.chats[0]))
+    story, earlier = replace(story, chats=[log], warnings=[*story.warnings, *unfilled]), None
     if not (options.into or options.separate):
         earlier = earlier_import(
             db, log, is_dated=story.is_dated, mode=options.mode, speakers=options.speakers, taken=taken
@@ -120,9 +120,6 @@ def _store_story(
             raise InvalidInput(f"{here.title} is here as a {here.mode} chat. Import a separate copy instead.")
         resolve_cast(db, chat.info, here, options.speakers, cast)
         chat = recast_chat(db, chat, cast)
-        if not story.is_archive:
-            chat, unfilled = with_macros_filled(chat)
-            warnings += unfilled
         if here:
             warnings += extend(db, here, chat, is_archive=story.is_archive)
         else:
