@@ -82,6 +82,13 @@ def test_what_is_not_supported_is_named_once(load):
     ]
 
 
+def test_a_books_own_budget_and_owner_are_named_where_they_would_matter(load):
+    book = {"entries": [{"content": "A long entry. " * 20}]}
+    assert load(book | {"token_budget": 500, "characterIds": []}).warnings == []
+    [warning] = load(book | {"token_budget": 50, "characterIds": ["k-1"]}).warnings
+    assert ("token budget" in warning, "link to characters" in warning) == (True, True)
+
+
 def test_each_format_has_its_own_positions_patterns_and_recursion(load):
     theirs = {"content": "x", "position": 2, "depth": 1, "role": "user"}
     assert [(e.position, e.depth, e.role) for e in load(marinara(theirs)).item.entries] == [

@@ -128,6 +128,15 @@ def test_a_hidden_key_calls_up_an_entry_and_is_not_sent(chat):
     assert ("LORE" in sent(chat), "gryphon" in sent(chat)) == (True, False)
 
 
+def test_an_empty_entry_can_win_its_group(chat):
+    use(
+        chat,
+        LoreEntry(content="LORE", constant=True, group="g"),
+        LoreEntry(content="", constant=True, group="g", group_override=True),
+    )
+    assert chat.prompt("Mira").report.lore == ()
+
+
 def test_a_swipe_is_an_occasion_of_its_own(chat):
     use(chat, LoreEntry(title="again", content="LORE", constant=True, only_on=["regenerate"]))
     first = chat.reply()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from storykeeper.lore.decorators import Rule
 from storykeeper.lore.index import MOST_SCANNED, BookIndex, embedded_text, index_of
 from storykeeper.lore.scan import Scan
-from storykeeper.lore.turn import Turn
+from storykeeper.lore.turn import TurnScan
 from storykeeper.story.cards import Lorebook
 from storykeeper.story.cast import Member
 
@@ -63,7 +63,7 @@ class _Timers:
         for rule in [rule for rule, end in self.lingering.items() if seen >= end]:
             del self.lingering[rule]
             self._rest(rule, seen)
-        rounds = Turn(scan, seen, self.lingering, self.resting).rounds(books)
+        rounds = TurnScan(scan, seen, self.lingering, self.resting).rounds(books)
         found = {rule: number for number, rules in enumerate(rounds) for rule in rules}
         for rule in found:
             if rule.entry.sticky:

@@ -76,7 +76,11 @@ class BookIndex:
         for rule in self.rules:
             entry = rule.entry
             needs_keys = entry.secondary_keys or rule.required_keys or entry.cooldown
-            if entry.by_meaning and not (entry.constant or entry.only_in_recursion or needs_keys):
+            if (
+                entry.by_meaning
+                and entry.content.strip()
+                and not (entry.constant or entry.only_in_recursion or needs_keys)
+            ):
                 found[fingerprint(embedded_text(entry))].append(rule)
         return dict(found)
 
@@ -111,6 +115,6 @@ def _index(identity: _Identity) -> BookIndex:
         for entry in dict.fromkeys(book.entries)
         if unknown.isdisjoint(entry.never_for)
     )
-    return BookIndex(
-        [rule for rule in rules if rule.entry.enabled and rule.entry.content.strip()], book.scan_depth
-    )
+    # An empty entry is its group's chance of sending nothing.
+    usable = [rule for rule in rules if rule.entry.enabled and (rule.entry.content.strip() or rule.groups)]
+    return BookIndex(usable, book.scan_depth)

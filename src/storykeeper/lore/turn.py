@@ -13,7 +13,7 @@ from storykeeper.lore.scan import Scan, passes
 MOST_ROUNDS = 50
 
 
-class Turn:
+class TurnScan:
     """One scan, made when the readers had seen a given number of messages."""
 
     def __init__(self, scan: Scan, seen: int, lingering: Collection[Rule], resting: Collection[Rule]) -> None:

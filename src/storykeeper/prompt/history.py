@@ -30,7 +30,7 @@ class History:
 
 
 @dataclass(frozen=True, slots=True)
-class Note:
+class InsertedBlock:
     """A block that is sent inside the history, with `depth` messages after it."""
 
     block: Block
@@ -152,7 +152,7 @@ def _shortened(message: Message, voice: Voice, room: int, remedy: str) -> tuple[
     raise PromptTooLarge(f"The instructions leave no room for the newest message. Shorten them, {remedy}.")
 
 
-def with_notes(blocks: Sequence[Block], notes: Sequence[Note]) -> list[Block]:
+def with_notes(blocks: Sequence[Block], notes: Sequence[InsertedBlock]) -> list[Block]:
     """Put each note among the messages, at its depth."""
     merged = list(blocks)
     for note in sorted(notes, key=lambda note: (-note.depth, not note.comes_first)):

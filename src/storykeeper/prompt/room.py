@@ -6,7 +6,7 @@ from functools import partial
 from storykeeper.history.loaded import LoadedStory
 from storykeeper.lore.activation import books_for
 from storykeeper.prompt import layout, world
-from storykeeper.prompt.history import Note
+from storykeeper.prompt.history import InsertedBlock
 from storykeeper.prompt.instructions import Voice, standing_sections
 from storykeeper.prompt.layout import Block
 from storykeeper.prompt.limits import limits
@@ -70,7 +70,7 @@ def _largest_instructions(loaded: LoadedStory, lore: int) -> int:
     return known.setdefault(lore, max(sizes, default=0))
 
 
-def notes(voice: Voice) -> list[Note]:
+def notes(voice: Voice) -> list[InsertedBlock]:
     """The author's note and the speakers' Character's Notes, as they are sent."""
     settings, found = voice.chat.settings, []
     if text := voice.corrected(voice.macros.fill(settings.authors_note).strip(), None):
@@ -79,7 +79,7 @@ def notes(voice: Voice) -> list[Note]:
         )
     for member in voice.members:
         if (card := member.character.card) and (text := voice.from_card(member, card.note)):
-            found.append(Note(Block("character_note", card.note_role, text), card.note_depth))
+            found.append(InsertedBlock(Block("character_note", card.note_role, text), card.note_depth))
     return found
 
 

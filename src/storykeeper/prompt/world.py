@@ -11,7 +11,7 @@ from storykeeper.lore.index import index_of
 from storykeeper.lore.scan import Scan
 from storykeeper.models.embeddings import Vectors, unpack
 from storykeeper.prompt import layout
-from storykeeper.prompt.history import Note
+from storykeeper.prompt.history import InsertedBlock
 from storykeeper.prompt.instructions import Task, Voice
 from storykeeper.prompt.layout import Block
 from storykeeper.story.cards import Lorebook, LoreEntry, Position
@@ -38,7 +38,7 @@ class LoreText:
     """In the preset's own sections."""
     beside: Mapping[layout.Side, str] = field(default_factory=dict)
     """Next to the card or the examples."""
-    notes: Sequence[Note] = ()
+    notes: Sequence[InsertedBlock] = ()
     """Inside the history."""
     titles: tuple[str, ...] = ()
     fallbacks: tuple[str, ...] = ()
@@ -161,12 +161,12 @@ def _laid_out(sent: Mapping[Rule, str], voice: Voice, fallbacks: tuple[str, ...]
     by_place = defaultdict[_Place, list[str]](list)
     for rule in sorted(sent, key=lambda rule: (_POSITIONS.index(rule.entry.position), rule.entry.order)):
         by_place[_place(rule, voice)].append(sent[rule])
-    texts, beside, notes = dict[Marker, str](), dict[layout.Side, str](), list[Note]()
+    texts, beside, notes = dict[Marker, str](), dict[layout.Side, str](), list[InsertedBlock]()
     for place, entries in by_place.items():
         text = "\n\n".join(entries)
         if isinstance(place, _InHistory):
             content = _wrapped(voice.chat.preset, text) if place.role == "system" else text
-            notes.append(Note(Block("lore", place.role, content), place.depth, place.precedes_notes))
+            notes.append(InsertedBlock(Block("lore", place.role, content), place.depth, place.precedes_notes))
         elif isinstance(place, tuple):
             beside[place] = text
         else:

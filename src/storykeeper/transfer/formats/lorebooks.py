@@ -7,6 +7,7 @@ from pydantic import Field
 from storykeeper.errors import InvalidInput
 from storykeeper.lore.index import MOST_SCANNED
 from storykeeper.story.cards import Lorebook, LoreEntry
+from storykeeper.story.text import estimate_tokens
 from storykeeper.transfer.formats.documents import Foreign
 from storykeeper.transfer.formats.loose import described, known_as, parse_loosely
 from storykeeper.transfer.formats.lore_entries import FileEntry, converted
@@ -24,6 +25,8 @@ class _Book(Foreign):
     name: str = ""
     scan_depth: int = known_as(2, "scan_depth", "scanDepth", ge=0)
     recursive: bool = known_as(True, "recursive_scanning", "recursiveScanning")
+    token_budget: int = known_as(0, "token_budget", "tokenBudget")
+    owner: Any = known_as(None, "characterId")
     entries: list[Any] | dict[str, Any] = []
     folders: list[_BookFolder] = Field([], max_length=2_000)
 
@@ -58,6 +61,10 @@ def read(value: dict[str, Any], default_name: str, *, in_card: bool = False) -> 
         unsupported += [f"entry {number}, whose filter is unreadable"] if lost_filter else described(odd)
         unsupported += entry.unsupported
         foreign_ids += entry.foreign_ids
+    if 0 < book.token_budget < sum(estimate_tokens(each.content) for each in entries):
+        unsupported.append("the book's own token budget (lore_budget applies)")
+    if not in_card and (book.owner or book.unknown.get("characterIds")):
+        unsupported.append("the book's link to characters (it serves everyone in a chat that uses it)")
     return Lorebook(
         name=" ".join(book.name.split()) or default_name,
         scan_depth=MOST_SCANNED if is_marinara and book.scan_depth == 0 else book.scan_depth,
