@@ -75,7 +75,9 @@ def notes(voice: Voice) -> list[InsertedBlock]:
     settings, found = voice.chat.settings, []
     if text := voice.corrected(voice.macros.fill(settings.authors_note).strip(), None):
         found.append(
-            Note(Block("authors_note", "system", f"[Author's note: {text}]"), settings.authors_note_depth)
+            InsertedBlock(
+                Block("authors_note", "system", f"[Author's note: {text}]"), settings.authors_note_depth
+            )
         )
     for member in voice.members:
         if (card := member.character.card) and (text := voice.from_card(member, card.note)):
