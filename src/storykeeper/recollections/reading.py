@@ -14,7 +14,7 @@ from storykeeper.story.cast import Member
 from storykeeper.story.choices import chosen
 from storykeeper.story.messages import DIGESTS
 from storykeeper.story.ranges import Range
-from storykeeper.story.summaries import blank
+from storykeeper.story.summaries import Authored, blank
 from storykeeper.story.transcript import Mask
 from storykeeper.story.visibility import Reader
 from storykeeper.summaries import tasks
@@ -107,8 +107,9 @@ class Recollections:
         every, view = self.every(scene, owner_id), self.view(owner_id)
         record, now = every[0].record, view.digests_to_tell[scene]
         if record.authored:
-            vouched = (each.record.authored.digest for each in every if each.record.authored)
-            return "ready" if all(digest == view.digests[scene] for digest in vouched) else "withheld"
+            vouched = (each.record.authored for each in every if each.record.authored)
+            holds = all(each.digest == self.digest_for(scene, owner_id, each) for each in vouched)
+            return "ready" if holds else "withheld"
         if view.digests[scene] and not now:
             return "deleted"
         if not record.parts:
@@ -117,6 +118,17 @@ class Recollections:
         if record.parts[0].digest != now or serving != [True]:
             return "stale"
         return "ready" if record.approved else "awaiting approval"
+
+    def digest_for(self, scene: Range, owner_id: str, authored: Authored) -> int:
+        """Return the digest of what an owner now remembers of a scene, and of the earlier messages that it quotes."""
+        digest, reader = self.view(owner_id).digests[scene], Reader((owner_id,))
+        asked = [(self.place - back, ((n, n),)) for back, n in authored.borrowed.get(owner_id, ())]
+        if asked:
+            quoted = self.catalog.totals(
+                lambda each: each.transcript.columns["digest"] * each.remembered_by(reader), asked
+            )
+            digest += sum(quoted.tolist())
+        return digest % DIGESTS
 
     def owed(self, scene: Range) -> list[Member]:
         """Return those whose recollection of a scene upkeep should write."""
