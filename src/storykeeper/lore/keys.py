@@ -4,6 +4,7 @@ import string
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from storykeeper.story.text import fold
 
@@ -37,7 +38,7 @@ class ScannedText:
 
     def __init__(self, written: str) -> None:
         self.written = written
-        self._held: dict[KeyIndex, list[str]] = {}
+        self._held = WeakKeyDictionary[KeyIndex, list[str]]()
 
     @cached_property
     def folded(self) -> str:

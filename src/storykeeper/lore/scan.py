@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from storykeeper.lore.decorators import Rule
 from storykeeper.lore.keys import ScannedText
@@ -16,6 +16,14 @@ from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import fingerprint, fold
 
 _MESSAGE_START = "\x01"  # by which SillyTavern's patterns find where a message begins
+_LONGEST_CACHED = 8_000  # characters
+
+
+def _scanned(message: Message) -> ScannedText:
+    return ScannedText(f"{message.speaker}: {shown_text(message)}")
+
+
+_cached = lru_cache(maxsize=2_048)(_scanned)  # timers are replayed over the same messages at every turn
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,10 @@ class Scan:
 
     @cached_property
     def _texts(self) -> list[ScannedText]:
-        return [ScannedText(f"{each.speaker}: {shown_text(each)}") for each in self.messages]
+        return [
+            (_scanned if each.attachments or len(each.text) > _LONGEST_CACHED else _cached)(each)
+            for each in self.messages
+        ]
 
     def earlier_turns(self, since: int) -> list[int]:
         """Return the numbers of messages, from `since` on, after which a reply was written or asked for."""

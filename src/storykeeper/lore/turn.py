@@ -85,9 +85,9 @@ class TurnScan:
             return False
         if rule.greeting is not None and scan.greeting not in (None, rule.greeting):
             return False
-        return rule in self._lingering or (
-            self._replies >= rule.after_replies and self._replies % rule.every_replies == 0
-        )
+        if rule in self._lingering or (rule.after_replies, rule.every_replies) == (0, 1):
+            return True
+        return self._replies >= rule.after_replies and self._replies % rule.every_replies == 0
 
     def _matching(self, level: int) -> list[Rule]:
         """The waiting rules that apply at this level of recursion, which is 0 in the first round."""
