@@ -102,6 +102,7 @@ def test_half_an_emoji_does_not_spoil_an_import(keeper, tmp_path):
     "spelling",
     [
         1720747860000,
+        1720747860,
         "1720747860000",
         "2024-07-12T01:31:00.000Z",
         "July 12, 2024 1:31am",

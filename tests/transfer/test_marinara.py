@@ -114,6 +114,13 @@ def test_summarised_messages_are_archived_and_recalled_and_secrets_stay(load, me
     assert (recalled(chat, "compass pier", "Kaito"), readers(chat, "compass")) == ("", ["Mira"])
 
 
+def test_a_turn_that_was_hidden_by_hand_after_it_was_summarised_stays_off_the_record(load):
+    entry = {"content": "They talked.", "messageIds": ["m3", "m4"]}
+    imported = load(SUMMARISED, summaryEntries=[entry], hideSummarisedMessages=True, gameStoryArc="Doom.")
+    assert imported.item.message(3).audience.off_record
+    assert imported.warnings == ["Not imported: the game master's story arc."]
+
+
 def test_importing_again_puts_summarised_messages_back_on_the_record(keeper, load, tmp_path):
     chat = load(SUMMARISED, advancedMemory=FROM_THE_START, summaryEntries=[ENTRY]).item
     assert [m.audience.off_record for m in chat.messages()] == [True, True, True, False]

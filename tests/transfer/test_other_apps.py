@@ -96,6 +96,25 @@ def test_each_chat_in_a_character_ai_dump_is_a_story_of_its_own_once(keeper, loa
         load(CHARACTER_AI, into=imported.id)
 
 
+def test_a_character_ai_swipe_that_was_not_chosen_is_no_part_of_the_story(load):
+    mira = {"is_human": False, "name": "Mira"}
+    turns = [
+        {"src": mira, "text": "No.", "is_alternative": True},
+        {"src": mira, "text": "Yes."},
+        {"src": None, "text": "?"},
+    ]
+    imported = load({"histories": {"histories": [{"msgs": turns}]}})
+    assert transcript(imported.item) == [("Mira", "character", "Yes.")]
+    assert imported.warnings == ["Not imported: messages with no sender."]
+
+
+def test_a_code_that_is_written_with_a_point_keeps_its_meaning(load):
+    book = load(
+        {"entries": [{"keys": ["a"], "secondary_keys": ["b"], "content": "C.", "selectiveLogic": 2.0}]}
+    )
+    assert book.item.entries[0].secondary_logic == "none"
+
+
 CARD = {"name": "Mira", "description": "Où es-tu ?"}
 CAUSES = {
     b"\0\0\0\x1cftypavif\0\0\0\0avifmif1\xff\xfe": "a picture with no card",

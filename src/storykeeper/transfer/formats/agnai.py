@@ -9,15 +9,15 @@ from storykeeper.story.cards import Card, Lorebook
 from storykeeper.transfer.formats import cards, lorebooks
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.chat_lines import Camel, FileName, FileText
-from storykeeper.transfer.formats.documents import parse
-from storykeeper.transfer.formats.plain_chats import PlainMessage, left_out, plain_chat
+from storykeeper.transfer.formats.documents import left_out, parse
+from storykeeper.transfer.formats.plain_chats import PlainMessage, plain_chat
 
 _WILDCARDS = {"*": r"\w*", "?": r"\w"}
 
 
 class _Entry(Camel):
     name: str = ""
-    entry: str
+    entry: str = ""
     keywords: list[str] = []
     priority: float = 100  # decides what is dropped for room; `weight` only sorts what is sent
     enabled: bool = True

@@ -8,8 +8,8 @@ from pydantic import Field
 from storykeeper.errors import InvalidInput
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.chat_lines import FileName, FileText
-from storykeeper.transfer.formats.documents import Foreign, parse
-from storykeeper.transfer.formats.plain_chats import MAX_CHATS, PlainMessage, left_out, plain_chat
+from storykeeper.transfer.formats.documents import Foreign, left_out, parse
+from storykeeper.transfer.formats.plain_chats import MAX_CHATS, PlainMessage, plain_chat
 
 _REDACTED = re.compile(r"\[\w+_REDACTED\]")
 
@@ -20,8 +20,9 @@ class _Sender(Foreign):
 
 
 class _Message(Foreign):
-    src: _Sender
-    text: FileText
+    src: _Sender | None = None
+    text: FileText = ""
+    is_alternative: bool = False  # a swipe that was not chosen; nothing says of which reply
     image_rel_path: Any = None
 
 
@@ -63,7 +64,7 @@ def read_chats(value: dict[str, Any], name: str) -> tuple[list[Story], list[str]
     stories = [
         plain_chat(
             f"{title} {place}" if len(histories) > 1 else title,
-            [_message(each) for each in history],
+            [_message(each, each.src) for each in history if each.src and each.text],
             character=character.name,
         )
         for place, history in enumerate(histories, 1)
@@ -71,11 +72,12 @@ def read_chats(value: dict[str, Any], name: str) -> tuple[list[Story], list[str]
     unused = {
         "the character's description (CAI Tools can save a card)": character.description
         or character.definition,
+        "messages with no sender": any(each.text and not each.src for own in histories for each in own),
         "the pictures in its messages": any(each.image_rel_path for own in histories for each in own),
     }
     return stories, left_out(unused)
 
 
-def _message(message: _Message) -> PlainMessage:
-    name = "" if _REDACTED.fullmatch(message.src.name) else message.src.name
-    return PlainMessage(message.text, message.src.is_human, name)
+def _message(message: _Message, sender: _Sender) -> PlainMessage:
+    name = "" if _REDACTED.fullmatch(sender.name) else sender.name
+    return PlainMessage(message.text, sender.is_human, name, off_record=message.is_alternative)

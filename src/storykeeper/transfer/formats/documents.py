@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -93,8 +93,12 @@ def _syntax_problem(error: json.JSONDecodeError, began: int, start: int) -> str:
 def _storable(value: Any, depth: int) -> Any:
     if isinstance(value, str):
         return storable(value)
+    if isinstance(value, float):  # some tools write 2 as 2.0, which would not match a code
+        if value.is_integer() and abs(value) < 2**53:
+            return int(value)
+        return value if math.isfinite(value) else None
     if not isinstance(value, dict | list):
-        return None if isinstance(value, float) and not math.isfinite(value) else value
+        return value
     if depth == 0:
         raise RecursionError
     if isinstance(value, list):
@@ -109,3 +113,9 @@ def parse(kind: type[_Model], value: Any, where: str) -> _Model:
         return kind.model_validate(value)
     except ValidationError as error:
         raise InvalidInput(f"{where}: {first_problem(error)}.") from None
+
+
+def left_out(parts: Mapping[str, object]) -> list[str]:
+    """Return a warning that names those of a file's unused parts that hold something, if any do."""
+    found = [name for name, content in parts.items() if content]
+    return [f"Not imported: {', '.join(found)}."] if found else []

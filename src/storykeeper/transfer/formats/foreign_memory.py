@@ -1,8 +1,9 @@
 """Memory that other programs made: SillyTavern's summary, and Marinara's entries and its two exports."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
@@ -11,12 +12,18 @@ from storykeeper.errors import InvalidInput
 from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import MAX_SUMMARY
 from storykeeper.transfer.formats.chat_lines import Camel, FileText
-from storykeeper.transfer.formats.documents import parse
+from storykeeper.transfer.formats.documents import left_out, parse
 from storykeeper.transfer.formats.send_dates import send_date
 
 RECALL, ADVANCED = "marinara_memory_recall", "marinara-advanced-memory"
 
 _MOST = 100_000
+_UNUSED = {
+    "gamePreviousSessionSummaries": "the summaries of a game's earlier sessions",
+    "gameStoryArc": "the game master's story arc",
+    "gamePlotTwists": "the game master's plot twists",
+    "groupScenarioText": "the group's shared scenario",
+}
 _BoundedText = Annotated[str, Field(max_length=MAX_SUMMARY)]
 
 
@@ -127,15 +134,17 @@ def read(value: dict[str, Any]) -> ForeignMemory:
     return _of_records(parse(_Advanced, value, "the export").records)
 
 
-def hidden_by_summaries(marinara_metadata: dict[str, Any]) -> set[str]:
-    """Return the ids of the messages that Marinara hid only because a summary stands for them."""
-    metadata, hidden = parse(_ExportMetadata, marinara_metadata, "the header"), set[str]()
+def hidden_by_summaries(marinara_metadata: dict[str, Any], hidden: Collection[str]) -> set[str]:
+    """Of the ids of hidden messages, return those that were hidden only because a summary stands for them."""
+    metadata, summarised = parse(_ExportMetadata, marinara_metadata, "the header"), set[str]()
     for entry in metadata.summary_entries:
         if entry.hidden_message_ids is not None:
-            hidden.update(entry.hidden_message_ids)
-        elif metadata.hide_summarised_messages:  # older entries do not list what they hid
-            hidden.update(entry.message_ids)
-    return hidden
+            summarised.update(entry.hidden_message_ids)
+        elif metadata.hide_summarised_messages:
+            # Older entries do not list what they hid, which was all but their last few. A lone one is the user's.
+            leading = list(takewhile(lambda each: each in hidden, entry.message_ids))
+            summarised.update(leading if len(leading) > 1 else ())
+    return summarised.intersection(hidden)
 
 
 def of_header(marinara_metadata: dict[str, Any]) -> ForeignMemory:
@@ -156,7 +165,8 @@ def of_header(marinara_metadata: dict[str, Any]) -> ForeignMemory:
     # `summary` is the entries joined together, so it counts only where there are none.
     joined = [ForeignSummary("entry", metadata.summary, cumulative=True)] if metadata.summary.strip() else []
     advanced = _of_records(metadata.advanced_memory_transfer)
-    return replace(advanced, summaries=[*(entries or joined), *advanced.summaries])
+    unused = left_out({name: marinara_metadata.get(field) for field, name in _UNUSED.items()})
+    return ForeignMemory([*(entries or joined), *advanced.summaries], warnings=[*advanced.warnings, *unused])
 
 
 def _of_records(checked: Sequence[_Checked]) -> ForeignMemory:

@@ -1,10 +1,12 @@
 """What Marinara adds to a chat file: secrets, start marks and who knows what."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from storykeeper.story.messages import Audience
 from storykeeper.transfer.formats.chat_lines import AdvancedMemory, ChatLine, CommandActivity, SwipeInfo
+from storykeeper.transfer.formats.foreign_memory import hidden_by_summaries
 from storykeeper.transfer.formats.roster import Roster
 
 _PRIVATE_COMMANDS = ("whisper", "notes", "memory")
@@ -12,12 +14,18 @@ _PRIVATE_COMMANDS = ("whisper", "notes", "memory")
 Numbered = Sequence[tuple[int, ChatLine]]
 
 
-def archived_if_summarised(line: ChatLine, summarised: Collection[str]) -> ChatLine:
+def with_summarised_archived(lines: Sequence[ChatLine], metadata: dict[str, Any]) -> list[ChatLine]:
     """Marinara has one flag for a turn that is kept from the model and for one that a summary replaced."""
-    if line.extra.hidden_from_ai and str(line.unknown.get("marinara_message_id")) in summarised:
-        extra = line.extra.model_copy(update={"hidden_from_ai": False})
-        return line.model_copy(update={"extra": extra, "is_system": True})
-    return line
+    hidden = {
+        str(line.unknown.get("marinara_message_id")): place
+        for place, line in enumerate(lines)
+        if line.extra.hidden_from_ai
+    }
+    result = list(lines)
+    for place in (hidden[each] for each in hidden_by_summaries(metadata, hidden)):
+        extra = lines[place].extra.model_copy(update={"hidden_from_ai": False})
+        result[place] = lines[place].model_copy(update={"extra": extra, "is_system": True})
+    return result
 
 
 def audience(line: ChatLine, roster: Roster) -> Audience:

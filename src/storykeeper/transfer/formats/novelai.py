@@ -8,8 +8,7 @@ from pydantic import Field
 from storykeeper.story.cards import Lorebook
 from storykeeper.transfer.formats import lorebooks
 from storykeeper.transfer.formats.chat_lines import Camel
-from storykeeper.transfer.formats.documents import parse
-from storykeeper.transfer.formats.plain_chats import left_out
+from storykeeper.transfer.formats.documents import left_out, parse
 
 _PATTERN = re.compile(r"/(.+)/([a-z]*)", re.DOTALL)
 
@@ -25,7 +24,7 @@ class _Bias(Camel):
 
 
 class _Entry(Camel):
-    text: str
+    text: str = ""
     display_name: str = ""
     keys: list[str] = []
     enabled: bool = True

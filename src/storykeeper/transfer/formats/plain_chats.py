@@ -1,6 +1,6 @@
 """What the readers of simpler chat formats share. Each lists its messages, and they are read as a log is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,9 +60,3 @@ def _line(message: PlainMessage, speaker: str, number: int) -> ChatLine:
         "extra": {"hiddenFromAI": message.off_record, "isConversationStart": message.starts_context},
     }
     return parse(ChatLine, fields, f"message {number}")
-
-
-def left_out(parts: Mapping[str, object]) -> list[str]:
-    """Return a warning that names those of a file's unused parts that hold something, if any do."""
-    found = [name for name, content in parts.items() if content]
-    return [f"Not imported: {', '.join(found)}."] if found else []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -13,9 +13,9 @@ from storykeeper.story.text import MAX_NAME
 from storykeeper.transfer.formats import lorebooks
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.chat_lines import Camel, FileName, FileText
-from storykeeper.transfer.formats.documents import parse
+from storykeeper.transfer.formats.documents import left_out, parse
 from storykeeper.transfer.formats.foreign_memory import ForeignMemory, ForeignSummary
-from storykeeper.transfer.formats.plain_chats import MAX_CHATS, PlainMessage, left_out, plain_chat
+from storykeeper.transfer.formats.plain_chats import MAX_CHATS, PlainMessage, plain_chat
 
 # Only the name of an export says whose chat it is.
 _EXPORT_NAME = re.compile(r"(.+?)_(?:all_chats_)?\d{4}-\d\d-\d\dT")
@@ -25,7 +25,7 @@ class _Entry(Camel):
     key: str = ""
     secondkey: str = ""
     comment: str = ""
-    content: str
+    content: str = ""
     insertorder: float = 100
     mode: str = "normal"
     always_active: bool = False
@@ -40,7 +40,7 @@ class _Book(Camel):
 
 
 class _Message(Camel):
-    role: str
+    role: Literal["user", "char"]
     data: FileText = ""
     name: FileName = ""
     saying: str = ""  # the speaker's id

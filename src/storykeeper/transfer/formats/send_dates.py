@@ -20,7 +20,8 @@ def send_date(value: object) -> datetime | None:
 
 def _parsed(text: str) -> datetime:
     if re.fullmatch(r"\d+(\.\d+)?", text):
-        return datetime.fromtimestamp(float(text) / 1000, UTC)
+        number = float(text)  # as milliseconds, a small one would be before 1974, so it is seconds
+        return datetime.fromtimestamp(number if number < 1e11 else number / 1000, UTC)
     if stamped := _STAMPED.fullmatch(text):
         year, month, day, hour, minute, second, milliseconds = map(int, stamped.groups("0"))
         return datetime(year, month, day, hour, minute, second, milliseconds * 1000)

@@ -28,7 +28,7 @@ from storykeeper.transfer.formats.chat_lines import (
     is_note_off,
 )
 from storykeeper.transfer.formats.documents import Document, parse
-from storykeeper.transfer.formats.foreign_memory import ForeignSummary, hidden_by_summaries, of_header
+from storykeeper.transfer.formats.foreign_memory import ForeignSummary, of_header
 from storykeeper.transfer.formats.roster import Roster, is_note
 from storykeeper.transfer.formats.send_dates import send_date
 
@@ -52,8 +52,7 @@ def story_of(header: ChatHeader, lines: Sequence[ChatLine], title: str, places: 
     """Make a chat of a header and its messages. `places` are their lines, if the file has one for each."""
     roster, metadata = Roster(header, lines), header.chat_metadata
     speakers = [roster.speaker(line) for line in lines]  # all of them first: an audience may name a later one
-    summarised = hidden_by_summaries(theirs := metadata.marinara_metadata.unknown)
-    lines = [marinara.archived_if_summarised(line, summarised) for line in lines]
+    lines = marinara.with_summarised_archived(lines, theirs := metadata.marinara_metadata.unknown)
     times = [send_date(line.send_date) for line in lines]
     at = next(filter(None, [*times, send_date(header.create_date)]), datetime.now(UTC))
 
