@@ -144,6 +144,11 @@ LIMITS = {
         importing(line("Asha", "Read.", extra={"storykeeperVersion": attached(51)})),
         importing_an_archive(lambda chat: chat["messages"][0]["versions"][0].update(attached(51))),
     ),
+    "Chats in a file": (
+        "1,?000",
+        importing({"type": "risuAllChats", "data": [{"message": []}] * 1_001}),
+        importing({"histories": {"histories": [{}] * 1_001}}),
+    ),
     "Speakers in a chat": (
         "2,000 speakers",
         importing(*(line(f"N{n}", "Hello.") for n in range(30_000))),
@@ -156,6 +161,10 @@ LIMITS = {
         importing(
             {"type": "marinara_memory_recall", "version": 1, "data": {"chunks": [{"content": ""}] * 100_001}}
         ),
+    ),
+    "Day summaries in a file, or week summaries": (
+        "10,?000",
+        importing({"chat_metadata": {"marinara_metadata": {"daySummaries": {n: {} for n in range(10_001)}}}}),
     ),
     "A fact": ("2,000", lambda chat, _: chat.facts.add("Mira", "eyes", "x" * 2_001)),
     "A summary": ("200,000", lambda chat, _: chat.summaries.add("x" * 200_001)),

@@ -44,7 +44,15 @@ def test_an_agnai_characters_persona_is_sent_and_its_description_is_not(keeper, 
     imported = load(AGNAI_CHARACTER)
     chat = keeper.create_chat([imported.item], "Asha")
     chat.add("Asha", "To the harbour.")
-    texts = ("fears: eels, praise", "At sea.", "Mind the rocks.", "Ahoy, Asha.", "freezes", "second try")
+    texts = (
+        "fears: eels, praise",
+        "At sea.",
+        "Mind the rocks.",
+        "Ahoy, Asha.",
+        "limps",
+        "freezes",
+        "second try",
+    )
     assert [text for text in texts if text not in sent(chat, "Tove")] == ["second try"]
     assert imported.warnings == ["Not imported: its prompt for pictures."]
 
