@@ -1,5 +1,7 @@
 """What the user adds, edits, pins and deletes stays so."""
 
+import json
+
 import pytest
 from support.state_writer import scene, texts
 from support.stories import text_of
@@ -114,3 +116,65 @@ def test_merging_characters_keeps_who_knows_an_entry(party, keeper):
     party.state.add("The well is poisoned.", known_to=["The Stranger"])
     keeper.characters.merge("The Stranger", into="Vesna")
     assert entry(party, "well").known_to == ["Vesna"]
+
+
+@pytest.mark.parametrize("erased", ["message", "chat", "chat between"])
+def test_an_edited_secret_stays_one_when_its_message_is_erased(party, keeper, erased):
+    number = scene(party, "Tamsin: NOTE‹Tamsin poisoned the harbourmaster›", whisper_to=["Vesna"])
+    party.prepare()
+    between = party.sequel()
+    chat = between.sequel()
+    edited = chat.state.edit(entry(chat, "poisoned").id, "Tamsin poisoned the old harbourmaster.")
+    if erased == "message":
+        party.delete(number)
+    else:
+        keeper.delete_chat(party.id if erased == "chat" else between.id)
+    now = chat.state.get(edited.id)
+    assert (now.known_to, now.needs_review) == (["Vesna"], erased != "chat between")
+
+
+def test_an_edited_entry_is_flagged_when_someone_loses_part_of_its_scene_and_saving_restores_it(party):
+    edited = party.state.edit(entry(party, "compass").id, "Rhys keeps the compass.")
+    party.hide(1, "Rhys")
+    assert party.state.get(edited.id).needs_review and party.state.history("Rhys") == []
+    assert party.state.edit(edited.id).known_to == ["Rhys", "Vesna"]
+
+
+def test_an_edited_entry_does_not_depend_on_the_scenes_before_it(road):
+    edited = road.state.edit(entry(road, "walnuts").id, "Tamsin must avoid nuts.")
+    road.scenes.enable(1, False)
+    assert road.state.get(edited.id).known_to == ["Rhys"]
+
+
+def test_a_branch_inside_a_scene_keeps_an_edit_for_review(road):
+    edited = road.state.edit(entry(road, "walnuts").id, "Tamsin must avoid nuts.")
+    branch = road.branch(3)
+    assert branch.state.get(edited.id).needs_review and "avoid nuts" not in text_of(branch.prompt())
+    branch.state.edit(edited.id)
+    assert "avoid nuts" in text_of(branch.prompt())
+
+
+def test_correcting_an_entry_brings_back_what_it_no_longer_replaces(road):
+    road.state.edit(entry(road, "Pim has").id, "Pim wants the silver compass.")
+    road.prepare()
+    assert entry(road, "Rhys has").status == "current"
+
+
+def test_a_deletion_holds_for_other_words_on_the_same_sentence_and_not_for_a_new_meaning(road, helper):
+    road.state.delete(entry(road, "Pim has").id)
+    reworded = json.dumps({"text": "The compass went to Pim at dice.", "quote": "Pim has the silver compass"})
+    helper.next = [f"Rhys had lost the silver compass to Pim at dice.<state>{reworded}</state>"]
+    road.edit(5, "Where is it now?")
+    road.prepare()
+    assert "Pim" not in str(texts(road.state.history()))
+    road.edit(6, "NOTE‹Vesna has the silver compass|Rhys has›")
+    road.prepare()
+    assert entry(road, "Vesna has").status == "current"
+
+
+def test_an_added_entry_comes_after_what_it_corrects_and_leaves_the_start_alone(road):
+    before = road.prompt()
+    road.state.add("Vesna has the compass.")
+    after = road.prompt()
+    assert after.messages[: before.stable_messages] == before.messages[: before.stable_messages]
+    assert "- Pim has the silver compass.\n- Vesna has the compass." in text_of(after)

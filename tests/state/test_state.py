@@ -49,7 +49,6 @@ def test_a_recap_is_written_with_the_one_before_and_the_entries_in_force(road, h
         {"text": "Rhys owns a falcon.", "quote": "I own a falcon"},
         {"text": "Rhys owns a falcon.", "quote": ""},
         {"text": "Rhys owns a falcon."},
-        {"text": "Rhys owns a falcon.", "quote": "The ferry leaves at dawn"},
         {
             "text": "The ferry was cursed by Morgana, a banshee of Avalon.",
             "quote": "The ferry leaves at dawn",
@@ -76,6 +75,7 @@ def test_an_entry_that_its_messages_do_not_ground_is_dropped(keeper, helper, ent
         "<state>\n```json\n%s,\n```\n</state>",
         "```json\n%s\n```",
         "%s",
+        "- %s",
         '<state>\n{"text": broken\n%s\n</state>',
     ],
 )
@@ -162,11 +162,11 @@ def test_a_secret_is_known_to_its_hearers_and_the_others_keep_the_old_belief(par
     assert texts(party.state.current("Vesna")) == [WITH_PIM]
     assert texts(party.state.current("Rhys")) == texts(party.state.history("Rhys")) == [WITH_RHYS]
     assert "Pim" not in sent(party, "Rhys")
-    assert f"Known only to Vesna:\n- {WITH_PIM}" in sent(party, "Vesna")
+    assert f"- {WITH_PIM} (known only to Vesna)" in sent(party, "Vesna")
 
     party.configure(group_replies="merged")
-    assert f"Known only to Vesna:\n- {WITH_PIM}" in sent(party)
-    assert f"Known only to Rhys:\n- {WITH_RHYS}" in sent(party)
+    assert f"- {WITH_PIM} (known only to Vesna)" in sent(party)
+    assert f"- {WITH_RHYS} (known only to Rhys)" in sent(party)
 
 
 def test_public_news_retires_a_private_entry_that_its_request_was_never_shown(party, helper):
@@ -317,3 +317,88 @@ def test_an_entry_follows_a_renamed_character(road, keeper):
     keeper.characters.rename("Rhys", "Captain Holt")
     assert road.state.current()[-1].about == "Captain Holt"
     assert "- Captain Holt: Rhys has a tremor." in sent(road)
+
+
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [
+        ("We are having a baby in March.", "Tamsin is pregnant."),
+        ("Pusulayı dün Pim'e verdim.", "Pusula Pim'de."),
+        ("أعطيت البوصلة الفضية لسامي أمس", "سامي يملك بوصلة فضية"),
+        ("我把银色罗盘交给了小明。", "小明持有银色罗盘。"),
+    ],
+)
+def test_an_entry_may_put_its_quote_in_other_words(keeper, helper, said, text):
+    chat = keeper.create_chat(["Rhys"], user="Tamsin")
+    scene(chat, f"Tamsin: {said}")
+    helper.next = [f"{said}\n<state>{json.dumps({'text': text, 'quote': said})}</state>"]
+    chat.prepare()
+    assert texts(chat.state.current()) == [text]
+
+
+def test_a_link_does_not_outlive_the_meaning_that_it_was_judged_on(road):
+    road.edit(6, "NOTE‹Pim wants the silver compass›")
+    road.prepare()
+    assert texts(road.state.current()) == [WITH_RHYS, WALNUTS, "Pim wants the silver compass."]
+
+
+def test_a_message_too_long_for_one_request_still_gets_its_state(road):
+    filler = " ".join(f"The caravan crossed dune number {n} under a pale sun." for n in range(450))
+    scene(road, f"Rhys: NOTE‹Rhys lost a boot› {filler} NOTE‹Rhys found a well›")
+    road.prepare()
+    assert texts(road.state.current())[-2:] == ["Rhys lost a boot.", "Rhys found a well."]
+    assert not road.upkeep.health()
+
+
+def test_a_refusal_to_write_state_is_a_failure_and_is_tried_again(road, helper):
+    road.scenes.edit(3, "Rhys gambled.")
+    road.edit(5, "Where is it now?")
+    helper.next = ["I'm sorry, but I can't help with that."]
+    road.prepare()
+    assert "failure" in [each.kind for each in road.upkeep.health()]
+    road.prepare()
+    assert texts(road.state.current()) == [WALNUTS, WITH_PIM]
+
+
+def test_a_sequel_has_the_last_messages_of_its_predecessor_checked_for_who_slept(party, helper):
+    helper.thorough = True
+    party.add("Rhys", "I am weary.")
+    party.add("Tamsin", "Rhys dozes by the fire.")
+    party.add("Vesna", "NOTE‹Vesna poisoned the harbourmaster›")
+    sequel = party.sequel()
+    sequel.prepare()
+    assert "poisoned" in sent(sequel, "Vesna") and "poisoned" not in sent(sequel, "Rhys")
+
+
+def test_a_scene_that_both_a_chat_and_its_sequel_have_written_counts_once(road):
+    road.add("Rhys", "NOTE‹Rhys owes Pim nine crowns›")
+    sequel = road.sequel()
+    sequel.prepare()
+    road.scenes.end()
+    road.prepare()
+    assert texts(sequel.state.current()) == [WALNUTS, WITH_PIM, "Rhys owes Pim nine crowns."]
+
+
+def test_merging_an_older_archive_brings_no_erased_word_back(road, keeper, tmp_path):
+    road.export(tmp_path / "old.json")
+    road.delete(3)
+    keeper.import_chat(tmp_path / "old.json")
+    road.export(tmp_path / "new.json")
+    assert "allergic" not in (tmp_path / "new.json").read_text()
+
+
+def test_an_archives_choices_and_links_apply_to_the_same_entries_written_here(keeper, helper, tmp_path):
+    chat = keeper.create_chat(["Rhys"], user="Tamsin")
+    scene(chat, "Tamsin: Take it.", "Rhys: NOTE‹Rhys has the silver compass›")
+    chat.export(tmp_path / "unprepared.json")
+    chat.prepare()
+    with storykeeper.open(tmp_path / "other", helper=helper, embeddings="none") as other:
+        copy = other.import_chat(tmp_path / "unprepared.json")
+        copy.prepare()
+        scene(copy, "Tamsin: Dice?", "Rhys: NOTE‹Pim has the silver compass|Rhys has›")
+        copy.prepare()
+        copy.state.edit(copy.state.history()[0].id, "Rhys has the brass compass.")
+        copy.export(tmp_path / "played.json")
+    keeper.import_chat(tmp_path / "played.json")
+    assert texts(chat.state.history()) == ["Rhys has the brass compass.", WITH_PIM]
+    assert texts(chat.state.current()) == [WITH_PIM]

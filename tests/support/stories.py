@@ -125,8 +125,8 @@ class CopyingHelper:
             words = dict.fromkeys(re.findall(r"\w{5,}", re.sub(r"</?\w+>", "", copied)))
             padding = "" if "<summaries>" in shown else PADDING  # so that a merge comes out shorter
             yield f"Told: {' '.join(words)}. {padding}"
-            if self.thorough and "<state>" in request.messages[0]["content"]:
-                yield self.state(shown, words)
+            if "<state>" in request.messages[0]["content"]:
+                yield self.state(shown, words) if self.thorough else "<state></state>"
             cards = re.search(r"<cards>\n(.*?)\n</cards>", shown, re.DOTALL)
             for name in re.findall(r"^(.+?):", cards[1], re.MULTILINE) if cards else ():
                 yield f'<recollection name="{name}">I, {name}, recall {" ".join(words)}. {PADDING}</recollection>'

@@ -67,11 +67,11 @@ class State:
         """
         catalog = self._catalog()
         placed = editing.find(catalog, entry_id)
-        if known_to is False:
-            ids = editing.still_named(catalog, placed)
-        else:
+        choice = editing.edited(catalog, placed, text, about)
+        if known_to is not False:
             ids = None if known_to is None else writing.ids(catalog.chat, known_to)
-        self._store(editing.edited(catalog, placed, text, about, ids))
+            choice = editing.named(catalog, placed, choice, ids)
+        self._store(choice)
         return self.get(placed.id)
 
     def pin(self, entry_id: str, pinned: bool = True) -> StateEntry:

@@ -8,9 +8,9 @@ from functools import cache
 from storykeeper.store import changes, chats, replies, state, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.ranges import Range, overlap
+from storykeeper.story.ranges import Range, clipped
 from storykeeper.story.sources import Sources
-from storykeeper.summaries.storing import facts_held, stored_digest
+from storykeeper.summaries.storing import facts_held, holds_its_words
 
 _TEXTS: tuple[changes.Topic, ...] = ("summaries", "state")
 
@@ -19,6 +19,7 @@ _TEXTS: tuple[changes.Topic, ...] = ("summaries", "state")
 def erasure(db: Db, chat: ChatInfo) -> Iterator[None]:
     """Around the writes that erase something of a chat, or the whole of it."""
     affected, facts_before = chats.with_sequels(db, chat.id), summaries.facts_stored(db)
+    stories = {each: [own.id for own in chats.lineage(db, each)] for each in affected if each != chat.id}
     yield
     exists = chats.revision(db, chat.id) is not None
     touched = changes.touched_since(db, chat.id, chat.revision) if exists else []
@@ -27,6 +28,10 @@ def erasure(db: Db, chat: ChatInfo) -> Iterator[None]:
             replies.drop_requests_quoting(db, chat_id)
     for sequel_id in (each for each in affected if each != chat.id and (touched or not exists)):
         replies.drop_requests_quoting(db, sequel_id)  # nor what its summaries borrowed from an earlier chat
+    for sequel_id, story in () if exists else stories.items():
+        moved = state.load(db, sequel_id).without_chat(story[::-1].index(chat.id))
+        state.put_updates(db, sequel_id, *moved.updates)
+        state.put_choices(db, sequel_id, *moved.choices)
     if summaries.facts_stored(db) < facts_before:  # a character's fact may be in any story's summaries
         using = dict.fromkeys([*summaries.chats_using_facts(db), *state.chats_using_facts(db)])
         affected += [each for start in using for each in chats.with_sequels(db, start)]
@@ -47,18 +52,18 @@ def _sweep(db: Db, chat_id: str, erased_from: str, touched: list[Range] | None) 
     facts = cache(lambda: facts_held(db, chat_id))
 
     def is_intact(sources: Sources, place: int) -> bool:
-        digests = [sources.digest, *(each.digest for each in sources.influences if each.borrowed)]
-        for (back, ranges), digest in zip(sources.worded(), digests, strict=True):
-            source_id = story[place - back] if place >= back else None
-            is_touched = source_id == erased_from and any(
-                overlap(a, b) for a in ranges for b in touched or ()
-            )
-            is_moved = touched is None and bool(ranges) and place - back < len(story) - 1
-            if (is_touched or is_moved) and not (
-                source_id and stored_digest(db, source_id, ranges) == digest
-            ):
-                return False
-        return keys.issuperset(sources.notes) and (not sources.facts or facts().issuperset(sources.facts))
+        at_risk = any(
+            place - back < len(story) - 1
+            if touched is None
+            else place >= back and story[place - back] == erased_from and clipped(touched, span)
+            for back, ranges in sources.worded()
+            for span in ranges
+        )
+        return (
+            (not at_risk or holds_its_words(db, story[: max(place + 1, 0)], sources))
+            and keys.issuperset(sources.notes)
+            and (not sources.facts or facts().issuperset(sources.facts))
+        )
 
     for summary in sorted(own, key=lambda each: (each.level, each.authored is None)):
         if touched is None and erased_from in (summary.since, summary.until):

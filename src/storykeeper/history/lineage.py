@@ -7,7 +7,7 @@ from typing import get_args
 
 from storykeeper.errors import InvalidInput
 from storykeeper.history import writing
-from storykeeper.store import characters, chats, choices, facts, messages, scenes
+from storykeeper.store import characters, chats, choices, facts, messages, scenes, state
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo, Mode
@@ -76,6 +76,7 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
     chats.copy_contents(db, chat.id, copy.id, through=number)
     facts.copy(db, chat.id, copy.id, through=number)
     choices.replace_all(db, copy.id, _choices_through(db, chat.id, number))
+    state.put_choices(db, copy.id, *state.load(db, chat.id).cut_short(number))
     return copy
 
 

@@ -1,6 +1,7 @@
 """The scene check: reading new messages for the ends of scenes, and in a group for who came and went."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import pairwise
@@ -108,6 +109,20 @@ def due(context: JobContext) -> list[Step]:
             span=span,
         )
         for (span, finder), count, size in zip(planned, counts, sizes, strict=True)
+    ]
+
+
+def due_before_the_sequel(context: JobContext) -> list[Step]:
+    """Return the check of the last messages of a group's earlier chat, which says who missed those."""
+    if not context.chat.predecessor_id:
+        return []
+    earlier, end = context.loaded.story[-2].chat, context.chat.predecessor_end
+    if not (earlier.tracks_presence and without((earlier.imported_through + 1, end), earlier.scanned)):
+        return []
+    return [
+        replace(step, key=f"{earlier.id} {step.key}", on_request=False, span=(0, 0))
+        for step in due(replace(context, chat=earlier))
+        if earlier.imported_through < step.span[0] <= end
     ]
 
 

@@ -2,23 +2,24 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from storykeeper.story.ids import new_id
+from storykeeper.story.sentences import sentence_spans
 from storykeeper.story.state import MAX_ENTRY, Entry
-from storykeeper.story.telling_words import telling_terms
-from storykeeper.story.text import MAX_NAME, fold
-from storykeeper.story.words import terms, words
+from storykeeper.story.telling_words import telling_stems
+from storykeeper.story.text import MAX_NAME, fingerprint, fold
+from storykeeper.story.words import stems, words
 
 INSTRUCTION = """\
 Then, between <state> and </state>, record what the transcript makes true that could matter weeks later: who has \
 what and where things are, injuries and health, debts, promises, rules and plans, relationships, traits, habits, \
 likes and fears, backstory, secrets and lies, names, figures, dates and passwords, where people went, open \
 questions. A small detail counts if a player would notice its being forgotten. Passing moods and movements do not. \
-Write one JSON object a line, or none if nothing is new:
+Write one JSON object a line, or just the two tags if nothing is new:
 {"about": "…", "text": "…", "quote": "…", "cues": ["…", "…", "…"], "replaces": [], "central": false}
 - about: the one person, place or thing that it is mainly about.
 - text: one short sentence on one matter. It will be read alone, so use names, exact figures, and no “now” or \
@@ -33,7 +34,7 @@ If one entry of <known> is made untrue by a later one of <known>, add a line suc
 # Whether or not the tags are there, no line of JSON is left inside a summary.
 ANSWER = re.compile(
     r"<state\b[^<>]*>.*?(?:</state\s*>|(?=<recollection\b)|\Z)"
-    r"|^[ \t]*(?:```\w*[ \t]*$|\[?[ \t]*\{\s*\"[^{}]*\}[\s,\]]*?$)",
+    r"|^[ \t]*(?:```\w*[ \t]*$|(?:[-*\[]|\d+[.)])?[ \t]*\{\s*\"[^{}]*\}[\s,\]]*?$)",
     re.IGNORECASE | re.DOTALL | re.MULTILINE,
 )
 MOST_ENTRIES, MOST_CUES = 60, 3  # from one request, and for one entry
@@ -42,7 +43,7 @@ _Line = TypeVar("_Line", bound=BaseModel)
 _OBJECT = re.compile(r"\{(?:[^{}]|\{\{\w+\}\})*\}")
 _ELLIPSIS = re.compile(r"\[?(?:…|\.\.\.)\]?")
 _SHORTEST_QUOTE = 6  # letters
-_LEAST_GIVEN = 0.4  # of an entry's telling words, which its request must have held
+_MOST_NEW_WORDS, _MOST_NEW_SHARE = 3, 0.7  # of an entry's telling words, those that its request did not hold
 
 
 def _listed(value: Any) -> list[Any]:
@@ -72,25 +73,46 @@ class GroundedEntry:
 
 
 def grounded_entries(answer: str, messages: Mapping[int, str], given: str) -> list[GroundedEntry]:
-    """Return the entries whose quote is in one of these messages, and whose words come from all that was `given`."""
+    """Return the entries whose quote is in one of these messages. `given` is all that the request held."""
     letters = {number: _letters(text) for number, text in messages.items()}
-    given_terms, found = set(terms(given)), dict[str, GroundedEntry]()
+    known = " ".join(stem for word in set(words(given)) for stem in stems(word)).encode()
+    found: dict[str, GroundedEntry] = {}
     for written in _lines(answer, _Written):
-        text, cites = _one_line(written.text), _holding(written.quote, letters)
-        telling, quoted = telling_terms(text), {term for number in cites for term in terms(messages[number])}
-        if quoted.isdisjoint(terms(text)) or len(telling & given_terms) < _LEAST_GIVEN * len(telling):
+        text, quote = _one_line(written.text), _one_line(written.quote)
+        if not (cites := _holding(quote, letters)) or _is_invented(text, known):
             continue
-        cues = tuple(
-            filter(None, (_one_line(cue)[:MAX_NAME] for cue in written.cues if isinstance(cue, str)))
-        )
-        about, quote = _one_line(written.about or "")[:MAX_NAME], _one_line(written.quote)
+        cues = [_one_line(cue)[:MAX_NAME] for cue in written.cues if isinstance(cue, str) and cue.strip()]
+        offset = _offset(quote, source := messages[cites[-1]])
         entry = Entry(
-            new_id(), text, about, cites, quote, cues[:MOST_CUES], written.central in (True, "true")
+            new_id(),
+            text,
+            _one_line(written.about or "")[:MAX_NAME],
+            cites,
+            quote,
+            tuple(cues[:MOST_CUES]),
+            written.central in (True, "true"),
+            offset,
+            next(key for end, key in sentence_keys(source).items() if end > offset),
         )
         numbers = [int(each) for each in map(str, written.replaces) if each.isdecimal() and len(each) < 6]
-        offset = _offset(quote, messages[cites[-1]])
-        found.setdefault(fold(text), GroundedEntry(replace(entry, offset=offset), numbers))
+        found.setdefault(fold(text), GroundedEntry(entry, numbers))
     return list(found.values())[:MOST_ENTRIES]
+
+
+def sentence_keys(text: str) -> dict[int, str]:
+    """Return a fingerprint of each sentence of a text, by where it ends."""
+    return {end: fingerprint(_letters(text[start:end])) for start, end in sentence_spans(text)}
+
+
+def _is_invented(text: str, known: bytes) -> bool:
+    """An entry may put a thing in other words, as "pregnant" for "having a baby", but not a whole new story."""
+    telling = set(map(_root, telling_stems(text)))
+    return sum(root not in known for root in telling) > max(_MOST_NEW_WORDS, _MOST_NEW_SHARE * len(telling))
+
+
+def _root(stem: str) -> bytes:
+    """Two syllables or a few letters, which the forms of a word share in any language."""
+    return stem[:5].encode()[:6]
 
 
 def outdated_pairs(answer: str) -> list[tuple[int, int]]:
@@ -124,7 +146,7 @@ def _holding(quote: str, letters: Mapping[int, str]) -> tuple[int, ...]:
 def _offset(quote: str, text: str) -> int:
     """The middle of a quote's last stretch, going by its share of the text's letters."""
     letters, last = _letters(text), next(filter(None, map(_letters, reversed(_ELLIPSIS.split(quote)))))
-    return (max(letters.find(last), 0) + len(last) // 2) * len(text) // len(letters)
+    return min(max(letters.find(last), 0) + len(last) // 2, len(letters) - 1) * len(text) // len(letters)
 
 
 def _letters(text: str) -> str:

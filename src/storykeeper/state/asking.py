@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from storykeeper.state import answers, coverage, matching
+from storykeeper.state import answers, coverage, identity, matching
 from storykeeper.state.catalog import PlacedEntry, PlacedUpdate, placed_entries
 from storykeeper.store import state
 from storykeeper.store.database import Db
 from storykeeper.story.ids import new_id
 from storykeeper.story.ranges import covers, merged, without
 from storykeeper.story.sources import Sources
-from storykeeper.story.state import Entry, Replacement, StateUpdate
+from storykeeper.story.state import Entry, EntryTraits, Replacement, StateUpdate
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.story.words import terms
@@ -65,6 +65,7 @@ class StateRequests:
                 for each in shown
                 if each.origin
             ],
+            divisible=True,
         )
 
     def _allowed(self, place: int, request: PartTask) -> list[PlacedEntry]:
@@ -113,19 +114,16 @@ class StateRequests:
     ) -> Callable[[Db], None]:
         request, chronicle, here = answered.request, self._catalog.story[place], self._state.here
         own = chronicle.transcript.picked(chronicle.transcript.within(request.part.covers))
-        given = [*request.lines, *request.background, *request.facts, *request.notes]
-        given += [*(each.text for each in request.before), *(each.entry.text for each in shown)]
-        found = answers.grounded_entries(
-            answered.text,
-            {each.number: line_of(each, chronicle).text for each in own},
-            "\n".join(map(str, given)),
-        )
+        said = {each.number: line_of(each, chronicle).text for each in own}
+        earlier = [*(each.text for each in request.before), *(each.entry.text for each in shown)]
+        found = answers.grounded_entries(answered.text, said, "\n".join([request.given, *earlier]))
         written = [each.entry for each in found]
         words = "\n".join(text for each in written for text in (each.text, each.about, *each.cues))
         placed = PlacedUpdate(StateUpdate(new_id(), answered.sources_of(words).alone(), here - place), here)
         old = self._overlapped(placed)
-        old_ids = self._old_ids(placed, old)
-        entries = matching.with_old_ids(written, old_ids)
+        sentences = {key for text in said.values() for key in answers.sentence_keys(text).values()}
+        old_ids = identity.old_ids(written, self._written_before(placed, old), sentences)
+        entries = [replace(each, id=old_ids.get(each.id, each.id)) for each in written]
         ids = {number: each.id for number, each in enumerate(shown, 1)}
         named = [
             (e.id, ids[n]) for e, each in zip(entries, found, strict=True) for n in each.replaces if n in ids
@@ -137,7 +135,7 @@ class StateRequests:
             replacements=tuple(
                 each for pair in named for each in with_ancestors(pair, self._state.stock.replaces)
             ),
-            unseen=self._unseen([each for each in entries if each.id not in old_ids], allowed, old),
+            unseen=self._unseen([each for each in written if each.id not in old_ids], allowed, old),
             suspected=matching.closest_pairs(entries, left_out, self._state.chat),
         )
         self._unsaved.append((request.audience, PlacedUpdate(update, here)))
@@ -154,18 +152,16 @@ class StateRequests:
             if each.update.sources.tells_of(new.update.sources.covers)
         ]
 
-    def _old_ids(
-        self, new: PlacedUpdate, old: Sequence[PlacedUpdate]
-    ) -> dict[str, tuple[int, frozenset[int]]]:
+    def _written_before(self, new: PlacedUpdate, old: Sequence[PlacedUpdate]) -> dict[str, EntryTraits]:
         """The entries that a new update may be writing again, even those whose text has been erased."""
         stock, own = self._state.stock, new.update.sources.covers
         found = {
-            choice.id: (choice.number, choice.terms)
+            choice.id: choice.traits
             for place, choice in stock.choices.values()
-            if place == new.place and covers(own, choice.number) and choice.terms
+            if place == new.place and covers(own, choice.number) and choice.traits
             if choice.id not in stock.generated or stock.generated[choice.id].origin in old
         }
-        found |= {e.id: (e.cites[-1], matching.terms_of(e)) for each in old for e in each.update.entries}
+        found |= {entry.id: identity.traits_of(entry) for each in old for entry in each.update.entries}
         taken = {entry.id for _, each in self._unsaved for entry in each.update.entries}
         return {entry_id: known for entry_id, known in found.items() if entry_id not in taken}
 

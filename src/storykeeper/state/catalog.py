@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 from storykeeper.store.state import HeldState
 from storykeeper.story.messages import Audience
-from storykeeper.story.ranges import Range, merged
-from storykeeper.story.state import Entry, EntryChoice, Replacement, StateUpdate
+from storykeeper.story.ranges import Range, holds, merged
+from storykeeper.story.state import Entry, EntryChoice, Replacement, StateUpdate, StoredState
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader, admits
 from storykeeper.summaries.catalog import Point, SummaryCatalog
@@ -69,6 +69,11 @@ class PlacedEntry:
     def by_hand(self) -> bool:
         """Whether its words are the user's."""
         return bool(self.choice and self.choice.written)
+
+    @property
+    def known_from(self) -> Point:
+        """The last message that it may tell of."""
+        return self.origin.end if self.origin else self.point
 
     @property
     def tokens(self) -> int:
@@ -135,9 +140,11 @@ class Stock:
 
     def __init__(self, held: Sequence[HeldState]) -> None:
         stored = [each.stored for each in held]
-        placed = (PlacedUpdate(update, owner) for owner, own in enumerate(stored) for update in own.updates)
-        self.updates = sorted((each for each in placed if each.place >= 0), key=lambda each: each.start)
-        self.ends = sorted(each.end for each in self.updates)
+        self.updates = _without_doubles(stored)
+        added = (
+            (owner - c.back, c.number) for owner, own in enumerate(stored) for c in own.choices if c.rank
+        )
+        self.ends = sorted([*(each.end for each in self.updates), *added])
         self.sources = SourceTable([(each.place, each.update.sources) for each in self.updates])
         # A sequel's word on an entry outranks its predecessor's.
         self.choices = {c.id: (owner - c.back, c) for owner, own in enumerate(stored) for c in own.choices}
@@ -146,7 +153,8 @@ class Stock:
         self.replaces = defaultdict[str, list[str]](list)
         of_updates = (pair for own in stored for each in own.updates for pair in each.replacements)
         compared = (pair for own in stored for each in own.comparisons for pair in each.replacements)
-        for later, earlier in (*of_updates, *compared):
+        withdrawn = {pair for own in stored for each in own.comparisons for pair in each.withdrawn}
+        for later, earlier in (pair for pair in (*of_updates, *compared) if pair not in withdrawn):
             self.replaces[later].append(earlier)
         entries = dict(self.generated)
         for entry_id, (place, choice) in self.choices.items():
@@ -158,6 +166,21 @@ class Stock:
             elif was and not choice.deleted:
                 entries[entry_id] = replace(was, choice=choice)
         self.entries = sorted(entries.values(), key=lambda each: each.order)
+
+
+def _without_doubles(stored: Sequence[StoredState]) -> list[PlacedUpdate]:
+    """In story order. A sequel's update of its predecessor's last scene stands, if that chat writes one later."""
+    placed = [PlacedUpdate(update, owner) for owner, own in enumerate(stored) for update in own.updates]
+    taken = defaultdict[int, list[Range]](list)
+    for each in (each for each in placed if each.update.back):
+        taken[each.place] = merged([*taken[each.place], *each.update.sources.covers])
+    kept = (
+        each
+        for each in placed
+        if each.place >= 0
+        if each.update.back or not all(holds(taken[each.place], run) for run in each.update.sources.covers)
+    )
+    return sorted(kept, key=lambda each: each.start)
 
 
 class StateCatalog:
@@ -227,13 +250,24 @@ class StateCatalog:
         table = SourceTable([(each.point[0], choice.sources) for each, choice in written])
         for (each, choice), missed in zip(written, table.missed_by(self.story, reader), strict=True):
             if reader == USER or (
-                admits(self.chat, Audience(whisper_to=choice.known_to), reader.ids[0])
+                not choice.held_back
+                and self.is_meant_for(each, reader.ids[0])
                 and (reader.ids[0] in choice.told or not missed)
             ):
                 yield each
 
+    def is_meant_for(self, placed: PlacedEntry, member_id: str) -> bool:
+        """Whether an entry of the user's is for a character, as long as they remember its messages."""
+        assert placed.choice
+        if placed.choice.known_to is None and placed.entry.cites:
+            knows_the_original = placed.origin in self.readable_by(Reader((member_id,)))
+            return knows_the_original or admits(
+                self.chat, Audience(whisper_to=placed.choice.witnesses), member_id
+            )
+        return admits(self.chat, Audience(whisper_to=placed.choice.known_to), member_id)
+
     def settled_before(self, point: Point) -> Point:
-        """Return the point just past the last update that ends before another, which moves far less often."""
+        """Return the point just past the last update or added entry before another, which moves far less often."""
         place, number = self.stock.ends[at - 1] if (at := bisect_left(self.stock.ends, point)) else (0, -1)
         return place, number + 1
 
@@ -243,7 +277,7 @@ class StateCatalog:
         return alone if len(reader.ids) > 1 else [reader]
 
     def beliefs(self, reader: Reader, as_of: Point | None = None) -> Beliefs:
-        """Return what a reader holds true: now, or when only the updates that end before a point had come.
+        """Return what a reader holds true: now, or when only the entries from before a point had come.
 
         Several characters voiced at once hold whatever any of them does.
         """
@@ -255,7 +289,7 @@ class StateCatalog:
             else:
                 known = self.known_by(reader)
                 self.cache.beliefs[key] = self.sorted_out(
-                    [e for e in known if as_of is None or e.by_hand or (e.origin and e.origin.end < as_of)]
+                    [each for each in known if as_of is None or each.known_from < as_of]
                 )
         return self.cache.beliefs[key]
 

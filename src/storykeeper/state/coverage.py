@@ -1,5 +1,6 @@
 """Which messages the state has been written from."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -14,12 +15,16 @@ from storykeeper.story.visibility import USER, Reader
 def covered(state: StateCatalog) -> dict[int, list[Range]]:
     """Return by chat the messages of the updates that serve everyone who remembers any of those."""
     if state.cache.covered is None:
-        whole = _whole(state)
-        state.cache.covered = {
-            place: merged(run for each in whole if each.place == place for run in each.update.sources.covers)
-            for place in range(len(state.story))
-        }
+        state.cache.covered = by_chat(state, _whole(state))
     return state.cache.covered
+
+
+def by_chat(state: StateCatalog, updates: Sequence[PlacedUpdate]) -> dict[int, list[Range]]:
+    """Return the messages that some updates tell of, by their chat's place."""
+    return {
+        place: merged(run for each in updates if each.place == place for run in each.update.sources.covers)
+        for place in range(len(state.story))
+    }
 
 
 def _whole(state: StateCatalog) -> list[PlacedUpdate]:

@@ -6,21 +6,21 @@ from functools import partial
 
 from storykeeper.jobs import JobContext, Problem, Step, StepControl, costing
 from storykeeper.models.embeddings import Embedder, pack
-from storykeeper.models.helper import SCENE_OUTPUT
+from storykeeper.models.helper import SCENE_OUTPUT, Unusable
 from storykeeper.recall.job import get_ready
 from storykeeper.state import coverage, editing, linking
 from storykeeper.state.asking import LEAST_OUTPUT, StateRequests
 from storykeeper.state.ranking import embedded_texts
 from storykeeper.store import chats, state
-from storykeeper.story.ranges import clipped, merged
 from storykeeper.story.state import StateUpdate
 from storykeeper.story.summaries import KindRules
 from storykeeper.story.text import estimate_tokens, fingerprint
-from storykeeper.summaries import job, storing, tasks
+from storykeeper.summaries import checks, job, storing, tasks
 from storykeeper.summaries.asking import SummaryRequests
 from storykeeper.summaries.catalog import Placed
 from storykeeper.summaries.job import SummaryPlanner
-from storykeeper.summaries.tasks import SummaryTask
+from storykeeper.summaries.tasks import PartTask, SummaryTask
+from storykeeper.summaries.writing import Writer
 
 _WITHOUT_A_SUMMARY = KindRules(
     "The transcript is a stretch of an ongoing story. Read it, and write no summary of it.",
@@ -36,7 +36,7 @@ def due(context: JobContext) -> list[Step]:
     if (helper := context.helper) is None:
         return []
     planner, steps = SummaryPlanner(context, ()), []
-    for task, was_kept in _unwritten(context):
+    for task, is_routine in _unwritten(context):
         steps.append(
             Step(
                 "state",
@@ -50,7 +50,7 @@ def due(context: JobContext) -> list[Step]:
                 helper.model.name,
                 paid=True,
                 cost=partial(_cost, planner, task),
-                on_request=not was_kept,
+                on_request=not is_routine,
                 span=(0, 0) if task.placed.record.until else task.placed.record.span,
             )
         )
@@ -59,7 +59,7 @@ def due(context: JobContext) -> list[Step]:
 
 def problems(context: JobContext) -> Iterator[Problem]:
     """Yield what has no state and waits for prepare, and the user's entries that wait for review."""
-    if context.helper and (count := sum(not was_kept for _, was_kept in _unwritten(context))):
+    if context.helper and (count := sum(not is_routine for _, is_routine in _unwritten(context))):
         told = "1 summary has" if count == 1 else f"{count:,} summaries have"
         yield Problem("gap", f"{told} no state entries yet.", True)
     flagged = sorted(each.id for each in editing.needs_review(context.loaded.state))
@@ -84,22 +84,15 @@ def _unwritten(context: JobContext) -> Iterator[tuple[SummaryTask, bool]]:
     """
     catalog, entries = context.loaded.catalog, context.loaded.state
     assert context.helper
-    if context.helper.output_allowance(SCENE_OUTPUT) < LEAST_OUTPUT:
-        return
     lacking = {
         placed: ranges
         for placed in catalog.own
         if _has_state(placed) and (ranges := coverage.lacking(entries, placed.end[0], (placed.record.span,)))
     }
-    if not lacking:
+    if not lacking or context.helper.output_allowance(SCENE_OUTPUT) < LEAST_OUTPUT:
         return
     unfinished, held_up, taken = set(tasks.unfinished(catalog)), job.held_up(context), set[tuple[int, int]]()
-    kept = {
-        place: merged(
-            run for each in entries.stock.updates if each.place == place for run in each.update.sources.covers
-        )
-        for place in range(len(catalog.story))
-    }
+    ever = coverage.by_chat(entries, entries.stock.updates)
     for placed, ranges in lacking.items():
         place, record = placed.end[0], placed.record
         if placed in unfinished or (record.is_recap and record.span in held_up):
@@ -109,18 +102,13 @@ def _unwritten(context: JobContext) -> Iterator[tuple[SummaryTask, bool]]:
         done = {at for at in audiences if (place, at) in taken}
         taken.update((place, at) for at in audiences)
         requests = tasks.by_audience(catalog, placed, audiences, done, for_a_model=True)
-        was_kept = any(clipped(kept[place], run) for each in requests for run in each.part.covers)
-        # The user may write a summary before upkeep does, in a story whose state it is keeping.
-        is_next = (
-            any(last < record.first for _, last in kept[place][:1])
-            and record.first > context.chat.imported_through
-        )
-        was_kept |= bool(record.authored and is_next)
-        if requests and (was_kept or not record.deleted):
-            yield (
-                SummaryTask(placed, (), [replace(each, rules=_WITHOUT_A_SUMMARY) for each in requests]),
-                was_kept,
-            )
+        had_state = any(each.part.tells_of(ever[place]) for each in requests)
+        if requests and (had_state or not record.deleted):
+            # The user may write a summary before upkeep does, in a story whose state it is keeping.
+            is_next = bool(record.authored and ever[place] and ever[place][0][0] < record.first)
+            is_imported = record.first <= catalog.story[place].chat.imported_through
+            task = SummaryTask(placed, (), [replace(each, rules=_WITHOUT_A_SUMMARY) for each in requests])
+            yield task, (had_state or is_next) and not is_imported
 
 
 def _has_state(placed: Placed) -> bool:
@@ -152,11 +140,18 @@ def _write(context: JobContext, planner: SummaryPlanner, task: SummaryTask, cont
         with context.database.read() as db:
             if not (request.sections and storing.holds_its_messages(db, source_id, request.part)):
                 continue
-        control.before_paying()
-        save = request.sections[0].read(requests.answered(request, planner.writer.answer_at_once(request)))
+        answer = "\n".join(_answer(planner.writer, each, control) for each in planner.writer.divided(request))
+        save = request.sections[0].read(requests.answered(request, answer))
         with context.database.write() as db:
             if not storing.is_erased_from(db, planner.catalog):
                 save(db)
+
+
+def _answer(writer: Writer, request: PartTask, control: StepControl) -> str:
+    control.before_paying()
+    if checks.is_a_refusal(answer := writer.answer_at_once(request)):
+        raise Unusable(f"The helper {writer.model} refused to write state entries. Try another.")
+    return answer
 
 
 def vectors_due(context: JobContext) -> list[Step]:

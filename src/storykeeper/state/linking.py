@@ -1,7 +1,7 @@
 """Asking what replaces what, among entries that no one request could be shown. Only numbers come back."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -61,6 +61,8 @@ def due(context: JobContext, helper: Helper) -> list[Step]:
                 helper.model.name,
                 paid=True,
                 cost=costing(1, _size(shown) + estimate_tokens(INSTRUCTIONS)),
+                on_request=0 < max(numbers) <= context.chat.imported_through
+                and not any(each.by_hand for each in shown),
                 span=(min(numbers), max(numbers)),
             )
         )
@@ -69,18 +71,24 @@ def due(context: JobContext, helper: Helper) -> list[Step]:
 
 def _uncompared(catalog: StateCatalog) -> Iterator[_Uncompared]:
     stock = catalog.stock
-    waiting = [
-        (each.update.id, [entry.id for entry in each.update.entries], each.update.unseen)
-        for each in stock.updates
-        if each.update.unseen and each.owner == catalog.here
+    updates = [
+        e.update
+        for e in stock.updates
+        if e.update.unseen and e.owner == catalog.here and e.update.id not in stock.compared
     ]
-    waiting += [(c.version, [c.id], c.unseen) for _, c in stock.choices.values() if c.unseen]
-    if waiting := [each for each in waiting if each[0] not in stock.compared]:
-        known = {each.id: each for each in catalog.known_by(USER)}
-        for key, *ids in waiting:
-            new, others = ([known[each] for each in own if each in known] for own in ids)
-            if new and others:
-                yield _Uncompared(key, new, others)
+    choices = [
+        each for _, each in stock.choices.values() if each.unseen and each.version not in stock.compared
+    ]
+    known = {each.id: each for each in catalog.known_by(USER)} if updates or choices else {}
+
+    def found(ids: Iterable[str]) -> list[PlacedEntry]:
+        return [known[each] for each in ids if each in known]
+
+    waiting = [
+        _Uncompared(each.id, found(e.id for e in each.entries), found(each.unseen)) for each in updates
+    ]
+    waiting += [_Uncompared(each.version, found([each.id]), found(each.unseen)) for each in choices]
+    return (each for each in waiting if each.new and each.others)
 
 
 def _size(entries: Sequence[PlacedEntry]) -> int:
@@ -115,7 +123,7 @@ def _compare(
     shown: Sequence[PlacedEntry],
     control: StepControl,
 ) -> None:
-    by_number = dict(enumerate(shown, 1))
+    by_number, replaces = dict(enumerate(shown, 1)), context.loaded.state.stock.replaces
     notes = [
         {"number": number, "text": each.entry.text} | ({"by_user": True} if each.by_hand else {})
         for number, each in by_number.items()
@@ -128,10 +136,16 @@ def _compare(
         link
         for each in answer.replaced
         if 1 <= each.earlier < each.by <= len(shown)
-        for link in with_ancestors(
-            (by_number[each.by].id, by_number[each.earlier].id), context.loaded.state.stock.replaces
-        )
+        for link in with_ancestors((by_number[each.by].id, by_number[each.earlier].id), replaces)
     )
-    found = [Comparison(batch[0].id, links), *(Comparison(each.id) for each in batch[1:])]
+    reworded = [each.id for own in batch for each in own.new if each.choice and each.choice.version == own.id]
+    judged = (
+        (later, earlier.id)
+        for later in reworded
+        for earlier in shown
+        if earlier.id in replaces.get(later, ())
+    )
+    withdrawn = tuple(pair for pair in judged if pair not in links)
+    found = [Comparison(batch[0].id, links, withdrawn), *(Comparison(each.id) for each in batch[1:])]
     with context.database.write() as db:
         state.put_comparisons(db, chats.load(db, context.chat.id).id, *found)

@@ -1,10 +1,9 @@
-"""Which entries are on the same matter as a text, or are the same as an earlier entry, by their words."""
+"""Which entries are on the same matter as a text, by their words."""
 
 import heapq
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Set
 from functools import lru_cache
 
 from storykeeper.state.catalog import PlacedEntry
@@ -15,10 +14,6 @@ from storykeeper.story.state import Entry, Replacement
 from storykeeper.story.words import term_set, word_terms, words
 
 _MOST_RELATED, _MOST_PAIRS = 5, 5  # to one entry, and for one update
-_SAME, _SAME_FROM_ONE_MESSAGE = (
-    0.55,
-    0.35,
-)  # the share of their terms that two wordings of one entry have in common
 
 
 def terms_of(entry: Entry) -> frozenset[int]:
@@ -73,19 +68,3 @@ def closest_pairs(
         for old, score in bearing_on(terms_of(entry) - cast_terms(chat), among).items()
     }
     return tuple(heapq.nlargest(_MOST_PAIRS, scores, key=scores.__getitem__))
-
-
-def with_old_ids(new: Sequence[Entry], old: Mapping[str, tuple[int, frozenset[int]]]) -> list[Entry]:
-    """Give each entry that has been written again its old id. `old` has the message and the terms of each."""
-    pairs = []
-    for place, entry in enumerate(new):
-        own = terms_of(entry)
-        for old_id, (number, theirs) in old.items():
-            likeness = len(own & theirs) / max(len(own | theirs), 1)
-            if likeness >= (_SAME_FROM_ONE_MESSAGE if number in entry.cites else _SAME):
-                pairs.append((likeness, place, old_id))
-    ids: dict[int, str] = {}
-    for _, place, old_id in sorted(pairs, reverse=True):
-        if place not in ids and old_id not in ids.values():
-            ids[place] = old_id
-    return [replace(entry, id=ids.get(place, entry.id)) for place, entry in enumerate(new)]

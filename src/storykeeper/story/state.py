@@ -7,6 +7,7 @@ from storykeeper.story.sources import Sources
 from storykeeper.story.summaries import recast_ids
 
 MAX_ENTRY = 1_000  # characters
+DELETED_CHAT = 10**6  # as a count of chats back
 
 Replacement = tuple[str, str]  # the id of an entry, and that of an earlier one which it replaces
 
@@ -29,6 +30,16 @@ class Entry:
     """It would matter in almost any scene."""
     offset: int = 0
     """About where its quote stands in the story text of the last of those messages."""
+    evidence: str = ""
+    """A fingerprint of the sentence that stands there."""
+
+
+@dataclass(frozen=True, slots=True)
+class EntryTraits:
+    """What an entry is recognised by if it is written again. It holds no text, so it may outlast its message."""
+
+    evidence: str
+    terms: frozenset[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +74,8 @@ class Comparison:
     id: str
     """That of the update, or the `version` of the user's entry."""
     replacements: tuple[Replacement, ...] = ()
+    withdrawn: tuple[Replacement, ...] = ()
+    """Those that no longer hold, now that the user has reworded the later entry."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,15 +91,19 @@ class EntryChoice:
     version: str = ""
     """New whenever that wording is."""
     known_to: frozenset[str] | None = None
-    """The characters that the user named. Otherwise it is for all who remember its sources."""
+    """The characters that the user named. Otherwise it is for everyone, or if it was edited its `witnesses`."""
+    witnesses: frozenset[str] = frozenset()
+    """Those who knew the helper's entry when it was edited. Its messages may go, and with them that record."""
     sources: Sources = field(default_factory=Sources)
-    """Those of the entry that was edited. The digest is of just the messages that it cites."""
+    """The messages whose words an edited entry may hold. The digest is of just the messages that it cites."""
     told: frozenset[str] = frozenset()
     """Those whom the user named although they did not remember the sources."""
     pinned: bool = False
     deleted: bool = False
-    terms: frozenset[int] = frozenset()
-    """Of the helper's entry, by which it is recognised if it is written again."""
+    held_back: bool = False
+    """It was edited from a scene that a branch cuts short, so nobody gets it until it is reviewed."""
+    traits: EntryTraits | None = None
+    """Those of the helper's entry."""
     unseen: tuple[str, ...] = ()
     """The ids of earlier entries on the same matter."""
     rank: int = 0
@@ -118,12 +135,31 @@ class StoredState:
 
     def recast(self, cast: Mapping[str, str]) -> "StoredState":
         """Return it with other ids for some of its characters."""
+
+        def ours(ids: frozenset[str]) -> frozenset[str]:
+            return frozenset(cast.get(each, each) for each in ids)
+
         choices = (
-            replace(
-                each,
-                known_to=recast_ids(each.known_to, cast),
-                told=recast_ids(each.told, cast) or frozenset(),
-            )
-            for each in self.choices
+            replace(c, known_to=recast_ids(c.known_to, cast), witnesses=ours(c.witnesses), told=ours(c.told))
+            for c in self.choices
         )
         return replace(self, choices=list(choices))
+
+    def cut_short(self, number: int) -> list[EntryChoice]:
+        """Return the edits of entries up to a message that may tell of later ones, as a branch there keeps them."""
+        return [
+            replace(each, held_back=True, sources=Sources(digest=each.sources.digest))
+            for each in self.choices
+            if not each.back and each.number <= number < each.last
+        ]
+
+    def without_chat(self, gone: int) -> "StoredState":
+        """Return the updates and choices that move when the chat so many back is deleted, in their new places."""
+
+        def moved(back: int) -> int:
+            return back - 1 if gone < back < DELETED_CHAT else DELETED_CHAT
+
+        return StoredState(
+            [replace(each, back=moved(each.back)) for each in self.updates if each.back >= gone],
+            choices=[replace(each, back=moved(each.back)) for each in self.choices if each.back >= gone],
+        )

@@ -31,18 +31,18 @@ class SummaryRequests:
             return request
         for source in self.sources:
             if section := source.section(self.task, request):
-                request = self._if_it_fits(replace(request, sections=(*request.sections, section)), request)
+                longer = replace(request, sections=(*request.sections, section))
+                request = longer if section.divisible else self._if_it_fits(longer, request)
         request = self._if_it_fits(replace(request, before=self._before(request)), request)
         self.has_context |= bool(_earlier_texts(request))
         return request
 
     def answered(self, request: PartTask, text: str) -> Answered:
         """Pair a request with its answer."""
-        given = [*request.lines, *request.background, *request.facts, *request.notes]
         sources_of = partial(
             context.influenced,
             request.part,
-            given="\n".join(map(str, given)),
+            given=request.given,
             earlier=_earlier_texts(request),
             catalog=self.catalog,
             place=self.task.placed.end[0],

@@ -29,13 +29,18 @@ def fault(answer: str, source: str, neutral: str = "", earlier: str = "") -> str
     `source` is what it was to summarise, and `earlier` the rest of the story that it was shown. `neutral` has the
     words that any answer may use: those of the instructions, and the speakers' names.
     """
-    if _REFUSAL.match(answer) or declines_the_task(answer):
+    if is_a_refusal(answer):
         return "refused to write a summary. Try another"
     if strays := grounding.fault(answer, source, neutral, earlier):
         return strays
     if _compressed(answer) < min(_LOOPING, _compressed(source) / 2):
         return "only repeated itself"
     return None
+
+
+def is_a_refusal(answer: str) -> bool:
+    """Whether an answer opens by turning the request down."""
+    return bool(_REFUSAL.match(answer)) or declines_the_task(answer)
 
 
 def declines_the_task(answer: str) -> bool:

@@ -1,6 +1,6 @@
 """Writing one summary and storing it, unless its sources or the user got there first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -136,10 +136,19 @@ def still_wanted(db: Db, catalog: SummaryCatalog, task: SummaryTask) -> bool:
 
 def holds_its_messages(db: Db, chat_id: str, sources: Sources) -> bool:
     """Whether a text's own messages still read as they did."""
-    return stored_digest(db, chat_id, sources.covers + sources.context) == sources.digest
+    return _stored_digest(db, chat_id, sources.covers + sources.context) == sources.digest
 
 
-def stored_digest(db: Db, chat_id: str, ranges: Ranges) -> int:
+def holds_its_words(db: Db, story: Sequence[str], sources: Sources) -> bool:
+    """Whether every message that a text may have words of still reads as it did. Its own chat is the story's last."""
+    digests = [sources.digest, *(each.digest for each in sources.influences if each.borrowed)]
+    return all(
+        not ranges or (back < len(story) and _stored_digest(db, story[-1 - back], ranges) == digest)
+        for (back, ranges), digest in zip(sources.worded(), digests, strict=True)
+    )
+
+
+def _stored_digest(db: Db, chat_id: str, ranges: Ranges) -> int:
     """Return the digest of some messages as they are now stored."""
     return sum(digest(message) for run in ranges for message in messages.load(db, chat_id, *run)) % DIGESTS
 

@@ -62,6 +62,8 @@ class ExtraSection:
     """Takes its share of an answer at once, and returns what stores that in the summary's own transaction."""
     earlier: Sequence[EarlierText] = ()
     """The generated texts that are among its lines."""
+    divisible: bool = False
+    """Whether it can be asked of each piece of a message that is too long for one request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +82,11 @@ class PartTask:
     before: Sequence[EarlierText] = ()  # the summary before
     audience: frozenset[str] = frozenset()  # of a part that tells of messages
     unmerged_tokens: int = 0  # of all that the parts of a merge stand for
+
+    @property
+    def given(self) -> str:
+        """All that it holds which is not an earlier generated text."""
+        return "\n".join(map(str, [*self.lines, *self.background, *self.facts, *self.notes]))
 
     @property
     def tokens(self) -> int:

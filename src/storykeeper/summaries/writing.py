@@ -55,7 +55,9 @@ class Writer:
             return 1, 0
         requests = tokens = 0
         for each in part_tasks:
-            requests += 1 if each.sections else len(self._batches(self.helper, each))
+            requests += (
+                len(self._batches(self.helper, each)) if all(s.divisible for s in each.sections) else 1
+            )
             tokens += each.tokens + sum(estimate_tokens(str(line)) for s in each.sections for line in s.lines)
             tokens += sum(estimate_tokens(section.instruction) for section in each.sections)
             tokens += 0 if each.part.folds else min(each.tokens, USUAL_CONTEXT)
@@ -70,6 +72,11 @@ class Writer:
         return "\n\n".join(
             self._ask(helper, replace(part_task, lines=batch), draft, len(batches)) for batch in batches
         )
+
+    def divided(self, part_task: PartTask) -> list[PartTask]:
+        """Return the requests that a task takes."""
+        assert self.helper
+        return [replace(part_task, lines=batch) for batch in self._batches(self.helper, part_task)]
 
     def part(self, answered: Answered) -> Part | None:
         """Return the part that an answer makes, or nothing if a merge is no shorter or adds a macro."""

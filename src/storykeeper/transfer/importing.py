@@ -19,7 +19,6 @@ from storykeeper.store import (
     passages,
     presence,
     scenes,
-    state,
     summaries,
 )
 from storykeeper.store.characters import portrait, set_portrait
@@ -28,17 +27,16 @@ from storykeeper.story.chats import ChatRecord, Mode
 from storykeeper.story.choices import SceneChoice, chosen, recast_choice
 from storykeeper.story.ids import new_id
 from storykeeper.story.presence import recast_mark
-from storykeeper.story.ranges import covers, holds, merged
-from storykeeper.story.state import StoredState
+from storykeeper.story.ranges import covers, holds
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import MAX_NAME, clean_name
-from storykeeper.summaries.storing import holds_its_messages
 from storykeeper.transfer.cast_matching import recast_chat, resolve_cast
 from storykeeper.transfer.foreign_memory import import_memory
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.portraits import thumbnail
 from storykeeper.transfer.log_macros import with_macros_filled
 from storykeeper.transfer.merging import extend
+from storykeeper.transfer.merging_state import merge_state
 from storykeeper.transfer.played_logs import as_played
 from storykeeper.transfer.recognising import earlier_import
 
@@ -139,7 +137,7 @@ def _store_story(
         marks = (mark for mark in story.marks.get(chat.info.id, ()) if mark.character in ("", *cast))
         unread_here = (mark for mark in marks if not (here and covers(here.scanned, mark.number)))
         presence.add(db, chat_id, [recast_mark(mark, cast) for mark in unread_here])
-        _add_state(db, chat.state, chat_id)
+        warnings += merge_state(db, chat_id, chat.state)
         if story.is_archive:
             clean_summaries(db, chat_id)
         chosen_there = [recast_choice(each, cast) for each in story.choices.get(chat.info.id, ())]
@@ -211,30 +209,6 @@ def _add_summaries(db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str
         and not (each.rules.of_a_scene and _is_deleted(each, chosen_here))
     ]
     summaries.put(db, chat_id, *new)
-
-
-def _add_state(db: Db, theirs: StoredState, chat_id: str) -> None:
-    """What is here wins, but for entries that are out of date here. What the user decided is never undone."""
-    ours = state.load(db, chat_id)
-    sound = [each for each in ours.updates if each.back or holds_its_messages(db, chat_id, each.sources)]
-    taken = {
-        back: merged(run for each in sound if each.back == back for run in each.sources.covers)
-        for back in {each.back for each in theirs.updates}
-    }
-    new = [each for each in theirs.updates if not each.sources.tells_of(taken[each.back])]
-    told, kept = (
-        merged(run for each in new if not each.back for run in each.sources.covers),
-        {e.id for e in sound},
-    )
-    if outdated := [each.id for each in ours.updates if each.id not in kept and each.sources.tells_of(told)]:
-        state.remove_updates(db, chat_id, outdated)
-    state.put_updates(db, chat_id, *new)
-    state.put_comparisons(db, chat_id, *theirs.comparisons)
-    decided = {each.id for each in ours.choices if each.written or each.deleted}
-    seen = {each.id for each in ours.choices}
-    state.put_choices(
-        db, chat_id, *(c for c in theirs.choices if c.id not in seen or (c.written and c.id not in decided))
-    )
 
 
 def _is_deleted(summary: SummaryRecord, chosen_here: Sequence[SceneChoice]) -> bool:

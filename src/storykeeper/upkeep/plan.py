@@ -42,7 +42,12 @@ class JobRules:
 # In order: a correction matters to the very next reply, and a recap needs its scene and its audience.
 JOBS: dict[Job, JobRules] = {
     "corrections": JobRules("Reading corrections", corrections.due),
-    "scenes": JobRules("Finding scenes", ends.due, scene_health.problems, follows_rescan=True),
+    "scenes": JobRules(
+        "Finding scenes",
+        lambda context: [*ends.due_before_the_sequel(context), *ends.due(context)],
+        scene_health.problems,
+        follows_rescan=True,
+    ),
     "participants": JobRules("Finding who was there", participants.due, follows_rescan=True),
     "audiences": JobRules("Assigning imported memory", assigning.due, assigning.problems),
     "summaries": JobRules(
