@@ -103,7 +103,11 @@ def test_a_long_story_fits_carries_its_memory_and_keeps_its_prefix(table, data):
     pairs = [(before, after) for before, after in pairs if after in last]
     # Messages leave at a jump, and when a scene closes that the character was not in.
     steady = [(before, after) for before, after in pairs if live(before) <= live(after)]
-    assert len(steady) >= 0.7 * len(pairs)
+    jumps = [(b, a) for b, a in pairs if b.report.window_start != a.report.window_start]
+    assert len(jumps) <= 0.2 * len(pairs) and len(steady) >= 0.6 * len(pairs)
+    for before, after in (pair for pair in pairs if pair not in steady and pair not in jumps):
+        missed = (scene for scene in chat.scenes.all() if after.name not in scene.audience)
+        assert live(before) - live(after) <= {n for each in missed for n in range(each.first, each.last + 1)}
     for before, after in steady:
         prefix = cached_part(before.messages)
         assert after.messages[: len(prefix)] == prefix

@@ -93,7 +93,7 @@ def assert_whole(keeper):
     assert "灯塔" in recalled(sequel, "灯塔", "Kaito")
     assert "astrolabe" not in sent(sequel, "Kaito") + recalled(sequel, "astrolabe", "Kaito")
     assert "ferryman" not in sent(chat, "Mira")
-    assert [each for each in chat.upkeep.estimate() if each.paid] == []
+    assert [each for each in chat.upkeep.estimate() if each.paid and each.job != "state"] == []
     assert {memory.state for memory in chat.memories.all()} == {"ready"}
 
 

@@ -141,6 +141,13 @@ def dated(text, *details):
     return {"summary": text, "keyDetails": list(details)}
 
 
+def test_a_week_that_comes_without_its_days_does_not_have_them_written(load):
+    times = ["03-03T12:00", "03-04T12:00", "03-11T12:00"]
+    turns = [("Mira", f"Turn {at}.", {"send_date": f"2026-{at}:00Z"}) for at in times]
+    chat = load(turns=turns, mode="conversation", weekSummaries={"02.03.2026": dated("Bad weather.")}).item
+    assert "summaries" not in [due.job for due in chat.upkeep.estimate()]
+
+
 def test_days_and_weeks_are_kept_in_the_chats_own_calendar_and_not_paid_for_again(
     keeper, load, helper, tmp_path
 ):

@@ -113,8 +113,8 @@ class PromptMemory:
             self._shared,
             self._loaded.prompt_cache,
         )
-        start = self._state.at_the_start(budget.room_for("state", most=shared.state))
-        unused = shared.state - budget.put("state", start.text)
+        start = self._state.at_the_start(budget.room_for("state", most=shared.most_state))
+        unused = shared.most_state - budget.put("state", start.text)
         standing = sending.standing(loaded.catalog, self.voice.reader, self._is_live)
         window, is_sliding = (
             (loaded.catalog.here, shared.window_start),

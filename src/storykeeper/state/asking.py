@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from storykeeper.history.loaded import LoadedStory
 
 LEAST_OUTPUT = 1_000  # tokens. In a shorter answer, entries would cut the summary off
-_FEWEST_SHOWN, _MOST_SHOWN = 500, 1_200  # tokens of entries
+_FEWEST_SHOWN, _MOST_SHOWN = 450, 1_000  # tokens of entries
 _KEPT_FOR_THE_SUMMARY_BEFORE = 400  # tokens
 _MOST_ANCESTORS = 8
 
@@ -52,7 +52,7 @@ class StateRequests:
         )
         unsaved = [pair for _, each in self._unsaved for pair in each.update.replacements]
         current = self._state.sorted_out(allowed, unsaved).current
-        shown = self._chosen(current, request, min(max(request.tokens, _FEWEST_SHOWN), _MOST_SHOWN, room))
+        shown = self._chosen(current, request, min(max(request.tokens * 2 // 3, _FEWEST_SHOWN), _MOST_SHOWN, room))
         left_out = [each for each in current if each not in shown]
         return ExtraSection(
             "known",

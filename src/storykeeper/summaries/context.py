@@ -44,7 +44,7 @@ def summary_before(catalog: SummaryCatalog, start: Point, audience: Collection[s
         if parts:
             return [
                 EarlierText(part.text, placed.end[0], Sources(notes=(part.key,)) if record.authored else part)
-                for part in parts
+                for part in (parts if record.authored else parts[-2:])  # of a long scene, its end
             ]
     return []
 

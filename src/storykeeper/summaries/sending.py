@@ -22,11 +22,16 @@ class Room:
     all_entries: int = 0  # the tokens of the current state
 
     @property
+    def most_state(self) -> int:
+        """The most that the state may take."""
+        return self.memory // 2
+
+    @property
     def state(self) -> int:
-        """The state's share. It grows in steps, so that the summaries' seldom changes."""
+        """About what it does take. That grows in steps, so that the summaries' share seldom changes."""
         step = max(self.memory // 10, 1)
         wanted = self.all_entries * 11 // 10 + _AROUND_THE_STATE if self.all_entries else 0
-        return min(-(-wanted // step) * step, self.memory // 2)
+        return min(-(-wanted // step) * step, self.most_state)
 
     @property
     def summaries(self) -> int:
