@@ -38,7 +38,8 @@ SummaryTitleOption = Annotated[str, typer.Option(help="A name to list it by.")]
 def list_summaries(
     name: ChatName,
     kind: Annotated[
-        Literal["entry", "day", "week", "merge", "recap", "stretch"] | None, typer.Option(help="Only this kind.")
+        Literal["entry", "day", "week", "merge", "recap", "stretch"] | None,
+        typer.Option(help="Only this kind."),
     ] = None,
     enabled: Annotated[bool, typer.Option("--enabled", help="Leave out the disabled ones.")] = False,
     json: JsonFlag = False,

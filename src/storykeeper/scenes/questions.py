@@ -46,7 +46,8 @@ begins. {_WHAT_ENDS_A_SCENE}
 
 `presence`: in order, each message from `first_new` on that shows one of `characters` to be
 - "away", "asleep" or "out of earshot": they miss that message and the rest of the scene, until they speak or \
-are "here" again. If they go in their own message, give that one: they keep their own words. Only if the text makes it plain.
+are "here" again. If they go in their own message, give that one: they keep their own words. Only if the text \
+makes it plain.
 - "aside": there, but unable to hear that one message, as when it is whispered to another.
 - "here": back, awake, or in the scene without speaking in it. Give each silent listener once a scene, even one \
 who is hidden or only implied. Being mentioned is not being there.

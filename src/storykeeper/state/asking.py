@@ -52,7 +52,9 @@ class StateRequests:
         )
         unsaved = [pair for _, each in self._unsaved for pair in each.update.replacements]
         current = self._state.sorted_out(allowed, unsaved).current
-        shown = self._chosen(current, request, min(max(request.tokens * 2 // 3, _FEWEST_SHOWN), _MOST_SHOWN, room))
+        shown = self._chosen(
+            current, request, min(max(request.tokens * 2 // 3, _FEWEST_SHOWN), _MOST_SHOWN, room)
+        )
         left_out = [each for each in current if each not in shown]
         return ExtraSection(
             "known",

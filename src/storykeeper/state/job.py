@@ -101,7 +101,14 @@ def _unwritten(context: JobContext) -> Iterator[tuple[SummaryTask, bool]]:
         audiences = tasks.audiences_of(catalog, placed, ranges)
         done = {at for at in audiences if (place, at) in taken}
         taken.update((place, at) for at in audiences)
-        requests = tasks.by_audience(catalog, placed, audiences, done, for_a_model=True, most_tokens=stretches.most_tokens(context.helper))
+        requests = tasks.by_audience(
+            catalog,
+            placed,
+            audiences,
+            done,
+            for_a_model=True,
+            most_tokens=stretches.most_tokens(context.helper),
+        )
         had_state = any(each.part.tells_of(ever[place]) for each in requests)
         if requests and (had_state or not record.deleted):
             # The user may write a summary before upkeep does, in a story whose state it is keeping.

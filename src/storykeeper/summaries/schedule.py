@@ -65,7 +65,9 @@ def _open_stretches(chronicle: Chronicle) -> list[Range]:
 def days(chronicle: Chronicle) -> list[SummaryRecord]:
     """A day is finished once another has a message. Clocks in old logs can run backwards, so a date may recur."""
     settings, newest = chronicle.chat.settings, _newest(chronicle)
-    imported_weeks = [s.span for s in chronicle.summaries if s.kind == "week" and s.authored and s.authored.imported]
+    imported_weeks = [
+        s.span for s in chronicle.summaries if s.kind == "week" and s.authored and s.authored.imported
+    ]
     return [
         blank("day", messages[0].number, messages[-1].number, day=day.isoformat())
         for stretch in _uncovered(chronicle, [*_taken(chronicle, "day"), *imported_weeks])
