@@ -186,3 +186,13 @@ def test_an_archive_carries_portraits_and_overwrites_none(keeper, solo, tmp_path
     with storykeeper.open(tmp_path / "elsewhere") as other:
         other.import_chat(tmp_path / "story.json")
         assert [other.characters.portrait(name) for name in ("Mira", "Asha")] == [portrait, portrait]
+
+
+def test_an_entrys_priority_outranks_its_order_when_room_is_short(keeper, load):
+    entries = [
+        {"content": f"{name} " * 60, "constant": True, "insertion_order": order, "priority": priority}
+        for name, order, priority in (("reef", 1, 9), ("gull", 200, 2))
+    ]
+    chat = keeper.create_chat([load(card(character_book={"entries": entries})).item], user="Asha")
+    chat.configure(lore_budget=120)
+    assert ("reef" in sent(chat), "gull" in sent(chat)) == (True, False)

@@ -113,3 +113,10 @@ def test_a_logs_macros_are_filled_in_and_it_is_still_the_same_log(keeper, tmp_pa
     assert keeper.import_file(tmp_path / "log.jsonl").id == chat.id
     [version] = chat.versions(1)
     assert greeting["mes"] in version.extra.values()
+
+
+@pytest.mark.parametrize(("words", "is_copied"), [(10, True), (5_000, False)])
+def test_an_entry_copies_a_cards_text_only_up_to_a_limit(keeper, words, is_copied):
+    book = Lorebook(name="Book", entries=(LoreEntry(content="Of her: {{description}}.", constant=True),))
+    prompt = sent(chat_with(keeper, description="tall " * words, lorebook=book))
+    assert ("Of her: tall" in prompt, "Of her: ." in prompt) == (is_copied, not is_copied)

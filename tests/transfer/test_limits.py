@@ -255,6 +255,18 @@ def is_imported(_, keeper):
     assert len(keeper.import_chat(write_json(Path("file"), swipes, macros)).versions(1)) == 10_000
 
 
+def is_filled_in(_, keeper):
+    doubling = "{{setvar::a::xx}}" + "{{addvar::a::{{getvar::a}}}}" * 60
+    texts = dict.fromkeys(("first_mes", "system_prompt", "description", "personality", "scenario"), doubling)
+    card = {"spec": "chara_card_v3", "data": {"name": "Mira", **texts}}
+    chat = keeper.create_chat([keeper.import_file(write_json(Path("file"), card)).item], user="Asha")
+    assert chat.prompt("Mira").report.tokens < 1_000
+
+
+def test_macros_that_double_a_variable_stop_at_a_limit(tmp_path):
+    capped(tmp_path, is_filled_in)
+
+
 @pytest.mark.parametrize("limit", LIMITS)
 def test_going_past_a_limit_is_refused(tmp_path, limit):
     capped(tmp_path, is_refused, limit)

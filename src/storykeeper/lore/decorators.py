@@ -77,7 +77,8 @@ class Rule:
     def importance(self) -> tuple[int, ...]:
         """The higher gets room first. What is steady leads, or the cached start would depend on the rest."""
         entry = self.entry
-        return self.is_steady, not self.is_expendable, entry.essential, entry.constant, entry.order
+        priority = entry.order if entry.priority is None else entry.priority
+        return self.is_steady, not self.is_expendable, entry.essential, entry.constant, priority, entry.order
 
     @property
     def is_timed(self) -> bool:

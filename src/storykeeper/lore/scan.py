@@ -10,7 +10,7 @@ from storykeeper.lore.keys import ScannedText
 from storykeeper.lore.patterns import Patterns, is_pattern
 from storykeeper.story.cards import LoreEntry, ScannedField
 from storykeeper.story.cast import Character
-from storykeeper.story.macros import Macros
+from storykeeper.story.macros import SPARE_IN_KEY, Macros
 from storykeeper.story.messages import Message
 from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import fingerprint, fold
@@ -88,7 +88,12 @@ class Scan:
 
     def keys_found(self, rule: Rule, texts: Sequence[ScannedText]) -> set[str]:
         """Return those of a rule's keys that are in these texts."""
-        return {key for key in rule.all_keys if self._has(self.macros.fill(key).strip(), rule.entry, texts)}
+        fill = self.macros.fill
+        return {
+            key
+            for key in rule.all_keys
+            if self._has(fill(key, spare=SPARE_IN_KEY).strip(), rule.entry, texts)
+        }
 
     def _has(self, key: str, entry: LoreEntry, texts: Sequence[ScannedText]) -> bool:
         if not (key and texts):

@@ -3,12 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from storykeeper.lore.decorators import Rule
 from storykeeper.lore.index import BookIndex
 from storykeeper.lore.keys import ScannedText
 from storykeeper.lore.scan import Scan, passes
+from storykeeper.story.macros import SPARE_IN_ENTRY
 
 MOST_ROUNDS = 50
 
@@ -63,8 +64,8 @@ class TurnScan:
             )
 
     def _scan_lore(self, books: Sequence[BookIndex], calling: Sequence[Rule]) -> None:
-        fill = self._scan.macros.fill
-        text = ScannedText("\n".join(fill(rule.entry.content, hidden_keys=True) for rule in calling))
+        fill = partial(self._scan.macros.fill, hidden_keys=True, spare=SPARE_IN_ENTRY)
+        text = ScannedText("\n".join(fill(rule.entry.content) for rule in calling))
         self._lore.append(text)
         for rule, found in self._waiting.items():
             if rule.is_recursive:

@@ -15,6 +15,7 @@ from storykeeper.prompt.history import InsertedBlock
 from storykeeper.prompt.instructions import Task, Voice
 from storykeeper.prompt.layout import Block
 from storykeeper.story.cards import Lorebook, LoreEntry, Position
+from storykeeper.story.macros import SPARE_IN_ENTRY
 from storykeeper.story.messages import MESSAGE_OVERHEAD
 from storykeeper.story.quoting import defused
 from storykeeper.story.settings import TITLES, ChatRole, Marker, Preset
@@ -121,7 +122,7 @@ def _within(budget: int, rules: Iterable[Rule], voice: Voice) -> tuple[dict[Rule
     paid_for: set[_Place] = {"world", "lore"}
     seen: set[str] = {""}  # a card's book is often in the chat as well
     for rule in rules:
-        place, text = _place(rule, voice), voice.macros.fill(rule.entry.content).strip()
+        place, text = _place(rule, voice), voice.macros.fill(rule.entry.content, spare=SPARE_IN_ENTRY).strip()
         if (
             text in seen
             or rule.entry.position == "nowhere"

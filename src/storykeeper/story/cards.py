@@ -43,7 +43,7 @@ class LoreEntry(BaseModel):
     by_meaning: bool = True
     """Whether a turn that is close in meaning calls it up too."""
     order: int = 100
-    """Its priority. The highest comes first when room is short."""
+    """Its place among the entries that are sent. Unless it has a `priority`, the highest gets room first."""
     scan_depth: int | None = Field(None, ge=0)
     """How many of the newest messages are searched for keys, if not the book's number."""
     case_sensitive: bool = False
@@ -96,6 +96,8 @@ class LoreEntry(BaseModel):
     """How many messages follow it, if its position is `at_depth`."""
     role: ChatRole = "system"
     """The role that it is sent in, if its position is `at_depth`."""
+    priority: int | None = None
+    """What counts in place of `order` when room is short."""
 
 
 class Lorebook(BaseModel):

@@ -5,7 +5,8 @@ A value depends only on the text and on a `Macros`, so it holds still from turn 
 
 import random
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -50,6 +51,9 @@ _DICE = re.compile(r"(?:(\d{0,3})d)?([1-9]\d{0,8})([+-]\d{1,9})?")
 _COMPARISON = re.compile(r"(==|!=)")
 _TRIM = "\x00"  # which no stored text holds
 _MOST_REPEATS = 100
+_GROWTH = 8  # how many characters a text's macros may make for each of its own
+# How many more they may make in each of a lorebook's texts, of which there can be very many.
+SPARE_IN_KEY, SPARE_IN_ENTRY = 200, 20_000
 
 
 @dataclass(frozen=True)
@@ -66,14 +70,16 @@ class Macros:
     card: Card | None = None
     persona: str = ""
 
-    def fill(self, text: str, *, original: str = "", hidden_keys: bool = False) -> str:
+    def fill(self, text: str, *, original: str = "", hidden_keys: bool = False, spare: int = 0) -> str:
         """Fill in a text's macros and drop its comments. An unknown macro stays as it was typed.
 
         `original` is what {{original}} stands for. With `hidden_keys`, the text of {{hidden_key:…}} stays.
+        `spare` limits the characters that macros may add, which otherwise suffice for all the card's texts.
         """
         if not may_have_macros(text):
             return text
-        return _Filling(self, dict(self._variables), original, hidden_keys).of(text)
+        room = (spare or self._spare) + _GROWTH * (len(text) + len(original))
+        return _Filling(self, ChainMap({}, self._variables), room, original, hidden_keys).of(text)
 
     @cached_property
     def names(self) -> Mapping[str, str]:
@@ -93,12 +99,16 @@ class Macros:
         return fields | {"persona": self.persona}
 
     @cached_property
-    def _variables(self) -> Mapping[str, str]:
+    def _spare(self) -> int:
+        return 10_000 + _GROWTH * sum(map(len, self.texts.values()))
+
+    @cached_property
+    def _variables(self) -> dict[str, str | None]:
         """What the card sets holds in all its texts."""
-        variables: dict[str, str] = {}
+        variables: dict[str, str | None] = {}
         for name in ("greeting", "charprompt", "description", "personality", "scenario"):
             if may_have_macros(self.texts[name]):
-                _Filling(self, variables).of(self.texts[name])
+                _Filling(self, variables, self._spare).of(self.texts[name])
         return variables
 
 
@@ -144,7 +154,7 @@ def _typed(parts: Sequence[Part]) -> str:
 
 def unsupported_macros(texts: Iterable[str]) -> tuple[list[str], list[str]]:
     """The names of the macros in these texts that are left out, and of those that stay as they were typed."""
-    filling = _Filling(Macros("", "", datetime.min), {})
+    filling = _Filling(Macros("", "", datetime.min), {}, room=0)
     for text in filter(may_have_macros, texts):
         filling.try_all(parse(text))
     return list(filling.left_out), list(filling.unknown)
@@ -155,7 +165,8 @@ class _Filling:
     """The filling in of one text."""
 
     macros: Macros
-    variables: dict[str, str]
+    variables: MutableMapping[str, str | None]  # `None` for one that was deleted
+    room: int  # characters that macros may still read or make, since variables can double at each step
     original: str = ""
     hidden_keys: bool = False
     left_out: dict[str, None] = field(default_factory=dict)
@@ -163,12 +174,9 @@ class _Filling:
     _draws: int = 0
     _seed: str = ""
     _is_nested: bool = False
-    _room: int = 0  # characters that macros may still make, since variables can double at each step
 
     def of(self, text: str) -> str:
         """Return the text, filled in."""
-        sources = (text, self.original, *self.macros.texts.values(), *self.variables.values())
-        self._room = 10_000 + 8 * sum(map(len, sources))
         self._seed = fingerprint(self.macros.seed, text)
         first, *others = self._joined(parse(text)).split(_TRIM)
         if not others:
@@ -179,7 +187,7 @@ class _Filling:
     def try_all(self, parts: Sequence[Part]) -> None:
         """Note what is unsupported, in every branch."""
         for part in parts:
-            self._room = 10_000
+            self.room, self.variables = 10_000, {}
             if isinstance(part, Macro):
                 self._value(part)
             elif isinstance(part, Condition):
@@ -192,9 +200,10 @@ class _Filling:
         for part in parts:
             if isinstance(part, str):
                 pieces.append(part)
-            elif self._room > 0:
-                pieces.append(self._value(part) if isinstance(part, Macro) else self._branch(part))
-                self._room -= len(pieces[-1])
+            elif self.room > 0:
+                value = self._value(part) if isinstance(part, Macro) else self._branch(part)
+                self.room -= len(value)
+                pieces.append(value if self.room >= 0 else "")
         return "".join(pieces)
 
     def _branch(self, condition: Condition) -> str:
@@ -217,9 +226,14 @@ class _Filling:
     def _operand(self, word: str) -> str:
         word = word.strip()
         if word[:1] in (".", "$"):
-            return self.variables.get(word, "")
+            return self._read(word)
         value = self._named(word.lower())
         return word.strip("\"'“”") if value is None else value.strip()
+
+    def _read(self, variable: str) -> str:
+        value = self.variables.get(variable) or ""
+        self.room -= len(value)
+        return value if self.room >= 0 else ""
 
     def _named(self, name: str) -> str | None:
         """The value of a macro that takes no argument."""
@@ -227,11 +241,13 @@ class _Filling:
             return _CLOCK[name](self.macros.now)
         if name not in self.macros.texts:
             return self.macros.names.get(name)
-        if self._is_nested:  # a description may name itself
-            return ""
         text = self.macros.texts[name]
-        self._room -= len(text)
-        return _Filling(self.macros, dict(self.variables), _is_nested=True).of(text)
+        if self._is_nested or len(text) > self.room:  # a description may name itself
+            return ""
+        nested = _Filling(self.macros, ChainMap({}, self.variables), self.room - len(text), _is_nested=True)
+        value = nested.of(text)
+        self.room = nested.room
+        return value
 
     def _value(self, macro: Macro) -> str:
         name = macro.name
@@ -284,26 +300,24 @@ class _Filling:
             self.left_out["roll"] = None
             return ""
         throws = self._draw().choices(range(1, int(dice[2]) + 1), k=int(dice[1] or 1))
-        self._room -= len(throws)
+        self.room -= len(throws)
         return str(sum(throws) + int(dice[3] or 0))
 
     def _variable(self, verb: str, name: str, value: str) -> str:
-        old = self.variables.get(name, "")
         match verb:
             case "get":
-                return old
+                return self._read(name)
             case "has":
-                return str(name in self.variables).lower()
+                return str(self.variables.get(name) is not None).lower()
             case "set":
                 self.variables[name] = value.strip()
             case "add":
-                self.variables[name] = _sum(old, value.strip())
-                self._room -= len(old)
+                self.variables[name] = _sum(self._read(name), value.strip())
             case "inc" | "dec":
-                self.variables[name] = _sum(old, "1" if verb == "inc" else "-1")
-                return self.variables[name]
+                self.variables[name] = total = _sum(self._read(name), "1" if verb == "inc" else "-1")
+                return total
             case _:
-                self.variables.pop(name, None)
+                self.variables[name] = None
         return ""
 
 

@@ -14,6 +14,7 @@ from storykeeper.story.chats import ChatInfo
 _ADDED_TO_ENTRY = {
     *("only_for", "never_for", "only_for_tags", "never_for_tags", "only_on", "never_on", "also_scans"),
     *("group_override", "group_scoring", "recursion_level", "essential", "position", "depth", "role"),
+    "priority",
 }
 _ADDED_TO_BOOK: dict[str, Any] = {
     **dict.fromkeys(("recursive", "unknown_characters", "unsupported"), True),

@@ -71,6 +71,7 @@ class FileEntry(Foreign):
     disable: bool = False
     constant: bool = False
     order: float = known_as(100, "insertion_order", "order")
+    priority: float | None = None
     position: str = ""
     depth: int = Field(4, ge=0)
     role: Role = "system"
@@ -130,6 +131,7 @@ def converted(entry: FileEntry, *, is_on: bool, is_marinara: bool) -> LoreEntry:
         "secondary_logic": _LOGIC.get(entry.logic, "any"),
         "enabled": is_on and entry.enabled and not entry.disable,
         "order": round(entry.order),
+        "priority": None if entry.priority is None else round(entry.priority),
         "position": position,
         "depth": entry.depth if position == "at_depth" else 4,
         "role": entry.role if position == "at_depth" else "system",
