@@ -91,8 +91,8 @@ def test_a_servers_log_is_json_and_holds_no_story_name_or_key(keeper, solo, serv
     assert not [word for word in (KEY, "zeppelin", TITLE, "Asha") if word in written]
 
 
-def test_a_crash_or_another_library_is_logged_by_kind_and_place(caplog):
-    caplog.handler.setFormatter(monitoring._RedactingFormatter())
+def test_a_crash_or_another_library_is_logged_by_kind_and_place(caplog, monkeypatch):
+    monkeypatch.setattr(caplog.handler, "formatter", monitoring._RedactingFormatter())
     ours = logging.getLogger("storykeeper")
     try:
         raise ValueError(KEY)
