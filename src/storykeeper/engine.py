@@ -8,6 +8,7 @@ from storykeeper.errors import Error, NotFound, StorageError
 from storykeeper.facts.saving import Ledger, compare_old_facts
 from storykeeper.history.erasing import erasure
 from storykeeper.history.loaded import LoadedStory
+from storykeeper.history.old_greetings import fill_old_greetings
 from storykeeper.history.snapshots import Snapshots
 from storykeeper.home import Home, keys_of
 from storykeeper.models.choice import FROM_ENVIRONMENT, Models
@@ -33,6 +34,8 @@ class Engine:
         self.database = home.store_of(account_id)
         with suppress(Error, ValueError):  # till the next opening both values are sent, and the later wins
             compare_old_facts(self.database)
+        with suppress(StorageError):  # a store that cannot be written now is tried again at the next opening
+            fill_old_greetings(self.database)
         self.keys = keys_of(self.database)
         self._snapshots = Snapshots(self.database, home.cache)
         self.runner = Runner(self.database, self.models, self.load_story)

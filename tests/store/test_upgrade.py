@@ -170,3 +170,56 @@ def test_the_choices_and_orphans_in_an_archive_are_brought_back(tmp_path):
     with storykeeper.open(helper=CopyingHelper(), embeddings="none") as other:
         other.import_chat(tmp_path / "archive.json")
         assert_the_orphans_are_back(other.chat(SALT))
+
+
+RAW_GREETING = "Ahoy{{// She is the thief.}}, {{random:sailor,sailor}}."
+
+
+def assert_the_greeting_is_filled_in(chat):
+    assert chat.message(1).text == "Ahoy, sailor."
+    assert RAW_GREETING in chat.versions(1)[0].extra.values()
+    chat.pin(1)
+    assert ("Ahoy, sailor." in sent(chat), "thief" in sent(chat)) == (True, False)
+
+
+def with_a_raw_greeting(file):
+    shutil.copy(RELEASED / "storykeeper.db", file)
+    with closing(sqlite3.connect(file)) as db, db:
+        db.execute("UPDATE versions SET text = ? WHERE number = 1", (RAW_GREETING,))
+        db.execute("UPDATE messages SET role = 'character', speaker_id = ? WHERE number = 1", (MIRA,))
+    return file
+
+
+@pytest.mark.sqlite
+def test_a_stored_greetings_macros_are_filled_in_once(tmp_path):
+    with_a_raw_greeting(tmp_path / "storykeeper.db")
+    with storykeeper.open(tmp_path, embeddings="none") as keeper:
+        assert_the_greeting_is_filled_in(keeper.chat(SALT))
+        keeper.chat(SALT).edit(1, "My own {{time}}.")
+    with storykeeper.open(tmp_path, embeddings="none") as keeper:
+        assert keeper.chat(SALT).message(1).text == "My own {{time}}."
+
+
+@pytest.mark.postgres
+def test_the_macros_of_a_greeting_on_a_server_are_filled_in(tmp_path, database_for):
+    from storykeeper.store.postgres import Postgres
+
+    with (
+        closing(Postgres(database_for(tmp_path / "home"))) as server,
+        server.transaction(server.schema, writing=True) as db,
+    ):
+        fill_at_first_revision(db, server.schema, with_a_raw_greeting(tmp_path / "released.db"))
+    with storykeeper.open(tmp_path / "home", embeddings="none") as keeper:
+        assert_the_greeting_is_filled_in(keeper.chat(SALT))
+
+
+def test_the_macros_of_a_greeting_in_an_archive_are_filled_in(keeper, tmp_path):
+    archive = json.loads((RELEASED / "archive.json").read_text(encoding="utf-8"))
+    archive["chats"][0]["messages"][0] |= {
+        "role": "character",
+        "speaker_id": MIRA,
+        "versions": [{"text": RAW_GREETING}],
+    }
+    (tmp_path / "archive.json").write_text(json.dumps(archive))
+    keeper.import_chat(tmp_path / "archive.json")
+    assert_the_greeting_is_filled_in(keeper.chat(SALT))

@@ -80,3 +80,35 @@ def test_a_card_is_offered_to_the_speaker_of_its_name(keeper, load):
     assert ("A sailor." in sent(chat), load(*LINES).id) == (False, chat.id)
     keeper.characters.merge(imported.namesakes[0].id, into=imported.id)
     assert ("A sailor." in sent(chat), load(card).namesakes, load(*LINES).id) == (True, [], chat.id)
+
+
+@pytest.mark.parametrize("hiding", [{"hiddenFromAI": True}, None], ids=["a log", "an archive"])
+def test_a_message_that_was_unhidden_here_stays_so(keeper, load, tmp_path, hiding):
+    lines = [*LINES, line("Asha", "The key is brass.", extra=hiding or {})]
+    chat, path = load(*lines).item, tmp_path / "log.jsonl"
+    if not hiding:
+        chat.hide(4)
+        chat.export(path := tmp_path / "archive.json")
+    assert "brass" not in sent(chat)
+    chat.set_audience(4)
+    again = keeper.import_file(path)
+    assert (again.id, "brass" in sent(chat)) == (chat.id, True)
+    assert "these messages keep the audience that you gave them here: 4." in again.warnings[-1]
+
+
+def test_a_message_that_was_hidden_there_since_is_hidden_here_too(load):
+    chat = load(*LINES, line("Asha", "The key is brass.")).item
+    chat.hide(4, "Mira")
+    load(*LINES, line("Asha", "The key is brass.", extra={"hiddenFromAI": True}))
+    assert (len(chat.message(4).audience.hidden_from), chat.message(4).audience.off_record) == (1, True)
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_macros_that_an_earlier_import_left_are_filled_in_under_the_users_edit(load, solo, is_edited):
+    raw = "Ahoy, {{user}}.{{// She lies.}}"
+    solo.add("Mira", raw)
+    if is_edited:
+        solo.edit(1, "My own edit.")
+    load({"user_name": "Asha"}, line("Mira", raw), into=solo.id)
+    assert texts(solo) == ["My own edit." if is_edited else "Ahoy, Asha."]
+    assert [each.text for each in solo.versions(1)] == ["Ahoy, Asha.", "My own edit."][: 1 + is_edited]

@@ -9,6 +9,7 @@ from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
 from storykeeper.facts.saving import compare_arrivals, compare_profiles, offers, offers_from_a_copy
 from storykeeper.history.reindexing import clean_summaries
+from storykeeper.lore.unsupported import macro_warnings
 from storykeeper.models.choice import DEFAULT, RESERVED_NAMES
 from storykeeper.store import (
     chats,
@@ -26,6 +27,7 @@ from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatRecord, Mode
 from storykeeper.story.choices import SceneChoice, chosen, recast_choice
 from storykeeper.story.ids import new_id
+from storykeeper.story.message_macros import filled
 from storykeeper.story.presence import recast_mark
 from storykeeper.story.ranges import covers, holds
 from storykeeper.story.summaries import SummaryRecord
@@ -34,7 +36,6 @@ from storykeeper.transfer.cast_matching import recast_chat, resolve_cast
 from storykeeper.transfer.foreign_memory import import_memory
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.portraits import thumbnail
-from storykeeper.transfer.log_macros import with_macros_filled
 from storykeeper.transfer.merging import extend
 from storykeeper.transfer.merging_state import merge_state
 from storykeeper.transfer.played_logs import as_played
@@ -84,7 +85,9 @@ def _store_log(
     db: Db, story: Story, options: ImportOptions, models: Collection[str], taken: Collection[str]
 ) -> StoredChat:
     """Store a front end's log, which has no id, as more of the chat that it was imported as, or as a new one."""
-    log, unfilled = with_macros_filled(as_played(story.chats[0]))
+    log = as_played(story.chats[0])
+    unfilled = macro_warnings(version.text for message in log.messages for version in message.versions)
+    log = replace(log, messages=tuple(filled(log.info, message) for message in log.messages))
     story, earlier = replace(story, chats=[log], warnings=[*story.warnings, *unfilled]), None
     if not (options.into or options.separate):
         earlier = earlier_import(

@@ -7,9 +7,9 @@ from storykeeper.store import chats, messages
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
+from storykeeper.story.message_macros import as_written
 from storykeeper.story.ranges import runs
 from storykeeper.transfer.foreign_memory import cover_restored_messages
-from storykeeper.transfer.log_macros import wordings
 
 
 def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> list[str]:
@@ -25,9 +25,13 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
     present = {member.id for member in here.members}
     joining = (_joining(member, here) for member in chat.info.members if member.id not in present)
     chats.change(db, here.id, members=(*here.members, *joining))
-    restored = []
+    restored, shown = [], []
     for ours, theirs in shared:
-        combined = _combined(ours, theirs, is_archive)
+        combined = _with_both_versions(ours, theirs, is_archive)
+        if _was_shown_here(ours, theirs):
+            shown.append(ours.number)
+        else:
+            combined = _with_both_secrecies(combined, theirs)
         if not is_archive and _was_only_summarised(ours, theirs):
             combined = replace(combined, audience=replace(combined.audience, off_record=False), archived=True)
             restored.append(ours.number)
@@ -36,16 +40,31 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
     if new := [message for message in chat.messages if message.number >= here.next_number]:
         messages.append(db, here.id, new)
         chats.change(db, here.id, imported_through=new[-1].number)
-    skipped = [str(m.number) for m in chat.messages if m.number < here.next_number and m.number not in stored]
-    listed = ", ".join(skipped[:20]) + ("…" if len(skipped) > 20 else "")
-    advice = "To keep the file's messages, import it as a separate chat."
-    warnings = [f"Left out, because these numbers were deleted here: {listed}. {advice}"] if skipped else []
+    warnings = []
+    if skipped := [m.number for m in chat.messages if m.number < here.next_number and m.number not in stored]:
+        advice = "To keep the file's messages, import it as a separate chat."
+        warnings.append(f"Left out, because these numbers were deleted here: {_listed(skipped)}. {advice}")
+    if shown:
+        warnings.append(
+            "Though the file hides them more, these messages keep the audience that you gave them here: "
+            f"{_listed(shown)}."
+        )
     if restored:
         cover_restored_messages(db, here.id, runs(restored))
         warnings.append(
             f"Summarised messages that were off the record, and are now remembered: {len(restored):,}."
         )
     return warnings
+
+
+def _listed(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers[:20])) + ("…" if len(numbers) > 20 else "")
+
+
+def _was_shown_here(ours: MessageRecord, theirs: MessageRecord) -> bool:
+    """Whether the user has given a message a wider audience than the file's, and hidden it from nobody else."""
+    is_wider = ours.audience != theirs.audience == theirs.audience.narrowed_by(ours.audience)
+    return ours.audience_by == "user" and is_wider
 
 
 def _was_only_summarised(ours: MessageRecord, theirs: MessageRecord) -> bool:
@@ -61,7 +80,11 @@ def _joining(member: Member, here: ChatInfo) -> Member:
 
 def shares_a_wording(ours: MessageRecord, theirs: MessageRecord) -> bool:
     """Whether two messages have a version in common."""
-    return not set(wordings(ours)).isdisjoint(wordings(theirs))
+    return not _wordings(ours).isdisjoint(_wordings(theirs))
+
+
+def _wordings(message: MessageRecord) -> set[str]:
+    return {text for version in message.versions for text in (version.text, as_written(version))}
 
 
 def is_same_message(ours: MessageRecord, theirs: MessageRecord) -> bool:
@@ -71,16 +94,19 @@ def is_same_message(ours: MessageRecord, theirs: MessageRecord) -> bool:
     return same_moment or shares_a_wording(ours, theirs)
 
 
-def _combined(ours: MessageRecord, theirs: MessageRecord, is_archive: bool) -> MessageRecord:
-    """Both sides' secrecy and versions. The file's choice of version wins only if its wording is new here."""
+def _with_both_secrecies(ours: MessageRecord, theirs: MessageRecord) -> MessageRecord:
     audience_by = "user" if theirs.audience_by == "user" else ours.audience_by
-    ours = replace(ours, audience=ours.audience.narrowed_by(theirs.audience), audience_by=audience_by)
+    return replace(ours, audience=ours.audience.narrowed_by(theirs.audience), audience_by=audience_by)
+
+
+def _with_both_versions(ours: MessageRecord, theirs: MessageRecord, is_archive: bool) -> MessageRecord:
+    """The file's choice of version wins only if its wording is new here. Filling in macros makes no new wording."""
     # Our edits add versions, so an archive that lacks the active one is the older copy.
-    if is_archive and all(version.text != ours.versions[ours.active].text for version in theirs.versions):
+    if is_archive and ours.versions[ours.active].text not in _wordings(theirs):
         return ours
-    texts = {version.text for version in ours.versions}
-    versions = (*ours.versions, *(version for version in theirs.versions if version.text not in texts))
+    filled = {as_written(each): each for each in theirs.versions if as_written(each) != each.text}
+    known = _wordings(ours)
+    new = [each for each in theirs.versions if known.isdisjoint((each.text, as_written(each)))]
+    versions = (*(filled.get(each.text, each) for each in ours.versions), *new)
     chosen = theirs.versions[theirs.active]
-    return replace(
-        ours, versions=versions, active=ours.active if chosen.text in texts else versions.index(chosen)
-    )
+    return replace(ours, versions=versions, active=versions.index(chosen) if chosen in new else ours.active)

@@ -1,7 +1,7 @@
 """Our own format: a chat, the chats that it is a sequel to, and all their memory, in one JSON file."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import pairwise
 from typing import Any
@@ -13,6 +13,7 @@ from storykeeper.store.chats import MAX_CAST
 from storykeeper.story.chats import MAX_NUMBER, ChatRecord
 from storykeeper.story.choices import SceneChoice, stated_in
 from storykeeper.story.facts import MAX_FACT
+from storykeeper.story.message_macros import with_greetings_filled
 from storykeeper.story.messages import DIGESTS, MAX_ATTACHMENTS
 from storykeeper.story.presence import PresenceMark
 from storykeeper.story.ranges import Range
@@ -78,6 +79,10 @@ def read(value: dict[str, Any]) -> Story:
         earlier.append(chat.info.id)
     if not all(_is_in_range(mark) for marks in archive.marks.values() for mark in marks):
         raise InvalidInput("the archive is damaged: a mark of who was present is out of range.")
+    if archive.version == 1:
+        archive.chats = [
+            replace(each, messages=with_greetings_filled(each.info, each.messages)) for each in archive.chats
+        ]
     return Story(
         archive.chats,
         is_archive=True,

@@ -67,6 +67,7 @@ def upgrade() -> None:
         sa.Column("model", TEXT, nullable=True),
         sa.Column("vectors", sa.LargeBinary(), nullable=True),
     )
+    _list_chats_with_macros(op.get_bind())
     op.add_column("changes", sa.Column("replaced_version", INTEGER, nullable=True))
     # Facts that are "not yet" compared get their sure replacements when the store is next opened.
     of_facts = dict.fromkeys(("origin", "may_replace", "settles", "replaces"), "")
@@ -93,6 +94,16 @@ def _create_state_table(name: str, *columns: sa.schema.SchemaItem) -> None:
         sa.Column("body", TEXT, nullable=False),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
     )
+
+
+def _list_chats_with_macros(db: sa.Connection) -> None:
+    """Their greetings are filled in when the store is next opened."""
+    versions = sa.table("versions", sa.column("chat_id"), sa.column("text", TEXT))
+    options = sa.table("options", sa.column("name"), sa.column("value", sa.JSON))
+    if found := list(
+        db.scalars(sa.select(versions.c.chat_id).where(versions.c.text.contains("{{")).distinct())
+    ):
+        db.execute(sa.insert(options), {"name": "unfilled_greetings", "value": found})
 
 
 def _move_out_of_summaries(db: sa.Connection, choices: sa.Table, authored: sa.Table) -> None:
