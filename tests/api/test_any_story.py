@@ -12,6 +12,7 @@ import zlib
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
+from unittest.mock import patch
 
 from hypothesis import Phase, event, settings
 from hypothesis import strategies as st
@@ -145,6 +146,9 @@ class AnyStory(RuleBasedStateMachine):
         super().__init__()
         self.folder, self.model, self.made = tempfile.TemporaryDirectory(), ScriptedModel(), 0
         self.away, self.judged = {}, []  # who a token's text says is away; what recall was asked
+        # A helper that copies its context is often refused, but nothing may leak if it is not.
+        self.unchecked = patch("storykeeper.summaries.grounding.fault", return_value=None)
+        self.unchecked.start()
         self.open()
         self.story = Story(self.keeper.create_chat(CAST, "Asha").id)
         self.stories = [self.story]
@@ -183,6 +187,7 @@ class AnyStory(RuleBasedStateMachine):
     def teardown(self):
         self.keeper.close()
         self.folder.cleanup()
+        self.unchecked.stop()
 
     @property
     def chat(self):
