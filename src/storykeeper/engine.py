@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from storykeeper.errors import Error, NotFound, StorageError
@@ -11,12 +13,14 @@ from storykeeper.history.loaded import LoadedStory
 from storykeeper.history.old_greetings import fill_old_greetings
 from storykeeper.history.snapshots import Snapshots
 from storykeeper.home import Home, keys_of
+from storykeeper.jobs import record_usage
+from storykeeper.models.chat import Usage
 from storykeeper.models.choice import FROM_ENVIRONMENT, Models
 from storykeeper.models.connections import Connection
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.recall.meaning import Meaning
 from storykeeper.store import chats, config, lorebooks, messages, progress
-from storykeeper.store.database import OPERATOR, Db
+from storykeeper.store.database import OPERATOR, Database, Db
 from storykeeper.store.progress import StepFailure
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.link import Link, Trouble
@@ -134,7 +138,9 @@ class Engine:
         """Load all that is known of a chat and its predecessors, or all that was before a message."""
         with self.database.read() as db:
             settings, failures = chats.load(db, chat_id).settings, progress.failures(db, chat_id)
-            models = self._read_models(db)
+            models = replace(
+                self._read_models(db), on_embedding=partial(_record_query, self.database, chat_id)
+            )
         meaning = _meaning(models, settings, failures.values(), patient)
         story = self._snapshots.story(chat_id, meaning.model)
         connection = None
@@ -160,6 +166,11 @@ class Engine:
             with erasure(db, chat) if erasing else nullcontext():
                 yield db, chat
         self.wake(chat_id)
+
+
+def _record_query(database: Database, chat_id: str, model: str, usage: Usage) -> None:
+    with suppress(StorageError):  # a store that cannot be written can still be searched
+        record_usage(database, chat_id, model, usage)
 
 
 def _meaning(models: Models, settings: Settings, failures: Iterable[StepFailure], patient: bool) -> Meaning:

@@ -153,7 +153,7 @@ class JobContext:
         _note(self.database, self.chat.id, decision, usage)
 
     def metered(self, model: ChatModel) -> Helper:
-        return Helper(model, partial(_record, self.database, self.chat.id, model.name))
+        return Helper(model, partial(record_usage, self.database, self.chat.id, model.name))
 
 
 # Not methods: a context that its own helper pointed back at would keep its chat in memory until a full collection.
@@ -164,6 +164,7 @@ def _note(database: Database, chat_id: str, decision: Decision, usage: Sequence[
             progress.add_usage(db, chat_id, decision.model, each.input_tokens, each.output_tokens)
 
 
-def _record(database: Database, chat_id: str, model: str, usage: Usage) -> None:
+def record_usage(database: Database, chat_id: str, model: str, usage: Usage) -> None:
+    """Add one request to a chat's usage."""
     with database.write() as db:
         progress.add_usage(db, chat_id, model, usage.input_tokens, usage.output_tokens)

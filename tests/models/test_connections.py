@@ -39,12 +39,12 @@ def test_an_openai_stream_gives_text_reasoning_and_usage_apart(solo, server, con
 def test_presets_follow_their_providers_rules(solo, server, connect):
     solo.add("Asha", "Anyone?")
     solo.configure(authors_note="Be brief.", authors_note_depth=1)
-    for provider in ("openai", "ollama"):
+    for provider in ("openai", "lmstudio"):
         connect(provider=provider)
         solo.delete(solo.reply().finish().message.number)
-    openai, ollama = (seen.body for seen in server.seen)
+    openai, local = (seen.body for seen in server.seen)
     assert ("max_completion_tokens" in openai, "max_tokens" in openai) == (True, False)
-    assert [message["role"] for message in ollama["messages"]] == ["system", "user"]
+    assert [message["role"] for message in local["messages"]] == ["system", "user"]
 
 
 def test_anthropic_gets_alternating_turns_and_cache_marks_before_what_changes(solo, server, connect):
@@ -150,3 +150,13 @@ def test_a_real_model_replies_over_both_protocols(solo, connect, real_model, pro
     assert reply.message.text == "".join(pieces).strip()
     assert 0.6 < reply.report.usage.input_tokens / reply.report.tokens < 1.1
     assert solo.regenerate().finish().report.usage.cached_tokens > 0
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "custom"])
+def test_a_key_does_not_follow_a_redirect_to_another_server(solo, server, connect, provider):
+    connect(provider=provider)
+    with MockServer() as other:
+        server.headers = {"Location": f"{other.url}/{'messages' if provider == 'anthropic' else 'chat'}"}
+        server.answers.append((307, {}))
+        assert solo.reply().finish().message.text == "Aye."
+    assert (KEY in str(server.seen), KEY in str(other.seen)) == (True, False)

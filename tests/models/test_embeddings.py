@@ -177,3 +177,16 @@ def test_a_hanging_worker_holds_up_no_reply(keeper, server, model):
         assert eventually(lambda: server.seen)
         assert chat.reply().finish().message.text == "As you say."
         server.released.set()
+
+
+def test_every_request_to_a_connection_counts_in_the_chats_usage(chat, server):
+    server.answers += [(429, {}), (500, {})]
+    server.headers = {"retry-after": "0"}
+    chat.prepare()
+    chat.prepare()
+    assert "tortoise" in recalled(chat, "Which reptile?")
+    [used] = chat.upkeep.usage()
+    assert (used.model, used.requests) == ("toy", len(server.seen))
+    server.answers.append((200, {"data": [{"embedding": [1] * 256}], "usage": {"prompt_tokens": 777}}))
+    recalled(chat, "reptile")
+    assert chat.upkeep.usage()[0].input_tokens == used.input_tokens + 777 > 777

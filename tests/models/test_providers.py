@@ -233,12 +233,21 @@ def tell_at_length(chat, messages=12):
         chat.add(("Mira", "Asha")[n % 2], f"{n}. {PROSE}")
 
 
-def test_ollama_is_given_its_window_and_without_one_a_cut_is_reported_until_mended(solo, connect):
-    connect(stand_ins.Ollama, provider="ollama")
+def test_ollama_is_given_a_window_unasked_and_a_long_story_is_fitted_to_it(solo, server, connect):
+    provider = connect(stand_ins.Ollama, provider="ollama")
+    tell_at_length(solo, 60)
+    report = solo.reply().finish().report
+    [sent] = (seen.body for seen in server.seen)
+    assert (sent["options"]["num_ctx"], report.trouble) == (8_192, None)
+    assert 4_096 < report.usage.input_tokens == provider.read(sent["messages"], None) < 8_192 - 1_024
+
+
+def test_a_cut_is_reported_until_mended(solo, connect):
+    connect(stand_ins.Ollama)
     tell_at_length(solo)
     cut = solo.reply().finish().report
     assert "read only 1,024 tokens" in cut.fallbacks[-1]
-    assert ["Give connection main a context_window" in each.text for each in solo.upkeep.health()] == [True]
+    assert ["context_window of connection main" in each.text for each in solo.upkeep.health()] == [True]
     connect(stand_ins.Ollama, provider="ollama", context_window=8_192)
     whole = solo.regenerate().finish().report
     assert (whole.usage.input_tokens > 2_000, whole.fallbacks, solo.upkeep.health()) == (True, (), [])
@@ -254,14 +263,13 @@ def test_an_ollama_behind_a_gateway_is_reached_by_the_compatible_api(keeper, sol
     assert keeper.connections.adjustments("main") == {"m": ["context_window not passed to Ollama"]}
 
 
-def test_the_helper_keeps_within_ollamas_usual_window(solo, server, connect):
+def test_the_helper_keeps_within_ollamas_window(solo, server, connect):
     provider = connect(stand_ins.Ollama, provider="ollama")
-    provider.window = 4_096
     tell_at_length(solo, 40)
     solo.scenes.end()
     solo.prepare()
     assert solo.scenes.get(1).recap
-    assert max(provider.read(seen.body["messages"], None) for seen in server.seen) < 4_096
+    assert all(provider.read(s.body["messages"], None) < s.body["options"]["num_ctx"] for s in server.seen)
 
 
 def test_no_recap_is_kept_from_a_cut_prompt(solo, connect):
@@ -275,7 +283,7 @@ def test_no_recap_is_kept_from_a_cut_prompt(solo, connect):
 
 @pytest.mark.parametrize("streams", [True, False])
 def test_the_proxy_tells_of_a_cut_prompt_once_in_the_reply(keeper, connect, front_end, streams):
-    connect(stand_ins.Ollama, provider="ollama")
+    connect(provider="llama.cpp").window = 1_024
     keeper.connections.set_default_helper("none")
     front_end.streams = streams
     assert "has cut the prompt" in front_end.say(PROSE * 12)

@@ -72,7 +72,7 @@ def test_recaps_go_before_the_history(provider, tavern):
 
 
 def test_a_model_with_strict_roles_gets_memory_inside_the_users_turn(keeper, provider, tavern):
-    keeper.connections.add("provider", provider="ollama")
+    keeper.connections.add("provider", provider="lmstudio")
     tavern.window, tavern.post_processing = 5, "strict"
     tavern.say("I keep a tortoise called Magistrate.")
     play(tavern)

@@ -96,7 +96,7 @@ def add(
             f"Added {name}. To load it now, and download it if need be, run: storykeeper connections test {name}"
         )
     if provider == "ollama" and not context_window:
-        say("Without --context-window, Ollama usually reads 4,096 tokens and cuts a longer prompt.")
+        say(f"Ollama will load it with {connection.context_window:,} tokens. --context-window changes that.")
     source = (
         f"It reads its key from {connection.key_variable}. To store one"
         if connection.key_variable

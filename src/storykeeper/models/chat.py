@@ -100,7 +100,6 @@ class ChatModel:
     hang_up: Callable[[], None] = lambda: None  # from any thread: end its requests, and send no more
     adjustments: Callable[[], Sequence[str]] = tuple  # a sentence for each change to its latest request
     lessons: ModelLessons = field(default_factory=ModelLessons)
-    usual_window: int = 0  # at which its server is likely to cut a prompt, if `context_window` is not given
     cut_remedy: str = "Load the model with a larger window, or lower max_context."
 
 

@@ -1,7 +1,7 @@
 """Which model serves a chat, given its settings, the keeper's defaults and the environment."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from storykeeper.errors import InvalidInput, ModelError, NotFound
 from storykeeper.models import builtin
-from storykeeper.models.chat import ChatModel, ModelFunction
+from storykeeper.models.chat import ChatModel, ModelFunction, Usage
 from storykeeper.models.connections import Connection, Endpoint, only_decides
 from storykeeper.models.deciding import Decider, ask_by_word
 from storykeeper.models.embeddings import Embedder, RemoteEmbedder
@@ -81,6 +81,9 @@ class Models:
     of_account: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)  # which hold what models have taught
     change_option: ChangeOption = lambda *_: None
+    on_embedding: Callable[[str, Usage], None] = lambda *_: (
+        None
+    )  # told of each request, with its model's name
 
     def named(self, name: str) -> Connection:
         """Return the connection with this name."""
@@ -183,9 +186,8 @@ class Models:
         # A key goes only to the server it was made for, and never from HTTPS to plain HTTP.
         same_server = url.split("/")[:3] == home.split("/")[:3]
         endpoint = Endpoint(connection, url, self._endpoint(source).key if same_server else "")
-        return RemoteEmbedder(
-            endpoint, connection.embedding_model, connection.embedding_batch or source.preset.embedding_batch
-        )
+        model, batch = connection.embedding_model, connection.embedding_batch or source.preset.embedding_batch
+        return RemoteEmbedder(endpoint, model, batch, partial(self.on_embedding, model))
 
     def upstream(self, settings: Settings, callers_key: str) -> Endpoint:
         """Where the proxy sends a chat's requests. The caller's key serves if the connection has none."""

@@ -11,7 +11,8 @@ from storykeeper.models.learning import Lessons
 from storykeeper.models.providers import PROVIDERS, Provider
 from storykeeper.story.settings import Options
 
-_BUILTIN_WINDOW = 8_192
+# For the models that we load, or have loaded. Left to itself, Ollama often takes 4,096 and cuts a prompt in silence.
+_USUAL_WINDOW = 8_192
 
 
 class Connection(Options):
@@ -28,7 +29,7 @@ class Connection(Options):
     key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The environment variable that holds the key, if not the provider's usual one."""
     context_window: int | None = Field(None, ge=256)
-    """The model's limit in tokens, which lowers a chat's `max_context`. Ollama loads the model with this window."""
+    """The model's limit in tokens, which lowers a chat's `max_context`. Ollama is given it, or else 8,192."""
     timeout: float = Field(300, gt=0)
     """The seconds of silence before giving up. A local model can read a long prompt for minutes."""
     strict_roles: bool | None = None
@@ -46,11 +47,12 @@ class Connection(Options):
 
     @model_validator(mode="before")
     @classmethod
-    def _complete_builtin(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("provider") == "builtin":
-            source = gguf_files.normalise(str(values.get("model") or ""))
-            window = values.get("context_window") or _BUILTIN_WINDOW
-            return values | {"model": source, "context_window": window, "base_url": None}
+    def _complete(cls, values: Any) -> Any:
+        provider = values.get("provider") if isinstance(values, dict) else None
+        if provider in ("builtin", "ollama") and values.get("context_window") is None:
+            values = values | {"context_window": _USUAL_WINDOW}
+        if provider == "builtin":
+            return values | {"model": gguf_files.normalise(str(values.get("model") or "")), "base_url": None}
         return values
 
     @field_validator("provider")

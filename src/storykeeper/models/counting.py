@@ -43,10 +43,6 @@ def cut_prompt(texts: Iterable[str], usage: Usage | None, remedy: str) -> Troubl
 def cut_remedy(connection: Connection) -> str:
     """Return what to do about a connection that cuts prompts."""
     name = connection.name
-    if connection.provider == "ollama" and not connection.context_window:
-        return (
-            f"Give connection {name} a context_window, such as 8192, and Ollama will load the model with it."
-        )
     return f"Set the context_window of connection {name} to the window that its server really has, or raise that."
 
 

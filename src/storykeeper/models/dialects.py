@@ -28,29 +28,3 @@ class Dialect:
     def chunks(self, event: Json) -> Iterator[Json]:
         """Yield the chunks of a chat completion that the next event of a stream amounts to."""
         yield event
-
-
-class StreamEvents:
-    """Cuts a stream into its events' data, whether it is server-sent events or a JSON object to a line."""
-
-    def __init__(self) -> None:
-        self._line, self._data = bytearray(), list[bytes]()
-
-    def feed(self, received: bytes) -> Iterator[bytes]:
-        """Yield the events that these bytes complete."""
-        *ended, rest = received.split(b"\n")
-        for piece in ended:
-            line, self._line = bytes(self._line + piece).strip(), bytearray()
-            if line.startswith(b"data:"):
-                self._data.append(line.removeprefix(b"data:").strip())
-            elif line.startswith(b"{"):
-                yield line
-            elif not line:
-                if data := b"\n".join(self._data).strip():
-                    yield data
-                self._data = []
-        self._line += rest
-
-    def end(self) -> Iterator[bytes]:
-        """Yield a last event that nothing closed."""
-        return self.feed(b"\n\n")

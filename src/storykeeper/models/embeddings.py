@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from storykeeper.models.chat import Usage
 from storykeeper.models.connections import Endpoint
 
 Vectors = NDArray[np.float32]
@@ -55,6 +56,7 @@ class RemoteEmbedder:
     endpoint: Endpoint
     model: str
     batch: int
+    on_usage: Callable[[Usage], None]
     paid: bool = True
 
     @property
@@ -68,7 +70,7 @@ class RemoteEmbedder:
     def embed(self, texts: Sequence[str], *, awaited: bool = False) -> Vectors:
         from storykeeper.models import remote
 
-        return normalised(remote.embed(self.endpoint, self.model, texts))
+        return normalised(remote.embed(self.endpoint, self.model, texts, self.on_usage))
 
 
 def normalised(vectors: ArrayLike) -> Vectors:

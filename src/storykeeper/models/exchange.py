@@ -107,6 +107,6 @@ class Exchange:
         connection, quirks = self._endpoint.connection, self.quirks
         if connection.preset.protocol == "anthropic":
             return Anthropic(self._endpoint, quirks)
-        if connection.provider == "ollama" and connection.context_window and not quirks.compatible_only:
+        if connection.provider == "ollama" and not quirks.compatible_only:
             return Ollama(self._endpoint, quirks)
         return Dialect(self._endpoint, quirks)

@@ -8,17 +8,16 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from storykeeper.errors import ModelError
-from storykeeper.models.chat import ChatModel, Declined, Request, Stopped, Unsent, Usage, split_thinking
+from storykeeper.models.chat import ChatModel, Request, Stopped, Usage, split_thinking
 from storykeeper.models.counting import corrected_scale, cut_prompt
+from storykeeper.models.metering import metered
 from storykeeper.models.quirks import Quirks
-from storykeeper.models.resending import watching_resends
 from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.text import MAX_TEXT, estimate_tokens, storable
 
 SCENE_OUTPUT = 8_196  # a model that thinks first needs room for that too
 _UNKNOWN_WINDOW = 8_192
 _TELLING_PROMPT = 1_000  # tokens; in a shorter one, what a provider adds would pass for a different scale
-_UNBILLED = Usage(0, 0)
 _Parsed = TypeVar("_Parsed", bound=BaseModel)
 
 
@@ -43,8 +42,6 @@ class Helper:
     def room(self, max_output: int) -> int:
         """The tokens that a request may hold, with a margin for our estimate of them."""
         room = (self.window - self.output_allowance(max_output)) * 9 // 10
-        if self.model.usual_window and not self.model.context_window:  # a slight cut would go unnoticed
-            room = min(room, self.model.usual_window * 3 // 4)
         return int(room / self._scale)
 
     @property
@@ -94,29 +91,17 @@ class Helper:
         return answer
 
     def _counted(self, request: Request, asked: int) -> tuple[str, Stopped, Usage | None]:
-        """Make a request, and count each time that it is sent. One that fails after it was taken may be billed."""
-        answer, stop, usage, unreported = "", Stopped("done"), None, None
-        try:
-            with watching_resends(lambda: self.on_usage(_UNBILLED)):
-                for event in split_thinking(self.model.stream(request)):
-                    if isinstance(event, str):
-                        answer += event
-                    usage = event if isinstance(event, Usage) else usage
-                    stop = event if isinstance(event, Stopped) else stop
-                    if len(answer) > MAX_TEXT:
-                        stop = Stopped("cut_off")
-                        break
-            unreported = Usage(asked, 0)
-        except (ModelError, KeyboardInterrupt) as error:
-            if not isinstance(error, Unsent):
-                unreported = _UNBILLED if isinstance(error, Declined) else Usage(asked, 0)
-            raise
-        finally:
-            if answer := storable(answer):
-                unreported = Usage(asked, estimate_tokens(answer))
-            if counted := usage or unreported:
-                self.on_usage(counted)
-        return answer, stop, usage
+        stop = Stopped("done")
+        with metered(self.on_usage, asked) as meter:
+            for event in split_thinking(self.model.stream(request)):
+                if isinstance(event, str):
+                    meter.answer += event
+                meter.usage = event if isinstance(event, Usage) else meter.usage
+                stop = event if isinstance(event, Stopped) else stop
+                if len(meter.answer) > MAX_TEXT:
+                    stop = Stopped("cut_off")
+                    break
+        return storable(meter.answer), stop, meter.usage
 
     def _learn_scale(self, estimate: int, usage: Usage) -> None:
         scale = corrected_scale(

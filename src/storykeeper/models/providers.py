@@ -77,7 +77,7 @@ _QUIRKS: list[tuple[str, str, Quirks]] = [
     ),
     ("anthropic", _ANY, Quirks(cache_marks=True, highest_temperature=1)),
     ("openrouter", "claude", Quirks(cache_marks=True)),
-    ("ollama", _ANY, Quirks(least_effort="none", usual_window=4_096)),
+    ("ollama", _ANY, Quirks(least_effort="none")),
     ("ollama", "^gpt-oss", Quirks(thinks=True, least_effort="low")),
     ("openai|custom", r"^(o\d|gpt-[5-9]\b)", Quirks(output_limit_field="max_completion_tokens")),
     (

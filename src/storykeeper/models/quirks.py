@@ -26,7 +26,6 @@ class Quirks:
     no_schema: bool = False  # the helper asks it for JSON in words alone
     least_effort: str = ""  # the reasoning_effort that thinks least
     adaptive_thinking: bool = False  # Anthropic's API takes an effort for it, and no budget
-    usual_window: int = 0  # at which its server cuts a prompt in silence, unless told otherwise
     compatible_only: bool = False  # an Ollama whose own API cannot be reached, as behind a gateway
     token_scale: float = 0  # its count of the helper's prompts over our estimate
 

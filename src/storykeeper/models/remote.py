@@ -1,29 +1,31 @@
 """A connection's chat model and embeddings."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import httpx2
 
 from storykeeper.errors import ModelError
-from storykeeper.models import failures
+from storykeeper.models import failures, streams
 from storykeeper.models.chat import (
     ChatModel,
     Event,
     Json,
     Request,
     Stopped,
+    Usage,
     group_into_turns,
     in_strict_turns,
 )
-from storykeeper.models.completions import events_of, in_alternating_turns, with_cache_marks
+from storykeeper.models.completions import events_of, in_alternating_turns, usage_of, with_cache_marks
 from storykeeper.models.connections import Endpoint
 from storykeeper.models.counting import cut_remedy
-from storykeeper.models.dialects import StreamEvents
-from storykeeper.models.exchange import Exchange, quirks_of
+from storykeeper.models.exchange import Exchange
+from storykeeper.models.metering import metered
 from storykeeper.models.sending import Sender
+from storykeeper.story.text import estimate_tokens
 
 
 def chat_model(endpoint: Endpoint, *, seconds: float | None = None) -> ChatModel:
@@ -37,7 +39,6 @@ def chat_model(endpoint: Endpoint, *, seconds: float | None = None) -> ChatModel
         hang_up=remote.sender.hang_up,
         adjustments=lambda: remote.adjustments,
         lessons=endpoint.lessons.of(remote.name),
-        usual_window=quirks_of(endpoint, remote.name).usual_window,
         cut_remedy=cut_remedy(endpoint.connection),
     )
 
@@ -70,9 +71,8 @@ class _Remote:
         is_json = "application/json" in answer.headers.get("content-type", "")
         if is_json and not exchange.is_streamed_as_lines and answer.read().lstrip().startswith(b"{"):
             raise failures.no_stream_error(self._endpoint, answer.text)
-        events = StreamEvents()
-        for data in chain(chain.from_iterable(map(events.feed, answer.iter_bytes())), events.end()):
-            if data == b"[DONE]":
+        for data in streams.events(answer, as_lines=exchange.is_streamed_as_lines):
+            if data == "[DONE]":
                 return
             for chunk in exchange.dialect.chunks(json.loads(data)):
                 if chunk.get("error"):
@@ -100,10 +100,14 @@ class _Remote:
         }
 
 
-def embed(endpoint: Endpoint, model: str, texts: Sequence[str]) -> list[list[float]]:
-    """Return a vector for each text."""
+def embed(
+    endpoint: Endpoint, model: str, texts: Sequence[str], on_usage: Callable[[Usage], None]
+) -> list[list[float]]:
+    """Return a vector for each text, and report what each request used."""
     body = {"model": model, "input": list(texts), "encoding_format": "float"}
-    answer = Sender(endpoint).json("/embeddings", body)
+    with metered(on_usage, sum(map(estimate_tokens, texts))) as meter:
+        answer = Sender(endpoint).json("/embeddings", body)
+        meter.usage = usage_of(answer)
     with failures.translating_errors(endpoint):
         in_order = sorted(answer["data"], key=lambda each: each.get("index") or 0)
         vectors = [[float(x) for x in each["embedding"]] for each in in_order]

@@ -90,7 +90,12 @@ class Sender:
                 if event.endswith("connect_tcp.complete"):
                     stack.enter_context(self._holding(details["return_value"].get_extra_info("socket")))
 
-            client = httpx2.Client(verify=_ssl_context(), timeout=self._timeout, follow_redirects=True)
+            client = httpx2.Client(
+                verify=_ssl_context(),
+                timeout=self._timeout,
+                follow_redirects=True,
+                event_hooks={"request": [_keep_key_at_home]},
+            )
             # Some servers want the header even though they check no key.
             headers = {
                 "Authorization": "Bearer none",
@@ -117,6 +122,12 @@ class Sender:
             finally:
                 with self._lock:
                     self._sockets.remove(copy)
+
+
+def _keep_key_at_home(request: httpx2.Request) -> None:
+    """On a redirect to another server the client drops the usual header with a key, but not Anthropic's."""
+    if "authorization" not in request.headers:
+        request.headers.pop("x-api-key", None)
 
 
 def _pause(answer: httpx2.Response, usual: float | None) -> float | None:

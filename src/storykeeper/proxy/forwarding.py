@@ -3,12 +3,14 @@
 import json
 from collections.abc import AsyncIterator
 
+import httpx2
+
 from storykeeper.models.chat import Usage
 from storykeeper.models.completions import usage_of
 from storykeeper.models.connections import Endpoint
-from storykeeper.models.dialects import StreamEvents
 from storykeeper.models.exchange import MISSHAPEN, Exchange
 from storykeeper.models.refusals import error_message
+from storykeeper.models.streams import async_events
 from storykeeper.proxy.read.wire import Json
 
 
@@ -56,13 +58,13 @@ class Forwarding:
             return content
         return json.dumps({"error": {"message": error_message(content.decode(errors="replace"))}}).encode()
 
-    def streamed(self, received: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    def streamed(self, answer: httpx2.Response) -> AsyncIterator[bytes]:
         """Return a stream as that of a chat completion."""
-        return self._translated(received) if self.exchange.is_translated else received
+        return self._translated(answer) if self.exchange.is_translated else answer.aiter_bytes()
 
-    async def _translated(self, received: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    async def _translated(self, answer: httpx2.Response) -> AsyncIterator[bytes]:
         has_ended = False
-        async for data in _events(received):
+        async for data in async_events(answer, as_lines=self.exchange.is_streamed_as_lines):
             try:
                 chunks = list(self.exchange.dialect.chunks(json.loads(data)))
             except MISSHAPEN:
@@ -76,15 +78,6 @@ class Forwarding:
                     yield _event(chunk)
         broken = f"Connection {self._upstream.connection.name} broke off before the end of its answer."
         yield b"data: [DONE]\n\n" if has_ended else _event({"error": {"message": broken}})
-
-
-async def _events(received: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    events = StreamEvents()
-    async for piece in received:
-        for data in events.feed(piece):
-            yield data
-    for data in events.end():
-        yield data
 
 
 def _event(chunk: Json) -> bytes:

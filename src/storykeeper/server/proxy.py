@@ -201,7 +201,7 @@ class _Relay(Response):
             answer.headers["content-type"] = "text/event-stream"
         if "text/event-stream" in answer.headers.get("content-type", ""):
             await self._begin(send, answer)
-            chunks = forwarding.streamed(answer.aiter_bytes())
+            chunks = forwarding.streamed(answer)
             async for event in answers.streamed(chunks, self._reply, self._finish, forwarding):
                 await send({"type": "http.response.body", "body": self._keyless(event), "more_body": True})
             content = b""

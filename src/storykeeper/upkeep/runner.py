@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import cast
 
 from storykeeper.errors import Error, NotFound, StorageError
 from storykeeper.history.loaded import LoadedStory
-from storykeeper.jobs import Job, JobContext, Step, StepControl
+from storykeeper.jobs import Job, JobContext, Step, StepControl, record_usage
 from storykeeper.models.choice import Models
 from storykeeper.models.embeddings import OnProgress, Progress
 from storykeeper.models.helper import Unusable
@@ -60,8 +61,9 @@ class Runner:
     def context(self, chat_id: str) -> JobContext:
         with self.database.read() as db:
             chat = chats.load(db, chat_id)
+        models = replace(self.models(), on_embedding=partial(record_usage, self.database, chat_id))
         return JobContext(
-            self.database, self.models(), chat, chat.settings, self.gather, shared_room, SECTION_SOURCES
+            self.database, models, chat, chat.settings, self.gather, shared_room, SECTION_SOURCES
         )
 
     def plan(self, chat_id: str, jobs: Collection[Job] = JOBS) -> list[Step]:
