@@ -36,7 +36,8 @@ def after_each_action(refresh: Action) -> None:
     ui.context.client.storage[_AFTER_ACTION] = refresh
 
 
-async def _run(action: Action) -> None:
+async def perform(action: Action) -> None:
+    """Call an action, and wait for it if it is asynchronous."""
     if inspect.isawaitable(result := action()):
         await result
 
@@ -53,10 +54,13 @@ async def attempt(control: ui.element, action: Action, on_error: Callable[[str],
     control.props["aria-busy"] = True
     with client.content:  # which outlives the control
         try:
-            await _run(action)
-            await _run(client.storage.get(_AFTER_ACTION, lambda: None))
+            await perform(action)
+            await perform(client.storage.get(_AFTER_ACTION, lambda: None))
         except Error as error:
             on_error(relabelled(str(error)))
+        except Exception as crash:  # or it would look as if it had worked; its text may hold a key
+            on_error(f"That failed with a {type(crash).__name__}. The server's log says more.")
+            raise
         finally:
             if not control.is_deleted:
                 del control.props["aria-busy"]
@@ -84,7 +88,7 @@ def toast(words: str, undo: Action | None = None, *, tone: str = "") -> None:
 
     def undone() -> Awaitable[None]:
         dismiss()
-        return _run(undo or dismiss)
+        return perform(undo or dismiss)
 
     with area.clear(), box(f"toast {tone}") as shown:
         text(words, dir="auto")

@@ -9,10 +9,12 @@ from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from storykeeper import InvalidInput
-from storykeeper.web.kit.actions import attempt
+from storykeeper.web.kit.actions import attempt, in_browser, perform, warn
 from storykeeper.web.kit.elements import box, button_element, text
+from storykeeper.web.kit.words import clipped
 
-_PRESSED = "pressed"
+_PRESSED, _OUTDATED = "pressed", "outdated drafts"
+_FEET = {"dialog-foot", "save-line", "selection"}  # the rows of buttons that stay in sight
 _SEEN_AT_A_GLANCE = 12
 
 
@@ -41,17 +43,75 @@ class Values:
         return self.text(_PRESSED)
 
 
+class Edit:
+    """One form's edit of a record, which another tab may change while the form is open.
+
+    Give it the record as the form shows it, by field name. Then save what `changes` returns, in one call of the
+    engine, so that the save is whole or nothing.
+    """
+
+    def __init__(self, shown: Mapping[str, Any], labels: Mapping[str, str] | None = None) -> None:
+        self._shown, self._labels = shown, labels or {}
+        self._warned_of: dict[str, Any] = {}
+
+    def changes(
+        self, values: Values, stored: Mapping[str, Any], typed: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """Return the fields that the user changed. `typed` gives those that are not plain text, once parsed.
+
+        `stored` is the record as it is now. A change that would replace a newer value is refused the first time.
+        """
+        typed = {name: values.text(name) for name in self._shown} | dict(typed or {})
+        changed = {name: value for name, value in typed.items() if _differ(value, self._shown[name])}
+        for name, value in changed.items():
+            now = stored[name]
+            is_newer = _differ(now, self._shown[name]) or name in values.many(_OUTDATED)
+            is_known = name in self._warned_of and self._warned_of[name] == now
+            if is_newer and _differ(now, value) and not is_known:
+                self._warned_of[name] = now
+                what = f"“{self._labels[name]}”" if name in self._labels else "This"
+                to = f", to “{clipped(now, 160)}”" if now and isinstance(now, str) else ""
+                raise InvalidInput(
+                    f"{what} was changed elsewhere after you began{to}. Save again to replace that with yours."
+                )
+        return changed
+
+
+def _differ(one: object, other: object) -> bool:
+    """A browser changes line ends, a form trims its text, and an empty field stands for no value."""
+
+    def plain(value: object) -> object:
+        return "\n".join(value.strip().splitlines()) or None if isinstance(value, str) else value
+
+    return plain(one) != plain(other)
+
+
 @contextmanager
-def form(send: Callable[[Values], object], classes: str = "form", **more: Any) -> Iterator[ui.element]:
-    """A failure shows inside the form, and what was typed stays."""
+def form(
+    send: Callable[[Values], object], classes: str = "form", *, keeps: str | None = None, **more: Any
+) -> Iterator[ui.element]:
+    """A failure shows beside the form's buttons, and what was typed stays.
+
+    A form that may be drawn again while it is being filled in gives a name as `keeps`. The browser then carries
+    unsaved input over to the next form of that name.
+    """
+
+    async def sent(values: Values) -> None:
+        await perform(lambda: send(values))
+        if keeps:
+            in_browser("saved", keeps)
+
+    def refuse(words: str) -> None:
+        (warn if trouble.is_deleted else trouble.set_text)(words)
 
     async def submitted(event: GenericEventArguments) -> None:
         trouble.set_text("")
-        await attempt(element, lambda: send(Values(event.args)), trouble.set_text)
+        await attempt(element, lambda: sent(Values(event.args)), refuse)
 
-    with box(classes, "form", autocomplete="off", **more) as element:
+    with box(classes, "form", autocomplete="off", data_keeps=keeps, **more) as element:
         yield element
-        trouble = text("", "form-trouble", "p", role="alert")
+        with next((each for each in element if _FEET.intersection(each.classes)), element):
+            trouble = text("", "form-trouble", "p", role="alert")
     element.on("submit.prevent", submitted, js_handler="(event) => storykeeper.submit(event, emit)")
 
 

@@ -28,11 +28,20 @@ window.storykeeper = (() => {
   // For the composer and for a dialog. The server refuses both until the user has chosen.
   const UNKNOWN_AUDIENCE = { audience: ["unknown"], kind: [] };
 
+  const begunFrom = new WeakMap(); // by field: the saved text that its restored draft was an edit of
+  const isOutdated = (field) => begunFrom.has(field) && begunFrom.get(field) !== field.defaultValue;
+
+  function unfold(control) {
+    for (let fold = control.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  }
+
+  addEventListener("invalid", ({ target }) => unfold(target), true); // or the browser refuses without a word
+
   // A draft is stored in one piece with the controls that say who it is for, so that neither outlives the other.
   function keepDraft(field) {
     const choices = Object.fromEntries(choiceNames(field).map((name) => [name, new FormData(field.form).getAll(name)]));
     const isWorthKeeping = field.value || (field === composer() && audience().value);
-    isWorthKeeping ? drafts.write(field.dataset.draft, { text: field.value, choices }) : drafts.remove(field.dataset.draft);
+    isWorthKeeping ? drafts.write(field.dataset.draft, { text: field.value, choices, was: begunFrom.get(field) ?? field.defaultValue }) : drafts.remove(field.dataset.draft);
   }
 
   function setDraft(field, text) {
@@ -48,6 +57,8 @@ window.storykeeper = (() => {
     const choices = { ...draft.choices, ...(isAudienceUnknown && UNKNOWN_AUDIENCE) };
     for (const name of choiceNames(field)) if (choices[name]) restoreChoice(all(`[name="${name}"]`, field.form), choices[name]);
     field.value = draft.text;
+    begunFrom.set(field, draft.was ?? "");
+    unfold(field);
     if (draft.isAdopted) keepDraft(field); // which makes it this account's
   }
 
@@ -73,11 +84,48 @@ window.storykeeper = (() => {
     if (field) keepDraft(field);
   });
 
+  // What has been changed in each form that `keeps` it, and is not saved yet.
+  const unsaved = {};
+  const isTick = (control) => ["checkbox", "radio"].includes(control.type);
+  const slotOf = (control) => (control.type === "checkbox" ? `${control.name} ${control.value}` : control.name);
+
+  addEventListener("input", ({ target }) => {
+    const name = target.form?.dataset.keeps;
+    if (name && target.name) (unsaved[name] ??= new Map()).set(slotOf(target), { value: target.value, checked: target.checked });
+  });
+
+  function restoreUnsaved(control) {
+    const kept = unsaved[control.form.dataset.keeps]?.get(slotOf(control));
+    if (!kept) return;
+    isTick(control) ? (control.checked = kept.checked && control.value === kept.value) : (control.value = kept.value);
+    unfold(control);
+  }
+
+  function saved(name) {
+    delete unsaved[name];
+    for (const field of all(`[data-keeps="${name}"] [data-draft]`)) {
+      if (field.value === submitted.get(field)) drafts.remove(field.dataset.draft);
+    }
+  }
+
+  addEventListener("reset", (event) => {
+    if (!confirm("Discard your changes?")) return event.preventDefault();
+    delete unsaved[event.target.dataset.keeps];
+    for (const field of all("[data-draft]", event.target)) {
+      drafts.remove(field.dataset.draft);
+      begunFrom.delete(field);
+    }
+  });
+
+  const submitted = new WeakMap(); // by field: the text that was last sent
+
   function submit(event, emit) {
     const question = event.submitter?.dataset.asks;
     // Sent while offline, it would arrive whenever the connection returned, perhaps twice.
     if ((window.did_handshake && !window.socket.connected) || (question && !confirm(question))) return;
-    const values = {};
+    const fields = all("[data-draft]", event.target);
+    for (const field of fields) submitted.set(field, field.value);
+    const values = { "outdated drafts": fields.filter(isOutdated).map((field) => field.name) };
     for (const [name, value] of new FormData(event.target, event.submitter)) {
       if (typeof value === "string") (values[name] ??= []).push(value.replaceAll("\r\n", "\n"));
     }
@@ -110,7 +158,10 @@ window.storykeeper = (() => {
     const boxes = all("[data-run]");
     if (shiftKey && boxes.includes(lastTicked)) {
       const [first, last] = [boxes.indexOf(lastTicked), boxes.indexOf(target)].sort((a, b) => a - b);
-      for (const box of boxes.slice(first, last + 1)) box.checked = target.checked;
+      for (const box of boxes.slice(first, last + 1)) {
+        box.checked = target.checked;
+        box.dispatchEvent(new Event("input", { bubbles: true }));
+      }
     }
     lastTicked = target;
   });
@@ -219,6 +270,7 @@ window.storykeeper = (() => {
 
   const ARRIVALS = {
     dialog: (dialog) => dialog.showModal(),
+    "[data-keeps] [name]": restoreUnsaved,
     "[data-draft]": restoreDraft,
     "[data-zone]": (field) => (field.value = Intl.DateTimeFormat().resolvedOptions().timeZone),
     "[data-on-sight]": (button) => onSight().observe(button),
@@ -286,5 +338,5 @@ window.storykeeper = (() => {
     return (clientX - left) / width;
   }
 
-  return { switchTheme, submit, close, sent, suggest, setAudience, upload, reveal, toLatest, copy, fractionAcross };
+  return { switchTheme, submit, saved, close, sent, suggest, setAudience, upload, reveal, toLatest, copy, fractionAcross };
 })();

@@ -58,6 +58,7 @@ window.storykeeperDrafts = (() => {
     return {
       text: texts.filter((text) => !texts.some((other) => other !== text && other.startsWith(text))).join("\n\n"),
       choices: (written.at(-1) ?? drafts.at(-1))?.choices,
+      was: written[0]?.was,
       choicesDiffer: new Set(written.map((each) => JSON.stringify(each.choices))).size > 1,
       isAdopted,
     };
