@@ -112,3 +112,23 @@ def test_macros_that_an_earlier_import_left_are_filled_in_under_the_users_edit(l
     load({"user_name": "Asha"}, line("Mira", raw), into=solo.id)
     assert texts(solo) == ["My own edit." if is_edited else "Ahoy, Asha."]
     assert [each.text for each in solo.versions(1)] == ["Ahoy, Asha.", "My own edit."][: 1 + is_edited]
+
+
+def test_a_wording_that_was_deleted_here_does_not_come_back_over_the_users_edit(load):
+    lines = [*LINES, line("Mira", "I am the thief.", send_date="2026-03-01T10:00:07Z")]
+    chat = load(*lines).item
+    chat.edit(4, "I am no thief.")
+    chat.delete_version(4, 0)
+    assert load(*lines).id == chat.id
+    assert [each.text for each in chat.versions(4)] == ["I am no thief."]
+
+
+def test_a_chats_own_lore_that_was_removed_here_stays_out(load):
+    said = [{"role": "char", "data": "Ahoy."}, {"role": "user", "data": "Hello."}]
+    lore = [{"content": "The reef is sharp.", "alwaysActive": True}]
+    file = {"type": "risuChat", "data": {"name": "Sail", "message": said, "localLore": lore}}
+    chat = load(file).item
+    chat.lorebooks.remove("Sail")
+    assert (load(file).id, chat.lorebooks.all()) == (chat.id, {})
+    lore[0]["content"] = "The reef is gone."
+    assert "The file's lorebook Sail differs from the one here" in load(file).warnings[-1]

@@ -36,7 +36,7 @@ from storykeeper.transfer.cast_matching import recast_chat, resolve_cast
 from storykeeper.transfer.foreign_memory import import_memory
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.portraits import thumbnail
-from storykeeper.transfer.merging import extend
+from storykeeper.transfer.merging import extend, without_known_books
 from storykeeper.transfer.merging_state import merge_state
 from storykeeper.transfer.played_logs import as_played
 from storykeeper.transfer.recognising import earlier_import
@@ -100,6 +100,8 @@ def _store_log(
         stored = _store_story(db, story, options, {}, models)
         note = f"It begins like “{title}” but differs from message {earlier.parts_at}, so it is a chat of its own."
         return replace(stored, warnings=[*stored.warnings, note])
+    log, unused = without_known_books(db, log)
+    story = replace(story, chats=[log], warnings=[*story.warnings, *unused])
     stored = _store_story(db, story, replace(options, into=earlier.chat.id), earlier.cast, models)
     added = sum(message.number >= earlier.chat.next_number for message in log.messages)
     news = f"New messages added to it: {added:,}." if added else "The file has no new messages."

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from storykeeper.errors import InvalidInput
-from storykeeper.store import chats, messages
+from storykeeper.store import chats, lorebooks, messages, wordings
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Member
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
 from storykeeper.story.message_macros import as_written
+from storykeeper.story.messages import wording_key
 from storykeeper.story.ranges import runs
 from storykeeper.transfer.foreign_memory import cover_restored_messages
 
@@ -26,8 +27,10 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
     joining = (_joining(member, here) for member in chat.info.members if member.id not in present)
     chats.change(db, here.id, members=(*here.members, *joining))
     restored, shown = [], []
+    arrived_as = wordings.keys_between(db, here.id, 1, here.next_number)
     for ours, theirs in shared:
-        combined = _with_both_versions(ours, theirs, is_archive)
+        is_behind = _was_deleted_here(ours, theirs, arrived_as[ours.number])
+        combined = ours if is_behind else _with_both_versions(ours, theirs, is_archive)
         if _was_shown_here(ours, theirs):
             shown.append(ours.number)
         else:
@@ -57,8 +60,26 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
     return warnings
 
 
+def without_known_books(db: Db, chat: ChatRecord) -> tuple[ChatRecord, list[str]]:
+    """Return a log without the lorebooks that it brought before, which may have been edited or removed since."""
+    new, warnings = [], []
+    for book in chat.lorebooks:
+        if not (known := lorebooks.named(db, book.name)):
+            new.append(book)
+        elif book not in known.values():
+            warnings.append(f"The file's lorebook {book.name} differs from the one here, and is left out.")
+    return replace(chat, lorebooks=tuple(new)), warnings
+
+
 def _listed(numbers: list[int]) -> str:
     return ", ".join(map(str, numbers[:20])) + ("…" if len(numbers) > 20 else "")
+
+
+def _was_deleted_here(ours: MessageRecord, theirs: MessageRecord, arrived_as: int) -> bool:
+    """Whether the file still has the wording that a message arrived with, and the user has deleted that version."""
+    if ours.versions == theirs.versions or wording_key(theirs.versions[theirs.active].text) != arrived_as:
+        return False
+    return arrived_as not in map(wording_key, _wordings(ours))
 
 
 def _was_shown_here(ours: MessageRecord, theirs: MessageRecord) -> bool:
