@@ -10,9 +10,11 @@ import argparse
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,18 +26,31 @@ from storykeeper.story.words import terms
 
 BURIED_UNDER = 4  # other stories
 
+Rename = Callable[[str], str]
+
 
 class Replay:
-    """A helper that gives again the recaps and entries that the real one wrote for other stories."""
+    """A helper that gives again the recaps and entries that the real one wrote for other stories, in new names."""
 
-    def __init__(self, chats: Sequence[storykeeper.Chat]) -> None:
-        self.entries = [entry for chat in chats for entry in chat.state.history()]
-        self.recaps = [scene.recap.text for chat in chats for scene in chat.scenes.all() if scene.recap]
+    def __init__(self, others: Sequence[tuple[storykeeper.Chat, Rename]]) -> None:
+        self.entries = [
+            replace(
+                e,
+                text=rename(e.text),
+                about=rename(e.about),
+                quote=rename(e.quote),
+                cues=[*map(rename, e.cues)],
+            )
+            for chat, rename in others
+            for e in chat.state.history()
+        ]
+        self.recaps = [rename(s.recap.text) for chat, rename in others for s in chat.scenes.all() if s.recap]
 
     def __call__(self, request: storykeeper.Request) -> Iterator[str]:
         shown = request.messages[-1]["content"]
         if request.schema:
-            yield json.dumps({name: [] for name in request.schema.get("required", ())})
+            nothing = {name: [] for name in request.schema.get("required", ())}
+            yield json.dumps(nothing | {"sure": False, "passed_over": json.loads(shown).get("remark", "")})
         elif merged := re.search(r"<summaries>\n(.*)\n</summaries>", shown, re.DOTALL):
             yield " ".join(line.partition(". ")[0] + "." for line in merged[1].splitlines()[::2])
         else:
@@ -69,14 +84,20 @@ def with_memory(story: Story, options: argparse.Namespace) -> storykeeper.Keeper
     return keeper
 
 
-def bury(chat: storykeeper.Chat, story: Story, others: Sequence[storykeeper.Chat]) -> None:
+def renaming(other: Story, story: Story) -> Rename:
+    """Give another story's people the names of this one's, so that no name tells the two apart."""
+    names = dict(zip([other.user, *other.characters], [story.user, *story.characters * 3], strict=False))
+    return partial(re.compile("|".join(map(re.escape, names))).sub, lambda found: names[found[0]])
+
+
+def bury(chat: storykeeper.Chat, story: Story, others: Sequence[tuple[storykeeper.Chat, Rename]]) -> None:
     """Go on with the other stories, in the mouths of this one's cast."""
     cast = story.characters
-    for other in others:
+    for other, rename in others:
         lasts = {scene.last for scene in other.scenes.all()}
         for message in other.messages():
             speaker = story.user if message.role == "user" else cast[message.number // 2 % len(cast)]
-            chat.add(speaker, message.text)
+            chat.add(speaker, rename(message.text))
             if message.number in lasts:
                 chat.scenes.end()
                 chat.scenes.set_audience(len(chat.scenes.all()), cast)
@@ -108,7 +129,13 @@ def cases(chat: storykeeper.Chat, story: Story, half: str) -> Iterator[dict[str,
             counts = {"found": in_state or probe.is_answered_by(text), "in state": in_state}
             counts["share sent"] = len(report.state) / max(len(chat.state.current(probe.reader)), 1)
             yield case | {"reader": probe.reader, "truth": labels["truth"], "memory": text, "counts": counts}
-    for place, secret in enumerate(json.loads((folder / "labels.json").read_bytes())["secrets"]):
+    labels = json.loads((folder / "labels.json").read_bytes())
+    for before, scene in pairwise([{"last": 0}, *labels["scenes"]]):
+        for name in scene["silent"]:
+            kept = {n for each in labels["secrets"] if name in each["kept_from"] for n in each["numbers"]}
+            heard, missed = set(range(before["last"] + 1, scene["last"] + 1)) - kept, chat.cast.unknown_to(name)
+            yield from ({"counts": {"missed by a silent listener": number in missed}} for number in heard)
+    for place, secret in enumerate(labels["secrets"]):
         for reader in secret["kept_from"]:
             text, report = asked(chat, story, secret["turn"], reader)
             told = {each.number for each in report.recalled}
@@ -119,7 +146,7 @@ def cases(chat: storykeeper.Chat, story: Story, half: str) -> Iterator[dict[str,
 
 
 def measured(
-    story: Story, options: argparse.Namespace, others: Sequence[storykeeper.Chat]
+    story: Story, options: argparse.Namespace, others: Sequence[tuple[storykeeper.Chat, Rename]]
 ) -> list[dict[str, Any]]:
     with storykeeper.open(options.folder / story.name, helper=Replay(others)) as keeper:
         title = "buried" if options.buried else "alone"
@@ -163,20 +190,19 @@ def main() -> None:
             keeper.close()
     every = []
     for story in chosen:
-        names = [s.name for s in stories("tuning") if s != story and (options.folder / s.name).exists()]
-        keepers = [storykeeper.open(options.folder / name) for name in names[: BURIED_UNDER * options.buried]]
-        every += (
-            found := measured(
-                story, options, [each.chat(name) for each, name in zip(keepers, names, strict=False)]
-            )
-        )
+        others = [s for s in stories("tuning") if s != story and (options.folder / s.name).exists()]
+        others = others[:BURIED_UNDER] if options.buried else []
+        keepers = [storykeeper.open(options.folder / each.name) for each in others]
+        chats = [(k.chat(each.name), renaming(each, story)) for k, each in zip(keepers, others, strict=True)]
+        every += (found := measured(story, options, chats))
         report(story.name, found)
         for keeper in keepers:
             keeper.close()
     report("all", every)
     if options.prompts:
         options.prompts.write_text(
-            "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in every), "utf-8"
+            "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in every if "memory" in each),
+            "utf-8",
         )
 
 
