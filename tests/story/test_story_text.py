@@ -149,3 +149,9 @@ def test_a_question_in_an_aside_still_calls_up_a_memory(solo):
     solo.window.mark(2)
     solo.say("(OOC: where did she put the sextant?)")
     assert STORY in sent(solo)
+
+
+@pytest.mark.parametrize("tag", ["battle_plan", "blood_analysis", "mirror-reflection"])
+def test_a_tag_that_names_a_thing_in_the_story_is_no_reasoning(solo, tag):
+    solo.add("Mira", f"She unrolls it. <{tag}>The sextant goes under the willow.</{tag}>")
+    assert "under the willow" in recalled(solo, "sextant")

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from storykeeper.story.text import spans_between
 
+# "<inner_thoughts>" is reasoning, but "<battle_plan>" and "<blood_analysis>" are things in the story.
 _NAME = (
-    r"(?:[a-z]{1,12}[_:-])?(?:think(?:ing)?|thoughts?|reasoning|analysis|scratchpad|cot"
-    r"|plan(?:ning)?|reflection)(?:[_-]process)?"
+    r"(?:(?:[a-z]{1,12}[_:-])?(?:think(?:ing)?|thoughts?|reasoning|scratchpad|cot|planning)"
+    r"|analysis|plan|reflection)(?:[_-]process)?"
 )
 OPENS = (
     rf"<{_NAME}(?: \w{{1,20}}=[^<>\n]{{1,60}})?>|(?-i:\[THINK\])|◁think▷"
