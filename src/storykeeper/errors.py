@@ -1,4 +1,8 @@
-"""Expected failures. Each message is one line that says what went wrong and what to do."""
+"""Expected failures. Each message is one line that says what went wrong and what to do.
+
+Every door shows the same message, so a command or a flag goes in backticks inside brackets,
+which the web app leaves out.
+"""
 
 
 class Error(Exception):

@@ -1,10 +1,12 @@
 """`chat.cast`: who is in a chat, what they know, and whose turn it is."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from storykeeper.engine import Engine
 from storykeeper.history import cast
 from storykeeper.replies import reports
+from storykeeper.store import chats
 from storykeeper.story import knowledge
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.messages import Audience
@@ -75,6 +77,12 @@ class Cast:
         """Set the number of the first message that a character knows. This confirms an import's guess."""
         with self._engine.changing(self._chat_id) as (db, chat):
             return cast.set_knowledge(db, chat, name, knows_from)
+
+    def confirm_knowledge(self, knows_from: Mapping[str, int]) -> None:
+        """Set the first message that each of several characters knows, all or none."""
+        with self._engine.changing(self._chat_id) as (db, _):
+            for name, number in knows_from.items():
+                cast.set_knowledge(db, chats.load(db, self._chat_id), name, number)
 
     def mute(self, name: str, muted: bool = True) -> Member:
         """Mute or unmute a character. One who is muted still listens, but replies only when picked."""

@@ -1,7 +1,7 @@
 """`keeper.connections`: the models that replies and embeddings come from."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
@@ -12,8 +12,20 @@ from storykeeper.models.keys import usable_key
 from storykeeper.models.learning import option_prefix
 from storykeeper.models.providers import PROVIDERS, Provider
 from storykeeper.models.quirks import described
-from storykeeper.store import config
-from storykeeper.story.settings import parse_options
+from storykeeper.prompt.limits import check_room
+from storykeeper.store import chats, config
+from storykeeper.story.settings import Settings, parse_options
+
+
+class Defaults(TypedDict, total=False):
+    """What serves the chats that choose nothing themselves."""
+
+    connection: str
+    """The connection that writes replies."""
+    helper: str | None
+    """What does memory work."""
+    embeddings: str
+    """What embeds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +67,9 @@ class Connections:
     def add(self, name: str, *, api_key: str | None = None, **details: Any) -> Connection:
         """Add a connection, or replace the one of this name. The first with a chat model is the default.
 
-        `details` are the fields of `Connection`. With no `api_key`, a stored key stays unless the address changes.
+        `details` are the fields of `Connection`. With no `api_key`, a stored key stays unless the server changes.
         """
-        if name in RESERVED_NAMES:
-            raise InvalidInput(f"A connection cannot be called {name}. Choose another name.")
-        before = self._engine.models().connections.get(name)
-        if not self.sets_addresses:
-            setup.check_guest_reach(details, before)
-        connection = parse_options(Connection, {"name": name, **details})
+        before, connection = self._checked(name, details)
         if api_key or setup.has_moved(before, connection):
             self._engine.keys.set(name, api_key and usable_key(api_key))
         with self._engine.database.write() as db:
@@ -72,6 +79,21 @@ class Connections:
             if setup.becomes_default(connection, default):
                 config.set_option(db, "connection", name)
         return connection
+
+    def try_out(self, name: str, *, api_key: str | None = None, **details: Any) -> None:
+        """Test the connection that `add` would make of these arguments, and store nothing. A failure raises."""
+        _, connection = self._checked(name, details)
+        setup.try_connection(setup.as_if_added(self._engine.models(), connection, api_key), name)
+
+    def used_by(self, name: str) -> list[str]:
+        """Return the titles of the chats whose own settings name a connection."""
+        with self._engine.database.read() as db:
+            every = [chats.load(db, chat_id) for chat_id in chats.titles(db)]
+        return [each.title for each in every if name in setup.named_in(each.settings)]
+
+    def check_settings(self, settings: Settings) -> None:
+        """Raise if a chat with these settings would have no room for a prompt in its connection's window."""
+        check_room(self._engine.models(), settings)
 
     def set_key(self, name: str, api_key: str | None) -> None:
         """Store a connection's API key. `None` removes it."""
@@ -89,21 +111,32 @@ class Connections:
 
     def set_default(self, name: str) -> None:
         """Choose the connection that writes replies for chats that choose none."""
-        is_the_servers = (
-            self._engine.account_id and self._engine.models().named(name).name == FROM_ENVIRONMENT
-        )
-        self._set_option("connection", None if is_the_servers else self._stored(name))
+        self.set_defaults(connection=name)
 
     def set_default_helper(self, name: str | None) -> None:
         """Choose what does memory work: a connection's name, "none", or `None` for each chat's own."""
-        if name is not None and name != "none":
-            self._engine.models().named(name)
-        self._set_option("helper", name)
+        self.set_defaults(helper=name)
 
     def set_default_embeddings(self, name: str) -> None:
         """Choose what embeds by default: "builtin", "multilingual", "none" or a connection's name."""
-        self._engine.models().embedder_named(name)
-        self._set_option("embeddings", name)
+        self.set_defaults(embeddings=name)
+
+    def set_defaults(self, **chosen: Unpack[Defaults]) -> None:
+        """Choose any of the default `connection`, `helper` and `embeddings`, all or none."""
+        models, options = self._engine.models(), dict(chosen)
+        if unknown := options.keys() - Defaults.__annotations__.keys():
+            raise InvalidInput(f"There is no default called {min(unknown)}.")
+        if "connection" in chosen:
+            name = chosen["connection"]
+            is_the_servers = self._engine.account_id and models.named(name).name == FROM_ENVIRONMENT
+            options["connection"] = None if is_the_servers else self._stored(name)
+        if (helper := chosen.get("helper")) is not None and helper != "none":
+            models.named(helper)
+        if "embeddings" in chosen:
+            models.embedder_named(chosen["embeddings"])
+        with self._engine.database.write() as db:
+            for option, value in options.items():
+                config.set_option(db, option, value)
 
     def test(self, name: str) -> None:
         """Make the smallest request of each kind that a connection offers. A failure raises."""
@@ -115,11 +148,16 @@ class Connections:
         lessons = models.lessons(models.named(name)).models
         return {model: changes for model, each in lessons.items() if (changes := described(each.quirks))}
 
+    def _checked(self, name: str, details: dict[str, Any]) -> tuple[Connection | None, Connection]:
+        """Return the connection that has this name now, and the one that would replace it."""
+        if name in RESERVED_NAMES:
+            raise InvalidInput(f"A connection cannot be called {name}. Choose another name.")
+        before = self._engine.models().connections.get(name)
+        if not self.sets_addresses:
+            setup.check_guest_reach(details, before)
+        return before, parse_options(Connection, {"name": name, **details})
+
     def _stored(self, name: str) -> str:
         if name == FROM_ENVIRONMENT:
             raise InvalidInput("That connection comes from the STORYKEEPER_ variables. Change those instead.")
         return self._engine.models().named(name).name
-
-    def _set_option(self, option: str, value: str | None) -> None:
-        with self._engine.database.write() as db:
-            config.set_option(db, option, value)

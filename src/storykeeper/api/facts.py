@@ -83,10 +83,25 @@ class Facts:
         with self._engine.changing(self._chat_id) as (db, chat):
             return editing.from_message(db, chat, number)
 
-    def edit(self, fact_id: str, *, value: str | None = None, attribute: str | None = None) -> Confirmation:
-        """Reword a fact. From then on it outlives its source message."""
+    def edit(
+        self,
+        fact_id: str,
+        *,
+        value: str | None = None,
+        attribute: str | None = None,
+        scope: Scope | str | None = None,
+    ) -> Confirmation:
+        """Reword a fact and change its scope, all or none. Once reworded, it outlives its source message."""
         with self._engine.changing(self._chat_id) as (db, chat):
+            if scope is not None:
+                moved = editing.rescope(db, chat, fact_id, scope)
+                if value is None and attribute is None:
+                    return moved
             return editing.reword(db, chat, fact_id, value, attribute)
+
+    def scopes(self, fact: Fact) -> list[Scope]:
+        """Return the scopes that a fact of this kind and subject can have."""
+        return editing.scopes_for(fact)
 
     def rescope(self, fact_id: str, scope: Scope | str) -> Confirmation:
         """Move a fact to another scope. The scene or arc is the one in which it was said."""

@@ -9,6 +9,8 @@ from storykeeper.models.embeddings import OnProgress
 from storykeeper.recall.memories import Memory, forget_range, group_memories
 from storykeeper.store import messages
 from storykeeper.store.changes import LAST_NUMBER
+from storykeeper.story import knowledge
+from storykeeper.story.messages import Message
 from storykeeper.transfer.foreign_memory import holders
 
 __all__ = ["Memories", "Memory"]
@@ -21,19 +23,28 @@ class Memories:
     _engine: Engine
     _chat_id: str
 
-    def all(self) -> list[Memory]:
-        """Return all that recall can find, in groups of up to five messages, oldest first."""
+    def all(self, reader: str | None = None) -> list[Memory]:
+        """Return all that recall can find, or can for one character, in groups of up to five messages, oldest first."""
         loaded = self._engine.load_story(self._chat_id)
+        unknown = {} if reader is None else knowledge.unknown_to(loaded.chronicle, reader)
+        known = (message for message in loaded.transcript.messages if message.number not in unknown)
         with self._engine.database.read() as db:
             stored_at = messages.stored_times(db, self._chat_id)
-        return list(
-            group_memories(loaded.transcript.messages, loaded.story[-1].index, loaded.meaning, stored_at)
-        )
+        return list(group_memories(known, loaded.story[-1].index, loaded.meaning, stored_at))
+
+    def forgotten(self) -> list[Message]:
+        """Return the messages that were taken out of recall, oldest first."""
+        return [each for each in self._engine.load_story(self._chat_id).transcript.messages if each.forgotten]
 
     def forget(self, first: int, last: int | None = None) -> None:
         """Take one message, or a range, out of recall until the next rebuild. The transcript keeps them."""
         with self._engine.changing(self._chat_id) as (db, chat):
             forget_range(db, chat.id, first, first if last is None else last)
+
+    def restore(self, first: int, last: int | None = None) -> None:
+        """Bring one forgotten message, or a range, back into recall."""
+        with self._engine.changing(self._chat_id) as (db, chat):
+            forget_range(db, chat.id, first, first if last is None else last, forgotten=False)
 
     def clear(self) -> None:
         """Forget every message, and any memories imported from another program."""

@@ -42,9 +42,16 @@ class Summaries:
     _engine: Engine
     _chat_id: str
 
-    def all(self, kind: SummaryKind | None = None, *, disabled: bool = True) -> list[Summary]:
-        """List merges, weeks, days and entries, each in story order, and last what they cover. Recaps, if asked."""
-        return SummaryListing(self._catalog()).all(kind, disabled=disabled)
+    def all(
+        self, kind: SummaryKind | None = None, *, disabled: bool = True, reader: str | None = None
+    ) -> list[Summary]:
+        """List merges, weeks, days and entries, each in story order, and last what they cover. Recaps, if asked.
+
+        With a `reader`, each holds only what that character may read, and those with nothing are left out.
+        """
+        listing = SummaryListing(self._catalog())
+        every = listing.all(kind, disabled=disabled)
+        return every if reader is None else listing.as_read_by(reader, every)
 
     def get(self, summary_id: str) -> Summary:
         """Return one summary."""

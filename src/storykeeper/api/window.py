@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from storykeeper.engine import Engine
+from storykeeper.errors import PromptTooLarge
 from storykeeper.history import cast
 from storykeeper.prompt.room import shared_room
 
@@ -17,7 +18,11 @@ class Window:
     @property
     def start(self) -> int:
         """The number of its first message, for everyone: the user's mark, or where it last jumped to."""
-        return shared_room(self._engine.load_story(self._chat_id)).window_start
+        loaded = self._engine.load_story(self._chat_id)
+        try:
+            return shared_room(loaded).window_start
+        except PromptTooLarge:  # nothing can be sent, which health and each reply say
+            return loaded.transcript.chat.next_number
 
     def mark(self, number: int, *, reader: str | None = None) -> None:
         """Start the window at a message, for everyone or one character. Earlier ones are still recalled."""

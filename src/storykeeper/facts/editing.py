@@ -143,8 +143,13 @@ def checked_attribute(name: str) -> str:
     return attributes.canonical(clean_name(name))
 
 
+def scopes_for(fact: Fact | Proposal) -> list[Scope]:
+    """Return the scopes that a fact of this kind and subject can have."""
+    return [scope for scope in Scope if allowed_scope(fact.kind, fact.subject_id, scope) == scope]
+
+
 def _checked_scope(wanted: Scope | str, of: Fact | Proposal) -> Scope:
-    allowed = [scope for scope in Scope if allowed_scope(of.kind, of.subject_id, scope) == scope]
+    allowed = scopes_for(of)
     if wanted not in allowed:
         raise InvalidInput(f"The scope of this {of.kind} can be: {', '.join(allowed)}.")
     return Scope(wanted)

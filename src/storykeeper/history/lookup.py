@@ -15,5 +15,5 @@ def find_chat(db: Db, name: str) -> str:
     if len(fits) > 1:
         raise Ambiguous(f"Several chats fit {name}. Give one of these ids instead: {', '.join(fits)}.")
     if not fits:
-        raise NotFound(f"There is no chat {name}. `storykeeper list` shows them all.")
+        raise NotFound(f"There is no chat {name} (`storykeeper list` shows them all).")
     return fits[0]

@@ -26,7 +26,7 @@ def import_warnings(item: Card | Lorebook) -> list[str]:
         *_warning("Not used: {}.", (*item.unsupported, *book.unsupported)),
         *_warning(
             "Some entries are for, or kept from, characters that the file gives only as ids: {}. Nobody is sent "
-            "them until you import it again and say who each is, as in --character ID=NAME.",
+            "them until you import it again and say who each is (`--character ID=NAME`).",
             book.unknown_characters,
         ),
     ]

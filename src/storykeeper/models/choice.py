@@ -89,7 +89,9 @@ class Models:
         """Return the connection with this name."""
         if name not in self.connections:
             known = ", ".join(self.connections) or "none yet"
-            raise NotFound(f"There is no connection called {name}. Connections: {known}.")
+            raise NotFound(
+                f"There is no connection called {name}. Add it, or choose another. Connections: {known}."
+            )
         return self.connections[name]
 
     def connection_for(self, settings: Settings) -> Connection | None:
@@ -104,8 +106,8 @@ class Models:
             return _from_function(self.function)
         if connection is None:
             raise ModelError(
-                "No chat model is set up. Run `storykeeper connections add`, "
-                "or set STORYKEEPER_BASE_URL and STORYKEEPER_MODEL."
+                "No chat model is set up. Add a connection (run `storykeeper connections add`, "
+                "or set STORYKEEPER_BASE_URL and STORYKEEPER_MODEL)."
             )
         if only_decides(connection):
             raise ModelError(
@@ -193,8 +195,8 @@ class Models:
         """Where the proxy sends a chat's requests. The caller's key serves if the connection has none."""
         if not (name := settings.connection or self.default_connection) or not self.named(name).url:
             raise ModelError(
-                "Storykeeper has no provider to send this to. Run `storykeeper connections add`, "
-                "or set STORYKEEPER_BASE_URL."
+                "Storykeeper has no provider to send this to. Add a connection "
+                "(run `storykeeper connections add`, or set STORYKEEPER_BASE_URL)."
             )
         return self._endpoint(self.named(name), callers_key)
 
@@ -212,7 +214,8 @@ class Models:
                 variable, remedy = connection.key_env or "", "Enter one under Models."
         key = usable_key(own or os.environ.get(variable) or otherwise)
         if connection.key_variable and not key:
-            remedy = remedy or f"Set {variable}, or run `storykeeper connections key {connection.name}`."
+            how = f"set {variable}, or run `storykeeper connections key {connection.name}`"
+            remedy = remedy or f"Give it one ({how})."
             raise ModelError(f"Connection {connection.name} needs an API key. {remedy}")
         return Endpoint(connection, connection.url, key, self.lessons(connection))
 

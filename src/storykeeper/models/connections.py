@@ -1,7 +1,7 @@
 """Where a model lives and how to speak to it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -9,16 +9,18 @@ from pydantic import Field, field_validator, model_validator
 from storykeeper.models import gguf_files
 from storykeeper.models.learning import Lessons
 from storykeeper.models.providers import PROVIDERS, Provider
-from storykeeper.story.settings import Options
+from storykeeper.story.settings import Options, explained
 
 # For the models that we load, or have loaded. Left to itself, Ollama often takes 4,096 and cuts a prompt in silence.
 _USUAL_WINDOW = 8_192
+_NAME_RULE = explained("use 1 to 60 letters, digits, dots and hyphens, with no spaces")
+_VARIABLE_RULE = explained("give a variable's name, such as MY_API_KEY, and not the key")
 
 
 class Connection(Options):
     """A model's address and limits. It never holds a key, so it is safe to show and store."""
 
-    name: str = Field(pattern=r"^[\w.-]{1,60}$")
+    name: Annotated[str, Field(pattern=r"^[\w.-]{1,60}$"), _NAME_RULE]
     """The name that settings refer to it by."""
     provider: str = "custom"
     """A known provider, such as "openai" or "ollama", or "custom"."""
@@ -26,7 +28,7 @@ class Connection(Options):
     """The address, if not the provider's usual one."""
     model: str | None = None
     """The chat model. For "builtin", a GGUF file or a Hugging Face repository."""
-    key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    key_env: Annotated[str | None, Field(pattern=r"^[A-Z_][A-Z0-9_]*$"), _VARIABLE_RULE] = None
     """The environment variable that holds the key, if not the provider's usual one."""
     context_window: int | None = Field(None, ge=256)
     """The model's limit in tokens, which lowers a chat's `max_context`. Ollama is given it, or else 8,192."""

@@ -1,13 +1,16 @@
 """Setting connections up: what an account may reach, when a key is dropped, the default, and the test."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from storykeeper.errors import ModelError, NotAllowed
 from storykeeper.models.chat import Request
 from storykeeper.models.choice import FROM_ENVIRONMENT, Models
 from storykeeper.models.connections import Connection, only_decides
 from storykeeper.models.deciding import ShownMessage, YesNoQuestion
+from storykeeper.models.keys import usable_key
 from storykeeper.models.providers import PROVIDERS, Provider
 from storykeeper.story.settings import Settings
 
@@ -32,12 +35,44 @@ def _reach(details: Mapping[str, Any]) -> tuple[object, ...]:
     """What a connection lets its holder get at: addresses, a variable of the server's, or a file on it."""
     provider = details.get("provider") or "custom"
     file = details.get("model") if provider == "builtin" else None
-    return provider, file, *(details.get(field) for field in ("base_url", "embedding_url", "key_env"))
+    return provider, file, *(details.get(each) for each in ("base_url", "embedding_url", "key_env"))
 
 
 def has_moved(before: Connection | None, after: Connection) -> bool:
     """Return whether a connection's name now leads to another server, to which its key must not follow."""
-    return before is not None and (before.url or before.embedding_url) != (after.url or after.embedding_url)
+    return before is not None and _server(before) != _server(after)
+
+
+def _server(connection: Connection) -> tuple[str, str]:
+    address = urlsplit(connection.url or connection.embedding_url or "")
+    return address.scheme, address.netloc.lower()
+
+
+def as_if_added(models: Models, connection: Connection, api_key: str | None) -> Models:
+    """Return the models as they would be with a connection added. Nothing that is done with them is stored."""
+    name, keys = connection.name, dict(models.keys.read())
+    if api_key or has_moved(models.connections.get(name), connection):
+        keys[name] = usable_key(api_key or "")
+    connections = {**models.connections, name: connection}
+    return replace(
+        models, connections=connections, keys=_UnstoredKeys(keys), options={}, change_option=lambda *_: None
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _UnstoredKeys:
+    _keys: dict[str, str] = field(repr=False)
+
+    def read(self) -> dict[str, str]:
+        return self._keys
+
+    def set(self, name: str, key: str | None) -> None:
+        self._keys[name] = key or ""
+
+
+def named_in(settings: Settings) -> set[str | None]:
+    """Return the models that a chat's settings choose, for any job."""
+    return {settings.connection, settings.helper, settings.embeddings, settings.decision_model}
 
 
 def becomes_default(added: Connection, default: Mapping[str, Any] | None) -> bool:

@@ -69,8 +69,8 @@ def group_memories(
         )
 
 
-def forget_range(db: Db, chat_id: str, first: int, last: int) -> None:
-    """Take a range of messages out of recall."""
+def forget_range(db: Db, chat_id: str, first: int, last: int, *, forgotten: bool = True) -> None:
+    """Take a range of messages out of recall, or put it back."""
     if not 1 <= first <= last <= LAST_NUMBER:
         raise InvalidInput("Give a range of message numbers, the lower one first.")
-    messages.set_forgotten(db, chat_id, first, last, True)
+    messages.set_forgotten(db, chat_id, first, last, forgotten)

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import (
@@ -12,6 +12,8 @@ from pydantic import (
     Field,
     JsonValue,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
     model_validator,
 )
@@ -65,10 +67,27 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_max_length=MAX_TEXT)
 
 
+def explained(rule: str) -> WrapValidator:
+    """Have a field refuse a value with these words, in place of its pattern."""
+
+    def validate(value: object, usual: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return usual(value)
+        except ValidationError:
+            raise ValueError(rule) from None
+
+    return WrapValidator(validate)
+
+
+_Title = Annotated[
+    str, Field(pattern=r"^[\w -]{0,60}$"), explained("use up to 60 letters, digits, spaces and hyphens")
+]
+
+
 class Section(Options):
     """A part of a preset: fixed `text`, or a `marker` that Storykeeper fills."""
 
-    name: str = Field("", pattern=r"^[\w -]{0,60}$")
+    name: _Title = ""
     """Its title in the prompt, if not its marker's usual one."""
     marker: Marker | None = None
     """What Storykeeper fills it with."""
@@ -76,7 +95,7 @@ class Section(Options):
     """Its fixed text."""
     role: ChatRole = "system"
     """The role that it is sent in."""
-    group: str = Field("", pattern=r"^[\w -]{0,60}$")
+    group: _Title = ""
     """A title that neighbouring sections are gathered under."""
     enabled: bool = True
     """Whether it is sent."""

@@ -1,12 +1,12 @@
 """Summaries as the user is shown them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 from storykeeper.story.summaries import KIND_RULES, SummaryKind
 from storykeeper.story.text import estimate_tokens
-from storykeeper.story.visibility import USER
+from storykeeper.story.visibility import USER, Reader
 from storykeeper.summaries import authoring, tasks
 from storykeeper.summaries.catalog import Placed, SummaryCatalog
 
@@ -84,6 +84,20 @@ class SummaryListing:
             if disabled or each.record.enabled
         )
         return sorted(listed, key=lambda each: (each.state == "covered", list(KIND_RULES).index(each.kind)))
+
+    def as_read_by(self, name: str, summaries: list[Summary]) -> list[Summary]:
+        """Cut summaries down to the parts that a character may read, and leave out those that have none."""
+        catalog = self.catalog
+        readable = catalog.readable_by(Reader((catalog.chat.member(name).id,)))
+        texts = {
+            each.record.id: "\n\n".join(p.part.text for p in catalog.pieces[each] if p.part.key in readable)
+            for each in catalog.own
+        }
+        return [
+            replace(each, text=text, tokens=estimate_tokens(text))
+            for each in summaries
+            if (text := texts[each.id])
+        ]
 
     def uncovered(self) -> int:
         """Count the messages that no summary in use covers."""

@@ -51,7 +51,7 @@ def import_file(
         raise InvalidInput(f"{path.name} is a {kind}, not a chat. Use import_file.")
     if isinstance(contents, ForeignMemory):
         raise InvalidInput(
-            f"{path.name} is a Marinara memory export. Say which chat it goes into, as in --into CHAT."
+            f"{path.name} is a Marinara memory export. Say which chat it goes into (`--into CHAT`)."
         )
     portrait = portraits.of_card(path.read_bytes()) if isinstance(contents, Card) else None
     item: Character | Lorebook

@@ -37,9 +37,7 @@ def _same(wanted: Character, candidates: Sequence[Character]) -> Character | Non
     try:
         return find_character(candidates, wanted.name)
     except Ambiguous as error:
-        raise Ambiguous(
-            f"{error} To import, say which is meant, as in --character {wanted.name}=ID."
-        ) from None
+        raise Ambiguous(f"{error} To import, say which is meant (`--character {wanted.name}=ID`).") from None
 
 
 def recast_chat(db: Db, chat: ChatRecord, cast: CastIds) -> ChatRecord:

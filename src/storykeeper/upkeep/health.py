@@ -1,9 +1,11 @@
 """Gathering every job's problems, and telling the user of each once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from storykeeper.errors import Error
 from storykeeper.jobs import JobContext, Problem
+from storykeeper.prompt.limits import check_room
 from storykeeper.recall.advice import NOT_IN_ENGLISH, needs_another_model
 from storykeeper.scenes.health import BY_WHO_SPOKE, goes_by_who_spoke
 from storykeeper.store import chats, replies
@@ -19,7 +21,9 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
     """List everything that keeps a chat's memory from being whole."""
     context = runner.context(chat_id)
     state, failures = context.chat.upkeep, dict.fromkeys(each.text for each in context.failures.values())
-    found = [Problem("failure", text, True) for text in failures]
+    refused = _unusable_settings(context)
+    found = [Problem("failure", text, False) for text in refused]
+    found += [Problem("failure", text, True) for text in failures if text not in refused]
     if state == "paused" or (state != "idle" and not runner.is_running(chat_id)):
         how = "is paused" if state == "paused" else "was cut short"
         found.append(Problem("stopped", f"Memory work {how}. Run prepare to resume it.", True))
@@ -30,6 +34,25 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
             if all(each.text != str(error) for each in found):
                 found.append(Problem("failure", str(error), False))
     return found
+
+
+def _unusable_settings(context: JobContext) -> list[str]:
+    """Say why a chat's settings cannot work with the connections as they are now. Only the user can mend that."""
+    models, settings = context.models, context.settings
+    helper = None if settings.helper == "none" else settings.helper
+    checks: list[Callable[[], object]] = [
+        partial(models.named, name) for name in (settings.connection, helper) if name
+    ]
+    if settings.embeddings:
+        checks.append(partial(models.embedder_named, settings.embeddings))
+    checks.append(partial(check_room, models, settings))
+    reasons = []
+    for check in checks:
+        try:
+            check()
+        except Error as error:
+            reasons.append(str(error))
+    return list(dict.fromkeys(reasons))
 
 
 def cut_prompt(runner: Runner, chat_id: str) -> list[Problem]:

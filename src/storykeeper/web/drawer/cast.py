@@ -112,8 +112,7 @@ class CastTab:
 
 def _knowledge(view: View, members: list[Member]) -> None:
     def save(values: forms.Values) -> None:
-        for member in members:
-            view.chat.cast.set_knowledge(member.id, values.number(member.id) or 1)
+        view.chat.cast.confirm_knowledge({member.id: values.number(member.id) or 1 for member in members})
 
     with form_dialog("Where does their knowledge start?", "Confirm", save):
         hint("They know nothing from before this message. Give 1 for someone who was there all along.")

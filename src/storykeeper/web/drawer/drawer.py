@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
+from storykeeper import Error
 from storykeeper.web.drawer.cast import CastTab
 from storykeeper.web.drawer.facts import FactsTab
 from storykeeper.web.drawer.overview import OverviewTab
@@ -15,7 +16,8 @@ from storykeeper.web.drawer.state import StateTab
 from storykeeper.web.drawer.stored import StoredTab
 from storykeeper.web.drawer.summaries import SummariesTab
 from storykeeper.web.kit.actions import button
-from storykeeper.web.kit.elements import Region, box, heading, text
+from storykeeper.web.kit.elements import Region, box, empty, heading, text
+from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.play.view import View
 
 
@@ -28,6 +30,15 @@ class _Tab:
     label: str
     icon: str
     read: Callable[[View], TabContents]
+
+
+@dataclass(frozen=True, slots=True)
+class _Unreadable:
+    why: str
+
+    def draw(self, view: View) -> None:
+        empty("error_outline", self.why)
+        button("Open settings", partial(view.open, "settings"), style="centred")
 
 
 _TABS = {
@@ -70,8 +81,13 @@ class Drawer:
         """In a long chat this can take a while, and the user may have moved on by then."""
         self.show()
         view, contents = self._view, self._contents
-        if view.tab and view.outline.is_read:
-            found = await asyncio.to_thread(_TABS[view.tab].read, view)
+        # Settings do not wait for the rest, since they may be what keeps it from being read.
+        if view.tab and (view.outline.is_read or view.tab == "settings"):
+            found: TabContents
+            try:
+                found = await asyncio.to_thread(_TABS[view.tab].read, view)
+            except Error as error:
+                found = _Unreadable(relabelled(str(error)))
             if contents is self._contents:
                 contents.show(found, lambda _: found.draw(view))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from storykeeper import Confirmation, Fact, Question, Scope
+from storykeeper import Confirmation, Fact, NotFound, Question, Scope
 from storykeeper.api.arcs import Arc
 from storykeeper.web.drawer.parts import more_button, source_link
 from storykeeper.web.kit import forms
@@ -24,9 +24,6 @@ _SCOPES = {
     Scope.EVERYWHERE: "Every chat",
 }
 _FOR_FACTS = {str(scope): words for scope, words in _SCOPES.items() if scope != Scope.EVERYWHERE}
-_FOR_PREFERENCES = {
-    str(scope): words for scope, words in _SCOPES.items() if scope not in (Scope.SCENE, Scope.ARC)
-}
 _IN_FORCE = ("current", "unresolved")
 
 
@@ -143,42 +140,55 @@ def _add_fact(view: View) -> None:
         with box("pair"):
             forms.field("subject", "About whom, or what", required=True, list="subjects")
             forms.field("attribute", "Which detail", placeholder="eyes, age, home…")
-        forms.suggestions("subjects", (member.name for member in view.basics.members))
+        cast = (each.character for each in view.basics.members)
+        forms.suggestions("subjects", (name for each in cast for name in (each.name, *each.aliases)))
         forms.field("value", "What is true", required=True)
-        forms.picks("scope", "Where it holds", _FOR_FACTS, [Scope.STORY], one=True)
+        forms.picks(
+            "scope", "Where it holds", _FOR_FACTS, [Scope.STORY], one=True, needs={Scope.CHARACTER: "subject"}
+        )
         forms.switch("change", "It has changed", note="What was said before stays true of the past.")
         audiences.fields(view, Privacy())
 
 
 def _add_preference(view: View) -> None:
     def save(values: forms.Values) -> Confirmation:
-        return view.chat.facts.prefer(
-            values.text("wish"), character=values.text("who") or None, scope=values.text("scope")
-        )
+        who = values.text("who") or None
+        widest = Scope.CHARACTER if who else Scope.EVERYWHERE
+        scope = widest if values.text("reach") == "every" else Scope.STORY
+        return view.chat.facts.prefer(values.text("wish"), character=who, scope=scope)
 
     with form_dialog("Add a preference", "Save", save, partial(_confirmed, view)):
         forms.field("wish", "How should replies be written?", required=True, placeholder="Keep them short")
         forms.picks("who", "Whose", {"": "Everyone's"} | view.basics.characters, [""], one=True)
-        forms.picks("scope", "Where it holds", _FOR_PREFERENCES, [Scope.STORY], one=True)
+        forms.picks(
+            "reach", "Where it holds", {"this": "This story", "every": "Every story"}, ["this"], one=True
+        )
 
 
 def _edit(view: View, fact: Fact) -> None:
     facts, is_fact = view.chat.facts, fact.kind == "fact"
+    labels = {"value": "What is true" if is_fact else "Your wish", "scope": "Where it holds"}
+    if is_fact:
+        labels["attribute"] = "Which detail"
+
+    def fields(of: Fact) -> dict[str, str]:
+        return {name: str(getattr(of, name)) for name in labels}
+
+    edit = forms.Edit(fields(fact), labels)
 
     def save(values: forms.Values) -> str:
-        value, attribute, words = values.text("value"), values.text("attribute") or None, "Nothing changed."
-        if values.text("scope") != fact.scope:
-            words = facts.rescope(fact.id, values.text("scope")).text
-        if value != fact.value or attribute not in (None, fact.attribute):
-            words = facts.edit(fact.id, value=value, attribute=attribute).text
-        return words
+        if not (stored := next((each for each in facts.history() if each.id == fact.id), None)):
+            raise NotFound("This fact has been deleted. Add it again.")
+        changed = edit.changes(values, fields(stored))
+        return facts.edit(fact.id, **changed).text if changed else "Nothing changed."
 
     with form_dialog(fact.label, "Save", save, toast):
         if fact.wording:
             quotation(fact.wording)
         if is_fact:
-            forms.field("attribute", "Which detail", fact.attribute, required=True)
-        forms.area("value", "What is true" if is_fact else "Your wish", fact.value, required=True)
-        forms.picks(
-            "scope", "Where it holds", _FOR_FACTS if is_fact else _FOR_PREFERENCES, [fact.scope], one=True
-        )
+            forms.field("attribute", labels["attribute"], fact.attribute, required=True)
+        forms.area("value", labels["value"], fact.value, required=True)
+        scopes = {
+            str(scope): _SCOPES[scope] for scope in _SCOPES if scope in (fact.scope, *facts.scopes(fact))
+        }
+        forms.picks("scope", labels["scope"], scopes, [fact.scope], one=True)

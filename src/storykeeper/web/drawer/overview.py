@@ -30,6 +30,7 @@ class OverviewTab:
     helper: str
     usage: list[HelperUsage]
     is_working: bool
+    model_troubles: list[str]  # which health does not list, since no memory is missing yet
 
     @classmethod
     def read(cls, view: View) -> Self:
@@ -44,14 +45,18 @@ class OverviewTab:
             last_reply = None if view.reader else chat.report(newest)
         except NotFound:
             last_reply = None
+        troubles = [note.text for note in view.activity.notes if note.kind == "trouble" and note.retry]
         try:
             name = chat.upkeep.helper
             how = f"by {name}" if name else "with no model, by quoting key sentences"
             helper = f"Memory work is done {how}."
         except Error as error:
-            helper = f"Memory work waits for its model. {error}"
+            helper = "Memory work waits for its model."
+            troubles.append(str(error))
+        listed = {problem.text for problem in view.outline.problems}
+        unlisted = [each for each in dict.fromkeys(troubles) if each not in listed]
         usage, is_working = chat.upkeep.usage(), bool(view.activity.job)
-        return cls(view.outline, newest, next_prompt, last_reply, helper, usage, is_working)
+        return cls(view.outline, newest, next_prompt, last_reply, helper, usage, is_working, unlisted)
 
     def draw(self, view: View) -> None:
         report = self.next_prompt if isinstance(self.next_prompt, Report) else None
@@ -79,10 +84,16 @@ class OverviewTab:
 
     def _health(self, view: View) -> None:
         lasting = self.outline.lasting_problems
-        with box(
-            f"verdict {'caution' if lasting else 'good'}", data_icon="healing" if lasting else "check_circle"
-        ):
-            heading("Memory needs attention" if lasting else "Memory is in good order")
+        if lasting or self.model_troubles:
+            with box("verdict caution", data_icon="healing"):
+                heading("Memory needs attention" if lasting else "A model needs attention")
+        else:
+            with box("verdict good", data_icon="check_circle"):
+                heading("Memory is in good order")
+        for trouble in self.model_troubles:
+            with box("problem"):
+                line(relabelled(trouble))
+                link("Check your models", "/models", "button link")
         for problem in self.outline.problems:
             with box("problem"):
                 line(relabelled(problem.text), "hint" if problem.passing else "")
@@ -111,5 +122,7 @@ def _remedy(view: View, problem: Problem) -> None:
     if problem.kind in _REMEDY_TABS:
         tab, words = _REMEDY_TABS[problem.kind]
         button(words, partial(view.open, tab), style="link")
+    if problem.kind == "failure" and not problem.fixable:
+        button("Open settings", partial(view.open, "settings"), style="link")
     if problem.kind in ("failure", "decisions"):
         link("Check your models", "/models", "button link")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from storykeeper import Summary
+from storykeeper import InvalidInput, Scene, Summary
 from storykeeper.web.kit.actions import button
 from storykeeper.web.kit.elements import box, tag, text
 from storykeeper.web.kit.prose import prose, rendered
@@ -30,6 +30,14 @@ def more_button(view: View, shown: Sequence[object], total: int) -> None:
     if total > len(shown):
         more = partial(view.change, listed=view.listed + 2 * LISTED)
         button(f"Show more ({total - len(shown):,} left)", more, style="quiet centred")
+
+
+def same_scene(view: View, shown: Scene) -> Scene:
+    """Read a scene again before saving to it. Its number changes when an earlier one is split or joined."""
+    for scene in view.chat.scenes.all():
+        if (scene.first, scene.last) == (shown.first, shown.last):
+            return scene
+    raise InvalidInput("This scene has been cut differently since you opened it. Open it again.")
 
 
 def state_tag(summary: Summary) -> None:

@@ -3,10 +3,12 @@
 import asyncio
 from typing import Any, get_args
 
-from storykeeper.story.settings import TITLES, ChatRole, Marker, Section
+from storykeeper import InvalidInput
+from storykeeper.story.settings import TITLES, ChatRole, Marker, Preset, Section, parse_options
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.dialogs import dialog, footer
 from storykeeper.web.kit.elements import Region, box, fold, hint
+from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.play.view import View
 
 _SectionValues = dict[str, Any]  # a section that has not been validated yet
@@ -24,14 +26,21 @@ _WRAPS = {"xml": "XML tags", "markdown": "Markdown headings", "none": "Nothing"}
 def edit_preset(view: View) -> None:
     preset = view.basics.settings.preset
 
+    edit = forms.Edit({"preset": preset}, {"preset": "Preset"})
+
+    def save(values: forms.Values, typed: Preset) -> None:
+        if changed := edit.changes(values, {"preset": view.chat.settings.preset}, {"preset": typed}):
+            view.chat.configure(**changed)
+
     async def send(values: forms.Values) -> None:
         sections = [_read(values, key) for key in values.many("keys")]
         verb, _, key = values.pressed.partition(" ")
-        if verb in ("", "reset"):
-            edited = {"wrap": values.text("wrap"), "sections": sections}
-            await asyncio.to_thread(view.chat.configure, preset=None if verb else edited)
-            opened.close()
-            return
+        if verb == "reset":
+            await asyncio.to_thread(view.chat.configure, preset=None)
+            return opened.close()
+        if not verb:
+            await asyncio.to_thread(save, values, _checked(values.text("wrap"), sections))
+            return opened.close()
         keyed = list(zip(values.many("keys"), sections, strict=True))
         if verb == "add":
             keyed.append((str(max(map(int, values.many("keys")), default=0) + 1), Section().model_dump()))
@@ -39,7 +48,7 @@ def edit_preset(view: View) -> None:
             moved = keyed.pop(place := values.many("keys").index(key))
             if verb != "remove":
                 keyed.insert(max(0, place - 1) if verb == "up" else place + 1, moved)
-        listing.show(keyed, _draw)
+        return listing.show(keyed, _draw)
 
     with dialog("Preset", "wide") as opened, forms.form(send):
         forms.submit("Save", hidden=True)  # the first button is the one that Enter presses
@@ -62,9 +71,22 @@ def _read(values: forms.Values, key: str) -> _SectionValues:
     return typed | {"marker": values.text(f"marker {key}") or None, "enabled": values.flag(f"enabled {key}")}
 
 
+def _checked(wrap: str, sections: list[_SectionValues]) -> Preset:
+    for section in sections:
+        try:
+            parse_options(Section, section)
+        except InvalidInput as error:
+            raise InvalidInput(f"In the section “{_title(section)}”, {relabelled(str(error))}") from None
+    return parse_options(Preset, {"wrap": wrap, "sections": sections})
+
+
+def _title(section: _SectionValues) -> str:
+    return section["name"] or _CONTENTS[section["marker"] or ""]
+
+
 def _draw(sections: list[tuple[str, _SectionValues]]) -> None:
     for key, section in sections:
-        title = section["name"] or _CONTENTS[section["marker"] or ""]
+        title = _title(section)
         with box("preset-section", data_key=f"section {key}"):
             box("", "input", type="hidden", name="keys", value=key)
             checkbox = {"type": "checkbox", "name": f"enabled {key}", "aria_label": f"Send {title}"}

@@ -4,6 +4,7 @@ from functools import partial
 
 from storykeeper import Recollection, Scene
 from storykeeper.story.chats import MODE_RULES
+from storykeeper.web.drawer.parts import same_scene
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button
 from storykeeper.web.kit.dialogs import confirm, form_dialog
@@ -38,8 +39,16 @@ def without_one(view: View, scene: Scene) -> dict[str, str]:
 
 
 def write(view: View, scene: Scene, owner_id: str, name: str, so_far: str = "") -> None:
+    edit = forms.Edit({"text": so_far})
+
     def save(values: forms.Values) -> None:
-        view.chat.scenes.set_recollection(scene.number, owner_id, values.text("text"))
+        now = same_scene(view, scene)
+        stored = {
+            "text": next((each.text for each in now.recollections if each.character_id == owner_id), "")
+        }
+        view.chat.scenes.set_recollection(
+            now.number, owner_id, (stored | edit.changes(values, stored))["text"]
+        )
 
     with form_dialog(f"How {name} remembers scene {scene.number}", "Save", save, style="wide"):
         note = "In the first person, in 50 to 100 words. Once you save it, it is never rewritten."

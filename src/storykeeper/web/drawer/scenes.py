@@ -12,6 +12,7 @@ from storykeeper.web.drawer.parts import (
     WAITING,
     authorship,
     more_button,
+    same_scene,
     source_link,
     state_tag,
     summary_text,
@@ -159,13 +160,19 @@ def _scene_menu(view: View, scene: Scene) -> None:
             )
 
 
+def _recap_fields(scene: Scene) -> dict[str, str]:
+    return {"text": scene.recap.text if scene.recap else ""}
+
+
 def _edit(view: View, scene: Scene) -> None:
-    with form_dialog(
-        f"Recap of scene {scene.number}",
-        "Save",
-        lambda v: view.chat.scenes.edit(scene.number, v.text("text")),
-        style="wide",
-    ):
+    edit = forms.Edit(_recap_fields(scene))
+
+    def save(values: forms.Values) -> None:
+        now = same_scene(view, scene)
+        changed = edit.changes(values, _recap_fields(now))
+        view.chat.scenes.edit(now.number, (_recap_fields(now) | changed)["text"])  # saving as it is adopts it
+
+    with form_dialog(f"Recap of scene {scene.number}", "Save", save, style="wide"):
         note, kept_as = (
             f"Once you edit it, it is never rewritten. {CONDITIONS}",
             f"{view.chat.id} scene {scene.first}",
@@ -173,7 +180,7 @@ def _edit(view: View, scene: Scene) -> None:
         forms.area(
             "text",
             "Recap",
-            scene.recap.text if scene.recap else "",
+            _recap_fields(scene)["text"],
             note,
             required=True,
             data_draft=kept_as,
@@ -183,7 +190,8 @@ def _edit(view: View, scene: Scene) -> None:
 
 def _audience(view: View, scene: Scene) -> None:
     def save(values: forms.Values) -> None:
-        view.chat.scenes.set_audience(scene.number, None if values.flag("automatic") else values.many("who"))
+        who = None if values.flag("automatic") else values.many("who")
+        view.chat.scenes.set_audience(same_scene(view, scene).number, who)
 
     characters = view.basics.characters
     deciders = {

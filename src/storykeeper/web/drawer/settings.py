@@ -7,12 +7,13 @@ from typing import Any, Self
 
 from storykeeper import InvalidInput, Settings
 from storykeeper.server.notices import configured
+from storykeeper.story.settings import parse_options
 from storykeeper.web.drawer import templates
 from storykeeper.web.drawer.decisions import decisions_button
 from storykeeper.web.drawer.preset import edit_preset
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, toast
-from storykeeper.web.kit.elements import box, fold, hint, line, link, section
+from storykeeper.web.kit.elements import box, button_element, fold, hint, line, link, section
 from storykeeper.web.kit.labels import SETTING_GROUPS, SETTING_LABELS, relabelled
 from storykeeper.web.pages.importing import import_button
 from storykeeper.web.pages.model_choices import ModelChoices
@@ -53,7 +54,10 @@ class SettingsTab:
 
     def draw(self, view: View) -> None:
         groups = {**SETTING_GROUPS, "More": {name: "" for name in _SCHEMAS if name not in SETTING_LABELS}}
-        with forms.form(lambda values: doing(partial(self._save, view, values), toast)(), "settings"):
+        edit = forms.Edit(self.settings.model_dump(mode="json", exclude={"preset"}), SETTING_LABELS)
+        with forms.form(
+            lambda values: doing(partial(_save, view, edit, values), toast)(), "settings", keeps="settings"
+        ):
             for title in filter(groups.get, groups):
                 with fold(title):
                     for name in filter(_SCHEMAS.get, groups[title]):
@@ -64,6 +68,7 @@ class SettingsTab:
                         decisions_button(view)
             with box("buttons save-line"):
                 forms.submit("Save settings")
+                button_element("Discard changes", "quiet", None, type="reset")
         with section("Prompts"), box("buttons"):
             button("Preset", partial(edit_preset, view), "reorder", "small")
             button("Summary prompts", templates.manage(view), "description", "small")
@@ -88,7 +93,7 @@ class SettingsTab:
             "decision_model": self.models.deciders,
         }
         if name in models:  # one that has been removed stays on offer, or saving would drop it unasked
-            forms.select(name, label, {value or "": value or ""} | models[name], value, note)
+            forms.select(name, label, {value or "": f"{value} (removed)"} | models[name], value, note)
         elif "enum" in schema:
             forms.select(name, label, {each: each.capitalize() for each in schema["enum"]}, value, note)
         elif schema.get("type") == "boolean":
@@ -102,16 +107,14 @@ class SettingsTab:
         else:
             forms.field(name, label, value, note)
 
-    def _save(self, view: View, values: forms.Values) -> str:
-        """Only what was changed here is saved. An empty field restores its default."""
-        shown = self.settings.model_dump(mode="json")
-        typed = {name: _parsed(name, values) for name in _SCHEMAS}
-        changed = {
-            name: value
-            for name, value in typed.items()
-            if value != shown[name] and (value, shown[name]) != (None, "")
-        }
-        return " ".join(["Saved.", *configured(view.chat, changed)[1]])
+
+def _save(view: View, edit: forms.Edit, values: forms.Values) -> str:
+    """Only what was changed here is saved. An empty field restores its default."""
+    stored = view.chat.settings.model_dump(mode="json")
+    changed = edit.changes(values, stored, {name: _parsed(name, values) for name in _SCHEMAS})
+    if changed.keys() & {"max_reply", "connection"}:
+        view.keeper.connections.check_settings(parse_options(Settings, stored | changed))
+    return " ".join(["Saved.", *configured(view.chat, changed)[1]])
 
 
 def _parsed(name: str, values: forms.Values) -> object:
@@ -124,4 +127,4 @@ def _parsed(name: str, values: forms.Values) -> object:
         return json.loads(typed)
     except ValueError:
         expected = "a number" if kind in ("integer", "number") else "JSON"
-        raise InvalidInput(f"{SETTING_LABELS.get(name, name)} must be {expected}.") from None
+        raise InvalidInput(f"“{SETTING_LABELS.get(name, name)}” must be {expected}.") from None

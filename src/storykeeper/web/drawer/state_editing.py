@@ -49,10 +49,13 @@ def edit(view: View, entry: StateEntry) -> None:
     """Ask for an entry's new wording, subject and audience. Saving also marks it as reviewed."""
     characters = view.basics.characters
     knowers = {member_id for member_id, name in characters.items() if name in entry.known_to}
+    labels = {"text": "What is true", "about": "About whom, or what"}
+    wording = forms.Edit({"text": entry.text, "about": entry.about}, labels)
 
     def save(values: forms.Values) -> None:
-        ticked = set(values.many("known_to"))
-        change = partial(view.chat.state.edit, entry.id, values.text("text"), about=values.text("about"))
+        ticked, stored = set(values.many("known_to")), view.chat.state.get(entry.id)
+        changed = wording.changes(values, {"text": stored.text, "about": stored.about})
+        change = partial(view.chat.state.edit, entry.id, **changed)
         # A review stores just who is ticked, or it would go back to someone who has lost sight of its source.
         if ticked == knowers and not entry.needs_review:
             change()

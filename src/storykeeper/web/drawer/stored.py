@@ -1,22 +1,28 @@
 """Searching the story, and the stored memories that a search draws on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from storykeeper import Recalled
+from storykeeper import Message, Recalled
 from storykeeper.api.memories import Memory
 from storykeeper.web.drawer.parts import more_button, source_link
 from storykeeper.web.kit import forms
-from storykeeper.web.kit.actions import button
+from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.dialogs import confirm, erase_button
-from storykeeper.web.kit.elements import box, empty, hint, section, tag, text
+from storykeeper.web.kit.elements import box, empty, fold, hint, section, tag, text
+from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, counted, day, dotted, moment, span
-from storykeeper.web.play.inspector import quotations
 from storykeeper.web.play.view import View
 
 _FOUND_TOKENS = 1_200
+_IF_FORGOTTEN = (
+    "It stays in the transcript, but leaves recall, “Now” and later summaries until you bring it back, "
+    "under “Forgotten messages”."
+)
 _STATES = {
     "ready": "Ready",
     "waiting": "Waiting to be indexed",
@@ -31,14 +37,22 @@ class StoredTab:
     memories: tuple[Memory, ...] = ()  # the newest first
     total: int = 0
     tokens: int = 0
+    forgotten: tuple[Message, ...] = ()  # the newest first
+    total_forgotten: int = 0
 
     @classmethod
     def read(cls, view: View) -> Self:
         if view.words:
             return cls(view.words, view.chat.recall(view.words, reader=view.reader, budget=_FOUND_TOKENS))
-        every = view.chat.memories.all()
+        every = view.chat.memories.all(view.reader)
+        forgotten = [] if view.reader else view.chat.memories.forgotten()
         return cls(
-            "", None, tuple(every[::-1][: view.listed]), len(every), sum(each.tokens for each in every)
+            "",
+            memories=tuple(every[::-1][: view.listed]),
+            total=len(every),
+            tokens=sum(each.tokens for each in every),
+            forgotten=tuple(forgotten[::-1][: view.listed]),
+            total_forgotten=len(forgotten),
         )
 
     def draw(self, view: View) -> None:
@@ -47,11 +61,12 @@ class StoredTab:
             self._draw_stored(view)
             return
         for fallback in self.found.fallbacks:
-            hint(fallback)
+            hint(relabelled(fallback))
         if not self.found.messages:
             empty("search_off", "Nothing that is remembered matches that.")
-        with box("section"):
-            quotations(view, [(message, message.text) for message in self.found.messages])
+        with box("entries"):
+            for message in self.found.messages:
+                _result(view, message)
 
     def _draw_stored(self, view: View) -> None:
         memories = view.chat.memories
@@ -70,18 +85,49 @@ class StoredTab:
                 button("Rebuild", ask, "refresh", "small")
                 ask = partial(confirm, "Forget everything?", clearing, "Forget all", memories.clear)
                 button("Forget all", ask, "delete_sweep", "small")
+        if self.forgotten:
+            with fold("Forgotten messages"), box("entries"):
+                for message in self.forgotten:
+                    with _message_entry(view, message):
+                        restore = doing(partial(memories.restore, message.number))
+                        button("Bring it back", restore, "redo", "icon")
+                more_button(view, self.forgotten, self.total_forgotten)
         with box("entries"):
             for memory in self.memories:
                 _memory(view, memory)
             more_button(view, self.memories, self.total)
 
 
+@contextmanager
+def _message_entry(view: View, message: Message) -> Iterator[None]:
+    """Draw a message as an entry of a list. What the caller draws goes at the end of its head."""
+    title = span(message.number, message.number)
+    with box("entry", "article", data_key=f"{message.chat} {title}", aria_label=title):
+        with box("entry-head"):
+            with box("marks"):
+                face = view.basics.faces.get(message.speaker_id)
+                text(message.speaker, "speaker", dir="auto", style=face and face.style)
+                if message.chat == view.chat.id:
+                    source_link(view, message.number, message.number)
+            yield
+        prose(rendered(clipped(message.text, 600)), "brief")
+
+
+def _result(view: View, message: Message) -> None:
+    with _message_entry(view, message):
+        if message.chat != view.chat.id:
+            tag("Earlier chat")
+            return
+        question, forget = (
+            f"Forget message {message.number}?",
+            partial(view.chat.memories.forget, message.number),
+        )
+        erase_button("Forget", question, _IF_FORGOTTEN, forget, quote=message.text, icon="delete_sweep")
+
+
 def _memory(view: View, memory: Memory) -> None:
     zone, title = view.basics.settings.zone, span(memory.first, memory.last)
     dates = dict.fromkeys(day(at.astimezone(zone)) for at in (memory.first_at, memory.last_at))
-    consequence = (
-        "They stay in the transcript, but leave recall, “Now” and later summaries until you rebuild."
-    )
     forget = partial(view.chat.memories.forget, memory.first, memory.last)
     with box("entry", "article", data_key=title, aria_label=title):
         with box("entry-head"):
@@ -90,7 +136,7 @@ def _memory(view: View, memory: Memory) -> None:
                 text(" to ".join(dates))
             tag(_STATES[memory.state], "good" if memory.state == "ready" else "")
             question = f"Forget {title.lower()}?"
-            erase_button("Forget", question, consequence, forget, quote=memory.text, icon="delete_sweep")
+            erase_button("Forget", question, _IF_FORGOTTEN, forget, quote=memory.text, icon="delete_sweep")
         prose(rendered(clipped(memory.text, 220)), "brief")
         sizes = counted(memory.messages, "message"), counted(memory.tokens, "token")
         hint(dotted(*sizes, f"stored {moment(memory.created_at, zone)}"))

@@ -1,6 +1,6 @@
 """Summary entries, merges, days and weeks."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 from functools import partial
 from typing import Self
@@ -43,12 +43,14 @@ class SummariesTab:
     total: int
     missing: list[Missing]
     uncovered: int
+    reader: str | None  # a name
 
     @classmethod
     def read(cls, view: View) -> Self:
         own = view.chat.summaries
-        every = own.all(disabled=view.with_disabled)
-        return cls(every[: view.listed], len(every), own.missing(), own.uncovered())
+        every = own.all(disabled=view.with_disabled, reader=view.reader)
+        reader = view.basics.characters.get(view.reader or "")
+        return cls(every[: view.listed], len(every), own.missing(), own.uncovered(), reader)
 
     def draw(self, view: View) -> None:
         with box("entry-head"):
@@ -57,6 +59,9 @@ class SummariesTab:
             button("More for summaries", partial(_menu, view), "more_horiz", "icon")
         if self.missing:
             self._draw_backfill(view)
+        if not self.summaries and self.reader:
+            empty("notes", f"{self.reader} may read no summary.")
+            return
         if not self.summaries:
             usual = (
                 "Each finished day is summarised here."
@@ -65,7 +70,7 @@ class SummariesTab:
             )
             empty("notes", f"{usual} Recaps are under Scenes." if view.basics.has_scenes else usual)
             return
-        with forms.form(lambda values: _for_selection(view, values), "entries selectable"):
+        with forms.form(lambda values: _for_selection(view, values), "entries selectable", keeps="summaries"):
             for summary in self.summaries:
                 _summary(view, summary)
             more_button(view, self.summaries, self.total)
@@ -112,7 +117,8 @@ def _summary(view: View, summary: Summary) -> None:
             )
             heading(title)
             state_tag(summary)
-            button("Edit", partial(_edit, view, summary), "edit", "icon")
+            whole = partial(view.chat.summaries.get, summary.id)  # with the parts that a reader is not shown
+            button("Edit", doing(whole, partial(_edit, view)), "edit", "icon")
         with box("marks"):
             source_link(view, summary.first, summary.last)
             text(dotted(counted(summary.tokens, "token"), authorship(summary)))
@@ -188,11 +194,12 @@ def _new(view: View) -> None:
 
 
 def _edit(view: View, summary: Summary) -> None:
+    summaries, labels = view.chat.summaries, {"text": "Text", "title": "Title"}
+    edit = forms.Edit({"text": summary.text, "title": summary.title}, labels)
+
     def save(values: forms.Values) -> None:
-        typed = values.text("text")
-        view.chat.summaries.edit(
-            summary.id, None if typed == summary.text.strip() else typed, title=values.text("title")
-        )
+        if changed := edit.changes(values, asdict(summaries.get(summary.id))):
+            summaries.edit(summary.id, **changed)
 
     note = "Lines that start with a dash are its key details." if summary.day else CONDITIONS
     with form_dialog(_title(summary), "Save", save, style="wide"):

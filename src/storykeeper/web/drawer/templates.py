@@ -1,6 +1,6 @@
 """The prompts that summaries are written with."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 from storykeeper.api.templates import Template
@@ -12,6 +12,7 @@ from storykeeper.web.kit.words import clipped
 from storykeeper.web.play.view import View
 
 _TemplateList = tuple[list[Template], Template]  # all of them, and the one in use
+_LABELS = {"summary": "How to summarise", "combine": "How to combine summaries"}
 _IF_DELETED = "Summaries that exist stay. The default template returns to its built-in wording."
 
 
@@ -28,15 +29,21 @@ def manage(view: View) -> Action:
         listing.show(found, lambda _: draw(*found))
 
     def edit(template: Template, *, is_new: bool) -> None:
+        prompts = forms.Edit({"summary": template.summary, "combine": template.combine}, _LABELS)
+
         def save(values: forms.Values) -> _TemplateList:
-            write, name = templates.add if is_new else templates.edit, values.text("name") or template.name
-            return read(lambda: write(name, summary=values.text("summary"), combine=values.text("combine")))
+            if is_new:
+                templates.add(values.text("name"), **{name: values.text(name) for name in _LABELS})
+            else:
+                stored = next((each for each in templates.all() if each.name == template.name), template)
+                templates.edit(template.name, **prompts.changes(values, asdict(stored)))
+            return read()
 
         with form_dialog("New template" if is_new else template.name, "Save", save, show, style="wide"):
             if is_new:
                 forms.field("name", "Name", template.name, required=True)
-            forms.area("summary", "How to summarise", template.summary, required=True)
-            forms.area("combine", "How to combine summaries", template.combine, required=True)
+            for name, label in _LABELS.items():
+                forms.area(name, label, getattr(template, name), required=True)
 
     def draw(every: list[Template], chosen: Template) -> None:
         for each in every:

@@ -3,10 +3,12 @@
 import asyncio
 import inspect
 import json
+import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from nicegui import ui
+from nicegui import Client, ui
 
 from storykeeper import Chat, Error
 from storykeeper.web.kit.elements import box, button_element, remove, text
@@ -32,6 +34,21 @@ def doing(work: Callable[[], Result], then: Callable[[Result], object] = ignore)
     return action
 
 
+async def abandonable(work: Callable[[], Result]) -> Result:
+    """Wait for a call that stores nothing and may hang, in a thread that shutting down does not wait for."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(error)
+
+    threading.Thread(target=run, name="storykeeper-web", daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
 def after_each_action(refresh: Action) -> None:
     ui.context.client.storage[_AFTER_ACTION] = refresh
 
@@ -43,16 +60,12 @@ async def perform(action: Action) -> None:
 
 
 def warn(words: str) -> None:
-    toast(words, tone="trouble")
+    toast(relabelled(words), tone="trouble")
 
 
-async def attempt(control: ui.element, action: Action, on_error: Callable[[str], object] = warn) -> None:
-    """Run a control's action, one at a time. An expected failure is shown, not raised."""
-    if control.props.get("aria-busy"):
-        return
-    client = control.client
-    control.props["aria-busy"] = True
-    with client.content:  # which outlives the control
+async def reported(client: Client, action: Action, on_error: Callable[[str], object]) -> None:
+    """Run an action and refresh its page. An expected failure is shown, not raised."""
+    with client.content:  # which outlives whatever control began it
         try:
             await perform(action)
             await perform(client.storage.get(_AFTER_ACTION, lambda: None))
@@ -61,9 +74,18 @@ async def attempt(control: ui.element, action: Action, on_error: Callable[[str],
         except Exception as crash:  # or it would look as if it had worked; its text may hold a key
             on_error(f"That failed with a {type(crash).__name__}. The server's log says more.")
             raise
-        finally:
-            if not control.is_deleted:
-                del control.props["aria-busy"]
+
+
+async def attempt(control: ui.element, action: Action, on_error: Callable[[str], object] = warn) -> None:
+    """Run a control's action, one at a time."""
+    if control.props.get("aria-busy"):
+        return
+    control.props["aria-busy"] = True
+    try:
+        await reported(control.client, action, on_error)
+    finally:
+        if not control.is_deleted:
+            del control.props["aria-busy"]
 
 
 def button(label: str, action: Action, icon: str | None = None, style: str = "", **more: Any) -> ui.element:

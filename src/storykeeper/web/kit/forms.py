@@ -1,15 +1,18 @@
 """Native forms. The browser holds what is typed, and sends it all at once."""
 
+import asyncio
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
-from nicegui import ui
+from nicegui import background_tasks, ui
+from nicegui.elements.mixins.text_element import TextElement
 from nicegui.events import GenericEventArguments
 
 from storykeeper import InvalidInput
-from storykeeper.web.kit.actions import attempt, in_browser, perform, warn
+from storykeeper.web.kit.actions import Action, attempt, in_browser, perform, reported, warn
 from storykeeper.web.kit.elements import box, button_element, text
 from storykeeper.web.kit.words import clipped
 
@@ -101,18 +104,28 @@ def form(
         if keeps:
             in_browser("saved", keeps)
 
-    def refuse(words: str) -> None:
-        (warn if trouble.is_deleted else trouble.set_text)(words)
-
     async def submitted(event: GenericEventArguments) -> None:
         trouble.set_text("")
-        await attempt(element, lambda: sent(Values(event.args)), refuse)
+        await attempt(element, lambda: sent(Values(event.args)), partial(_refuse, element))
 
     with box(classes, "form", autocomplete="off", data_keeps=keeps, **more) as element:
         yield element
         with next((each for each in element if _FEET.intersection(each.classes)), element):
             trouble = text("", "form-trouble", "p", role="alert")
     element.on("submit.prevent", submitted, js_handler="(event) => storykeeper.submit(event, emit)")
+
+
+def in_background(within: ui.element, action: Action) -> asyncio.Task[None]:
+    """Start a slow action of a form, which can be sent again meanwhile. A failure shows as its others do."""
+    return background_tasks.create(reported(within.client, action, partial(_refuse, within)))
+
+
+def _refuse(within: ui.element, words: str) -> None:
+    if within.is_deleted:
+        warn(words)
+        return
+    [trouble] = (each for each in within.descendants() if "form-trouble" in each.classes)
+    cast(TextElement, trouble).set_text(words)
 
 
 def submit(
@@ -169,14 +182,23 @@ def switch(name: str, label: str, on: bool = False, note: str = "") -> None:
 
 
 def picks(
-    name: str, label: str, choices: Mapping[str, str], picked: Collection[str] = (), *, one: bool = False
+    name: str,
+    label: str,
+    choices: Mapping[str, str],
+    picked: Collection[str] = (),
+    *,
+    one: bool = False,
+    needs: Mapping[str, str] | None = None,
 ) -> None:
-    """A row of choices to tick: any number of them, or exactly one."""
+    """A row of choices to tick: any number of them, or exactly one.
+
+    A choice that `needs` a field is offered only while that field holds one of its `suggestions`.
+    """
     with box("picks", "fieldset"):
         text(label, "field-name", "legend")
         filter_box("Find one", f'.pick:has([name="{name}"])', len(choices))
         for key, words in choices.items():
-            with box("pick", "label"):
+            with box("pick", "label", data_needs=(needs or {}).get(key)):
                 kind = "radio" if one else "checkbox"
                 box("", "input", type=kind, name=name, value=key, defaultChecked=key in picked)
                 text(words, dir="auto")

@@ -64,13 +64,25 @@ CONNECTION_LABELS = {
     "embedding_via": "Connection to borrow for embeddings",
     "embedding_batch": "Texts in an embedding request",
 }
-# Only names that could not be ordinary words.
-_IN_MESSAGES = {
-    name: f"“{label}”" for name, label in (SETTING_LABELS | CONNECTION_LABELS).items() if "_" in name
+_LABELS = SETTING_LABELS | CONNECTION_LABELS | {"name": "Name", "group": "Group", "text": "Text"}
+# Inside a sentence, only names that could not be ordinary words.
+_IN_MESSAGES = {name: f"“{label}”" for name, label in _LABELS.items() if "_" in name}
+_REWORDINGS = {
+    r" \([^()`]*`[^()]*\)": "",  # how to do it on the command line
+    r"\bRun prepare\b": "Prepare memory",
+    r"\brun prepare\b": "prepare memory",
+    r"\buntil prepare succeeds\b": "until memory has been prepared",
+    r"\bwhat health advises\b": "what “Overview” advises",
+    r"\bstate (entry|entries)\b": r"\1 under “Now”",
+    r"^(“[^”]+”): (?:input|string) should": r"\1 should",
 }
 
 
 def relabelled(words: str) -> str:
-    """The engine names a setting as a program would. Here it goes by its label, and state by its tab."""
-    words = re.sub(r"\bstate (entry|entries)\b", r"\1 under “Now”", words)
+    """Put one of the engine's messages in the app's words: a setting by its label, and no commands or flags."""
+    refused, colon, why = words.partition(": ")
+    if colon and refused in _LABELS:
+        words = f"“{_LABELS[refused]}”: {why}"
+    for theirs, ours in _REWORDINGS.items():
+        words = re.sub(theirs, ours, words)
     return re.sub(r"\w+", lambda word: _IN_MESSAGES.get(word[0], word[0]), words)

@@ -1,13 +1,15 @@
 """Adding or editing a connection."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
-from storykeeper import InvalidInput, Keeper
+from storykeeper import Error, InvalidInput, Keeper
 from storykeeper.web.kit import forms
+from storykeeper.web.kit.actions import abandonable
 from storykeeper.web.kit.dialogs import dialog
 from storykeeper.web.kit.elements import box, fold, text
-from storykeeper.web.kit.labels import CONNECTION_LABELS
+from storykeeper.web.kit.labels import CONNECTION_LABELS, relabelled
 
 ConnectionValues = dict[str, Any]
 
@@ -28,10 +30,7 @@ _BUILT_IN = (
     "Storykeeper runs the model itself, once the extra storykeeper[local] is installed. Give the path of a "
     ".gguf file, or a Hugging Face repository as owner/name:Q4_K_M, which downloads when it is first needed."
 )
-_BUILT_IN_FOR_REMOTE = (
-    "A built-in model is a file on the server, so it is chosen there: "
-    "storykeeper connections add NAME --provider builtin --model FILE"
-)
+_BUILT_IN_FOR_REMOTE = "A built-in model is a file on the server, so whoever runs the server adds it there."
 _ADDRESSES = ("base_url", "embedding_url")
 # Without key_env: with it a visitor could send any of the server's variables to any address.
 _ADVANCED = {
@@ -43,43 +42,86 @@ _ADVANCED = {
     "embedding_via": "Its key and address are used.",
     "embedding_batch": "",
 }
+_LABELS = {"provider": "Provider", "model": "Model"} | CONNECTION_LABELS
 
 
 def edit_connection(keeper: Keeper, details: ConnectionValues, *, is_local: bool) -> None:
+    """Open the form for a connection, or with no `details` for a new one."""
     connections, own_name = keeper.connections, details.get("name", "")
+    edit = forms.Edit(_as_shown(details), _LABELS)
+    testing: asyncio.Task[None] | None = None
 
-    def save(values: forms.Values) -> str:
-        nonlocal own_name
+    def arguments(values: forms.Values) -> ConnectionValues:
+        """Return what `connections.add` is to be given."""
         usual = values.text("provider").replace("builtin", "built-in")  # the first is the embedding model's
         name = own_name or values.text("name") or usual
-        stored = {each.name: each.model_dump(exclude={"name"}) for each in connections.all()}
-        if name != own_name and name in stored:
+        every = {each.name: each.model_dump() for each in connections.all()}
+        if name != own_name and name in every:
             raise InvalidInput(f"There is already a connection called {name}. Give this one another name.")
-        typed = {key: values.text(key) or None for key in ("provider", "base_url", "model", *_ADVANCED)}
-        changed = _changed(stored.get(name, {}), typed, is_local=is_local)
-        own_name = connections.add(name, api_key=values.text("key") or None, **changed).name
-        return own_name
+        stored = every.get(name) or details  # it may have been removed meanwhile
+        typed = {key: value or None for key, value in edit.changes(values, _as_shown(stored)).items()}
+        return _changed(stored, typed, is_local=is_local) | {
+            "name": name,
+            "api_key": values.text("key") or None,
+        }
+
+    def save(values: forms.Values) -> None:
+        nonlocal own_name, edit
+        saved = connections.add(**arguments(values))
+        own_name, edit = saved.name, forms.Edit(_as_shown(saved.model_dump()), _LABELS)
+
+    async def test_then_save(values: forms.Values) -> None:
+        try:
+            await abandonable(lambda: connections.try_out(**arguments(values)))
+        except Error as error:
+            raise InvalidInput(f"{relabelled(str(error))} Nothing was saved.") from None
+        finally:
+            if asyncio.current_task() is testing:
+                outcome.set_text("")
+        await asyncio.to_thread(save, values)
+        outcome.set_text("It works, and is saved.")
+
+    def abandon_test() -> None:
+        nonlocal testing
+        if testing:
+            testing.cancel()
+        testing = None
 
     async def send(values: forms.Values) -> None:
+        nonlocal testing
+        abandon_test()
         outcome.set_text("")
-        name = await asyncio.to_thread(save, values)
         if values.pressed != "test":
+            await asyncio.to_thread(save, values)
             return opened.close()
-        await asyncio.to_thread(connections.test, name)
-        outcome.set_text("It works, and is saved.")
+        outcome.set_text("Waiting for the model. Save does not wait.")
+        testing = forms.in_background(whole, partial(test_then_save, values))
         return None
 
-    with dialog(f"Edit {own_name}" if own_name else "Add a connection") as opened, forms.form(send):
+    with dialog(f"Edit {own_name}" if own_name else "Add a connection") as opened, forms.form(send) as whole:
+        opened.element.on("close", abandon_test, [])
         providers = sorted(connections.providers, key=lambda key: key == "custom")
         known = {key: _PROVIDER_NAMES.get(key, key) for key in providers}
         forms.picks("provider", "Provider", known, [details.get("provider", "openrouter")], one=True)
         text(_SYSTEM_ONE, "hint", "p", data_provider="systemone")
         text(_BUILT_IN if is_local else _BUILT_IN_FOR_REMOTE, "hint", "p", data_provider="builtin")
         _fields(details, sets_addresses=connections.sets_addresses)
-        outcome = text("", "form-outcome", "p", role="status")
         with box("dialog-foot"):
+            outcome = text("", "form-outcome", "p", role="status")
             forms.submit("Save and test", "", "test")
             forms.submit("Save")
+
+
+def _as_shown(details: ConnectionValues) -> dict[str, str]:
+    return {key: "" if details.get(key) is None else str(details[key]) for key in _LABELS}
+
+
+def _key_note(details: ConnectionValues) -> str:
+    if not details:
+        return "It is never shown again. A local model needs none."
+    if details["key_env"]:
+        return "It comes from a variable on the server. If you change the address, enter it here."
+    return "Leave it empty to keep the key. If you change to another server or port, enter it again."
 
 
 def _fields(details: ConnectionValues, *, sets_addresses: bool) -> None:
@@ -92,10 +134,7 @@ def _fields(details: ConnectionValues, *, sets_addresses: bool) -> None:
             )
 
     forms.field("model", "Model", details.get("model"), placeholder="Its exact name")
-    note = (
-        "Leave it empty to keep the key." if details else "It is never shown again. A local model needs none."
-    )
-    forms.field("key", "API key", "", note, type="password", autocomplete="new-password")
+    forms.field("key", "API key", "", _key_note(details), type="password", autocomplete="new-password")
     note = "Needed only for another provider, or an unusual port."
     field("base_url", note, placeholder="http://127.0.0.1:8080/v1")
     with fold("More"):
@@ -108,9 +147,11 @@ def _fields(details: ConnectionValues, *, sets_addresses: bool) -> None:
 def _changed(stored: ConnectionValues, typed: ConnectionValues, *, is_local: bool) -> ConnectionValues:
     """What was chosen on the server, a variable or a file, can be kept as it is but not put to another use."""
 
-    def is_same(*keys: str) -> bool:
-        return all(stored.get(key) == typed[key] for key in keys)
+    new = stored | typed
 
-    if typed["provider"] == "builtin" and not (is_local or is_same("provider", "model")):
+    def is_same(*keys: str) -> bool:
+        return all(stored.get(key) == new.get(key) for key in keys)
+
+    if new.get("provider") == "builtin" and not (is_local or is_same("provider", "model")):
         raise InvalidInput(_BUILT_IN_FOR_REMOTE)
-    return stored | typed | ({} if is_same("provider", *_ADDRESSES) else {"key_env": None})
+    return new | ({} if is_same("provider", *_ADDRESSES) else {"key_env": None})

@@ -3,20 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from nicegui import ui
 
 from storykeeper import Keeper
+from storykeeper.api.connections import Defaults
 from storykeeper.web.kit import forms
-from storykeeper.web.kit.actions import button, doing, toast
-from storykeeper.web.kit.dialogs import erase_button
+from storykeeper.web.kit.actions import abandonable, button, doing, toast
+from storykeeper.web.kit.dialogs import form_dialog
 from storykeeper.web.kit.elements import box, empty, heading, hint, line, tag
 from storykeeper.web.kit.labels import SETTING_LABELS
-from storykeeper.web.kit.words import dotted
+from storykeeper.web.kit.words import dotted, listed
 from storykeeper.web.pages.connection_form import ConnectionValues, edit_connection
 from storykeeper.web.pages.frame import framed
 from storykeeper.web.pages.model_choices import ModelChoices, model_name
 
+_MOST_NAMED = 5  # stories
 _OpenEditor = Callable[[ConnectionValues], None]
 
 
@@ -66,6 +69,12 @@ def _connection(
     edit: _OpenEditor, keeper: Keeper, address: str, details: ConnectionValues, *, is_default: bool
 ) -> None:
     name, connections = details["name"], keeper.connections
+
+    async def test() -> None:
+        toast(f"Waiting for {name} to answer.")
+        await abandonable(partial(connections.test, name))
+        toast(f"{name} works.")
+
     with box("person", "article", data_key=name):
         with box("person-words"):
             with box("entry-head"):
@@ -75,28 +84,48 @@ def _connection(
             model = model_name(details["provider"], details["model"] or details["embedding_model"] or "")
             hint(dotted(model, "Built-in" if details["provider"] == "builtin" else address))
         with box("tools"):
-            test = doing(partial(connections.test, name), lambda _: toast(f"{name} works."))
             button("Test", test, style="small")
             if name != "environment":  # which only its variables can change
                 button(f"Edit {name}", partial(edit, details), "edit", "icon")
-                consequence = "Its key is erased. Chats that use it need another connection."
-                erase_button(
-                    f"Remove {name}", f"Remove {name}?", consequence, partial(connections.remove, name)
-                )
+                ask = doing(partial(_uses, keeper, name), partial(_ask_to_remove, keeper, name))
+                button(f"Remove {name}", ask, "delete", "icon")
+
+
+def _uses(keeper: Keeper, name: str) -> list[str]:
+    """Say what would be left without a connection."""
+    own, uses = keeper.connections, []
+    if name == own.default:
+        uses.append(
+            "It is the default, so stories that choose no model cannot reply until you choose another."
+        )
+    if name == own.default_helper:
+        uses.append("It does memory work by default. The model that writes the replies will do that instead.")
+    if name == own.default_embeddings:
+        uses.append("It searches by meaning by default. The built-in model will do that instead.")
+    if titles := [f"“{title}”" for title in own.used_by(name)]:
+        named = titles[:_MOST_NAMED] + (
+            [f"{len(titles) - _MOST_NAMED:,} more"] if titles[_MOST_NAMED:] else []
+        )
+        uses.append(f"You will need to choose another in the settings of {listed(named)}.")
+    if borrowers := [each.name for each in own.all() if each.embedding_via == name]:
+        uses.append(f"Its key and address are borrowed by {listed(borrowers)}.")
+    return uses
+
+
+def _ask_to_remove(keeper: Keeper, name: str, uses: list[str]) -> None:
+    with form_dialog(f"Remove {name}?", "Remove", lambda _: keeper.connections.remove(name), tone="danger"):
+        for use in uses or ["No story uses it."]:
+            line(use)
+        hint("Its key is erased.")
 
 
 def _defaults(keeper: Keeper, models: _ModelsPage) -> None:
     connections, choices = keeper.connections, models.choices
-    setters = {
-        "connection": connections.set_default,
-        "helper": lambda name: connections.set_default_helper(name or None),
-        "embeddings": connections.set_default_embeddings,
-    }
+    edit = forms.Edit(models.defaults, SETTING_LABELS)
 
     def save(values: forms.Values) -> None:
-        for job, set_default in setters.items():
-            if values.text(job) != models.defaults[job]:
-                set_default(values.text(job))
+        changed = edit.changes(values, _load(keeper).defaults)
+        connections.set_defaults(**cast(Defaults, {job: name or None for job, name in changed.items()}))
 
     def select(job: str, offered: dict[str, str], note: str = "", unset: str = "") -> None:
         """A default has no default to fall back on, so the empty choice is left out unless `unset` names it."""
@@ -104,8 +133,15 @@ def _defaults(keeper: Keeper, models: _ModelsPage) -> None:
             forms.select(job, SETTING_LABELS[job], named, models.defaults[job], note)
 
     heading("Defaults", 2)
-    with forms.form(lambda values: doing(partial(save, values), lambda _: toast("Saved."))(), "form narrow"):
-        select("connection", choices.replies)
+    with forms.form(
+        lambda values: doing(partial(save, values), lambda _: toast("Saved."))(),
+        "form narrow",
+        keeps="defaults",
+    ):
+        is_unchosen = not models.defaults["connection"] and len(choices.replies) > 1
+        select("connection", choices.replies, unset="None is chosen" if is_unchosen else "")
+        if is_unchosen:
+            line("Choose one, or only stories that name their own model can reply.", "caution")
         note = "Finding scenes and writing summaries. A small, cheap model is enough."
         select("helper", choices.helpers, note, "The model that writes the replies")
         select(

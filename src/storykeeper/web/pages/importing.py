@@ -2,20 +2,32 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import cast
 
-from storykeeper import Character, Chat, Keeper
+from storykeeper import Character, Chat, Error, InvalidInput, Keeper
 from storykeeper.api.keeper import Imported
 from storykeeper.story.chats import Mode
 from storykeeper.web.kit import forms, uploads
 from storykeeper.web.kit.actions import button, doing, open_chat, toast
 from storykeeper.web.kit.dialogs import dialog, form_dialog
-from storykeeper.web.kit.elements import box, fold, hint, line, link, remove
+from storykeeper.web.kit.elements import box, fold, heading, hint, line, link, remove, tag
 from storykeeper.web.kit.faces import told_apart
-from storykeeper.web.kit.words import MODES, counted, listed
+from storykeeper.web.kit.labels import relabelled
+from storykeeper.web.kit.words import MODES, listed
+
+
+@dataclass(frozen=True, slots=True)
+class _Outcome:
+    """What became of one file."""
+
+    path: Path
+    imported: Imported | None = None
+    failure: str = ""
+    copy: Callable[[], Imported] | None = None  # how to import it apart, if it was here already
 
 
 def import_button(
@@ -33,21 +45,25 @@ def _ask_for_options(
 ) -> None:
     characters = [each for each in everyone if each.kind == "character"]
     shared_names = [name for name, count in Counter(each.name for each in characters).items() if count > 1]
-    done: list[Imported] = []
 
-    copies: dict[Path, Callable[[], Imported]] = {}  # how to import apart each file that was here already
-
-    def save(values: forms.Values) -> None:
+    def save(values: forms.Values) -> list[_Outcome]:
         meant = {name: chosen for name in shared_names if (chosen := values.text(f"who {name}"))}
-        mode = cast(Mode, values.text("mode")) or None
-        for path in paths[len(done) :]:  # a second try does not repeat what the first brought in
+        mode, target = cast(Mode, values.text("mode")) or None, values.text("into") or None
+        outcomes = []
+        for path in paths:
             bring_in = partial(keeper.import_file, path, characters=meant, mode=mode)
-            done.append(bring_in(into=values.text("into") or None, separate=values.flag("separate")))
-            if done[-1].recognised:
-                copies[path] = partial(bring_in, separate=True)
-        uploads.discard(path for path in paths if path not in copies)
+            try:
+                imported = bring_in(into=target, separate=values.flag("separate"))
+                copy = partial(bring_in, separate=True) if imported.recognised else None
+                outcomes.append(_Outcome(path, imported, copy=copy))
+            except Error as error:
+                outcomes.append(_Outcome(path, failure=relabelled(str(error))))
+        if not any(each.imported for each in outcomes):  # other options may help, so the form stays
+            raise InvalidInput(" ".join(each.failure for each in outcomes))
+        uploads.discard(each.path for each in outcomes if not each.copy)
+        return outcomes
 
-    with form_dialog("Import", "Import", save, lambda _: _show_outcome(keeper, done, into, copies)) as opened:
+    with form_dialog("Import", "Import", save, partial(_show_outcomes, keeper, into)) as opened:
         line(listed(path.name for path in paths), "file-names")
         hint("Importing costs nothing. Memory work on old history waits until you ask for it.")
         with fold("Options", opened=bool(into)):
@@ -61,35 +77,50 @@ def _ask_for_options(
     opened.element.on("close", lambda: uploads.discard(paths), [])
 
 
-def _show_outcome(
-    keeper: Keeper, done: Sequence[Imported], into: str, copies: Mapping[Path, Callable[[], Imported]]
-) -> None:
-    warnings = [warning for each in done for warning in each.warnings]
-    new = [each.item for each in done if isinstance(each.item, Chat) and each.id != into]
-
-    def copy_apart() -> Chat:
-        try:
-            return [keeper.chat(copy().id) for copy in copies.values()][-1]
-        finally:
-            uploads.discard(copies)
-
-    if warnings or copies:
-        with dialog("Already here" if len(copies) == len(done) else "Imported, with notes") as opened:
-            for warning in warnings or ["This chat is already here. Whatever was new has been added to it."]:
-                line(warning)
-            with box("dialog-foot"):
-                for card in done:
-                    for namesake in card.namesakes:
-                        _merge_button(keeper, namesake, card.id)
-                if copies:
-                    button("Make a separate copy", doing(copy_apart, open_chat))
-                if new:
-                    link("Open the chat", f"/chat/{new[-1].id}", "button primary")
-        opened.element.on("close", lambda: uploads.discard(copies), [])
-    elif len(new) == len(done) == 1:
-        open_chat(new[0])
+def _show_outcomes(keeper: Keeper, here: str, outcomes: Sequence[_Outcome]) -> None:
+    """Say what became of each file. `here` is the chat that is open, if one is."""
+    done = [each.imported for each in outcomes if each.imported]
+    if len(outcomes) == 1 and not (done[0].warnings or done[0].recognised):
+        if isinstance(done[0].item, Chat) and done[0].id != here:
+            open_chat(done[0].item)
+        else:
+            toast(f"Imported {outcomes[0].path.name}.")
+        return
+    if all(each.copy for each in outcomes):
+        title = "Already here"
     else:
-        toast(f"Imported {counted(len(done), 'file')}.")
+        title = "Imported" if len(done) == len(outcomes) else f"Imported {len(done)} of {len(outcomes)} files"
+    with dialog(title) as opened, box("entries"):
+        for outcome in outcomes:
+            with box("entry", "article", aria_label=outcome.path.name):
+                _draw_outcome(keeper, here, outcome)
+    opened.element.on("close", lambda: uploads.discard(each.path for each in outcomes), [])
+
+
+def _draw_outcome(keeper: Keeper, here: str, outcome: _Outcome) -> None:
+    imported = outcome.imported
+    with box("entry-head"):
+        heading(outcome.path.name)
+        if imported:
+            tag("Already here" if imported.recognised else "Imported", "good")
+        else:
+            tag("Not imported", "caution")
+    if not imported:
+        line(outcome.failure)
+        return
+    for warning in imported.warnings:
+        line(relabelled(warning))
+    if imported.recognised and not imported.warnings:
+        line("This chat is already here. Whatever was new has been added to it.")
+    with box("buttons"):
+        if not isinstance(imported.item, Chat):
+            link(f"See {imported.item.name}", "/characters", "button small")
+        elif imported.id != here:
+            link("Open the chat", f"/chat/{imported.id}", "button small")
+        for namesake in imported.namesakes:
+            _merge_button(keeper, namesake, imported.id)
+        if copy := outcome.copy:
+            button("Make a separate copy", doing(lambda: keeper.chat(copy().id), open_chat), style="small")
 
 
 def _merge_button(keeper: Keeper, speaker: Character, card_id: str) -> None:
@@ -98,4 +129,4 @@ def _merge_button(keeper: Keeper, speaker: Character, card_id: str) -> None:
         toast(f"{speaker.name} now has this card.")
 
     merge = partial(keeper.characters.merge, speaker.id, into=card_id)
-    control = button(f"Give {speaker.name} this card", doing(merge, merged))
+    control = button(f"Give {speaker.name} this card", doing(merge, merged), style="small")

@@ -52,7 +52,8 @@ window.storykeeper = (() => {
   function restoreDraft(field) {
     const draft = drafts.open(field.dataset.draft);
     if (!draft) return;
-    if (field.value && draft.text.trim() === field.value.trim()) return drafts.remove(field.dataset.draft); // it has been saved
+    const savedText = field.defaultValue.replaceAll("\r\n", "\n").trim();
+    if (savedText && draft.text.trim() === savedText) return drafts.remove(field.dataset.draft);
     const isAudienceUnknown = draft.choicesDiffer || (draft.isAdopted && field.dataset.inGroup);
     const choices = { ...draft.choices, ...(isAudienceUnknown && UNKNOWN_AUDIENCE) };
     for (const name of choiceNames(field)) if (choices[name]) restoreChoice(all(`[name="${name}"]`, field.form), choices[name]);
@@ -174,6 +175,15 @@ window.storykeeper = (() => {
     }
   });
 
+  function offerIfMet(pick) {
+    const field = pick.closest("form").elements[pick.dataset.needs];
+    const typed = field.value.trim().toLocaleLowerCase();
+    pick.hidden = ![...field.list.options].some((each) => each.value.toLocaleLowerCase() === typed);
+    if (pick.hidden && pick.control.checked) for (const each of all("input", pick.parentElement)) each.checked = each.defaultChecked;
+  }
+
+  addEventListener("input", ({ target }) => target.form && all(`[data-needs="${target.name}"]`, target.form).forEach(offerIfMet));
+
   // --- Uploads ---
 
   async function upload(chooser, emit) {
@@ -272,6 +282,7 @@ window.storykeeper = (() => {
     dialog: (dialog) => dialog.showModal(),
     "[data-keeps] [name]": restoreUnsaved,
     "[data-draft]": restoreDraft,
+    "[data-needs]": offerIfMet,
     "[data-zone]": (field) => (field.value = Intl.DateTimeFormat().resolvedOptions().timeZone),
     "[data-on-sight]": (button) => onSight().observe(button),
     ".panel details": (fold) => (fold.open ||= openFolds.has(fold.dataset.key)),

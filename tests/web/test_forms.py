@@ -1,0 +1,249 @@
+"""Forms in a real browser: a save is whole and loses nothing, no state is a dead end, and a refusal is seen."""
+
+import json
+import re
+import threading
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from support.browser import SIZES, dialog, drawer, finish, flaws, press, served
+from support.mock_provider import MockServer, chunk
+from support.summarisers import eventually, talk
+
+import storykeeper
+
+PATIENCE = 60_000  # milliseconds
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("web")
+    with served(folder) as url, storykeeper.open(folder / "home", embeddings="none") as keeper:
+        keeper.connections.set_default_helper("none")
+        yield SimpleNamespace(url=url, keeper=keeper)
+
+
+@pytest.fixture
+def page(request, browser, app):
+    for connection in app.keeper.connections.all():
+        app.keeper.connections.remove(connection.name)
+    size = SIZES[getattr(request, "param", "desktop")]
+    with browser.new_context(base_url=app.url, reduced_motion="reduce", **size) as context:
+        page, trouble = context.new_page(), []
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", trouble.append)
+        page.on("dialog", lambda question: question.accept())
+        yield page
+        assert trouble == []
+
+
+def refusal(within, words):
+    """The refusal is on screen, and nothing lies over it."""
+    alert = within.get_by_role("alert")
+    expect(alert).to_contain_text(words)
+    expect(alert).to_be_in_viewport(ratio=1)
+    assert alert.evaluate("""(alert) => {
+        const { x, y, width, height } = alert.getBoundingClientRect();
+        return document.elementFromPoint(x + width / 2, y + height / 2) === alert;
+    }""")
+
+
+@pytest.mark.parametrize("page", SIZES, indirect=True)
+def test_settings_keep_what_is_unsaved_and_overwrite_nothing_newer(page, app, server):
+    app.keeper.connections.add("small", base_url=server.url, model="bard", context_window=4096)
+    chat = app.keeper.create_chat(["Ilse"], user="Asha")
+    page.goto(f"/chat/{chat.id}")
+    memory = drawer(page, "Settings")
+    for section in ("The story", "Models", "Budget"):
+        memory.get_by_text(section, exact=True).click()
+    page.get_by_label("Your character").fill("A forgotten draft.")
+    page.get_by_label("Messages always kept").fill("-1")
+    press(page, "Save settings")
+    refusal(memory, "“Messages always kept” should be greater than or equal to 0.")
+    page.get_by_label("Messages always kept").fill("7")
+    page.get_by_label("Longest reply").fill("4096")
+    press(page, "Save settings")
+    refusal(memory, "“Longest reply” (4,096) leaves no room")
+
+    press(page, "Preset")
+    dialog(page).locator("summary").first.click()
+    dialog(page).get_by_label("Name", exact=True).first.fill("Rules!")
+    press(dialog(page), "Save")
+    refusal(dialog(page), "In the section “Rules!”, “Name”: use up to 60 letters")
+    dialog(page).get_by_label("Name", exact=True).first.fill("Rules")
+    drawn = memory.locator(".settings").element_handle()
+    finish(page, "Save")
+    drawn.wait_for_element_state("hidden")
+    expect(page.get_by_label("Messages always kept")).to_have_value("7")
+    assert chat.settings.model_dump(exclude_defaults=True).keys() == {"preset"}
+
+    chat.configure(persona="Newer, from another tab.", max_reply=5000)
+    page.reload()
+    expect(drawer(page, "Overview").locator(".problem")).to_contain_text("“Longest reply” (5,000) leaves no")
+    press(memory, "Open settings")
+    expect(page.get_by_label("Your character")).to_be_visible()  # its section has opened
+    memory.get_by_text("Models", exact=True).click()
+    page.get_by_label("Longest reply").fill("500")
+    press(page, "Save settings")
+    refusal(memory, "“Your character” was changed elsewhere after you began, to “Newer, from another tab.”")
+    press(page, "Discard changes")
+    page.get_by_label("Longest reply").fill("600")
+    press(page, "Save settings")
+    eventually(lambda: chat.settings.max_reply == 600)
+    assert chat.settings.persona == "Newer, from another tab."
+    expect(drawer(page, "Overview")).to_contain_text("Memory is in good order")
+    assert flaws(page) == []
+
+
+def test_the_drawers_editors_save_whole_and_only_what_was_changed(page, app):
+    chat = app.keeper.create_chat(["Ilse", "Tomas"], user="Asha")
+    talk(chat, "harbour", "market")
+    secret = chat.add("Ilse", "The pearl is in my boot.", hidden_from=["Tomas"]).number
+    chat.summaries.add("They walked about.", 1, 4, title="Walk")
+    hers = chat.summaries.add("Ilse owned up about the pearl.", secret, secret, title="Pearl")
+    entry = chat.state.add("The well is dry.", about="The well")
+    page.goto(f"/chat/{chat.id}")
+
+    press(drawer(page, "Facts"), "Add a fact")
+    dialog(page).get_by_label("About whom, or what").fill("ilse")
+    dialog(page).get_by_label("Every story with them").check()
+    dialog(page).get_by_label("About whom, or what").fill("The ferry")
+    expect(dialog(page).get_by_label("Every story with them")).to_be_hidden()
+    dialog(page).get_by_label("What is true").fill("leaks")
+    finish(page, "Save")
+    memory = drawer(page, "Facts")
+    press(memory.get_by_role("article"), "Edit")
+    expect(dialog(page).get_by_role("radio")).to_have_count(3)
+    dialog(page).get_by_label("This scene").check()
+    dialog(page).get_by_label("What is true").fill("leaks " * 2000)
+    press(dialog(page), "Save")
+    refusal(dialog(page), "A fact needs 1 to")
+    finish(page, "Cancel")
+    assert [(each.value, each.scope) for each in chat.facts.current()] == [("leaks", "story")]
+
+    press(drawer(page, "Now").get_by_role("article"), "More")
+    finish(page, "Edit")
+    dialog(page).get_by_label("About whom, or what").fill("The old well")
+    chat.state.edit(entry.id, "The well is foul.")
+    finish(page, "Save")
+    assert [(each.text, each.about) for each in chat.state.current()] == [
+        ("The well is foul.", "The old well")
+    ]
+
+    drawer(page, "Summaries").get_by_label("Select Walk").check()
+    press(memory.get_by_role("article", name="Pearl"), "Edit")
+    dialog(page).get_by_label("Text", exact=True).fill("Ilse has the pearl.")
+    chat.summaries.edit(hers.id, "Ilse hid the pearl.")
+    press(dialog(page), "Save")
+    refusal(dialog(page), "changed elsewhere after you began, to “Ilse hid the pearl.”")
+    finish(page, "Save")
+    expect(memory).to_contain_text("Ilse has the pearl.")
+    expect(memory.get_by_label("Select Walk")).to_be_checked()
+
+    drawer(page, "Search").get_by_label("Search the whole story").fill("pearl boot")
+    page.keyboard.press("Enter")
+    expect(memory).not_to_contain_text("Stored memories")
+    press(memory.get_by_role("article", name=f"Message {secret}"), "Forget")
+    finish(page, "Forget")
+    expect(memory).to_contain_text("Nothing that is remembered matches")
+    drawer(page, "Search").get_by_text("Forgotten messages").click()
+    press(memory, "Bring it back")
+    expect(memory).not_to_contain_text("Forgotten messages")
+    expect(memory).to_contain_text("5 messages")
+
+    press(page, "View as")
+    finish(page, "Tomas")
+    expect(memory).to_contain_text("4 messages")
+    expect(drawer(page, "Summaries")).to_contain_text("They walked about.")
+    expect(memory).not_to_contain_text("pearl")
+
+
+@pytest.mark.parametrize("page", ["phone"], indirect=True)
+def test_each_imported_file_is_reported(page, app):
+    files = {
+        "Crossing.jsonl": json.dumps({"name": "Odile", "mes": "Ahoy."}),
+        "notes.jsonl": "not a chat",
+        "card.json": json.dumps({"name": "Bram", "description": "A cooper."}),
+    }
+    page.goto("/")
+    page.locator("[data-drops]").set_input_files(
+        [{"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files.items()]
+    )
+    finish(page, "Import")
+    expect(dialog(page)).to_contain_text("Imported 2 of 3 files")
+    expect(dialog(page).get_by_role("article")).to_contain_text(["Open the chat", "Not imported", "See Bram"])
+    assert flaws(page) == []
+    page.get_by_role("link", name="Open the chat").click()
+    expect(page.get_by_role("heading", name="Crossing")).to_be_visible()
+
+
+def test_a_connection_is_tested_before_it_is_saved_and_its_removal_is_explained(page, app, server):
+    connections = app.keeper.connections
+    server.answers = [(404, {"error": {"message": "No such path."}})]
+    page.goto("/models")
+    press(page, "Add a connection")
+    page.get_by_label("Another", exact=True).check()
+    dialog(page).get_by_label("Model", exact=True).fill("bard")
+    page.get_by_label("Base URL", exact=True).fill(server.url)
+    press(page, "Save and test")
+    refusal(dialog(page), re.compile("No such path.*Nothing was saved"))
+    assert connections.all() == []
+    finish(page, "Save")
+
+    connections.add("spare", base_url=server.url, model="skald")
+    chat = app.keeper.create_chat(["Ilse"], user="Asha", title="Its own")
+    chat.configure(connection="custom")
+    press(page, "Remove custom")
+    expect(dialog(page)).to_contain_text(re.compile("It is the default.*the settings of “Its own”"))
+    finish(page, "Remove")
+    expect(page.get_by_label("Replies are written by").locator(":checked")).to_have_text("None is chosen")
+    page.get_by_label("Replies are written by").select_option("spare")
+    press(page, "Save defaults")
+    eventually(lambda: connections.default == "spare")
+
+    page.goto(f"/chat/{chat.id}")
+    memory = drawer(page, "Overview")
+    expect(memory.locator(".problem")).to_contain_text("There is no connection called custom")
+    expect(memory.get_by_role("button", name="Fix")).to_have_count(0)
+    press(memory, "Open settings")
+    memory.get_by_text("Models", exact=True).click()
+    page.get_by_label("Replies are written by").select_option("")
+    press(page, "Save settings")
+    expect(drawer(page, "Overview")).to_contain_text("Memory is in good order")
+    server.answers = [(401, {"error": {"message": "Bad key."}})]
+    press(page, "Send")
+    expect(memory).to_contain_text(re.compile("A model needs attention.*Bad key"))
+
+
+def test_a_silent_model_holds_up_neither_saving_nor_shutting_down(browser, tmp_path):
+    over = threading.Event()
+
+    def silent(_):
+        over.wait(120)
+        return [chunk("Too late.", "stop")]
+
+    with MockServer() as provider, browser.new_context() as context:
+        provider.otherwise = silent
+        try:
+            with served(tmp_path) as url:  # which fails if the server does not stop
+                page = context.new_page()
+                page.goto(f"{url}/models")
+                press(page, "Add a connection")
+                page.get_by_label("Another", exact=True).check()
+                dialog(page).get_by_label("Model", exact=True).fill("bard")
+                page.get_by_label("Base URL", exact=True).fill(provider.url)
+                press(page, "Save and test")
+                eventually(lambda: len(provider.seen) == 1)
+                finish(page, "Save")
+                press(page.get_by_role("article"), "Test")
+                eventually(lambda: len(provider.seen) == 2)
+        finally:
+            over.set()
