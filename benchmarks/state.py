@@ -133,7 +133,10 @@ def cases(chat: storykeeper.Chat, story: Story, half: str) -> Iterator[dict[str,
     for before, scene in pairwise([{"last": 0}, *labels["scenes"]]):
         for name in scene["silent"]:
             kept = {n for each in labels["secrets"] if name in each["kept_from"] for n in each["numbers"]}
-            heard, missed = set(range(before["last"] + 1, scene["last"] + 1)) - kept, chat.cast.unknown_to(name)
+            heard, missed = (
+                set(range(before["last"] + 1, scene["last"] + 1)) - kept,
+                chat.cast.unknown_to(name),
+            )
             yield from ({"counts": {"missed by a silent listener": number in missed}} for number in heard)
     for place, secret in enumerate(labels["secrets"]):
         for reader in secret["kept_from"]:

@@ -40,12 +40,15 @@ def _reach(details: Mapping[str, Any]) -> tuple[object, ...]:
 
 def has_moved(before: Connection | None, after: Connection) -> bool:
     """Return whether a connection's name now leads to another server, to which its key must not follow."""
-    return before is not None and _server(before) != _server(after)
-
-
-def _server(connection: Connection) -> tuple[str, str]:
-    address = urlsplit(connection.url or connection.embedding_url or "")
-    return address.scheme, address.netloc.lower()
+    if before is None:
+        return False
+    old, new = (urlsplit(each.url or each.embedding_url or "") for each in (before, after))
+    # Behind one gateway, another provider at another path is another server.
+    is_corrected_path = before.provider == after.provider and (old.scheme, old.netloc) == (
+        new.scheme,
+        new.netloc,
+    )
+    return old != new and not is_corrected_path
 
 
 def as_if_added(models: Models, connection: Connection, api_key: str | None) -> Models:

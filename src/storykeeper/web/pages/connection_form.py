@@ -121,7 +121,7 @@ def _key_note(details: ConnectionValues) -> str:
         return "It is never shown again. A local model needs none."
     if details["key_env"]:
         return "It comes from a variable on the server. If you change the address, enter it here."
-    return "Leave it empty to keep the key. If you change to another server or port, enter it again."
+    return "Leave it empty to keep the key. For another provider, server or port, enter it again."
 
 
 def _fields(details: ConnectionValues, *, sets_addresses: bool) -> None:
