@@ -92,7 +92,7 @@ def data():
     return Path(needs("STORYKEEPER_TEST_DATA", "the folder of public samples"))
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def sillytavern():
     return Path(needs("STORYKEEPER_TEST_SILLYTAVERN", "the folder of the sillytavern package from npm"))
 

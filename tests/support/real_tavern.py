@@ -28,6 +28,23 @@ _START_GROUP = """async ([cards, strategy]) => {
     await tavern.getCharacters();
     await (await import("/scripts/group-chats.js")).openGroupById(group.id);
 }"""
+_START_SOLO = """async (card) => {
+    const tavern = SillyTavern.getContext();
+    const options = { method: "POST", headers: tavern.getRequestHeaders(), body: JSON.stringify(card) };
+    const avatar = await (await fetch("/api/characters/create", options)).text();
+    await tavern.getCharacters();
+    await tavern.selectCharacterById(tavern.characters.findIndex((each) => each.avatar === avatar));
+}"""
+_LOAD_HISTORY = """async (said) => {
+    const tavern = SillyTavern.getContext();
+    const start = Date.now() - said.length * 1000;
+    for (const [at, [name, mes]] of said.entries()) {
+        const send_date = new Date(start + at * 1000).toISOString();
+        tavern.chat.push({ name, mes, send_date, is_user: name === tavern.name1, is_system: false, extra: {} });
+    }
+    await tavern.saveChat();
+    await tavern.reloadCurrentChat();
+}"""
 _IS_READY = """() => window.SillyTavern && !document.querySelector("#preloader, #loader")
     && SillyTavern.getContext().onlineStatus !== "no_connection\""""
 # What the Send button does, which unlike the button can be waited for.
@@ -45,18 +62,28 @@ def _settings(package, user, address, context):
         "openai_max_context": context,
         "max_context_unlocked": True,
     }
+    settings["extension_settings"]["disabledExtensions"] = [
+        each.name for each in (package / "public/scripts/extensions").iterdir() if each.name != "regex"
+    ]
     return settings
 
 
 @contextmanager
-def real_tavern(package, folder, browser, *, user, address, context):
-    """`package` is the npm package's folder, and `address` that of the Custom endpoint."""
+def real_tavern(package, folder, browser, *, user, address, context, install=None):
+    """`package` is the npm package's folder, and `address` that of the Custom endpoint.
+
+    `install` is given the folder, once that is set up, and returns the address that its extension may call.
+    """
     (own := folder / "data/default-user").mkdir(parents=True)
     (own / "settings.json").write_text(json.dumps(_settings(package, user, address, context)))
-    (folder / "config.yaml").write_text(json.dumps(CONFIG))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
+    config = CONFIG | {"port": port, "extensions": CONFIG["extensions"] | {"enabled": bool(install)}}
+    (folder / "config.yaml").write_text(
+        "".join(f"{name}: {json.dumps(each)}\n" for name, each in config.items())
+    )
+    allowed = (url, install(folder)) if install else url
     options = ["--port", port, "--dataRoot", folder / "data", "--configPath", folder / "config.yaml"]
 
     def is_up():
@@ -72,7 +99,7 @@ def real_tavern(package, folder, browser, *, user, address, context):
     ):
         try:
             eventually(is_up, 300)
-            window.route(lambda asked: not asked.startswith(url), lambda route: route.abort())
+            window.route(lambda asked: not asked.startswith(allowed), lambda route: route.abort())
             page = window.new_page()
             page.set_default_timeout(120_000)
             page.goto(url)
@@ -97,11 +124,22 @@ class RealTavern:
         """The player picks each speaker."""
         self.page.evaluate(_START_GROUP, [cards, _PICKED_BY_HAND])
 
+    def start_solo(self, card):
+        self.page.evaluate(_START_SOLO, card)
+
+    def load_history(self, said):
+        """Add (name, text) pairs to the open chat's file, as if they had been played before."""
+        self.page.evaluate(_LOAD_HISTORY, said)
+
+    def enter(self, text):
+        """Send whatever is typed, and wait for all that it does."""
+        self.page.locator("#send_textarea").fill(text)
+        self.page.evaluate(_SEND)
+
     def type(self, text):
         """Send a message or a slash command, which must add one message."""
         length = len(self.log)
-        self.page.locator("#send_textarea").fill(text)
-        self.page.evaluate(_SEND)
+        self.enter(text)
         assert len(self.log) == length + 1
 
     def ask(self, name):

@@ -27,6 +27,7 @@ from storykeeper.story.cards import Lorebook
 from storykeeper.story.cast import Character
 from storykeeper.story.chats import Mode
 from storykeeper.story.messages import Message
+from storykeeper.sync.pipeline import Sync
 from storykeeper.transfer import any_file
 from storykeeper.transfer.importing import ImportOptions
 
@@ -98,6 +99,7 @@ class Keeper:
         self.templates = Templates(engine)
         """The prompts that summaries are written with."""
         self.proxy = Proxy(engine)
+        self.sync = Sync(engine)
 
     def chats(self) -> list[ChatListing]:
         """Return the id, title and size of every chat."""

@@ -31,7 +31,16 @@ _COMMANDS = (
     "cast",
     "maintenance",
 )
-_GROUPS = ("summaries", "scenes", "presence", "templates", "connections", "characters", "accounts")
+_GROUPS = (
+    "summaries",
+    "scenes",
+    "presence",
+    "templates",
+    "connections",
+    "characters",
+    "accounts",
+    "sillytavern",
+)
 for module in (*_COMMANDS, *_GROUPS):
     app.add_typer(import_module(f"{__name__}.{module}").app, name=module if module in _GROUPS else None)
 import_module(f"{__name__}.recollections")  # adds a command to `scenes`

@@ -65,6 +65,7 @@ class Proxy:
         relayed = Relayed(self._engine, self.windows, self._note_trouble, body, self.upstream(key, name))
         if clean := markup.stripped(sent):
             relayed.body = body | {"messages": clean}
+        if clean and marker.get("memory") != "synced":  # or else the extension has done all of this
             reading = read(clean, marker, streamed=body.get("stream") is True)
             try:
                 followed = following.follow(self._engine, reading, clean_name(name) if name else "")

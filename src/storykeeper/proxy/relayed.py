@@ -256,18 +256,24 @@ class Relayed:
         return replace(report, usage=forwarding.usage, fallbacks=fallbacks, trouble=report.trouble or cut)
 
     def _save_report(self, db: Db, memory: RequestMemory) -> None:
-        transcript = memory.loaded.transcript
-        # It waits on the message that it answers, which may have been deleted since.
-        with suppress(NotFound, StopIteration):
-            answered = next(each for each in reversed(transcript.messages) if not each.audience.set_aside)
-            messages.one(db, transcript.chat.id, answered.number)
-            is_kept = not self.is_continuation and reports.nothing_erased(db, memory.loaded)
-            report = reports.REPORTS.dump_python(self._concluded(memory.fitted.report), mode="json")
-            saved = SavedReply(
-                answered.number,
-                UNCLAIMED,
-                report,
-                reports.basis(memory.loaded),
-                (self.forwarding.sent or self.body) if is_kept else None,
-            )
-            replies.add(db, transcript.chat.id, saved)
+        request = None if self.is_continuation else self.forwarding.sent or self.body
+        save_report(db, memory.loaded, self._concluded(memory.fitted.report), request)
+
+
+def save_report(
+    db: Db, loaded: LoadedStory, report: Report, request: Json | None, rewritten: int | None = None
+) -> None:
+    """Keep the report of a reply that is still to come, or of the next version of the message `rewritten`."""
+    chat_id, newest_first = loaded.transcript.chat.id, reversed(loaded.transcript.messages)
+    # A new reply's report waits on the message that it answers. Either may have been deleted since.
+    with suppress(NotFound, StopIteration):
+        number = rewritten or next(each.number for each in newest_first if not each.audience.set_aside)
+        versions = len(messages.record(db, chat_id, number).versions)
+        saved = SavedReply(
+            number,
+            versions if rewritten else UNCLAIMED,
+            reports.REPORTS.dump_python(report, mode="json"),
+            reports.basis(loaded),
+            request if request and reports.nothing_erased(db, loaded) else None,
+        )
+        replies.add(db, chat_id, saved)

@@ -21,12 +21,14 @@ from starlette.websockets import WebSocketClose
 from storykeeper import Keeper, StorageError
 from storykeeper.api.hosting import Host, digest, is_account_token
 from storykeeper.server.errors import answer_to, refusal
+from storykeeper.sillytavern.installing import installed_origins
 
 MAX_BODY, MAX_UPLOAD = 64 * 2**20, 500 * 2**20
 MAX_CONTAINERS = 1_000_000  # in JSON, each takes two bytes to send and a hundred to hold
 COOKIE = "storykeeper_session"
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
-_OPEN_TO_ALL = ("/healthz", "/readyz", SIGN_IN, SIGN_OUT)
+PANEL, PANEL_SIGN_IN = "/panel/", "/sign-in/panel"
+_OPEN_TO_ALL = ("/healthz", "/readyz", SIGN_IN, SIGN_OUT, PANEL_SIGN_IN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,16 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def tavern_origins(host: Host) -> list[str]:
+    """The origins that `sillytavern install` has allowed. They are read each time, so no restart is needed."""
+    return installed_origins(host.keeper.folder)
+
+
+def is_allowed_origin(origin: str, host: Host, access: Access) -> bool:
+    """Whether a web page of another origin may call."""
+    return origin in access.origins or origin in tavern_origins(host)
 
 
 def bearer(connection: HTTPConnection) -> str:
@@ -159,13 +171,23 @@ class Guard:
             headers.get("sec-fetch-site") == "cross-site" and headers.get("sec-fetch-dest") != "document"
         )
         foreign = origin.partition("://")[2] != host if origin else embedded
-        if foreign and origin not in access.origins:
+        if foreign and not (self._allows(origin) if origin else self._is_framed_by_tavern(request)):
             return refusal(403, "That web page may not call Storykeeper. Allow it with --allow-origin.")
         if self._is_too_fast(request):
             message = f"One address may make {access.requests_a_minute:,} requests a minute."
             return refusal(429, message, {"Retry-After": str(60 - int(time.time()) % 60)})
         length = headers.get("content-length", "")
         return refusal(413, _too_large(most)) if length.isdecimal() and int(length) > most else None
+
+    def _allows(self, origin: str) -> bool:
+        return is_allowed_origin(origin, self._host, self._access)
+
+    def _is_framed_by_tavern(self, request: HTTPConnection) -> bool:
+        """A frame's request has no Origin, so the extension has the browser send that as the referrer."""
+        is_panel = (
+            request.scope["path"].startswith(PANEL) and request.headers.get("sec-fetch-dest") == "iframe"
+        )
+        return is_panel and request.headers.get("referer", "").rstrip("/") in tavern_origins(self._host)
 
     async def _admit(self, request: HTTPConnection) -> ASGIApp | None:
         """Note who the caller is, or else give the answer that turns them away."""

@@ -147,6 +147,16 @@ members = Table(
     _required("muted", Boolean),
 )
 
+# Which message of a chat each of a front end's own messages is.
+mirrors = Table(
+    "mirrors",
+    metadata,
+    _chat_key(),
+    *(_required(name, Text) for name in ("key", "name", "body")),
+    Index("mirrors_by_key", "key"),
+    Index("mirrors_by_name", "name"),
+)
+
 chat_lorebooks = Table(
     "chat_lorebooks",
     metadata,

@@ -16,13 +16,14 @@ from starlette.staticfiles import StaticFiles
 
 from storykeeper import Keeper
 from storykeeper.api.hosting import Host, parked_drafts_of
-from storykeeper.server.access import Access, caller_of, is_page_request, needs_token
+from storykeeper.server.access import PANEL, Access, caller_of, is_page_request, needs_token
 from storykeeper.server.errors import refusal
 from storykeeper.web import drafts, sign_in
 from storykeeper.web.headers import PageHeaders
 from storykeeper.web.kit import uploads
 from storykeeper.web.pages.characters import characters_page
 from storykeeper.web.pages.connections import connections_page
+from storykeeper.web.pages.panel import Opening, panel_page
 from storykeeper.web.pages.stories import stories_page
 from storykeeper.web.play.activity import Activities
 from storykeeper.web.play.page import chat_page
@@ -77,6 +78,14 @@ def mount(app: FastAPI, host: Host, access: Access) -> None:
     async def chat(request: Request, name: str) -> None:
         await chat_page(keeper := await begin_page(request), activities_of(keeper), name)
 
+    @ui.page(PANEL + "{name}", response_timeout=_RESPONSE_SECONDS)
+    async def panel(
+        request: Request, name: str, show: Opening = "overview", reply: int | None = None
+    ) -> None:
+        ui.add_head_html(f'<base target="_blank"><script src="{_address(_STATIC / "panel.js")}"></script>')
+        keeper = await begin_page(request)
+        await panel_page(keeper, activities_of(keeper), name, show, reply)
+
     styles = "".join(
         f'<link rel="stylesheet" href="{_address(each)}">' for each in sorted(_STATIC.glob("*.css"))
     )
@@ -88,7 +97,7 @@ def mount(app: FastAPI, host: Host, access: Access) -> None:
     app.include_router(drafts.router, include_in_schema=False)
     app.add_api_route("/web/upload/", uploads.receive, methods=["POST"], include_in_schema=False)
     app.mount("/web/static", StaticFiles(directory=_STATIC))
-    app.add_middleware(PageHeaders)
+    app.add_middleware(PageHeaders, host=host)
     ui.run_with(
         app,
         title="Storykeeper",

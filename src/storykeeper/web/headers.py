@@ -1,8 +1,11 @@
-"""Security headers: a page loads nothing from another origin, and no other page can frame it, and none is cached."""
+"""Security headers: a page loads nothing from another origin, none is cached, and only SillyTavern frames one."""
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from storykeeper.api.hosting import Host
+from storykeeper.server.access import PANEL, tavern_origins
 
 _POLICY = (
     "default-src 'self'",
@@ -13,21 +16,24 @@ _POLICY = (
     "frame-src 'none'",
     "base-uri 'none'",
     "form-action 'self'",
-    "frame-ancestors 'none'",
 )
 _FOR_PAGES = {
-    "Content-Security-Policy": "; ".join(_POLICY),
-    "X-Frame-Options": "DENY",
     "X-DNS-Prefetch-Control": "off",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+_NOBODY = "'none'"
 _TOKEN_COOKIE = "storykeeper_token"  # the first release kept the token itself in this
 
 
+def _framing(origins: list[str]) -> dict[str, str]:
+    policy = "; ".join([*_POLICY, f"frame-ancestors {' '.join(origins) or _NOBODY}"])
+    return {"Content-Security-Policy": policy} | ({} if origins else {"X-Frame-Options": "DENY"})
+
+
 class PageHeaders:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, host: Host) -> None:
+        self._app, self._host = app, host
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -35,7 +41,8 @@ class PageHeaders:
                 headers = MutableHeaders(scope=message)
                 headers["X-Content-Type-Options"] = "nosniff"
                 if headers.get("content-type", "").startswith("text/html"):
-                    headers.update(_FOR_PAGES)
+                    framers = tavern_origins(self._host) if scope["path"].startswith(PANEL) else []
+                    headers.update(_FOR_PAGES | _framing(framers))
                 elif scope["path"].startswith("/web/static/") and message["status"] == 200:
                     headers["Cache-Control"] = "private, max-age=31536000, immutable"
                 headers.setdefault("Cache-Control", "no-store")  # a kept copy would outlast signing out

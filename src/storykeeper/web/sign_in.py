@@ -11,7 +11,16 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 
 from storykeeper import StorageError
 from storykeeper.api.hosting import SESSION_SECONDS, Host
-from storykeeper.server.access import COOKIE, SIGN_IN, SIGN_OUT, Access, caller_of, needs_token, opened_by
+from storykeeper.server.access import (
+    COOKIE,
+    PANEL_SIGN_IN,
+    SIGN_IN,
+    SIGN_OUT,
+    Access,
+    caller_of,
+    needs_token,
+    opened_by,
+)
 
 _HERE = Path(__file__).parent
 _CANNOT_SIGN_IN = "The database is away or takes no writes, so nobody can sign in. Try again."
@@ -55,6 +64,24 @@ def routes(host: Host, access: Access) -> APIRouter:
         response = RedirectResponse("/", 303)
         is_https = request.url.scheme == "https"
         response.set_cookie(COOKIE, secret, SESSION_SECONDS, httponly=True, samesite="lax", secure=is_https)
+        return response
+
+    @router.post(PANEL_SIGN_IN)
+    async def sign_in_for_panel(request: Request, token: Annotated[str, Form()] = "") -> Response:
+        """A frame cannot send a token, so the extension exchanges its own for a session first."""
+        response = Response(status_code=204, headers={"Access-Control-Allow-Credentials": "true"})
+        held, keeper = request.cookies.get(COOKIE, ""), await opened_by(token, host, access)
+        signed_in = await run_sync(host.keeper_for_session, held, access.token) if held else None
+        if keeper and signed_in and keeper.account_id == signed_in.account_id:
+            return response  # a new session would sign the web app's tabs out
+        if (secret := await start_session(token, held)) is None:
+            response.status_code = 401
+            return response
+        # Inside another site's page a browser keeps only a partitioned cookie, which no third site can use.
+        reach = "SameSite=Lax; Secure" if request.url.scheme == "https" else "SameSite=Lax"
+        if request.headers.get("sec-fetch-site") == "cross-site":
+            reach = "SameSite=None; Secure; Partitioned"
+        response.headers.append("Set-Cookie", f"{COOKIE}={secret}; HttpOnly; Path=/; {reach}")
         return response
 
     @router.post(SIGN_OUT)

@@ -1,6 +1,6 @@
 """Who may hear each turn that is not stored yet. It is the same whether or not storing it succeeds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import groupby
@@ -39,13 +39,15 @@ def when_resent(message: Message) -> Audience:
 
 
 def answer_audience(chat: ChatInfo, replier: Reader, earlier: Sequence[Spoken]) -> Audience:
-    """The audience of a reply to these turns.
+    """The audience of a reply to these turns."""
+    return _answering(chat, replier, reversed(earlier))
 
-    What follows a whisper before any reply does not end it, since that may be a preset's words and not the player's.
-    """
+
+def _answering(chat: ChatInfo, replier: Reader, backwards: Iterable[Spoken]) -> Audience:
+    """What follows a whisper before any reply does not end it, since that may be a preset's words."""
 
     def newest_first() -> Iterator[Spoken]:
-        for by_user, run in groupby(reversed(earlier), lambda each: each.role == "user"):
+        for by_user, run in groupby(backwards, lambda each: each.role == "user"):
             # Within the user's run, the whispers count as the newest.
             yield from sorted(run, key=lambda each: by_user and each.audience.whisper_to is None)
 
@@ -122,7 +124,7 @@ def _of_the_user(chat: ChatInfo, turn: Turn, old: Message | None, was_typed: boo
         if audience == EVERYONE and (not came_from_its_text or is_rewording(old.text, turn.text)):
             audience = before
         audience = replace(audience, hidden_from=before.hidden_from)
-    return Incoming("user", text, chat.user_id, audience, complaint)
+    return Incoming("user", text, turn.signed_by or chat.user_id, audience, complaint)
 
 
 def _of_a_reply(
@@ -139,15 +141,15 @@ def _of_a_reply(
             cast = tuple(member.id for member in chat.characters)
             replier = Reader((speaker_id,) if speaker_id in cast else cast)
             # It may have been written before the messages that are missing now went, or after.
-            found.append(answer_audience(chat, replier, [each for each, _ in earlier]))
-            found.append(answer_audience(chat, replier, [each for each, stays in earlier if stays]))
+            found.append(_answering(chat, replier, (each for each, _ in reversed(earlier))))
+            found.append(_answering(chat, replier, (each for each, stays in reversed(earlier) if stays)))
         audience = reduce(Audience.narrowed_by, found, EVERYONE)
     return Incoming(turn.role, turn.text, speaker_id, audience)
 
 
 def _speaker_id(chat: ChatInfo, turn: Turn, relayed_for: str) -> str:
-    if turn.role == "narration":
-        return ""
+    if turn.signed_by or turn.role == "narration":
+        return turn.signed_by
     if len(chat.characters) == 1:
         return chat.characters[0].id
     member = chat.find(name) if (name := turn.speaker or relayed_for) else None

@@ -68,7 +68,7 @@ class Match:
 def compare(chat: ChatInfo, stretch: Stretch, reading: Reading) -> Match:
     """Line a request up with a chat, leaving out whatever the front end is known, or now seen, to add."""
     link = chat.link or Link()
-    stored = _in_the_front_ends_order(chat, link, stretch)
+    stored = in_the_front_ends_order(chat, link, stretch)
     known = {key for message in stored for key in message.keys}
     ids = {name: member.id for member in chat.members for name in member.character.names}
     pieces = [
@@ -118,7 +118,8 @@ def compare(chat: ChatInfo, stretch: Stretch, reading: Reading) -> Match:
     return replace(match, sure=match.squashed or _is_sure(match, reading, from_start=stretch.from_start))
 
 
-def _in_the_front_ends_order(chat: ChatInfo, link: Link, stretch: Stretch) -> list[Stored]:
+def in_the_front_ends_order(chat: ChatInfo, link: Link, stretch: Stretch) -> list[Stored]:
+    """Return a stretch's messages as the front end would send them."""
     positions, narration, is_group = dict(link.positions), set(link.narration), len(chat.characters) > 1
     first, last = link.opening or (1, 3)
 

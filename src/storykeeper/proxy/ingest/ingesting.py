@@ -15,7 +15,7 @@ from storykeeper.proxy.align.comparing import Match
 from storykeeper.proxy.ingest.linking import link_after
 from storykeeper.proxy.ingest.recognising import newcomers
 from storykeeper.proxy.read.reading import Reading
-from storykeeper.proxy.read.turns import SHORTEST_QUOTED
+from storykeeper.proxy.read.turns import SHORTEST_QUOTED, Turn
 from storykeeper.store import characters, chats, facts, messages, replies, wordings
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, Member
@@ -26,7 +26,7 @@ from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Audience, wording_key
 from storykeeper.story.text import MAX_NAME, clean_name, fold
 
-_A_BACKLOG = 30  # more new turns than this at once are an import, on which no paid work starts unasked
+A_BACKLOG = 30  # more new turns than this at once are an import, on which no paid work starts unasked
 
 
 @dataclass
@@ -46,7 +46,7 @@ def start_chat(db: Db, reading: Reading, title: str) -> ChatInfo:
     names = reading.members or ([reading.character] if reading.character else [])
     user = reading.user or "User"
     # Nobody has said who this is, so they must not share facts with another unnamed character.
-    cast = [_character(db, each) for each in names if fold(each) != fold(user)] or [
+    cast = [character_named(db, each) for each in names if fold(each) != fold(user)] or [
         Character(new_id(), "Character")
     ]
     title = (
@@ -55,7 +55,8 @@ def start_chat(db: Db, reading: Reading, title: str) -> ChatInfo:
     return lineage.create(db, cast, user, "roleplay", title)
 
 
-def _character(db: Db, name: str) -> Character:
+def character_named(db: Db, name: str) -> Character:
+    """Return the character whom a front end means by a name, adding them if they are new."""
     try:
         return characters.named(db, name, "character")
     except Ambiguous:  # and nobody to ask which is meant
@@ -126,7 +127,7 @@ def _with_newcomers(db: Db, chat: ChatInfo, match: Match, reading: Reading) -> C
     knows_from = min(match.alignment.numbers.values(), default=chat.next_number)
     for name in newcomers(match, reading):
         if not chat.find(name):
-            chats.put_member(db, chat, Member(_character(db, name), knows_from))
+            chats.put_member(db, chat, Member(character_named(db, name), knows_from))
             chat = chats.load(db, chat.id)
     return chat
 
@@ -169,12 +170,20 @@ def _append(
     alignment = match.alignment
     if not (places := [*alignment.inserted, *alignment.new]):
         return
-    is_backlog = len(places) > _A_BACKLOG
+    is_backlog = len(places) > A_BACKLOG
     is_in_play = bool(match.chat.link and alignment.same) and alignment.branch_at is None and not is_backlog
     done.numbers |= {place: number for number, place in enumerate(places, chat.next_number)}
     records = [
-        _record(
-            db, chat, done.numbers[place], done.incoming[place], absent.get(place, frozenset()), is_backlog
+        _as_sent(
+            _record(
+                db,
+                chat,
+                done.numbers[place],
+                done.incoming[place],
+                absent.get(place, frozenset()),
+                is_backlog,
+            ),
+            match.turns[place],
         )
         for place in places
     ]
@@ -220,6 +229,10 @@ def _record(
     return MessageRecord(
         number, speaker_id, new.role, datetime.now(UTC), (version,), audience=audience, audience_by=chooser
     )
+
+
+def _as_sent(record: MessageRecord, turn: Turn) -> MessageRecord:
+    return replace(record, at=turn.at or record.at, archived=turn.archived)
 
 
 def _heed(done: Ingested, spot: Callable[[], None]) -> None:

@@ -11,7 +11,7 @@ from storykeeper.history.loaded import LoadedStory
 from storykeeper.prompt.instructions import Voice
 from storykeeper.prompt.limits import SAFETY_MARGIN
 from storykeeper.prompt.report import Report
-from storykeeper.prompt.supplement import supplement
+from storykeeper.prompt.supplement import Supplement, supplement
 from storykeeper.proxy import troubles
 from storykeeper.proxy.filter.withholding import Withheld
 from storykeeper.proxy.ingest.following import Followed
@@ -34,6 +34,8 @@ class FilteredRequest:
     withheld: Withheld
     link: Link
     strict_roles: bool
+    other_tokens: int = 0
+    """Of what the front end will add to these messages."""
 
     @cached_property
     def turns(self) -> Sequence[Turn]:
@@ -64,7 +66,7 @@ class FilteredRequest:
 
     def size(self, messages: Sequence[Json | None]) -> int:
         tools = estimate_tokens(ascii(tools)) if (tools := self.body.get("tools")) else 0
-        return tools + sum(map(size_of, filter(None, messages)))
+        return self.other_tokens + tools + sum(map(size_of, filter(None, messages)))
 
     def arranged(self, kept: Sequence[Json | None], standing: str = "", recalled: str = "") -> list[Json]:
         """The messages to send on."""
@@ -94,6 +96,9 @@ class Fitted:
     tokens: int
     """With those kept for the reply."""
     cut: float
+    added: Supplement
+    dropped: Collection[int]
+    """The places of the turns that were left to memory."""
 
 
 def fitted(request: FilteredRequest, loaded: LoadedStory, voice: Voice, window: int | None) -> Fitted:
@@ -108,7 +113,7 @@ def fitted(request: FilteredRequest, loaded: LoadedStory, voice: Voice, window: 
     sent = {p: n for p, n in request.numbers.items() if p not in request.withheld.turns}
     has_past = _has_past(loaded, voice, _live(request, sent))
     kept, cut, budget, trouble = request.kept(), link.cut, settings.memory_budget, None
-    used = request.size(kept)
+    used, dropped = request.size(kept), set[int]()
     if cap is not None:
         droppable = _droppable(request, most_prompts=cap // 4)
         fixed = used - sum(turn.tokens for turn in droppable.values() if turn.is_sent)
@@ -142,7 +147,7 @@ def fitted(request: FilteredRequest, loaded: LoadedStory, voice: Voice, window: 
     model = str(request.body.get("model") or "")[:200] or None
     fallbacks = (*added.report.fallbacks, *([str(trouble)] if trouble else []))
     report = replace(added.report, model=model, fallbacks=fallbacks, trouble=trouble)
-    return Fitted(messages, report, round(report.tokens * scale) + reply, cut)
+    return Fitted(messages, report, round(report.tokens * scale) + reply, cut, added, dropped)
 
 
 def _live(request: FilteredRequest, sent: Mapping[int, int]) -> set[int]:

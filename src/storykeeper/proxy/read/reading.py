@@ -71,6 +71,29 @@ class Reading:
     closing_lines: int  # of the instructions after the history
     may_be_quiet: bool  # those could be an extension's own question, and not a preset's
 
+    @classmethod
+    def of_known_turns(cls, kind: RequestKind, character: str = "") -> "Reading":
+        """For a front end that lists its turns and its cast itself, so that nothing has to be read."""
+        return cls(
+            kind,
+            (),
+            (),
+            character,
+            "",
+            (),
+            (),
+            is_group=False,
+            joined=False,
+            collapsed=False,
+            squashed=False,
+            marks_its_start=True,
+            unfinished=kind == "continue",
+            is_play=True,
+            streamed=False,
+            closing_lines=0,
+            may_be_quiet=False,
+        )
+
     @property
     def is_one_message(self) -> bool:
         return _is_one_message(self.said)

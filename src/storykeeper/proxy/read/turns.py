@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
 
 from storykeeper.proxy.read.markup import without_our_sections
@@ -36,6 +37,10 @@ class Turn:
     speaker: str = ""  # if the request says
     place: int = 0  # of its message in the request
     span: TextSpan = (0, 0)  # its part of that message, with its label and wrapper
+    # Only a front end that syncs its chat tells these:
+    signed_by: str = ""  # the id of its speaker
+    at: datetime | None = None
+    archived: bool = False
 
     @property
     def by_user(self) -> bool:

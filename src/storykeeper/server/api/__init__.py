@@ -15,7 +15,7 @@ router = APIRouter(
     generate_unique_id_function=lambda route: route.name,
 )
 # Each is a module of this package, and the tag of its routes.
-_CHAT = ("chats", "files", "messages", "replies", "prompts", "cast")
+_CHAT = ("chats", "files", "messages", "replies", "prompts", "cast", "sync")
 _MEMORY = ("facts", "arcs", "state", "scenes", "presence", "summaries", "memories", "upkeep")
 _SHARED = ("lorebooks", "characters", "templates", "connections")
 for module in ("status", *_CHAT, *_MEMORY, *_SHARED):

@@ -31,6 +31,14 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_table(
+        "mirrors",
+        sa.Column("chat_id", TEXT, primary_key=True),
+        *(sa.Column(name, TEXT, nullable=False) for name in ("key", "name", "body")),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+    )
+    op.create_index("mirrors_by_key", "mirrors", ["key"])
+    op.create_index("mirrors_by_name", "mirrors", ["name"])
     choices = op.create_table(
         "scene_choices",
         *(sa.Column(name, TEXT, primary_key=True) for name in ("chat_id", "kind", "character")),

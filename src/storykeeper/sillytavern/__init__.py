@@ -1,0 +1,1 @@
+"""The SillyTavern extension, and installing it. Its rules are all in `sync`."""

@@ -1,0 +1,70 @@
+// SillyTavern's open chat, in the terms of Storykeeper's sync route. Nothing here changes it.
+
+const fingerprints = new WeakMap(); // so that a turn does not read a long chat's text again
+
+/** Who and where the open chat is, or null if none is open. */
+export function openChat() {
+  const tavern = SillyTavern.getContext();
+  const group = tavern.groups.find((each) => each.id === tavern.groupId);
+  const cards = group
+    ? group.members.map((avatar) => tavern.characters.find((each) => each.avatar === avatar))
+    : [tavern.characters[tavern.characterId]];
+  const cast = cards.filter(Boolean);
+  if (!tavern.chatId || !cast.length) return null;
+  const owner = group ? group.id : cast[0].avatar;
+  const { integrity, main_chat: parent } = tavern.chatMetadata;
+  const name = `${owner}/${tavern.chatId}`;
+  const label = group ? group.name : cast[0].name;
+  return {
+    key: integrity ?? name,
+    name,
+    title: (tavern.chatId.includes(label) ? tavern.chatId : `${label} - ${tavern.chatId}`).slice(0, 200),
+    parent: parent ? `${owner}/${parent}` : "",
+    is_group: Boolean(group),
+    user: { name: tavern.name1, description: tavern.powerUserSettings.persona_description ?? "" },
+    characters: cast.map(({ name, description = "", personality = "", scenario = "" }) => {
+      return { name, description, personality, scenario };
+    }),
+  };
+}
+
+/** Each message's id, hash and hidden flag, with what it said at this moment. */
+export const listMessages = () => SillyTavern.getContext().chat.map(listed);
+
+export function contentOf({ role, speaker, text, date }) {
+  const at = SillyTavern.getContext().timestampToMoment(date);
+  return { role, speaker, text: role === "note" ? "" : text, at: at.isValid() ? at.toISOString() : null };
+}
+
+function listed(message) {
+  const now = {
+    role: roleOf(message),
+    speaker: String(message.name ?? ""),
+    text: String(message.mes ?? ""),
+    date: message.send_date ?? "",
+    hidden: Boolean(message.is_system),
+  };
+  const before = fingerprints.get(message);
+  if (before && Object.keys(now).every((field) => now[field] === before[field])) return before;
+  now.id = `${now.role[0]}${now.date}`;
+  now.hash = fingerprint(`${now.role}\n${now.speaker}\n${now.text}`);
+  fingerprints.set(message, now);
+  return now;
+}
+
+function roleOf({ is_user, is_system, extra }) {
+  if (extra?.type === "narrator") return "narration";
+  if (extra?.type === "comment" || extra?.tool_invocations || (is_system && extra?.type)) return "note";
+  return is_user ? "user" : "character";
+}
+
+// Two rounds of FNV-1a with different primes. The browser's own digests need HTTPS.
+function fingerprint(text) {
+  let one = 0x811c9dc5;
+  let other = text.length;
+  for (let at = 0; at < text.length; at++) {
+    one = Math.imul(one ^ text.charCodeAt(at), 0x01000193);
+    other = Math.imul(other ^ text.charCodeAt(at), 0x5bd1e995) ^ (other >>> 15);
+  }
+  return `${(one >>> 0).toString(36)}.${(other >>> 0).toString(36)}`;
+}

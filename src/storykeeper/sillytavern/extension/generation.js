@@ -1,0 +1,124 @@
+// Before each generation: put memory into the prompt, and leave out what Storykeeper says to.
+import { openChat } from "./chat.js";
+import { askToGoOnWithSecrets, tellOfAnswer, tellOfOutage } from "./notices.js";
+import { address, settings } from "./server.js";
+import { latest, mayHaveSecrets, sync } from "./sync.js";
+
+const PATIENCE_MS = 4_000;
+const KINDS = { swipe: "swipe", continue: "continue", impersonate: "impersonate", quiet: "utility" };
+const [AFTER_THE_MAIN_PROMPT, IN_THE_CHAT] = [0, 1]; // SillyTavern's positions for an extension's prompt
+const USUAL_INSTRUCTIONS = 400; // tokens
+const CHARACTERS_A_TOKEN = 3.5;
+
+const otherTokens = new Map(); // by chat and speaker: what their last prompt held besides history and memory
+let awaited = null; // the prompt that is being built, to be measured
+
+/** SillyTavern's generation interceptor. `copy` is the history that this one prompt is built from. */
+export async function beforeGeneration(copy, promptTokens, abort, type) {
+  clearMemory();
+  const chat = openChat();
+  if (!settings().enabled || !chat) return;
+  const tavern = SillyTavern.getContext();
+  const kind = KINDS[type] ?? "reply";
+  const reader = `${chat.name}/${tavern.name2}/${tavern.mainApi}`;
+  const reply = tavern.mainApi === "openai" ? Number(tavern.chatCompletionSettings.openai_max_tokens) : 0;
+  const generation = {
+    kind,
+    speaker: tavern.name2,
+    context: Math.max(promptTokens, 1) + Math.max(reply, 1),
+    reply_tokens: Math.max(reply, 1),
+    other_tokens: otherTokens.get(reader) ?? guessOtherTokens(),
+  };
+  try {
+    const answer = await within(PATIENCE_MS + 1000 * (latest()?.patience ?? 0), sync(generation));
+    if (openChat()?.name !== chat.name) return abort(true);
+    changeHistory(copy, answer.prompt);
+    setMemory(answer.prompt.standing, answer.prompt.recalled);
+    if (kind !== "utility") awaited = { reader, tokens: answer.prompt.tokens };
+    tellOfAnswer(answer);
+  } catch (error) {
+    if (!mayHaveSecrets()) tellOfOutage(error);
+    else if (!(await askToGoOnWithSecrets(error))) abort(true);
+  }
+}
+
+export function clearMemory() {
+  awaited = null;
+  setMemory("", "");
+}
+
+/** Count the finished prompt with SillyTavern's own tokenizer, so that the next one leaves the right room. */
+export function measurePrompt({ prompt, input }, isDryRun) {
+  if (!awaited || isDryRun) return;
+  const { reader, tokens } = awaited;
+  awaited = null;
+  const whole = prompt ?? input ?? "";
+  const text = Array.isArray(whole) ? whole.map(textOf).join("\n\n") : String(whole);
+  // Not awaited, as SillyTavern would hold the request for it.
+  SillyTavern.getContext()
+    .getTokenCountAsync(text)
+    .then((counted) => otherTokens.set(reader, Math.max(counted - tokens, 0)));
+}
+
+/** If the connection is Storykeeper's own proxy, tell it that this request has its memory. */
+export function markForProxy(request) {
+  const endpoint = request.chat_completion_source === "custom" ? request.custom_url : request.reverse_proxy;
+  if (settings().enabled && openChat() && serverOf(endpoint) === serverOf(address())) {
+    request.messages = [{ role: "system", content: "[storykeeper memory=synced]" }, ...request.messages];
+  }
+}
+
+function serverOf(url) {
+  try {
+    return new URL(url).host.replace(/^(localhost|\[::1\]|host\.docker\.internal)(?=:|$)/, "127.0.0.1");
+  } catch {
+    return null;
+  }
+}
+
+const textOf = ({ content }) => (Array.isArray(content) ? content.map((part) => part.text ?? "").join("\n") : content);
+
+function guessOtherTokens() {
+  const { description, personality, scenario, persona, mesExamples, system, jailbreak } =
+    SillyTavern.getContext().getCharacterCardFields();
+  const card = [description, personality, scenario, persona, mesExamples, system, jailbreak].join("");
+  return USUAL_INSTRUCTIONS + Math.round(card.length / CHARACTERS_A_TOKEN);
+}
+
+function within(milliseconds, promise) {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("Storykeeper is still reading this chat.")), milliseconds);
+    promise.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+function setMemory(standing, recalled) {
+  const { setExtensionPrompt } = SillyTavern.getContext();
+  // SillyTavern runs the macros in an extension's prompt, and a story's text must stay text.
+  const inert = (text) => text.replace(/\{(?=\{)/g, "{\u200b");
+  setExtensionPrompt("storykeeper_standing", inert(standing), AFTER_THE_MAIN_PROMPT, 0);
+  setExtensionPrompt("storykeeper_recalled", inert(recalled), IN_THE_CHAT, 1);
+}
+
+// A message is blanked and not removed, since World Info's timers count them. Blank, it triggers no lore.
+function changeHistory(copy, { first, left_out, reworded }) {
+  const { chat, symbols } = SillyTavern.getContext();
+  const leftOut = new Set(left_out);
+  let next = 0;
+  copy.forEach((message, at) => {
+    const place = placeOf(message, chat, next);
+    if (place < 0) return; // another extension has added it
+    next = place + 1;
+    if (place < first || leftOut.has(place)) copy[at] = { ...message, mes: "", extra: { [symbols.ignore]: true } };
+    else if (place in reworded) copy[at] = { ...message, mes: reworded[place] };
+  });
+}
+
+// The copy lacks hidden messages, and its texts may have been through regexes.
+function placeOf(copied, chat, start) {
+  const fields = ["send_date", "name", "is_user", "is_system", "extra"];
+  for (let place = start; place < chat.length; place++) {
+    if (fields.every((field) => chat[place][field] === copied[field])) return place;
+  }
+  return -1;
+}

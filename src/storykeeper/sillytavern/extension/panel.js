@@ -1,0 +1,52 @@
+// The memory panel: the web app's own drawer, in a frame.
+import { button, element } from "./elements.js";
+import { address, call, signInForPanel } from "./server.js";
+import { latest, sync } from "./sync.js";
+import { attempt } from "./toasts.js";
+
+const TOO_NARROW_FOR_BOTH = "(max-width: 1000px)";
+
+let panel = null;
+
+/** Open the panel. `show` is a part of it, and `reply` the number of a reply to explain. */
+export async function openPanel(query = {}) {
+  const [{ chat }] = await Promise.all([sync(), signInForPanel()]);
+  closePanel();
+  const frame = element("iframe", {
+    title: "Memory",
+    referrerPolicy: "origin", // by which Storykeeper knows who frames it
+    src: `${address()}/panel/${chat}?${new URLSearchParams({ ...query, theme: theme() })}`,
+  });
+  // The drawer has its own way out. This one is for as long as the frame has not loaded.
+  panel = element("aside", { id: "storykeeper-panel" }, frame, button("Close", closePanel));
+  document.body.append(panel);
+  frame.focus();
+}
+
+export function closePanel() {
+  panel?.remove();
+  panel = null;
+}
+
+export const togglePanel = () => (panel ? closePanel() : openPanel());
+
+/** Do what the drawer asks of the page around it. */
+export function onPanelMessage({ source, origin, data }) {
+  if (!panel || source !== panel.querySelector("iframe").contentWindow || origin !== new URL(address()).origin) return;
+  if (data.ready) panel.querySelector("button")?.remove();
+  if (data.close) closePanel();
+  if (data.reveal) attempt(() => reveal(data.reveal));
+}
+
+async function reveal(number) {
+  const place = (await call("GET", `/chats/${latest().chat}/sync/numbers`)).indexOf(number);
+  if (place < 0) throw new Error("That message is not in this chat.");
+  if (matchMedia(TOO_NARROW_FOR_BOTH).matches) closePanel();
+  await SillyTavern.getContext().executeSlashCommandsWithOptions(`/chat-jump ${place}`);
+}
+
+// Light text means a dark theme.
+function theme() {
+  const [red, green, blue] = getComputedStyle(document.body).color.match(/[\d.]+/g).map(Number);
+  return red + green + blue > 384 ? "dark" : "light";
+}

@@ -1,0 +1,85 @@
+// Telling Storykeeper what has changed. It says what it lacks, so whatever was missed is caught up the same way.
+import { contentOf, listMessages, openChat } from "./chat.js";
+import { call, changeSettings, settings } from "./server.js";
+
+const MOST_TRIES = 3; // the changes, then the whole list, then the missing texts
+
+let last = null; // what the server last acknowledged
+let queue = Promise.resolve();
+
+/** The server's latest answer about the open chat, if there is one. */
+export const latest = () => (last && last.name === openChat()?.name ? last.answer : null);
+
+/** Sync the open chat as it is now. Updates are sent one at a time. */
+export function sync(generation) {
+  const chat = openChat();
+  if (!chat) return Promise.reject(new Error("Open a chat first."));
+  const messages = listMessages();
+  const sent = queue.then(() => send(chat, messages, generation));
+  queue = sent.catch(() => {});
+  return sent;
+}
+
+/** Whether the open chat had secrets when Storykeeper last saw it or its parent, or may have got one since. */
+export function mayHaveSecrets() {
+  const { key, name, parent, is_group } = openChat();
+  const hasWhisper = ({ is_user, mes }) => is_user && /[/／] ?whisper/i.test(mes);
+  return (
+    [key, name, parent].some((each) => settings().secretive[each]) ||
+    (is_group && SillyTavern.getContext().chat.some(hasWhisper))
+  );
+}
+
+async function send(chat, messages, generation) {
+  const known = last?.name === chat.name && last.key === chat.key ? last : null;
+  const cards = JSON.stringify([chat.user, chat.characters]);
+  const names = { user: { name: chat.user.name }, characters: chat.characters.map(({ name }) => ({ name })) };
+  let unchanged = known ? sharedStart(known.messages, messages) : 0;
+  const withText = new Set(known ? newSince(known.messages, messages, unchanged) : []);
+
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const answer = await call("POST", "/sync", {
+      ...chat,
+      ...(unchanged && known.cards === cards && names),
+      version: known?.answer.version,
+      unchanged,
+      messages: messages.slice(unchanged).map((message, at) => {
+        const { id, hash, hidden } = message;
+        return { id, hash, hidden, content: withText.has(unchanged + at) ? contentOf(message) : undefined };
+      }),
+      generation,
+    });
+    if (answer.chat) {
+      last = { name: chat.name, key: chat.key, messages, cards, answer };
+      noteSecrets(chat, answer.has_secrets);
+      return answer;
+    }
+    if (answer.needs_list) unchanged = 0;
+    for (const place of answer.needs_content) withText.add(place);
+  }
+  throw new Error("This chat is being changed in another window too.");
+}
+
+const identity = ({ id, hash }) => `${id} ${hash}`;
+
+function sharedStart(before, now) {
+  const differs = (each, at) => each.id !== before[at]?.id || each.hash !== before[at].hash || each.hidden !== before[at].hidden;
+  const first = now.findIndex(differs);
+  return first < 0 ? now.length : first;
+}
+
+function newSince(before, now, start) {
+  const had = new Set(before.slice(start).map(identity));
+  return now.slice(start).flatMap((each, at) => (had.has(identity(each)) ? [] : [start + at]));
+}
+
+// Kept in SillyTavern, since it is needed when Storykeeper is away.
+function noteSecrets({ key, name }, hasSecrets) {
+  const { secretive } = settings();
+  if ([key, name].every((each) => Boolean(secretive[each]) === hasSecrets)) return;
+  for (const each of [key, name]) {
+    if (hasSecrets) secretive[each] = true;
+    else delete secretive[each];
+  }
+  changeSettings({ secretive });
+}

@@ -1,0 +1,140 @@
+"""What a front end should leave out of its next prompt, and put in. The proxy's filter and budget decide."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from storykeeper.engine import Engine
+from storykeeper.errors import NotFound
+from storykeeper.history.loaded import LoadedStory
+from storykeeper.prompt.instructions import Voice
+from storykeeper.proxy.align.aligning import Alignment
+from storykeeper.proxy.align.comparing import Match
+from storykeeper.proxy.filter.readers import Readers
+from storykeeper.proxy.filter.withholding import withhold
+from storykeeper.proxy.ingest.following import Followed
+from storykeeper.proxy.inject.fitting import FilteredRequest, Fitted, fitted
+from storykeeper.proxy.read.reading import Reading
+from storykeeper.proxy.read.turns import Turn
+from storykeeper.proxy.read.wire import Json, text_of
+from storykeeper.proxy.relayed import save_report
+from storykeeper.replies import loading
+from storykeeper.store import chats
+from storykeeper.story.link import Link
+from storykeeper.story.messages import Message, live_size
+from storykeeper.story.mirror import Line
+from storykeeper.story.transcript import Transcript
+from storykeeper.sync import cast
+from storykeeper.sync.wire import Generation, PromptChanges
+
+_CONTEXTS_READ = 2  # more history than this many contexts would hold is left out unread
+
+
+def changes_for(engine: Engine, chat_id: str, lines: Sequence[Line], asked: Generation) -> PromptChanges:
+    """Work out a generation's prompt, and keep its report."""
+    last = max((place for place, line in enumerate(lines) if not line.hidden), default=0)
+    rewritten = lines[last].number or None if lines and asked.kind in ("swipe", "continue") else None
+    if asked.kind == "utility":
+        loaded = engine.load_story(chat_id, patient=False)
+    else:
+        # Whatever was inserted since has a higher number than the last message, and is story all the same.
+        is_newest = rewritten == max((line.number for line in lines), default=0)
+        before = rewritten if is_newest else None
+        loaded = loading.load_for_reply(engine, chat_id, before=before, unfinished=asked.kind == "continue")
+    lines = lines[:last] if asked.kind == "swipe" else lines
+    first, recent = _recent(loaded.transcript, lines, _CONTEXTS_READ * asked.context)
+    request, readers = _filtered(engine, loaded, list(recent.values()), asked, rewritten)
+
+    memory = None
+    if asked.kind != "utility":
+        memory = fitted(request, loaded, Voice(readers.chat, readers.members), asked.context)
+    if memory and asked.kind != "impersonate":
+        _record(engine, loaded, memory, rewritten)
+    kept = dict(zip(recent, request.kept(memory.dropped if memory else ()), strict=True))
+    if memory and memory.dropped:
+        first = next((place for place, sent in kept.items() if sent), len(lines))
+    reworded = {
+        place: text_of(sent)
+        for place, sent in kept.items()
+        if sent
+        and (
+            text_of(sent) != recent[place].text
+            or (lines[place].is_trimmed and not readers.reader.voices(recent[place]))
+        )
+    }
+    changes = PromptChanges(first, _left_out(lines, first, kept), reworded)
+    if memory is None:
+        return changes
+    return replace(
+        changes,
+        standing=memory.added.standing,
+        recalled=memory.added.recalled,
+        tokens=memory.report.tokens - asked.other_tokens,
+        trouble=str(memory.report.trouble or ""),
+    )
+
+
+def _recent(transcript: Transcript, lines: Sequence[Line], tokens: int) -> tuple[int, dict[int, Message]]:
+    """The newest stored messages that the front end may send, by place, and the place at which they start."""
+    found, first = dict[int, Message](), len(lines)
+    while first and tokens > 0:
+        first -= 1
+        if lines[first].number and not lines[first].hidden:
+            with suppress(NotFound):  # the user has erased it here
+                found[first] = transcript.message(lines[first].number)
+                tokens -= live_size(found[first])
+    return first, dict(reversed(found.items()))
+
+
+def _filtered(
+    engine: Engine, loaded: LoadedStory, recent: Sequence[Message], asked: Generation, rewritten: int | None
+) -> tuple[FilteredRequest, Readers]:
+    """Write the history out as a request to the proxy would hold it, and take its secrets out."""
+    chat = loaded.transcript.chat
+    speaker = cast.member(chat, asked.speaker, "character")
+    reading = Reading.of_known_turns(
+        "reply" if asked.kind == "swipe" else asked.kind, speaker.id if speaker else ""
+    )
+    turns = [Turn(m.role, m.text, 0, m.speaker_id, at, (0, len(m.text))) for at, m in enumerate(recent)]
+    sent: list[Json] = [
+        {"role": "user" if m.role == "user" else "assistant", "content": m.text} for m in recent
+    ]
+    numbers, link = dict(enumerate(each.number for each in recent)), chat.link or Link()
+    alignment = Alignment(
+        numbers,
+        missing=[rewritten]
+        if rewritten and asked.kind == "swipe" and rewritten in loaded.transcript.numbers
+        else [],
+    )
+    followed = Followed(reading, Match(chat, link, turns, alignment), numbers, {}, chat.id)
+    readers = Readers.of(chat, reading)
+    withdrawn = loaded.ledger.standing().withdrawn_wordings
+    withheld = withhold(engine, sent, followed, readers, loaded.chronicle, withdrawn)
+    body = {"messages": sent, "max_tokens": max(asked.reply_tokens, 1)}
+    return FilteredRequest(body, followed, withheld, link, False, asked.other_tokens), readers
+
+
+def _left_out(lines: Sequence[Line], first: int, kept: Mapping[int, Json | None]) -> list[int]:
+    """What is not story, such as a picture or a tool's result, goes with the message before it."""
+    found, follows_a_secret = [], False
+    for place, line in enumerate(lines[first:], first):
+        if line.number:
+            follows_a_secret = not kept.get(place)
+        if follows_a_secret or (line.is_trimmed and not line.number):
+            found.append(place)
+    return found
+
+
+def _record(engine: Engine, loaded: LoadedStory, memory: Fitted, rewritten: int | None) -> None:
+    report, texts = memory.report, (memory.added.standing, memory.added.recalled)
+    with engine.changing(loaded.transcript.chat.id) as (db, chat):
+        link = replace(
+            chat.link or Link(),
+            cut=memory.cut,
+            window_start=report.window_start,
+            memory_budget=report.memory_budget,
+            trouble=report.trouble,
+        )
+        chats.change(db, chat.id, affects_story=False, link=link)
+        inserted = {"messages": [{"role": "system", "content": text} for text in texts if text]}
+        save_report(db, loaded, report, inserted, rewritten)
