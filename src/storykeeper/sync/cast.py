@@ -42,9 +42,11 @@ def follow(db: Db, chat: ChatInfo, update: ChatUpdate, listing: Listing, found: 
         if not member(chat, person.name, "character"):
             chat = _joined(db, chat, Member(_character(db, person), knows_from))
         _give_card(db, member(chat, person.name, "character"), person)
+    # A group's history has members who have left. Any other stranger's name is only lent to a line.
+    may_have_left = update.is_group and chat.next_number == 1
     said = (listing.contents[place] for place in listing.keys)
     for name, kind in dict.fromkeys([*map(_signature, said), (update.user.name, _KINDS["user"])]):
-        if kind == "character" and not (update.is_group or member(chat, name, kind)):
+        if kind == "character" and not (may_have_left or member(chat, name, kind)):
             kind = "voice"
         if not member(chat, name, kind):
             joining = character_named(db, name) if kind == "character" else characters.named(db, name, kind)

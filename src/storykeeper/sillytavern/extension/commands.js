@@ -15,7 +15,11 @@ const COMMANDS = {
   "undo-fact": { help: "Take back the latest fact.", run: passedOn("undo") },
   "end-scene": { help: "End the scene here.", run: passedOn("scene") },
   whisper: { takes: "Name, Name: text", help: "Say something that only they hear.", run: whisper },
-  "hide-from": { takes: "12-14 Name, Name", help: "Hide messages from some characters, or from all.", run: hiding(true) },
+  "hide-from": {
+    takes: "12-14 Name, Name",
+    help: "Hide messages from some characters, or from all.",
+    run: hiding(true),
+  },
   "unhide-from": { takes: "12-14 Name, Name", help: "Let them know after all.", run: hiding(false) },
   why: { takes: "a reply's number", help: "Show what a reply remembered, and why not more.", run: why },
   memory: { help: "Open the memory panel.", run: () => openPanel() },
@@ -66,7 +70,8 @@ async function whisper(typed) {
   await SlashCommandParser.commands.send.callback({}, text);
   await sync();
   showLabels();
-  for (const name of groupId ? listeners : [""]) await SlashCommandParser.commands.trigger.callback({ await: "true" }, name);
+  for (const name of groupId ? listeners : [""])
+    await SlashCommandParser.commands.trigger.callback({ await: "true" }, name);
 }
 
 function hiding(hidden) {
@@ -74,7 +79,12 @@ function hiding(hidden) {
     const [, first, last = first, listed] = /^#?(\d+)(?:\s*-\s*#?(\d+))?(?:\s+(.*))?$/s.exec(typed) ?? [];
     if (first === undefined) throw new Error("Give message numbers and any names, as in 12-14 Kaito.");
     const names = listed?.split(",").map((name) => name.trim());
-    await call("POST", `/chats/${(await sync()).chat}/sync/hide`, { first: Number(first), last: Number(last), names, hidden });
+    await call("POST", `/chats/${(await sync()).chat}/sync/hide`, {
+      first: Number(first),
+      last: Number(last),
+      names,
+      hidden,
+    });
     await sync();
     showLabels();
     const range = first === last ? `#${first}` : `#${first}–${last}`;

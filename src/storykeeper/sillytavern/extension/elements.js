@@ -6,7 +6,8 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export const button = (label, onclick) => element("button", { type: "button", className: "menu_button", onclick }, label);
+export const button = (label, onclick) =>
+  element("button", { type: "button", className: "menu_button", onclick }, label);
 
 export function checkbox(label, checked, onchange = null) {
   const input = element("input", { type: "checkbox", checked, value: label, onchange });

@@ -4,7 +4,7 @@ import { askToGoOnWithSecrets, tellOfAnswer, tellOfOutage } from "./notices.js";
 import { address, settings } from "./server.js";
 import { latest, mayHaveSecrets, sync } from "./sync.js";
 
-const PATIENCE_MS = 4_000;
+const PATIENCE_MS = 3_000;
 const KINDS = { swipe: "swipe", continue: "continue", impersonate: "impersonate", quiet: "utility" };
 const [AFTER_THE_MAIN_PROMPT, IN_THE_CHAT] = [0, 1]; // SillyTavern's positions for an extension's prompt
 const USUAL_INSTRUCTIONS = 400; // tokens
@@ -30,7 +30,8 @@ export async function beforeGeneration(copy, promptTokens, abort, type) {
     other_tokens: otherTokens.get(reader) ?? guessOtherTokens(),
   };
   try {
-    const answer = await within(PATIENCE_MS + 1000 * (latest()?.patience ?? 0), sync(generation));
+    const deadline = AbortSignal.timeout(PATIENCE_MS + 1000 * (latest()?.patience ?? 0));
+    const answer = await until(deadline, sync(generation, deadline));
     if (openChat()?.name !== chat.name) return abort(true);
     changeHistory(copy, answer.prompt);
     setMemory(answer.prompt.standing, answer.prompt.recalled);
@@ -85,10 +86,11 @@ function guessOtherTokens() {
   return USUAL_INSTRUCTIONS + Math.round(card.length / CHARACTERS_A_TOKEN);
 }
 
-function within(milliseconds, promise) {
+function until(deadline, promise) {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error("Storykeeper is still reading this chat.")), milliseconds);
-    promise.then(resolve, reject).finally(() => clearTimeout(timer));
+    deadline.onabort = () =>
+      reject(new Error("Storykeeper has not answered in time. It may still be reading this chat."));
+    promise.then(resolve, reject);
   });
 }
 

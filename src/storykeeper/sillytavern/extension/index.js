@@ -67,6 +67,13 @@ eventSource.on(eventTypes.CHAT_CHANGED, onChatChanged);
 eventSource.on(eventTypes.GENERATE_AFTER_DATA, measurePrompt);
 eventSource.on(eventTypes.CHAT_COMPLETION_SETTINGS_READY, markForProxy);
 eventSource.on(eventTypes.MORE_MESSAGES_LOADED, showLabels);
-for (const name of ["GENERATION_ENDED", "MESSAGE_SENT", "MESSAGE_RECEIVED", "MESSAGE_UPDATED", "MESSAGE_SWIPED", "MESSAGE_DELETED"]) {
+for (const name of [
+  "GENERATION_ENDED",
+  "MESSAGE_SENT",
+  "MESSAGE_RECEIVED",
+  "MESSAGE_UPDATED",
+  "MESSAGE_SWIPED",
+  "MESSAGE_DELETED",
+]) {
   eventSource.on(eventTypes[name], catchUpSoon);
 }

@@ -8,8 +8,18 @@ import { attempt } from "./toasts.js";
 
 const BUTTONS = [
   { name: "remember", icon: "thumbtack", title: "Remember this", act: remember },
-  { name: "whisper", icon: "ear-listen", title: "Make this a whisper", act: (place) => chooseAudience(place, "whisper_to") },
-  { name: "hide", icon: "user-secret", title: "Hide from characters", act: (place) => chooseAudience(place, "hidden_from") },
+  {
+    name: "whisper",
+    icon: "ear-listen",
+    title: "Make this a whisper",
+    act: (place) => chooseAudience(place, "whisper_to"),
+  },
+  {
+    name: "hide",
+    icon: "user-secret",
+    title: "Hide from characters",
+    act: (place) => chooseAudience(place, "hidden_from"),
+  },
 ];
 const REMEMBERED = { name: "remembered", icon: "brain", title: "What this reply remembered", act: explainReply };
 
@@ -69,7 +79,13 @@ async function chooseAudience(place, field) {
   const members = cast.items.filter(({ kind }) => kind === "character");
   const boxes = members.map(({ id, name }) => checkbox(name, Boolean(audience[field]?.includes(id))));
   const [question, hint] = QUESTIONS[field];
-  const form = element("div", { className: "storykeeper-audience" }, element("h3", {}, question), ...boxes, element("small", {}, hint));
+  const form = element(
+    "div",
+    { className: "storykeeper-audience" },
+    element("h3", {}, question),
+    ...boxes,
+    element("small", {}, hint),
+  );
   if (!(await callGenericPopup(form, POPUP_TYPE.CONFIRM, "", { okButton: "Save", cancelButton: "Cancel" }))) return;
 
   const ticked = members.filter((_, at) => boxes[at].querySelector("input").checked).map(({ id }) => id);

@@ -47,6 +47,8 @@ async function reveal(number) {
 
 // Light text means a dark theme.
 function theme() {
-  const [red, green, blue] = getComputedStyle(document.body).color.match(/[\d.]+/g).map(Number);
+  const [red, green, blue] = getComputedStyle(document.body)
+    .color.match(/[\d.]+/g)
+    .map(Number);
   return red + green + blue > 384 ? "dark" : "light";
 }

@@ -22,7 +22,11 @@ export function changeSettings(values) {
   SillyTavern.getContext().saveSettingsDebounced();
 }
 
-export const address = () => (settings().server || SERVER).replace(/\/+$/, "");
+export function address() {
+  // Under the page's own name for this machine, the panel is of the same site, and keeps its cookie.
+  const installed = location.hostname === "localhost" ? SERVER.replace("//127.0.0.1", "//localhost") : SERVER;
+  return (settings().server || installed).replace(/\/+$/, "");
+}
 
 /** Call a route of the REST API. A failure is an Error whose message is for the player. */
 export async function call(method, path, body) {

@@ -15,7 +15,8 @@ export function addSettings(onChange) {
     await onChange();
     await showStatus(status);
   };
-  const field = (label, properties) => element("label", {}, label, element("input", { className: "text_pole", ...properties }));
+  const field = (label, properties) =>
+    element("label", {}, label, element("input", { className: "text_pole", ...properties }));
   const header = element(
     "div",
     { className: "inline-drawer-toggle inline-drawer-header", onclick: () => showStatus(status) },
@@ -25,19 +26,43 @@ export function addSettings(onChange) {
   const form = element(
     "div",
     { className: "storykeeper-form" },
-    checkbox("Give characters long-term memory", settings().enabled, saving(({ checked }) => changeSettings({ enabled: checked }))),
+    checkbox(
+      "Give characters long-term memory",
+      settings().enabled,
+      saving(({ checked }) => changeSettings({ enabled: checked })),
+    ),
     status,
-    element("div", { className: "storykeeper-buttons" }, button("Open memory", () => attempt(openPanel)), button("Models", openModels)),
-    field("Address", { value: settings().server, placeholder: SERVER, onchange: saving(({ value }) => changeSettings({ server: value.trim() })) }),
-    field("Token, if the server has one", { type: "password", autocomplete: "off", value: token.get(), onchange: saving(({ value }) => token.set(value)) }),
+    element(
+      "div",
+      { className: "storykeeper-buttons" },
+      button("Open memory", () => attempt(openPanel)),
+      button("Models", openModels),
+    ),
+    field("Address", {
+      value: settings().server,
+      placeholder: SERVER,
+      onchange: saving(({ value }) => changeSettings({ server: value.trim() })),
+    }),
+    field("Token, if the server has one", {
+      type: "password",
+      autocomplete: "off",
+      value: token.get(),
+      onchange: saving(({ value }) => token.set(value)),
+    }),
   );
   const content = element("div", { className: "inline-drawer-content" }, form);
-  document.getElementById("extensions_settings2").append(element("div", { id: "storykeeper-settings", className: "inline-drawer" }, header, content));
+  document
+    .getElementById("extensions_settings2")
+    .append(element("div", { id: "storykeeper-settings", className: "inline-drawer" }, header, content));
 
   document.getElementById("extensionsMenu").append(
     element(
       "div",
-      { id: "storykeeper-open", className: "list-group-item flex-container flexGap5", onclick: () => attempt(togglePanel) },
+      {
+        id: "storykeeper-open",
+        className: "list-group-item flex-container flexGap5",
+        onclick: () => attempt(togglePanel),
+      },
       element("div", { className: "fa-solid fa-brain extensionsMenuExtensionButton" }),
       element("span", {}, "Memory"),
     ),

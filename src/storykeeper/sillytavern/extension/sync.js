@@ -10,12 +10,12 @@ let queue = Promise.resolve();
 /** The server's latest answer about the open chat, if there is one. */
 export const latest = () => (last && last.name === openChat()?.name ? last.answer : null);
 
-/** Sync the open chat as it is now. Updates are sent one at a time. */
-export function sync(generation) {
+/** Sync the open chat as it is now. Updates go one at a time, and a generation's may be given up meanwhile. */
+export function sync(generation, signal) {
   const chat = openChat();
   if (!chat) return Promise.reject(new Error("Open a chat first."));
   const messages = listMessages();
-  const sent = queue.then(() => send(chat, messages, generation));
+  const sent = queue.then(() => send(chat, messages, signal?.aborted ? undefined : generation));
   queue = sent.catch(() => {});
   return sent;
 }
@@ -63,7 +63,8 @@ async function send(chat, messages, generation) {
 const identity = ({ id, hash }) => `${id} ${hash}`;
 
 function sharedStart(before, now) {
-  const differs = (each, at) => each.id !== before[at]?.id || each.hash !== before[at].hash || each.hidden !== before[at].hidden;
+  const differs = (each, at) =>
+    each.id !== before[at]?.id || each.hash !== before[at].hash || each.hidden !== before[at].hidden;
   const first = now.findIndex(differs);
   return first < 0 ? now.length : first;
 }

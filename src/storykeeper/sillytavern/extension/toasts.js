@@ -15,7 +15,11 @@ export function toast(text, { tone = "info", actions = {}, lasting = false } = {
   if (buttons.length) body.append(element("div", { className: "storykeeper-buttons" }, ...buttons));
   const timeOut = lasting ? 0 : SHOWN_MS;
   const options = { timeOut, extendedTimeOut: timeOut, closeButton: true, escapeHtml: false };
-  const shown = toastr[tone](body, "Storykeeper", { ...options, tapToDismiss: !buttons.length, preventDuplicates: false });
+  const shown = toastr[tone](body, "Storykeeper", {
+    ...options,
+    tapToDismiss: !buttons.length,
+    preventDuplicates: false,
+  });
   return shown;
 }
 
