@@ -47,7 +47,7 @@ def imported(keeper, lines, hours=lambda number: 0):
     )
     path = keeper.folder / "story.jsonl"
     path.write_text("\n".join(map(json.dumps, rows)))
-    return keeper.import_chat(path)
+    return keeper.import_chat(path, separate=True)
 
 
 def ends(chat):

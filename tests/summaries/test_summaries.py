@@ -314,7 +314,7 @@ def test_input_too_large_for_one_request_goes_in_parts_that_are_paid_for_once(so
     entry = solo.summaries.generate()
 
     asked = helper.summarised
-    assert asked.count(asked[0]) == 1 and len(asked) == 3 + 1  # one of them failed
+    assert asked.count(asked[0]) == 1 and len(asked) == 3 * 2 + 1  # each in two pieces, one of which failed
     assert all(place in entry.text for place in PLACES[:3])
 
 
