@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from storykeeper.api.keeper import Keeper, open
     from storykeeper.api.listing import Recollection, Scene, Summary
     from storykeeper.facts.questions import Confirmation, Question
+    from storykeeper.history.characters import CharacterUses
     from storykeeper.models.chat import Reasoning, Request, Stopped, Usage
     from storykeeper.models.embeddings import Progress
     from storykeeper.prompt.report import Prompt, Report
@@ -45,6 +46,7 @@ __all__ = [
     "Attachment",
     "Card",
     "Character",
+    "CharacterUses",
     "Chat",
     "Confirmation",
     "Decision",
@@ -102,6 +104,7 @@ _HOMES = {
     "recall.search": ("Recalled",),
     "state.listing": ("StateEntry",),
     "store.progress": ("HelperUsage",),
+    "history.characters": ("CharacterUses",),
     "story.cards": ("Card", "Lorebook", "LoreEntry"),
     "story.cast": ("Character",),
     "story.decisions": ("Decision",),

@@ -26,6 +26,7 @@ from storykeeper.errors import Error, InvalidInput, NotFound, Notice
 from storykeeper.facts import correcting
 from storykeeper.facts.marking import CorrectionMarker
 from storykeeper.history import lineage, writing
+from storykeeper.history.characters import change_character
 from storykeeper.history.writing import Names
 from storykeeper.models.choice import DEFAULT
 from storykeeper.models.embeddings import OnProgress
@@ -35,7 +36,7 @@ from storykeeper.prompt.why import Explanation
 from storykeeper.recall import search
 from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.search import Recalled
-from storykeeper.replies import loading, reports
+from storykeeper.replies import loading, parts, reports
 from storykeeper.replies.asking import Replying
 from storykeeper.replies.commands import carry_out, keep_answers_secret
 from storykeeper.replies.stream import Reply
@@ -126,7 +127,10 @@ class Chat:
             chats.change(db, self.id, affects_story=False, title=clean_name(title))
 
     def configure(self, /, **values: Any) -> Settings:
-        """Change some settings, all or none. `None` restores a setting's default."""
+        """Change some settings, all or none. `None` restores a setting's default.
+
+        A persona that has no description keeps `persona` as its own, for later stories.
+        """
         models = self._engine.models()
         with self._engine.changing(self.id) as (db, chat):
             settings = parse_options(Settings, chat.settings.model_dump(exclude_defaults=True) | values)
@@ -139,6 +143,9 @@ class Chat:
             if values.get("embeddings"):
                 models.embedder_named(values["embeddings"])
             chats.change(db, self.id, settings=settings)
+            persona = chat.user.character
+            if values.get("persona") and not (persona.description or persona.deleted):
+                change_character(db, persona, description=settings.persona)
             moved = (settings.rollover_hour, settings.time_zone) != (
                 chat.settings.rollover_hour,
                 chat.settings.time_zone,
@@ -150,7 +157,7 @@ class Chat:
         return settings
 
     def branch(self, number: int, *, title: str | None = None) -> "Chat":
-        """A new story that shares this one up to and including a message."""
+        """A new story that shares this one up to and including a message, without those who joined later."""
         with self._engine.database.write() as db:
             return Chat(self._engine, lineage.branch(db, chats.load(db, self.id), number, title).id)
 
@@ -286,6 +293,16 @@ class Chat:
         with self._engine.database.read() as db:
             return list(messages.record(db, self.id, number).versions)
 
+    def version_counts(self, first: int, last: int) -> dict[int, int]:
+        """Return how many versions each message of a range has, by its number."""
+        with self._engine.database.read() as db:
+            return messages.version_counts(db, self.id, first, last)
+
+    def reply_parts(self, number: int) -> list[int]:
+        """Return the numbers of a split reply's messages, up to this one. For any other message, just its own."""
+        with self._engine.database.read() as db:
+            return parts.numbers_through(db, self.id, number)
+
     def edit(self, number: int, text: str) -> Message:
         """Give a message a new wording. The old one stays as an inactive version."""
         with self._engine.changing(self.id) as (db, chat):
@@ -408,9 +425,12 @@ class Chat:
         """
         return self._replying.reply(reader, hidden_from, whisper_to)
 
-    def regenerate(self, number: int | None = None) -> Reply:
-        """Stream another version of a reply, by default the last, from only what came before it."""
-        return self._replying.regenerate(number)
+    def regenerate(self, number: int | None = None, *, whole: bool = False) -> Reply:
+        """Stream another version of a reply, by default the last, from only what came before it.
+
+        With `whole`, the earlier parts of a split reply get new versions too. Any left over go off the record.
+        """
+        return self._replying.regenerate(number, whole=whole)
 
     def continue_reply(self, number: int | None = None) -> Reply:
         """Stream more of a reply, by default the last, and save it as part of that message."""

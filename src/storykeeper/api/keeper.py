@@ -16,9 +16,11 @@ from storykeeper.engine import Engine
 from storykeeper.history import lineage
 from storykeeper.history.lookup import find_chat
 from storykeeper.home import Home
+from storykeeper.lore.books import find_book
 from storykeeper.models.chat import ModelFunction
 from storykeeper.models.embeddings import OnProgress, ignore_progress
 from storykeeper.proxy.pipeline import Proxy
+from storykeeper.store import characters as stored_characters
 from storykeeper.store import chats, lorebooks, messages
 from storykeeper.store.access.tokens import find_account
 from storykeeper.store.chats import ChatListing
@@ -27,6 +29,7 @@ from storykeeper.story.cards import Lorebook
 from storykeeper.story.cast import Character
 from storykeeper.story.chats import Mode
 from storykeeper.story.messages import Message
+from storykeeper.story.text import clean_name
 from storykeeper.sync.pipeline import Sync
 from storykeeper.transfer import any_file
 from storykeeper.transfer.importing import ImportOptions
@@ -101,6 +104,12 @@ class Keeper:
         self.proxy = Proxy(engine)
         self.sync = Sync(engine)
 
+    @property
+    def is_new(self) -> bool:
+        """Whether it has never held a chat or a character, not even one that was deleted."""
+        with self._engine.database.read() as db:
+            return not stored_characters.has_ever_had_any(db)
+
     def chats(self) -> list[ChatListing]:
         """Return the id, title and size of every chat."""
         with self._engine.database.read() as db:
@@ -128,14 +137,14 @@ class Keeper:
         title: str | None = None,
         greet: bool = True,
     ) -> Chat:
-        """Start a new story. A name in `characters` or `user` that is not known makes a new character or persona.
+        """Start a new story. A name in `characters` or `user` that nobody has now makes a new character or persona.
 
-        With `greet`, characters who have a card open the story with its greeting.
+        The story starts with the persona's description. With `greet`, characters who have a card open it with
+        their card's greeting.
         """
         with self._engine.database.write() as db:
-            chat = lineage.create(
-                db, [characters] if isinstance(characters, str) else characters, user, mode, title
-            )
+            cast = [characters] if isinstance(characters, str) else characters
+            chat = lineage.create(db, cast, stored_characters.resolved(db, user, "persona"), mode, title)
             if greet:
                 lineage.greet(db, chat)
         return self.chat(chat.id)
@@ -187,9 +196,39 @@ class Keeper:
         return Imported(item, done.id, done.warnings, done.recognised, done.namesakes)
 
     def lorebooks(self) -> dict[str, Lorebook]:
-        """Return every imported lorebook, by its id."""
+        """Return every lorebook that is not part of a card, by its id."""
         with self._engine.database.read() as db:
             return lorebooks.every(db)
+
+    def lorebook(self, name: str) -> Lorebook:
+        """Return the lorebook with this id or name, or raise `NotFound`."""
+        books = self.lorebooks()
+        return books[find_book(books, name)]
+
+    def add_lorebook(self, book: Lorebook) -> str:
+        """Store a lorebook and return its id. `chat.lorebooks.add` puts it to use."""
+        with self._engine.database.write() as db:
+            return lorebooks.create(db, book.model_copy(update={"name": clean_name(book.name)}))
+
+    def edit_lorebook(self, name: str, book: Lorebook) -> None:
+        """Replace the lorebook with this id or name, in every chat that uses it. It keeps its id."""
+        with self._engine.database.write() as db:
+            book_id = find_book(lorebooks.every(db), name)
+            lorebooks.replace(db, book_id, book.model_copy(update={"name": clean_name(book.name)}))
+            using = lorebooks.chats_using(db, book_id)
+        for chat_id in using:
+            self._engine.wake(chat_id)
+
+    def lorebook_uses(self, name: str) -> dict[str, str]:
+        """Return the titles of the chats that use a lorebook, by their ids."""
+        with self._engine.database.read() as db:
+            titles, book_id = chats.titles(db), find_book(lorebooks.every(db), name)
+            return {chat_id: titles[chat_id] for chat_id in lorebooks.chats_using(db, book_id)}
+
+    def delete_lorebook(self, name: str) -> None:
+        """Erase the lorebook with this id or name. The chats that use it go on without it."""
+        with self._engine.database.erase() as db:
+            lorebooks.remove(db, find_book(lorebooks.every(db), name))
 
     def close(self) -> None:
         """Stop any background upkeep and close the database. Leaving a `with` block does this."""

@@ -24,7 +24,7 @@ class Lorebooks:
         """Use a book, or an imported one by its name or id."""
         with self._engine.changing(self._chat_id) as (db, chat):
             book_id = (
-                find_book(lorebooks.every(db), book) if isinstance(book, str) else lorebooks.add(db, book)
+                find_book(lorebooks.every(db), book) if isinstance(book, str) else lorebooks.create(db, book)
             )
             lorebooks.set_used(db, chat.id, book_id, True)
 

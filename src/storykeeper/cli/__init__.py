@@ -38,6 +38,7 @@ _GROUPS = (
     "templates",
     "connections",
     "characters",
+    "lorebooks",
     "accounts",
     "sillytavern",
 )

@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 import storykeeper
-from storykeeper.cli.arguments import JsonFlag
+from storykeeper.cli.arguments import JsonFlag, TextArgument, Yes, confirm, text_or_typed
 from storykeeper.cli.output import opening, print_json, say, table
 
-app = typer.Typer(help="List, rename or merge characters.")
+app = typer.Typer(help="List, rename, merge or delete characters and personas.")
 
 
 @app.callback(invoke_without_command=True)
@@ -50,3 +50,26 @@ def merge(name: str, into: str) -> None:
     with storykeeper.open() as keeper:
         survivor = keeper.characters.merge(name, into=into)
     say(f"{name} is now {survivor.name} ({survivor.id}).")
+
+
+@app.command()
+def describe(name: str, text: TextArgument = None) -> None:
+    """Set the description that a persona's new stories start with."""
+    with storykeeper.open() as keeper:
+        persona = keeper.characters.get(name)
+        keeper.characters.edit(persona.id, description=text_or_typed(text, persona.description).strip())
+    say(f"{persona.name}'s new stories start with that description.")
+
+
+@app.command()
+def delete(name: str, yes: Yes = False) -> None:
+    """Erase a character or a persona. Their chats keep them as a name."""
+    from storykeeper.story.deleting import character_warning
+
+    with storykeeper.open() as keeper:
+        character = keeper.characters.get(name)
+        uses = keeper.characters.uses(character.id)
+        warning = character_warning(character, uses.chats.values(), [fact.text for fact in uses.facts])
+        confirm(f"{warning} Delete {character.name}?", yes)
+        keeper.characters.delete(character.id)
+    say(f"Deleted {character.name}.")

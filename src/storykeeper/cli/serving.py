@@ -80,7 +80,7 @@ def serve(
             )
         with _listening(host, port) as listener:
             hosted.start_upkeep(jobs)
-            if sample and not keeper.chats():
+            if sample and keeper.is_new:
                 add_sample(keeper)
             server = create_app(hosted, access, notes=notes)
             mount(server, hosted, access)

@@ -1,15 +1,28 @@
-"""Finding, adding, renaming and merging the characters that chats share, inside a caller's transaction."""
+"""Finding, adding, changing, merging and deleting the characters that chats share, inside a caller's transaction."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.facts.saving import compare_profiles
-from storykeeper.store import characters, chats, facts, messages, scenes, state, summaries
+from storykeeper.store import characters, chats, facts, messages, replies, scenes, state, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card
-from storykeeper.story.cast import Character, find_character
+from storykeeper.story.cast import Character, CharacterKind, find_character
+from storykeeper.story.facts import Fact
+from storykeeper.story.ids import new_id
 from storykeeper.story.summaries import recast_ids, recast_summary
-from storykeeper.story.text import clean_name, fold
+from storykeeper.story.text import clean_name, clean_text, fold
+
+
+@dataclass(frozen=True, slots=True)
+class CharacterUses:
+    """What deleting a character or a persona would touch, besides their card, description and portrait."""
+
+    chats: dict[str, str]
+    """The titles of the chats that they are in, by id."""
+    facts: list[Fact]
+    """The facts about them that outlived the chats in which they were said. These go once no chat has them in it."""
 
 
 def list_characters(db: Db) -> list[Character]:
@@ -19,9 +32,21 @@ def list_characters(db: Db) -> list[Character]:
 
 def get_character(db: Db, name: str) -> Character:
     """Return the character or persona with this id, name or alias."""
-    if found := characters.by_id(db, name) or find_character(list_characters(db), name):
-        return found
-    raise NotFound(f"There is no character called {name}.")
+    found = characters.by_id(db, name) or find_character(list_characters(db), name)
+    if found is None:
+        raise NotFound(f"There is no character called {name}.")
+    if found.deleted:
+        raise NotFound(f"{found.name} has been deleted.")
+    return found
+
+
+def create_character(db: Db, name: str, kind: CharacterKind) -> Character:
+    """Add someone new, whoever has or had the name. A persona is chosen by name, so no two share one."""
+    if kind not in ("character", "persona"):
+        raise InvalidInput("Create a character or a persona.")
+    new = Character(new_id(), clean_name(name), kind)
+    _check_name_is_free(db, new)
+    return characters.add(db, new)
 
 
 def add_character(db: Db, card: Card, portrait: bytes | None) -> Character:
@@ -31,22 +56,65 @@ def add_character(db: Db, card: Card, portrait: bytes | None) -> Character:
     return character
 
 
-def rename_character(db: Db, name: str, new_name: str) -> Character:
-    """Rename a character, unless they would share a name within a chat. The old name becomes an alias."""
-    old, new_name = get_character(db, name), clean_name(new_name)
-    for chat in (chats.load(db, each) for each in characters.chats_with(db, old.id)):
-        if any(m.id != old.id and fold(m.name) == fold(new_name) for m in chat.members):
+def change_character(
+    db: Db,
+    old: Character,
+    *,
+    name: str | None = None,
+    aliases: Iterable[str] | None = None,
+    card: Card | None = None,
+    description: str | None = None,
+) -> Character:
+    """Store the fields that are given. A name that is given up becomes an alias."""
+    if description and old.kind != "persona":
+        raise InvalidInput(f"{old.name} is not a persona. A character is described in their card.")
+    name = old.name if name is None else clean_name(name)
+    others = (*(old.aliases if aliases is None else map(clean_name, aliases)), old.name)
+    new = replace(
+        old,
+        name=name,
+        aliases=tuple(dict.fromkeys(alias for alias in others if alias != name)),
+        card=card or old.card,
+        description=old.description if description is None else clean_text(description),
+    )
+    if new.name != old.name:
+        _check_name_is_free(db, new)
+    return characters.save(db, new)
+
+
+def _check_name_is_free(db: Db, character: Character) -> None:
+    def has_a_namesake(among: Iterable[Character]) -> bool:
+        return any(each.id != character.id and fold(each.name) == fold(character.name) for each in among)
+
+    for chat in (chats.load(db, each) for each in characters.chats_with(db, character.id)):
+        if has_a_namesake(member.character for member in chat.members):
             raise InvalidInput(
-                f"Someone in “{chat.title}” is already called {new_name}. "
+                f"Someone in “{chat.title}” is already called {character.name}. "
                 "Choose another name, or merge the two if they are one."
             )
-    aliases = dict.fromkeys(alias for alias in (*old.aliases, old.name) if alias != new_name)
-    return characters.save(db, replace(old, name=new_name, aliases=tuple(aliases)))
+    if character.kind == "persona" and has_a_namesake(characters.every(db, "persona")):
+        raise InvalidInput(f"You already have a persona called {character.name}. Choose another name.")
+
+
+def uses_of(db: Db, character: Character) -> CharacterUses:
+    """Return the chats that a character is in, and the facts that only they keep in being."""
+    titles = chats.titles(db)
+    in_chats = {chat_id: titles[chat_id] for chat_id in characters.chats_with(db, character.id)}
+    return CharacterUses(in_chats, facts.outliving_their_chats(db, character.id))
+
+
+def delete_character(db: Db, character: Character) -> None:
+    """Erase a character's card, description and portrait. Their chats keep them, so no audience changes."""
+    for chat_id in characters.chats_with(db, character.id):
+        replies.drop_requests_quoting(db, chat_id)  # they hold the card
+    characters.erase(db, character)
+    facts.remove_unreachable(db)
 
 
 def merge_characters(db: Db, name: str, into: str) -> Character:
     """Give all that one character has, in every chat, to another, and return that other."""
-    merged, survivor = get_character(db, name), get_character(db, into)
+    # One who was deleted can still hand their place in a chat to someone else.
+    merged, survivor = characters.by_id(db, name) or get_character(db, name), get_character(db, into)
     if merged.id == survivor.id or merged.kind != survivor.kind:
         raise InvalidInput("Merge two different characters, or two different personas.")
     for chat_id in characters.chats_with(db, merged.id):
@@ -60,7 +128,8 @@ def merge_characters(db: Db, name: str, into: str) -> Character:
 def _merge_in_chat(db: Db, chat_id: str, merged: Character, survivor: Character) -> None:
     chat = chats.load(db, chat_id)
     both = [member for member in chat.members if member.id in (merged.id, survivor.id)]
-    one = replace(min(both, key=lambda member: member.knows_from), character=survivor)
+    joined_at = min(member.joined_at for member in both)
+    one = replace(min(both, key=lambda member: member.knows_from), character=survivor, joined_at=joined_at)
     chats.change(
         db,
         chat_id,

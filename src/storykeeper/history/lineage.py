@@ -7,7 +7,7 @@ from typing import get_args
 
 from storykeeper.errors import InvalidInput
 from storykeeper.history import writing
-from storykeeper.store import characters, chats, choices, facts, messages, scenes, state
+from storykeeper.store import characters, chats, choices, facts, messages, presence, scenes, state, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo, Mode
@@ -19,13 +19,17 @@ from storykeeper.story.settings import Settings
 from storykeeper.story.text import MAX_NAME, clean_name, fold
 
 
-def create(db: Db, cast: Sequence[str | Character], user: str, mode: Mode, title: str | None) -> ChatInfo:
+def create(
+    db: Db, cast: Sequence[str | Character], user: str | Character, mode: Mode, title: str | None
+) -> ChatInfo:
     if mode not in get_args(Mode):
         raise InvalidInput(f"There is no mode called {mode}. Choose from: {', '.join(get_args(Mode))}.")
     if not cast:
         raise InvalidInput("A chat needs at least one character.")
     played = {each.id: each for each in (characters.resolved(db, given) for given in cast)}
-    persona = characters.named(db, user, "persona")
+    persona = characters.named(db, user, "persona") if isinstance(user, str) else user
+    if persona.kind != "persona":
+        raise InvalidInput(f"{persona.name} is not a persona.")
     if any(fold(character.name) == fold(persona.name) for character in played.values()):
         raise InvalidInput(f"{persona.name} cannot be both the user and a character.")
     chat = ChatInfo(
@@ -35,7 +39,7 @@ def create(db: Db, cast: Sequence[str | Character], user: str, mode: Mode, title
         mode=mode,
         user_id=persona.id,
         members=tuple(Member(character) for character in (persona, *played.values())),
-        settings=Settings(),
+        settings=Settings(persona=persona.description),
         created_at=datetime.now(UTC),
     )
     chats.add(db, chat)
@@ -58,14 +62,17 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
     def if_by_then(mark: int | None) -> int | None:
         return mark if mark and mark <= number else None
 
+    cast = _cast_by(db, chat, number)
+    later = {member.id for member in chat.members} - {member.id for member in cast}
     members = (
         replace(m, knows_from=min(m.knows_from, number + 1), start_mark=if_by_then(m.start_mark))
-        for m in chat.members
+        for m in cast
     )
     copy = replace(
         _successor(chat, title, f"branch at {number}"),
         story_id=new_id(),
         members=tuple(members),
+        narrator_id=None if chat.narrator_id in later else chat.narrator_id,
         next_number=number + 1,
         start_mark=if_by_then(chat.start_mark),
         window_lifted_at=if_by_then(chat.window_lifted_at),
@@ -75,9 +82,33 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
     chats.add(db, copy)
     chats.copy_contents(db, chat.id, copy.id, through=number)
     facts.copy(db, chat.id, copy.id, through=number)
-    choices.replace_all(db, copy.id, _choices_through(db, chat.id, number))
+    choices.replace_all(
+        db, copy.id, (c for c in _choices_through(db, chat.id, number) if c.character not in later)
+    )
     state.put_choices(db, copy.id, *state.load(db, chat.id).cut_short(number))
+    if later:
+        summaries.remove(
+            db, copy.id, [each.id for each in summaries.load(db, copy.id) if each.character in later]
+        )
+        presence.remove_characters(db, copy.id, later)
     return copy
+
+
+def _cast_by(db: Db, chat: ChatInfo, number: int) -> list[Member]:
+    """The members who had joined by a message. One from whom something earlier is kept stays, so that it still is."""
+    joined = {m.id for m in chat.members if max(m.joined_at, m.knows_from) <= number} | {chat.user_id}
+    if len(joined) < len(chat.members):
+        joined |= messages.people_named(db, chat.id, through=number)
+        for fact in facts.of_chat(db, chat.id):
+            if fact.number <= number:
+                joined |= {
+                    fact.subject_id or "",
+                    *fact.audience.hidden_from,
+                    *(fact.audience.whisper_to or ()),
+                }
+    if not any(member.id in joined for member in chat.characters):  # a chat needs someone to reply
+        joined.update(member.id for member in chat.characters[:1])
+    return [member for member in chat.members if member.id in joined]
 
 
 def _choices_through(db: Db, chat_id: str, number: int) -> Iterator[SceneChoice]:

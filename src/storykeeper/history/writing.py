@@ -32,8 +32,10 @@ def speaker(db: Db, chat: ChatInfo, name: str, kind: CharacterKind = "character"
     """The member with this name. Someone new joins the cast, knowing nothing of what came before."""
     if found := chat.find(clean_name(name)):
         return found
-    character = characters.named(db, name, "voice" if fold(name) == "narrator" else kind)
-    member = Member(character, knows_from=1 if character.kind == "voice" else chat.next_number)
+    character = characters.now_named(db, name, "voice" if fold(name) == "narrator" else kind)
+    member = Member(
+        character, 1 if character.kind == "voice" else chat.next_number, joined_at=chat.next_number
+    )
     chats.put_member(db, chat, member)
     return member
 

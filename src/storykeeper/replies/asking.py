@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
@@ -13,9 +14,8 @@ from storykeeper.models.counting import corrected_scale
 from storykeeper.prompt.build import build
 from storykeeper.prompt.instructions import Task, Voice
 from storykeeper.prompt.report import Report
-from storykeeper.replies import loading, reports
+from storykeeper.replies import loading, parts, reports
 from storykeeper.replies.stream import Reply
-from storykeeper.scenes import break_lines
 from storykeeper.store import chats, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.store.replies import SavedReply
@@ -48,34 +48,50 @@ class Replying:
         def store(db: Db, chat: ChatInfo, version: Version) -> Message:
             merged = len(voice.members) > 1
             by = writing.speaker(db, chat, writing.MERGED_SPEAKER, "voice") if merged else voice.members[0]
-            for part in _parts(version, chat):
+            for part in parts.split(version, chat):
                 role: Role | None = "character" if merged else None
                 message = writing.append(db, chats.load(db, chat.id), by, part, audience=audience, role=role)
             return message
 
         return self._ask(loaded, voice, "reply", store, audience)
 
-    def regenerate(self, number: int | None) -> Reply:
-        """Write another version of a reply, from the story as it stood before it."""
-        message = self._message(number)
-        loaded = loading.load_for_reply(self.engine, self.chat_id, before=message.number)
-        voice = _voice_of(message, loaded)
+    def regenerate(self, number: int | None, *, whole: bool) -> Reply:
+        """Write another version of a reply, or of all its parts, from the story as it stood before it."""
+        last = self._message(number)
         with self.engine.database.read() as db:
-            loaded = reports.reusing(db, loaded, replies.of_message(db, self.chat_id, message.number), voice)
+            numbers = parts.numbers_through(db, self.chat_id, last.number) if whole else [last.number]
+            replaced = [messages.one(db, self.chat_id, each) for each in numbers]
+        first = replaced[0]
+        loaded = loading.load_for_reply(self.engine, self.chat_id, before=first.number)
+        voice = _voice_of(first, loaded)
+        with self.engine.database.read() as db:
+            loaded = reports.reusing(db, loaded, replies.of_message(db, self.chat_id, first.number), voice)
 
         # What it answers may have been made a whisper since the first version.
-        answering = reports.reply_audience_of(loaded, voice) if message.audience_by != "user" else EVERYONE
+        is_open = any(each.audience_by != "user" for each in replaced)
+        answering = reports.reply_audience_of(loaded, voice) if is_open else EVERYONE
         narrows = answering != EVERYONE
 
         def store(db: Db, chat: ChatInfo, version: Version) -> Message:
-            record = messages.record(db, chat.id, message.number)
-            if narrows and record.audience_by != "user":
-                record = writing.addressed(record, answering)
-            if _has_a_later_part(db, message):  # what follows the break is already there
-                version = replace(_parts(version, chat)[0], interrupted=version.interrupted)
-            return messages.rewrite(db, chat.id, writing.with_version(record, version))
+            new = parts.at_most(len(numbers), version, chat)
+            if parts.has_a_later_part(db, last):  # what follows the break is already there
+                new = parts.split(version, chat)[: len(numbers)]
+                new[-1] = replace(new[-1], interrupted=version.interrupted)
+            for left_over in numbers[len(new) :]:
+                record = messages.record(db, chat.id, left_over)
+                messages.rewrite(
+                    db, chat.id, writing.addressed(record, replace(record.audience, off_record=True))
+                )
+            for own, part in zip(numbers, new, strict=False):
+                record = messages.record(db, chat.id, own)
+                if narrows and record.audience_by != "user":
+                    record = writing.addressed(record, answering)
+                message = messages.rewrite(db, chat.id, writing.with_version(record, part))
+            return message
 
-        return self._ask(loaded, voice, "regenerate", store, answering if narrows else message.audience)
+        # It is watched as one stream, so only by those who may see every part.
+        audiences = (answering if narrows and m.audience_by != "user" else m.audience for m in replaced)
+        return self._ask(loaded, voice, "regenerate", store, reduce(Audience.narrowed_by, audiences))
 
     def continue_reply(self, number: int | None) -> Reply:
         message = self._message(number)
@@ -142,21 +158,6 @@ class Replying:
         label = voice.members[0].name if len(voice.members) == 1 else ""
         report = replace(prompt.report, model=model.name)
         return Reply(model, request, label, report, save, audience)
-
-
-def _parts(version: Version, chat: ChatInfo) -> list[Version]:
-    """In a group, a reply that moves to another scene is saved in parts, each with an audience of its own."""
-    if not (chat.settings.split_replies and chat.has_scenes and len(chat.characters) > 1):
-        return [version]
-    parts = [Version(text) for text in break_lines.split(version.text)]
-    parts[0] = replace(parts[0], reasoning=version.reasoning)
-    parts[-1] = replace(parts[-1], interrupted=version.interrupted)
-    return parts
-
-
-def _has_a_later_part(db: Db, message: Message) -> bool:
-    following = messages.load(db, message.chat, message.number + 1, message.number + 1)
-    return any(each.speaker_id == message.speaker_id and break_lines.opens(each.text) for each in following)
 
 
 def _voice_of(message: Message, loaded: LoadedStory) -> Voice:

@@ -201,3 +201,4 @@ def remove(db: Db, chat_id: str, *, keep_facts: bool) -> None:
     for sequel_id in db.scalars(select(chats.c.id).where(chats.c.predecessor_id == chat_id)).all():
         change(db, sequel_id, predecessor_id=chat.predecessor_id, predecessor_end=chat.predecessor_end)
     db.execute(delete(chats).where(chats.c.id == chat_id))
+    facts.remove_unreachable(db)

@@ -40,6 +40,7 @@ _PLAIN = [field.name for field in fields(Fact) if field.name in facts.c]
 _OF_THE_SOURCE = {"chat_id", "number", "wording", "speaker_id", "audience"}  # each row has its own
 _LISTS = ("settles", "replaces")
 _SHARED = and_(_f.scope.in_([scope for scope in Scope if scope.crosses_stories]), _f.state.not_in(WAITING))
+_OUTLIVING = and_(_f.chat_id.is_(None), _f.scope != Scope.EVERYWHERE)
 _WITH_SOURCE = (
     select(
         *(cast(_f[name], Text) if name == "candidates" else _f[name] for name in _PLAIN),
@@ -138,6 +139,11 @@ def outsiders(db: Db, chat_id: str) -> list[str]:
     return list(db.scalars(_OUTSIDERS, {"chat": chat_id}))
 
 
+def outliving_their_chats(db: Db, character_id: str) -> list[Fact]:
+    """The facts for every story of one character that no chat is the source of any longer."""
+    return _stored(db, _OUTLIVING, _f.subject_id == character_id, _f.state == "saved")
+
+
 def now(db: Db) -> datetime:
     """A time after every fact's and break's, even if the clock is coarse or was set back."""
     latest = max(at or 0 for at in db.execute(_LATEST).one())
@@ -228,6 +234,12 @@ def announce(db: Db, told: Iterable[Fact]) -> None:
 
 def remove(db: Db, fact_id: str) -> None:
     _erase(db, _stored(db, _f.id == fact_id))
+
+
+def remove_unreachable(db: Db) -> None:
+    """Erase the facts that no chat can get again, being about someone who is deleted and in none."""
+    in_a_chat = _f.subject_id.in_(select(members.c.character_id))
+    _erase(db, _stored(db, _OUTLIVING, characters.c.deleted.is_(True), ~in_a_chat))
 
 
 def release(db: Db, chat_id: str, number: int) -> None:

@@ -5,10 +5,11 @@ from functools import lru_cache
 
 from sqlalchemy import Text, bindparam, cast, delete, insert, select, update
 
-from storykeeper.store import changes
+from storykeeper.store import changes, replies
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chat_lorebooks, lore_vectors, lorebooks
 from storykeeper.story.cards import Lorebook
+from storykeeper.story.ids import new_id
 from storykeeper.story.text import fingerprint
 
 _v = lore_vectors.c
@@ -30,12 +31,33 @@ def add(db: Db, book: Lorebook) -> str:
     return book_id
 
 
+def create(db: Db, book: Lorebook) -> str:
+    """Like `add`, but a book that has been edited since it was this one does not count as the same."""
+    book_id = add(db, book)
+    if named(db, book.name).get(book_id) != book:
+        book_id = new_id()
+        db.execute(insert(lorebooks), {"id": book_id, **_values(book)})
+    return book_id
+
+
 def replace(db: Db, book_id: str, book: Lorebook) -> None:
     """Put a book in another's place, in every chat that uses that one."""
     db.execute(update(lorebooks).where(lorebooks.c.id == book_id).values(_values(book)))
-    link = chat_lorebooks.c
-    for chat_id in db.scalars(select(link.chat_id).where(link.lorebook_id == book_id)).all():
+    for chat_id in chats_using(db, book_id):
         changes.log(db, chat_id)
+
+
+def remove(db: Db, book_id: str) -> None:
+    """Erase a book, and take it out of every chat."""
+    for chat_id in chats_using(db, book_id):
+        set_used(db, chat_id, book_id, False)
+        replies.drop_requests_quoting(db, chat_id)
+    db.execute(delete(lorebooks).where(lorebooks.c.id == book_id))
+
+
+def chats_using(db: Db, book_id: str) -> list[str]:
+    link = chat_lorebooks.c
+    return list(db.scalars(select(link.chat_id).where(link.lorebook_id == book_id).order_by(link.chat_id)))
 
 
 def _values(book: Lorebook) -> dict[str, object]:

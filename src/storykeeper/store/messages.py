@@ -265,6 +265,22 @@ def _reconsider_scene_end(db: Db, chat_id: str, number: int) -> None:
         scenes.set_scanned(db, chat_id, (number, LAST_NUMBER), False)
 
 
+def people_named(db: Db, chat_id: str, *, through: int) -> set[str]:
+    """The ids of all who speak up to a message, or whom an audience names by then."""
+    named = set()
+    kinds = select(_m.speaker_id, _m.audience).where(_within(messages, chat_id, 1, through)).distinct()
+    for speaker_id, stored in db.execute(kinds):
+        audience = load_audience(stored)
+        named |= {speaker_id, *audience.hidden_from, *(audience.whisper_to or ())}
+    return named
+
+
+def version_counts(db: Db, chat_id: str, first: int, last: int) -> dict[int, int]:
+    """How many versions each message of a range has, by its number."""
+    counts = select(versions.c.number, func.count()).where(_within(versions, chat_id, first, last))
+    return dict(db.execute(counts.group_by(versions.c.number)).all())
+
+
 def reassign(db: Db, chat_id: str, old_id: str, new_id: str) -> None:
     """Put one character in another's place, as speaker and in every audience."""
     here = _m.chat_id == chat_id

@@ -1,6 +1,6 @@
 """The marks of who came and went."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from sqlalchemy import delete, func, insert, select
@@ -67,3 +67,9 @@ def reassign(db: Db, chat_id: str, old_id: str, new_id: str) -> None:
     """Give one character's marks to another."""
     marks = (replace(m, character=new_id) if m.character == old_id else m for m in load(db, chat_id))
     replace_within(db, chat_id, (0, changes.LAST_NUMBER), marks)
+
+
+def remove_characters(db: Db, chat_id: str, character_ids: Collection[str]) -> None:
+    """Remove every mark of these characters."""
+    marks = presence_marks.c
+    db.execute(delete(presence_marks).where(marks.chat_id == chat_id, marks.character.in_(character_ids)))

@@ -98,6 +98,8 @@ characters = Table(
     Column("card", _OPTIONAL_JSON),
     # A merged character's row stays, so that its card is not lost and its id still leads somewhere.
     Column("merged_into", Text, ForeignKey("characters.id")),
+    _required("description", Text),
+    _required("deleted", Boolean),  # the row stays, since messages and audiences name it
 )
 
 portraits = Table(
@@ -145,6 +147,7 @@ members = Table(
     _required("knowledge_confirmed", Boolean),
     Column("start_mark", Integer),
     _required("muted", Boolean),
+    _required("joined_at", Integer),
 )
 
 # Which message of a chat each of a front end's own messages is.

@@ -1,9 +1,10 @@
 """Character cards and lorebooks, free of any one file format."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from storykeeper.errors import InvalidInput
 from storykeeper.story.settings import ChatRole
 
 Position = Literal[
@@ -117,6 +118,13 @@ class Lorebook(BaseModel):
     """Another app's ids that stand for names in its filters. An entry that is kept from one is sent to nobody."""
     unsupported: tuple[str, ...] = ()
     """What its file held that has no effect here."""
+
+    def replacing(self, old: LoreEntry, new: LoreEntry | None) -> Self:
+        """Return this book with another entry in an entry's place, or with `None`, without it."""
+        if old not in self.entries:
+            raise InvalidInput("That entry has been changed or deleted since you opened it.")
+        place, put = self.entries.index(old), (new,) if new else ()
+        return self.model_copy(update={"entries": (*self.entries[:place], *put, *self.entries[place + 1 :])})
 
 
 class Card(BaseModel):

@@ -31,6 +31,10 @@ class Character:
     """Other names that mean them, such as earlier ones."""
     card: Card | None = None
     """Their card, if they have one."""
+    description: str = ""
+    """For a persona, the description that each new story starts with."""
+    deleted: bool = False
+    """Whether they were deleted, and remain only as a name in the chats that they were in."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -53,6 +57,8 @@ class Member:
     """The message at which their own live window starts, if the user has marked one."""
     muted: bool = False
     """Whether they reply only when picked."""
+    joined_at: int = 1
+    """The number of the first message after they were brought in, whatever they know."""
 
     @property
     def id(self) -> str:
@@ -65,14 +71,14 @@ class Member:
         return self.character.name
 
 
-def find_character(characters: Iterable[Character], name: str) -> Character | None:
+def find_character(characters: Iterable[Character], name: str, *, by_alias: bool = True) -> Character | None:
     """The only character with this id or name, if any. An id outranks a name, and a name an alias."""
     candidates, wanted = list(characters), fold(" ".join(name.split()))
     fits = (
         [c for c in candidates if c.id == name]
         or [c for c in candidates if c.name == name]
         or [c for c in candidates if fold(c.name) == wanted]
-        or [c for c in candidates if wanted in map(fold, c.names)]
+        or [c for c in candidates if by_alias and wanted in map(fold, c.names)]
     )
     if len(fits) > 1:
         choices = ", ".join(f"{c.id} ({_distinguishing_mark(c)})" for c in fits)

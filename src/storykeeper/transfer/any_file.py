@@ -89,7 +89,8 @@ def _import_chats(
 
 
 def _is_namesake(speaker: Character, character: Character) -> bool:
-    return speaker.card is None and not set(map(fold, speaker.names)).isdisjoint(map(fold, character.names))
+    has_no_card = speaker.card is None or speaker.deleted
+    return has_no_card and not set(map(fold, speaker.names)).isdisjoint(map(fold, character.names))
 
 
 def _speakers_without_a_card(db: Db, character: Character) -> list[Character]:

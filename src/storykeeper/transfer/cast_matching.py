@@ -19,15 +19,18 @@ def resolve_cast(
     db: Db, info: ChatInfo, here: ChatInfo | None, choices: Mapping[str, str], cast: dict[str, str]
 ) -> None:
     """Add to `cast` our id for each person in a file, storing those who are new here."""
-    known = characters.every(db)
+    known, members = characters.every(db), [member.character for member in here.members] if here else []
     for wanted in (member.character for member in info.members if member.id not in cast):
         # Two people in the file stay two people here, even under one name.
         free = [each for each in known if each.kind == wanted.kind and each.id not in cast.values()]
-        in_chat = [each for each in free if here and any(member.id == each.id for member in here.members)]
+        in_chat = [each for each in members if each.kind == wanted.kind and each.id not in cast.values()]
         if wanted.name in choices and wanted.kind == "character":
             found: Character | None = characters.resolved(db, choices[wanted.name])
         else:
-            found = characters.by_id(db, wanted.id) or _same(wanted, in_chat) or _same(wanted, free)
+            found = characters.by_id(db, wanted.id) or _same(wanted, in_chat)
+            found = found or (None if wanted.deleted else _same(wanted, free))
+        if found and found.id == wanted.id and found.deleted and not wanted.deleted:
+            characters.save(db, wanted)  # an archive from before they were deleted brings them back
         cast[wanted.id] = (found or characters.add(db, wanted)).id
 
 

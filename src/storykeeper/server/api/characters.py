@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from storykeeper import Card, Character
-from storykeeper.server.api.given import Body, Name, TheKeeper
+from storykeeper.server.api.given import Body, Name, Shown, TheKeeper
 from storykeeper.server.api.paging import Page, Paging
 
 router = APIRouter(prefix="/characters")
@@ -18,6 +18,15 @@ class CharacterChange(Body):
     aliases: list[Name] | None = None
     name: Name | None = None
     """The old name stays as an alias, since the story's text still uses it."""
+    description: str | None = None
+    """A persona's, for the stories that start from now on."""
+
+
+class ListedUses(Shown):
+    chats: dict[str, str]
+    """The titles of the chats that they are in, by id."""
+    facts: list[str]
+    """The facts about them that outlived their chats. These are erased once no chat has them in it."""
 
 
 class Merge(Body):
@@ -42,14 +51,23 @@ def get_character(keeper: TheKeeper, character: str) -> Character:
 
 @router.patch("/{character}")
 def change_character(keeper: TheKeeper, character: str, body: CharacterChange) -> Character:
-    changed = keeper.characters.get(character)
-    if body.card is not None:
-        changed = keeper.characters.set_card(changed.id, body.card)
-    if body.aliases is not None:
-        changed = keeper.characters.set_aliases(changed.id, body.aliases)
-    if body.name is not None:
-        changed = keeper.characters.rename(changed.id, body.name)
-    return changed
+    """Change what is given, all or none."""
+    return keeper.characters.edit(
+        character, new_name=body.name, aliases=body.aliases, card=body.card, description=body.description
+    )
+
+
+@router.get("/{character}/uses")
+def list_character_uses(keeper: TheKeeper, character: str) -> ListedUses:
+    """What deleting them would touch."""
+    uses = keeper.characters.uses(character)
+    return ListedUses(chats=uses.chats, facts=[fact.text for fact in uses.facts])
+
+
+@router.delete("/{character}", status_code=204)
+def delete_character(keeper: TheKeeper, character: str) -> None:
+    """Erase a character or a persona. Their chats keep them as a name, with their messages and secrets."""
+    keeper.characters.delete(character)
 
 
 @router.post("/{character}/merge")

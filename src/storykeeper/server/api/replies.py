@@ -39,9 +39,11 @@ def write_reply(chat: TheChat, body: NewReply, stream: Stream = False) -> Respon
 
 
 @router.post("/regenerate", **_WRITES)
-def regenerate_reply(chat: TheChat, number: WhichReply = None, stream: Stream = False) -> Response:
-    """Add another version of a reply, from only what came before it."""
-    return _writing(chat.regenerate(number), stream)
+def regenerate_reply(
+    chat: TheChat, number: WhichReply = None, stream: Stream = False, whole: bool = False
+) -> Response:
+    """Add another version of a reply, from only what came before it. `whole` includes a split reply's earlier parts."""
+    return _writing(chat.regenerate(number, whole=whole), stream)
 
 
 @router.post("/continue", **_WRITES)

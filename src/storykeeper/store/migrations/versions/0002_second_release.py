@@ -76,6 +76,10 @@ def upgrade() -> None:
         sa.Column("vectors", sa.LargeBinary(), nullable=True),
     )
     _list_chats_with_macros(op.get_bind())
+    op.add_column("members", sa.Column("joined_at", INTEGER, nullable=False, server_default="1"))
+    op.add_column("characters", sa.Column("deleted", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("characters", sa.Column("description", TEXT, nullable=False, server_default=""))
+    _describe_personas(op.get_bind())
     op.add_column("changes", sa.Column("replaced_version", INTEGER, nullable=True))
     # Facts that are "not yet" compared get their sure replacements when the store is next opened.
     of_facts = dict.fromkeys(("origin", "may_replace", "settles", "replaces"), "")
@@ -112,6 +116,21 @@ def _list_chats_with_macros(db: sa.Connection) -> None:
         db.scalars(sa.select(versions.c.chat_id).where(versions.c.text.contains("{{")).distinct())
     ):
         db.execute(sa.insert(options), {"name": "unfilled_greetings", "value": found})
+
+
+def _describe_personas(db: sa.Connection) -> None:
+    """Each gets the description that it has in its newest chat."""
+    chats = sa.table("chats", sa.column("user_id"), sa.column("settings", sa.JSON), sa.column("created_at"))
+    characters = sa.table("characters", sa.column("id"), sa.column("description"))
+    rows = db.execute(
+        sa.select(chats.c.user_id, sa.cast(chats.c.settings, sa.Text)).order_by(chats.c.created_at)
+    )
+    for user_id, settings in rows.all():
+        try:
+            description = json.loads(settings)["persona"]
+        except (ValueError, LookupError, TypeError):
+            continue
+        db.execute(sa.update(characters).where(characters.c.id == user_id).values(description=description))
 
 
 def _move_out_of_summaries(db: sa.Connection, choices: sa.Table, authored: sa.Table) -> None:
