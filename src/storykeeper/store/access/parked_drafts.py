@@ -10,7 +10,7 @@ from storykeeper.story.ids import new_id
 from storykeeper.story.text import storable
 
 MAX_DRAFTS, MAX_CHARACTERS = 1_000, 1_000_000  # parked in one store
-_NEW_CHARACTER = "new character "  # how the fields of a card with no id yet are named
+_WITH_NO_ID = ("new character ", "new persona ", "lore entry ")  # how the fields of these are named
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,4 +54,4 @@ class ParkedDrafts:
 
 
 def _is_of_a_card(db: Db, field: str, subject_id: str) -> bool:
-    return field.startswith(_NEW_CHARACTER) or parked_drafts.character_exists(db, subject_id)
+    return field.startswith(_WITH_NO_ID) or parked_drafts.character_exists(db, subject_id)

@@ -12,8 +12,10 @@ from storykeeper.web.kit.dialogs import dialog, form_dialog
 from storykeeper.web.kit.elements import box, heading, hint, section, tag
 from storykeeper.web.kit.faces import told_apart
 from storykeeper.web.kit.words import counted
-from storykeeper.web.pages.characters import edit_character, show_book
+from storykeeper.web.pages.character_form import edit_character
+from storykeeper.web.pages.characters import ask_to_merge
 from storykeeper.web.pages.importing import import_button
+from storykeeper.web.pages.lorebooks import BookPlace, new_book, open_book
 from storykeeper.web.play.inspector import inspect_next
 from storykeeper.web.play.view import View
 
@@ -53,11 +55,19 @@ class CastTab:
                 with box("entry-head", data_key=book_id):
                     heading(book.name, 4)
                     hint(counted(len(book.entries), "entry", "entries"))
-                    button(f"Read {book.name}", partial(show_book, book), "menu_book", "icon")
+                    button(
+                        f"Open {book.name}",
+                        open_book(BookPlace.alone(view.keeper, book_id)),
+                        "menu_book",
+                        "icon",
+                    )
                     switch = doing(partial(own.remove if is_used else own.add, book_id))
                     button("Stop using" if is_used else "Use here", switch, style="small")
             hint("Their entries are sent when the story touches on them. A card's own book is always in use.")
             with box("buttons"):
+                button(
+                    "New lorebook", partial(new_book, view.keeper, view.chat.lorebooks.add), "add", "small"
+                )
                 import_button(view.keeper, "Import a card or lorebook", into=view.chat.id, style="small")
 
     def _member(self, view: View, member: Member) -> None:
@@ -73,6 +83,7 @@ class CastTab:
                         "A guess": not member.knowledge_confirmed,
                         "Narrator": member.id == self.narrator,
                         "Muted": member.muted,
+                        "Deleted": member.character.deleted,
                     }
                     for mark in filter(marks.get, marks):
                         tag(mark)
@@ -83,9 +94,15 @@ class CastTab:
         cast = view.chat.cast
         with dialog(member.name, "menu") as menu:
             menu.item("What they would be told now", inspect_next(view, member.id), "manage_search")
-            menu.item(
-                "Edit their name and card", partial(edit_character, view.keeper, member.character), "edit"
-            )
+            if not member.character.deleted:
+                edit = partial(edit_character, view.keeper, member.character)
+                menu.item("Edit their name and card", edit, "edit")
+            elif self.others:
+                menu.item(
+                    "Give their part to someone else",
+                    partial(ask_to_merge, view.keeper, member.character, self.others),
+                    "merge",
+                )
             muting = "Unmute" if member.muted else "Mute: they listen, and speak only when picked"
             menu.item(muting, doing(partial(cast.mute, member.id, not member.muted)), "volume_off")
             if view.basics.rules.has_game_master:

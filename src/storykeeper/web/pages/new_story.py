@@ -18,7 +18,9 @@ from storykeeper.web.pages.model_choices import ModelChoices
 def new_story(keeper: Keeper, preselected: str = "") -> Action:
     def create(values: forms.Values) -> Chat:
         settings = {
-            name: values.text(name) or None for name in ("connection", "helper", "persona", "time_zone")
+            name: typed
+            for name in ("connection", "helper", "persona", "time_zone")
+            if (typed := values.text(name))
         }
         parse_options(Settings, settings)  # before there is a chat to leave half set up
         named = [name.strip() for name in values.text("names").split(",") if name.strip()]
@@ -53,7 +55,11 @@ def new_story(keeper: Keeper, preselected: str = "") -> Action:
                 forms.select("helper", SETTING_LABELS["helper"], models.helpers, note=note)
             with fold("Title and persona"):
                 forms.field("title", "Title")
-                forms.area("persona", "Describe your character")
+                forms.area(
+                    "persona",
+                    "Describe your character",
+                    note="Left empty, your persona's description is used.",
+                )
             box("", "input", type="hidden", name="time_zone", data_zone=True)
 
     return doing(lambda: (keeper.characters.all(), ModelChoices.of(keeper)), ask)

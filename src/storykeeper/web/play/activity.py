@@ -2,12 +2,13 @@
 
 import logging
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from storykeeper import Attachment, Error, InvalidInput, ModelError, Progress, Reply
+from storykeeper import Attachment, Error, InvalidInput, Message, ModelError, Progress, Reply
 from storykeeper.web.play.privacy import Privacy
 
 _Call = Callable[[], object]
@@ -26,7 +27,7 @@ class Note:
     text: str
     kind: Literal["saved", "notice", "trouble", "health", "unfinished", "plain", "no model"] = "plain"
     fact_id: str = ""  # what Undo takes back
-    retry: _Call | None = field(default=None, compare=False)
+    retry: _Call | None = None
 
 
 JobFunction = Callable[[Callable[[Progress], object]], Note | str | None]  # tells how it went
@@ -38,16 +39,24 @@ class ReplyRequest:
 
     speaker_id: str
     start: Callable[[], Reply]
-    number: int | None = None  # the message that it stands in for
+    numbers: tuple[int, ...] = ()  # the messages that it stands in for
     so_far: str = ""  # the text that it continues
     draft_for: Privacy | None = None  # set if it is a draft for the user
+    again: Callable[[Message], "ReplyRequest"] | None = None  # what replaces or finishes a fragment of it
 
 
 @dataclass(eq=False, slots=True)
 class ReplyInProgress:
     request: ReplyRequest
+    queued: Sequence[ReplyRequest] = ()  # to follow it
     reply: Reply | None = None  # once its prompt is built
     stopped: bool = False
+    started: float = field(default_factory=time.monotonic)
+
+    def unfinished(self) -> list[ReplyRequest]:
+        """Return what to ask for in order to try again. A fragment that was saved gets no second reply beside it."""
+        fragment, again = self.reply and self.reply.message, self.request.again
+        return [again(fragment) if fragment and again else self.request, *self.queued]
 
 
 @dataclass(eq=False, slots=True)
@@ -103,6 +112,7 @@ class Activity:
             try:
                 if writing.reply:
                     writing.reply.stop()
+                self.add_note(Note("Stopped.", retry=self._retry_of(writing)))
             finally:
                 self._end(writing, ())
 
@@ -121,8 +131,11 @@ class Activity:
             self.job = job = RunningJob(label)
         self._in_background(run, end)
 
+    def _retry_of(self, writing: ReplyInProgress) -> _Call:
+        return lambda: self.write_replies(writing.unfinished())
+
     def _begin(self, requests: Sequence[ReplyRequest]) -> None:
-        self.writing = writing = ReplyInProgress(requests[0])
+        self.writing = writing = ReplyInProgress(requests[0], requests[1:])
         following: list[ReplyRequest] = []
 
         def write() -> None:
@@ -136,11 +149,9 @@ class Activity:
                 raise
             if ending in _ENDINGS:
                 self.add_note(Note(_ENDINGS[ending]))
-            following.extend(requests[1:])
+            following.extend(writing.queued)
 
-        self._in_background(
-            write, lambda: self._end(writing, following), lambda: self.write_replies(requests)
-        )
+        self._in_background(write, lambda: self._end(writing, following), self._retry_of(writing))
 
     def _end(self, writing: ReplyInProgress, following: Sequence[ReplyRequest]) -> None:
         with self._lock:

@@ -46,9 +46,9 @@ class Composer:
                 button("Suggest my next message", partial(turns.draft_for_user, view), "auto_awesome", "icon")
                 self._speakers = Region(box("speakers"))
                 self._stop = button(
-                    "Stop", doing(activity.stop), "stop", "icon primary", data_shortcut="Escape"
+                    "Stop", doing(activity.stop), "stop", "icon primary sends", data_shortcut="Escape"
                 )
-                self._submit = forms.submit("Send", "icon primary", icon="arrow_upward")
+                self._submit = forms.submit("Send", "icon primary sends", icon="arrow_upward")
 
     def show(self) -> None:
         basics, activity = self._view.basics, self._view.activity

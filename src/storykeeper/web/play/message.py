@@ -24,7 +24,9 @@ def draw_message(view: View, row: MessageRow) -> ui.element:
             row.face.draw()
         with box("message-head", "header"):
             text(message.speaker, "speaker", dir="auto")
-            text(f"#{message.number} · {row.when}", "when")
+            with box("when", "span"):
+                text(f"#{message.number}")
+                text(f" · {row.when}", "roomy")
             shortcut = "ArrowUp" if message.role == "user" else None
             edit = partial(message_menu.edit, view, message)
             button("Edit", edit, "edit", "icon roomy", data_shortcut=shortcut)
@@ -62,7 +64,7 @@ def _foot(view: View, row: MessageRow) -> None:
             text(f"{message.version + 1} / {row.versions}", "hint")
             turn_to("Next version", "chevron_right", message.version + 1, "" if is_newest else "ArrowRight")
         if can_rewrite:
-            again = partial(turns.regenerate, view, message)
+            again = message_menu.another_version(view, message)
             tool("Write another version", again, "refresh", "ArrowRight" if is_newest else "")
             tool("Continue", partial(turns.continue_reply, view, message), "fast_forward", "Alt+Enter")
         if can_rewrite and row.has_report:

@@ -6,13 +6,14 @@ from functools import partial
 from storykeeper import Chat, Confirmation, Message
 from storykeeper.story.messages import Version
 from storykeeper.web.kit import forms
-from storykeeper.web.kit.actions import button, doing, in_browser, open_chat, toast
+from storykeeper.web.kit.actions import Action, button, doing, in_browser, open_chat, toast
 from storykeeper.web.kit.dialogs import confirm, dialog, erase_button, form_dialog
 from storykeeper.web.kit.elements import box, heading, hint, line, tag
-from storykeeper.web.kit.prose import prose, rendered
-from storykeeper.web.kit.words import clipped, moment
+from storykeeper.web.kit.prose import prose
+from storykeeper.web.kit.words import clipped, moment, span
 from storykeeper.web.play import audiences, presence, turns
 from storykeeper.web.play.inspector import inspect_reply
+from storykeeper.web.play.markup import message_html
 from storykeeper.web.play.view import View
 
 
@@ -23,7 +24,7 @@ def show(view: View, message: Message) -> None:
         menu.item("Edit", partial(edit, view, message), "edit")
         menu.item("Copy", partial(in_browser, "copy", message.text), "content_copy")
         if message.role == "character":
-            menu.item("Write another version", partial(turns.regenerate, view, message), "refresh")
+            menu.item("Write another version", another_version(view, message), "refresh")
             menu.item("Continue it", partial(turns.continue_reply, view, message), "fast_forward")
             menu.item("What it remembered", inspect_reply(view, number), "manage_search")
         menu.item(
@@ -50,6 +51,22 @@ def show(view: View, message: Message) -> None:
         box("", "hr")
         menu.item("Branch from here", partial(_branch, view, number), "call_split")
         menu.item("Delete", partial(_delete, view, message), "delete", "risky")
+
+
+def another_version(view: View, message: Message) -> Action:
+    """Write another version of a message. For a later part of a split reply, ask how much of it."""
+
+    def ask(parts: Sequence[int]) -> None:
+        again = partial(turns.regenerate, view, message)
+        if len(parts) == 1:
+            return again()
+        with dialog("Write another version", "menu") as menu:
+            hint(f"{span(parts[0], parts[-1])} are one reply, which was split where its scene changed.")
+            menu.item("Of the whole reply", partial(again, parts), "refresh")
+            menu.item("Of this part only", again, "vertical_align_bottom")
+        return None
+
+    return doing(partial(view.chat.reply_parts, message.number), ask)
 
 
 def _confirm_fact(view: View, saved: Confirmation) -> None:
@@ -91,7 +108,7 @@ def _versions(view: View, message: Message, versions: Sequence[Version]) -> None
                             partial(chat.delete_version, number, index),
                         )
                         erase_button(label, f"{label}?", "It is erased for good.", erase, close)
-                prose(rendered(version.text), "brief")
+                prose(message_html(version.text), "brief")
 
 
 def _mark(view: View, number: int) -> None:

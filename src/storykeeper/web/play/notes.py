@@ -59,7 +59,7 @@ class Notes:
                 if note.fact_id:
                     button("Undo", doing(partial(undo, note)), style="small")
                 elif note.retry:
-                    button("Try again", note.retry, style="small")
+                    button("Try again", doing(note.retry), style="small")
                 elif note.kind in ("health", "unfinished"):
                     button("Review", partial(review, note), style="small")
                 elif note.kind == "no model":

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from storykeeper import Fact, Message, NotFound
 from storykeeper.web.kit.faces import Face
-from storykeeper.web.kit.prose import rendered
 from storykeeper.web.kit.words import clipped, counted, day, dotted, moment
+from storykeeper.web.play.markup import message_html
 from storykeeper.web.play.presence import PresenceNote
 from storykeeper.web.play.view import View
 from storykeeper.web.play.view_as import Viewer
@@ -79,6 +79,7 @@ def read_page(view: View, reader: str | None) -> TranscriptPage:
     previous = dict(zip((m.number for m in found), [None, *found], strict=False))
     last = None if has_later else next((m for m in reversed(shown) if not m.audience.off_record), None)
     stated = [fact for fact in chat.facts.current() if fact.chat == chat.id and not fact.by_hand]
+    versions = chat.version_counts(shown[0].number, shown[-1].number) if shown else {}
     rows: list[TranscriptRow] = []
     notes = {} if viewer else _presence_notes(view, shown)  # a quote may be of something that a viewer missed
     for why_not, run in groupby(shown, lambda message: _why_not_shown(view, viewer, message)):
@@ -87,7 +88,16 @@ def read_page(view: View, reader: str | None) -> TranscriptPage:
             rows += _above(view, previous[message.number], message)
             if not why_not:
                 rows += notes.get(message.number, ())
-                rows.append(_message_row(view, viewer, message, stated, is_last=message is last))
+                rows.append(
+                    _message_row(
+                        view,
+                        viewer,
+                        message,
+                        stated,
+                        versions.get(message.number, 1),
+                        is_last=message is last,
+                    )
+                )
         if why_not:
             words = f"{counted(len(messages), 'message')} {why_not}"
             rows.append(Gap(messages[0].number, words, can_unfold=why_not == "summarised"))
@@ -135,7 +145,13 @@ def _above(view: View, previous: Message | None, message: Message) -> Iterator[T
 
 
 def _message_row(
-    view: View, viewer: Viewer | None, message: Message, stated: Sequence[Fact], *, is_last: bool
+    view: View,
+    viewer: Viewer | None,
+    message: Message,
+    stated: Sequence[Fact],
+    versions: int,
+    *,
+    is_last: bool,
 ) -> MessageRow:
     basics, audience = view.basics, message.audience
     unremembered = viewer is not None and message.number in viewer.unknown
@@ -160,11 +176,11 @@ def _message_row(
             marks[Badge("bookmark_added", clipped(fact.text, 80), "good")] = True
     return MessageRow(
         message,
-        rendered(message.text),
+        message_html(message.text),
         basics.faces.get(message.speaker_id, Face(message.speaker)),
         moment(message.at, basics.settings.zone),
         tuple(mark for mark, applies in marks.items() if applies),
-        len(view.chat.versions(message.number)) if is_last or message.version else 1,
+        versions,
         is_last,
         unremembered or audience.off_record,
         is_last and _has_report(view, message),

@@ -1,5 +1,6 @@
 """The messages on screen: a window that slides over the chat, and the reply that is being written."""
 
+import time
 from functools import partial
 
 from nicegui import ui
@@ -7,14 +8,16 @@ from nicegui import ui
 from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.elements import Region, box, empty, line, retire, text
 from storykeeper.web.kit.faces import Face
-from storykeeper.web.kit.prose import prose, rendered
+from storykeeper.web.kit.prose import prose
 from storykeeper.web.play import presence
 from storykeeper.web.play.activity import ReplyInProgress
+from storykeeper.web.play.markup import message_html
 from storykeeper.web.play.message import draw_message
 from storykeeper.web.play.rows import Divider, Gap, MessageRow, StartMark, TranscriptPage, TranscriptRow
 from storykeeper.web.play.view import MOST_SHOWN, PAGE, View
 
 _THOUGHT_SHOWN = 240  # characters
+_SLOW = 5  # seconds with nothing new, after which the wait is shown
 
 
 class TranscriptView:
@@ -23,6 +26,7 @@ class TranscriptView:
         self._drawn: dict[TranscriptRow | ReplyInProgress, ui.element] = {}
         self._writing: ReplyInProgress | None = None
         self._written = ("", "")
+        self._heard_at = 0.0  # when the model last sent any of the text
         self._drawn_for: str | None = None  # whom the story was viewed as
         with box("scroller", role="region", aria_label="Messages", tabindex=0), box("pages"):
             self._top = Region(box("edge"))
@@ -35,11 +39,11 @@ class TranscriptView:
         """Only what has changed is drawn, so that neither the scroll position nor a selection is lost."""
         self._writing, self._drawn_for = writing, page.viewer.id if page.viewer else None
         wanted: list[TranscriptRow | ReplyInProgress] = list(page.rows)
-        if writing and writing.request.number:
-            wanted = [
-                writing if isinstance(r, MessageRow) and r.message.number == writing.request.number else r
-                for r in wanted
-            ]
+        if writing and (replaced := writing.request.numbers):
+            shown = (
+                writing if isinstance(r, MessageRow) and r.message.number in replaced else r for r in wanted
+            )
+            wanted = list(dict.fromkeys(shown))
         elif writing and not page.has_later:
             wanted.append(writing)
         retire(*map(self._drawn.pop, self._drawn.keys() - set(wanted)))
@@ -65,13 +69,21 @@ class TranscriptView:
 
     def show_writing(self) -> None:
         writing = self._writing
-        if writing and writing.reply and writing in self._drawn:
-            written = writing.reply.text, writing.reply.reasoning[-_THOUGHT_SHOWN:]
-            if written != self._written:
-                self._written = written
-                self._words.props["innerHTML"] = rendered(f"{writing.request.so_far} {written[0]}".strip())
-                self._thought.set_text(written[1])
+        if not (writing and writing in self._drawn):
+            return
+        now = time.monotonic()
+        if reply := writing.reply:
+            written = reply.text, reply.reasoning[-_THOUGHT_SHOWN:]
+            if written[0] != self._written[0]:
+                self._heard_at = now
+                self._words.props["innerHTML"] = message_html(
+                    f"{writing.request.so_far} {written[0]}".strip()
+                )
                 self._thinking.set_visibility(not written[0])
+            self._written = written
+            self._thought.set_text(written[1])
+        waited = int(now - self._heard_at)
+        self._wait.set_text(_waiting(waited, has_begun=bool(self._written[0])) if waited >= _SLOW else "")
 
     def _draw(self, row: TranscriptRow | ReplyInProgress) -> ui.element:
         view = self._view
@@ -104,15 +116,16 @@ class TranscriptView:
     def _draw_writing(self, writing: ReplyInProgress) -> ui.element:
         face = self._view.basics.faces.get(writing.request.speaker_id, Face("The cast"))
         role = "user" if writing.request.draft_for else "character"
-        self._written = ("", "")
+        self._written, self._heard_at = ("", ""), writing.started
         with box(f"message writing by-{role}", "article", style=face.style, aria_busy="true") as element:
             face.draw()
             with box("message-head", "header"):
                 text(face.name, "speaker", dir="auto")
-            self._words = prose(rendered(writing.request.so_far))
+            self._words = prose(message_html(writing.request.so_far))
             with box("thinking", role="status") as self._thinking:
                 text("Thinking", "pulse")
                 self._thought = line("", "hint")
+            self._wait = text("", "hint", "p", role="timer")
         return element
 
     def _draw_top(self, page: TranscriptPage, is_folded: bool, has_rows: bool) -> None:
@@ -130,3 +143,9 @@ class TranscriptView:
             count, before = min(self._view.count + PAGE, MOST_SHOWN), (page.before or 0) + PAGE
             later = partial(self._view.change, count=count, before=before)
             button("Later messages", later, style="quiet later", data_on_sight=True)
+
+
+def _waiting(seconds: int, *, has_begun: bool) -> str:
+    minutes, seconds = divmod(seconds, 60)
+    length = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    return f"Nothing more for {length}" if has_begun else f"{length} so far"

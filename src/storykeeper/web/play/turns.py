@@ -1,9 +1,9 @@
 """Asking for replies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from storykeeper import Chat, Message, Reply
+from storykeeper import Chat, Message, NotFound, Reply
 from storykeeper.web.play.activity import Note, ReplyRequest
 from storykeeper.web.play.privacy import Privacy
 from storykeeper.web.play.view import View
@@ -28,7 +28,35 @@ def _reply(chat: Chat, reader: str | None, privacy: Privacy) -> Reply:
 
 
 def _ask(view: View, readers: Iterable[str | None], privacy: Privacy) -> None:
-    _write(view, *(ReplyRequest(each or "", partial(_reply, view.chat, each, privacy)) for each in readers))
+    _write(view, *(_new_reply(view.chat, each, privacy) for each in readers))
+
+
+def _new_reply(chat: Chat, reader: str | None, privacy: Privacy) -> ReplyRequest:
+    start = partial(_reply, chat, reader, privacy)
+
+    def replacing(fragment: Message) -> ReplyRequest:
+        try:
+            return _another_version(chat, fragment, chat.reply_parts(fragment.number))
+        except NotFound:  # the user has deleted it
+            return _new_reply(chat, reader, privacy)
+
+    return ReplyRequest(reader or "", start, again=replacing)
+
+
+def _another_version(chat: Chat, message: Message, parts: Sequence[int]) -> ReplyRequest:
+    start = partial(chat.regenerate, message.number, whole=len(parts) > 1)
+    # A fragment may fill fewer parts than there were, so trying again starts from its own last one.
+    return ReplyRequest(
+        message.speaker_id,
+        start,
+        tuple(parts),
+        again=lambda fragment: _another_version(chat, fragment, [n for n in parts if n <= fragment.number]),
+    )
+
+
+def _continuation(chat: Chat, message: Message) -> ReplyRequest:
+    start, again = partial(chat.continue_reply, message.number), partial(_continuation, chat)
+    return ReplyRequest(message.speaker_id, start, (message.number,), message.text, again=again)
 
 
 def let_speak(view: View, member_id: str, privacy: Privacy) -> None:
@@ -48,14 +76,13 @@ def let_next_speak(view: View, privacy: Privacy) -> None:
     _ask(view, readers, privacy)
 
 
-def regenerate(view: View, message: Message) -> None:
-    start = partial(view.chat.regenerate, message.number)
-    _write(view, ReplyRequest(message.speaker_id, start, message.number))
+def regenerate(view: View, message: Message, parts: Sequence[int] = ()) -> None:
+    """Write another version of a message, or given a split reply's `parts`, of them all."""
+    _write(view, _another_version(view.chat, message, parts or [message.number]))
 
 
 def continue_reply(view: View, message: Message) -> None:
-    start = partial(view.chat.continue_reply, message.number)
-    _write(view, ReplyRequest(message.speaker_id, start, message.number, message.text))
+    _write(view, _continuation(view.chat, message))
 
 
 def draft_for_user(view: View) -> None:

@@ -42,5 +42,5 @@ class Viewer:
         if writing.reply is None:
             return False
         audience, speaker_id = writing.reply.audience, writing.request.speaker_id
-        is_undecided = self.may_be_elsewhere and not audience.is_restricted and writing.request.number is None
+        is_undecided = self.may_be_elsewhere and not audience.is_restricted and not writing.request.numbers
         return self.may_hear(audience, speaker_id) and (speaker_id == self.id or not is_undecided)

@@ -167,12 +167,27 @@ window.storykeeper = (() => {
     lastTicked = target;
   });
 
+  // Send and Stop take each other's place, so a double tap's second would undo its first.
+  const DOUBLE_TAP = 600; // milliseconds
+  addEventListener("click", ({ target, detail }) => {
+    if (!detail || !target.matches(".sends")) return;
+    root.classList.add("just-pressed");
+    setTimeout(() => root.classList.remove("just-pressed"), DOUBLE_TAP);
+  });
+
+  // Other scripts' marks are letters, and stay.
+  const plain = (words) => words.normalize("NFKD").replace(/(?<=[\p{sc=Latin}\p{sc=Greek}])\p{M}+/gu, "").toLowerCase();
+
   addEventListener("input", ({ target }) => {
     if (!target.dataset?.filters) return;
-    const wanted = target.value.trim().toLocaleLowerCase();
-    for (const item of all(target.dataset.filters, target.closest("form, .sheet"))) {
-      item.hidden = !(item.textContent.toLocaleLowerCase().includes(wanted) || item.querySelector(":checked"));
-    }
+    const wanted = plain(target.value).split(/\s+/);
+    const items = all(target.dataset.filters, target.closest("form, dialog, .sheet"));
+    const matching = new Set(items.filter((item) => wanted.every((word) => plain(item.textContent).includes(word))));
+    for (const item of items) item.hidden = !(matching.has(item) || item.querySelector(":checked"));
+    target.parentElement.querySelector(":scope > .no-match")?.remove();
+    if (matching.size) return;
+    const notice = { className: "no-match hint", role: "status", textContent: `Nothing matches “${target.value.trim()}”.` };
+    target.after(Object.assign(document.createElement("p"), notice));
   });
 
   function offerIfMet(pick) {
@@ -287,6 +302,7 @@ window.storykeeper = (() => {
     "[data-on-sight]": (button) => onSight().observe(button),
     ".panel details": (fold) => (fold.open ||= openFolds.has(fold.dataset.key)),
     ".composer textarea": (field) => matchMedia("(pointer: fine)").matches && field.focus(),
+    ".note": (note) => (note.parentElement.scrollTop = note.offsetTop - note.parentElement.offsetTop), // the newest
     ".toast": ({ parentElement: rack }) => (rack.togglePopover(false), rack.togglePopover(true)), // above any dialog
   };
   const within = (nodes, selector) =>
@@ -311,6 +327,7 @@ window.storykeeper = (() => {
     const elements = (kind) => changes.flatMap((change) => [...change[kind]]).filter((node) => node instanceof Element);
     const [added, removed] = [elements("addedNodes").filter((node) => node.isConnected), elements("removedNodes")];
     for (const field of within(removed, "dialog [data-draft]")) drafts.remove(field.dataset.draft);
+    if (removed.length) for (const orphan of all(".no-match:not(.filter + *)")) orphan.remove();
     for (const [selector, arrive] of Object.entries(ARRIVALS)) new Set(within(added, selector)).forEach((each) => arrive(each));
     if (changes.some(({ target }) => target.closest?.(".scroller"))) holdStill();
     if (isHeadingDown && !one(".later")) toLatest();
