@@ -127,3 +127,30 @@ def test_a_branch_leaves_out_those_who_joined_later(keeper, group, tmp_path):
     assert [entry.known_to for entry in copy.state.current()] == [
         entry.known_to for entry in later.state.current()
     ]
+
+
+def test_a_branch_reads_whole_when_its_memory_names_someone_who_joined_later(keeper, group, tmp_path):
+    for text in ("The gate is shut.", "The well is dry."):
+        group.say(text)
+    group.scenes.end()
+    for name in ("Pim", "Spy"):
+        group.cast.add(name, knows_from=1)
+    group.summaries.add(
+        '{{#if char != "Spy"}}Opals.{{/if}} {{#if char == "Pim"}}Rubies.{{/if}}', first=1, last=2
+    )
+    group.presence.set("Pim", 2, present=False)
+    group.scenes.set_audience(1, ["Mira", "Pim"])
+    group.scenes.set_recollection(1, "Pim", "I was thirsty.")
+    group.state.add("Pim has the compass.", known_to=["Pim"])
+
+    branch = group.branch(2)
+    assert cast_of(branch) == ["Asha", "Mira", "Kaito", "Spy"]
+    branch.export(tmp_path / "branch.json")
+    branch.export(tmp_path / "branch.jsonl")
+    for chat in (branch, keeper.import_chat(tmp_path / "branch.json", separate=True)):
+        chat.window.mark(3)
+        chat.prepare()
+        assert [word for word in ("Opals", "Rubies", "compass") if word in sent(chat, "Mira")] == ["Opals"]
+        assert (chat.presence.all(), list(chat.scenes.get(1).recollections)) == ([], [])
+        assert list(chat.scenes.get(1).audience) == ["Mira"]
+        assert [list(entry.known_to) for entry in chat.state.current()] == [[]]

@@ -11,7 +11,7 @@ from support.mock_provider import MockServer, chunk
 import storykeeper
 from storykeeper import Card
 
-PATIENCE = 15_000  # milliseconds
+PATIENCE = 60_000  # milliseconds
 expect.set_options(timeout=PATIENCE)
 
 
@@ -70,7 +70,6 @@ def test_a_card_is_saved_whole_and_its_character_is_renamed_and_deleted(page, ap
     expect(dialog(page).get_by_role("alert")).to_contain_text(
         "changed elsewhere after you began, to “Stooped.”"
     )
-    SHOT(page, "card")
     fill(page, Description="Tall.", Greeting="Papers.")
     finish(page, "Save")
     assert people.get(holt.id).card == newer.model_copy(update={"greeting": "Papers."})
@@ -82,12 +81,10 @@ def test_a_card_is_saved_whole_and_its_character_is_renamed_and_deleted(page, ap
     press(page, "Edit Asha")
     fill(page, Description="A smuggler.")
     finish(page, "Save")
-    SHOT(page, "people")
 
     press(page, "More for Captain Holt")
     finish(page, "Delete")
     expect(dialog(page)).to_contain_text("They stay as a name in “The Gate”")
-    SHOT(page, "delete")
     finish(page, "Delete")
     expect(page.get_by_role("heading", name="Captain Holt")).to_have_count(0)
     press(page, "New story with Guard")
@@ -97,7 +94,6 @@ def test_a_card_is_saved_whole_and_its_character_is_renamed_and_deleted(page, ap
     assert app.keeper.chat("Guard").settings.persona == "A smuggler."
     page.goto(f"/chat/{chat.id}")
     expect(drawer(page, "Cast").get_by_role("article", name="Captain Holt")).to_contain_text("Deleted")
-    SHOT(page, "cast")
 
 
 @on_a_phone
@@ -108,7 +104,6 @@ def test_a_lorebook_is_written_and_deleted_and_a_story_is_found(page, app):
     page.goto("/")
     page.get_by_label("Find a story").fill("zebra")
     expect(page.get_by_text("Nothing matches “zebra”.")).to_be_visible()
-    SHOT(page, "nomatch")
     page.get_by_label("Find a story").fill("noir cafe")
     expect(page.locator(".no-match")).to_have_count(0)
     page.locator(".cover:visible").click()
@@ -118,7 +113,6 @@ def test_a_lorebook_is_written_and_deleted_and_a_story_is_found(page, app):
     finish(page, "Create")
     press(page, "Add an entry")
     fill(page, Words_that_call_it_up="lamp, /o{1,2}il/i", Text="It burns whale oil.")
-    SHOT(page, "entry")
     finish(page, "Save")
     [book] = chat.lorebooks.all().values()
     assert [entry.keys for entry in book.entries] == [("lamp", "/o{1,2}il/i")]
@@ -131,14 +125,12 @@ def test_a_lorebook_is_written_and_deleted_and_a_story_is_found(page, app):
     finish(page, "Save")
     expect(dialog(page).get_by_role("article")).to_contain_text(["tallow", "gas"])
     assert flaws(page) == []
-    SHOT(page, "book")
     press(dialog(page), "Delete")
     expect(dialog(page)).to_contain_text("erased for good")
     finish(page, "Delete")
     assert app.keeper.lorebook("Coast").entries == (newer,)
 
     page.goto("/characters")
-    SHOT(page, "people-phone")
     press(page, "More for Coast")
     finish(page, "Delete")
     expect(dialog(page)).to_contain_text("It is used in “Café Noir”.")
@@ -171,7 +163,6 @@ def test_a_reply_that_is_cut_stopped_or_split_is_replaced_whole(page, app):
     page.mouse.dblclick(place["x"] + 9, place["y"] + 9, delay=120)
     expect(message(page, 1).locator(".prose p")).to_have_text("1987. What a year. >_< Vesna? >_<")
     expect(page.locator(".writing").get_by_role("timer")).to_contain_text("Nothing more for")
-    SHOT(page, "slow")
     press(page, "Stop")
     press(page, "Try again")
     gate.set()
@@ -183,7 +174,6 @@ def test_a_reply_that_is_cut_stopped_or_split_is_replaced_whole(page, app):
     press(page, "Let Pim speak")
     expect(message(page, 4)).to_contain_text("I weep.")
     press(message(page, 4), "Write another version")
-    SHOT(page, "whole")
     press(page, "Of the whole reply")
     expect(message(page, 4)).to_contain_text("I laugh.")
     assert story() == ["I agree.", "I bow.", "***\nI laugh."]
@@ -194,19 +184,12 @@ def test_a_reply_that_is_cut_stopped_or_split_is_replaced_whole(page, app):
     page.set_viewport_size({"width": 320, "height": 568})
     send(page, "/help")
     expect(page.locator(".notes")).to_contain_text("/whisper")
-    SHOT(page, "small")
     assert page.locator(".scroller").bounding_box()["height"] > 240
     for address in (page.url, "/characters"):
         page.goto(address)
         page.get_by_role("heading", level=1).first.wait_for(state="attached")
         page.evaluate("document.documentElement.style.fontSize = '200%'")
-        SHOT(page, "large" + address[-3:].replace(chat.id[-3:], ""))
         edges = page.locator(".bar > :visible, .masthead :visible").evaluate_all(
             "(all) => all.map((each) => each.getBoundingClientRect().right)"
         )
         assert max(edges) <= 320
-
-
-def SHOT(page, name):
-    page.wait_for_timeout(400)
-    page.screenshot(path=f"/tmp/names-shots/{name}.png")

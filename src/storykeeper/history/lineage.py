@@ -99,13 +99,11 @@ def _cast_by(db: Db, chat: ChatInfo, number: int) -> list[Member]:
     joined = {m.id for m in chat.members if max(m.joined_at, m.knows_from) <= number} | {chat.user_id}
     if len(joined) < len(chat.members):
         joined |= messages.people_named(db, chat.id, through=number)
-        for fact in facts.of_chat(db, chat.id):
-            if fact.number <= number:
-                joined |= {
-                    fact.subject_id or "",
-                    *fact.audience.hidden_from,
-                    *(fact.audience.whisper_to or ()),
-                }
+        stated = [fact for fact in facts.of_chat(db, chat.id) if fact.number <= number]
+        written = [each for each in summaries.load(db, chat.id) if each.authored and each.last <= number]
+        audiences = [fact.audience for fact in stated] + [p.audience for own in written for p in own.parts]
+        joined.update(fact.subject_id for fact in stated if fact.subject_id)
+        joined.update(each for audience in audiences for each in audience.hidden_from)
     if not any(member.id in joined for member in chat.characters):  # a chat needs someone to reply
         joined.update(member.id for member in chat.characters[:1])
     return [member for member in chat.members if member.id in joined]

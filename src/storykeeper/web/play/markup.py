@@ -9,7 +9,7 @@ _NOT_MARKUP = regex.compile(
     (?:^\ {0,3}(`{3,}|~{3,}).*?(?:^\ {0,3}\1|\Z) | `[^`\n]+`) (*SKIP)(*FAIL)  # code is left alone
     | (?<=^\ {0,3}\d{1,9}) (?=[.)](?:\s|$))  # "1987." is no list, and a list reads well with its typed numbers
     | (?<=^\ {0,3}) (?=>+[^\s>])  # a quotation has a space after its sign
-    | (?<=[<>^=;-]_*) (?=_+[<>^=;-])  # the mouth of a face such as >_< starts no italics
+    | (?<=[<>^=;-]_{0,3}) (?=_{1,4}[<>^=;-])  # the mouth of a face such as >_< starts no italics
     """,
     regex.MULTILINE | regex.DOTALL | regex.VERBOSE,
 )
