@@ -16,9 +16,7 @@ def add_member(db: Db, chat: ChatInfo, character: str | Character, knows_from: i
     if any(member.id == joining.id for member in chat.members):
         raise InvalidInput(f"{joining.name} is already in this chat.")
     knows_from = chat.next_number if knows_from is None else _checked_number(chat, knows_from)
-    member = Member(joining, knows_from, joined_at=chat.next_number)
-    chats.put_member(db, chat, member)
-    return member
+    return chats.put_member(db, chat, Member(joining, knows_from))
 
 
 def change_member(db: Db, chat: ChatInfo, name: str, **values: Any) -> Member:

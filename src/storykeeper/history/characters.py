@@ -82,6 +82,11 @@ def change_character(
     return characters.save(db, new)
 
 
+def rename_character(db: Db, name: str, new_name: str) -> Character:
+    """Follow a front end's rename. Its chat may hold someone who was deleted here."""
+    return change_character(db, characters.by_id(db, name) or get_character(db, name), name=new_name)
+
+
 def _check_name_is_free(db: Db, character: Character) -> None:
     def has_a_namesake(among: Iterable[Character]) -> bool:
         return any(each.id != character.id and fold(each.name) == fold(character.name) for each in among)

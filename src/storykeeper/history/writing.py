@@ -33,11 +33,8 @@ def speaker(db: Db, chat: ChatInfo, name: str, kind: CharacterKind = "character"
     if found := chat.find(clean_name(name)):
         return found
     character = characters.now_named(db, name, "voice" if fold(name) == "narrator" else kind)
-    member = Member(
-        character, 1 if character.kind == "voice" else chat.next_number, joined_at=chat.next_number
-    )
-    chats.put_member(db, chat, member)
-    return member
+    knows_from = 1 if character.kind == "voice" else chat.next_number
+    return chats.put_member(db, chat, Member(character, knows_from))
 
 
 def ids(chat: ChatInfo, names: Names) -> frozenset[str]:

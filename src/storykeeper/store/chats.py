@@ -150,10 +150,13 @@ def change(db: Db, chat_id: str, *, affects_story: bool = True, **values: Any) -
     changes.log(db, chat_id, affects_story=affects_story)
 
 
-def put_member(db: Db, chat: ChatInfo, member: Member) -> None:
-    """Add a member to the cast, or replace the one with its id."""
+def put_member(db: Db, chat: ChatInfo, member: Member) -> Member:
+    """Add a member to the cast, as of now, or replace the one with its id. Return them as stored."""
+    if all(each.id != member.id for each in chat.members):
+        member = replace(member, joined_at=chat.next_number)
     by_id = {each.id: each for each in (*chat.members, member)}
     change(db, chat.id, members=tuple(by_id.values()))
+    return member
 
 
 def _write_members(db: Db, chat_id: str, cast: Sequence[Member]) -> None:
