@@ -95,6 +95,7 @@ def test_settings_keep_what_is_unsaved_and_overwrite_nothing_newer(page, app, se
     press(page, "Save settings")
     refusal(memory, "“Your character” was changed elsewhere after you began, to “Newer, from another tab.”")
     press(page, "Discard changes")
+    expect(memory.get_by_role("alert")).to_be_hidden()
     page.get_by_label("Longest reply").fill("600")
     press(page, "Save settings")
     eventually(lambda: chat.settings.max_reply == 600)

@@ -93,7 +93,7 @@ class SettingsTab:
             "decision_model": self.models.deciders,
         }
         if name in models:  # one that has been removed stays on offer, or saving would drop it unasked
-            forms.select(name, label, {value or "": f"{value} (removed)"} | models[name], value, note)
+            forms.select(name, label, {value or "": f"{value} (unavailable)"} | models[name], value, note)
         elif "enum" in schema:
             forms.select(name, label, {each: each.capitalize() for each in schema["enum"]}, value, note)
         elif schema.get("type") == "boolean":

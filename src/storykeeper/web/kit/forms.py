@@ -112,6 +112,7 @@ def form(
         yield element
         with next((each for each in element if _FEET.intersection(each.classes)), element):
             trouble = text("", "form-trouble", "p", role="alert")
+    element.on("reset", lambda: trouble.set_text(""), [])
     element.on("submit.prevent", submitted, js_handler="(event) => storykeeper.submit(event, emit)")
 
 
@@ -215,6 +216,6 @@ def filter_box(label: str, selector: str, count: int) -> None:
 
 
 def search_box(label: str, value: str, search: Callable[[str], object]) -> None:
-    with form(lambda values: search(values.text("words")), "search", role="search"):
+    with form(lambda values: search(values.text("words")), "search", keeps=label, role="search"):
         _search_input(label, "", name="words", defaultValue=value)
         submit("Search", "icon", icon="search")
