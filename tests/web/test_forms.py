@@ -59,7 +59,8 @@ def refusal(within, words):
 @pytest.mark.parametrize("page", SIZES, indirect=True)
 def test_settings_keep_what_is_unsaved_and_overwrite_nothing_newer(page, app, server):
     app.keeper.connections.add("small", base_url=server.url, model="bard", context_window=4096)
-    chat = app.keeper.create_chat(["Ilse"], user="Asha")
+    # A persona for each size, since one keeps its description from story to story.
+    chat = app.keeper.create_chat(["Ilse"], user=f"Asha {page.viewport_size['width']}")
     page.goto(f"/chat/{chat.id}")
     memory = drawer(page, "Settings")
     for section in ("The story", "Models", "Budget"):
