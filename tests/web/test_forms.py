@@ -249,3 +249,18 @@ def test_a_silent_model_holds_up_neither_saving_nor_shutting_down(browser, tmp_p
                 eventually(lambda: len(provider.seen) == 2)
         finally:
             over.set()
+
+
+def test_a_cost_dialog_is_never_blank_and_a_notice_goes_with_its_cause(page, app, server):
+    app.keeper.connections.add("gone", base_url=server.url, model="bard")
+    chat = app.keeper.create_chat(["Ilse"], user="Asha")
+    chat.configure(connection="gone")
+    app.keeper.connections.remove("gone")
+    page.goto(f"/chat/{chat.id}")
+    press(drawer(page, "Scenes"), "More for scenes")
+    finish(page, "Prepare everything that is due")
+    expect(dialog(page)).to_contain_text("nothing for a model to do")
+    finish(page, "Start")
+    expect(page.get_by_text("Memory still needs attention.")).to_be_visible()
+    chat.configure(connection=None)
+    expect(page.get_by_text("Memory still needs attention.")).to_be_hidden()

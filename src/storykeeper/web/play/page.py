@@ -100,6 +100,8 @@ class _ChatPage:
         view = self._view
         before, view.outline = view.outline, await asyncio.to_thread(Outline.of, view.chat)
         self._outlines += 1
+        if not view.outline.lasting_problems:
+            view.activity.dismiss(*(note for note in view.activity.notes if note.kind == "unfinished"))
         if before.is_read and before.lasting_problems == view.outline.lasting_problems:
             return
         if before.is_read:  # what was announced is no longer so

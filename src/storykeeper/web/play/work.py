@@ -26,6 +26,8 @@ _JOBS = {
 def offer(view: View, title: str, label: str, work: JobFunction, estimates: Sequence[Estimate]) -> None:
     """Say which models would do how much, and start once the user agrees."""
     with form_dialog(title, "Start", lambda _: view.activity.start_job(label, work)):
+        if not estimates:
+            line("There is nothing for a model to do, so this costs nothing.")
         for each in estimates:
             with box("cost"):
                 line(_JOBS.get(each.job, each.job.capitalize()))
@@ -56,9 +58,8 @@ def prepare(view: View, title: str = "Prepare memory") -> Action:
         if upkeep.state == "paused":
             return None
         done = f"Finished {counted(fixed.scenes, 'scene')}. " if fixed.scenes else ""
-        left = [problem for problem in fixed.left if not problem.passing]
-        if left:
-            return Note(f"{done}Memory still has {counted(len(left), 'thing')} to see to.", "unfinished")
+        if any(not problem.passing for problem in fixed.left):
+            return Note(f"{done}Memory still needs attention.", "unfinished")
         return Note(f"{done}Memory is ready.")
 
     return estimated(view, title, "Preparing", upkeep.estimate, work)
