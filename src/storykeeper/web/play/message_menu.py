@@ -9,11 +9,10 @@ from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing, in_browser, open_chat, toast
 from storykeeper.web.kit.dialogs import confirm, dialog, erase_button, form_dialog
 from storykeeper.web.kit.elements import box, heading, hint, line, tag
-from storykeeper.web.kit.prose import prose
+from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, moment, span
 from storykeeper.web.play import audiences, presence, turns
 from storykeeper.web.play.inspector import inspect_reply
-from storykeeper.web.play.markup import message_html
 from storykeeper.web.play.view import View
 
 
@@ -108,7 +107,7 @@ def _versions(view: View, message: Message, versions: Sequence[Version]) -> None
                             partial(chat.delete_version, number, index),
                         )
                         erase_button(label, f"{label}?", "It is erased for good.", erase, close)
-                prose(message_html(version.text), "brief")
+                prose(rendered(version.text), "brief")
 
 
 def _mark(view: View, number: int) -> None:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from storykeeper import Fact, Message, NotFound
 from storykeeper.web.kit.faces import Face
+from storykeeper.web.kit.prose import rendered
 from storykeeper.web.kit.words import clipped, counted, day, dotted, moment
-from storykeeper.web.play.markup import message_html
 from storykeeper.web.play.presence import PresenceNote
 from storykeeper.web.play.view import View
 from storykeeper.web.play.view_as import Viewer
@@ -176,7 +176,7 @@ def _message_row(
             marks[Badge("bookmark_added", clipped(fact.text, 80), "good")] = True
     return MessageRow(
         message,
-        message_html(message.text),
+        rendered(message.text),
         basics.faces.get(message.speaker_id, Face(message.speaker)),
         moment(message.at, basics.settings.zone),
         tuple(mark for mark, applies in marks.items() if applies),

@@ -8,10 +8,9 @@ from nicegui import ui
 from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.elements import Region, box, empty, line, retire, text
 from storykeeper.web.kit.faces import Face
-from storykeeper.web.kit.prose import prose
+from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.play import presence
 from storykeeper.web.play.activity import ReplyInProgress
-from storykeeper.web.play.markup import message_html
 from storykeeper.web.play.message import draw_message
 from storykeeper.web.play.rows import Divider, Gap, MessageRow, StartMark, TranscriptPage, TranscriptRow
 from storykeeper.web.play.view import MOST_SHOWN, PAGE, View
@@ -76,9 +75,7 @@ class TranscriptView:
             written = reply.text, reply.reasoning[-_THOUGHT_SHOWN:]
             if written[0] != self._written[0]:
                 self._heard_at = now
-                self._words.props["innerHTML"] = message_html(
-                    f"{writing.request.so_far} {written[0]}".strip()
-                )
+                self._words.props["innerHTML"] = rendered(f"{writing.request.so_far} {written[0]}".strip())
                 self._thinking.set_visibility(not written[0])
             self._written = written
             self._thought.set_text(written[1])
@@ -121,7 +118,7 @@ class TranscriptView:
             face.draw()
             with box("message-head", "header"):
                 text(face.name, "speaker", dir="auto")
-            self._words = prose(message_html(writing.request.so_far))
+            self._words = prose(rendered(writing.request.so_far))
             with box("thinking", role="status") as self._thinking:
                 text("Thinking", "pulse")
                 self._thought = line("", "hint")
