@@ -9,7 +9,8 @@ from storykeeper.store.tables import mirrors
 from storykeeper.story.mirror import Line, Mirror
 
 _m = mirrors.c
-_IN_THE_BODY = ("title", "parent", "version", "lines", "gone", "next_number")
+_COLUMNS = ("chat_id", "key", "name", "version")
+_IN_THE_BODY = ("title", "parent", "lines", "gone", "next_number")
 
 
 def find(db: Db, key: str, name: str) -> list[Mirror]:
@@ -27,13 +28,16 @@ def of_chat(db: Db, chat_id: str) -> Mirror | None:
     return next(iter(_load(db, _m.chat_id == chat_id)), None)
 
 
+def is_current(db: Db, mirror: Mirror) -> bool:
+    """Whether a mirror is still as it is stored, without reading its lines."""
+    return bool(db.scalar(select(_m.version).where(_m.chat_id == mirror.chat_id)) == mirror.version)
+
+
 def save(db: Db, mirror: Mirror) -> None:
     """Store a mirror in place of its chat's last."""
     body = json.dumps({name: getattr(mirror, name) for name in _IN_THE_BODY}, separators=(",", ":"))
     db.execute(delete(mirrors).where(_m.chat_id == mirror.chat_id))
-    db.execute(
-        insert(mirrors), {"chat_id": mirror.chat_id, "key": mirror.key, "name": mirror.name, "body": body}
-    )
+    db.execute(insert(mirrors), {name: getattr(mirror, name) for name in _COLUMNS} | {"body": body})
 
 
 def _load(db: Db, condition: ColumnElement[bool]) -> list[Mirror]:
@@ -41,5 +45,5 @@ def _load(db: Db, condition: ColumnElement[bool]) -> list[Mirror]:
     for row in db.execute(select(mirrors).where(condition)):
         body = json.loads(row.body)
         body |= {name: list(map(Line._make, body[name])) for name in ("lines", "gone")}
-        found.append(Mirror(row.chat_id, row.key, row.name, **body))
+        found.append(Mirror(row.chat_id, row.key, row.name, version=row.version, **body))
     return found

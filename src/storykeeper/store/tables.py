@@ -155,7 +155,7 @@ mirrors = Table(
     "mirrors",
     metadata,
     _chat_key(),
-    *(_required(name, Text) for name in ("key", "name", "body")),
+    *(_required(name, Text) for name in ("key", "name", "version", "body")),
     Index("mirrors_by_key", "key"),
     Index("mirrors_by_name", "name"),
 )

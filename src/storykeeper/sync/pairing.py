@@ -28,6 +28,12 @@ def pair(
     return pairs
 
 
+def shared_start(old: Sequence[Line], new: Sequence[Line]) -> int:
+    """Return how many leading lines are the same in both."""
+    differing = (at for at, (was, now) in enumerate(zip(old, new, strict=False)) if was != now)
+    return next(differing, min(len(old), len(new)))
+
+
 def in_order(first: Sequence[int], second: Sequence[int]) -> Iterator[tuple[int, int]]:
     """Yield the places at which two sequences hold the same, as far as they keep to one order."""
     for start, other_start, size in SequenceMatcher(None, first, second).get_matching_blocks():
@@ -35,10 +41,12 @@ def in_order(first: Sequence[int], second: Sequence[int]) -> Iterator[tuple[int,
 
 
 def _identical(known: Sequence[Line], new: Sequence[Line]) -> Iterator[tuple[int, int]]:
+    start = shared_start(known, new)
+    yield from ((place, place) for place in range(start))
     places = defaultdict[tuple[str, str], deque[int]](deque)
-    for at, line in enumerate(known):
+    for at, line in enumerate(known[start:], start):
         places[line.id, line.hash].append(at)
-    for place, line in enumerate(new):
+    for place, line in enumerate(new[start:], start):
         if same := places.get((line.id, line.hash)):
             yield place, same.popleft()
 

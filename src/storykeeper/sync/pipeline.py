@@ -37,6 +37,7 @@ class Sync:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._latest: Mirror | None = None  # so that a long chat's lines are not parsed at every turn
 
     def update(self, update: ChatUpdate) -> Synced:
         """Store an update whole, or else nothing and say what it lacks."""
@@ -48,6 +49,7 @@ class Sync:
                 mirror, outcome = self._store(db, update)
         except _Incomplete as incomplete:
             return incomplete.answer
+        self._latest = mirror
         remarks = list(obey(engine, outcome.followed, is_answered=False)) if outcome.followed else []
         prompt = None
         if update.generation:
@@ -89,7 +91,11 @@ class Sync:
                     messages.rewrite(db, chat_id, change(record, chat, names))
 
     def _store(self, db: Db, update: ChatUpdate) -> tuple[Mirror, Outcome]:
-        namesakes = mirrors.find(db, update.key, update.name)
+        held = self._latest
+        if held and (held.key, held.name) == (update.key, update.name) and mirrors.is_current(db, held):
+            namesakes = [held]
+        else:
+            namesakes = mirrors.find(db, update.key, update.name)
         own = next((each for each in namesakes if (each.key, each.name) == (update.key, update.name)), None)
         if update.unchanged and not (
             own and own.version == update.version and update.unchanged <= len(own.lines)

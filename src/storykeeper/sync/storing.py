@@ -18,7 +18,7 @@ from storykeeper.story.link import Link
 from storykeeper.story.mirror import Line
 from storykeeper.sync import cast
 from storykeeper.sync.listing import Listing, Paired, is_identical
-from storykeeper.sync.pairing import in_order
+from storykeeper.sync.pairing import in_order, shared_start
 
 _CONTEXT = 40  # messages before the first change, which may hold the whisper that a new reply answers
 _LATEST_YEAR = 9_997
@@ -38,8 +38,7 @@ class Outcome:
 def store(db: Db, chat: ChatInfo, listing: Listing, found: Paired, chronicle: Chronicle | None) -> Outcome:
     """Bring a chat in line with a listing. `chronicle` tells who missed the scene of an inserted message."""
     lines = [_carried_over(listing, place, found.was.get(place)) for place in range(len(listing.lines))]
-    same = next((at for at, (new, old) in enumerate(zip(lines, found.old, strict=False)) if new != old), None)
-    same = min(len(lines), len(found.old)) if same is None else same
+    same = shared_start(found.old, lines)
     if same == len(lines) == len(found.old):
         return Outcome(lines)
 

@@ -34,7 +34,7 @@ def upgrade() -> None:
     op.create_table(
         "mirrors",
         sa.Column("chat_id", TEXT, primary_key=True),
-        *(sa.Column(name, TEXT, nullable=False) for name in ("key", "name", "body")),
+        *(sa.Column(name, TEXT, nullable=False) for name in ("key", "name", "version", "body")),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
     )
     op.create_index("mirrors_by_key", "mirrors", ["key"])
