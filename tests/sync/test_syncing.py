@@ -173,6 +173,26 @@ def test_a_chat_that_came_by_another_door_carries_on_as_one_story(keeper):
     assert len(keeper.chats()) == 1
 
 
+def test_a_chat_that_was_played_through_the_proxy_carries_on_with_its_corrections(keeper, alone, server):
+    keeper.connections.add("main", base_url=server.url)
+    alone.pass_time(2).add(USER, "(OOC: Mira's eyes are green, not blue.)")
+    request = [
+        {"role": "system", "content": f"Write Mira's next reply in a fictional chat between Mira and {USER}."}
+    ]
+    request += [
+        {"role": "user" if m.speaker == USER else "assistant", "content": m.text} for m in alone.messages
+    ]
+    relayed = keeper.proxy.relay({"model": "bard", "messages": request}, key="unused")
+    note = relayed.finish("Green they are.", whole=True)
+
+    prompt = alone.add("Mira", f"Green they are.{note}").add(USER, "Onward.").prompt()
+
+    assert alone.chat.id == relayed.chat_id
+    assert "<facts>" in prompt and "Saved" in note
+    assert texts(alone)[-2:] == ["Green they are.", "Onward."]
+    assert "Saved" not in prompt
+
+
 def test_a_long_history_waits_for_prepare_and_a_late_speakers_knowledge_is_a_guess(keeper, helper):
     front_end = SyncingFrontEnd(keeper, "Mira", "Kaito").add("Mira", KEY).pass_time(20)
     assert front_end.sync().waits_for_prepare

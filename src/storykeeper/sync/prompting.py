@@ -56,11 +56,7 @@ def changes_for(engine: Engine, chat_id: str, lines: Sequence[Line], asked: Gene
     reworded = {
         place: text_of(sent)
         for place, sent in kept.items()
-        if sent
-        and (
-            text_of(sent) != recent[place].text
-            or (lines[place].is_trimmed and not readers.reader.voices(recent[place]))
-        )
+        if sent and (text_of(sent) != recent[place].text or lines[place].is_trimmed)
     }
     changes = PromptChanges(first, _left_out(lines, first, kept), reworded)
     if memory is None:
@@ -127,7 +123,8 @@ def _left_out(lines: Sequence[Line], first: int, kept: Mapping[int, Json | None]
 
 def _record(engine: Engine, loaded: LoadedStory, memory: Fitted, rewritten: int | None) -> None:
     report, texts = memory.report, (memory.added.standing, memory.added.recalled)
-    with engine.changing(loaded.transcript.chat.id) as (db, chat):
+    with engine.database.write() as db:
+        chat = chats.load(db, loaded.transcript.chat.id)
         link = replace(
             chat.link or Link(),
             cut=memory.cut,

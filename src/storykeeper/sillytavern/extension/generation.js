@@ -102,18 +102,23 @@ function setMemory(standing, recalled) {
   setExtensionPrompt("storykeeper_recalled", inert(recalled), IN_THE_CHAT, 1);
 }
 
-// A message is blanked and not removed, since World Info's timers count them. Blank, it triggers no lore.
+// What is left out stays as a blank, since World Info's timers count messages. The blanks all go first:
+// SillyTavern's Chat Completion loses the history before an ignored message that stands among the others.
 function changeHistory(copy, { first, left_out, reworded }) {
   const { chat, symbols } = SillyTavern.getContext();
   const leftOut = new Set(left_out);
+  const [blanks, sent] = [[], []];
   let next = 0;
-  copy.forEach((message, at) => {
+  for (const message of copy) {
     const place = placeOf(message, chat, next);
-    if (place < 0) return; // another extension has added it
-    next = place + 1;
-    if (place < first || leftOut.has(place)) copy[at] = { ...message, mes: "", extra: { [symbols.ignore]: true } };
-    else if (place in reworded) copy[at] = { ...message, mes: reworded[place] };
-  });
+    next = Math.max(next, place + 1);
+    if (place < 0)
+      sent.push(message); // another extension has added it
+    else if (place < first || leftOut.has(place))
+      blanks.push({ ...message, mes: "", extra: { [symbols.ignore]: true } });
+    else sent.push(place in reworded ? { ...message, mes: reworded[place] } : message);
+  }
+  Object.assign(copy, blanks.concat(sent));
 }
 
 // The copy lacks hidden messages, and its texts may have been through regexes.
