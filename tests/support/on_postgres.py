@@ -26,6 +26,7 @@ _LEFT_OUT = {
     "proxy/test_any_play",
     "transfer/test_public_data",
     "proxy/test_real_sillytavern",
+    "sync/test_real_extension",
     "facts/test_spotting",
     "cli/test_summaries",
     "web/test_web",

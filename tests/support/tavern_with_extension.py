@@ -31,7 +31,6 @@ def tavern_with_extension(package, chromium, folder):
         options = {"user": USER, "address": provider.url, "context": CONTEXT, "install": table.install}
         with real_tavern(package, folder / "tavern", browser, **options) as tavern:
             table.tavern, table.page, table.browser = tavern, tavern.page, browser
-            tavern.page.set_default_timeout(30_000)
             yield table
 
 

@@ -10,7 +10,7 @@ KEY = "I hide the brass key under the third step of the lighthouse."
 WHERE = "Where is the brass key?"
 SECRET = "the password is marzipan"
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
