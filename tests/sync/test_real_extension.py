@@ -144,6 +144,7 @@ def test_memory_is_seen_and_steered_in_the_chat(table):
     panel = page.frame_locator("#storykeeper-panel iframe")
     expect(panel.get_by_role("dialog")).to_contain_text("third step of the lighthouse")
     panel.get_by_role("dialog").press("Escape")
+    expect(panel.get_by_role("heading", name="The last prompt")).to_be_visible()
     panel.get_by_role("button", name="Close memory").click()
     expect(page.locator("#storykeeper-panel")).to_have_count(0)
 

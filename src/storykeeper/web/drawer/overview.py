@@ -14,6 +14,7 @@ from storykeeper.web.play import pictures, work
 from storykeeper.web.play.inspector import inspect_next
 from storykeeper.web.play.view import Outline, View
 
+_FRONT_END = "front end"  # the section of a report that counts what a front end sent
 _REMEDY_TABS = {
     "unconfirmed knowledge": ("cast", "Open the cast"),
     "crowded": ("settings", "Open settings"),
@@ -25,7 +26,9 @@ _REMEDY_TABS = {
 class OverviewTab:
     outline: Outline
     newest: int
-    next_prompt: Report | str  # or why there can be none
+    next_prompt: (
+        Report | str
+    )  # or why there can be none. In a chat that a front end plays, it is the last one
     last_reply: Report | None  # if it is the newest message
     helper: str
     usage: list[HelperUsage]
@@ -38,7 +41,7 @@ class OverviewTab:
         newest = next((message.number for message in chat.messages(limit=1)), 0)
         next_prompt: Report | str
         try:
-            next_prompt = chat.prompt(view.reader).report
+            next_prompt = _of_a_front_end(view) or chat.prompt(view.reader).report
         except Error as error:
             next_prompt = str(error)
         try:
@@ -60,15 +63,20 @@ class OverviewTab:
 
     def draw(self, view: View) -> None:
         report = self.next_prompt if isinstance(self.next_prompt, Report) else None
+        is_past = report is not None and _FRONT_END in report.sections
         with box("section"):
             self._health(view)
         if self.outline.scenes and self.newest and view.basics.has_scenes:
             with section("Who was there"):
                 pictures.timeline(view, self.newest, self.last_reply or report)
-                hint(f"The lowest line is the {'last' if self.last_reply else 'next'} reply's prompt.")
+                hint(
+                    f"The lowest line is the {'last' if self.last_reply or is_past else 'next'} reply's prompt."
+                )
         readers = f", for {view.basics.names(report.readers)}" if report else ""
-        with section(f"The next prompt{readers}"):
-            if report:
+        with section(f"The {'last' if is_past else 'next'} prompt{readers}"):
+            if report and is_past:
+                pictures.budget_bar(report)
+            elif report:
                 pictures.budget_bar(report)
                 with box("buttons"):
                     button("See what is in it", inspect_next(view, view.reader), "manage_search", "small")
@@ -104,6 +112,15 @@ class OverviewTab:
             )
             with box("buttons"):
                 button(verb, work.prepare(view, f"{verb} memory"), style="primary")
+
+
+def _of_a_front_end(view: View) -> Report | None:
+    """A front end builds its own prompts, in its own context, so a preview of ours would mislead."""
+    try:
+        report = view.chat.report()
+    except NotFound:
+        return None
+    return report if _FRONT_END in report.sections and not view.reader else None
 
 
 def _remedy(view: View, problem: Problem) -> None:
