@@ -34,6 +34,7 @@ class SyncingFrontEnd:
             parent,
         )
         self.messages = []
+        self.ids, self.former_names = {}, []
         self.texts_sent = 0
         self.answer = None
 
@@ -57,9 +58,18 @@ class SyncingFrontEnd:
     def swipe(self, text):
         self.messages[-1] = Shown(self.messages[-1].speaker, text)
 
+    def rename_chat(self, name):
+        self.former_names.append(self.name)
+        self.name = name
+
+    def rename_card(self, old, new):
+        self.cast[self.cast.index(old)] = new
+        self.ids |= {new: self.ids.get(old, old), old: f"{old} {next(_moments)}"}
+
     def branch(self, length, name, key=None):
         branch = SyncingFrontEnd(self.keeper, *self.cast, name=name, key=key, parent=self.name)
         branch.messages = [replace(each) for each in self.messages[:length]]
+        branch.ids = self.ids
         return branch
 
     def sync(self, generation=None):
@@ -67,7 +77,7 @@ class SyncingFrontEnd:
         wanted = set()
         for _ in range(2):
             listed = [each.listed(with_content=place in wanted) for place, each in enumerate(self.messages)]
-            cast = [Person(name) for name in self.cast]
+            cast = [Person(name, id=self.ids.get(name, name)) for name in self.cast]
             update = ChatUpdate(
                 self.key,
                 self.name,
@@ -78,6 +88,7 @@ class SyncingFrontEnd:
                 is_group=len(cast) > 1,
                 parent=self.parent,
                 generation=generation,
+                former_names=self.former_names,
             )
             self.answer, self.texts_sent = self.keeper.sync.update(update), len(wanted)
             if not (wanted := set(self.answer.needs_content)):

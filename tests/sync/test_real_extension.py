@@ -174,6 +174,15 @@ def test_a_long_chat_is_imported_with_the_cost_of_prepare_and_then_only_changes_
     ]
 
 
+def test_a_renamed_card_and_a_renamed_chat_carry_on_as_one_story(table):
+    chat = begin(table, "Wren", said=[(USER, KEY)])
+    table.tavern.enter("/rename-char Wrenna")
+    table.tavern.enter("/renamechat The short road")
+
+    assert table.synced() == chat
+    assert table.api("GET", f"{chat}/messages")["items"][0]["speaker"] == "Wrenna"
+
+
 def test_with_the_proxy_too_memory_is_added_once_to_one_story(table):
     table.run("connections", "add", "main", "--base-url", table.provider.url)
     table.connect("chat", f"http://127.0.0.1:{table.port}/v1")

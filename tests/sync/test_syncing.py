@@ -143,7 +143,8 @@ def test_a_branch_has_its_parents_secrets_and_facts_but_nothing_later(company, k
 
 def test_a_renamed_chat_and_a_renamed_character_carry_on(alone):
     before = alone.add(USER, KEY).add("Mira", "Noted.").sync().chat
-    alone.name, alone.cast = "The Voyage", ["Miranda"]
+    alone.rename_chat("The Voyage")
+    alone.rename_card("Mira", "Miranda")
     for each in alone.messages[::2]:
         each.speaker = "Miranda"
 

@@ -160,6 +160,14 @@ mirrors = Table(
     Index("mirrors_by_name", "name"),
 )
 
+mirrored_cards = Table(
+    "mirrored_cards",
+    metadata,
+    _key("card_id", Text),
+    _key("character_id", Text, ForeignKey("characters.id", ondelete="CASCADE")),
+    _required("name", Text),
+)
+
 chat_lorebooks = Table(
     "chat_lorebooks",
     metadata,

@@ -23,6 +23,18 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class MirroredCard:
+    """Which character a front end's card is. It may be several, as when one was deleted here."""
+
+    card_id: str
+    """What the front end knows it by, which a rename keeps."""
+    character_id: str
+    """The character, who may since have been merged into another."""
+    name: str
+    """What the front end last called them, whatever they are called here."""
+
+
+@dataclass(frozen=True, slots=True)
 class Mirror:
     """A front end's chat as it was last synced."""
 
@@ -31,7 +43,7 @@ class Mirror:
     key: str = ""
     """The front end's id of the chat, which a rename keeps and a copy may share."""
     name: str = ""
-    """Where the front end keeps it."""
+    """Where the front end keeps it. Empty once another chat has taken its place."""
     title: str = ""
     """What the front end calls it."""
     parent: str = ""

@@ -1,67 +1,80 @@
 """Keeping a chat's cast in step with a front end's: newcomers, renames, cards and personas."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from storykeeper.errors import InvalidInput
+from storykeeper.errors import Ambiguous
 from storykeeper.history import lineage
-from storykeeper.history.characters import rename_character
 from storykeeper.proxy.ingest.ingesting import character_named
 from storykeeper.store import characters, chats
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Character, CharacterKind, Member, find_character
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.ids import new_id
-from storykeeper.story.text import clean_name, fold
-from storykeeper.sync.listing import Listing, Paired
-from storykeeper.sync.wire import ChatUpdate, Content, Person
+from storykeeper.story.text import MAX_NAME, fold
+from storykeeper.sync.cards import characters_for, fitted
+from storykeeper.sync.listing import Listing
+from storykeeper.sync.wire import ChatUpdate, Content, Generation, Person
 
 _KINDS: dict[str, CharacterKind] = {"user": "persona", "character": "character", "narration": "voice"}
+_YOU = " (you)"
 
 
 def start_chat(db: Db, update: ChatUpdate) -> ChatInfo:
     """Make an empty chat for an update's cast."""
-    played = [_character(db, each) for each in update.characters]
-    user = update.user.name
+    played = characters_for(db, update.characters, ())
+    user = fitted(update.user.name)
     if any(fold(each.name) == fold(user) for each in played):  # a front end allows this, and a cast does not
-        user = f"{user} (you)"
-    return lineage.create(db, played, user, "roleplay", update.title)
+        user = f"{user[: MAX_NAME - len(_YOU)]}{_YOU}"
+    return lineage.create(db, played, user, "roleplay", fitted(update.title))
 
 
-def follow(db: Db, chat: ChatInfo, update: ChatUpdate, listing: Listing, found: Paired) -> ChatInfo:
-    """Bring the cast in line with an update, so that everyone whom it names is a member."""
-    for old, new in _renames(chat, update, listing, found).items():
-        with suppress(InvalidInput):  # another of their chats has someone of that name, so they join as new
-            rename_character(db, old, new)
+def follow(
+    db: Db, chat: ChatInfo, update: ChatUpdate, listing: Listing
+) -> tuple[ChatInfo, Listing, Generation | None]:
+    """Make everyone whom an update names a member. In what is returned, a card's speaker is that member's id."""
+    played = characters_for(db, update.characters, [each.character for each in chat.characters])
     chat = chats.load(db, chat.id)
     # Someone who joins knows what the front end shows them.
     knows_from = max(chat.link.window_start, 1) if chat.link else 1
-    for person in update.characters:
-        if not member(chat, person.name, "character"):
-            chat = _joined(db, chat, Member(_character(db, person), knows_from))
-        _give_card(db, member(chat, person.name, "character"), person)
+    for person, character in zip(update.characters, played, strict=True):
+        if not member(chat, character.id, "character"):
+            chat = _joined(db, chat, Member(character, knows_from))
+        _give_card(db, member(chat, character.id, "character"), person)
+    cards = list(zip(update.characters, played, strict=True))
+    replies = {
+        place: replace(each, speaker=_speaker(cards, each))
+        for place, each in listing.contents.items()
+        if each.role == "character"
+    }
+    listing = replace(listing, contents={**listing.contents, **replies})
+    asked = (
+        replace(update.generation, speaker=_speaker(cards, update.generation)) if update.generation else None
+    )
     # A group's history has members who have left. Any other stranger's name is only lent to a line.
     may_have_left = update.is_group and chat.next_number == 1
     said = (listing.contents[place] for place in listing.keys)
-    for name, kind in dict.fromkeys([*map(_signature, said), (update.user.name, _KINDS["user"])]):
+    for name, kind in dict.fromkeys([*map(_signature, said), (fitted(update.user.name), _KINDS["user"])]):
         if kind == "character" and not (may_have_left or member(chat, name, kind)):
             kind = "voice"
         if not member(chat, name, kind):
             joining = character_named(db, name) if kind == "character" else characters.named(db, name, kind)
             chat = _joined(db, chat, Member(joining, knows_from if kind == "character" else 1))
-    persona = member(chat, update.user.name, "persona")
+    persona = member(chat, fitted(update.user.name), "persona")
     _give_card(db, persona, update.user)
     if persona and persona.id != chat.user_id:
         chats.change(db, chat.id, user_id=persona.id)
-    return chats.load(db, chat.id)
+    return chats.load(db, chat.id), listing, asked
 
 
 def member(chat: ChatInfo, name: str, kind: CharacterKind) -> Member | None:
     """Return the member of this kind who goes by a name. The user stands for a persona with a character's name."""
     of_kind = {each.id: each for each in chat.members if each.character.kind == kind}
-    if found := find_character((each.character for each in of_kind.values()), name):
+    try:
+        found = find_character((each.character for each in of_kind.values()), name)
+    except Ambiguous:  # two cards of one name, and no id to say which
+        return None
+    if found:
         return of_kind[found.id]
     return chat.user if kind == "persona" and member(chat, name, "character") else None
 
@@ -84,7 +97,7 @@ def guess_knowledge(db: Db, chat: ChatInfo, speakers: Iterable[tuple[int, str]])
 
 
 def _signature(content: Content) -> tuple[str, CharacterKind]:
-    return content.speaker.strip() or "Narrator", _KINDS[content.role]
+    return fitted(content.speaker) or "Narrator", _KINDS[content.role]
 
 
 def _joined(db: Db, chat: ChatInfo, joining: Member) -> ChatInfo:
@@ -92,33 +105,18 @@ def _joined(db: Db, chat: ChatInfo, joining: Member) -> ChatInfo:
     return chats.load(db, chat.id)
 
 
-def _renames(chat: ChatInfo, update: ChatUpdate, listing: Listing, found: Paired) -> dict[str, str]:
-    """New names by id. A rename shows in a cast of one, or as the same messages under a name that is new."""
-    new = [each.name for each in update.characters if not member(chat, each.name, "character")]
-    if not new:
-        return {}
-    if not update.is_group and len(chat.characters) == 1:
-        return {chat.characters[0].id: new[0]}
-    staying = [member(chat, each.name, "character") for each in update.characters]
-    names = {(was.replier, listing.lines[place].replier) for place, was in found.was.items() if was.replier}
-    return {
-        old.id: now
-        for before, now in names
-        if now in new and (old := member(chat, before, "character")) and old not in staying
-    }
-
-
-def _character(db: Db, person: Person) -> Character:
-    """Where several characters have the name, the description says which is meant."""
-    namesakes = [each for each in characters.every(db, "character") if fold(each.name) == fold(person.name)]
-    if len(namesakes) < 2:
-        return character_named(db, person.name)
-    fitting = (each for each in namesakes if each.card and each.card.description == person.description)
-    return next(fitting, None) or characters.add(db, Character(new_id(), clean_name(person.name)))
+def _speaker(cards: Sequence[tuple[Person, Character]], signed: Content | Generation) -> str:
+    """The id of the one character whose card signs something, or else the name that it is signed with."""
+    named = [(person, character) for person, character in cards if person.name == signed.speaker]
+    by_id = {character.id for person, character in named if person.id == signed.speaker_id}
+    fitting = by_id or {character.id for _, character in named}
+    return fitting.pop() if len(fitting) == 1 else signed.speaker
 
 
 def _give_card(db: Db, given: Member | None, person: Person) -> None:
-    if given and given.character.card is None and (person.description or person.personality):
+    if not given or given.character.card or given.character.deleted:
+        return
+    if person.description or person.personality:
         card = Card(
             name=given.name,
             description=person.description,

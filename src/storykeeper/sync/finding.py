@@ -1,16 +1,17 @@
 """Which stored chat an update is for: its own, one under an earlier name, a branch of one, or a new one."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from storykeeper.history import lineage
 from storykeeper.proxy.align.aligning import MOST_UNDONE
 from storykeeper.store import chats, messages, mirrors, wordings
 from storykeeper.store.database import Db
-from storykeeper.story.chats import ChatInfo
+from storykeeper.story.chats import ChatInfo, MessageRecord
 from storykeeper.story.link import Link
-from storykeeper.story.mirror import Mirror
-from storykeeper.story.text import clean_name
+from storykeeper.story.mirror import Line, Mirror
 from storykeeper.sync import cast
+from storykeeper.sync.cards import fitted
 from storykeeper.sync.listing import Listing, Paired, is_identical, paired
 from storykeeper.sync.pairing import BY_WORDING
 from storykeeper.sync.wire import ChatUpdate
@@ -18,11 +19,22 @@ from storykeeper.sync.wire import ChatUpdate
 _SAMPLED = 200  # messages from each end, by which likely chats are looked up
 
 
-def mirror_for(db: Db, update: ChatUpdate, listing: Listing, namesakes: list[Mirror]) -> Mirror:
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """What an update is stored on top of."""
+
+    mirror: Mirror
+    """Of its chat."""
+    left_behind: Mapping[int, MessageRecord] = field(default_factory=dict)
+    """By place, a new branch's messages that its parent got after the cut, and that it must store afresh."""
+
+
+def origin_of(db: Db, update: ChatUpdate, listing: Listing, namesakes: list[Mirror]) -> Origin:
     """Find or start the chat of an update that is not known by both key and name. All its text must be there."""
     keys = list(listing.keys.values())
     likely = wordings.chats_holding(db, {*keys[:_SAMPLED], *keys[-_SAMPLED:]}, None)
-    related = [*namesakes, *(mirrors.named(db, update.parent) if update.parent else ())]
+    names = filter(None, (update.parent, *update.former_names))
+    related = [*namesakes, *(each for name in names for each in mirrors.named(db, name))]
     candidates = {each.chat_id: each for each in related}
     candidates |= {
         each: mirrors.of_chat(db, each) or Mirror(each) for each in likely if each not in candidates
@@ -33,21 +45,34 @@ def mirror_for(db: Db, update: ChatUpdate, listing: Listing, namesakes: list[Mir
         chat = chats.load(db, mirror.chat_id)
         if _is_the_same_story(chat, listing, found := paired(db, chat, mirror, listing)):
             sharing.append((chat, mirror, found))
+    mirrors.free_name(db, update.name)
     if not sharing:
-        return Mirror(cast.start_chat(db, update).id)
+        return Origin(Mirror(cast.start_chat(db, update).id))
 
-    def likelihood(candidate: tuple[ChatInfo, Mirror, Paired]) -> tuple[bool, bool, int, int]:
+    def likelihood(candidate: tuple[ChatInfo, Mirror, Paired]) -> tuple[int, ...]:
         _, mirror, found = candidate
-        return _goes_on(update, mirror, found), mirror in related, len(found.was), -len(found.lost)
+        kinship = mirror.key == update.key, bool(update.parent) and mirror.name == update.parent
+        return _goes_on(update, mirror, found), mirror in related, len(found.was), *kinship, -len(found.lost)
 
     chat, mirror, found = max(sharing, key=likelihood)
     if not _goes_on(update, mirror, found):
         return _branch(db, update, chat, mirror, found)
     if chat.title == mirror.title:  # or else the user has chosen another here
-        chats.change(db, chat.id, affects_story=False, title=clean_name(update.title))
+        chats.change(db, chat.id, affects_story=False, title=fitted(update.title) or chat.title)
     if not mirror.version:
         chats.change(db, chat.id, affects_story=False, link=_fresh_link(chat, chat.next_number))
-    return mirror
+    return Origin(mirror)
+
+
+def restore_audiences(db: Db, origin: Origin, lines: Sequence[Line]) -> None:
+    """Give the messages that a new branch has stored afresh the audiences that they have in its parent."""
+    for place, was in origin.left_behind.items():
+        if number := lines[place].number:
+            now = messages.record(db, origin.mirror.chat_id, number)
+            audience = replace(was.audience, set_aside=now.audience.set_aside)
+            messages.rewrite(
+                db, origin.mirror.chat_id, replace(now, audience=audience, audience_by=was.audience_by)
+            )
 
 
 def _is_the_same_story(chat: ChatInfo, listing: Listing, found: Paired) -> bool:
@@ -69,22 +94,47 @@ def _is_the_same_story(chat: ChatInfo, listing: Listing, found: Paired) -> bool:
 def _goes_on(update: ChatUpdate, mirror: Mirror, found: Paired) -> bool:
     """Whether an update is of this very chat, as against a branch or a copy of it."""
     if mirror.name == update.name:
-        return True
-    is_renamed = (mirror.key, mirror.parent) == (update.key, update.parent)
-    return (is_renamed or not mirror.version) and found.lost_at_the_end <= MOST_UNDONE
+        return not update.parent  # its key is another, and a deleted branch's name is given to the next
+    if mirror.name in update.former_names:
+        return mirror.key in (update.key, mirror.name)
+    is_unplaced = not mirror.version or (not mirror.name and mirror.key == update.key)
+    return is_unplaced and found.lost_at_the_end <= MOST_UNDONE
 
 
-def _branch(db: Db, update: ChatUpdate, chat: ChatInfo, mirror: Mirror, found: Paired) -> Mirror:
-    shared = max((line.number for line in found.was.values()), default=0)
-    # The user may have erased that very message here.
-    if not (last := next((each.number for each in messages.newest_first(db, chat.id, shared + 1)), 0)):
-        return Mirror(cast.start_chat(db, update).id)
-    branch = lineage.branch(db, chat, last, update.title)
+def _branch(db: Db, update: ChatUpdate, chat: ChatInfo, mirror: Mirror, found: Paired) -> Origin:
+    last = _cut(db, chat, mirror, found)
+    left_behind = {
+        place: record
+        for place, line in found.was.items()
+        if line.number > last
+        for record in messages.records(db, chat.id, line.number, line.number)
+    }
+    if not last:
+        return Origin(Mirror(cast.start_chat(db, update).id), left_behind)
+    branch = lineage.branch(db, chat, last, fitted(update.title))
     chats.change(db, branch.id, affects_story=False, link=_fresh_link(chat, branch.next_number))
     lines, gone = ([line for line in each if line.number <= last] for each in (mirror.lines, mirror.gone))
-    return replace(
-        mirror, chat_id=branch.id, lines=lines, gone=gone, next_number=min(mirror.next_number, last + 1)
+    next_number = min(mirror.next_number, last + 1)
+    return Origin(
+        replace(mirror, chat_id=branch.id, lines=lines, gone=gone, next_number=next_number), left_behind
     )
+
+
+def _cut(db: Db, chat: ChatInfo, mirror: Mirror, found: Paired) -> int:
+    """The number of the last message that a branch copies, or 0. An insertion's number is later than its place."""
+    later = found.lost[len(found.lost) - found.lost_at_the_end :]
+    end = min((line.number for line in later), default=chat.next_number)
+    shared = max((line.number for line in found.was.values() if line.number < end), default=0)
+    # The user may have erased that very message here.
+    last = next((each.number for each in messages.newest_first(db, chat.id, shared + 1)), 0)
+    if last and mirror.version:
+        # A command such as /correct is stored after the message that it followed, and is in no list.
+        listed = {line.number for line in (*mirror.lines, *mirror.gone)}
+        for each in messages.records(db, chat.id, last + 1, end - 1):
+            if each.number in listed or not each.audience.off_record:
+                break
+            last = each.number
+    return last
 
 
 def _fresh_link(chat: ChatInfo, next_number: int) -> Link:

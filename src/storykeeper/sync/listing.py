@@ -1,7 +1,7 @@
 """An update's messages as lines, whole, and as they would be stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from storykeeper.proxy.read.markup import without_notes
 from storykeeper.store import messages, wordings
@@ -33,7 +33,7 @@ class Listing:
             line = Line(listed.id, listed.hash, listed.hidden)
             if sent := listed.content:
                 text = sent.text if sent.role == "user" else reasoning_apart(without_notes(sent.text))[0]
-                contents[place] = Content(sent.role, sent.speaker, text.strip(), sent.at)
+                contents[place] = replace(sent, text=text.strip())
                 if sent.role != "note" and text.strip():
                     keys[place] = wording_key(text)
                 replier = sent.speaker if sent.role == "character" else ""

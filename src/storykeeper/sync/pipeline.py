@@ -20,7 +20,7 @@ from storykeeper.sync import cast, finding, prompting, storing
 from storykeeper.sync.listing import Listing, Paired, is_identical, paired
 from storykeeper.sync.pairing import BY_WORDING
 from storykeeper.sync.storing import Outcome
-from storykeeper.sync.wire import ChatUpdate, Synced
+from storykeeper.sync.wire import ChatUpdate, Generation, Synced
 
 _GONE_KEPT, _SECRETS_LABELLED = 10_000, 200
 
@@ -46,14 +46,14 @@ class Sync:
         engine = self._engine
         try:
             with engine.database.write() as db:
-                mirror, outcome = self._store(db, update)
+                mirror, outcome, generation = self._store(db, update)
         except _Incomplete as incomplete:
             return incomplete.answer
         self._latest = mirror
         remarks = list(obey(engine, outcome.followed, is_answered=False)) if outcome.followed else []
         prompt = None
-        if update.generation:
-            prompt = prompting.changes_for(engine, mirror.chat_id, mirror.lines, update.generation)
+        if generation:
+            prompt = prompting.changes_for(engine, mirror.chat_id, mirror.lines, generation)
         chronicle = engine.load_story(mirror.chat_id, patient=False).chronicle
         chat, secrets = chronicle.chat, _secrets(chronicle, mirror.lines)
         engine.wake(chat.id)
@@ -90,7 +90,7 @@ class Sync:
                 for record in messages.records(db, chat_id, number, number):
                     messages.rewrite(db, chat_id, change(record, chat, names))
 
-    def _store(self, db: Db, update: ChatUpdate) -> tuple[Mirror, Outcome]:
+    def _store(self, db: Db, update: ChatUpdate) -> tuple[Mirror, Outcome, Generation | None]:
         held = self._latest
         if held and (held.key, held.name) == (update.key, update.name) and mirrors.is_current(db, held):
             namesakes = [held]
@@ -104,21 +104,24 @@ class Sync:
         listing = Listing.of(update, own.lines[: update.unchanged] if own else ())
         if own is None:
             _require_content(listing, None)
-        mirror = own or finding.mirror_for(db, update, listing, namesakes)
+        origin = finding.Origin(own) if own else finding.origin_of(db, update, listing, namesakes)
+        mirror = origin.mirror
         chat = chats.load(db, mirror.chat_id)
         _require_content(listing, found := paired(db, chat, mirror, listing))
 
         # Only what has been committed can be loaded.
         is_known_group = own and len(chat.characters) > 1
         chronicle = self._engine.load_story(chat.id, patient=False).chronicle if is_known_group else None
-        outcome = storing.store(db, cast.follow(db, chat, update, listing, found), listing, found, chronicle)
+        chat, listing, generation = cast.follow(db, chat, update, listing)
+        outcome = storing.store(db, chat, listing, found, chronicle)
+        finding.restore_audiences(db, origin, outcome.lines)
         if own and not outcome.followed:
-            return own, outcome
+            return own, outcome, generation
         mirror = Mirror(
             chat.id,
             update.key,
             update.name,
-            update.title,
+            own.title if own else update.title,
             update.parent,
             new_id(),
             outcome.lines,
@@ -126,7 +129,7 @@ class Sync:
             chats.load(db, chat.id).next_number,
         )
         mirrors.save(db, mirror)
-        return mirror, outcome
+        return mirror, outcome, generation
 
 
 def _require_content(listing: Listing, found: Paired | None) -> None:

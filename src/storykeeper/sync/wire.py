@@ -18,6 +18,8 @@ class Content:
     """Its active swipe."""
     at: datetime | None = None
     """When it was written."""
+    speaker_id: str = ""
+    """The `id` of the character who wrote it, which tells two of one name apart."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,8 @@ class Person:
     """Likewise."""
     scenario: str = ""
     """Likewise."""
+    id: str = ""
+    """Of a character's card: the same in every chat, and after a rename. Without it, the name is the id."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +66,8 @@ class Generation:
     """Of those, the ones that are kept for the reply."""
     other_tokens: int = 0
     """What the prompt will hold besides history and memory."""
+    speaker_id: str = ""
+    """The `id` of the character who is to reply, which tells two of one name apart."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +96,8 @@ class ChatUpdate:
     """The `name` of the chat that it branched from."""
     generation: Generation | None = None
     """Leave this out to only store the chat."""
+    former_names: Sequence[str] = ()
+    """Each `name` that it had before a rename. A known `key` under any other new name is a copy, and branches."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,5 @@
 // SillyTavern's open chat, in the terms of Storykeeper's sync route. Nothing here changes it.
+import { cardId, formerNames } from "./renames.js";
 
 const fingerprints = new WeakMap(); // so that a turn does not read a long chat's text again
 
@@ -11,7 +12,7 @@ export function openChat() {
     : [tavern.characters[tavern.characterId]];
   const cast = cards.filter(Boolean);
   if (!tavern.chatId || !cast.length) return null;
-  const owner = group ? group.id : cast[0].avatar;
+  const owner = group ? group.id : cardId(cast[0].avatar);
   const { integrity, main_chat: parent } = tavern.chatMetadata;
   const name = `${owner}/${tavern.chatId}`;
   const label = group ? group.name : cast[0].name;
@@ -20,26 +21,40 @@ export function openChat() {
     name,
     title: (tavern.chatId.includes(label) ? tavern.chatId : `${label} - ${tavern.chatId}`).slice(0, 200),
     parent: parent ? `${owner}/${parent}` : "",
+    former_names: formerNames(name),
     is_group: Boolean(group),
     user: { name: tavern.name1, description: tavern.powerUserSettings.persona_description ?? "" },
-    characters: cast.map(({ name, description = "", personality = "", scenario = "" }) => {
-      return { name, description, personality, scenario };
+    characters: cast.map(({ avatar, name, description = "", personality = "", scenario = "" }) => {
+      return { id: cardId(avatar), name, description, personality, scenario };
     }),
   };
+}
+
+/** The id of the card whose turn it is. */
+export function speakerId() {
+  const { characters, characterId } = SillyTavern.getContext();
+  return cardId(characters[characterId]?.avatar ?? "");
 }
 
 /** Each message's id, hash and hidden flag, with what it said at this moment. */
 export const listMessages = () => SillyTavern.getContext().chat.map(listed);
 
-export function contentOf({ role, speaker, text, date }) {
+export function contentOf({ role, speaker, avatar, text, date }) {
   const at = SillyTavern.getContext().timestampToMoment(date);
-  return { role, speaker, text: role === "note" ? "" : text, at: at.isValid() ? at.toISOString() : null };
+  return {
+    role,
+    speaker,
+    speaker_id: cardId(avatar),
+    text: role === "note" ? "" : text,
+    at: at.isValid() ? at.toISOString() : null,
+  };
 }
 
 function listed(message) {
   const now = {
     role: roleOf(message),
     speaker: String(message.name ?? ""),
+    avatar: String(message.original_avatar ?? ""),
     text: String(message.mes ?? ""),
     date: message.send_date ?? "",
     hidden: Boolean(message.is_system),

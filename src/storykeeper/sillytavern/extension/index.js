@@ -5,6 +5,7 @@ import { beforeGeneration, clearMemory, markForProxy, measurePrompt } from "./ge
 import { addButtons, showLabels } from "./messages.js";
 import { introduce, leaveChat, tellOfAnswer, tellOfFacts, tellOfHealth, tellOfOutage } from "./notices.js";
 import { closePanel, onPanelMessage } from "./panel.js";
+import { onCardRenamed, onChatRenamed } from "./renames.js";
 import { settings } from "./server.js";
 import { addSettings } from "./settings.js";
 import { latest, sync } from "./sync.js";
@@ -23,7 +24,7 @@ async function catchUp() {
   document.body.classList.toggle("storykeeper-off", !settings().enabled);
   const isStreaming = streamingProcessor && !streamingProcessor.isFinished && !streamingProcessor.isStopped;
   // While SillyTavern changes or reloads a chat, it has the new one's name, and no messages or the old one's.
-  const isLoaded = chat.length > 0 && loaded && loaded === openChat()?.name;
+  const isLoaded = chat.length > 0 && loaded && loaded.name === openChat()?.name;
   // A greeting that was only looked at is no story yet.
   const hasBegun = latest() || chat.some((each) => each.is_user);
   if (!settings().enabled || !isLoaded || !hasBegun || isStreaming) return;
@@ -51,11 +52,15 @@ function catchUpSoon() {
 }
 
 function onChatChanged() {
-  loaded = openChat()?.name;
+  const before = loaded;
+  loaded = openChat();
   clearMemory();
   closePanel();
   leaveChat();
-  catchUpSoon();
+  // SillyTavern reloads a renamed chat before it tells of the rename, and until then it looks like a copy.
+  const mayBeRenamed = before && before.key === loaded?.key && before.name !== loaded.name;
+  if (mayBeRenamed) clearTimeout(soon);
+  else catchUpSoon();
 }
 
 globalThis.storykeeperBeforeGeneration = beforeGeneration;
@@ -64,10 +69,13 @@ addButtons();
 addSettings(catchUp);
 addEventListener("message", onPanelMessage);
 eventSource.on(eventTypes.CHAT_CHANGED, onChatChanged);
+eventSource.on(eventTypes.CHARACTER_RENAMED, onCardRenamed);
+eventSource.on(eventTypes.CHAT_RENAMED, onChatRenamed);
 eventSource.on(eventTypes.GENERATE_AFTER_DATA, measurePrompt);
 eventSource.on(eventTypes.CHAT_COMPLETION_SETTINGS_READY, markForProxy);
 eventSource.on(eventTypes.MORE_MESSAGES_LOADED, showLabels);
 for (const name of [
+  "CHAT_RENAMED",
   "GENERATION_ENDED",
   "MESSAGE_SENT",
   "MESSAGE_RECEIVED",

@@ -1,5 +1,5 @@
 // Telling Storykeeper what has changed. It says what it lacks, so whatever was missed is caught up the same way.
-import { contentOf, listMessages, openChat } from "./chat.js";
+import { contentOf, listMessages, openChat, speakerId } from "./chat.js";
 import { call, changeSettings, settings } from "./server.js";
 
 const MOST_TRIES = 3; // the changes, then the whole list, then the missing texts
@@ -15,7 +15,8 @@ export function sync(generation, signal) {
   const chat = openChat();
   if (!chat) return Promise.reject(new Error("Open a chat first."));
   const messages = listMessages();
-  const sent = queue.then(() => send(chat, messages, signal?.aborted ? undefined : generation));
+  const asked = generation && { ...generation, speaker_id: speakerId() };
+  const sent = queue.then(() => send(chat, messages, signal?.aborted ? undefined : asked));
   queue = sent.catch(() => {});
   return sent;
 }
@@ -33,7 +34,7 @@ export function mayHaveSecrets() {
 async function send(chat, messages, generation) {
   const known = last?.name === chat.name && last.key === chat.key ? last : null;
   const cards = JSON.stringify([chat.user, chat.characters]);
-  const names = { user: { name: chat.user.name }, characters: chat.characters.map(({ name }) => ({ name })) };
+  const names = { user: { name: chat.user.name }, characters: chat.characters.map(({ id, name }) => ({ id, name })) };
   let unchanged = known ? sharedStart(known.messages, messages) : 0;
   const withText = new Set(known ? newSince(known.messages, messages, unchanged) : []);
 

@@ -39,6 +39,12 @@ def upgrade() -> None:
     )
     op.create_index("mirrors_by_key", "mirrors", ["key"])
     op.create_index("mirrors_by_name", "mirrors", ["name"])
+    op.create_table(
+        "mirrored_cards",
+        *(sa.Column(name, TEXT, primary_key=True) for name in ("card_id", "character_id")),
+        sa.Column("name", TEXT, nullable=False),
+        sa.ForeignKeyConstraint(["character_id"], ["characters.id"], ondelete="CASCADE"),
+    )
     choices = op.create_table(
         "scene_choices",
         *(sa.Column(name, TEXT, primary_key=True) for name in ("chat_id", "kind", "character")),
