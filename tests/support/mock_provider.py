@@ -51,7 +51,7 @@ class MockServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.seen = []
         self.models = [{"id": "usual"}]
-        self.answers = []  # each a list of events, a (status, body) pair, or HANG
+        self.answers = []  # each a list of events, a (status, body) pair, the text of a web page, or HANG
         self.otherwise = None  # a function from a chat request to its answer, once those run out
         self.headers = {"x-should-retry": "false"}  # sent with every answer
         self.released = threading.Event()
@@ -96,6 +96,9 @@ class _Handler(BaseHTTPRequestHandler):
             elif isinstance(answer, tuple):
                 self._start(answer[0], "application/json")
                 self.wfile.write(json.dumps(answer[1]).encode())
+            elif isinstance(answer, str):
+                self._start(200, "text/html")
+                self.wfile.write(answer.encode())
             elif isinstance(answer, Lines):
                 self._start(200, "application/x-ndjson")
                 self.wfile.write("".join(f"{json.dumps(each)}\n" for each in answer).encode())

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.browser import SIZES, dialog, drawer, finish, flaws, press, served
-from support.mock_provider import MockServer, chunk
+from support.browser import SIZES, choose, dialog, drawer, finish, flaws, press, send, served
+from support.mock_provider import HANG, MockServer, chunk
 from support.summarisers import eventually, talk
 
 import storykeeper
@@ -91,8 +91,11 @@ def test_settings_keep_what_is_unsaved_and_overwrite_nothing_newer(page, app, se
     expect(drawer(page, "Overview").locator(".problem")).to_contain_text("“Longest reply” (5,000) leaves no")
     press(memory, "Open settings")
     expect(page.get_by_label("Your character")).to_be_visible()  # its section has opened
-    memory.get_by_text("Models", exact=True).click()
+    expect(page.get_by_label("Messages always kept")).to_have_value("7")
+    expect(memory).to_contain_text("a draft that is not saved")
     page.get_by_label("Longest reply").fill("500")
+    press(page, "Save settings")
+    refusal(memory, "“Longest reply” was changed elsewhere after you began.")
     press(page, "Save settings")
     refusal(memory, "“Your character” was changed elsewhere after you began, to “Newer, from another tab.”")
     press(page, "Discard changes")
@@ -100,9 +103,82 @@ def test_settings_keep_what_is_unsaved_and_overwrite_nothing_newer(page, app, se
     page.get_by_label("Longest reply").fill("600")
     press(page, "Save settings")
     eventually(lambda: chat.settings.max_reply == 600)
-    assert chat.settings.persona == "Newer, from another tab."
+    assert (chat.settings.persona, chat.settings.tail) == (
+        "Newer, from another tab.",
+        storykeeper.Settings().tail,
+    )
+    expect(page.locator(".toast")).to_contain_text("Saved.")
+    expect(page.get_by_label("Longest reply")).to_have_attribute("value", "600")
+    expect(memory).not_to_contain_text("a draft that is not saved")
+    page.get_by_label("Sampler settings").fill("[1]")
+    press(page, "Save settings")
+    refusal(memory, "“Sampler settings” should be names and values in braces")
+    assert page.locator(".toast").count() == 0
+    press(page, "Discard changes")
+    page.get_by_label("Room for memory").fill("9000000")
+    press(page, "Save settings")
+    refusal(memory, re.compile(r"must be less than “Largest prompt” \([\d,]+\)\.$"))
+    press(page, "Discard changes")
     expect(drawer(page, "Overview")).to_contain_text("Memory is in good order")
     assert flaws(page) == []
+
+
+def test_a_draft_outlasts_escape_and_comes_back_whole_and_marked(page):
+    page = page.context.new_page()  # which answers no question by itself
+    answers = ["dismiss"] * 4 + ["accept"] * 2
+    page.on("dialog", lambda question: getattr(question, answers.pop(0))())
+    name, description = (dialog(page).get_by_label(each, exact=True) for each in ("Name", "Description"))
+    page.goto("/characters")
+    press(page, "New character")
+    name.fill("Wren")
+    description.fill("A ferrywoman.")
+    for _ in range(4):
+        page.keyboard.press("Escape")
+    assert answers == ["accept"] * 2
+    expect(description).to_be_visible()
+    expect(dialog(page)).not_to_contain_text("not saved")
+
+    page.reload()
+    press(page, "New character")
+    expect(name).to_have_value("Wren")
+    expect(description).to_have_value("A ferrywoman.")
+    expect(dialog(page)).to_contain_text("a draft that is not saved")
+    press(page, "Discard the draft")
+    expect(name).to_have_value("")
+    expect(dialog(page)).not_to_contain_text("not saved")
+    name.fill("Rook")
+    description.fill("A smith.")
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_have_count(0)
+    assert page.evaluate("Object.keys(localStorage).filter((key) => key.includes('draft'))") == []
+
+
+def test_a_story_notices_what_another_tab_has_changed(page, app, server):
+    app.keeper.connections.add("only", base_url=server.url, model="bard")
+    chat = app.keeper.create_chat(["Ilse"], user="Asha")
+    number = chat.add("Ilse", "The tide is out.").number
+    page.goto(f"/chat/{chat.id}")
+    choose(page, number, "Edit")
+    dialog(page).get_by_label("Text", exact=True).fill("The tide is in.")
+    chat.edit(number, "The tide has turned.")
+    press(dialog(page), "Save")
+    refusal(dialog(page), "changed elsewhere after you began, to “The tide has turned.”")
+    finish(page, "Save")
+    assert chat.message(number).text == "The tide is in."
+
+    send(page, "/wisper Ilse: Hush.")
+    expect(page.locator(".composer").get_by_role("alert")).to_be_visible()
+    press(page, "Suggest my next message")
+    expect(page.locator(".composer").get_by_role("alert")).to_be_hidden()
+    expect(page.get_by_label("Your message")).not_to_have_value("/wisper Ilse: Hush.")
+
+    app.keeper.connections.remove("only")
+    send(page, "Anyone there?")
+    expect(page.get_by_role("link", name="Connect a model")).to_have_attribute("href", "/models")
+
+    tabs = drawer(page, "Overview").get_by_role("navigation")
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert tabs.evaluate("(tabs) => tabs.scrollWidth - tabs.clientWidth") == 0
 
 
 def test_the_drawers_editors_save_whole_and_only_what_was_changed(page, app):
@@ -197,6 +273,19 @@ def test_a_connection_is_tested_before_it_is_saved_and_its_removal_is_explained(
     page.get_by_label("Base URL", exact=True).fill(server.url)
     press(page, "Save and test")
     refusal(dialog(page), re.compile("No such path.*Nothing was saved"))
+    server.answers = ["<html><p>Welcome!</p></html>"]
+    press(page, "Save and test")
+    refusal(dialog(page), "This is not a model's address")
+    dialog(page).get_by_text("More", exact=True).click()
+    page.get_by_label("Context window").fill("lots")
+    press(page, "Save and test")
+    refusal(dialog(page), "“Context window” should be a whole number.")
+    page.get_by_label("Context window").fill("")
+    page.get_by_label("Seconds to wait").fill("1")
+    server.answers = [HANG]
+    press(page, "Save and test")
+    refusal(dialog(page), "raise the connection's “Seconds to wait”")
+    page.get_by_label("Seconds to wait").fill("")
     assert connections.all() == []
     finish(page, "Save")
 

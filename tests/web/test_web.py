@@ -101,7 +101,7 @@ def test_a_newcomer_explores_the_sample_connects_a_model_and_plays(page, app):
     dialog(page).get_by_label("Model", exact=True).fill("bard")
     page.get_by_label("API key").fill("sk-never-shown")
     press(page, "Save and test")
-    expect(dialog(page).get_by_role("alert")).to_contain_text("needs a provider or a “Base URL”")
+    expect(dialog(page).get_by_role("alert")).to_contain_text("This provider needs a “Base URL”")
     page.get_by_label("Base URL", exact=True).fill(app.provider.url)
     press(page, "Save and test")
     expect(dialog(page)).to_contain_text("It works")

@@ -50,6 +50,12 @@ def no_stream_error(endpoint: Endpoint, error: str) -> ModelError:
     return ModelError(_line(endpoint, "did not stream an answer", _ADVICE[404], error))
 
 
+def web_page_error(endpoint: Endpoint) -> ModelError:
+    """Return the error for an HTML page in place of a stream."""
+    advice = "This is not a model's address, which usually ends in /v1."
+    return ModelError(_line(endpoint, "answered with a web page", advice))
+
+
 def broken_stream_error(endpoint: Endpoint) -> ModelError:
     """Return the error for a stream that ends without saying why."""
     return ModelError(_line(endpoint, "broke off before the end of its answer", "Try again."))

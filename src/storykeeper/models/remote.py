@@ -68,9 +68,11 @@ class _Remote:
 
     def _chunks(self, exchange: Exchange, answer: httpx2.Response) -> Iterator[Json]:
         # Some servers answer a failure with status 200 and a JSON body.
-        is_json = "application/json" in answer.headers.get("content-type", "")
+        content_type = answer.headers.get("content-type", "")
+        is_json = "application/json" in content_type
         if is_json and not exchange.is_streamed_as_lines and answer.read().lstrip().startswith(b"{"):
             raise failures.no_stream_error(self._endpoint, answer.text)
+        data = None
         for data in streams.events(answer, as_lines=exchange.is_streamed_as_lines):
             if data == "[DONE]":
                 return
@@ -78,6 +80,9 @@ class _Remote:
                 if chunk.get("error"):
                     raise failures.reported_error(self._endpoint, json.dumps(chunk))
                 yield chunk
+        # Only now, since some servers label a real stream as HTML.
+        if data is None and "text/html" in content_type:
+            raise failures.web_page_error(self._endpoint)
 
     def _completion_request(self, request: Request, exchange: Exchange) -> Json:
         connection = self._endpoint.connection

@@ -121,5 +121,12 @@ def toast(words: str, undo: Action | None = None, *, tone: str = "") -> None:
         asyncio.get_running_loop().call_later(_TOAST_SECONDS, dismiss)
 
 
+def dismiss_good_news() -> None:
+    """Take away a toast that tells of a success, which would mislead beside a refusal."""
+    for shown in list(ui.context.client.storage[_TOASTS]):
+        if "trouble" not in shown.classes:
+            remove(shown)
+
+
 def open_chat(chat: Chat) -> None:
     ui.navigate.to(f"/chat/{chat.id}")

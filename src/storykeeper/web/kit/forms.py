@@ -12,13 +12,22 @@ from nicegui.elements.mixins.text_element import TextElement
 from nicegui.events import GenericEventArguments
 
 from storykeeper import InvalidInput
-from storykeeper.web.kit.actions import Action, attempt, in_browser, perform, reported, warn
+from storykeeper.web.kit.actions import (
+    Action,
+    attempt,
+    dismiss_good_news,
+    in_browser,
+    perform,
+    reported,
+    warn,
+)
 from storykeeper.web.kit.elements import box, button_element, text
 from storykeeper.web.kit.words import clipped
 
 _PRESSED, _OUTDATED = "pressed", "outdated drafts"
 _FEET = {"dialog-foot", "save-line", "selection"}  # the rows of buttons that stay in sight
 _SEEN_AT_A_GLANCE = 12
+_ON_OTHER_BUTTON = "(event) => event.target.closest('button[type=button]') && emit()"
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +122,7 @@ def form(
         with next((each for each in element if _FEET.intersection(each.classes)), element):
             trouble = text("", "form-trouble", "p", role="alert")
     element.on("reset", lambda: trouble.set_text(""), [])
+    element.on("click", lambda: trouble.set_text(""), js_handler=_ON_OTHER_BUTTON)
     element.on("submit.prevent", submitted, js_handler="(event) => storykeeper.submit(event, emit)")
 
 
@@ -125,6 +135,7 @@ def _refuse(within: ui.element, words: str) -> None:
     if within.is_deleted:
         warn(words)
         return
+    dismiss_good_news()
     [trouble] = (each for each in within.descendants() if "form-trouble" in each.classes)
     cast(TextElement, trouble).set_text(words)
 

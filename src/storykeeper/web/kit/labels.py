@@ -74,6 +74,12 @@ _REWORDINGS = {
     r"\buntil prepare succeeds\b": "until memory has been prepared",
     r"\bwhat health advises\b": "what “Overview” advises",
     r"\bstate (entry|entries)\b": r"\1 under “Now”",
+    r"\bthe connection's timeout\b": f"the connection's “{CONNECTION_LABELS['timeout']}”",
+    r"; set both at once": "",
+    r"\ba connection needs a provider or a base_url": "This provider needs a base_url",
+    r"\bshould be a valid integer[^.]*": "should be a whole number",
+    r"\bshould be a valid number[^.]*": "should be a number",
+    r"\bshould be a valid dictionary": 'should be names and values in braces, as in {"temperature": 0.8}',
     r"^(“[^”]+”): (?:input|string) should": r"\1 should",
 }
 

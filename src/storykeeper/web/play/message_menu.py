@@ -73,8 +73,11 @@ def _confirm_fact(view: View, saved: Confirmation) -> None:
 
 
 def edit(view: View, message: Message) -> None:
+    editing = forms.Edit({"text": message.text})
+
     def save(values: forms.Values) -> None:
-        view.chat.edit(message.number, values.text("text"))
+        if changed := editing.changes(values, {"text": view.chat.message(message.number).text}):
+            view.chat.edit(message.number, changed["text"])
 
     with form_dialog(f"Edit message {message.number}", "Save", save, style="wide"):
         note = "The old wording stays, as another version."

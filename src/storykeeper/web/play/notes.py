@@ -39,7 +39,7 @@ class Notes:
             note for note in view.activity.notes if not (note.kind == "no model" and view.basics.has_model)
         ]
         shown = notes[-_MOST_SHOWN:], questions[-1:]
-        self._region.show(shown, lambda _: self._draw(*shown))
+        self._region.show((shown, view.basics.has_model), lambda _: self._draw(*shown))
 
     def _draw(self, notes: list[Note], questions: list[Question]) -> None:
         view, activity = self._view, self._view.activity
@@ -62,7 +62,7 @@ class Notes:
                     button("Try again", doing(note.retry), style="small")
                 elif note.kind in ("health", "unfinished"):
                     button("Review", partial(review, note), style="small")
-                elif note.kind == "no model":
+                if note.kind in ("no model", "trouble") and not view.basics.has_model:
                     link("Connect a model", "/models", "button small")
                 button("Dismiss", partial(activity.dismiss, note), "close", "icon")
         for question in questions:

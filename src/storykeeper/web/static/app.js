@@ -29,7 +29,17 @@ window.storykeeper = (() => {
   const UNKNOWN_AUDIENCE = { audience: ["unknown"], kind: [] };
 
   const begunFrom = new WeakMap(); // by field: the saved text that its restored draft was an edit of
-  const isOutdated = (field) => begunFrom.has(field) && begunFrom.get(field) !== field.defaultValue;
+  const isOutdated = (field) => begunFrom.has(field) && begunFrom.get(field) !== savedValue(field);
+
+  const DRAFTED = "[data-draft], [data-side-draft]";
+  const draftKey = (control) => control.dataset.draft ?? control.dataset.sideDraft;
+  const isTick = (control) => ["checkbox", "radio"].includes(control.type);
+  const shownValue = (control) => (isTick(control) ? control.checked : control.value);
+
+  function savedValue(control) {
+    if (control.options) return ([...control.options].find((each) => each.defaultSelected) ?? control.options[0])?.value;
+    return isTick(control) ? control.defaultChecked : control.defaultValue;
+  }
 
   function unfold(control) {
     for (let fold = control.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
@@ -59,9 +69,51 @@ window.storykeeper = (() => {
     for (const name of choiceNames(field)) if (choices[name]) restoreChoice(all(`[name="${name}"]`, field.form), choices[name]);
     field.value = draft.text;
     begunFrom.set(field, draft.was ?? "");
-    unfold(field);
+    showAsDraft(field);
     if (draft.isAdopted) keepDraft(field); // which makes it this account's
   }
+
+  // Or restored text would look as if it had been saved.
+  function showAsDraft(control) {
+    unfold(control);
+    if (control === composer() || control.form.querySelector(".draft-notice")) return;
+    const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+    const notice = make("p", { className: "draft-notice", textContent: "This form holds a draft that is not saved." });
+    notice.append(make("button", { type: "reset", className: "button small", textContent: "Discard the draft" }));
+    control.form.prepend(notice);
+  }
+
+  // A form with a draft keeps its other controls too. Those are not prose, so the newest wins and none are joined.
+  function restoreSideDrafts(form) {
+    const fields = all("[data-draft]", form);
+    const keptWithText = fields.flatMap(choiceNames);
+    const controls = all(":is(input, select, textarea)[name]:not([data-draft], [type=password], [type=hidden], [type=file])", form);
+    for (const control of controls.filter(({ name }) => !keptWithText.includes(name))) {
+      const place = isTick(control) ? control.value : controls.filter(({ name }) => name === control.name).indexOf(control);
+      control.dataset.sideDraft = `${draftKey(fields[0])} with ${control.name} ${place}`;
+      const draft = drafts.open(draftKey(control));
+      if (draft?.value === undefined) continue;
+      const isOffered = !control.options || [...control.options].some(({ value }) => value === draft.value);
+      if (!isOffered || draft.value === savedValue(control)) {
+        drafts.remove(draftKey(control));
+        continue;
+      }
+      control[isTick(control) ? "checked" : "value"] = draft.value;
+      begunFrom.set(control, draft.was);
+      showAsDraft(control);
+    }
+  }
+
+  function keepSideDraft(control) {
+    const [value, saved] = [shownValue(control), savedValue(control)];
+    if (value === saved || (control.type === "radio" && !value)) return drafts.remove(draftKey(control));
+    drafts.write(draftKey(control), { text: "", value, was: begunFrom.get(control) ?? saved });
+  }
+
+  addEventListener("input", ({ target }) => {
+    if (!target.dataset?.sideDraft) return;
+    (target.type === "radio" ? all(`[name="${target.name}"]`, target.form) : [target]).forEach(keepSideDraft);
+  });
 
   // A choice that is no longer offered ticks "gone", which the server refuses.
   function restoreChoice(controls, values) {
@@ -87,7 +139,6 @@ window.storykeeper = (() => {
 
   // What has been changed in each form that `keeps` it, and is not saved yet.
   const unsaved = {};
-  const isTick = (control) => ["checkbox", "radio"].includes(control.type);
   const slotOf = (control) => (control.type === "checkbox" ? `${control.name} ${control.value}` : control.name);
 
   addEventListener("input", ({ target }) => {
@@ -104,28 +155,30 @@ window.storykeeper = (() => {
 
   function saved(name) {
     delete unsaved[name];
-    for (const field of all(`[data-keeps="${name}"] [data-draft]`)) {
-      if (field.value === submitted.get(field)) drafts.remove(field.dataset.draft);
+    one(`[data-keeps="${name}"] .draft-notice`)?.remove();
+    for (const field of all(`[data-keeps="${name}"] :is(${DRAFTED})`)) {
+      if (shownValue(field) === submitted.get(draftKey(field))) drafts.remove(draftKey(field));
     }
   }
 
   addEventListener("reset", (event) => {
     if (!confirm("Discard your changes?")) return event.preventDefault();
     delete unsaved[event.target.dataset.keeps];
-    for (const field of all("[data-draft]", event.target)) {
-      drafts.remove(field.dataset.draft);
+    event.target.querySelector(".draft-notice")?.remove();
+    for (const field of all(DRAFTED, event.target)) {
+      drafts.remove(draftKey(field));
       begunFrom.delete(field);
     }
   });
 
-  const submitted = new WeakMap(); // by field: the text that was last sent
+  const submitted = new Map(); // by draft key, which outlives a redrawn field: what was last sent
 
   function submit(event, emit) {
     const question = event.submitter?.dataset.asks;
     // Sent while offline, it would arrive whenever the connection returned, perhaps twice.
     if ((window.did_handshake && !window.socket.connected) || (question && !confirm(question))) return;
-    const fields = all("[data-draft]", event.target);
-    for (const field of fields) submitted.set(field, field.value);
+    const fields = all(DRAFTED, event.target);
+    for (const field of fields) submitted.set(draftKey(field), shownValue(field));
     const values = { "outdated drafts": fields.filter(isOutdated).map((field) => field.name) };
     for (const [name, value] of new FormData(event.target, event.submitter)) {
       if (typeof value === "string") (values[name] ??= []).push(value.replaceAll("\r\n", "\n"));
@@ -147,10 +200,25 @@ window.storykeeper = (() => {
   }
 
   // Escape is easily pressed, and a long edit is not easily typed again.
-  const mayClose = (dialog) =>
-    all("textarea", dialog).every((field) => field.value === field.defaultValue.replaceAll("\r\n", "\n")) || confirm("Discard what you typed?");
+  const isTypedIn = (dialog) => all("textarea", dialog).some((field) => field.value !== field.defaultValue.replaceAll("\r\n", "\n"));
+  const mayClose = (dialog) => !isTypedIn(dialog) || confirm("Discard what you typed?");
   const close = (dialog) => mayClose(dialog) && dialog.close();
-  addEventListener("cancel", (event) => event.target.matches("dialog") && !mayClose(event.target) && event.preventDefault(), true);
+
+  // A browser lets a page refuse only so many `cancel` events in a row, so the key must not become one.
+  addEventListener("keydown", (event) => {
+    const dialog = all("dialog[open]").at(-1);
+    if (event.key !== "Escape" || event.isComposing || !dialog || !isTypedIn(dialog)) return;
+    event.preventDefault();
+    event.stopImmediatePropagation(); // or it would go on to close the drawer
+    if (!event.repeat) close(dialog);
+  });
+
+  // A phone's Back has no key. When it cannot be refused, the dialog's drafts are there when it is next opened.
+  addEventListener("cancel", (event) => {
+    if (!event.target.matches("dialog")) return;
+    if (!event.cancelable) event.target.dataset.leavesDrafts = "";
+    else if (!mayClose(event.target)) event.preventDefault();
+  }, true);
 
   let lastTicked;
   addEventListener("click", ({ target, shiftKey }) => {
@@ -297,6 +365,7 @@ window.storykeeper = (() => {
     dialog: (dialog) => dialog.showModal(),
     "[data-keeps] [name]": restoreUnsaved,
     "[data-draft]": restoreDraft,
+    "form:has([data-draft])": restoreSideDrafts,
     "[data-needs]": offerIfMet,
     "[data-zone]": (field) => (field.value = Intl.DateTimeFormat().resolvedOptions().timeZone),
     "[data-on-sight]": (button) => onSight().observe(button),
@@ -326,7 +395,7 @@ window.storykeeper = (() => {
   new MutationObserver((changes) => {
     const elements = (kind) => changes.flatMap((change) => [...change[kind]]).filter((node) => node instanceof Element);
     const [added, removed] = [elements("addedNodes").filter((node) => node.isConnected), elements("removedNodes")];
-    for (const field of within(removed, "dialog [data-draft]")) drafts.remove(field.dataset.draft);
+    for (const field of within(removed, `dialog:not([data-leaves-drafts]) :is(${DRAFTED})`)) drafts.remove(draftKey(field));
     if (removed.length) for (const orphan of all(".no-match:not(.filter + *)")) orphan.remove();
     for (const [selector, arrive] of Object.entries(ARRIVALS)) new Set(within(added, selector)).forEach((each) => arrive(each));
     if (changes.some(({ target }) => target.closest?.(".scroller"))) holdStill();
