@@ -115,6 +115,49 @@ def test_quiet_requests_drafts_and_continuations_neither_leak_nor_pollute(table)
     assert stored[-1].endswith("is clear.")
 
 
+@pytest.mark.parametrize(("connection", "names"), [("chat", ["Ada", "Bo"]), ("text", ["Cy", "Di"])])
+def test_a_macro_quotes_a_whisper_only_to_its_listener(table, connection, names):
+    table.connect(connection)
+    begin(table, *names, said=[(USER, f"(/whisper {names[0]}: {SECRET})")])
+    table.page.evaluate(
+        "SillyTavern.getContext().setExtensionPrompt('quote', 'Heed <{{lastUserMessage}}>', 1, 0)"
+    )
+    try:
+        assert "Heed <(/whisper" in table.request_for(f"/trigger await=true {names[0]}")
+        request = table.request_for(f"/trigger await=true {names[1]}")
+    finally:
+        table.page.evaluate("SillyTavern.getContext().setExtensionPrompt('quote', '', 1, 0)")
+    assert "Heed <>" in request and SECRET not in request
+
+
+def test_a_whisper_asks_a_listener_who_was_renamed_here_and_keeps_the_players_draft(table):
+    page = table.page
+    table.connect("chat")
+    chat = begin(table, "Ulla", "Yann", "Zeno", said=[(USER, "We set off.")])
+    yann = next(each for each in table.api("GET", f"{chat}/cast")["items"] if each["name"] == "Yann")
+    table.api("PATCH", f"/characters/{yann['id']}", {"name": "Quill"})
+    page.locator("#send_textarea").fill("My next words")
+
+    page.evaluate(
+        "typed => SillyTavern.getContext().executeSlashCommandsWithOptions(typed).then(() => {})",
+        f"/whisper Quill, Zeno: {SECRET}",
+    )
+
+    assert page.evaluate("SillyTavern.getContext().chat.slice(-2).map(each => each.name)") == ["Yann", "Zeno"]
+    expect(page.locator("#send_textarea")).to_have_value("My next words")
+
+
+def test_what_is_hidden_while_the_panel_is_open_is_known_when_it_closes(table):
+    chat = begin(table, "Hob", "Ivy", said=[(USER, KEY)])
+    table.tavern.enter("/memory")
+    close = table.page.frame_locator("#storykeeper-panel iframe").get_by_role("button", name="Close memory")
+    close.wait_for()
+    table.api("POST", f"{chat}/sync/hide", {"first": 2, "last": 2, "names": ["Ivy"], "hidden": True})
+    table.clear_notices()
+    close.dispatch_event("click")
+    expect(table.page.locator("#chat .storykeeper-label")).to_have_text("Hidden from Ivy")
+
+
 def test_memory_is_seen_and_steered_in_the_chat(table):
     page, tavern = table.page, table.tavern
     table.connect("chat")
@@ -196,6 +239,10 @@ def test_with_the_proxy_too_memory_is_added_once_to_one_story(table):
     table.synced()
     assert table.api("GET", "/chats")["total"] == chats
     assert table.api("GET", chat)["messages"] == len(table.tavern.log)
+
+    with table.page.expect_request("**/chat-completions/generate") as raw:
+        table.request_for("/genraw Name a colour.")
+    assert "storykeeper" not in raw.value.post_data
 
 
 def test_play_goes_on_while_storykeeper_is_stopped_and_all_is_caught_up(table):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import takewhile
 
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.facts.spotting.commands import command
@@ -22,10 +23,12 @@ from storykeeper.story.messages import (
 )
 from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.text import clean_name, clean_text, fold
+from storykeeper.story.visibility import Reader, reply_audience
 
 Names = str | Iterable[str]
 
 MERGED_SPEAKER = "The cast"  # signs a reply that is no one character's
+_MOST_ANSWERS = 100
 
 
 def speaker(db: Db, chat: ChatInfo, name: str, kind: CharacterKind = "character") -> Member:
@@ -124,13 +127,56 @@ def remove_version(db: Db, chat_id: str, number: int, index: int) -> Message:
 
 
 def rewrite(db: Db, chat_id: str, before: MessageRecord, after: MessageRecord) -> Message:
-    """Store a changed message. One of the user's is off the record for as long as it is a command."""
+    """Store a changed message. One of the user's is off the record for as long as it is a command.
+
+    Whoever no longer hears a whisper no longer hears its answers.
+    """
     was, now = (r.role == "user" and bool(command(r.versions[r.active].text)) for r in (before, after))
     if now and not was and before.audience.off_record:  # going back would put it on the record
         raise InvalidInput(f"Message {before.number} is off the record. Send the command as a new message.")
     if was or now:
         after = replace(after, audience=replace(after.audience, off_record=now or after.audience.set_aside))
-    return messages.rewrite(db, chat_id, after)
+    message = messages.rewrite(db, chat_id, after)
+    if loses_listeners(before.audience, after.audience):
+        _narrow_answers(db, chats.load(db, chat_id), message, before.audience)
+    return message
+
+
+def loses_listeners(before: Audience, after: Audience) -> bool:
+    """Whether a change leaves a whisper that someone who heard the message does not hear."""
+    if after.whisper_to is None:
+        return False
+    is_fewer = before.whisper_to is None or not before.whisper_to <= after.whisper_to
+    return is_fewer or not after.hidden_from <= before.hidden_from
+
+
+def follows_its_whisper(reply: Message, before: Audience, whisperer_id: str) -> bool:
+    """Whether an answer is narrowed with a whisper that had this audience: unless the user has let others hear it."""
+    if reply.audience_by != "user":
+        return True
+    if reply.audience.whisper_to is None:
+        return before.whisper_to is None and bool(reply.audience.hidden_from)
+    return before.whisper_to is not None and reply.audience.whisper_to <= before.whisper_to | {whisperer_id}
+
+
+def _narrow_answers(db: Db, chat: ChatInfo, whisper: Message, before: Audience) -> None:
+    positions = dict(chat.link.positions if chat.link else ())  # of what a front end has inserted or moved
+
+    def position(message: Message) -> float:
+        return positions.get(message.number, message.number)
+
+    start, newest_first = position(whisper), [whisper]
+    nearby = messages.load(db, chat.id, int(start), int(start) + _MOST_ANSWERS)
+    later = sorted((each for each in nearby if position(each) > start), key=position)
+    for message in takewhile(lambda each: each.role != "user" or each.audience.off_record, later):
+        if message.role == "character" and follows_its_whisper(message, before, whisper.speaker_id):
+            answering = reply_audience(chat, Reader((message.speaker_id,)), newest_first)
+            if answering.is_restricted:
+                record = messages.record(db, chat.id, message.number)
+                message = messages.rewrite(
+                    db, chat.id, addressed(record, record.audience.narrowed_by(answering))
+                )
+        newest_first.insert(0, message)
 
 
 def addressed(record: MessageRecord, chosen: Audience) -> MessageRecord:

@@ -15,13 +15,14 @@ from storykeeper.models.connections import Endpoint
 from storykeeper.prompt.instructions import Voice
 from storykeeper.proxy import failures
 from storykeeper.proxy.filter.readers import Readers
-from storykeeper.proxy.filter.withholding import withhold
+from storykeeper.proxy.filter.withholding import quoted_secrets, withhold
 from storykeeper.proxy.ingest import following, obeying, recognising
 from storykeeper.proxy.ingest.following import Followed
+from storykeeper.proxy.inject import placing
 from storykeeper.proxy.inject.context_windows import KnownWindows
 from storykeeper.proxy.inject.fitting import FilteredRequest
 from storykeeper.proxy.read import markup
-from storykeeper.proxy.read.reading import read
+from storykeeper.proxy.read.reading import Reading, RequestKind, read
 from storykeeper.proxy.read.wire import Json
 from storykeeper.proxy.relayed import Relayed, RequestMemory
 from storykeeper.replies import loading
@@ -65,7 +66,9 @@ class Proxy:
         relayed = Relayed(self._engine, self.windows, self._note_trouble, body, self.upstream(key, name))
         if clean := markup.stripped(sent):
             relayed.body = body | {"messages": clean}
-        if clean and marker.get("memory") != "synced":  # or else the extension has done all of this
+        if clean and "synced" in marker:
+            relayed.body = body | {"messages": self._without_quoted_secrets(clean, marker)}
+        elif clean:
             reading = read(clean, marker, streamed=body.get("stream") is True)
             try:
                 followed = following.follow(self._engine, reading, clean_name(name) if name else "")
@@ -80,6 +83,18 @@ class Proxy:
         if relayed.is_play:
             self.failure = relayed.problem
         return relayed
+
+    def _without_quoted_secrets(self, sent: list[Json], marker: dict[str, str]) -> list[Json]:
+        """A front end that syncs has stored its chat, filtered its history and added memory. The rest may quote."""
+        try:
+            chronicle = self._engine.load_story(marker["synced"], patient=False).chronicle
+        except Error as error:
+            failures.logged(error)
+            return sent
+        kinds: dict[str, RequestKind] = {"impersonate": "impersonate", "utility": "utility"}
+        reading = Reading.of_known_turns(kinds.get(marker.get("type", ""), "reply"), marker.get("char", ""))
+        cuts = quoted_secrets(sent, chronicle, Readers.of(chronicle.chat, reading))
+        return [each for each in placing.without(sent, cuts, frozenset(cuts)) if each]
 
     def _note_trouble(self, trouble: Trouble | None) -> None:
         self.failure = str(trouble or "")

@@ -20,6 +20,10 @@ class Line(NamedTuple):
     """The name of the character who wrote it, if one did."""
     is_trimmed: bool = False
     """Whether it was stored without some of its text, such as reasoning."""
+    is_blank: bool = False
+    """Whether it has lost all its words, as in an empty swipe. Its message is set aside until it has some."""
+    by_user: bool = False
+    """Whether the user wrote it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,6 +38,7 @@ class Listing:
                     keys[place] = wording_key(text)
                 replier = sent.speaker if sent.role == "character" else ""
                 line = line._replace(replier=replier, is_trimmed=text.strip() != sent.text.strip())
+                line = line._replace(by_user=sent.role == "user")
             lines.append(line)
         return cls(lines, len(unchanged), contents, keys)
 
@@ -56,10 +57,19 @@ class Paired:
     """How many of those come after all that it has."""
 
 
-def paired(db: Db, chat: ChatInfo, mirror: Mirror, listing: Listing) -> Paired:
-    """Line a listing up with a chat."""
+def paired(db: Db, chat: ChatInfo, mirror: Mirror, listing: Listing, *, is_same_chat: bool = False) -> Paired:
+    """Line a listing up with its own chat, or with one that it may be a branch of."""
     old = [*mirror.lines, *_from_other_doors(db, chat, mirror.next_number)]
-    known, pairs = [*old, *mirror.gone], pair(old, mirror.gone, listing.lines, listing.keys)
+
+    def is_secret(line: Line) -> bool:
+        return any(
+            each.audience.is_restricted for each in messages.load(db, chat.id, line.number, line.number)
+        )
+
+    known, pairs = (
+        [*old, *mirror.gone],
+        pair(old, mirror.gone, listing.lines, listing.keys, is_secret, is_same_chat),
+    )
     kept = set(pairs.values())
     lost = [at for at, line in enumerate(old) if line.number and at not in kept]
     last_kept = max((at for at in kept if at < len(old)), default=-1)

@@ -4,8 +4,9 @@ SillyTavern's messages have no ids. Their times serve, but old chats repeat thos
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from storykeeper.story.mirror import Line
 
@@ -13,18 +14,24 @@ BY_WORDING = "\0"  # the id of a message that came by another door. Its hash is 
 
 
 def pair(
-    old: Sequence[Line], gone: Sequence[Line], new: Sequence[Line], keys: Mapping[int, int]
+    old: Sequence[Line],
+    gone: Sequence[Line],
+    new: Sequence[Line],
+    keys: Mapping[int, int],
+    is_secret: Callable[[Line], bool],
+    is_same_chat: bool,
 ) -> dict[int, int]:
     """For each new line that is not new to the story, return its place among `old` followed by `gone`.
 
     `keys` has the wording keys of the new lines whose text was sent. Each step pairs what the surer ones left.
+    Unless it `is_same_chat`, the old lines that are missing may be a parent's later story, and not deletions.
     """
     known = [*old, *gone]
     pairs = dict(_identical(known, new))
     if len(pairs) < len(new):
         pairs |= dict(_by_id(known, new, pairs))
         pairs |= dict(_by_wording(old, keys, pairs))
-        _pair_by_place(old, new, pairs)
+        _pair_by_place(old, new, pairs, is_secret, len(old) if is_same_chat else 1)
     return pairs
 
 
@@ -69,15 +76,31 @@ def _by_wording(
     return ((ours[one], theirs[other]) for one, other in found)
 
 
-def _pair_by_place(old: Sequence[Line], new: Sequence[Line], pairs: dict[int, int]) -> None:
-    """A reply that stands where its speaker's last did is a swipe, and so keeps that one's audience."""
+def _pair_by_place(
+    old: Sequence[Line],
+    new: Sequence[Line],
+    pairs: dict[int, int],
+    is_secret: Callable[[Line], bool],
+    reach: int,
+) -> None:
+    """A reply that stands where its speaker's last did is a swipe, and so keeps that one's audience.
+
+    Messages before it may have been deleted meanwhile. If it could be a swipe of several, it is of a secret one.
+    """
     taken = set(pairs.values())
     for place, line in enumerate(new):
         if place in pairs or (place and place - 1 not in pairs):
             continue
-        at = pairs[place - 1] + 1 if place else 0
-        if at < len(old) and at not in taken:
-            is_swipe = line.replier and line.replier == old[at].replier
-            if is_swipe or line.id == old[at].id:
-                pairs[place] = at
-                taken.add(at)
+        start = pairs[place - 1] + 1 if place else 0
+        gap = takewhile(lambda at: at not in taken, range(start, min(start + reach, len(old))))
+        fitting = (
+            at
+            for at in gap
+            if (line.replier and line.replier == old[at].replier) or (at == start and line.id == old[at].id)
+        )
+        if (found := next(fitting, None)) is None:
+            continue
+        if place == len(new) - 1 and line.id != old[found].id:
+            found = next((at for at in (found, *fitting) if is_secret(old[at])), found)
+        pairs[place] = found
+        taken.add(found)

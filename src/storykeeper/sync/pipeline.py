@@ -63,6 +63,7 @@ class Sync:
             waits_for_prepare=outcome.is_backlog,
             has_secrets=bool(secrets) or _has_absences(chronicle),
             secrets=secrets,
+            members=[(cast.member(chat, each.name, "character") or each).name for each in update.characters],
             remarks=[each for each in remarks if each],
             patience=WHOLE_REPLY if chat.settings.decision_model or chat.hides_automatically else 0,
             prompt=prompt,
@@ -88,7 +89,7 @@ class Sync:
         with self._engine.changing(chat_id) as (db, chat):
             for number in numbers:
                 for record in messages.records(db, chat_id, number, number):
-                    messages.rewrite(db, chat_id, change(record, chat, names))
+                    writing.rewrite(db, chat_id, record, change(record, chat, names))
 
     def _store(self, db: Db, update: ChatUpdate) -> tuple[Mirror, Outcome, Generation | None]:
         held = self._latest
@@ -107,7 +108,7 @@ class Sync:
         origin = finding.Origin(own) if own else finding.origin_of(db, update, listing, namesakes)
         mirror = origin.mirror
         chat = chats.load(db, mirror.chat_id)
-        _require_content(listing, found := paired(db, chat, mirror, listing))
+        _require_content(listing, found := paired(db, chat, mirror, listing, is_same_chat=True))
 
         # Only what has been committed can be loaded.
         is_known_group = own and len(chat.characters) > 1

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from storykeeper.engine import Engine
 from storykeeper.errors import NotFound
@@ -11,7 +12,7 @@ from storykeeper.prompt.instructions import Voice
 from storykeeper.proxy.align.aligning import Alignment
 from storykeeper.proxy.align.comparing import Match
 from storykeeper.proxy.filter.readers import Readers
-from storykeeper.proxy.filter.withholding import withhold
+from storykeeper.proxy.filter.withholding import kept_from, withhold
 from storykeeper.proxy.ingest.following import Followed
 from storykeeper.proxy.inject.fitting import FilteredRequest, Fitted, fitted
 from storykeeper.proxy.read.reading import Reading
@@ -58,7 +59,9 @@ def changes_for(engine: Engine, chat_id: str, lines: Sequence[Line], asked: Gene
         for place, sent in kept.items()
         if sent and (text_of(sent) != recent[place].text or lines[place].is_trimmed)
     }
-    changes = PromptChanges(first, _left_out(lines, first, kept), reworded)
+    left_out = _left_out(loaded, readers, lines, first, kept)
+    marker = f"[storykeeper synced={chat_id}; char={request.followed.reading.character}; type={asked.kind}]"
+    changes = PromptChanges(first, left_out, reworded, marker=marker)
     if memory is None:
         return changes
     return replace(
@@ -75,7 +78,7 @@ def _recent(transcript: Transcript, lines: Sequence[Line], tokens: int) -> tuple
     found, first = dict[int, Message](), len(lines)
     while first and tokens > 0:
         first -= 1
-        if lines[first].number and not lines[first].hidden:
+        if lines[first].number and not (lines[first].hidden or lines[first].is_blank):
             with suppress(NotFound):  # the user has erased it here
                 found[first] = transcript.message(lines[first].number)
                 tokens -= live_size(found[first])
@@ -110,13 +113,30 @@ def _filtered(
     return FilteredRequest(body, followed, withheld, link, False, asked.other_tokens), readers
 
 
-def _left_out(lines: Sequence[Line], first: int, kept: Mapping[int, Json | None]) -> list[int]:
-    """What is not story, such as a picture or a tool's result, goes with the message before it."""
-    found, follows_a_secret = [], False
+def _left_out(
+    loaded: LoadedStory, readers: Readers, lines: Sequence[Line], first: int, kept: Mapping[int, Json | None]
+) -> list[int]:
+    """A character's wordless picture, or a tool's result, goes with the message before it."""
+
+    @cache
+    def is_withheld(place: int) -> bool:
+        if place in kept:
+            return not kept[place]
+        try:
+            return bool(
+                kept_from(loaded.chronicle, readers, {place: loaded.transcript.message(lines[place].number)})
+            )
+        except NotFound:  # the user has erased it here
+            return True
+
+    found, story = list[int](), None
     for place, line in enumerate(lines[first:], first):
         if line.number:
-            follows_a_secret = not kept.get(place)
-        if follows_a_secret or (line.is_trimmed and not line.number):
+            story = place
+            goes = not line.hidden and is_withheld(place)
+        else:
+            goes = not line.by_user and story is not None and is_withheld(story)
+        if goes or (line.is_trimmed and (line.is_blank or not line.number)):
             found.append(place)
     return found
 

@@ -18,7 +18,8 @@ from storykeeper.story.link import Link
 from storykeeper.story.mirror import Line
 from storykeeper.sync import cast
 from storykeeper.sync.listing import Listing, Paired, is_identical
-from storykeeper.sync.pairing import in_order, shared_start
+from storykeeper.sync.pairing import BY_WORDING, in_order, shared_start
+from storykeeper.sync.wire import Content
 
 _CONTEXT = 40  # messages before the first change, which may hold the whisper that a new reply answers
 _LATEST_YEAR = 9_997
@@ -50,19 +51,18 @@ def store(db: Db, chat: ChatInfo, listing: Listing, found: Paired, chronicle: Ch
     places = [
         place
         for place, line in enumerate(lines[start:], start)
-        if (line.number in held if line.number else place in listing.keys)
+        if not line.is_blank and (line.number in held if line.number else place in listing.keys)
     ]
     stretch = Stretch(list(held.values()), wordings.keys_between(db, chat.id, first, last), start == 0)
     match = _match(chat, stretch, listing, found, {place: lines[place] for place in places})
     reading = Reading.of_known_turns("reply")
-    done = ingest(db, match, reading, "", chronicle)
+    was_synced = any(was.id != BY_WORDING for was in found.was.values())
+    done = ingest(db, match, reading, "", chronicle, is_all_unseen=was_synced)
 
     for at, place in enumerate(places):
         lines[place] = line = lines[place]._replace(number=done.numbers[at])
-        if line.number in held and line.hidden != found.was[place].hidden:
-            messages.rewrite(
-                db, chat.id, replace(messages.record(db, chat.id, line.number), archived=line.hidden)
-            )
+        if line.number in held and line != found.was[place]:
+            _follow_details(db, chat, line, found.was[place], listing.contents.get(place))
     is_backlog = len(match.alignment.new) + len(match.alignment.inserted) > A_BACKLOG
     if is_backlog and chat.next_number == 1:
         speakers = ((number, match.turns[at].signed_by) for at, number in done.numbers.items())
@@ -72,14 +72,26 @@ def store(db: Db, chat: ChatInfo, listing: Listing, found: Paired, chronicle: Ch
     )
 
 
+def _follow_details(db: Db, chat: ChatInfo, line: Line, was: Line, content: Content | None) -> None:
+    """Store a change to whether a message is hidden, or to who says it."""
+    is_signed_anew = content and was.id != BY_WORDING and not is_identical(line, was)
+    speaker_id = cast.speaker_id(chat, content) if content and is_signed_anew else ""
+    if not speaker_id and line.hidden == was.hidden:
+        return
+    before = messages.record(db, chat.id, line.number)
+    archived = before.archived if line.hidden == was.hidden else line.hidden
+    if (after := replace(before, speaker_id=speaker_id or before.speaker_id, archived=archived)) != before:
+        messages.rewrite(db, chat.id, after)
+
+
 def _carried_over(listing: Listing, place: int, was: Line | None) -> Line:
-    """A line with the number of the message that it was, unless it is no longer story."""
+    """A line with the number of the message that it was. A blank one keeps it, and so its audience."""
     line = listing.lines[place]
     if was is None:
         return line
     if is_identical(line, was):
         return was if was.hidden == line.hidden else was._replace(hidden=line.hidden)
-    return line._replace(number=was.number if place in listing.keys else 0)
+    return line._replace(number=was.number, is_blank=bool(was.number) and place not in listing.keys)
 
 
 def _match(

@@ -118,6 +118,8 @@ class PromptChanges:
     """About what that history and memory take. The rest of the finished prompt is the next `other_tokens`."""
     trouble: str = ""
     """Why memory is incomplete, if it is."""
+    marker: str = ""
+    """Send this as a system message if the prompt goes through the proxy, which then only checks it for secrets."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +140,8 @@ class Synced:
     """Whether a prompt that was built without Storykeeper could tell a character too much."""
     secrets: Mapping[int, str] = field(default_factory=dict)
     """A label for each of the newest messages that are whispered or hidden, by place."""
+    members: Sequence[str] = ()
+    """The name that each of the update's characters has here, which a rename or a merge may have changed."""
     remarks: Sequence[str] = ()
     """What to tell the player of the commands in their newest messages."""
     patience: float = 0

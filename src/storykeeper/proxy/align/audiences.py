@@ -6,6 +6,7 @@ from functools import reduce
 from itertools import groupby
 
 from storykeeper.errors import Error
+from storykeeper.history.writing import follows_its_whisper, loses_listeners
 from storykeeper.proxy.align.comparing import Match
 from storykeeper.proxy.align.matching import ALIKE, is_rewording, likeness
 from storykeeper.proxy.read.turns import SHORTEST_QUOTED, Turn, opening_key
@@ -55,7 +56,7 @@ def _answering(chat: ChatInfo, replier: Reader, backwards: Iterable[Spoken]) -> 
 
 
 def incoming(chat: ChatInfo, match: Match, copies: Mapping[int, Audience]) -> dict[int, Incoming]:
-    """Read each turn that does not repeat a stored message, or that answers what an edit has made a whisper.
+    """Read each turn that does not repeat a stored message, or that answers a whisper that an edit has narrowed.
 
     `copies` has stored secrets' audiences, by key.
     """
@@ -67,7 +68,10 @@ def incoming(chat: ChatInfo, match: Match, copies: Mapping[int, Audience]) -> di
     secrets = [m for number in sorted(changed) if (m := match.messages[number]).audience.is_restricted]
 
     edited = {match.turns[place].place for place in alignment.edited}
-    found, reached, follows_a_new_whisper = dict[int, Incoming](), 0, False
+    found, reached = dict[int, Incoming](), 0
+    narrowed: tuple[Audience, str] | None = (
+        None  # the former audience of the whisper being answered, and its speaker
+    )
     earlier: list[tuple[Incoming, bool]] = []  # and whether each is still in the story
     for place, turn in enumerate(match.every_turn):
         old = match.messages[numbers[place]] if place in numbers else None
@@ -84,8 +88,8 @@ def incoming(chat: ChatInfo, match: Match, copies: Mapping[int, Audience]) -> di
         reached = until
         if old and place in alignment.same:
             read = _unchanged(old)
-            follows_a_new_whisper &= not turn.by_user
-            if follows_a_new_whisper and old.role == "character" and old.audience_by != "user":
+            narrowed = None if turn.by_user and not read.audience.off_record else narrowed
+            if narrowed and old.role == "character" and follows_its_whisper(old, *narrowed):
                 answering = answer_audience(chat, Reader((old.speaker_id,)), [each for each, _ in earlier])
                 if answering.is_restricted:
                     found[place] = read = replace(read, audience=read.audience.narrowed_by(answering))
@@ -101,8 +105,9 @@ def incoming(chat: ChatInfo, match: Match, copies: Mapping[int, Audience]) -> di
         if read.audience == EVERYONE and not (turn.by_user and place >= new_from):
             others = [each for each in secrets[-_SECRETS_COMPARED:] if each is not old]
             read = replace(read, audience=next(_as_a_copy(turn, copies, others), EVERYONE))
-        if turn.by_user and turn.place in edited and read.audience.whisper_to is not None:
-            follows_a_new_whisper |= old is None or old.audience.whisper_to is None
+        before = old.audience if old else EVERYONE
+        if turn.by_user and turn.place in edited and loses_listeners(before, read.audience):
+            narrowed = before, read.speaker_id
         found[place] = read
         earlier.append((read, True))
     return found

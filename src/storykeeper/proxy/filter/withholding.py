@@ -52,9 +52,8 @@ def withhold(
     stored = (
         {place: chronicle.transcript.message(n) for place, n in followed.numbers.items()} if chronicle else {}
     )
-    hidden = {place for place, message in stored.items() if readers.may_not_see(message)}
+    hidden = kept_from(chronicle, readers, stored) if chronicle else set()
     hidden |= {place for place, each in incoming.items() if readers.may_not_hear(each)}
-    hidden |= _missed(chronicle, readers, stored) if chronicle else set()
     # A message that an earlier release imported may still hold a whisper as it was typed.
     judged = hidden | {
         place for place, each in stored.items() if not (each.role == "user" and find_commands(each.text))
@@ -83,6 +82,24 @@ def withhold(
                 quoted.setdefault(turn.place, []).append((start, start + len(wording)))
     spoken: list[Spoken] = [stored.get(place) or incoming[place] for place in range(len(turns))]
     return Withheld(frozenset(hidden), quoted, with_secrets, _reply_audience(followed, readers, spoken))
+
+
+def kept_from(chronicle: Chronicle, readers: Readers, stored: Mapping[int, Message]) -> set[int]:
+    """Return the places of the stored messages that readers may not see, or were not there for."""
+    unseen = {place for place, message in stored.items() if readers.may_not_see(message)}
+    return unseen | _missed(chronicle, readers, stored)
+
+
+def quoted_secrets(sent: Sequence[Json], chronicle: Chronicle, readers: Readers) -> dict[int, list[TextSpan]]:
+    """Find secrets by their text alone, in a request whose history has been filtered already."""
+    whole = "\n".join(storable(text_of(each)) for each in sent)
+    known = [each for each in _stored_secrets(chronicle, readers) if any(quotes.quotes_in(whole, [each]))]
+    if known:  # what has also been said in the reader's hearing is no secret
+        transcript = chronicle.transcript
+        heard = transcript.picked(transcript.where(lambda kind: not readers.may_not_hear(kind)))
+        said = "\n".join(each.text for each in heard)
+        known = [each for each in known if each not in said]
+    return _quoted(sent, [], readers, known)
 
 
 def _reply_audience(followed: Followed, readers: Readers, spoken: Sequence[Spoken]) -> Audience:

@@ -71,8 +71,19 @@ def read_incoming(db: Db | None, chat: ChatInfo, match: Match) -> dict[int, Inco
     return incoming(chat, match, wordings.secrets_worded(db, chat.id, keys) if db else {})
 
 
-def ingest(db: Db, match: Match, reading: Reading, name: str, chronicle: Chronicle | None) -> Ingested:
-    """Bring a chat, or a new branch of it, in line with a request. `chronicle` is needed for inserted turns."""
+def ingest(
+    db: Db,
+    match: Match,
+    reading: Reading,
+    name: str,
+    chronicle: Chronicle | None,
+    *,
+    is_all_unseen: bool = False,
+) -> Ingested:
+    """Bring a chat, or a new branch of it, in line with a request. `chronicle` is needed for inserted turns.
+
+    `is_all_unseen` says that the new turns are surely play that this chat has missed, however many they are.
+    """
     chat, alignment = match.chat, match.alignment
     if alignment.branch_at is not None:
         chat = lineage.branch(db, chat, alignment.branch_at, None)
@@ -114,7 +125,7 @@ def ingest(db: Db, match: Match, reading: Reading, name: str, chronicle: Chronic
         _heed(
             done, partial(correcting.after_adding, db, chat, messages.one(db, chat.id, alignment.same[place]))
         )
-    _append(db, chat, match, done, _absentees(match, chronicle))
+    _append(db, chat, match, done, _absentees(match, chronicle), is_all_unseen)
 
     link = link_after(match, reading, done.numbers, first_new=chat.next_number)
     link = replace(link, name=name or link.name, at=datetime.now(UTC).timestamp())
@@ -160,12 +171,17 @@ def _edit(db: Db, chat: ChatInfo, number: int, key: int, new: Incoming, done: In
 
 
 def _append(
-    db: Db, chat: ChatInfo, match: Match, done: Ingested, absent: Mapping[int, frozenset[str]]
+    db: Db,
+    chat: ChatInfo,
+    match: Match,
+    done: Ingested,
+    absent: Mapping[int, frozenset[str]],
+    is_all_unseen: bool,
 ) -> None:
     """Store the inserted turns and the new ones, under the next numbers.
 
     What the user has just typed is obeyed. Corrections in what a chat in play has missed are saved too, but no
-    command is run again, and in any other history they are only offered for approval.
+    command that may have been run is run again. In any other history they are only offered for approval.
     """
     alignment = match.alignment
     if not (places := [*alignment.inserted, *alignment.new]):
@@ -200,7 +216,7 @@ def _append(
         chats.load(db, chat.id),
         [done.numbers[place] for place in places if place not in done.typed],
     )
-    if resent and not is_in_play:
+    if resent and not (is_in_play or is_all_unseen):
         facts.add(
             db, offers(chat, messages.load(db, chat.id, resent[0] - LOOK_BACK, resent[-1]), resent[0] - 1)
         )
@@ -209,7 +225,11 @@ def _append(
     for place in (
         place for place in places if match.turns[place].by_user and not done.incoming[place].complaint
     ):
-        if place in done.typed or (is_in_play and not whole_command(done.incoming[place].text)):
+        if (
+            is_all_unseen
+            or place in done.typed
+            or (is_in_play and not whole_command(done.incoming[place].text))
+        ):
             message = messages.one(db, chat.id, done.numbers[place])
             _heed(done, partial(correcting.after_adding, db, chat, message))
 

@@ -1,5 +1,5 @@
 // Slash commands. Their message numbers are SillyTavern's.
-import { explainReply, showLabels } from "./messages.js";
+import { explainReply } from "./messages.js";
 import { tellOfFacts } from "./notices.js";
 import { openPanel } from "./panel.js";
 import { call } from "./server.js";
@@ -68,10 +68,28 @@ async function whisper(typed) {
   const text = `(/whisper ${typed})`;
   const listeners = await call("POST", `/chats/${chat}/sync/listeners`, { text });
   await SlashCommandParser.commands.send.callback({}, text);
-  await sync();
-  showLabels();
-  for (const name of groupId ? listeners : [""])
-    await SlashCommandParser.commands.trigger.callback({ await: "true" }, name);
+  const { members } = await sync();
+  if (!groupId) return askInTurn([""]);
+  // Storykeeper may know a listener by another name, so each is asked by their place in the group.
+  const { groups, characters } = SillyTavern.getContext();
+  const avatars = groups.find(({ id }) => id === groupId).members;
+  const withCards = avatars.filter((avatar) => characters.some((each) => each.avatar === avatar));
+  const places = listeners.map((name) => avatars.indexOf(withCards[members.indexOf(name)]));
+  await askInTurn(places.filter((place) => place >= 0).map(String));
+}
+
+// Each /trigger empties the box, where the player may have begun their next message.
+async function askInTurn(members) {
+  const box = document.getElementById("send_textarea");
+  for (const member of members) {
+    const draft = box.value;
+    try {
+      await SillyTavern.getContext().SlashCommandParser.commands.trigger.callback({ await: "true" }, member);
+    } finally {
+      box.value = draft + box.value;
+      box.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+  }
 }
 
 function hiding(hidden) {
@@ -86,7 +104,6 @@ function hiding(hidden) {
       hidden,
     });
     await sync();
-    showLabels();
     const range = first === last ? `#${first}` : `#${first}–${last}`;
     toast(`${hidden ? "Hidden" : "No longer hidden"} from ${names?.join(", ") ?? "everyone"}: ${range}.`);
   };

@@ -1,6 +1,7 @@
 // Before each generation: put memory into the prompt, and leave out what Storykeeper says to.
 import { openChat } from "./chat.js";
-import { askToGoOnWithSecrets, tellOfAnswer, tellOfOutage } from "./notices.js";
+import { askToGoOnWithSecrets, tellOfOutage } from "./notices.js";
+import { cutQuotes, unquotable } from "./quotes.js";
 import { address, settings } from "./server.js";
 import { latest, mayHaveSecrets, sync } from "./sync.js";
 
@@ -11,7 +12,10 @@ const USUAL_INSTRUCTIONS = 400; // tokens
 const CHARACTERS_A_TOKEN = 3.5;
 
 const otherTokens = new Map(); // by chat and speaker: what their last prompt held besides history and memory
+const markers = new WeakMap(); // by each message of a prompt that has its memory: what to tell the proxy
 let awaited = null; // the prompt that is being built, to be measured
+let unquoted = []; // what that prompt must not quote
+let marker = "";
 
 /** SillyTavern's generation interceptor. `copy` is the history that this one prompt is built from. */
 export async function beforeGeneration(copy, promptTokens, abort, type) {
@@ -33,24 +37,35 @@ export async function beforeGeneration(copy, promptTokens, abort, type) {
     const deadline = AbortSignal.timeout(PATIENCE_MS + 1000 * (latest()?.patience ?? 0));
     const answer = await until(deadline, sync(generation, deadline));
     if (openChat()?.name !== chat.name) return abort(true);
-    changeHistory(copy, answer.prompt);
+    const sent = changeHistory(copy, answer.prompt);
+    const history = kind === "swipe" ? tavern.chat.slice(0, -1) : tavern.chat;
+    unquoted = unquotable(history, sent, answer.prompt, answer.has_secrets);
+    marker = answer.prompt.marker;
     setMemory(answer.prompt.standing, answer.prompt.recalled);
     if (kind !== "utility") awaited = { reader, tokens: answer.prompt.tokens };
-    tellOfAnswer(answer);
   } catch (error) {
     if (!mayHaveSecrets()) tellOfOutage(error);
     else if (!(await askToGoOnWithSecrets(error))) abort(true);
   }
 }
 
+export { finishPrompt as measurePrompt };
+
 export function clearMemory() {
-  awaited = null;
+  [awaited, unquoted, marker] = [null, [], ""];
   setMemory("", "");
 }
 
-/** Count the finished prompt with SillyTavern's own tokenizer, so that the next one leaves the right room. */
-export function measurePrompt({ prompt, input }, isDryRun) {
-  if (!awaited || isDryRun) return;
+/** Cut from a finished prompt what it must not quote, and measure it. */
+export function finishPrompt(request, isDryRun) {
+  if (isDryRun) return;
+  cutQuotes(request, unquoted);
+  for (const message of Array.isArray(request.prompt) ? request.prompt : []) markers.set(message, marker);
+  if (awaited) measure(request);
+}
+
+// With SillyTavern's own tokenizer, so that the next prompt leaves the right room.
+function measure({ prompt, input }) {
   const { reader, tokens } = awaited;
   awaited = null;
   const whole = prompt ?? input ?? "";
@@ -61,11 +76,12 @@ export function measurePrompt({ prompt, input }, isDryRun) {
     .then((counted) => otherTokens.set(reader, Math.max(counted - tokens, 0)));
 }
 
-/** If the connection is Storykeeper's own proxy, tell it that this request has its memory. */
+/** If the connection is Storykeeper's own proxy, tell it if this request has its memory. A raw one has none. */
 export function markForProxy(request) {
   const endpoint = request.chat_completion_source === "custom" ? request.custom_url : request.reverse_proxy;
-  if (settings().enabled && openChat() && serverOf(endpoint) === serverOf(address())) {
-    request.messages = [{ role: "system", content: "[storykeeper memory=synced]" }, ...request.messages];
+  const content = request.messages.map((message) => markers.get(message)).find(Boolean);
+  if (content && serverOf(endpoint) === serverOf(address())) {
+    request.messages = [{ role: "system", content }, ...request.messages];
   }
 }
 
@@ -104,10 +120,11 @@ function setMemory(standing, recalled) {
 
 // What is left out stays as a blank, since World Info's timers count messages. The blanks all go first:
 // SillyTavern's Chat Completion loses the history before an ignored message that stands among the others.
+// It returns the texts that are sent, by place.
 function changeHistory(copy, { first, left_out, reworded }) {
   const { chat, symbols } = SillyTavern.getContext();
   const leftOut = new Set(left_out);
-  const [blanks, sent] = [[], []];
+  const [blanks, sent, texts] = [[], [], new Map()];
   let next = 0;
   for (const message of copy) {
     const place = placeOf(message, chat, next);
@@ -116,9 +133,20 @@ function changeHistory(copy, { first, left_out, reworded }) {
       sent.push(message); // another extension has added it
     else if (place < first || leftOut.has(place))
       blanks.push({ ...message, mes: "", extra: { [symbols.ignore]: true } });
-    else sent.push(place in reworded ? { ...message, mes: reworded[place] } : message);
+    else {
+      sent.push(place in reworded ? rewordedCopy(message, chat[place].mes, reworded[place]) : message);
+      texts.set(place, sent.at(-1).mes);
+    }
   }
   Object.assign(copy, blanks.concat(sent));
+  return texts;
+}
+
+// By now SillyTavern has run its regexes, and put the text of any attached files first.
+function rewordedCopy(copied, stored, wording) {
+  if (copied.mes.includes(stored)) return { ...copied, mes: copied.mes.replace(stored, () => wording) };
+  const files = copied.is_user ? copied.mes.slice(0, copied.extra?.fileLength ?? 0) : "";
+  return { ...copied, mes: files + wording };
 }
 
 // The copy lacks hidden messages, and its texts may have been through regexes.

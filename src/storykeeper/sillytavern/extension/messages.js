@@ -3,7 +3,7 @@ import { checkbox, element } from "./elements.js";
 import { confirmSaved } from "./notices.js";
 import { openPanel } from "./panel.js";
 import { call, settings } from "./server.js";
-import { latest, sync } from "./sync.js";
+import { latest, onAnswer, sync } from "./sync.js";
 import { attempt } from "./toasts.js";
 
 const BUTTONS = [
@@ -27,6 +27,8 @@ const QUESTIONS = {
   whisper_to: ["Who hears this?", "Nobody else does, even if they join later. Tick nobody to have it said aloud."],
   hidden_from: ["Hide this from whom?", "It leaves their prompts and their memory."],
 };
+
+onAnswer(showLabels);
 
 /** Put the buttons on the messages that are shown, and on the template of those to come. */
 export function addButtons() {
@@ -94,5 +96,4 @@ async function chooseAudience(place, field) {
   const { hidden_from, whisper_to, off_record } = audience;
   await call("PUT", `${path}/audience`, { hidden_from, whisper_to, off_record, [field]: chosen });
   await sync();
-  showLabels();
 }

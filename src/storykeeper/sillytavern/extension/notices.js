@@ -3,6 +3,7 @@ import { openChat } from "./chat.js";
 import { element } from "./elements.js";
 import { openPanel } from "./panel.js";
 import { address, call, changeSettings, settings } from "./server.js";
+import { onAnswer } from "./sync.js";
 import { dismiss, toast } from "./toasts.js";
 
 const QUESTIONS_AT_ONCE = 2;
@@ -10,8 +11,11 @@ const QUESTIONS_AT_ONCE = 2;
 let outage = null; // its notice, for as long as it lasts
 let acceptedRisk = ""; // the chat that the player has agreed to play without its secrets kept, in this outage
 let trouble = "";
+let told = null; // the latest answer that was passed on
 const asked = new Set();
 const ofThisChat = new Map(); // the open questions' notices, which go when the chat is left
+
+onAnswer(tellOfAnswer);
 
 export function tellOfOutage(error) {
   const text = `${error.message} Replies go without memory until it is back, and then it catches up.`;
@@ -38,6 +42,8 @@ export async function askToGoOnWithSecrets(error) {
 
 /** Pass on what an answer to a sync says. */
 export function tellOfAnswer(answer) {
+  if (answer === told) return;
+  told = answer;
   if (outage) {
     dismiss(outage);
     toast("Memory is back, and has caught up.", { tone: "success" });

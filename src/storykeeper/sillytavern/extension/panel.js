@@ -8,6 +8,9 @@ const TOO_NARROW_FOR_BOTH = "(max-width: 1000px)";
 
 let panel = null;
 
+// The player may go back to the chat and leave the panel open.
+addEventListener("focus", () => panel && learnOfSecrets());
+
 /** Open the panel. `show` is a part of it, and `reply` the number of a reply to explain. */
 export async function openPanel(query = {}) {
   const [{ chat }] = await Promise.all([sync(), signInForPanel()]);
@@ -18,7 +21,7 @@ export async function openPanel(query = {}) {
     src: `${address()}/panel/${chat}?${new URLSearchParams({ ...query, theme: theme() })}`,
   });
   // The drawer has its own way out. This one is for as long as the frame has not loaded.
-  panel = element("aside", { id: "storykeeper-panel" }, frame, button("Close", closePanel));
+  panel = element("aside", { id: "storykeeper-panel" }, frame, button("Close", leavePanel));
   document.body.append(panel);
   frame.focus();
 }
@@ -28,20 +31,31 @@ export function closePanel() {
   panel = null;
 }
 
-export const togglePanel = () => (panel ? closePanel() : openPanel());
+function leavePanel() {
+  closePanel();
+  learnOfSecrets();
+}
+
+// What was hidden in the panel has to be known here before any outage. A reply under way is followed by a sync.
+function learnOfSecrets() {
+  const isSettled = latest() && SillyTavern.getContext().chat.length > 0 && !document.body.dataset.generating;
+  if (isSettled) attempt(sync);
+}
+
+export const togglePanel = () => (panel ? leavePanel() : openPanel());
 
 /** Do what the drawer asks of the page around it. */
 export function onPanelMessage({ source, origin, data }) {
   if (!panel || source !== panel.querySelector("iframe").contentWindow || origin !== new URL(address()).origin) return;
   if (data.ready) panel.querySelector("button")?.remove();
-  if (data.close) closePanel();
+  if (data.close) leavePanel();
   if (data.reveal) attempt(() => reveal(data.reveal));
 }
 
 async function reveal(number) {
   const place = (await call("GET", `/chats/${latest().chat}/sync/numbers`)).indexOf(number);
   if (place < 0) throw new Error("That message is not in this chat.");
-  if (matchMedia(TOO_NARROW_FOR_BOTH).matches) closePanel();
+  if (matchMedia(TOO_NARROW_FOR_BOTH).matches) leavePanel();
   await SillyTavern.getContext().executeSlashCommandsWithOptions(`/chat-jump ${place}`);
 }
 

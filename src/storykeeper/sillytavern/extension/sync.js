@@ -6,6 +6,10 @@ const MOST_TRIES = 3; // the changes, then the whole list, then the missing text
 
 let last = null; // what the server last acknowledged
 let queue = Promise.resolve();
+const listeners = [];
+
+/** Have a function called with every answer, whoever asked and however late it comes. */
+export const onAnswer = (listener) => listeners.push(listener);
 
 /** The server's latest answer about the open chat, if there is one. */
 export const latest = () => (last && last.name === openChat()?.name ? last.answer : null);
@@ -53,6 +57,7 @@ async function send(chat, messages, generation) {
     if (answer.chat) {
       last = { name: chat.name, key: chat.key, messages, cards, answer };
       noteSecrets(chat, answer.has_secrets);
+      for (const listener of listeners) listener(answer);
       return answer;
     }
     if (answer.needs_list) unchanged = 0;
