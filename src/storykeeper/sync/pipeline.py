@@ -17,6 +17,7 @@ from storykeeper.story.messages import Audience
 from storykeeper.story.mirror import Line, Mirror
 from storykeeper.story.visibility import whispered_to
 from storykeeper.sync import cast, finding, prompting, storing
+from storykeeper.sync.cards import characters_for
 from storykeeper.sync.listing import Listing, Paired, is_identical, paired
 from storykeeper.sync.pairing import BY_WORDING
 from storykeeper.sync.storing import Outcome
@@ -47,6 +48,8 @@ class Sync:
         try:
             with engine.database.write() as db:
                 mirror, outcome, generation = self._store(db, update)
+                members = [each.character for each in chats.load(db, mirror.chat_id).characters]
+                played = characters_for(db, update.characters, members)
         except _Incomplete as incomplete:
             return incomplete.answer
         self._latest = mirror
@@ -63,7 +66,7 @@ class Sync:
             waits_for_prepare=outcome.is_backlog,
             has_secrets=bool(secrets) or _has_absences(chronicle),
             secrets=secrets,
-            members=[(cast.member(chat, each.name, "character") or each).name for each in update.characters],
+            members=[each.name for each in played],
             remarks=[each for each in remarks if each],
             patience=WHOLE_REPLY if chat.settings.decision_model or chat.hides_automatically else 0,
             prompt=prompt,
