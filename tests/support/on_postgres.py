@@ -12,7 +12,7 @@ from sqlalchemy import create_engine, make_url
 from storykeeper.store.opening import storage_at
 from storykeeper.story.text import fingerprint
 
-# These files never open a store, spend their time outside it, or run programs that name folders.
+# These files and folders never open a store, spend their time outside it, or run programs that name folders.
 _LEFT_OUT = {
     "proxy/test_aligning",
     "transfer/test_any_input",
@@ -29,9 +29,8 @@ _LEFT_OUT = {
     "sync/test_real_extension",
     "facts/test_spotting",
     "cli/test_summaries",
-    "web/test_web",
-    "web/test_secrets",
-    "web/test_sessions",
+    "lore/test_as_in_sillytavern",
+    "web",
 }
 
 
@@ -45,7 +44,9 @@ def pytest_collection_modifyitems(config, items):
             return not item.get_closest_marker("postgres")
         name = f"{item.path.parent.name}/{item.path.stem}"
         by_name = any(item.path.name in argument for argument in config.args)
-        return not item.get_closest_marker("sqlite") and (by_name or name not in _LEFT_OUT)
+        return not item.get_closest_marker("sqlite") and (
+            by_name or _LEFT_OUT.isdisjoint([name, item.path.parent.name])
+        )
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
