@@ -67,7 +67,7 @@ def test_making_a_message_a_whisper_makes_its_answer_one(company):
     assert "Marzipan it is." in company.prompt("Mira")
 
 
-@pytest.mark.parametrize("route", ["edit", "audience", "hide"])
+@pytest.mark.parametrize("route", ["edit", "audience", "hide", "typed"])
 def test_a_listener_who_is_taken_out_of_a_whisper_loses_its_answer(keeper, company, route):
     company.add(USER, f"(/whisper Mira, Kaito: {SECRET})").add("Mira", "Marzipan it is.")
     assert "Marzipan it is." in company.prompt("Kaito")
@@ -75,6 +75,8 @@ def test_a_listener_who_is_taken_out_of_a_whisper_loses_its_answer(keeper, compa
         company.messages[2].text = f"(/whisper Mira: {SECRET})"
     elif route == "audience":
         company.chat.set_audience(3, whisper_to=["Mira"])
+    elif route == "typed":
+        company.chat.send("/hide 3 Kaito")
     else:
         keeper.sync.hide(company.chat.id, 2, 2, ["Kaito"], hidden=True)
     assert "arzipan" not in company.prompt("Kaito")

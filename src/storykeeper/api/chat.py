@@ -38,7 +38,7 @@ from storykeeper.recall.corpus import Corpus
 from storykeeper.recall.search import Recalled
 from storykeeper.replies import loading, parts, reports
 from storykeeper.replies.asking import Replying
-from storykeeper.replies.commands import carry_out, keep_answers_secret
+from storykeeper.replies.commands import carry_out
 from storykeeper.replies.stream import Reply
 from storykeeper.store import chats, messages, summaries
 from storykeeper.store.changes import LAST_NUMBER
@@ -314,8 +314,6 @@ class Chat:
             message = writing.rewrite(db, self.id, before, after)
             if message.version != before.active:
                 correcting.after_editing(db, chat, message)
-            if after.audience != before.audience:
-                keep_answers_secret(db, chat, message)
         return message
 
     def choose_version(self, number: int, index: int) -> Message:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput, NotFound
@@ -11,18 +10,13 @@ from storykeeper.facts.saving import Ledger
 from storykeeper.history import writing
 from storykeeper.scenes import editing as scene_editing
 from storykeeper.store import messages
-from storykeeper.store.database import Db
-from storykeeper.story.chats import ChatInfo
 from storykeeper.story.commands import FACT_COMMANDS, USAGE, Command, listed_names, unknown_command
 from storykeeper.story.facts import Fact
-from storykeeper.story.messages import Message
 from storykeeper.story.ranges import spelled
-from storykeeper.story.visibility import Reader, reply_audience
 
 _RANGE_AND_NAMES = re.compile(r"#?(\d{1,9})(?:\s*[-–]\s*#?(\d{1,9}))?(?:\s+(.*))?", re.DOTALL)
 _MOST_HIDDEN_AT_ONCE = 10_000
 _MOST_FACTS_LISTED = 30
-_MOST_ANSWERS = 100
 
 
 def carry_out(engine: Engine, chat_id: str, command: Command) -> str:
@@ -49,20 +43,6 @@ def carry_out(engine: Engine, chat_id: str, command: Command) -> str:
     raise unknown_command(command.name)
 
 
-def keep_answers_secret(db: Db, chat: ChatInfo, whisper: Message) -> None:
-    """Make whispers of the replies to a message that an edit has made one, unless their audience was chosen."""
-    newest_first = [whisper]
-    later = messages.load(db, chat.id, whisper.number + 1, whisper.number + _MOST_ANSWERS)
-    for message in takewhile(lambda each: each.role != "user" or each.audience.off_record, later):
-        if message.role == "character" and message.audience_by != "user":
-            answering = reply_audience(chat, Reader((message.speaker_id,)), newest_first)
-            if answering.is_restricted:
-                record = messages.record(db, chat.id, message.number)
-                narrowed = writing.addressed(record, record.audience.narrowed_by(answering))
-                message = messages.rewrite(db, chat.id, narrowed)
-        newest_first.insert(0, message)
-
-
 def _hide_or_unhide(engine: Engine, chat_id: str, command: Command) -> str:
     if not (given := _RANGE_AND_NAMES.fullmatch(command.argument)):
         raise InvalidInput(f"Give message numbers and any names, as in /{command.name} 12-15 Kaito.")
@@ -76,7 +56,7 @@ def _hide_or_unhide(engine: Engine, chat_id: str, command: Command) -> str:
         if not (found := messages.records(db, chat_id, first, last)):
             raise NotFound(f"This chat has no message {first}.")
         for record in found:
-            messages.rewrite(db, chat_id, change(record, chat, names))
+            writing.rewrite(db, chat_id, record, change(record, chat, names))
     whom = ", ".join(chat.member(name).name for name in names) if names else "everyone"
     done = f"Hidden from {whom}" if command.name == "hide" else f"No longer hidden from {whom}"
     return f"{done}: {spelled(found[0].number, found[-1].number)}."

@@ -49,8 +49,6 @@ export async function beforeGeneration(copy, promptTokens, abort, type) {
   }
 }
 
-export { finishPrompt as measurePrompt };
-
 export function clearMemory() {
   [awaited, unquoted, marker] = [null, [], ""];
   setMemory("", "");

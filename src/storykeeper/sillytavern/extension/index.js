@@ -1,7 +1,7 @@
 // Storykeeper for SillyTavern. It reports the chat and shows the answers; every rule is in the server.
 import { openChat } from "./chat.js";
 import { addCommands } from "./commands.js";
-import { beforeGeneration, clearMemory, markForProxy, measurePrompt } from "./generation.js";
+import { beforeGeneration, clearMemory, finishPrompt, markForProxy } from "./generation.js";
 import { addButtons, showLabels } from "./messages.js";
 import { introduce, leaveChat, tellOfAnswer, tellOfFacts, tellOfHealth, tellOfOutage } from "./notices.js";
 import { closePanel, onPanelMessage } from "./panel.js";
@@ -71,7 +71,7 @@ addEventListener("message", onPanelMessage);
 eventSource.on(eventTypes.CHAT_CHANGED, onChatChanged);
 eventSource.on(eventTypes.CHARACTER_RENAMED, onCardRenamed);
 eventSource.on(eventTypes.CHAT_RENAMED, onChatRenamed);
-eventSource.on(eventTypes.GENERATE_AFTER_DATA, measurePrompt);
+eventSource.on(eventTypes.GENERATE_AFTER_DATA, finishPrompt);
 eventSource.on(eventTypes.CHAT_COMPLETION_SETTINGS_READY, markForProxy);
 eventSource.on(eventTypes.MORE_MESSAGES_LOADED, showLabels);
 for (const name of [
