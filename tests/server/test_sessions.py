@@ -240,7 +240,8 @@ def test_a_page_answers_only_to_the_session_that_opened_it(keeper):
         secret, other = sign_in(url, asha), sign_in(url, noor)
         html = httpx2.get(f"{url}/chat/{chat.id}", headers=cookie(secret), timeout=60).text
         page_id = re.search(r"client_id['\"]: ?['\"]([\w-]+)", html)[1]
-        form = re.search(r'"(\d+)":\{"tag":"form","class":\["composer"\].*?"listener_id":"?([\w-]+)', html)
+        submitting = r'"listener_id":"?([\w-]+)"?,"type":"submit"'
+        form = re.search(r'"(\d+)":\{"tag":"form","class":\["composer"\].*?' + submitting, html)
 
         def socket(secret, page_id=None):
             return stack.enter_context(closing(Polling(url, secret, page_id)))
