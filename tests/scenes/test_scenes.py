@@ -299,7 +299,7 @@ def test_a_real_model_closes_and_recaps_a_scene(real_model):
             "***\nThe next morning, at the market, Asha buys Mira a new scarf.",
         ):
             chat.add("Asha", text)
-        for _ in range(5):  # so small a model often fails our checks
+        for _ in range(15):  # so small a model often fails our checks
             chat.prepare()
             if (recap := chat.scenes.get(1).recap) and recap.text:
                 break
