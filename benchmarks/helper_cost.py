@@ -5,26 +5,22 @@ It uses only the public API, so an older release is measured by putting its `src
 
 import argparse
 import json
-import re
 import tempfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle, islice, pairwise
 
 from common import json_lines
 from prose_stories import STORIES
+from scripted_helper import ScriptedHelper
 
 import storykeeper
-from storykeeper.story.text import estimate_tokens
 
 CASTS = {
     "solo": (["dry-country", "night-bakery", "polar-station", "winter-court"], ["Mira"]),
     "group": (["salvage-crew", "night-clinic", "van-tour"], ["Mira", "Kaito", "Odile"]),
 }
-WORDS_A_RECAP, WORDS_AN_ENTRY, TOKENS_FOR_AN_ENTRY = 130, 14, 250
 MESSAGES_A_CHECK = 5  # as in the background, where a scene check waits for so many
-_NOTHING = {"array": [], "boolean": True, "string": ""}
 
 
 @dataclass(frozen=True)
@@ -49,58 +45,10 @@ def story(cast: str, joined: int) -> Iterator[Line]:
             yield Line(roles.get(each["name"], "Asha"), each["mes"], number in ends and scenes % joined == 0)
 
 
-class Helper:
-    """It finds the labelled scene ends, and writes recaps and entries of the usual lengths from the messages' words."""
-
-    def __init__(self, lines: Sequence[Line]) -> None:
-        self.ends = {number for number, line in enumerate(lines, 1) if line.ends_a_scene}
-        self.requests, self.tokens = Counter[str](), Counter[str]()
-
-    def __call__(self, request: storykeeper.Request) -> list[str]:
-        told, shown = request.messages[0]["content"], request.messages[-1]["content"]
-        fields = request.schema["properties"] if request.schema else {}
-        kind = next(iter(fields), "merge" if "<summaries>" in shown else "recap")
-        self.requests[kind] += 1
-        self.tokens[kind] += estimate_tokens(told) + estimate_tokens(shown)
-        if "last_messages" in fields:
-            numbers = [each["number"] for each in json.loads(shown)["messages"]]
-            return [json.dumps({"last_messages": [each for each in numbers[:-1] if each in self.ends]})]
-        if fields:
-            return [json.dumps({name: _NOTHING.get(each.get("type")) for name, each in fields.items()})]
-        text = re.sub(r"(?m)^\w+: ", "", re.findall(r"(?s)<(?:transcript|summaries)>(.*)</", shown)[0])
-        said = [each.split() for each in re.split(r"[.!?]", re.sub(r'[*"]', "", text)) if each.count(" ") > 3]
-        limit = re.search(r"at most (\d+) words\.", told)
-        answer = "Then " + _spread(said, int(limit[1]) if limit else WORDS_A_RECAP)
-        # Like a real one, it takes a name from the summary before.
-        answer += "".join(f" {name} knew." for name in re.findall(r"<before>\n[^<]*?[a-z] ([A-Z]\w+)", shown))
-        if "<state>" in told:
-            answer += (
-                f"\n<state>\n{_entries(said, estimate_tokens(text) // TOKENS_FOR_AN_ENTRY, shown)}\n</state>"
-            )
-        return [answer]
-
-
-def _spread(said: Sequence[Sequence[str]], words: int) -> str:
-    step = max(len(said) * WORDS_AN_ENTRY // words, 1)
-    chosen = [" ".join(each[:WORDS_AN_ENTRY]) + "." for each in said[::step]]
-    return " ".join(" ".join(chosen).split()[:words]).rstrip(".") + "."
-
-
-def _entries(said: Sequence[Sequence[str]], count: int, shown: str) -> str:
-    """The first of them replaces a known one."""
-    known, chosen = re.findall(r"(?m)^(\d+)\. ", shown), sorted(said, key=len)[::-1][:count]
-    return "\n".join(
-        json.dumps(
-            {"text": " ".join(each[:WORDS_AN_ENTRY]) + ".", "quote": " ".join(each[:5])}
-            | {"replaces": [] if place else known[-1:]}
-        )
-        for place, each in enumerate(chosen)
-    )
-
-
 def measure(cast: str, messages: int, budget: int, context: int, joined: int, *, live: bool) -> None:
     lines = list(islice(story(cast, joined), messages))
-    helper, prompts, checked = Helper(lines), [], 0
+    helper = ScriptedHelper({number for number, line in enumerate(lines, 1) if line.ends_a_scene})
+    prompts, checked = [], 0
     with (
         tempfile.TemporaryDirectory() as home,
         storykeeper.open(home, helper=helper, embeddings="none") as keeper,
