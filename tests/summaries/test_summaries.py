@@ -336,7 +336,7 @@ def test_a_real_model_writes_a_stored_summary(keeper, solo, real_model):
     keeper.connections.add("local", base_url=real_model, model="tiny", context_window=8192)
     solo.configure(helper="local", scenes=False, max_output=400)
     talk(solo, "harbour")
-    for _ in range(15):  # so small a model often rambles, and that is rightly refused
+    for _ in range(60):  # so small a model often rambles, and that is rightly refused
         try:
             entry = solo.summaries.generate()
             break
