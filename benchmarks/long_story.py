@@ -1,8 +1,9 @@
 """The campaign, made as long as wanted, with scenes, facts and hidden messages in play."""
 
 import json
+import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import count, islice
@@ -16,7 +17,7 @@ import storykeeper
 
 READER, USER = "Matt", "Liam"
 _ENDINGS = ["", "ek", "ul", "ith", "or", "az", "im", "ux"]
-_HIDDEN_EVERY, _FACTS = 500, 50
+_HIDDEN_EVERY, _FACTS, _SCENE_LENGTH = 500, 50, 24
 
 
 @cache
@@ -24,7 +25,7 @@ def _is_rare(word: str) -> bool:
     return zipf_frequency(word, "en") < 3.3
 
 
-def lines(size: int) -> Iterator[dict[str, Any]]:
+def lines(size: int | None) -> Iterator[dict[str, Any]]:
     """Each time round, rare words get a new ending, so that the vocabulary and the vectors keep growing."""
     campaign, start = json_lines(data_folder() / "campaign.jsonl")[1:], datetime(2020, 1, 1, tzinfo=UTC)
     rounds = ((_ENDINGS[turn % len(_ENDINGS)], line) for turn in count() for line in campaign)
@@ -36,9 +37,28 @@ def lines(size: int) -> Iterator[dict[str, Any]]:
         yield line | {"mes": text, "send_date": at.isoformat()}
 
 
-def written(folder: Path, size: int) -> Path:
-    path = folder / f"story-{size}.jsonl"
-    path.write_text("\n".join(map(json.dumps, lines(size))), encoding="utf-8")
+def prose(size: int) -> Iterator[dict[str, Any]]:
+    """The same words as a story for two: turns of 150 to 400 characters, and replies of 1,000 to 4,000."""
+    chance, start = random.Random(0), datetime(2020, 1, 1, tzinfo=UTC)
+    spoken = (line["mes"] for line in lines(None) if "(" not in line["mes"] and len(line["mes"]) < 500)
+    for number in range(size):
+        is_user = number % 2 == 1
+        length, text = chance.randint(150, 400) if is_user else chance.randint(1_000, 4_000), ""
+        while len(text) < length:
+            line = next(spoken)
+            text += chance.choice([line, line, f'"{line}"']) + chance.choice([" ", " ", " ", "\n\n"])
+        opens_a_scene = number and number % _SCENE_LENGTH == 0
+        yield {
+            "name": USER if is_user else READER,
+            "is_user": is_user,
+            "mes": f"***\n{text.strip()}" if opens_a_scene else text.strip(),
+            "send_date": (start + timedelta(days=number // 60, minutes=number % 60 * 2)).isoformat(),
+        }
+
+
+def written(folder: Path, messages: Iterable[dict[str, Any]]) -> Path:
+    path = folder / "story.jsonl"
+    path.write_text("\n".join(map(json.dumps, messages)), encoding="utf-8")
     return path
 
 

@@ -58,7 +58,7 @@ def milliseconds(
 
 
 def building(keeper: storykeeper.Keeper, size: int) -> tuple[storykeeper.Chat, Figures]:
-    path = long_story.written(keeper.folder, size)
+    path = long_story.written(keeper.folder, long_story.lines(size))
     figures = {"import, s": seconds(lambda: keeper.import_chat(path))}
     chat = keeper.chat(keeper.chats()[0].id)
     long_story.complicate(chat, size)
@@ -78,7 +78,7 @@ def upkeep_running(folder: Path, chat_id: str) -> Iterator[storykeeper.Chat]:
     with storykeeper.open(folder, helper="none", background=True) as keeper:
         chat = keeper.chat(chat_id)
         chat.prompt(READER)
-        imported = keeper.import_chat(long_story.written(folder, BACKLOG), separate=True)
+        imported = keeper.import_chat(long_story.written(folder, long_story.lines(BACKLOG)), separate=True)
         time.sleep(2)  # the background lets a change settle first
         yield chat
         if all(due.job != "embedding" for due in imported.upkeep.estimate()):
@@ -160,7 +160,7 @@ def in_a_new_process(work: str, folder: Path, argument: str | Path) -> tuple[flo
 
 def starting(folder: Path, size: int) -> Figures:
     taken, peak = in_a_new_process(FIRST_PROMPT, folder, READER)
-    _, importing = in_a_new_process(IMPORT, folder / "another", long_story.written(folder, size))
+    _, importing = in_a_new_process(IMPORT, folder / "another", long_story.written(folder, long_story.lines(size)))
     return {
         "first prompt in a new process, s": taken,
         "its peak, MB": peak,
