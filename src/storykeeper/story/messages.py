@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal
 
 from storykeeper.story.reasoning import without_reasoning
@@ -148,6 +149,7 @@ def wording_digest(number: int, content: Message | Version) -> int:
     return int(fingerprint(str(number), text), 16) % DIGESTS if text else 0
 
 
+@lru_cache(maxsize=2_048)  # a front end sends nearly the same texts at every turn
 def wording_key(text: str) -> int:
     """What a text is known by when a front end sends it again, whatever happens to its spacing."""
     return int(fingerprint(*text.split()), 16) % DIGESTS

@@ -5,7 +5,7 @@ import unicodedata
 import zlib
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import regex
 import Stemmer
@@ -149,12 +149,22 @@ def is_fragment(stem: str) -> bool:
 
 def any_phrase(phrases: Iterable[str]) -> str:
     """A pattern for any of these whole phrases, the longest first. With none, it matches nothing."""
-    return f"(?:{'|'.join(map(whole_phrase, sorted(phrases, key=len, reverse=True))) or '(?!)'})"
+    # Phrases share their edges, which take far longer to compile and to try than the letters do.
+    groups = groupby(sorted(phrases, key=len, reverse=True), _edges)
+    choices = (f"{before}(?:{'|'.join(map(regex.escape, own))}){after}" for (before, after), own in groups)
+    return f"(?:{'|'.join(choices) or '(?!)'})"
 
 
 def whole_phrase(phrase: str) -> str:
-    """A pattern for a phrase that is not part of a longer word. Unspaced scripts have no edges to check."""
-    edge = rf"(?![{_UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}]"
-    before = "" if _IS_UNSPACED.match(phrase[:1]) else f"(?<!{edge})"
-    after = "" if _IS_UNSPACED.match(phrase[-1:]) else f"(?!{edge})"
+    """A pattern for a phrase that is not part of a longer word."""
+    before, after = _edges(phrase)
     return f"{before}{regex.escape(phrase)}{after}"
+
+
+def _edges(phrase: str) -> tuple[str, str]:
+    """What must not come before and after a phrase. Unspaced scripts have no edges to check."""
+    edge = rf"(?![{_UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}]"
+    return (
+        "" if _IS_UNSPACED.match(phrase[:1]) else f"(?<!{edge})",
+        "" if _IS_UNSPACED.match(phrase[-1:]) else f"(?!{edge})",
+    )
