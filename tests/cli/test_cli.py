@@ -35,6 +35,7 @@ def test_a_story_is_imported_searched_previewed_and_exported(tmp_path):
 
     assert cli("memories", chat, "--clear", typed="n\n").returncode == 1
     assert printed("memories", chat, "--forget", "1-5", "--yes")["count"] == 10
+    assert printed("memories", chat, "--restore", "2-4")["forgotten"] == [1, 5]
     cli("export", chat, tmp_path / "all.json")
     cli("delete", chat, "--yes")
     assert printed("list") == []
@@ -55,6 +56,16 @@ def test_a_failure_is_one_line_and_a_non_zero_exit(solo, arguments, cause):
     result = cli(*arguments)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert cause in result.stderr
+
+
+def test_a_connection_is_added_only_if_it_answers_and_its_removal_names_its_chats(group, server):
+    add = ("connections", "add", "mock", "--base-url", server.url, "--model", "m", "--test")
+    server.answers.append((404, {"error": {"message": "No such path."}}))
+    assert ("No such path" in cli(*add).stderr, printed("connections")["connections"]) == (True, [])
+    cli(*add)
+    group.configure(connection="mock")
+    assert printed("connections", "uses", "mock") == [group.title]
+    assert group.title in cli("connections", "remove", "mock").stdout
 
 
 def test_the_terminal_chat_streams_swipes_edits_and_whispers(group, server):

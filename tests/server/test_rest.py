@@ -187,6 +187,10 @@ def test_what_is_forgotten_comes_back_with_a_rebuild(chat):
     assert chat("GET /memories")["tokens"] > 0
     chat("POST /memories/forget", {"first": 1})
     assert recalled(chat, "key", None) == ""
+    assert chat("GET /memories/forgotten")["items"] == [1]
+    chat("POST /memories/restore", {"first": 1})
+    assert "step" in recalled(chat, "key", None)
+    chat("POST /memories/forget", {"first": 1})
     chat("POST /memories/rebuild")
     assert "step" in recalled(chat, "key", None)
 

@@ -58,6 +58,20 @@ def test_a_connection_is_set_up_and_writes_a_reply_and_its_key_is_never_shown(ap
     assert api("GET /status")["connection"] is None
 
 
+def test_new_details_are_tried_without_being_stored_and_a_connections_uses_are_listed(
+    api, keeper, server, elsewhere
+):
+    api("PUT /connections/home", {"base_url": server.url, "model": "small", "api_key": KEY})
+    for address in (server.url, elsewhere.url):
+        api("POST /connections/home/try", {"base_url": address, "model": "large"})
+    assert (keys_seen(server), keys_seen(elsewhere)) == ([True], [False])
+    assert api.each("model", "/connections") == ["small"]
+
+    keeper.create_chat(["Mira"], title="By default")
+    keeper.create_chat(["Mira"], title="Its own").configure(connection="home")
+    assert api("GET /connections/home/uses") == ["Its own"]
+
+
 def test_a_new_chat_says_which_model_will_do_its_memory_work(api, keeper, server):
     assert api("POST /chats", {"characters": ["Mira"]})["helper"] is None
     api("PUT /connections/home", {"base_url": server.url, "model": "small"})

@@ -23,7 +23,7 @@ from storykeeper.store.tables import metadata
 
 EXAMPLES = int(os.environ.get("STORYKEEPER_TEST_FUZZ", "6"))
 # These would have the server call a made-up address, or download a model.
-LEFT_OUT = {"set_connection", "test_connection", "set_default_embeddings"}
+LEFT_OUT = {"set_connection", "test_connection", "try_connection", "set_default_embeddings"}
 CHOOSE_A_MODEL = {"embeddings", "decision", "decision_model"}
 
 

@@ -86,10 +86,15 @@ def add(
     decision_threshold: Annotated[
         float | None, typer.Option(help="As a decision model, the least probability that is a yes (0.5).")
     ] = None,
+    test: Annotated[bool, typer.Option("--test", help="Add it only if it answers.")] = False,
 ) -> None:
     """Add a connection, or replace the one of this name."""
     details = dict(locals())
+    del details["test"]
     with storykeeper.open() as keeper:
+        if test:
+            with progress_bar("Asking"):
+                keeper.connections.try_out(**details)
         connection = keeper.connections.add(**details)
     if provider == "builtin":
         return say(
@@ -151,8 +156,21 @@ def embeddings(
 
 
 @app.command()
+def uses(name: str, json: JsonFlag = False) -> None:
+    """List the chats whose own settings name a connection."""
+    with storykeeper.open() as keeper:
+        titles = keeper.connections.used_by(name)
+    if json:
+        return print_json(titles)
+    return table(["Chat"], [(title,) for title in titles], if_empty=f"No chat names {name}.")
+
+
+@app.command()
 def remove(name: str) -> None:
     """Remove a connection and its stored key."""
     with storykeeper.open() as keeper:
         keeper.connections.remove(name)
+        titles = keeper.connections.used_by(name)
     say(f"Removed {name}.")
+    if titles:
+        say(f"Choose another in the settings of: {', '.join(titles)}.")

@@ -73,6 +73,9 @@ def memories(
     forget: Annotated[
         str | None, typer.Option(metavar="RANGE", help="Forget messages, such as 6-10.")
     ] = None,
+    restore: Annotated[
+        str | None, typer.Option(metavar="RANGE", help="Bring forgotten messages back.")
+    ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Forget everything so far.")] = False,
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Index everything again, forgotten or not.")
@@ -80,12 +83,14 @@ def memories(
     yes: Yes = False,
     json: JsonFlag = False,
 ) -> None:
-    """List, forget or rebuild a chat's memories. The messages themselves always stay."""
+    """List, forget, restore or rebuild a chat's memories. The messages themselves always stay."""
     with opened(name) as chat:
         if forget:
             first, last = number_range(forget)
             confirm(f"Take messages {first} to {last} out of memory, with the state written from them?", yes)
             chat.memories.forget(first, last)
+        if restore:
+            chat.memories.restore(*number_range(restore))
         if clear:
             confirm("Take every message out of memory, with the state written from them?", yes)
             chat.memories.clear()
@@ -94,11 +99,13 @@ def memories(
             with progress_bar("Rebuilding") as progress:
                 chat.memories.rebuild(progress)
             raise_failures(chat)
-        kept = chat.memories.all()
+        kept, forgotten = chat.memories.all(), [message.number for message in chat.memories.forgotten()]
     tokens = sum(memory.tokens for memory in kept)
     if json:
-        return print_json({"count": len(kept), "tokens": tokens, "memories": kept})
-    if not (forget or clear or rebuild):
+        return print_json({"count": len(kept), "tokens": tokens, "memories": kept, "forgotten": forgotten})
+    if not (forget or restore or clear or rebuild):
         rows = [(f"{m.first}-{m.last}", m.first_at.date(), m.state, opening(m.text, 44)) for m in kept]
         table(["Messages", "Date", "State", "Begins"], rows)
+    if forgotten:
+        say(f"Forgotten: {counted(len(forgotten), 'message')}, between {forgotten[0]} and {forgotten[-1]}.")
     return say(f"Memories: {len(kept):,}, of about {counted(tokens, 'token')}.")

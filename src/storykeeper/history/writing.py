@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.facts.spotting.commands import command
+from storykeeper.history import takes
 from storykeeper.store import characters, chats, facts, messages, replies
 from storykeeper.store.database import Db
 from storykeeper.story.cast import ROLES, CharacterKind, Member
@@ -96,6 +97,8 @@ def chooser(chat: ChatInfo, audience: Audience) -> AudienceBy:
 
 def with_version(record: MessageRecord, new: Version) -> MessageRecord:
     """A message with a new wording as its active version. No old wording is replaced."""
+    if not takes.of(new).number:
+        new = takes.marked(new, takes.of(record.versions[record.active]))
     return replace(record, versions=(*record.versions, new), active=len(record.versions))
 
 
@@ -137,6 +140,7 @@ def rewrite(db: Db, chat_id: str, before: MessageRecord, after: MessageRecord) -
     if was or now:
         after = replace(after, audience=replace(after.audience, off_record=now or after.audience.set_aside))
     message = messages.rewrite(db, chat_id, after)
+    takes.keep_in_step(db, chat_id, before, after)
     if loses_listeners(before.audience, after.audience):
         _narrow_answers(db, chats.load(db, chat_id), message, before.audience)
     return message

@@ -6,7 +6,7 @@ from functools import reduce
 
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput
-from storykeeper.history import writing
+from storykeeper.history import takes, writing
 from storykeeper.history.loaded import LoadedStory
 from storykeeper.history.writing import Names
 from storykeeper.models.chat import Request
@@ -77,6 +77,9 @@ class Replying:
             if parts.has_a_later_part(db, last):  # what follows the break is already there
                 new = parts.split(version, chat)[: len(numbers)]
                 new[-1] = replace(new[-1], interrupted=version.interrupted)
+            if len(numbers) > 1:
+                take = takes.following([messages.record(db, chat.id, each) for each in numbers], len(new))
+                new = [takes.marked(part, take.model_copy(update={"place": n})) for n, part in enumerate(new)]
             for left_over in numbers[len(new) :]:
                 record = messages.record(db, chat.id, left_over)
                 messages.rewrite(

@@ -1,8 +1,11 @@
 """The models that replies and embeddings come from. Keys go in and never come out."""
 
+from typing import Any
+
 from fastapi import APIRouter
 from pydantic import BaseModel, SecretStr, field_validator
 
+from storykeeper import Keeper
 from storykeeper.server.api.given import Body, Number, Shown, TheKeeper
 from storykeeper.server.api.paging import Page, Paging
 
@@ -53,12 +56,19 @@ def list_connections(keeper: TheKeeper, paging: Paging) -> Page[ListedConnection
 @router.put("/{connection}")
 def set_connection(keeper: TheKeeper, connection: str, body: NewConnection) -> ListedConnection:
     """Add a connection, or replace the one of this name. The first with a chat model is the default."""
-    details = body.model_dump(exclude={"api_key"})
-    address = body.provider or "custom", body.base_url, body.embedding_url
-    for old in keeper.connections.all():
-        if old.name == connection and (old.provider, old.base_url, old.embedding_url) == address:
-            details["key_env"] = old.key_env  # chosen on the server, and for this address only
-    return ListedConnection.of(keeper.connections.add(connection, api_key=_revealed(body.api_key), **details))
+    return ListedConnection.of(keeper.connections.add(connection, **_arguments(keeper, connection, body)))
+
+
+@router.post("/{connection}/try", status_code=204)
+def try_connection(keeper: TheKeeper, connection: str, body: NewConnection) -> None:
+    """Test the connection that a PUT of this body would make, and store nothing."""
+    keeper.connections.try_out(connection, **_arguments(keeper, connection, body))
+
+
+@router.get("/{connection}/uses")
+def list_connection_uses(keeper: TheKeeper, connection: str) -> list[str]:
+    """The titles of the chats whose own settings name it."""
+    return keeper.connections.used_by(connection)
 
 
 @router.delete("/{connection}", status_code=204)
@@ -75,6 +85,15 @@ def set_key(keeper: TheKeeper, connection: str, body: NewKey) -> None:
 def test_connection(keeper: TheKeeper, connection: str) -> None:
     """Make the smallest request of each kind that it offers."""
     keeper.connections.test(connection)
+
+
+def _arguments(keeper: Keeper, name: str, body: NewConnection) -> dict[str, Any]:
+    details = body.model_dump(exclude={"api_key"})
+    address = body.provider or "custom", body.base_url, body.embedding_url
+    for old in keeper.connections.all():
+        if old.name == name and (old.provider, old.base_url, old.embedding_url) == address:
+            details["key_env"] = old.key_env  # chosen on the server, and for this address only
+    return details | {"api_key": _revealed(body.api_key)}
 
 
 def _revealed(key: SecretStr | None) -> str | None:

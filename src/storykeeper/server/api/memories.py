@@ -33,6 +33,18 @@ def forget_memories(chat: TheChat, body: Forgetting) -> None:
     chat.memories.forget(body.first, body.last)
 
 
+@router.get("/forgotten")
+def list_forgotten(chat: TheChat, paging: Paging) -> Page[int]:
+    """The numbers of the messages that were taken out of recall."""
+    return paging.of([message.number for message in chat.memories.forgotten()])
+
+
+@router.post("/restore", status_code=204)
+def restore_memories(chat: TheChat, body: Forgetting) -> None:
+    """Bring forgotten messages back into recall."""
+    chat.memories.restore(body.first, body.last)
+
+
 @router.post("/clear", status_code=204)
 def clear_memories(chat: TheChat) -> None:
     """Forget every message."""
