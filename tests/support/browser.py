@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+PATIENCE = 60_000  # milliseconds
 SIZES = {
     "desktop": {"viewport": {"width": 1280, "height": 800}},
     "phone": {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True},

@@ -6,21 +6,12 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support.browser import SIZES, choose, dialog, drawer, finish, flaws, press, send, served
 from support.mock_provider import HANG, MockServer, chunk
 from support.summarisers import eventually, talk
 
 import storykeeper
-
-PATIENCE = 60_000  # milliseconds
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="module")
@@ -32,17 +23,11 @@ def app(tmp_path_factory):
 
 
 @pytest.fixture
-def page(request, browser, app):
+def page(page, app):
     for connection in app.keeper.connections.all():
         app.keeper.connections.remove(connection.name)
-    size = SIZES[getattr(request, "param", "desktop")]
-    with browser.new_context(base_url=app.url, reduced_motion="reduce", **size) as context:
-        page, trouble = context.new_page(), []
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", trouble.append)
-        page.on("dialog", lambda question: question.accept())
-        yield page
-        assert trouble == []
+    page.on("dialog", lambda question: question.accept())
+    return page
 
 
 def refusal(within, words):
@@ -56,7 +41,7 @@ def refusal(within, words):
     }""")
 
 
-@pytest.mark.parametrize("page", SIZES, indirect=True)
+@pytest.mark.parametrize("size", SIZES)
 def test_settings_keep_what_is_unsaved_and_overwrite_nothing_newer(page, app, server):
     app.keeper.connections.add("small", base_url=server.url, model="bard", context_window=4096)
     # A persona for each size, since one keeps its description from story to story.
@@ -244,7 +229,7 @@ def test_the_drawers_editors_save_whole_and_only_what_was_changed(page, app):
     expect(memory).not_to_contain_text("pearl")
 
 
-@pytest.mark.parametrize("page", ["phone"], indirect=True)
+@pytest.mark.parametrize("size", ["phone"])
 def test_each_imported_file_is_reported(page, app):
     files = {
         "Crossing.jsonl": json.dumps({"name": "Odile", "mes": "Ahoy."}),

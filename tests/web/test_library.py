@@ -4,46 +4,28 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support.browser import SIZES, dialog, drawer, finish, flaws, message, press, send, served
+from playwright.sync_api import expect
+from support.browser import dialog, drawer, finish, flaws, message, press, send, served
 from support.mock_provider import MockServer, chunk
 
 import storykeeper
 from storykeeper import Card
 
-PATIENCE = 60_000  # milliseconds
-expect.set_options(timeout=PATIENCE)
-
 
 @pytest.fixture(scope="module")
-def app(chromium, tmp_path_factory):
+def app(tmp_path_factory):
     folder = tmp_path_factory.mktemp("web")
     with (
-        sync_playwright() as playwright,
         MockServer() as provider,
         served(folder) as url,
         storykeeper.open(folder / "home", embeddings="none") as keeper,
     ):
         keeper.connections.add("mock", base_url=provider.url, model="bard")
         keeper.connections.set_default_helper("none")
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield SimpleNamespace(url=url, keeper=keeper, provider=provider, browser=browser)
+        yield SimpleNamespace(url=url, keeper=keeper, provider=provider)
 
 
-@pytest.fixture
-def page(request, app):
-    with app.browser.new_context(
-        base_url=app.url, reduced_motion="reduce", **SIZES[request.param]
-    ) as context:
-        page, trouble = context.new_page(), []
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", trouble.append)
-        yield page
-        assert trouble == []
-
-
-on_a_desktop = pytest.mark.parametrize("page", ["desktop"], indirect=True)
-on_a_phone = pytest.mark.parametrize("page", ["phone"], indirect=True)
+on_a_phone = pytest.mark.parametrize("size", ["phone"])
 
 
 def fill(page, **fields):
@@ -51,7 +33,6 @@ def fill(page, **fields):
         dialog(page).get_by_label(label.replace("_", " "), exact=True).fill(words)
 
 
-@on_a_desktop
 def test_a_card_is_saved_whole_and_its_character_is_renamed_and_deleted(page, app):
     people = app.keeper.characters
     holt = people.add(Card(name="Guard", description="Tall.", alternate_greetings=("Halt!\r\nNow. ",)))

@@ -5,13 +5,12 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support.browser import SIZES, choose, dialog, finish, flaws, message, press, send, served
+from playwright.sync_api import expect
+from support.browser import choose, dialog, finish, flaws, message, press, send, served
 from support.mock_provider import MockServer, chunk
 
 import storykeeper
 
-PATIENCE = 60_000  # milliseconds
 # Notes every text that the transcript holds, however briefly.
 RECORD = """() => {
     window.shown = "";
@@ -19,13 +18,6 @@ RECORD = """() => {
     new MutationObserver(() => (window.shown += messages.textContent))
         .observe(messages, {childList: true, subtree: true, characterData: true});
 }"""
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="module")
@@ -48,16 +40,6 @@ def chat(app, request):
     cards = [storykeeper.Card(name=name, description=request.node.name) for name in ("Mira", "Kaito", "Wren")]
     cast = [app.keeper.characters.add(card) for card in cards]
     return app.keeper.create_chat(cast, user="Asha")
-
-
-@pytest.fixture
-def context(browser):
-    with browser.new_context(reduced_motion="reduce", **SIZES["desktop"]) as context:
-        trouble = []
-        context.set_default_timeout(PATIENCE)
-        context.on("weberror", lambda raised: trouble.append(raised.error))
-        yield context
-        assert trouble == []
 
 
 @pytest.fixture

@@ -6,23 +6,15 @@ from types import SimpleNamespace
 
 import httpx2
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support.browser import SIZES, choose, dialog, finish, message, press, send, served
+from playwright.sync_api import expect
+from support.browser import PATIENCE, SIZES, choose, dialog, finish, message, press, send, served
 
 import storykeeper
 from storykeeper.api.hosting import parked_drafts_of
 from storykeeper.store.sqlite import Seal
 
-PATIENCE = 60_000  # milliseconds
 SOON = 5  # seconds; about one on an idle machine
 NO_WEBSOCKETS = "WebSocket = class extends WebSocket { constructor() { super('/blocked'); } }"
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="module")

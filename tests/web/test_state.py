@@ -4,44 +4,31 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support.browser import SIZES, dialog, drawer, finish, flaws, message, press, served
 from support.state_writer import StateWriter, scene
 
 import storykeeper
 from storykeeper.web.sample import add_sample
 
-PATIENCE = 60_000  # milliseconds
-expect.set_options(timeout=PATIENCE)
-
 
 @pytest.fixture(scope="module")
-def app(chromium, tmp_path_factory):
+def app(tmp_path_factory):
     """The server has no model. What the test prepares is written by a scripted helper."""
     folder = tmp_path_factory.mktemp("web")
     with (
-        sync_playwright() as playwright,
         served(folder) as url,
         storykeeper.open(folder / "home", helper=StateWriter(), embeddings="none") as keeper,
     ):
-        yield SimpleNamespace(
-            url=url, keeper=keeper, browser=playwright.chromium.launch(executable_path=chromium)
-        )
+        yield SimpleNamespace(url=url, keeper=keeper)
 
 
 @pytest.fixture(params=SIZES)
-def page(request, app):
-    with app.browser.new_context(
-        base_url=app.url, reduced_motion="reduce", **SIZES[request.param]
-    ) as context:
-        page, trouble = context.new_page(), []
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", trouble.append)
-        yield page
-        assert trouble == []
+def size(request):
+    return request.param
 
 
-desktop_only = pytest.mark.parametrize("page", ["desktop"], indirect=True)
+desktop_only = pytest.mark.parametrize("size", ["desktop"])
 
 
 def now(page, chat):

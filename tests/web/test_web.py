@@ -7,26 +7,30 @@ from types import SimpleNamespace
 
 import httpx2
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support.browser import SIZES, choose, dialog, drawer, drop, finish, flaws, message, press, send, served
+from playwright.sync_api import expect
+from support.browser import (
+    PATIENCE,
+    SIZES,
+    choose,
+    dialog,
+    drawer,
+    drop,
+    finish,
+    flaws,
+    message,
+    press,
+    send,
+    served,
+)
 from support.deciders import deciding
 from support.mock_provider import HANG, MockServer, chunk
 from support.summarisers import PLACES, copying, eventually, talk
 
 import storykeeper
 
-PATIENCE = 60_000  # milliseconds
-expect.set_options(timeout=PATIENCE)
-
 
 @pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module")
-def app(browser, tmp_path_factory):
+def app(tmp_path_factory):
     folder = tmp_path_factory.mktemp("web")
     with (
         MockServer() as provider,
@@ -37,24 +41,23 @@ def app(browser, tmp_path_factory):
 
 
 @pytest.fixture(params=SIZES)
-def page(request, browser, app):
-    """A page on a server with no chats and no connections. It may raise nothing, and fetch from nowhere else."""
+def size(request):
+    return request.param
+
+
+@pytest.fixture
+def page(page, app):
+    """A page on a server with no chats and no connections."""
     for chat in app.keeper.chats():
         app.keeper.delete_chat(chat.id, keep_facts=False)
     for connection in app.keeper.connections.all():
         app.keeper.connections.remove(connection.name)
     app.keeper.connections.set_default_helper("none")
     app.provider.answers, app.provider.otherwise = [], None
-    with browser.new_context(base_url=app.url, reduced_motion="reduce", **SIZES[request.param]) as context:
-        page, trouble = context.new_page(), []
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", trouble.append)
-        page.on("request", lambda sent: sent.url.startswith(app.url) or trouble.append(sent.url))
-        yield page
-        assert trouble == []
+    return page
 
 
-desktop_only = pytest.mark.parametrize("page", ["desktop"], indirect=True)
+desktop_only = pytest.mark.parametrize("size", ["desktop"])
 
 
 def new_chat(app, *cast):
