@@ -25,7 +25,9 @@ def needs(variable, what):
 
 @pytest.fixture(scope="session")
 def chromium():
-    if not (found := shutil.which("chromium") or shutil.which("chromium-browser")):
+    """The headless shell is the same engine without a browser's own windows, and needs far less CPU."""
+    names = "chromium-headless-shell", "chromium", "chromium-browser"
+    if not (found := next(filter(None, map(shutil.which, names)), None)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("put chromium on the PATH to test the web app")
     return found
 
