@@ -19,7 +19,7 @@ from storykeeper.models.choice import FROM_ENVIRONMENT, Models
 from storykeeper.models.connections import Connection
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.recall.meaning import Meaning
-from storykeeper.store import chats, config, lorebooks, messages, progress
+from storykeeper.store import chats, config, long_writes, lorebooks, messages, progress
 from storykeeper.store.database import OPERATOR, Database, Db
 from storykeeper.store.progress import StepFailure
 from storykeeper.story.chats import ChatInfo
@@ -36,6 +36,7 @@ class Engine:
         """A `guest` is an account's holder, as against the operator acting for them."""
         self.home, self.account_id, self.guest = home, account_id, guest
         self.database = home.store_of(account_id)
+        long_writes.clear_leftovers(self.database)
         with suppress(Error, ValueError):  # till the next opening both values are sent, and the later wins
             compare_old_facts(self.database)
         with suppress(StorageError):  # a store that cannot be written now is tried again at the next opening
@@ -59,6 +60,7 @@ class Engine:
 
     def work(self, chat_id: str, allowance: Allowance, report: OnProgress) -> float | None:
         """Do some of a chat's upkeep, and return the seconds after which to come back if there is more."""
+        long_writes.clear_leftovers(self.database)  # of an import that was killed in another process
         waits = self.runner.run_some(chat_id, allowance, report), self.database.sweep()
         return min((wait for wait in waits if wait is not None), default=None)
 

@@ -1,6 +1,6 @@
 """Bringing a chat that an earlier release indexed in line with today's story text. It asks no model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -37,14 +37,22 @@ def _index_again(context: JobContext, _: StepControl) -> None:
 
 def clean_summaries(db: Db, chat_id: str) -> None:
     """Take what is no story out of the summaries that an earlier release generated. They stay valid."""
-    stored = [each for each in summaries.load(db, chat_id) if not each.until]
-    is_quoted = any(part.model is None for each in stored for part in each.parts)
-    said = {m.number: set(terms(story_text(m))) for m in messages.load(db, chat_id)} if is_quoted else {}
-    cleaned = (
-        replace(each, parts=tuple(_cleaned(part, each, said) for part in each.parts)) for each in stored
-    )
+    stored = summaries.load(db, chat_id)
+    cleaned = cleaned_summaries(stored, ((m.number, story_text(m)) for m in messages.load(db, chat_id)))
     if changed := [new for old, new in zip(stored, cleaned, strict=True) if new != old]:
         summaries.put(db, chat_id, *changed)
+
+
+def cleaned_summaries(
+    records: Sequence[SummaryRecord], texts: Iterable[tuple[int, str]]
+) -> list[SummaryRecord]:
+    """Return summaries without what is no story. `texts` are their chat's message numbers and story texts."""
+    is_quoted = any(part.model is None for each in records if not each.until for part in each.parts)
+    said = {number: set(terms(text)) for number, text in texts} if is_quoted else {}
+    return [
+        each if each.until else replace(each, parts=tuple(_cleaned(part, each, said) for part in each.parts))
+        for each in records
+    ]
 
 
 def _cleaned(part: Part, record: SummaryRecord, said: Mapping[int, set[int]]) -> Part:

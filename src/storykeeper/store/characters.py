@@ -9,9 +9,9 @@ from typing import Any
 from sqlalchemy import Text, cast, delete, insert, select, update
 
 from storykeeper.errors import NotFound
-from storykeeper.store import changes
+from storykeeper.store import changes, pacing
 from storykeeper.store.database import Db
-from storykeeper.store.tables import characters, members, portraits
+from storykeeper.store.tables import characters, chats, members, portraits
 from storykeeper.story.cards import Card
 from storykeeper.story.cast import Character, CharacterKind, find_character
 from storykeeper.story.ids import new_id
@@ -42,13 +42,13 @@ def _values(character: Character) -> dict[str, Any]:
 
 
 def has_ever_had_any(db: Db) -> bool:
-    return db.scalar(select(characters.c.id).limit(1)) is not None
+    return db.scalar(select(characters.c.id).where(pacing.is_seen(db, characters)).limit(1)) is not None
 
 
 def every(db: Db, kind: CharacterKind | None = None) -> list[Character]:
     query = (
         select(*COLUMNS)
-        .where(characters.c.merged_into.is_(None), ~characters.c.deleted)
+        .where(characters.c.merged_into.is_(None), ~characters.c.deleted, pacing.is_seen(db, characters))
         .order_by(characters.c.name, characters.c.id)
     )
     return [from_row(row) for row in db.execute(query.where(characters.c.kind == kind) if kind else query)]
@@ -63,7 +63,14 @@ def by_id(db: Db, character_id: str) -> Character | None:
 
 
 def add(db: Db, character: Character) -> Character:
-    db.execute(insert(characters), {"id": character.id, **_values(character)})
+    db.execute(insert(characters), {"id": character.id, "unfinished": pacing.mark(db), **_values(character)})
+    return character
+
+
+def _shown(db: Db, character: Character) -> Character:
+    """Show someone whom a long write is adding, since another wants them too. They then stay even if it fails."""
+    theirs = characters.c.id == character.id, ~pacing.is_seen(db, characters)
+    db.execute(update(characters).where(*theirs).values(unfinished=""))
     return character
 
 
@@ -78,7 +85,14 @@ def named(db: Db, name: str, kind: CharacterKind) -> Character:
 def now_named(db: Db, name: str, kind: CharacterKind) -> Character:
     """The only character of this kind with this id or name, or a new one. Having once had the name is not enough."""
     name = clean_name(name)
-    return find_character(every(db, kind), name, by_alias=False) or add(db, Character(new_id(), name, kind))
+    if found := find_character(every(db, kind), name, by_alias=False):
+        return found
+    # Or else an import that is under way would end with two of that name.
+    arriving = select(*COLUMNS).where(
+        ~pacing.is_seen(db, characters), ~characters.c.deleted, characters.c.card.is_(None)
+    )
+    row = db.execute(arriving.filter_by(name=name, kind=kind)).first()
+    return _shown(db, from_row(row)) if row else add(db, Character(new_id(), name, kind))
 
 
 def resolved(db: Db, given: str | Character, kind: CharacterKind = "character") -> Character:
@@ -98,7 +112,7 @@ def with_card(db: Db, card: Card) -> Character:
     merged_first = characters.c.merged_into.is_(None), characters.c.id
     for row in db.execute(select(characters.c.id, characters.c.card).order_by(*merged_first)).all():
         if row.card == wanted and (found := by_id(db, row.id)) and found.name == name and not found.deleted:
-            return found
+            return _shown(db, found)
     return add(db, Character(new_id(), name, card=card))
 
 
@@ -140,7 +154,8 @@ def chats_with(db: Db, character_id: str) -> list[str]:
     return list(
         db.scalars(
             select(members.c.chat_id)
-            .where(members.c.character_id == character_id)
+            .join(chats)
+            .where(members.c.character_id == character_id, pacing.is_seen(db, chats))
             .order_by(members.c.chat_id)
         )
     )

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Table, Text, bindparam, cast, delete, func, insert, literal, select, true, update
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.store import changes, characters, facts, replies, tables
+from storykeeper.store import changes, characters, facts, pacing, replies, tables
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, members
 from storykeeper.store.times import moment
@@ -34,6 +34,7 @@ _CAST = (
     .where(members.c.chat_id == bindparam("chat"))
     .order_by(members.c.position)
 )
+_REVISION = select(chats.c.revision, chats.c.unfinished).where(chats.c.id == bindparam("chat"))
 _CHANGE = update(chats).where(chats.c.id == bindparam("chat"))
 
 
@@ -58,7 +59,9 @@ def listing(db: Db) -> list[ChatListing]:
     count = select(func.count()).where(of_chat).scalar_subquery()
     last_at = select(func.max(tables.messages.c.at)).where(of_chat).scalar_subquery()
     rows = db.execute(
-        select(chats.c.id, chats.c.title, chats.c.mode, count, last_at).order_by(chats.c.created_at)
+        select(chats.c.id, chats.c.title, chats.c.mode, count, last_at)
+        .where(pacing.is_seen(db, chats))
+        .order_by(chats.c.created_at)
     )
     return [
         ChatListing(chat_id, title, mode, total, None if at is None else moment(at))
@@ -69,13 +72,15 @@ def listing(db: Db) -> list[ChatListing]:
 def titles(db: Db) -> dict[str, str]:
     return {
         row.id: row.title
-        for row in db.execute(select(chats.c.id, chats.c.title).order_by(chats.c.created_at))
+        for row in db.execute(
+            select(chats.c.id, chats.c.title).where(pacing.is_seen(db, chats)).order_by(chats.c.created_at)
+        )
     }
 
 
 def revision(db: Db, chat_id: str) -> int | None:
-    found: int | None = db.scalar(select(chats.c.revision).where(chats.c.id == chat_id))
-    return found
+    row = db.execute(_REVISION, {"chat": chat_id}).first()
+    return int(row.revision) if row and row.unfinished in ("", pacing.mark(db)) else None
 
 
 def upkeep_state(db: Db, chat_id: str) -> str:
@@ -84,9 +89,10 @@ def upkeep_state(db: Db, chat_id: str) -> str:
 
 def load(db: Db, chat_id: str) -> ChatInfo:
     row = db.execute(_CHAT, {"chat": chat_id}).first()
-    if row is None:
+    if row is None or row.unfinished not in ("", pacing.mark(db)):
         raise NotFound(f"There is no chat {chat_id}; it may have been deleted.")
     values: dict[str, Any] = row._asdict()
+    del values["unfinished"]
     values |= {
         "settings": _settings(values["settings"]),
         "created_at": moment(values["created_at"]),
@@ -121,13 +127,17 @@ def with_sequels(db: Db, chat_id: str) -> list[str]:
     found = [chat_id]
     for each in found:
         found += db.scalars(
-            select(chats.c.id).where(chats.c.predecessor_id == each).order_by(chats.c.created_at)
+            select(chats.c.id)
+            .where(chats.c.predecessor_id == each, pacing.is_seen(db, chats))
+            .order_by(chats.c.created_at)
         ).all()
     return found
 
 
 def _values(chat: ChatInfo) -> dict[str, Any]:
-    return {column.name: getattr(chat, column.name) for column in chats.c} | {
+    return {
+        column.name: getattr(chat, column.name) for column in chats.c if column is not chats.c.unfinished
+    } | {
         "settings": chat.settings.model_dump(mode="json", exclude_defaults=True),
         "created_at": chat.created_at.timestamp(),
         "link": _LINK.dump_python(chat.link, mode="json"),
@@ -135,7 +145,7 @@ def _values(chat: ChatInfo) -> dict[str, Any]:
 
 
 def add(db: Db, chat: ChatInfo) -> None:
-    db.execute(insert(chats), _values(chat))
+    db.execute(insert(chats), _values(chat) | {"unfinished": pacing.mark(db)})
     _write_members(db, chat.id, chat.members)
 
 
@@ -201,7 +211,9 @@ def remove(db: Db, chat_id: str, *, keep_facts: bool) -> None:
     if facts.of_chat(db, chat_id):
         replies.drop_every_request(db)
     facts.detach(db, chat_id, keep=keep_facts)
+    earlier = {"predecessor_id": chat.predecessor_id, "predecessor_end": chat.predecessor_end}
     for sequel_id in db.scalars(select(chats.c.id).where(chats.c.predecessor_id == chat_id)).all():
-        change(db, sequel_id, predecessor_id=chat.predecessor_id, predecessor_end=chat.predecessor_end)
+        db.execute(_CHANGE, {"chat": sequel_id, **earlier})  # not `change`, since it may be unfinished
+        changes.log(db, sequel_id)
     db.execute(delete(chats).where(chats.c.id == chat_id))
     facts.remove_unreachable(db)

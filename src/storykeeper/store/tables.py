@@ -41,6 +41,11 @@ def _chat_key() -> Column[Any]:
     return _key("chat_id", Text, ForeignKey("chats.id", ondelete="CASCADE"))
 
 
+def _unfinished() -> Column[Any]:
+    """The name of the long write that is adding a row, and alone sees it. Empty for all other rows."""
+    return Column("unfinished", Text, nullable=False, server_default="")
+
+
 def _of_message(*more_keys: Column[Any]) -> tuple[Any, ...]:
     """The key of a row that goes when its message does."""
     parent = ForeignKeyConstraint(
@@ -100,6 +105,7 @@ characters = Table(
     Column("merged_into", Text, ForeignKey("characters.id")),
     _required("description", Text),
     _required("deleted", Boolean),  # the row stays, since messages and audiences name it
+    _unfinished(),
 )
 
 portraits = Table(
@@ -135,6 +141,7 @@ chats = Table(
     _required("created_at", Double),
     _required("extra", JSON),
     Column("link", _OPTIONAL_JSON),
+    _unfinished(),
 )
 
 members = Table(

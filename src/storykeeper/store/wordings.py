@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import func, select, update
 
+from storykeeper.store import pacing
 from storykeeper.store.audiences import load_audience
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, messages
@@ -21,6 +22,7 @@ def chats_holding(db: Db, keys: Collection[int], among: Collection[str] | None) 
     played = func.coalesce(chats.c.link["at"].as_float(), 0)
     holding = select(_m.chat_id, shared).join_from(messages, chats).where(_m.wording_key.in_(keys))
     recent = select(chats.c.id).where(chats.c.link.is_not(None))
+    holding, recent = holding.where(seen := pacing.is_seen(db, chats)), recent.where(seen)
     if among is not None:
         holding, recent = holding.where(chats.c.id.in_(among)), recent.where(chats.c.id.in_(among))
     best = holding.group_by(_m.chat_id).order_by(shared.desc(), func.max(played).desc()).limit(_CANDIDATES)
@@ -32,7 +34,9 @@ def chats_holding(db: Db, keys: Collection[int], among: Collection[str] | None) 
 def chats_linked_as(db: Db, name: str) -> list[str]:
     return list(
         db.scalars(
-            select(chats.c.id).where(chats.c.link["name"].as_string() == name).order_by(chats.c.created_at)
+            select(chats.c.id)
+            .where(chats.c.link["name"].as_string() == name, pacing.is_seen(db, chats))
+            .order_by(chats.c.created_at)
         )
     )
 

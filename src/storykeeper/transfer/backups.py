@@ -11,7 +11,7 @@ from pathlib import Path
 
 from storykeeper.errors import InvalidInput, StorageError
 from storykeeper.home import Home, data_folder, keys_of
-from storykeeper.store import accounts, copying, faults
+from storykeeper.store import accounts, copying, faults, long_writes
 from storykeeper.store.database import OPERATOR, Database, Storage
 from storykeeper.store.opening import storage_at
 from storykeeper.store.sqlite import FILE_NAME, Folder, Seal
@@ -123,15 +123,15 @@ def _check_empty(storage: Storage, account_id: str) -> None:
 
 def _transfer(account_id: str, origin: Storage, destination: Storage) -> tuple[int, int]:
     """One store, whole or not at all. Return the counts of its chats and messages."""
-    with (
-        closing(origin.open(account_id)) as source,
-        closing(destination.open(account_id)) as target,
-        target.write() as new,
-    ):
-        if not copying.is_empty(new):
-            raise _NotEmpty(target)
-        copying.copy(source, new)
-        return copying.counts(new)
+    with closing(origin.open(account_id)) as source, closing(destination.open(account_id)) as target:
+        long_writes.clear_leftovers(target)
+        with target.write() as new:
+            if not copying.is_empty(new):
+                raise _NotEmpty(target)
+            copying.copy(source, new)
+        long_writes.clear_leftovers(target)  # an import may have been under way in the source
+        with target.read() as db:
+            return copying.counts(db)
 
 
 def _store_ids(storage: Storage) -> list[str]:

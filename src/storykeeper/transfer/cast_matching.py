@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from storykeeper.errors import Ambiguous
-from storykeeper.store import characters
+from storykeeper.store import characters, pacing
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, find_character
 from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
@@ -17,8 +17,12 @@ CastIds = Mapping[str, str]  # from the file's to ours
 
 def resolve_cast(
     db: Db, info: ChatInfo, here: ChatInfo | None, choices: Mapping[str, str], cast: dict[str, str]
-) -> None:
-    """Add to `cast` our id for each person in a file, storing those who are new here."""
+) -> list[Character]:
+    """Add to `cast` our id for each person in a file, storing those who are new here.
+
+    Return those who were deleted here, and whom an archive from before that brings back.
+    """
+    returning = []
     known, members = characters.every(db), [member.character for member in here.members] if here else []
     for wanted in (member.character for member in info.members if member.id not in cast):
         # Two people in the file stay two people here, even under one name.
@@ -30,8 +34,10 @@ def resolve_cast(
             found = characters.by_id(db, wanted.id) or _same(wanted, in_chat)
             found = found or (None if wanted.deleted else _same(wanted, free))
         if found and found.id == wanted.id and found.deleted and not wanted.deleted:
-            characters.save(db, wanted)  # an archive from before they were deleted brings them back
+            returning.append(wanted)
         cast[wanted.id] = (found or characters.add(db, wanted)).id
+        pacing.give_way(db)
+    return returning
 
 
 def _same(wanted: Character, candidates: Sequence[Character]) -> Character | None:

@@ -1,6 +1,7 @@
 """Merging a file's copy of a chat into the chat."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from storykeeper.errors import InvalidInput
 from storykeeper.store import chats, lorebooks, messages, wordings
@@ -13,8 +14,22 @@ from storykeeper.story.ranges import runs
 from storykeeper.transfer.foreign_memory import cover_restored_messages
 
 
-def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> list[str]:
-    """Add what the file has and the chat lacks, and give warnings. What was edited or deleted here stays so."""
+@dataclass(frozen=True, slots=True)
+class Extension:
+    """What a file's copy of a chat adds to the chat."""
+
+    new: Sequence[MessageRecord]
+    """The messages after the chat's last."""
+    changed: Sequence[MessageRecord]
+    """The chat's messages that gain a version or a secrecy, as they are to be."""
+    restored: Sequence[int]
+    """The numbers of those that come back on the record."""
+    warnings: Sequence[str]
+    """What the user should be told."""
+
+
+def plan_extension(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> Extension:
+    """Work out what the file has and the chat lacks. What was edited or deleted here stays so."""
     stored = {message.number: message for message in messages.records(db, here.id)}
     shared = [(stored[theirs.number], theirs) for theirs in chat.messages if theirs.number in stored]
     for ours, theirs in shared:
@@ -23,10 +38,7 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
                 f"The file and the chat {here.title} part ways at message {ours.number}. "
                 "Import it as a separate chat instead."
             )
-    present = {member.id for member in here.members}
-    joining = (_joining(member, here) for member in chat.info.members if member.id not in present)
-    chats.change(db, here.id, members=(*here.members, *joining))
-    restored, shown = [], []
+    changed, restored, shown = [], [], []
     arrived_as = wordings.keys_between(db, here.id, 1, here.next_number)
     for ours, theirs in shared:
         is_behind = _was_deleted_here(ours, theirs, arrived_as[ours.number])
@@ -39,10 +51,7 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
             combined = replace(combined, audience=replace(combined.audience, off_record=False), archived=True)
             restored.append(ours.number)
         if combined != ours:
-            messages.rewrite(db, here.id, combined)
-    if new := [message for message in chat.messages if message.number >= here.next_number]:
-        messages.append(db, here.id, new)
-        chats.change(db, here.id, imported_through=new[-1].number)
+            changed.append(combined)
     warnings = []
     if skipped := [m.number for m in chat.messages if m.number < here.next_number and m.number not in stored]:
         advice = "To keep the file's messages, import it as a separate chat."
@@ -53,11 +62,31 @@ def extend(db: Db, here: ChatInfo, chat: ChatRecord, *, is_archive: bool) -> lis
             f"{_listed(shown)}."
         )
     if restored:
-        cover_restored_messages(db, here.id, runs(restored))
         warnings.append(
             f"Summarised messages that were off the record, and are now remembered: {len(restored):,}."
         )
-    return warnings
+    new = [message for message in chat.messages if message.number >= here.next_number]
+    return Extension(new, changed, restored, warnings)
+
+
+def extend(
+    db: Db, chat_id: str, cast: Sequence[Member], extension: Extension, append_new: Callable[[], None]
+) -> None:
+    """Store an extension, with those of the file's cast who are new to the chat."""
+    chats.change(db, chat_id, members=cast_after(chats.load(db, chat_id), cast))
+    for message in extension.changed:
+        messages.rewrite(db, chat_id, message)
+    append_new()
+    if extension.new:
+        chats.change(db, chat_id, imported_through=extension.new[-1].number)
+    if extension.restored:
+        cover_restored_messages(db, chat_id, runs(extension.restored))
+
+
+def cast_after(here: ChatInfo, theirs: Sequence[Member]) -> tuple[Member, ...]:
+    """Return a chat's cast with those of a file's who are new to it."""
+    present = {member.id for member in here.members}
+    return (*here.members, *(_joining(member, here) for member in theirs if member.id not in present))
 
 
 def without_known_books(db: Db, chat: ChatRecord) -> tuple[ChatRecord, list[str]]:

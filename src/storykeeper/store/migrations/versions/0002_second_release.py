@@ -86,6 +86,8 @@ def upgrade() -> None:
     op.add_column("characters", sa.Column("deleted", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("characters", sa.Column("description", TEXT, nullable=False, server_default=""))
     _describe_personas(op.get_bind())
+    for table in ("chats", "characters"):
+        op.add_column(table, sa.Column("unfinished", TEXT, nullable=False, server_default=""))
     op.add_column("changes", sa.Column("replaced_version", INTEGER, nullable=True))
     # Facts that are "not yet" compared get their sure replacements when the store is next opened.
     of_facts = dict.fromkeys(("origin", "may_replace", "settles", "replaces"), "")
