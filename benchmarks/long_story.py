@@ -17,7 +17,7 @@ import storykeeper
 
 READER, USER = "Matt", "Liam"
 _ENDINGS = ["", "ek", "ul", "ith", "or", "az", "im", "ux"]
-_HIDDEN_EVERY, _FACTS, _SCENE_LENGTH = 500, 50, 24
+_HIDDEN_EVERY, _FACTS, SCENE_LENGTH = 500, 50, 24
 
 
 @cache
@@ -37,9 +37,9 @@ def lines(size: int | None) -> Iterator[dict[str, Any]]:
         yield line | {"mes": text, "send_date": at.isoformat()}
 
 
-def prose(size: int) -> Iterator[dict[str, Any]]:
+def prose(size: int, seed: int = 0) -> Iterator[dict[str, Any]]:
     """The same words as a story for two: turns of 150 to 400 characters, and replies of 1,000 to 4,000."""
-    chance, start = random.Random(0), datetime(2020, 1, 1, tzinfo=UTC)
+    chance, start = random.Random(seed), datetime(2020, 1, 1, tzinfo=UTC)
     spoken = (line["mes"] for line in lines(None) if "(" not in line["mes"] and len(line["mes"]) < 500)
     for number in range(size):
         is_user = number % 2 == 1
@@ -47,7 +47,7 @@ def prose(size: int) -> Iterator[dict[str, Any]]:
         while len(text) < length:
             line = next(spoken)
             text += chance.choice([line, line, f'"{line}"']) + chance.choice([" ", " ", " ", "\n\n"])
-        opens_a_scene = number and number % _SCENE_LENGTH == 0
+        opens_a_scene = number and number % SCENE_LENGTH == 0
         yield {
             "name": USER if is_user else READER,
             "is_user": is_user,

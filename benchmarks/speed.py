@@ -160,7 +160,9 @@ def in_a_new_process(work: str, folder: Path, argument: str | Path) -> tuple[flo
 
 def starting(folder: Path, size: int) -> Figures:
     taken, peak = in_a_new_process(FIRST_PROMPT, folder, READER)
-    _, importing = in_a_new_process(IMPORT, folder / "another", long_story.written(folder, long_story.lines(size)))
+    _, importing = in_a_new_process(
+        IMPORT, folder / "another", long_story.written(folder, long_story.lines(size))
+    )
     return {
         "first prompt in a new process, s": taken,
         "its peak, MB": peak,
