@@ -45,6 +45,11 @@ class BookIndex:
             yield from self._by_key[key]
 
     @cached_property
+    def is_recursive(self) -> bool:
+        """Whether other entries' text can call up any of these rules."""
+        return any(rule.is_recursive for rule in self.rules)
+
+    @cached_property
     def recursion_levels(self) -> set[int]:
         """The levels of the entries that wait for recursion."""
         return {rule.entry.recursion_level for rule in self.rules if rule.entry.only_in_recursion}

@@ -3,13 +3,14 @@
 import string
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 from storykeeper.story.text import fold
 
 _HEAD = 4  # characters by which keys are filed
 _FEW = 200  # keys, which it is quicker to look for one by one
+_LONGEST_CACHED = 8_000  # characters
 # Only these make a word longer. So in other scripts a key matches inside a word, and inflected forms are found.
 _WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
 
@@ -63,3 +64,11 @@ class ScannedText:
                 return True
             start = text.find(key, start + 1)
         return False
+
+
+def scanned(text: str) -> ScannedText:
+    """Return a text ready for searching. Timers are replayed over the same messages and entries at every turn."""
+    return ScannedText(text) if len(text) > _LONGEST_CACHED else _cached(text)
+
+
+_cached = lru_cache(maxsize=4_096)(ScannedText)

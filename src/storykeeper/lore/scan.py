@@ -3,10 +3,10 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from storykeeper.lore.decorators import Rule
-from storykeeper.lore.keys import ScannedText
+from storykeeper.lore.keys import ScannedText, scanned
 from storykeeper.lore.patterns import Patterns, is_pattern
 from storykeeper.story.cards import LoreEntry, ScannedField
 from storykeeper.story.cast import Character
@@ -16,14 +16,6 @@ from storykeeper.story.story_text import shown_text
 from storykeeper.story.text import fingerprint, fold
 
 _MESSAGE_START = "\x01"  # by which SillyTavern's patterns find where a message begins
-_LONGEST_CACHED = 8_000  # characters
-
-
-def _scanned(message: Message) -> ScannedText:
-    return ScannedText(f"{message.speaker}: {shown_text(message)}")
-
-
-_cached = lru_cache(maxsize=2_048)(_scanned)  # timers are replayed over the same messages at every turn
 
 
 @dataclass(frozen=True)
@@ -52,10 +44,7 @@ class Scan:
 
     @cached_property
     def _texts(self) -> list[ScannedText]:
-        return [
-            (_scanned if each.attachments or len(each.text) > _LONGEST_CACHED else _cached)(each)
-            for each in self.messages
-        ]
+        return [scanned(f"{each.speaker}: {shown_text(each)}") for each in self.messages]
 
     def earlier_turns(self, since: int) -> list[int]:
         """Return the numbers of messages, from `since` on, after which a reply was written or asked for."""

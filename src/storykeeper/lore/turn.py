@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from storykeeper.lore.decorators import Rule
 from storykeeper.lore.index import BookIndex
-from storykeeper.lore.keys import ScannedText
+from storykeeper.lore.keys import ScannedText, scanned
 from storykeeper.lore.scan import Scan, passes
 from storykeeper.story.macros import SPARE_IN_ENTRY
 
@@ -57,6 +57,9 @@ class TurnScan:
         new = sorted(set(rules) - self._tried, key=book.places.__getitem__)
         self._tried.update(new)
         for rule in filter(self._is_allowed, new):
+            if rule in self._lingering:  # it applies whatever is found
+                self._waiting[rule] = set()
+                continue
             texts = self._scan.window(self._seen, book.depth_of(rule))
             texts += map(self._scan.card_field, rule.entry.also_scans)
             self._waiting[rule] = self._scan.keys_found(
@@ -64,14 +67,18 @@ class TurnScan:
             )
 
     def _scan_lore(self, books: Sequence[BookIndex], calling: Sequence[Rule]) -> None:
+        if not (books := [book for book in books if book.is_recursive]):
+            return
         fill = partial(self._scan.macros.fill, hidden_keys=True, spare=SPARE_IN_ENTRY)
-        text = ScannedText("\n".join(fill(rule.entry.content) for rule in calling))
+        contents = [fill(rule.entry.content) for rule in calling]
+        text = ScannedText("\n".join(contents))
         self._lore.append(text)
         for rule, found in self._waiting.items():
             if rule.is_recursive:
                 found |= self._scan.keys_found(rule, [text])
         for book in books:
-            self._consider(book, (rule for rule in book.suggested_by([text]) if rule.is_recursive))
+            suggested = book.suggested_by(map(scanned, contents))
+            self._consider(book, (rule for rule in suggested if rule.is_recursive))
 
     @cached_property
     def _replies(self) -> int:

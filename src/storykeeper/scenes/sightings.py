@@ -1,6 +1,5 @@
 """The scene check's part in who missed what: what the helper is told, checking its answer, and reading again."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +14,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.messages import Message, digest
 from storykeeper.story.presence import PresenceMark
+from storykeeper.story.quotes import QuotedText
 from storykeeper.story.ranges import Range, clipped, holds
 from storykeeper.story.scene_layout import StoredSummaries
 from storykeeper.story.story_text import shown_text
@@ -24,7 +24,7 @@ from storykeeper.story.text import estimate_tokens
 _LOOK_BACK = 500  # messages of a long scene, for who is there and who is away
 _REREAD_BY_WORDING = 200  # messages
 _AROUND_AN_END = 12  # messages
-_SHORTEST_QUOTE, _LONGEST_QUOTE = 3, 600  # letters; characters
+_SHORTEST_QUOTE, _LONGEST_QUOTE = 3, 600  # characters
 
 
 def are_wanted(chat: ChatInfo) -> bool:
@@ -118,7 +118,9 @@ def grounded(
         named = questions.characters_called([each.name or ""], chat) & players
         if not (kind and named and (message := by_number.get(each.message or 0))):
             continue
-        [who], quote = named, located(each.quote or "", shown_text(message))
+        [who], copied = named, (each.quote or "")[:_LONGEST_QUOTE]
+        quote = QuotedText(shown_text(message)).find(copied)
+        quote = quote if quote and quote[1] - quote[0] >= _SHORTEST_QUOTE else None
         mark = PresenceMark(
             message.number, who, kind, digest(message), quote or (0, 0), "helper", bool(each.late)
         )
@@ -131,15 +133,6 @@ def grounded(
             left.pop(who, None)
             if mark.is_exit:
                 left[who] = message.number
-
-
-def located(quote: str, text: str) -> tuple[int, int] | None:
-    """Find a quote in a text, whatever became of its case, spacing and punctuation."""
-    words = re.findall(r"[^\s!-/:-@\[-`{-~‘’“”«»—–…。、，！？।]+", quote[:_LONGEST_QUOTE])
-    if sum(map(len, words)) < _SHORTEST_QUOTE:
-        return None
-    found = re.search(r"[\W_]{0,12}".join(map(re.escape, words)), text, re.IGNORECASE)
-    return found.span() if found else None
 
 
 def settle_scenes(

@@ -1,18 +1,19 @@
 """What the helper is told about state, and reading its answer. Only an entry that its messages ground is kept."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from storykeeper.story.ids import new_id
+from storykeeper.story.quotes import QuotedText, letters
 from storykeeper.story.sentences import sentence_spans
 from storykeeper.story.state import MAX_ENTRY, Entry
 from storykeeper.story.telling_words import telling_stems
 from storykeeper.story.text import MAX_NAME, fingerprint, fold
-from storykeeper.story.words import stems, words
+from storykeeper.story.words import root, stems, words
 
 INSTRUCTION = """\
 Then, between <state> and </state>, record what the transcript makes true that could matter weeks later: who has \
@@ -42,7 +43,7 @@ MOST_ENTRIES, MOST_CUES = 60, 3  # from one request, and for one entry
 _Line = TypeVar("_Line", bound=BaseModel)
 _OBJECT = re.compile(r"\{(?:[^{}]|\{\{\w+\}\})*\}")
 _ELLIPSIS = re.compile(r"\[?(?:…|\.\.\.)\]?")
-_SHORTEST_QUOTE = 6  # letters
+_SHORTEST_QUOTE = 6  # bytes of letters
 _MOST_NEW_WORDS, _MOST_NEW_SHARE = 3, 0.7  # of an entry's telling words, those that its request did not hold
 
 
@@ -74,15 +75,18 @@ class GroundedEntry:
 
 def grounded_entries(answer: str, messages: Mapping[int, str], given: str) -> list[GroundedEntry]:
     """Return the entries whose quote is in one of these messages. `given` is all that the request held."""
-    letters = {number: _letters(text) for number, text in messages.items()}
-    known = " ".join(stem for word in set(words(given)) for stem in stems(word)).encode()
+    quoted = {number: QuotedText(text) for number, text in messages.items()}
+    known = " ".join(stem for word in set(words(given)) for stem in stems(word))
     found: dict[str, GroundedEntry] = {}
     for written in _lines(answer, _Written):
         text, quote = _one_line(written.text), _one_line(written.quote)
-        if not (cites := _holding(quote, letters)) or _is_invented(text, known):
+        stretches = [each for each in _ELLIPSIS.split(quote) if letters(each)]
+        if not (cites := _holding(stretches, quoted)) or _is_invented(text, known):
             continue
         cues = [_one_line(cue)[:MAX_NAME] for cue in written.cues if isinstance(cue, str) and cue.strip()]
-        offset = _offset(quote, source := messages[cites[-1]])
+        source = quoted[cites[-1]]
+        offset = sum(next(filter(None, map(source.find, reversed(stretches))))) // 2
+        sentence = next(source.text[start:end] for start, end in sentence_spans(source.text) if end > offset)
         entry = Entry(
             new_id(),
             text,
@@ -92,27 +96,22 @@ def grounded_entries(answer: str, messages: Mapping[int, str], given: str) -> li
             tuple(cues[:MOST_CUES]),
             written.central in (True, "true"),
             offset,
-            next(key for end, key in sentence_keys(source).items() if end > offset),
+            sentence_key(sentence),
         )
         numbers = [int(each) for each in map(str, written.replaces) if each.isdecimal() and len(each) < 6]
         found.setdefault(fold(text), GroundedEntry(entry, numbers))
     return list(found.values())[:MOST_ENTRIES]
 
 
-def sentence_keys(text: str) -> dict[int, str]:
-    """Return a fingerprint of each sentence of a text, by where it ends."""
-    return {end: fingerprint(_letters(text[start:end])) for start, end in sentence_spans(text)}
+def sentence_key(sentence: str) -> str:
+    """Return the fingerprint of a sentence, which a change of punctuation leaves as it is."""
+    return fingerprint(letters(sentence))
 
 
-def _is_invented(text: str, known: bytes) -> bool:
+def _is_invented(text: str, known: str) -> bool:
     """An entry may put a thing in other words, as "pregnant" for "having a baby", but not a whole new story."""
-    telling = set(map(_root, telling_stems(text)))
-    return sum(root not in known for root in telling) > max(_MOST_NEW_WORDS, _MOST_NEW_SHARE * len(telling))
-
-
-def _root(stem: str) -> bytes:
-    """Two syllables or a few letters, which the forms of a word share in any language."""
-    return stem[:5].encode()[:6]
+    telling = set(map(root, telling_stems(text)))
+    return sum(each not in known for each in telling) > max(_MOST_NEW_WORDS, _MOST_NEW_SHARE * len(telling))
 
 
 def outdated_pairs(answer: str) -> list[tuple[int, int]]:
@@ -132,26 +131,14 @@ def _lines(answer: str, kind: type[_Line]) -> Iterator[_Line]:
                 continue
 
 
-def _holding(quote: str, letters: Mapping[int, str]) -> tuple[int, ...]:
-    """The messages that hold a quote, or none if any stretch of it is in none."""
-    stretches = [each for each in map(_letters, _ELLIPSIS.split(quote)) if each]
-    if max((len(each.encode()) for each in stretches), default=0) < _SHORTEST_QUOTE:
+def _holding(stretches: Sequence[str], messages: Mapping[int, QuotedText]) -> tuple[int, ...]:
+    """The messages that hold a quote's stretches, or none if any stretch is in none."""
+    if all(len("".join(filter(str.isalnum, each)).encode()) < _SHORTEST_QUOTE for each in stretches):
         return ()
-    if whole := [number for number, text in letters.items() if all(each in text for each in stretches)]:
-        return (whole[0],)
-    holders = [next((number for number, text in letters.items() if each in text), 0) for each in stretches]
+    if whole := next((n for n, text in messages.items() if all(map(text.holds, stretches))), 0):
+        return (whole,)
+    holders = [next((n for n, text in messages.items() if text.holds(each)), 0) for each in stretches]
     return tuple(sorted(set(holders))) if all(holders) else ()
-
-
-def _offset(quote: str, text: str) -> int:
-    """The middle of a quote's last stretch, going by its share of the text's letters."""
-    letters, last = _letters(text), next(filter(None, map(_letters, reversed(_ELLIPSIS.split(quote)))))
-    return min(max(letters.find(last), 0) + len(last) // 2, len(letters) - 1) * len(text) // len(letters)
-
-
-def _letters(text: str) -> str:
-    """Models straighten quotation marks and drop asterisks as they copy."""
-    return "".join(filter(str.isalnum, "".join(words(fold(text)))))
 
 
 def _one_line(text: str) -> str:

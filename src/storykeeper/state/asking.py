@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from storykeeper.state import answers, coverage, identity, matching
 from storykeeper.state.catalog import PlacedEntry, PlacedUpdate, placed_entries
+from storykeeper.state.matching import TermIndex
 from storykeeper.store import state
 from storykeeper.store.database import Db
 from storykeeper.story.ids import new_id
 from storykeeper.story.ranges import covers, merged, without
+from storykeeper.story.sentences import sentences
 from storykeeper.story.sources import Sources
 from storykeeper.story.state import Entry, EntryTraits, Replacement, StateUpdate
 from storykeeper.story.text import estimate_tokens
-from storykeeper.story.visibility import USER, Reader
+from storykeeper.story.visibility import Reader
 from storykeeper.story.words import terms
 from storykeeper.summaries.catalog import SummaryCatalog
 from storykeeper.summaries.context import EarlierText
@@ -32,12 +35,22 @@ _KEPT_FOR_THE_SUMMARY_BEFORE = 400  # tokens
 _MOST_ANCESTORS = 8
 
 
+@dataclass(frozen=True, slots=True)
+class _Unsaved:
+    """An update that waits for the rest of its summary."""
+
+    placed: PlacedUpdate
+    entries: Sequence[PlacedEntry]
+    audience: frozenset[str]
+    overlapped: Sequence[PlacedUpdate]
+
+
 class StateRequests:
     """The state's share of one summary's requests. Each is shown what those before it wrote."""
 
     def __init__(self, catalog: SummaryCatalog, writer: Writer, loaded: LoadedStory) -> None:
         self._catalog, self._writer, self._state = catalog, writer, loaded.state
-        self._unsaved: list[tuple[frozenset[str], PlacedUpdate]] = []
+        self._unsaved: list[_Unsaved] = []
 
     def section(self, summary: SummaryTask, request: PartTask) -> ExtraSection | None:
         """Return what asks for the state of a request's messages, unless that is there already."""
@@ -50,18 +63,17 @@ class StateRequests:
         room = (
             self._writer.spare(request) - estimate_tokens(answers.INSTRUCTION) - _KEPT_FOR_THE_SUMMARY_BEFORE
         )
-        unsaved = [pair for _, each in self._unsaved for pair in each.update.replacements]
-        current = self._state.sorted_out(allowed, unsaved).current
+        unsaved = [pair for each in self._unsaved for pair in each.placed.update.replacements]
+        current = TermIndex(self._state.sorted_out(allowed, unsaved).current)
         shown = self._chosen(
             current, request, min(max(request.tokens * 2 // 3, _FEWEST_SHOWN), _MOST_SHOWN, room)
         )
-        left_out = [each for each in current if each not in shown]
         return ExtraSection(
             "known",
             [TranscriptLine("", f"{number}. {each.entry.text}") for number, each in enumerate(shown, 1)],
             answers.INSTRUCTION,
             answers.ANSWER,
-            partial(self._read, place, shown, left_out, {each.id for each in allowed}),
+            partial(self._read, place, shown, current, allowed),
             [
                 EarlierText(each.entry.text, each.point[0], each.origin.update.sources, each.entry.cites)
                 for each in shown
@@ -72,46 +84,47 @@ class StateRequests:
 
     def _allowed(self, place: int, request: PartTask) -> list[PlacedEntry]:
         """The helper's earlier entries that a whole audience knows. The user's own are compared by ids instead."""
-        start, readers = (place, request.part.covers[0][0]), [Reader((each,)) for each in request.audience]
-        shared = set.intersection(*(set(self._state.known_by(reader)) for reader in readers))
-        superseded = {old for _, each in self._unsaved for old in self._overlapped(each)}
-        stored = (
-            each for each in self._state.stock.entries if each in shared and each.origin not in superseded
+        start, stock = (place, request.part.covers[0][0]), self._state.stock
+        shared = frozenset.intersection(*(self._state.readable_by(Reader((e,))) for e in request.audience))
+        in_use = shared.difference(
+            self._state.awaiting_approval, *(each.overlapped for each in self._unsaved)
         )
-        unsaved = (
+        earlier = {each for each in in_use if each.end < start}
+        stored = [each for each in stock.entries if each.origin in earlier and each not in stock.by_hand]
+        unsaved = [
             entry
-            for audience, update in self._unsaved
-            if audience >= request.audience
-            for entry in placed_entries(update)
+            for each in self._unsaved
+            if each.audience >= request.audience and each.placed.end < start
+            for entry in each.entries
             if not self._is_overruled(entry.id)
-        )
-        allowed = (e for e in (*stored, *unsaved) if e.origin and not e.by_hand and e.origin.end < start)
-        return sorted(allowed, key=lambda each: each.order)
+        ]
+        return sorted([*stored, *unsaved], key=lambda each: each.order) if unsaved else stored
 
     def _is_overruled(self, entry_id: str) -> bool:
         _, choice = self._state.stock.choices.get(entry_id, (0, None))
         return bool(choice and (choice.written or choice.deleted))
 
-    def _chosen(self, current: Sequence[PlacedEntry], request: PartTask, room: int) -> list[PlacedEntry]:
+    def _chosen(self, index: TermIndex, request: PartTask, room: int) -> list[PlacedEntry]:
         """The entries that the last request left in doubt, those that bear most on the messages, and the newest."""
-        said = {term for line in request.lines for term in terms(line.text)}
-        scores = matching.bearing_on(said - matching.cast_terms(self._state.chat), current)
-        by_id, last = {each.id: each for each in current}, current[-1].origin if current else None
-        pairs = (pair for pair in (last.update.suspected if last else ()) if by_id.keys() >= set(pair))
-        in_doubt = [by_id[each] for pair in pairs for each in pair]
-        chosen = set()
-        for each in (*in_doubt, *sorted(current, key=lambda e: (scores.get(e, 0), e.order), reverse=True)):
-            if (room := room - (0 if each in chosen else each.tokens)) < 0:
+        current, said = index.entries, {term for line in request.lines for term in terms(line.text)}
+        scores = index.bearing_on(said - matching.cast_terms(self._state.chat))
+        suspected = last.update.suspected if current and (last := current[-1].origin) else ()
+        named = {entry_id for pair in suspected for entry_id in pair}
+        rows = {each.entry.id: row for row, each in enumerate(current) if each.entry.id in named}
+        in_doubt = (rows[each] for pair in suspected if rows.keys() >= set(pair) for each in pair)
+        chosen = set[int]()
+        for row in chain(in_doubt, scores.argsort(kind="stable")[::-1].tolist()):
+            if (room := room - (0 if row in chosen else current[row].tokens)) < 0:
                 break
-            chosen.add(each)
-        return [each for each in current if each in chosen]
+            chosen.add(row)
+        return [current[row] for row in sorted(chosen)]
 
     def _read(
         self,
         place: int,
         shown: Sequence[PlacedEntry],
-        left_out: Sequence[PlacedEntry],
-        allowed: set[str],
+        current: TermIndex,
+        allowed: Sequence[PlacedEntry],
         answered: Answered,
     ) -> Callable[[Db], None]:
         request, chronicle, here = answered.request, self._catalog.story[place], self._state.here
@@ -123,8 +136,9 @@ class StateRequests:
         words = "\n".join(text for each in written for text in (each.text, each.about, *each.cues))
         placed = PlacedUpdate(StateUpdate(new_id(), answered.sources_of(words).alone(), here - place), here)
         old = self._overlapped(placed)
-        sentences = {key for text in said.values() for key in answers.sentence_keys(text).values()}
-        old_ids = identity.old_ids(written, self._written_before(placed, old), sentences)
+        before = self._written_before(placed, old)
+        keys = {answers.sentence_key(each) for text in said.values() if before for each in sentences(text)}
+        old_ids = identity.old_ids(written, before, keys)
         entries = [replace(each, id=old_ids.get(each.id, each.id)) for each in written]
         ids = {number: each.id for number, each in enumerate(shown, 1)}
         named = [
@@ -138,9 +152,10 @@ class StateRequests:
                 each for pair in named for each in with_ancestors(pair, self._state.stock.replaces)
             ),
             unseen=self._unseen([each for each in written if each.id not in old_ids], allowed, old),
-            suspected=matching.closest_pairs(entries, left_out, self._state.chat),
+            suspected=matching.closest_pairs(entries, current, set(shown), self._state.chat),
         )
-        self._unsaved.append((request.audience, PlacedUpdate(update, here)))
+        placed = PlacedUpdate(update, here)
+        self._unsaved.append(_Unsaved(placed, placed_entries(placed), request.audience, old))
         return self._save
 
     def _overlapped(self, new: PlacedUpdate) -> list[PlacedUpdate]:
@@ -164,30 +179,32 @@ class StateRequests:
             if choice.id not in stock.generated or stock.generated[choice.id].origin in old
         }
         found |= {entry.id: identity.traits_of(entry) for each in old for entry in each.update.entries}
-        taken = {entry.id for _, each in self._unsaved for entry in each.update.entries}
+        taken = {entry.id for each in self._unsaved for entry in each.entries}
         return {entry_id: known for entry_id, known in found.items() if entry_id not in taken}
 
     def _unseen(
-        self, new: Sequence[Entry], allowed: set[str], old: Sequence[PlacedUpdate]
+        self, new: Sequence[Entry], allowed: Sequence[PlacedEntry], old: Sequence[PlacedUpdate]
     ) -> tuple[str, ...]:
         """Another audience's entries, the user's own, and later ones that were written first."""
-        readers = [USER, *(Reader((member.id,)) for member in self._state.chat.characters)]
-        held = dict.fromkeys(each for reader in readers for each in self._state.beliefs(reader).current)
-        stored = (each for each in held if each.by_hand or each.origin not in old)
-        unsaved = (entry for _, each in self._unsaved for entry in placed_entries(each))
-        return matching.related(new, [each for each in (*stored, *unsaved) if each.id not in allowed])
+        seen = {each.entry.id for each in allowed}
+        others = (each for each in self._state.stock.entries if each.entry.id not in seen)
+        stored = self._state.held_by_anyone(
+            [each for each in others if each.origin not in old or each.by_hand]
+        )
+        unsaved = (entry for each in self._unsaved for entry in each.entries if entry.id not in seen)
+        return matching.related(new, [*stored, *unsaved])
 
     def _save(self, db: Db) -> None:
         """Store all that is unsaved. What is left of an update that was partly written again is due anew."""
-        new, self._unsaved = [each for _, each in self._unsaved], []
-        told = merged(run for each in new for run in each.update.sources.covers)
-        for old in dict.fromkeys(old.update for each in new for old in self._overlapped(each)):
+        new, self._unsaved = self._unsaved, []
+        told = merged(run for each in new for run in each.placed.update.sources.covers)
+        for old in dict.fromkeys(old.update for each in new for old in each.overlapped):
             state.remove_updates(db, self._state.chat.id, [old.id])
             if left := tuple(rest for run in old.sources.covers for rest in without(run, told)):
                 state.put_updates(
                     db, self._state.chat.id, replace(old, sources=Sources(covers=left)).voided()
                 )
-        state.put_updates(db, self._state.chat.id, *(each.update for each in new))
+        state.put_updates(db, self._state.chat.id, *(each.placed.update for each in new))
 
 
 def with_ancestors(pair: Replacement, replaces: Mapping[str, Sequence[str]]) -> list[Replacement]:

@@ -15,15 +15,12 @@ from storykeeper.store.state import HeldState
 from storykeeper.story.messages import Audience
 from storykeeper.story.ranges import Range, holds, merged
 from storykeeper.story.state import Entry, EntryChoice, Replacement, StateUpdate, StoredState
-from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader, admits
 from storykeeper.summaries.catalog import Point, SummaryCatalog
 from storykeeper.summaries.source_table import SourceTable
 
 if TYPE_CHECKING:
     from storykeeper.state.ranking import EntryIndex
-
-_LINE = 2  # tokens around an entry
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -78,7 +75,7 @@ class PlacedEntry:
     @property
     def tokens(self) -> int:
         """What it takes of a prompt."""
-        return estimate_tokens(self.entry.text) + _LINE
+        return self.entry.tokens
 
     @property
     def order(self) -> tuple[Point, int]:
@@ -166,6 +163,7 @@ class Stock:
             elif was and not choice.deleted:
                 entries[entry_id] = replace(was, choice=choice)
         self.entries = sorted(entries.values(), key=lambda each: each.order)
+        self.by_hand = dict.fromkeys(each for each in self.entries if each.choice and each.by_hand)
 
 
 def _without_doubles(stored: Sequence[StoredState]) -> list[PlacedUpdate]:
@@ -237,16 +235,16 @@ class StateCatalog:
         if reader not in self.cache.known:
             in_use = self.readable_by(reader) - self.awaiting_approval
             by_hand = set(self._by_hand_for(reader))
-            self.cache.known[reader] = dict.fromkeys(
-                each
+            self.cache.known[reader] = {
+                each: None
                 for each in self.stock.entries
-                if (each in by_hand if each.by_hand else each.origin in in_use)
-            )
+                if (each in by_hand if each in self.stock.by_hand else each.origin in in_use)
+            }
         return self.cache.known[reader]
 
     def _by_hand_for(self, reader: Reader) -> Iterable[PlacedEntry]:
         """The user's words outlive an edit of their sources, but never reach someone who lost sight of those."""
-        written = [(each, each.choice) for each in self.stock.entries if each.choice and each.by_hand]
+        written = [(each, each.choice) for each in self.stock.by_hand if each.choice]
         table = SourceTable([(each.point[0], choice.sources) for each, choice in written])
         for (each, choice), missed in zip(written, table.missed_by(self.story, reader), strict=True):
             if reader == USER or (
@@ -295,14 +293,23 @@ class StateCatalog:
 
     def sorted_out(self, known: Sequence[PlacedEntry], more: Iterable[Replacement] = ()) -> Beliefs:
         """Work out which of some entries, in story order, the others replace."""
-        by_id, replaced = {each.id: each for each in known}, defaultdict[PlacedEntry, list[PlacedEntry]](list)
-        stored = ((each.id, earlier) for each in known for earlier in self.stock.replaces.get(each.id, ()))
+        by_id, replaces = {each.entry.id: each for each in known}, self.stock.replaces
+        replaced = defaultdict[PlacedEntry, list[PlacedEntry]](list)
+        stored = ((later, earlier) for later in by_id if later in replaces for earlier in replaces[later])
         for later, earlier in dict.fromkeys((*stored, *more)):
             new, old = by_id.get(later), by_id.get(earlier)
             # An entry that was written again may have moved, and a circle would leave nothing true.
             if new and old and old.order < new.order:
                 replaced[old].append(new)
         return Beliefs([each for each in known if each not in replaced], dict(replaced))
+
+    def held_by_anyone(self, among: Collection[PlacedEntry]) -> list[PlacedEntry]:
+        """Return those of some entries that the user or any character holds true."""
+        unheld = set(among)
+        for reader in (USER, *(Reader((member.id,)) for member in self.chat.characters)):
+            if unheld:
+                unheld.difference_update(self.beliefs(reader).current)
+        return [each for each in among if each not in unheld]
 
     def known_to(self, entry: PlacedEntry) -> list[str]:
         """Return the ids of the characters who know an entry."""
@@ -312,7 +319,7 @@ class StateCatalog:
     def tokens(self) -> int:
         """The size of all current entries, whoever knows them."""
         if self.cache.tokens is None:
-            self.cache.tokens = sum(each.tokens for each in self.beliefs(USER).current)
+            self.cache.tokens = sum(each.entry.tokens for each in self.beliefs(USER).current)
         return self.cache.tokens
 
 

@@ -1,8 +1,7 @@
 """How much each entry that a reader holds true bears on a turn, by its words, meaning, cues and source."""
 
-import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from storykeeper.recall.query import Asked
 from storykeeper.recall.scanning import dot_products
 from storykeeper.recall.search import Matches
 from storykeeper.state.catalog import PlacedEntry, PlacedUpdate, StateCatalog
-from storykeeper.state.matching import terms_of
+from storykeeper.state.matching import TermIndex
 from storykeeper.story.language import language_of
 from storykeeper.story.rarity import rarity
 from storykeeper.story.state import Entry
@@ -47,16 +46,11 @@ class EntryIndex:
     def __init__(self, entries: Sequence[PlacedEntry], vectors: Mapping[str, bytes], names: Set[int]) -> None:
         """`names` are the terms of those whom a turn calls "you" and "I"."""
         self.entries = entries
-        self._is_own = np.array([not names.isdisjoint(terms_of(each.entry)) for each in entries], np.float32)
-        self._places = np.array([(*each.point, each.entry.offset) for each in entries], np.int64).reshape(
-            -1, 3
-        )
+        self._terms = TermIndex(entries)
+        self._is_own = (self._terms.bearing_on(names) > 0).astype(np.float32)
+        places = ((*each.point, each.entry.offset) for each in entries)
+        self._places = np.fromiter(chain.from_iterable(places), np.int64).reshape(-1, 3)
         self._places[[not each.entry.cites for each in entries], 1] = 0
-        self._holders: dict[int, list[tuple[int, float]]] = defaultdict(list)
-        for row, each in enumerate(entries):
-            weights = dict.fromkeys(term_set(" ".join(each.entry.cues)), _CUE_WEIGHT)
-            for term, weight in (weights | dict.fromkeys(terms_of(each.entry), 1.0)).items():
-                self._holders[term].append((row, weight))
         origins = {each.origin for each in entries if each.origin and each.origin.update.id in vectors}
         own = {key: each for origin in origins for key, each in _by_entry(origin, vectors).items()}
         self._rows = np.array([row for row, each in enumerate(entries) if each.id in own], np.int64)
@@ -81,12 +75,7 @@ class EntryIndex:
         for text, weight in ((asked.context[-_CONTEXT_READ:], _CONTEXT_WEIGHT), (turn, 1.0)):
             for word in words(text):
                 wanted |= dict.fromkeys(word_terms(word), weight * (0.4 + 0.6 * rarity(word, language)))
-        scores = np.zeros(len(self.entries), np.float32)
-        for term in wanted.keys() & self._holders.keys():
-            rows, weights = zip(*self._holders[term], strict=True)
-            scores[list(rows)] += (
-                np.array(weights) * wanted[term] * math.log1p(len(self.entries) / len(rows)) ** 2
-            )
+        scores = self._terms.called_up_by(wanted, _CUE_WEIGHT).astype(np.float32)
         return scores / max(scores.max(initial=0), 1e-9)
 
     def _by_meaning(self, query: Vectors) -> Scores:

@@ -2,17 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
+
+from storykeeper.story.language import language_of
+from storykeeper.story.rarity import rarity
 from storykeeper.story.sources import Sources
 from storykeeper.story.summaries import recast_ids
+from storykeeper.story.text import estimate_tokens
+from storykeeper.story.words import terms, word_terms, words
 
 MAX_ENTRY = 1_000  # characters
 DELETED_CHAT = 10**6  # as a count of chats back
+WEIGHTED_TERM = np.dtype([("term", "u4"), ("weight", "f4")])
+_LINE = 2  # tokens around an entry
+_LEAST_WEIGHT = 0.3  # of the commonest words
 
 Replacement = tuple[str, str]  # the id of an entry, and that of an earlier one which it replaces
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Entry:
     """One sentence on what is true."""
 
@@ -32,6 +42,19 @@ class Entry:
     """About where its quote stands in the story text of the last of those messages."""
     evidence: str = ""
     """A fingerprint of the sentence that stands there."""
+
+    @cached_property
+    def tokens(self) -> int:
+        """What it takes of a prompt."""
+        return estimate_tokens(self.text) + _LINE
+
+    @cached_property
+    def weighted_terms(self) -> bytes:
+        """An array of `WEIGHTED_TERM`. Rare words weigh most, and those that only its cues have weigh 0."""
+        language, weights = language_of(self.text), dict.fromkeys(terms(" ".join(self.cues)), 0.0)
+        for word in words(f"{self.about} {self.text}"):
+            weights |= dict.fromkeys(word_terms(word), _LEAST_WEIGHT + rarity(word, language))
+        return np.array(list(weights.items()), WEIGHTED_TERM).tobytes()
 
 
 @dataclass(frozen=True, slots=True)

@@ -130,7 +130,7 @@ class Transcript:
             zip(self.numbers[edges[::2]].tolist(), self.numbers[edges[1::2] - 1].tolist(), strict=True)
         )
 
-    def totals(self, values: Mask | Ints, ranges: Sequence[Range]) -> Ints:
+    def totals(self, values: Mask | Ints, ranges: Sequence[Range] | Ints) -> Ints:
         """The sum of a column over each range."""
         starts, ends = self._bounds(ranges)
         end = ends.max(initial=0)
@@ -149,8 +149,8 @@ class Transcript:
     def digests(self, ranges: Sequence[Range]) -> Ints:
         return self.totals(self.columns["digest"], ranges) % DIGESTS  # a sum that overflows keeps these bits
 
-    def _bounds(self, ranges: Sequence[Range]) -> tuple[Ints, Ints]:
-        firsts, lasts = np.fromiter(chain.from_iterable(ranges), np.int64, 2 * len(ranges)).reshape(-1, 2).T
+    def _bounds(self, ranges: Sequence[Range] | Ints) -> tuple[Ints, Ints]:
+        firsts, lasts = (ranges if isinstance(ranges, np.ndarray) else as_array(ranges)).T
         starts = np.searchsorted(self.numbers, firsts)
         return starts, np.maximum(starts, np.searchsorted(self.numbers, lasts, side="right"))
 
@@ -174,6 +174,11 @@ class Transcript:
             self.columns.spliced(_COLUMNS, start, end, new),
             list(kinds.values()),
         )
+
+
+def as_array(ranges: Sequence[Range]) -> Ints:
+    """Return ranges as rows of two numbers."""
+    return np.fromiter(chain.from_iterable(ranges), np.int64, 2 * len(ranges)).reshape(-1, 2)
 
 
 def _kind(message: Message) -> tuple[str, str, Audience]:

@@ -47,6 +47,7 @@ _SCRIPTS = regex.compile(
     r"(?P<ru>\p{Cyrillic})|(?P<hi>\p{Devanagari})|(?P<ar>\p{Arabic})|(?P<el>\p{Greek})|(?P<hy>\p{Armenian})"
     r"|(?P<ta>\p{Tamil})"
 )
+_ROOT, _ROOT_BYTES = 5, 10  # five letters, or three of a script that writes whole syllables
 _STEMMER_CODES = {"nb": "no"}
 _stemmers = threading.local()  # a stemmer must not be shared between threads
 
@@ -104,6 +105,11 @@ def _unaccented(word: str) -> str:
         if word.isascii()
         else _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", word)).replace("ı", "i")
     )
+
+
+def root(stem: str) -> str:
+    """Return the start of a stem, which the forms of a word share. A stemmer leaves "confession" from "confessed"."""
+    return stem[:_ROOT].encode()[:_ROOT_BYTES].decode(errors="ignore")
 
 
 def term(stem: str) -> int:

@@ -6,13 +6,12 @@ from itertools import pairwise
 
 from storykeeper.story.language import language_of
 from storykeeper.story.rarity import rarity
-from storykeeper.story.words import name_term, name_terms, stems, words
+from storykeeper.story.words import name_term, name_terms, root, stems, words
 
 # Speech in quotation marks or after a dash, and an action between single asterisks.
 _PERFORMED = re.compile(
     r'["“«„「][^"”»“」\n]{1,2000}["”»“」]|(?<!\*)\*[^\s*][^*\n]{0,2000}\*(?!\*)|^[—–][^\n]*', re.MULTILINE
 )
-_STEM = 5  # letters. A stemmer leaves "confession" apart from "confessed"
 _LEAST_WEIGHT = 0.1  # of the commonest words
 # Shares of an answer's words, by rarity, that its source has. A full recap has about 0.6, and a terse one 0.3.
 _LEAST_SHARED, _ENOUGH_SHARED, _ABOVE_SUSPICION = 0.15, 0.3, 0.5
@@ -46,7 +45,7 @@ def fault(answer: str, source: str, neutral: str, earlier: str) -> str | None:
 
 
 def _stems(word: str, language: str) -> list[str]:
-    return [stem[:_STEM] for stem in stems(word, language)]
+    return [root(stem) for stem in stems(word, language)]
 
 
 def _weighted(text: str, language: str) -> dict[str, float]:

@@ -8,7 +8,7 @@ from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.messages import DIGESTS
 from storykeeper.story.ranges import Range
 from storykeeper.story.sources import Ranges, Sources
-from storykeeper.story.transcript import Ints, Mask
+from storykeeper.story.transcript import Ints, Mask, as_array
 from storykeeper.story.visibility import Reader
 
 Column = Callable[[Chronicle], Mask | Ints]
@@ -20,12 +20,16 @@ class RangeTable:
     def __init__(self, size: int, cells: Iterable[tuple[int, int, Ranges]]) -> None:
         """Each cell is a row, a chat's place in the story, and ranges of that chat."""
         self._size = size
-        self._by_place: dict[int, tuple[list[int], list[Range]]] = {}
+        by_place: dict[int, tuple[list[int], list[Range]]] = {}
         for row, place, ranges in cells:
             if ranges and place >= 0:  # a chat before the first has been deleted
-                rows, spans = self._by_place.setdefault(place, ([], []))
+                rows, spans = by_place.setdefault(place, ([], []))
                 rows += [row] * len(ranges)
                 spans += ranges
+        # As arrays, since a table is summed again for each reader.
+        self._by_place = {
+            place: (np.array(rows), as_array(spans)) for place, (rows, spans) in by_place.items()
+        }
 
     def totals(self, story: Sequence[Chronicle], column: Column) -> Ints:
         """Return a column summed over each row's messages."""
@@ -56,8 +60,10 @@ class SourceTable:
     def reworded(self, story: Sequence[Chronicle]) -> list[bool]:
         """For each text, whether a message whose words it may hold no longer reads as it did."""
         now = self._worded.totals(story, lambda each: each.transcript.columns["digest"]) % DIGESTS
-        return [bool(each) for each in now != self._digests]
+        reworded: list[bool] = (now != self._digests).tolist()
+        return reworded
 
     def missed_by(self, story: Sequence[Chronicle], reader: Reader) -> list[bool]:
         """For each text, whether its request held anything made from a message that a reader does not remember."""
-        return [bool(each) for each in self._held.totals(story, lambda each: ~each.remembered_by(reader))]
+        missed: list[bool] = (self._held.totals(story, lambda each: ~each.remembered_by(reader)) > 0).tolist()
+        return missed
