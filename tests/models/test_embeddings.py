@@ -4,7 +4,7 @@ import threading
 import pytest
 from huggingface_hub.constants import HF_HOME
 from support.mock_provider import HANG
-from support.stories import cli, line, pass_time, push_out_of_the_window, recalled, sent, write_json
+from support.stories import CHORES, cli, line, pass_time, push_out_of_the_window, recalled, sent, write_json
 from support.summarisers import eventually
 
 import storykeeper
@@ -21,7 +21,8 @@ def chat(keeper, solo, server):
     keeper.connections.add("vectors", base_url=server.url, embedding_model="toy", embedding_batch=8)
     solo.configure(embeddings="vectors")
     solo.add("Asha", "I keep a tortoise.")
-    pass_time(solo, 19)
+    for turn in range(19):  # all different, since no text is embedded twice
+        solo.add(["Asha", "Mira"][turn % 2], f"{CHORES[turn % len(CHORES)]} {turn}")
     return solo
 
 

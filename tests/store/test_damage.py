@@ -168,8 +168,16 @@ def test_a_damaged_index_is_repaired_under_a_running_server(folder, index):
     assert verdict().startswith("ok") and len(list(folder.glob("*.damaged"))) == 1
 
 
+OF_THE_THIRD = "WHERE version_id IN (SELECT version_id FROM messages WHERE number = 3)"
+
+
 @pytest.mark.parametrize(
-    "damage", ["DELETE FROM passages WHERE number = 3", "UPDATE passages SET terms = ''"]
+    "damage",
+    [
+        f"DELETE FROM passages {OF_THE_THIRD}; DELETE FROM vectors {OF_THE_THIRD}",
+        f"DELETE FROM passages {OF_THE_THIRD}",
+        "UPDATE passages SET terms = ''",
+    ],
 )
 def test_a_search_index_that_is_wrong_is_rebuilt_and_its_vectors_are_kept(folder, server, damage):
     with opened() as keeper:
@@ -178,12 +186,13 @@ def test_a_search_index_that_is_wrong_is_rebuilt_and_its_vectors_are_kept(folder
         chat.prepare()
         before = everything(keeper)
         with keeper._engine.database.write() as db:
-            db.exec_driver_sql(damage)
+            for statement in damage.split(";"):
+                db.exec_driver_sql(statement)
         assert "doctor --repair" in verdict()
         assert verdict(repair=True).startswith("ok: Repaired")
         server.seen.clear()
         chat.prepare()
-        assert sum(map(len, server.embedded)) == ("DELETE" in damage)
+        assert sum(map(len, server.embedded)) == ("DELETE FROM vectors" in damage)
         assert everything(keeper) == before
 
 

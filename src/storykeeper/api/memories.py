@@ -6,7 +6,7 @@ from functools import partial
 from storykeeper.api import upkeep
 from storykeeper.engine import Engine
 from storykeeper.models.embeddings import OnProgress
-from storykeeper.recall.memories import Memory, forget_range, group_memories
+from storykeeper.recall.memories import Memory, forget_range, group_memories, outdate_vectors
 from storykeeper.store import messages
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.story import knowledge
@@ -52,11 +52,16 @@ class Memories:
 
     def rebuild(self, progress: OnProgress | None = None) -> None:
         """Index the whole chat again, forgotten messages included."""
-        self._set_all(forgotten=False)
+        chat_ids = self._set_all(forgotten=False)
+        if model := self._engine.load_story(self._chat_id).meaning.model:
+            for chat_id in chat_ids:
+                outdate_vectors(self._engine.database, chat_id, model)
         plan = partial(self._engine.runner.plan, self._chat_id, ["embedding"])
         upkeep.work_on(self._engine, self._chat_id, plan, progress)
 
-    def _set_all(self, *, forgotten: bool) -> None:
+    def _set_all(self, *, forgotten: bool) -> list[str]:
+        """Return the ids of the chats that it changed: this one, and those that hold its imported memories."""
         with self._engine.changing(self._chat_id) as (db, chat):
-            for chat_id in [chat.id, *holders(db, chat.id)]:
+            for chat_id in (chat_ids := [chat.id, *holders(db, chat.id)]):
                 messages.set_forgotten(db, chat_id, 1, LAST_NUMBER, forgotten)
+        return chat_ids

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from storykeeper.jobs import JobContext, Step, StepControl, costing
-from storykeeper.store import changes, messages, passages, summaries
+from storykeeper.store import messages, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.story_text import story_text
@@ -18,7 +18,7 @@ _AT_ONCE = 100  # messages, so that a turn never waits long for the store
 def due(context: JobContext) -> list[Step]:
     """Return a step for the newest messages that are yet to be indexed again."""
     with context.database.read() as db:
-        newest = passages.outdated(db, context.chat.id, 1)
+        newest = messages.outdated(db, context.chat.id, 1)
     run = partial(_index_again, context)
     return [Step("embedding", f"index {number}", run, cost=costing(0, 0)) for number in newest]
 
@@ -26,12 +26,10 @@ def due(context: JobContext) -> list[Step]:
 def _index_again(context: JobContext, _: StepControl) -> None:
     chat_id = context.chat.id
     with context.database.write() as db:
-        if not (numbers := passages.outdated(db, chat_id, _AT_ONCE)):
+        if not (numbers := messages.outdated(db, chat_id, _AT_ONCE)):
             return
-        for record in messages.records(db, chat_id, numbers[-1], numbers[0]):
-            passages.refresh(db, chat_id, record)
-        changes.log(db, chat_id, numbers[-1], numbers[0])
-        if not passages.outdated(db, chat_id, 1):
+        messages.index_again(db, chat_id, numbers[-1], numbers[0])
+        if not messages.outdated(db, chat_id, 1):
             clean_summaries(db, chat_id)
 
 

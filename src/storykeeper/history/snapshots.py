@@ -9,7 +9,7 @@ from storykeeper.history.caches import ChatCache
 from storykeeper.history.snapshot_cache import SnapshotCache
 from storykeeper.recall.index import Index
 from storykeeper.scenes import exits
-from storykeeper.store import changes, chats, messages, passages, scenes, state, summaries
+from storykeeper.store import changes, chats, messages, passages, scenes, state, summaries, vectors
 from storykeeper.store.database import Database, Db
 from storykeeper.store.state import HeldState
 from storykeeper.story.chats import ChatInfo
@@ -90,7 +90,12 @@ def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -
     transcript = replace(chronicle.transcript, chat=chat)
     for first, last in touched:
         transcript = transcript.patched(first, last, messages.stretch(db, chat, first, last))
-        index = index.patched(first, last, passages.load(db, chat_id, first, last, model))
+        index = index.patched(
+            first,
+            last,
+            passages.load(db, chat_id, first, last),
+            vectors.load(db, chat_id, first, last, model),
+        )
     if revision < 0 or changes.happened_since(db, chat_id, revision, "summaries"):
         ends = [end for end in scenes.ends(db, chat_id) if end.by != "undone"]
         chronicle = Chronicle(

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from storykeeper.models.embeddings import Quantised, Vectors
 from storykeeper.recall.scanning import dot_products
-from storykeeper.store.faults import Damaged
-from storykeeper.store.passages import PassageRow
-from storykeeper.story.columns import Table, transposed
+from storykeeper.store.passages import PackedPassages
+from storykeeper.store.vectors import PackedVectors
+from storykeeper.story.columns import Table
 from storykeeper.story.transcript import Ints
 
 _Postings = NDArray[np.uint64]  # sorted; the term in the high half, the slot in the low
@@ -72,38 +72,34 @@ class Index:
             return np.zeros((len(queries), self.slots), np.float32)
         return dot_products(self.vectors[: self.slots], queries)
 
-    def patched(self, first: int, last: int, rows: Sequence[PassageRow]) -> "Index":
-        """This index with these passages in place of those of messages `first` to `last`."""
-        numbers, starts, ends, traits, packed_terms, packed = transposed(rows, 6)
-        width = self.vectors.shape[1] or len(next(filter(None, packed), b""))
-        if any(len(each) % 4 for each in packed_terms):
-            raise Damaged("the search index")
-        lengths, slots = [len(each) // 4 for each in packed_terms], np.arange(len(rows)) + self.slots
-        embedded = [len(vector or b"") == width > 0 for vector in packed]
-        new = Table.of(
-            _COLUMNS, [numbers, starts, ends, lengths, slots, np.zeros(len(rows)), traits, embedded]
+    def patched(self, first: int, last: int, stored: PackedPassages, packed: PackedVectors) -> "Index":
+        """This index with these passages and their vectors in place of those of messages `first` to `last`."""
+        count, spans = len(stored.numbers), stored.spans
+        start, end = np.searchsorted(self.passages["number"], [first, last + 1])
+        rows, added = _aligned(stored, packed, self.vectors.shape[1])
+        slots, scales = np.arange(count) + self.slots, np.zeros(count, np.float32)
+        scales[rows] = 1 / np.maximum(np.sqrt(np.einsum("ij,ij->i", added, added, dtype=np.float32)), 1)
+        columns = (spans["start"], spans["end"], spans["length"], slots, scales, spans["traits"], scales > 0)
+        new = Table.of(_COLUMNS, [stored.numbers, *columns])
+
+        postings = stored.terms.astype(np.uint64) << np.uint64(32) | slots.view(np.uint64).repeat(
+            new["length"]
         )
-        terms = np.frombuffer(b"".join(packed_terms), "<u4").astype(np.uint64)
-        postings = terms << np.uint64(32) | np.repeat(new["slot"], new["length"]).astype(np.uint64)
         settled = self.settled
         recent = np.sort(np.concatenate([self.recent, np.sort(postings)]), kind="stable")
         if len(recent) > _MOST_RECENT_POSTINGS:
             settled, recent = np.sort(np.concatenate([settled, recent]), kind="stable"), recent[:0]
 
-        start, end = np.searchsorted(self.passages["number"], [first, last + 1])
-        vectors, total = self._with_room(self.slots + len(rows), width), self.vector_sum
-        if width:
+        vectors, total = self._with_room(self.slots + count, added.shape[1]), self.vector_sum
+        if added.shape[1]:
             gone = self.passages.part(start, end)
             total = total - np.einsum("i,ij->j", gone["scale"], vectors[gone["slot"]], dtype=np.float64)
-        if any(embedded):
-            added = np.frombuffer(b"".join(compress(packed, embedded)), np.int8).reshape(-1, width)
-            scales = 1 / np.maximum(np.sqrt(np.einsum("ij,ij->i", added, added, dtype=np.float32)), 1)
-            vectors[new["slot"][new["embedded"]]], new["scale"][new["embedded"]] = added, scales
-            total = total + np.einsum("i,ij->j", scales, added)
+            total = total + np.einsum("i,ij->j", scales[rows], added)
+            vectors[slots[rows]] = added
         return replace(
             self,
             passages=self.passages.spliced(_COLUMNS, start, end, new),
-            slots=self.slots + len(rows),
+            slots=self.slots + count,
             settled=settled,
             recent=recent,
             vectors=vectors,
@@ -117,3 +113,16 @@ class Index:
         if self.vectors.size:
             grown[: self.slots] = self.vectors[: self.slots]
         return grown
+
+
+def _aligned(stored: PackedPassages, packed: PackedVectors, width: int) -> tuple[Ints, Quantised]:
+    """The vectors that have the index's width, or else the newest one's, with the row of each one's passage."""
+    if not (packed.vectors and len(stored.numbers)):
+        return np.empty(0, np.int64), np.empty((0, width), np.int8)
+    places = stored.numbers << 32 | stored.spans["start"]
+    wanted = np.array(packed.numbers, np.int64) << 32 | np.array(packed.starts, np.int64)
+    rows = places.searchsorted(wanted).clip(max=len(places) - 1)
+    width = width or len(packed.vectors[wanted.argmax()])
+    fits = (places[rows] == wanted) & (np.fromiter(map(len, packed.vectors), np.int64) == width) & (width > 0)
+    joined = b"".join(compress(packed.vectors, fits.tolist()))
+    return rows[fits], np.frombuffer(joined, np.int8).reshape(np.count_nonzero(fits), width)

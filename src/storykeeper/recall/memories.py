@@ -9,14 +9,15 @@ from typing import Literal
 from storykeeper.errors import InvalidInput
 from storykeeper.recall.index import Index
 from storykeeper.recall.meaning import Meaning
-from storykeeper.store import messages
+from storykeeper.store import messages, vectors
 from storykeeper.store.changes import LAST_NUMBER
-from storykeeper.store.database import Db
+from storykeeper.store.database import Database, Db
 from storykeeper.story.messages import Message
 from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens
 
 _GROUP = 5
+_OUTDATED_AT_ONCE = 200  # messages, so that a turn never waits long for the store
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,3 +75,12 @@ def forget_range(db: Db, chat_id: str, first: int, last: int, *, forgotten: bool
     if not 1 <= first <= last <= LAST_NUMBER:
         raise InvalidInput("Give a range of message numbers, the lower one first.")
     messages.set_forgotten(db, chat_id, first, last, forgotten)
+
+
+def outdate_vectors(database: Database, chat_id: str, model: str) -> None:
+    """Have upkeep embed a chat afresh, as it must once another model answers to the same name."""
+    with database.read() as db:
+        stretches = messages.stretches(db, chat_id, _OUTDATED_AT_ONCE)
+    for span in stretches:
+        with database.write() as db:
+            vectors.outdate(db, chat_id, model, span)

@@ -197,6 +197,6 @@ def _embed(
 ) -> None:
     get_ready(embedder, control)
     vectors = map(pack, embedder.embed(_texts(batch), awaited=control.awaited))
-    made = {each.id: b"".join(next(vectors) for _ in _texts([each])) for each in batch}
+    made = [(each, b"".join(next(vectors) for _ in _texts([each]))) for each in batch]
     with context.database.write() as db:
         state.put_vectors(db, chats.load(db, context.chat.id).id, embedder.name, made)

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Table, Text, bindparam, cast, delete, func, insert, literal, select, true, update
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.store import changes, characters, facts, pacing, replies, tables
+from storykeeper.store import changes, characters, facts, pacing, replies, sharing, tables
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, members
 from storykeeper.store.times import moment
@@ -187,8 +187,7 @@ def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> No
         tables.chat_lorebooks,
         tables.lore_vectors,
         tables.messages,
-        tables.versions,
-        tables.passages,
+        tables.inactive_versions,
         tables.unspotted,
         tables.breaks,
         tables.scene_ends,
@@ -215,5 +214,6 @@ def remove(db: Db, chat_id: str, *, keep_facts: bool) -> None:
     for sequel_id in db.scalars(select(chats.c.id).where(chats.c.predecessor_id == chat_id)).all():
         db.execute(_CHANGE, {"chat": sequel_id, **earlier})  # not `change`, since it may be unfinished
         changes.log(db, sequel_id)
+    sharing.release_chat(db, chat_id)
     db.execute(delete(chats).where(chats.c.id == chat_id))
     facts.remove_unreachable(db)

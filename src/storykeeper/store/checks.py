@@ -6,11 +6,10 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from storykeeper.errors import StorageError
 from storykeeper.store import (
-    changes,
     chats,
     choices,
     copying,
@@ -20,15 +19,17 @@ from storykeeper.store import (
     messages,
     passages,
     presence,
+    sharing,
     state,
     summaries,
     tables,
+    vectors,
 )
 from storykeeper.store.database import OPERATOR, Database, Db
 from storykeeper.store.sqlite import Folder, Seal, SqliteFile
-from storykeeper.story.ranges import Range
 
 _STRETCH = 2_000  # messages in memory at a time
+_SHARED = sharing.VERSIONS, sharing.BODIES
 _GARBLED = (ValueError, TypeError, LookupError)  # what reading a row raises if its contents make no sense
 
 
@@ -38,7 +39,8 @@ def is_sound(database: Database) -> bool:
         return False
     try:
         with database.read() as db:
-            return all(_is_indexed(db, chat_id) for chat_id in _read_through(db))
+            is_indexed = all(_is_indexed(db, chat_id) for chat_id in _read_through(db))
+            return is_indexed and not any(each.has_unheld(db) for each in _SHARED)
     except (faults.Damaged, *_GARBLED):
         return False
 
@@ -51,8 +53,7 @@ def repair(database: Database) -> Path | None:
         with database.write() as db:
             for table in tables.metadata.sorted_tables:
                 db.exec_driver_sql(f'REINDEX TABLE "{table.name}"')
-            for chat_id in _read_through(db):
-                _index(db, chat_id)
+            _index(db)
     except (faults.Damaged, *_GARBLED):
         raise beyond_repair(database.name) from None
     return None
@@ -69,14 +70,13 @@ def _rebuild_file(file: SqliteFile) -> Path:
             closing(Folder(Path(folder)).open(OPERATOR)) as fresh,
         ):
             with fresh.write() as new:
-                copying.copy(file, new, without=[tables.passages.name])
-                for chat_id in _read_through(new):
-                    _index(new, chat_id)
+                copying.copy(file, new, without=[tables.passages.name, tables.vectors.name])
+                _index(new)
             # Vectors may have cost money. Those that cannot be read are made again by upkeep.
             for chat_id in _chat_ids(fresh):
                 with suppress(StorageError, *_GARBLED), file.read() as old, fresh.write() as new:
-                    for span in _stretches(new, chat_id):
-                        passages.save_vectors(new, chat_id, passages.vectors(old, chat_id, *span))
+                    for span in messages.stretches(new, chat_id, _STRETCH):
+                        vectors.save(new, chat_id, vectors.of_chat(old, chat_id, *span))
             fresh.seal(before)
             file.copy_to(kept)
             fresh.copy_to(file.path)
@@ -108,31 +108,23 @@ def _read_through(db: Db) -> Iterator[str]:
         yield chat_id
 
 
-def _stretches(db: Db, chat_id: str) -> list[Range]:
-    own = tables.messages.c
-    numbers = db.scalars(select(own.number).where(own.chat_id == chat_id).order_by(own.number)).all()
-    return [(numbers[at], numbers[at : at + _STRETCH][-1]) for at in range(0, len(numbers), _STRETCH)]
-
-
 def _is_indexed(db: Db, chat_id: str) -> bool:
-    if passages.outdated(db, chat_id, 1):  # upkeep is yet to index it by today's rules
+    if messages.outdated(db, chat_id, 1):  # upkeep is yet to index it by today's rules
         return True
-    stored = tables.passages.c
-    for span in _stretches(db, chat_id):
-        here = stored.chat_id == chat_id, stored.number.between(*span)
-        found = db.execute(select(stored.number, stored.start, stored.end, stored.terms).where(*here))
-        wanted = (
-            row for each in messages.records(db, chat_id, *span) for row in passages.rows_of(chat_id, each)
-        )
-        if set(map(tuple, found)) != {(r["number"], r["start"], r["end"], r["terms"]) for r in wanted}:
+    for span in messages.stretches(db, chat_id, _STRETCH):
+        active = messages.by_version(db, chat_id, *span)
+        stored = db.execute(select(tables.passages).where(tables.passages.c.version_id.in_(active)))
+        wanted = {id_: {"version_id": id_, **passages.cut(message)} for id_, message in active.items()}
+        if {row.version_id: row._asdict() for row in stored} != wanted:
             return False
     return True
 
 
-def _index(db: Db, chat_id: str) -> None:
-    for span in _stretches(db, chat_id):
-        vectors = passages.vectors(db, chat_id, *span)
-        passages.remove(db, chat_id, *span)
-        passages.add(db, chat_id, messages.records(db, chat_id, *span))
-        passages.save_vectors(db, chat_id, vectors)
-    changes.log(db, chat_id, 1, changes.LAST_NUMBER)
+def _index(db: Db) -> None:
+    """Cut every chat's messages again, once what no chat holds is gone."""
+    for shared in _SHARED:
+        shared.erase_unheld(db)
+    db.execute(delete(tables.passages))
+    for chat_id in _read_through(db):
+        for span in messages.stretches(db, chat_id, _STRETCH):
+            messages.index_again(db, chat_id, *span)

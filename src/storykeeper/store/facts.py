@@ -50,7 +50,7 @@ _WITH_SOURCE = (
     .add_columns(_m.audience.label("source_audience"), _m.speaker_id.label("source_speaker"), _v.text)
     .outerjoin_from(facts, characters, characters.c.id == _f.subject_id)
     .outerjoin(messages, and_(_m.chat_id == _f.chat_id, _m.number == _f.number, _f.wording != ""))
-    .outerjoin(versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active))
+    .outerjoin(versions, _v.id == _m.version_id)
     .order_by(_f.row)
 )
 _CHATS: BindParameter[str] = bindparam("chats", expanding=True)

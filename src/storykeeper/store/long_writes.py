@@ -14,13 +14,13 @@ from typing import TypeVar
 from sqlalchemy import delete, select, union, update
 
 from storykeeper.errors import Error, InvalidInput, StorageError
-from storykeeper.store import changes, chats, messages, pacing, passages, tables
+from storykeeper.store import changes, chats, messages, pacing, sharing, tables, vectors
 from storykeeper.store.database import Busy, Database, Db
 from storykeeper.story.chats import ChatInfo, MessageRecord, StoredVector
 from storykeeper.story.ids import new_id
 
 MANY_MESSAGES = 40  # more than this are worth a long write
-_APPENDED_AT_ONCE, _REMOVED_AT_ONCE, _VECTORS_AT_ONCE = 24, 100, 500
+_APPENDED_AT_ONCE, _VECTORS_AT_ONCE = 24, 500
 _DISCARDED = "discarded"
 _Plan = TypeVar("_Plan")
 
@@ -95,24 +95,24 @@ def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
         messages.append(db, chat_id, batch)
 
 
-def add_vectors(db: Db, chat_id: str, vectors: Sequence[StoredVector]) -> None:
+def add_vectors(db: Db, chat_id: str, made: Sequence[StoredVector]) -> None:
     """Give passages the vectors that they lack, a few at a time."""
-    for batch in pacing.batches(db, vectors, _VECTORS_AT_ONCE):
-        passages.save_vectors(db, chat_id, batch, replacing=False)
+    for batch in pacing.batches(db, made, _VECTORS_AT_ONCE):
+        vectors.save(db, chat_id, batch)
 
 
 def prepare_append(
-    db: Db, chat: ChatInfo, new: Sequence[MessageRecord], vectors: Sequence[StoredVector] = ()
+    db: Db, chat: ChatInfo, new: Sequence[MessageRecord], made: Sequence[StoredVector] = ()
 ) -> Callable[[], None]:
     """Do the slow part of appending to any chat, unseen. Call what is returned after `begin_commit`."""
     if is_own(db, chat.id):
         append(db, chat.id, new)
-        add_vectors(db, chat.id, vectors)
+        add_vectors(db, chat.id, made)
         return lambda: None
 
     def append_at_once() -> None:
         messages.append(db, chat.id, new)
-        add_vectors(db, chat.id, vectors)
+        add_vectors(db, chat.id, made)
 
     if not pacing.mark(db) or len(new) <= MANY_MESSAGES:
         return append_at_once
@@ -120,7 +120,7 @@ def prepare_append(
     scratch = replace(chat, id=new_id(), predecessor_id=None, link=None)
     chats.add(db, scratch)
     append(db, scratch.id, new)
-    add_vectors(db, scratch.id, vectors)
+    add_vectors(db, scratch.id, made)
 
     def take_over() -> None:
         chats.copy_contents(db, scratch.id, chat.id, through=new[-1].number)
@@ -153,20 +153,11 @@ def _clear(database: Database, name: str) -> None:
         chat_ids = db.scalars(select(_chat.id).where(_chat.unfinished == name)).all()
     with pacing.paced(database, name) as db:
         for chat_id in chat_ids:
-            _remove_messages(db, chat_id)
+            sharing.release_chat(db, chat_id)
     with database.erase() as db:
         db.execute(update(tables.chats).where(_chat.predecessor_id.in_(chat_ids)).values(predecessor_id=None))
         db.execute(delete(tables.chats).where(_chat.id.in_(chat_ids)))
         _remove_characters(db, name)
-
-
-def _remove_messages(db: Db, chat_id: str) -> None:
-    own = tables.messages.c
-    numbers = db.scalars(select(own.number).where(own.chat_id == chat_id).order_by(own.number)).all()
-    for batch in pacing.batches(db, numbers, _REMOVED_AT_ONCE):
-        db.execute(
-            delete(tables.messages).where(own.chat_id == chat_id, own.number.between(batch[0], batch[-1]))
-        )
 
 
 def _remove_characters(db: Db, name: str) -> None:

@@ -4,7 +4,6 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from datetime import datetime
 from itertools import count
 from sys import intern
@@ -16,9 +15,10 @@ from sqlalchemy import (
     Table,
     and_,
     bindparam,
-    delete,
+    exists,
     func,
     insert,
+    literal_column,
     or_,
     select,
     true,
@@ -26,40 +26,42 @@ from sqlalchemy import (
 )
 
 from storykeeper.errors import NotFound
-from storykeeper.store import changes, choices, facts, passages, presence, replies, scenes
+from storykeeper.store import (
+    changes,
+    choices,
+    facts,
+    passages,
+    presence,
+    replies,
+    scenes,
+    tables,
+    vectors,
+    versions,
+)
 from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
-from storykeeper.store.tables import characters, chats, messages, versions
+from storykeeper.store.sharing import VERSIONS, in_batches, take_out
+from storykeeper.store.tables import characters, chats, inactive_versions, messages
 from storykeeper.store.times import moment
 from storykeeper.story.chats import ChatInfo, MessageRecord
 from storykeeper.story.choices import recast_choice
 from storykeeper.story.columns import Table as Columns
 from storykeeper.story.columns import transposed
-from storykeeper.story.messages import (
-    Attachment,
-    AudienceBy,
-    Message,
-    Version,
-    live_text,
-    wording_digest,
-    wording_key,
-)
-from storykeeper.story.ranges import Range
+from storykeeper.story.messages import AudienceBy, Message, Version, wording_key
+from storykeeper.story.ranges import Range, runs
 from storykeeper.story.sequences import Layered, Row
-from storykeeper.story.text import estimate_tokens
 from storykeeper.story.transcript import STORED, Transcript
 
-_m, _v = messages.c, versions.c
+_m, _i, _v = messages.c, inactive_versions.c, tables.versions.c
 _OF_A_MESSAGE = (
     *(_m.number, _m.speaker_id, _m.role, _v.text, _m.at, _m.audience, _m.archived, _m.pinned, _m.forgotten),
     *(_m.active, _v.reasoning, _v.attachments, _v.interrupted, _m.audience_by),
 )
+_OF_A_VERSION = _v.text, _v.reasoning, _v.attachments, _v.interrupted, _v.extra
 _ACTIVE = (
     select(*_OF_A_MESSAGE)
-    .join_from(
-        messages, versions, and_(_v.chat_id == _m.chat_id, _v.number == _m.number, _v.position == _m.active)
-    )
+    .join_from(messages, tables.versions)
     .where(_m.chat_id == bindparam("chat"), _m.number.between(bindparam("first"), bindparam("last")))
     .where(or_(bindparam("set_aside", type_=Boolean), ~_m.set_aside))
 )
@@ -68,6 +70,7 @@ _WHOLE = _ALL.add_columns(_v.tokens, _v.digest)
 _NAMES = select(characters.c.id, characters.c.name).where(
     characters.c.id.in_(bindparam("ids", expanding=True))
 )
+_PENDING = _m.audience_by == literal_column("'pending'")  # a parameter would keep SQLite from its index
 _ADVANCE = update(chats).where(chats.c.id == bindparam("chat"))
 
 
@@ -132,9 +135,8 @@ def _message(row: Row) -> Message:
     (chat_id, name), number, by, role, text, at, audience, *state, files, interrupted, audience_by = row
     archived, pinned, forgotten, active, reasoning = state
     said = chat_id, number, name, by, role, text, moment(at), load_audience(audience)
-    return Message(
-        *said, archived, pinned, forgotten, active, reasoning, _attachments(files), interrupted, audience_by
-    )
+    attached = versions.attachments(files)
+    return Message(*said, archived, pinned, forgotten, active, reasoning, attached, interrupted, audience_by)
 
 
 def one(db: Db, chat_id: str, number: int) -> Message:
@@ -165,22 +167,32 @@ def stored_times(db: Db, chat_id: str) -> dict[int, datetime]:
 
 
 def records(db: Db, chat_id: str, first: int = 1, last: int = LAST_NUMBER) -> list[MessageRecord]:
-    wordings: dict[int, list[Version]] = defaultdict(list)
-    for v in db.execute(
-        select(versions).where(_within(versions, chat_id, first, last)).order_by(_v.position)
+    """The messages in a range with all their versions, in order."""
+    inactive: dict[int, list[Version]] = defaultdict(list)
+    others = select(_i.number, *_OF_A_VERSION).join_from(inactive_versions, tables.versions)
+    for row in db.execute(
+        others.where(_within(inactive_versions, chat_id, first, last)).order_by(_i.position)
     ):
-        version = Version(v.text, v.reasoning, _attachments(v.attachments), v.interrupted, v.extra or {})
-        wordings[v.number].append(version)
+        inactive[row.number].append(_version(row))
+    query = select(messages, *_OF_A_VERSION).join_from(messages, tables.versions)
     return [
         MessageRecord(
-            *(m.number, m.speaker_id, m.role, moment(m.at), tuple(wordings[m.number])),
+            m.number,
+            m.speaker_id,
+            m.role,
+            moment(m.at),
+            (*inactive[m.number][: m.active], _version(m), *inactive[m.number][m.active :]),
             *(m.active, load_audience(m.audience), m.archived, m.pinned, m.forgotten),
             audience_by=m.audience_by,
         )
-        for m in db.execute(
-            select(messages).where(_within(messages, chat_id, first, last)).order_by(_m.number)
-        )
+        for m in db.execute(query.where(_within(messages, chat_id, first, last)).order_by(_m.number))
     ]
+
+
+def _version(row: Any) -> Version:
+    return Version(
+        row.text, row.reasoning, versions.attachments(row.attachments), row.interrupted, row.extra or {}
+    )
 
 
 def record(db: Db, chat_id: str, number: int) -> MessageRecord:
@@ -194,9 +206,12 @@ def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
     if not new:
         return
     now = time.time()
-    db.execute(insert(messages), [_message_row(chat_id, m) | _on_arrival(m, now) for m in new])
-    db.execute(insert(versions), [row for m in new for row in _version_rows(chat_id, m)])
-    passages.add(db, chat_id, new)
+    for batch in in_batches(new):
+        stored = list(zip(batch, versions.store(db, batch), strict=True))
+        db.execute(
+            insert(messages), [_message_row(chat_id, m, ids) | _on_arrival(m, now) for m, ids in stored]
+        )
+        _add_inactive(db, chat_id, stored)
     db.execute(_ADVANCE, {"chat": chat_id, "next_number": new[-1].number + 1})
     changes.log(db, chat_id, new[0].number, new[-1].number)
 
@@ -211,32 +226,72 @@ def rewrite(db: Db, chat_id: str, message: MessageRecord) -> Message:
         presence.note_rewording(db, chat_id, number)
     elif message.audience.off_record != before.audience.off_record:
         presence.note_removal(db, chat_id, number, number)
-    db.execute(
-        update(messages)
-        .where(_within(messages, chat_id, number, number))
-        .values(_message_row(chat_id, message))
-    )
-    db.execute(delete(versions).where(_within(versions, chat_id, number, number)))
-    db.execute(insert(versions), _version_rows(chat_id, message))
-    passages.refresh(db, chat_id, message)
+    _replace_row(db, chat_id, message)
     changes.log(db, chat_id, number, number, replaced_version=before.version if is_reworded else None)
     facts.log_change(db, facts.of_chat(db, chat_id, number))  # who knows a fact follows its message
     return one(db, chat_id, number)
 
 
+def _replace_row(db: Db, chat_id: str, message: MessageRecord) -> None:
+    """Point a message at its versions as they now are, and let go of any that it no longer has."""
+    number = message.number
+    this = _within(messages, chat_id, number, number)
+    was_active, model = db.execute(select(_m.version_id, _m.embedded_by).where(this)).one()
+    held = take_out(db, _i.version_id, _within(inactive_versions, chat_id, number, number))
+    [ids] = versions.store(db, [message])
+    db.execute(update(messages).where(this).values(_message_row(chat_id, message, ids)))
+    _add_inactive(db, chat_id, [(message, ids)])
+    if model and ids[message.active] != was_active:
+        db.execute(update(messages).where(this).values(embedded_by=""))
+        vectors.reuse(db, chat_id, model, [number])
+    VERSIONS.release(db, {was_active, *held} - set(ids))
+
+
 def set_forgotten(db: Db, chat_id: str, first: int, last: int, forgotten: bool) -> None:
-    """Take a range out of the search index, or index it afresh."""
-    db.execute(update(messages).where(_within(messages, chat_id, first, last)).values(forgotten=forgotten))
-    passages.remove(db, chat_id, first, last)
+    """Take a range out of the search index, or put it back."""
+    within = _within(messages, chat_id, first, last)
+    db.execute(update(messages).where(within, _m.forgotten != forgotten).values(forgotten=forgotten))
     presence.note_removal(db, chat_id, first, last)
-    if not forgotten:
-        passages.add(db, chat_id, records(db, chat_id, first, last))
+    if not forgotten:  # the first release kept no passages of what was forgotten
+        uncut = select(_m.number).where(
+            within, _m.outdated, ~exists().where(tables.passages.c.version_id == _m.version_id)
+        )
+        for span in runs(db.scalars(uncut.order_by(_m.number)).all()):
+            passages.update(db, by_version(db, chat_id, *span))
     changes.log(db, chat_id, first, last)
+
+
+def outdated(db: Db, chat_id: str, most: int) -> list[int]:
+    """The numbers of the newest messages that were indexed by an earlier release's rules."""
+    query = select(_m.number).where(_m.chat_id == chat_id, _m.outdated)
+    return list(db.scalars(query.order_by(_m.number.desc()).limit(most)))
+
+
+def index_again(db: Db, chat_id: str, first: int, last: int) -> None:
+    """Index a range by today's rules, and have upkeep see to any passage that is then without a vector."""
+    passages.update(db, by_version(db, chat_id, first, last))
+    within = _within(messages, chat_id, first, last)
+    db.execute(update(messages).where(within).values(outdated=False, embedded_by=""))
+    changes.log(db, chat_id, first, last)
+
+
+def by_version(db: Db, chat_id: str, first: int, last: int) -> dict[int, MessageRecord]:
+    """The messages in a range, by the id of their active version."""
+    ids = dict(
+        db.execute(select(_m.number, _m.version_id).where(_within(messages, chat_id, first, last))).all()
+    )
+    return {ids[each.number]: each for each in records(db, chat_id, first, last)}
+
+
+def stretches(db: Db, chat_id: str, most: int) -> list[Range]:
+    """Ranges that cover a chat, with at most so many messages each."""
+    numbers = db.scalars(select(_m.number).where(_m.chat_id == chat_id).order_by(_m.number)).all()
+    return [(numbers[at], numbers[at : at + most][-1]) for at in range(0, len(numbers), most)]
 
 
 def pending(db: Db, chat_id: str, before: int) -> list[int]:
     """The numbers of the messages that wait for automatic visibility, in order."""
-    waiting = select(_m.number).where(_within(messages, chat_id, 1, before - 1), _m.audience_by == "pending")
+    waiting = select(_m.number).where(_within(messages, chat_id, 1, before - 1), _PENDING)
     return list(db.scalars(waiting.order_by(_m.number)))
 
 
@@ -254,7 +309,8 @@ def remove(db: Db, chat_id: str, number: int) -> None:
     if facts.of_chat(db, chat_id, number):
         replies.drop_every_request(db)
     facts.release(db, chat_id, number)
-    db.execute(delete(messages).where(_within(messages, chat_id, number, number)))
+    for holder in VERSIONS.holders:
+        VERSIONS.release(db, take_out(db, holder, _within(holder.table, chat_id, number, number)))
     changes.log(db, chat_id, number, number)
 
 
@@ -277,8 +333,10 @@ def people_named(db: Db, chat_id: str, *, through: int) -> set[str]:
 
 def version_counts(db: Db, chat_id: str, first: int, last: int) -> dict[int, int]:
     """How many versions each message of a range has, by its number."""
-    counts = select(versions.c.number, func.count()).where(_within(versions, chat_id, first, last))
-    return dict(db.execute(counts.group_by(versions.c.number)).all())
+    others = select(func.count()).where(_i.chat_id == _m.chat_id, _i.number == _m.number).scalar_subquery()
+    return dict(
+        db.execute(select(_m.number, others + 1).where(_within(messages, chat_id, first, last))).all()
+    )
 
 
 def reassign(db: Db, chat_id: str, old_id: str, new_id: str) -> None:
@@ -292,7 +350,7 @@ def reassign(db: Db, chat_id: str, old_id: str, new_id: str) -> None:
     changes.log(db, chat_id, 1, LAST_NUMBER)
 
 
-def _message_row(chat_id: str, m: MessageRecord) -> dict[str, Any]:
+def _message_row(chat_id: str, m: MessageRecord, version_ids: Sequence[int]) -> dict[str, Any]:
     return {
         "chat_id": chat_id,
         "number": m.number,
@@ -300,6 +358,7 @@ def _message_row(chat_id: str, m: MessageRecord) -> dict[str, Any]:
         "role": m.role,
         "at": m.at.timestamp(),
         "active": m.active,
+        "version_id": version_ids[m.active],
         "audience": dump_audience(m.audience),
         "audience_by": m.audience_by,
         "off_record": m.audience.off_record,
@@ -311,26 +370,16 @@ def _message_row(chat_id: str, m: MessageRecord) -> dict[str, Any]:
 
 
 def _on_arrival(message: MessageRecord, now: float) -> dict[str, Any]:
-    return {"stored_at": now, "wording_key": wording_key(message.versions[message.active].text)}
+    key = wording_key(message.versions[message.active].text)
+    return {"stored_at": now, "wording_key": key, "embedded_by": "", "outdated": False}
 
 
-def _version_rows(chat_id: str, message: MessageRecord) -> list[dict[str, Any]]:
-    return [
-        {
-            "chat_id": chat_id,
-            "number": message.number,
-            "position": position,
-            "text": v.text,
-            "reasoning": v.reasoning,
-            "attachments": json.dumps([asdict(a) for a in v.attachments]) if v.attachments else None,
-            "interrupted": v.interrupted,
-            "extra": v.extra or None,
-            "tokens": estimate_tokens(live_text(v)),
-            "digest": wording_digest(message.number, v),
-        }
-        for position, v in enumerate(message.versions)
+def _add_inactive(db: Db, chat_id: str, stored: Iterable[tuple[MessageRecord, Sequence[int]]]) -> None:
+    rows = [
+        {"chat_id": chat_id, "number": message.number, "position": position, "version_id": version_id}
+        for message, ids in stored
+        for position, version_id in enumerate(ids)
+        if position != message.active
     ]
-
-
-def _attachments(stored: str | None) -> tuple[Attachment, ...]:
-    return tuple(Attachment(**values) for values in json.loads(stored)) if stored else ()
+    if rows:
+        db.execute(insert(inactive_versions), rows)

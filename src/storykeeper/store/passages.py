@@ -1,126 +1,131 @@
-"""The searchable pieces of each message's active version: their terms and their vectors."""
+"""The searchable pieces of a version and their terms, packed in one row. It is cut when it is first active."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import and_, bindparam, case, delete, insert, literal_column, or_, select, update
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, bindparam, delete, insert, select
 
-from storykeeper.store import changes
 from storykeeper.store.database import Db
-from storykeeper.store.tables import messages, passages
-from storykeeper.story.chats import MessageRecord, StoredVector
-from storykeeper.story.passages import OUTDATED
+from storykeeper.store.faults import Damaged
+from storykeeper.store.sharing import in_batches
+from storykeeper.store.tables import messages, passages, vectors
+from storykeeper.story.chats import MessageRecord
 from storykeeper.story.passages import passages as split
 from storykeeper.story.story_text import story_text_of
 from storykeeper.story.text import fingerprint
 
-_p = passages.c
+# One passage in the column `spans`. Its length is the count of its terms.
+_SPAN = struct.Struct("<IIIH")
+_SPANS = np.dtype([("start", "<u4"), ("end", "<u4"), ("length", "<u4"), ("traits", "<u2")])
+
+_p, _m = passages.c, messages.c
+_OF_MESSAGES = messages.join(passages, _p.version_id == _m.version_id)
 _IN_RANGE = (
-    select(
-        _p.number, _p.start, _p.end, _p.traits, _p.terms, case((_p.model == bindparam("model"), _p.vector))
-    )
-    .where(_p.chat_id == bindparam("chat"), _p.number.between(bindparam("first"), bindparam("last")))
-    .order_by(_p.number, _p.start)
-)
-_HERE, _MODEL = _p.chat_id == bindparam("chat"), bindparam("model", type_=_p.model.type)
-_UNEMBEDDED = (
-    select(_p.number, _p.start, _p.end, _p.fingerprint)
-    .join_from(passages, messages)
-    # Two ranges, because "not equal" cannot use the index.
-    .where(or_(and_(_HERE, _p.model < _MODEL), and_(_HERE, _p.model > _MODEL)), ~messages.c.off_record)
-)
-_OUTDATED = (
-    select(_p.number)
-    .distinct()
-    .where(_HERE, _p.traits == literal_column(str(OUTDATED)))  # a parameter would keep SQLite from its index
-    .order_by(_p.number.desc())
-    .limit(bindparam("most"))
+    select(_m.number, _p.spans, _p.terms)
+    .select_from(_OF_MESSAGES)
+    .where(_m.chat_id == bindparam("chat"), _m.number.between(bindparam("first"), bindparam("last")))
+    .where(~_m.forgotten)
+    .order_by(_m.number)
 )
 
-# Its message's number, its start and end, its traits, its terms as little-endian 32-bit hashes, its vector.
-PassageRow = tuple[int, int, int, int, bytes, bytes | None]
+
+class PackedPassages(NamedTuple):
+    """The passages of some messages, in story order."""
+
+    numbers: NDArray[np.int64]
+    """Of each passage's message."""
+    spans: NDArray[Any]
+    """Each passage's `start`, `end`, `traits` and `length`, which is the count of its terms."""
+    terms: NDArray[np.uint32]
+    """The hashes of every passage's terms, one passage after another."""
 
 
-class Unembedded(NamedTuple):
+class StoredPassage(NamedTuple):
+    """Where a passage is, and what it says."""
+
     number: int
     start: int
     end: int
     fingerprint: str
+    version_id: int
 
 
-def rows_of(chat_id: str, message: MessageRecord) -> Iterator[dict[str, Any]]:
-    text = "" if message.forgotten else story_text_of(message.versions[message.active], message.role)
-    for span in split(text):
-        piece = text[span.start : span.end]
-        yield {
-            "chat_id": chat_id,
-            "number": message.number,
-            "start": span.start,
-            "end": span.end,
-            "fingerprint": fingerprint(piece),
-            "traits": span.traits,
-            "terms": struct.pack(f"<{len(span.terms)}I", *span.terms),
-            "model": "",
-            "vector": None,
-        }
+def cut(message: MessageRecord) -> dict[str, Any]:
+    """Return the row for a message's active version, without its id."""
+    text = story_text_of(message.versions[message.active], message.role)
+    found = list(split(text))
+    terms = [term for each in found for term in each.terms]
+    return {
+        "outdated": False,
+        "spans": b"".join(_SPAN.pack(each.start, each.end, len(each.terms), each.traits) for each in found),
+        "terms": struct.pack(f"<{len(terms)}I", *terms),
+        "fingerprints": " ".join(fingerprint(text[each.start : each.end]) for each in found),
+    }
 
 
-def add(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
-    if rows := [row for message in new for row in rows_of(chat_id, message)]:
-        db.execute(insert(passages), rows)
+def add(db: Db, new: Mapping[int, MessageRecord]) -> None:
+    """Index versions that have just been stored. Each id comes with a message in which it is active."""
+    if new:
+        db.execute(insert(passages), [{"version_id": id_, **cut(message)} for id_, message in new.items()])
 
 
-def remove(db: Db, chat_id: str, first: int, last: int) -> None:
-    db.execute(delete(passages).where(_p.chat_id == chat_id, _p.number.between(first, last)))
+def update(db: Db, active: Mapping[int, MessageRecord]) -> None:
+    """Index those of these versions that today's rules have not cut, keeping the vectors that still fit."""
+    for batch in in_batches(active):
+        done = set(db.scalars(select(_p.version_id).where(_p.version_id.in_(batch), ~_p.outdated)))
+        if rows := [{"version_id": id_, **cut(active[id_])} for id_ in batch if id_ not in done]:
+            db.execute(delete(passages).where(_p.version_id.in_([row["version_id"] for row in rows])))
+            db.execute(insert(passages), rows)
+            _move_vectors(db, rows)
 
 
-def refresh(db: Db, chat_id: str, message: MessageRecord) -> None:
-    """Index a message as it now stands, keeping the vectors of passages that did not change."""
-    kept = vectors(db, chat_id, message.number, message.number)
-    remove(db, chat_id, message.number, message.number)
-    add(db, chat_id, [message])
-    _write_vectors(db, chat_id, kept)
+def _move_vectors(db: Db, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Give the vectors of versions that were cut again to the passages that now have their text."""
+    starts: dict[int, dict[str, list[int]]] = {}
+    for row in rows:
+        own = starts[row["version_id"]] = {}
+        for start, _, text in _unpacked(row["spans"], row["fingerprints"]):
+            own.setdefault(text, []).append(start)
+    old = db.execute(delete(vectors).where(vectors.c.version_id.in_(starts)).returning(vectors)).all()
+    moved = {
+        (row.version_id, row.model, start): row._asdict() | {"start": start}
+        for row in old
+        for start in starts[row.version_id].get(row.fingerprint, ())
+    }
+    if moved:
+        db.execute(insert(vectors), list(moved.values()))
 
 
-def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> Sequence[PassageRow]:
-    """Passages in story order, with their vectors only where this model made them."""
-    rows = db.execute(_IN_RANGE, {"chat": chat_id, "first": first, "last": last, "model": model})
-    # Plain tuples, a page at a time, as in `messages.stretch`.
-    return [tuple(row) for page in rows.partitions(200) for row in page]
+def load(db: Db, chat_id: str, first: int, last: int) -> PackedPassages:
+    """Return the passages of the messages in a range that are not forgotten."""
+    numbers, sizes, spans, terms = list[int](), list[int](), bytearray(), bytearray()
+    for page in db.execute(_IN_RANGE, {"chat": chat_id, "first": first, "last": last}).partitions(200):
+        own_numbers, own_spans, own_terms = zip(*page, strict=True)
+        numbers += own_numbers
+        sizes += map(len, own_spans)
+        spans += b"".join(own_spans)
+        terms += b"".join(own_terms)
+    counts, left_over = np.divmod(np.array(sizes, np.int64), _SPAN.size)
+    if left_over.any() or (unpacked := np.frombuffer(spans, _SPANS))["length"].sum() * 4 != len(terms):
+        raise Damaged("the search index")
+    return PackedPassages(np.array(numbers, np.int64).repeat(counts), unpacked, np.frombuffer(terms, "<u4"))
 
 
-def unembedded(db: Db, chat_id: str, model: str) -> list[Unembedded]:
-    """Passages with no vector from this model, newest first. The user's private notes never get one."""
-    rows = db.execute(_UNEMBEDDED, {"chat": chat_id, "model": model})
-    return sorted((Unembedded(*row) for row in rows), reverse=True)
+def of_messages(db: Db, *conditions: ColumnElement[bool]) -> dict[int, list[StoredPassage]]:
+    """Return the passages of the messages of one chat that meet some conditions, by number."""
+    query = select(_m.number, _m.version_id, _p.spans, _p.fingerprints).select_from(_OF_MESSAGES)
+    return {
+        number: [StoredPassage(number, *each, version_id) for each in _unpacked(spans, fingerprints)]
+        for number, version_id, spans, fingerprints in db.execute(query.where(*conditions))
+    }
 
 
-def outdated(db: Db, chat_id: str, most: int) -> list[int]:
-    """The numbers of the newest messages that were indexed by an earlier release's rules."""
-    return list(db.scalars(_OUTDATED, {"chat": chat_id, "most": most}))
-
-
-def vectors(db: Db, chat_id: str, first: int = 1, last: int = changes.LAST_NUMBER) -> list[StoredVector]:
-    query = select(_p.number, _p.fingerprint, _p.model, _p.vector)
-    rows = db.execute(
-        query.where(_p.chat_id == chat_id, _p.number.between(first, last), _p.vector.is_not(None)).order_by(
-            _p.number, _p.start
-        )
-    )
-    return [StoredVector(*row) for row in rows]
-
-
-def save_vectors(db: Db, chat_id: str, made: Sequence[StoredVector], *, replacing: bool = True) -> None:
-    """Store vectors, except any whose passage has changed or gone since it was read."""
-    _write_vectors(db, chat_id, made, replacing=replacing)
-    for first, last in changes.joined((vector.number, vector.number) for vector in made):
-        changes.log(db, chat_id, first, last, affects_story=False)
-
-
-def _write_vectors(db: Db, chat_id: str, made: Sequence[StoredVector], *, replacing: bool = True) -> None:
-    if not made:
-        return
-    same_text = and_(_p.chat_id == chat_id, _p.number == bindparam("n"), _p.fingerprint == bindparam("f"))
-    rows = [{"n": v.number, "f": v.fingerprint, "model": v.model, "vector": v.vector} for v in made]
-    db.execute(update(passages).where(same_text if replacing else and_(same_text, _p.vector.is_(None))), rows)
+def _unpacked(spans: bytes, fingerprints: str) -> list[tuple[int, int, str]]:
+    """Each passage's start, end and fingerprint."""
+    texts = fingerprints.split()
+    if len(spans) != len(texts) * _SPAN.size:
+        raise Damaged("the search index")
+    return [(span[0], span[1], text) for span, text in zip(_SPAN.iter_unpack(spans), texts, strict=True)]

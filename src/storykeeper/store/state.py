@@ -1,18 +1,20 @@
 """State entries: the helper's updates with their vectors, its comparisons, and the user's choices."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
-from sqlalchemy import Table, case, delete, insert, select, update
+from sqlalchemy import ColumnElement, Table, and_, delete, exists, insert, select, update
 
 from storykeeper.store import changes
 from storykeeper.store.database import Db
-from storykeeper.store.tables import state_choices, state_comparisons, state_updates
+from storykeeper.store.sharing import BODIES, store_bodies, take_out
+from storykeeper.store.tables import bodies, state_choices, state_comparisons, state_updates, state_vectors
 from storykeeper.story.state import Comparison, EntryChoice, StateUpdate, StoredState
 
 _UPDATE, _COMPARISON, _CHOICE = TypeAdapter(StateUpdate), TypeAdapter(Comparison), TypeAdapter(EntryChoice)
-_u = state_updates.c
+_u, _v = state_updates.c, state_vectors.c
+_UPDATES = select(_u.id, _u.body_id, bodies.c.body).join_from(state_updates, bodies)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,54 +38,76 @@ def load(db: Db, chat_id: str) -> StoredState:
 def refreshed(db: Db, chat_id: str, held: HeldState, revision: int, model: str | None) -> HeldState:
     """Return a chat's state, parsing only the updates written since the ones in hand were read."""
     here = _u.chat_id == chat_id
-    query = select(_u.id, _u.body, case((_u.model == (model or ""), _u.vectors)).label("vectors"))
+    query = _UPDATES.add_columns(_v.vectors).outerjoin(
+        state_vectors, and_(_v.body_id == _u.body_id, _v.model == (model or ""))
+    )
     newer = db.execute(query.where(here, _u.revision > revision)).all()
     updates = {each.id: each for each in held.stored.updates}
     updates |= {row.id: _UPDATE.validate_json(row.body) for row in newer}
     vectors = {**held.vectors, **{row.id: row.vectors for row in newer}}
     ids = db.scalars(select(_u.id).where(here).order_by(_u.number, _u.id)).all()
 
-    def bodies(table: Table) -> list[str]:
+    def stored_in(table: Table) -> list[str]:
         return list(db.scalars(select(table.c.body).where(table.c.chat_id == chat_id).order_by(table.c.id)))
 
     stored = StoredState(
         [updates[each] for each in ids],
-        [_COMPARISON.validate_json(body) for body in bodies(state_comparisons)],
-        [_CHOICE.validate_json(body) for body in bodies(state_choices)],
+        [_COMPARISON.validate_json(body) for body in stored_in(state_comparisons)],
+        [_CHOICE.validate_json(body) for body in stored_in(state_choices)],
     )
     return HeldState(stored, {each: vectors[each] for each in ids if vectors.get(each)})
 
 
 def put_updates(db: Db, chat_id: str, *updates: StateUpdate) -> None:
-    """Store updates, with no vectors yet."""
-    revision = remove_updates(db, chat_id, [each.id for each in updates]) if updates else 0
-    for each in updates:
-        row: dict[str, object] = {
-            "number": each.last,
-            "uses_facts": bool(each.sources.facts),
-            "revision": revision,
-        }
-        row |= {"model": "" if each.entries else None}
-        _insert(db, state_updates, chat_id, each.id, _UPDATE.dump_json(each, exclude_defaults=True), row)
+    """Store updates. One that is word for word as some chat has it keeps its vectors."""
+    if not updates:
+        return
+    held = _take_out(db, chat_id, [each.id for each in updates])
+    revision = changes.log(db, chat_id, topic="state")
+    body_ids = store_bodies(db, [_UPDATE.dump_json(each, exclude_defaults=True).decode() for each in updates])
+    rows = [
+        {"chat_id": chat_id, "id": each.id, "number": each.last, "revision": revision, "body_id": body_id}
+        | {"uses_facts": bool(each.sources.facts), "has_entries": bool(each.entries)}
+        for each, body_id in zip(updates, body_ids, strict=True)
+    ]
+    db.execute(insert(state_updates), rows)
+    BODIES.release(db, held)
 
 
 def remove_updates(db: Db, chat_id: str, ids: Collection[str]) -> int:
     """Erase updates, and return the chat's new revision."""
-    return _remove(db, state_updates, chat_id, ids)
+    BODIES.release(db, _take_out(db, chat_id, ids))
+    return changes.log(db, chat_id, topic="state")
+
+
+def _take_out(db: Db, chat_id: str, ids: Collection[str]) -> list[int]:
+    return take_out(db, _u.body_id, _u.chat_id == chat_id, _u.id.in_(ids))
 
 
 def unembedded(db: Db, chat_id: str, model: str) -> list[StateUpdate]:
     """Return the updates whose entries have no vectors from a model, newest first."""
-    query = select(_u.body).where(_u.chat_id == chat_id, _u.model != model).order_by(_u.number.desc(), _u.id)
-    return [_UPDATE.validate_json(body) for body in db.scalars(query)]
+    query = _UPDATES.where(_u.chat_id == chat_id, _u.has_entries, ~_is_embedded(model))
+    return [_UPDATE.validate_json(row.body) for row in db.execute(query.order_by(_u.number.desc(), _u.id))]
 
 
-def put_vectors(db: Db, chat_id: str, model: str, made: Mapping[str, bytes]) -> None:
-    """Store the vectors of updates, by their ids."""
-    revision = changes.log(db, chat_id, affects_story=False, topic="state")
-    for update_id, vectors in made.items():
-        row = update(state_updates).where(_u.chat_id == chat_id, _u.id == update_id)
-        db.execute(row.values(model=model, vectors=vectors, revision=revision))
+def _is_embedded(model: str) -> ColumnElement[bool]:
+    return exists().where(_v.body_id == _u.body_id, _v.model == model)
+
+
+def put_vectors(db: Db, chat_id: str, model: str, made: Iterable[tuple[StateUpdate, bytes]]) -> None:
+    """Store the vectors of updates for every chat that holds them, unless their entries have changed meanwhile."""
+    body_ids = []
+    for embedded, vectors in made:
+        row = db.execute(
+            _UPDATES.where(_u.chat_id == chat_id, _u.id == embedded.id, ~_is_embedded(model))
+        ).first()
+        if row and _UPDATE.validate_json(row.body).entries == embedded.entries:
+            db.execute(insert(state_vectors), {"body_id": row.body_id, "model": model, "vectors": vectors})
+            body_ids.append(row.body_id)
+    holding = _u.body_id.in_(body_ids)
+    for holder in db.scalars(select(_u.chat_id).where(holding).distinct()).all():
+        revision = changes.log(db, holder, affects_story=False, topic="state")
+        db.execute(update(state_updates).where(_u.chat_id == holder, holding).values(revision=revision))
 
 
 def put_comparisons(db: Db, chat_id: str, *comparisons: Comparison) -> None:

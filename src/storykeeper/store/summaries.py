@@ -8,14 +8,16 @@ from sqlalchemy import delete, func, insert, select, union_all
 
 from storykeeper.store import changes, choices, presence
 from storykeeper.store.database import Db
-from storykeeper.store.tables import authored_summaries, drafts, facts, scene_ends, summaries
+from storykeeper.store.sharing import BODIES, store_bodies, take_out
+from storykeeper.store.tables import authored_summaries, bodies, drafts, facts, scene_ends, summaries
 from storykeeper.story.choices import SceneChoice, chosen, overruled
 from storykeeper.story.scene_layout import StoredSummaries
 from storykeeper.story.summaries import SummaryRecord
 
 _RECORD = TypeAdapter(SummaryRecord)
-_TABLES = summaries, authored_summaries
-_BOTH = union_all(*(select(*(table.c[each.name] for each in authored_summaries.c)) for table in _TABLES))
+_g = summaries.c
+_GENERATED = select(_g.chat_id, _g.id, _g.number, _g.revision, bodies.c.body).join_from(summaries, bodies)
+_BOTH = union_all(_GENERATED, select(authored_summaries))
 _s, _a, _d, _e = _BOTH.subquery().c, authored_summaries.c, drafts.c, scene_ends.c
 
 
@@ -62,22 +64,26 @@ def put(db: Db, chat_id: str, *records: SummaryRecord) -> None:
     )
     if not (wanted := [each for each in records if each.authored or each.id not in written]):
         return
-    revision = remove(db, chat_id, [record.id for record in wanted])
-    for table in _TABLES:
+    held = _take_out(db, chat_id, [record.id for record in wanted])
+    revision = changes.log(db, chat_id, topic="summaries")
+
+    def row(record: SummaryRecord, **more: object) -> dict[str, object]:
+        number = 0 if record.until else record.last
+        return {"chat_id": chat_id, "id": record.id, "number": number, "revision": revision, **more}
+
+    if by_hand := [each for each in wanted if each.authored]:
+        db.execute(insert(authored_summaries), [row(each, body=_body(each)) for each in by_hand])
+    if generated := [each for each in wanted if not each.authored]:
         rows = [
-            {
-                "chat_id": chat_id,
-                "id": record.id,
-                "number": 0 if record.until else record.last,
-                "uses_facts": any(part.facts for part in record.parts),
-                "revision": revision,
-                "body": _RECORD.dump_json(_without_choices(record), exclude_defaults=True).decode(),
-            }
-            for record in wanted
-            if table is (authored_summaries if record.authored else summaries)
+            row(each, body_id=body_id, uses_facts=any(part.facts for part in each.parts))
+            for each, body_id in zip(generated, store_bodies(db, list(map(_body, generated))), strict=True)
         ]
-        if rows:
-            db.execute(insert(table), rows)
+        db.execute(insert(summaries), rows)
+    BODIES.release(db, held)
+
+
+def _body(record: SummaryRecord) -> str:
+    return _RECORD.dump_json(_without_choices(record), exclude_defaults=True).decode()
 
 
 def _without_choices(record: SummaryRecord) -> SummaryRecord:
@@ -85,10 +91,15 @@ def _without_choices(record: SummaryRecord) -> SummaryRecord:
 
 
 def remove(db: Db, chat_id: str, ids: Collection[str]) -> int:
-    for table in _TABLES:
-        db.execute(delete(table).where(table.c.chat_id == chat_id, table.c.id.in_(ids)))
-    db.execute(delete(drafts).where(_d.chat_id == chat_id, _d.summary_id.in_(ids)))
+    BODIES.release(db, _take_out(db, chat_id, ids))
     return changes.log(db, chat_id, topic="summaries")
+
+
+def _take_out(db: Db, chat_id: str, ids: Collection[str]) -> list[int]:
+    """Delete summaries and their drafts, and return the bodies to release."""
+    db.execute(delete(authored_summaries).where(_a.chat_id == chat_id, _a.id.in_(ids)))
+    db.execute(delete(drafts).where(_d.chat_id == chat_id, _d.summary_id.in_(ids)))
+    return take_out(db, _g.body_id, _g.chat_id == chat_id, _g.id.in_(ids))
 
 
 def choose(db: Db, chat_id: str, new: Sequence[SceneChoice], *, overruling: bool = True) -> None:

@@ -1,7 +1,8 @@
 """The schema.
 
 Everything in a chat is anchored to (chat, message number). Numbers never change, and a branch keeps them,
-so branching copies rows and whatever points at a message stays right in both chats.
+so whatever points at a message stays right in both chats. A branch copies only narrow rows: texts, terms and vectors
+are in tables that chats share (see `sharing`).
 """
 
 from typing import Any
@@ -18,6 +19,7 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
+    UniqueConstraint,
     text,
     types,
 )
@@ -52,6 +54,17 @@ def _of_message(*more_keys: Column[Any]) -> tuple[Any, ...]:
         ["chat_id", "number"], ["messages.chat_id", "messages.number"], ondelete="CASCADE"
     )
     return _key("chat_id", Text), _key("number", Integer), *more_keys, parent
+
+
+def _shared(name: str, *columns: Column[Any]) -> Table:
+    """A table whose rows any number of chats may hold. The key is a hash of a row's contents."""
+    row_id = Column("id", Integer, primary_key=True, autoincrement=False)
+    return Table(name, metadata, row_id, _required("key", LargeBinary), *columns, UniqueConstraint("key"))
+
+
+def _partial_index(name: str, condition: str, on_sqlite: str) -> Index:
+    """An index of a chat's few messages that meet a condition, which SQLite needs worded as its queries are."""
+    return Index(name, "chat_id", "number", sqlite_where=text(on_sqlite), postgresql_where=text(condition))
 
 
 _OPTIONAL_JSON = JSON(none_as_null=True)
@@ -200,14 +213,28 @@ messages = Table(
     _required("stored_at", Double),
     _required("set_aside", Boolean),
     _required("wording_key", BigInteger),  # of its first text, or of the last that a front end sent
+    # The active version. It is never null, but SQLite could not add the column to older stores otherwise.
+    Column("version_id", Integer, ForeignKey("versions.id")),
+    _required("embedded_by", Text),  # the model that has given every passage a vector, or empty
+    _required("outdated", Boolean),  # an earlier release indexed it
     Index("messages_by_wording", "wording_key", "chat_id", "number"),
-    Index("messages_by_audience_by", "chat_id", "audience_by", "number"),
+    Index("messages_by_version", "version_id"),
+    Index("messages_by_model", "chat_id", "embedded_by"),
+    _partial_index("messages_pending", "audience_by = 'pending'", "audience_by = 'pending'"),
+    _partial_index("messages_outdated", "outdated", "outdated = 1"),
 )
 
-versions = Table(
-    "versions",
+# A message's other swipes, and its wordings before each edit.
+inactive_versions = Table(
+    "inactive_versions",
     metadata,
     *_of_message(_key("position", Integer)),
+    _required("version_id", Integer, ForeignKey("versions.id")),
+    Index("inactive_versions_by_version", "version_id"),
+)
+
+versions = _shared(
+    "versions",
     _required("text", Text),
     _required("reasoning", Text),
     Column("attachments", Text),  # JSON; null for none
@@ -326,10 +353,14 @@ summaries = Table(
     _required("number", Integer),  # the last of this chat's messages that it tells of
     _required("uses_facts", Boolean),
     _required("revision", Integer),
-    _required("body", Text),  # JSON
+    Column("body_id", Integer, ForeignKey("bodies.id")),  # never null, like a message's version
+    Index("summaries_by_body", "body_id"),
 )
 
 # --- What is derived ---
+
+# The JSON of generated summaries and of state updates.
+bodies = _shared("bodies", _required("body", Text))
 
 # The state entries of one request.
 state_updates = Table(
@@ -339,9 +370,18 @@ state_updates = Table(
     _key("id", Text),
     *(_required(name, Integer) for name in ("number", "revision")),
     _required("uses_facts", Boolean),
-    _required("body", Text),  # JSON
-    Column("model", Text),  # empty while there are no vectors, and null if there is nothing to embed
-    Column("vectors", LargeBinary),
+    _required("has_entries", Boolean),
+    _required("body_id", Integer, ForeignKey("bodies.id")),
+    Index("state_updates_by_body", "body_id"),
+)
+
+# For each entry of an update its own vector, and then its cues'.
+state_vectors = Table(
+    "state_vectors",
+    metadata,
+    _key("body_id", Integer, ForeignKey("bodies.id", ondelete="CASCADE")),
+    _key("model", Text),
+    _required("vectors", LargeBinary),
 )
 
 # Which entries replace which, by their ids alone.
@@ -375,24 +415,27 @@ changes = Table(
     Column("replaced_version", Integer),  # the place of the one that was active, if the write chose another
 )
 
+# All the passages of one version.
 passages = Table(
     "passages",
     metadata,
-    *_of_message(_key("start", Integer)),
-    _required("end", Integer),
+    _key("version_id", Integer, ForeignKey("versions.id", ondelete="CASCADE")),
+    _required("outdated", Boolean),  # an earlier release cut them
+    _required("spans", LargeBinary),
+    _required("terms", LargeBinary),  # little-endian 32-bit hashes
+    _required("fingerprints", Text),  # with spaces between
+)
+
+vectors = Table(
+    "vectors",
+    metadata,
+    _key("version_id", Integer, ForeignKey("versions.id", ondelete="CASCADE")),
+    _key("model", Text),
+    _key("start", Integer),  # of its passage
     _required("fingerprint", Text),
-    _required("traits", Integer),
-    _required("terms", LargeBinary),
-    _required("model", Text),  # empty while there is no vector
-    Column("vector", LargeBinary),
-    Index("passages_by_model", "chat_id", "model", "number"),
-    Index(
-        "passages_outdated",
-        "chat_id",
-        "number",
-        sqlite_where=text("traits = 128"),
-        postgresql_where=text("traits = 128"),
-    ),
+    _required("stale", Boolean),  # a rebuild wants it made again
+    _required("vector", LargeBinary),
+    Index("vectors_by_text", "fingerprint", "model"),
 )
 
 lore_vectors = Table(

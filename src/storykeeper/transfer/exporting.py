@@ -13,11 +13,11 @@ from storykeeper.store import (
     facts,
     lorebooks,
     messages,
-    passages,
     presence,
     scenes,
     state,
     summaries,
+    vectors,
 )
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Database, Db
@@ -61,7 +61,7 @@ def _with_memory(db: Db, chat: ChatInfo, *, last: bool) -> ChatRecord:
         chat,
         tuple(messages.records(db, chat.id, 1, LAST_NUMBER)),
         tuple(lorebooks.every(db, chat.id).values()),
-        tuple(passages.vectors(db, chat.id)),
+        tuple(vectors.of_chat(db, chat.id)),
         (*facts.of_chat(db, chat.id), *(_from_elsewhere(db, chat) if last else ())),
         tuple(end for end in facts.breaks_of(db, [chat.id]) if end.scope == Scope.ARC),
         tuple(scenes.ends(db, chat.id)),

@@ -16,7 +16,7 @@ from storykeeper.store import (
     facts,
     long_writes,
     pacing,
-    passages,
+    vectors,
 )
 from storykeeper.store.characters import portrait, set_portrait
 from storykeeper.store.database import Db
@@ -183,7 +183,7 @@ class _Importer:
         with pacing.unlocked(db):
             extension = plan_extension(db, here, chat, is_archive=is_archive)
             held = (
-                {(each.number, each.fingerprint) for each in passages.vectors(db, here.id)}
+                {(each.number, each.fingerprint) for each in vectors.of_chat(db, here.id)}
                 if chat.vectors
                 else set()
             )

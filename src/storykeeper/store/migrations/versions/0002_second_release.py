@@ -1,6 +1,11 @@
-"""Browser sessions, parked drafts, passages' traits, what facts replace, state, and the user's own work on scenes."""
+"""Sessions, parked drafts, what facts replace, state, the user's own work on scenes, and texts that chats share."""
 
+import hashlib
 import json
+import struct
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +15,8 @@ down_revision = "0001"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 INTEGER = sa.Integer().with_variant(sa.BigInteger(), "postgresql")
+OUTDATED = 128  # the traits of a passage until upkeep has cut it again
+AT_ONCE = 500  # messages
 
 
 def upgrade() -> None:
@@ -72,14 +79,23 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
     )
     _move_out_of_summaries(op.get_bind(), choices, authored)
+    _share_summaries(op.get_bind())
     _create_state_table("state_choices", sa.Column("number", INTEGER, nullable=False))
     _create_state_table("state_comparisons")
-    _create_state_table(
+    op.create_table(
         "state_updates",
+        *(sa.Column(key, TEXT, primary_key=True) for key in ("chat_id", "id")),
         *(sa.Column(name, INTEGER, nullable=False) for name in ("number", "revision")),
-        sa.Column("uses_facts", sa.Boolean(), nullable=False),
-        sa.Column("model", TEXT, nullable=True),
-        sa.Column("vectors", sa.LargeBinary(), nullable=True),
+        *(sa.Column(name, sa.Boolean(), nullable=False) for name in ("uses_facts", "has_entries")),
+        sa.Column("body_id", INTEGER, sa.ForeignKey("bodies.id"), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+    )
+    op.create_index("state_updates_by_body", "state_updates", ["body_id"])
+    op.create_table(
+        "state_vectors",
+        sa.Column("body_id", INTEGER, sa.ForeignKey("bodies.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("model", TEXT, primary_key=True),
+        sa.Column("vectors", sa.LargeBinary(), nullable=False),
     )
     _list_chats_with_macros(op.get_bind())
     op.add_column("members", sa.Column("joined_at", INTEGER, nullable=False, server_default="1"))
@@ -93,17 +109,7 @@ def upgrade() -> None:
     of_facts = dict.fromkeys(("origin", "may_replace", "settles", "replaces"), "")
     for name, default in (of_facts | {"read_by": "user", "compared": "not yet"}).items():
         op.add_column("facts", sa.Column(name, TEXT, nullable=False, server_default=default))
-    # The default marks every passage for upkeep to index again.
-    op.add_column("passages", sa.Column("traits", INTEGER, nullable=False, server_default="128"))
-    op.drop_column("passages", "asks")
-    outdated = sa.text("traits = 128")
-    op.create_index(
-        "passages_outdated",
-        "passages",
-        ["chat_id", "number"],
-        sqlite_where=outdated,
-        postgresql_where=outdated,
-    )
+    _share_versions(op.get_bind())
 
 
 def _create_state_table(name: str, *columns: sa.schema.SchemaItem) -> None:
@@ -173,3 +179,211 @@ def _move_out_of_summaries(db: sa.Connection, choices: sa.Table, authored: sa.Ta
             db.execute(sa.delete(summaries).where(this_row))
         else:
             db.execute(sa.update(summaries).where(this_row).values(body=text))
+
+
+def _create_shared_table(name: str, *columns: sa.Column[Any]) -> sa.Table:
+    return op.create_table(
+        name,
+        sa.Column("id", INTEGER, primary_key=True, autoincrement=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        *columns,
+        sa.UniqueConstraint("key"),
+    )
+
+
+def _add_pointer(db: sa.Connection, table: str, column: str, target: str) -> None:
+    """Alembic adds a foreign key in a second statement, which SQLite does not have."""
+    op.execute(
+        f"ALTER TABLE {table} ADD COLUMN {column} {INTEGER.compile(db.dialect)} REFERENCES {target} (id)"
+    )
+
+
+def _as_bytes(db: sa.Connection, column: sa.ColumnElement[Any]) -> sa.ColumnElement[bytes]:
+    """Texts are hashed undecoded and copied by the database, so that a garbled one holds nothing up."""
+    text = sa.func.coalesce(sa.cast(column, sa.Text), "")
+    return sa.cast(text, sa.LargeBinary) if db.dialect.name == "sqlite" else sa.func.convert_to(text, "UTF8")
+
+
+def _content_key(*parts: bytes) -> bytes:
+    return hashlib.blake2b(b"".join(b"%d:%b" % (len(each), each) for each in parts), digest_size=16).digest()
+
+
+def _execute_many(db: sa.Connection, statement: sa.Executable, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        db.execute(statement, rows)
+
+
+def _copying(target: sa.Table, source: sa.TableClause, *which: sa.ColumnElement[bool]) -> sa.Insert:
+    """A statement that copies one row to a shared table, under the parameters `new_id` and `new_key`."""
+    given = sa.bindparam("new_id", type_=INTEGER), sa.bindparam("new_key", type_=sa.LargeBinary)
+    row = sa.select(*given, *(source.c[each.name] for each in list(target.c)[2:])).where(*which)
+    return sa.insert(target).from_select(target.c.keys(), row)
+
+
+def _share_summaries(db: sa.Connection) -> None:
+    """Move the bodies of generated summaries to a table of their own, each once."""
+    bodies = _create_shared_table("bodies", sa.Column("body", TEXT, nullable=False))
+    _add_pointer(db, "summaries", "body_id", "bodies")
+    summaries = sa.table("summaries", *map(sa.column, ("chat_id", "id", "body", "body_id")))
+    this = summaries.c.chat_id == sa.bindparam("chat"), summaries.c.id == sa.bindparam("summary")
+    ids, new, holders = dict[bytes, int](), [], []
+    every = sa.select(summaries.c.chat_id, summaries.c.id, _as_bytes(db, summaries.c.body))
+    for chat_id, summary_id, body in db.execute(every):
+        place, key = {"chat": chat_id, "summary": summary_id}, _content_key(body)
+        if key not in ids:
+            ids[key] = len(ids) + 1
+            new.append(place | {"new_id": ids[key], "new_key": key})
+        holders.append(place | {"body_id": ids[key]})
+    _execute_many(db, _copying(bodies, summaries, *this), new)
+    _execute_many(db, sa.update(summaries).where(*this), holders)
+    op.drop_column("summaries", "body")
+    op.create_index("summaries_by_body", "summaries", ["body_id"])
+
+
+def _share_versions(db: sa.Connection) -> None:
+    """Release 1 kept versions, passages and vectors for each chat. Keep each once, and point the messages at them."""
+    op.rename_table("versions", "old_versions")
+    op.rename_table("passages", "old_passages")
+    _create_version_tables(db)
+    tables = sa.MetaData()
+    tables.reflect(db, only=["old_versions", "old_passages", "inactive_versions", "passages", "vectors"])
+    ids, cut = dict[bytes, int](), set[int]()
+    for stretch in _stretches(db, tables.tables["messages"]):
+        _move_versions(db, tables, stretch, ids)
+        _move_passages(db, tables, stretch, cut)
+    op.drop_table("old_passages")
+    op.drop_table("old_versions")
+    op.drop_index("messages_by_audience_by", "messages")
+    op.create_index("messages_by_version", "messages", ["version_id"])
+    op.create_index("messages_by_model", "messages", ["chat_id", "embedded_by"])
+    for name, condition, on_sqlite in (
+        ("messages_pending", "audience_by = 'pending'", "audience_by = 'pending'"),
+        ("messages_outdated", "outdated", "outdated = 1"),
+    ):
+        where, sqlite_where = sa.text(condition), sa.text(on_sqlite)
+        op.create_index(
+            name, "messages", ["chat_id", "number"], sqlite_where=sqlite_where, postgresql_where=where
+        )
+
+
+def _create_version_tables(db: sa.Connection) -> None:
+    def of_a_version() -> sa.Column[Any]:
+        return sa.Column(
+            "version_id", INTEGER, sa.ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True
+        )
+
+    _create_shared_table(
+        "versions",
+        *(sa.Column(name, TEXT, nullable=False) for name in ("text", "reasoning")),
+        sa.Column("attachments", TEXT, nullable=True),
+        sa.Column("interrupted", sa.Boolean(), nullable=False),
+        sa.Column("extra", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("tokens", INTEGER, nullable=False),
+        sa.Column("digest", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "inactive_versions",
+        sa.Column("chat_id", TEXT, primary_key=True),
+        *(sa.Column(name, INTEGER, primary_key=True) for name in ("number", "position")),
+        sa.Column("version_id", INTEGER, sa.ForeignKey("versions.id"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["chat_id", "number"], ["messages.chat_id", "messages.number"], ondelete="CASCADE"
+        ),
+    )
+    op.create_index("inactive_versions_by_version", "inactive_versions", ["version_id"])
+    op.create_table(
+        "passages",
+        of_a_version(),
+        sa.Column("outdated", sa.Boolean(), nullable=False),
+        *(sa.Column(name, sa.LargeBinary(), nullable=False) for name in ("spans", "terms")),
+        sa.Column("fingerprints", TEXT, nullable=False),
+    )
+    op.create_table(
+        "vectors",
+        of_a_version(),
+        sa.Column("model", TEXT, primary_key=True),
+        sa.Column("start", INTEGER, primary_key=True),
+        sa.Column("fingerprint", TEXT, nullable=False),
+        sa.Column("stale", sa.Boolean(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+    )
+    op.create_index("vectors_by_text", "vectors", ["fingerprint", "model"])
+    _add_pointer(db, "messages", "version_id", "versions")
+    op.add_column("messages", sa.Column("embedded_by", TEXT, nullable=False, server_default=""))
+    # The default marks every message for upkeep to index again.
+    op.add_column("messages", sa.Column("outdated", sa.Boolean(), nullable=False, server_default=sa.true()))
+
+
+def _stretches(db: sa.Connection, messages: sa.Table) -> Iterator[sa.ColumnElement[bool]]:
+    """Conditions that each pick a few messages of one chat."""
+    own = messages.c
+    for chat_id in db.scalars(sa.select(own.chat_id).distinct()).all():
+        numbers = db.scalars(sa.select(own.number).where(own.chat_id == chat_id).order_by(own.number)).all()
+        for at in range(0, len(numbers), AT_ONCE):
+            yield (own.chat_id == chat_id) & own.number.between(numbers[at], numbers[at : at + AT_ONCE][-1])
+
+
+def _move_versions(
+    db: sa.Connection, schema: sa.MetaData, stretch: sa.ColumnElement[bool], ids: dict[bytes, int]
+) -> None:
+    """`ids` has the id of each version that has been moved, by its key."""
+    messages, old_versions = schema.tables["messages"], schema.tables["old_versions"]
+    m, old = messages.c, old_versions.c
+    texts = (_as_bytes(db, old[name]) for name in ("text", "reasoning", "attachments", "extra"))
+    query = sa.select(m.chat_id, m.number, m.role, m.active, old.position, old.interrupted, *texts)
+    new, active, inactive = [], [], []
+    for row in db.execute(query.join_from(messages, old_versions).where(stretch).order_by(m.number)).all():
+        key = row.number.to_bytes(4) + _content_key(b"%d%d" % (row.role == "user", row.interrupted), *row[6:])
+        place = {"chat": row.chat_id, "message": row.number}
+        if key not in ids:
+            ids[key] = len(ids) + 1
+            new.append(place | {"place": row.position, "new_id": ids[key], "new_key": key})
+        if row.position == row.active:
+            active.append(place | {"version_id": ids[key]})
+        else:
+            inactive.append(
+                {
+                    "chat_id": row.chat_id,
+                    "number": row.number,
+                    "position": row.position,
+                    "version_id": ids[key],
+                }
+            )
+    chat, number = sa.bindparam("chat", type_=TEXT), sa.bindparam("message", type_=INTEGER)
+    which = old.chat_id == chat, old.number == number, old.position == sa.bindparam("place")
+    _execute_many(db, _copying(schema.tables["versions"], old_versions, *which), new)
+    _execute_many(db, sa.update(messages).where(m.chat_id == chat, m.number == number), active)
+    _execute_many(db, sa.insert(schema.tables["inactive_versions"]), inactive)
+
+
+def _move_passages(
+    db: sa.Connection, schema: sa.MetaData, stretch: sa.ColumnElement[bool], cut: set[int]
+) -> None:
+    """`cut` has the versions whose passages have been moved. A chat may still have vectors that the others lack."""
+    messages, old_passages, vectors = (
+        schema.tables[name] for name in ("messages", "old_passages", "vectors")
+    )
+    m, old, new = messages.c, old_passages.c, vectors.c
+    these = (
+        sa.select(m.version_id).join_from(messages, old_passages).where(stretch, m.version_id.is_not(None))
+    )
+    query = these.add_columns(old.start, old.end, old.fingerprint, old.terms).order_by(m.number, old.start)
+    rows = []
+    for version_id, group in groupby(db.execute(query).all(), lambda row: row.version_id):
+        if version_id not in cut:
+            cut.add(version_id)
+            own = list(group)
+            spans = (
+                struct.pack("<IIIH", each.start, each.end, len(each.terms) // 4, OUTDATED) for each in own
+            )
+            rows.append(
+                {"version_id": version_id, "outdated": True, "spans": b"".join(spans)}
+                | {"terms": b"".join(each.terms for each in own)}
+                | {"fingerprints": " ".join(each.fingerprint for each in own)}
+            )
+    _execute_many(db, sa.insert(schema.tables["passages"]), rows)
+    is_moved = sa.exists().where(
+        new.version_id == m.version_id, new.model == old.model, new.start == old.start
+    )
+    made = these.add_columns(old.model, old.start, old.fingerprint, sa.false(), old.vector)
+    db.execute(sa.insert(vectors).from_select(new.keys(), made.where(old.vector.is_not(None), ~is_moved)))
