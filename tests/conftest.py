@@ -10,7 +10,7 @@ from support.tavern import Provider, Tavern
 
 import storykeeper
 
-pytest_plugins = ["support.on_postgres"]
+pytest_plugins = ["support.on_postgres", "support.shortcuts"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
