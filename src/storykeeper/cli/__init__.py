@@ -1,5 +1,6 @@
 """The command line. Each command imports the engine only when it runs, so `--help` is instant."""
 
+import atexit
 import gc
 import io
 import logging
@@ -51,6 +52,7 @@ import_module(f"{__name__}.recollections")  # adds a command to `scenes`
 def main() -> None:
     # Libraries and chats are many objects that stay, and looking through them for garbage holds everything up.
     gc.set_threshold(50_000, 20)
+    atexit.register(gc.freeze)  # or Python would collect every imported module, which takes up to a second
     logging.getLogger("storykeeper").setLevel(logging.ERROR)  # commands show a chat's problems themselves
     warnings.simplefilter("always", Notice)
     warnings.showwarning = lambda message, *_, **__: warn(str(message))
