@@ -1,7 +1,8 @@
 """Typed commands, and answers to whispers: one rule, whichever door they come through."""
 
 import pytest
-from support.stories import cli, recalled, sent
+from support.processes import cli
+from support.stories import recalled, sent
 
 import storykeeper
 from storykeeper import Error, InvalidInput

@@ -5,7 +5,7 @@ import sys
 import pytest
 from support import ROOT
 from support.mock_provider import chunk
-from support.stories import cli
+from support.processes import cli
 
 EXAMPLES = ROOT / "examples"
 

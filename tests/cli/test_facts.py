@@ -4,7 +4,8 @@ import json
 
 import pytest
 from support.mock_provider import chunk
-from support.stories import cli, sent
+from support.processes import cli
+from support.stories import sent
 
 GREEN = "(OOC: Mira's eyes are green, not blue.)"
 

@@ -3,8 +3,8 @@
 import json
 
 import pytest
+from support.processes import cli
 from support.state_writer import StateWriter, scene, texts
-from support.stories import cli
 
 
 @pytest.fixture

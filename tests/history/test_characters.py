@@ -1,7 +1,8 @@
 """Names are not identities; personas; deleting; and who is in a branch."""
 
 import pytest
-from support.stories import cli, sent
+from support.processes import cli
+from support.stories import sent
 
 from storykeeper import Card, InvalidInput, Lorebook, LoreEntry, NotFound
 

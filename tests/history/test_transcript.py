@@ -2,7 +2,8 @@ import threading
 from datetime import UTC, datetime
 
 import pytest
-from support.stories import cli, push_out_of_the_window, recalled, sent, stored_bytes
+from support.processes import cli
+from support.stories import push_out_of_the_window, recalled, sent, stored_bytes
 
 import storykeeper
 from storykeeper import Attachment, Card

@@ -1,7 +1,8 @@
 """Writing, editing and deleting lorebooks."""
 
 import pytest
-from support.stories import cli, sent
+from support.processes import cli
+from support.stories import sent
 
 from storykeeper import Lorebook, LoreEntry, NotFound
 

@@ -4,7 +4,8 @@ import threading
 import pytest
 from huggingface_hub.constants import HF_HOME
 from support.mock_provider import HANG
-from support.stories import CHORES, cli, line, pass_time, push_out_of_the_window, recalled, sent, write_json
+from support.processes import cli
+from support.stories import CHORES, line, pass_time, push_out_of_the_window, recalled, sent, write_json
 from support.summarisers import eventually
 
 import storykeeper
@@ -45,7 +46,7 @@ def test_the_built_in_model_leaves_no_telemetry(solo, monkeypatch, tmp_path):
     for folder in ("HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(folder, str(tmp_path / "user"))
     (tmp_path / "user").mkdir()
-    assert cli("prepare", solo.id).returncode == 0
+    assert cli("prepare", solo.id, afresh=True).returncode == 0
     assert [each.state for each in solo.memories.all()] == ["ready"]
     assert list((tmp_path / "user").rglob("*onnxruntime*")) == []
 

@@ -9,9 +9,10 @@ import httpx2
 import pytest
 from fastapi import WebSocket, WebSocketDisconnect
 from fastapi.testclient import TestClient
+from support.processes import cli
 from support.rest import Api
 from support.serving import serving
-from support.stories import cli, stored_bytes
+from support.stories import stored_bytes
 from support.summarisers import copying, eventually
 
 import storykeeper

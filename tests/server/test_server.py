@@ -10,8 +10,8 @@ import httpx2
 import openai
 import pytest
 from support.mock_provider import HANG, chunk
+from support.processes import cli
 from support.serving import serving
-from support.stories import cli
 
 import storykeeper
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from sqlalchemy import event
 from support.full_story import everything, fill, opened
-from support.stories import cli, line, write_json
+from support.processes import cli
+from support.stories import line, write_json
 
 import storykeeper
 from storykeeper import StorageError

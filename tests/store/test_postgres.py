@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 from sqlalchemy import create_engine
 from support.mock_provider import HANG
+from support.processes import cli
 from support.serving import started
-from support.stories import cli
 from support.summarisers import copying, eventually, talk
 
 import storykeeper

@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from support.stories import CopyingHelper, cli, recalled, sent, stored_bytes, write_json
+from support.processes import cli
+from support.stories import CopyingHelper, recalled, sent, stored_bytes, write_json
 from support.summarisers import PLACES, kinds_of_problem, spans
 
 import storykeeper

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from itertools import pairwise
 
 from storykeeper.store.tables import metadata
@@ -89,11 +87,6 @@ def line(name, text, **fields):
         "mes": text,
         **fields,
     }
-
-
-def cli(*arguments, typed=""):
-    command = [sys.executable, "-m", "storykeeper", *map(str, arguments)]
-    return subprocess.run(command, input=typed, capture_output=True, encoding="utf-8", timeout=120)
 
 
 class CopyingHelper:

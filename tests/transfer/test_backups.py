@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from support import ROOT
 from support.full_story import everything, fill, opened
-from support.stories import cli
+from support.processes import cli
 
 import storykeeper
 from storykeeper import InvalidInput, Keeper, StorageError

@@ -2,7 +2,6 @@
 
 import io
 import json
-import multiprocessing
 import re
 import zipfile
 from itertools import chain, repeat
@@ -12,6 +11,7 @@ import httpx2
 import pytest
 from PIL import Image
 from support import ROOT
+from support.processes import forked
 from support.serving import serving
 from support.stories import line, sent, write_json
 
@@ -202,12 +202,7 @@ RUNAWAYS = {
 
 
 def capped(folder, check, *arguments):
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(
-        ["storykeeper.api.keeper", "storykeeper.server.app", "alembic.command", "pytest"]
-    )
-    process = processes.Process(target=_under_the_cap, args=(folder, check, arguments))
-    process.start()
+    process = forked(_under_the_cap, folder, check, arguments)
     process.join()
     assert process.exitcode == 0
 

@@ -1,13 +1,13 @@
 """Cutting prepare short. STORYKEEPER_TEST_KILLS=200 kills it at more points."""
 
 import json
-import multiprocessing
 import os
 import random
 import time
 from collections import Counter
 
 import pytest
+from support.processes import forked
 from support.stories import CopyingHelper, line, sent, write_json
 from support.summarisers import kinds_of_problem
 
@@ -86,13 +86,10 @@ def test_a_prepare_that_is_killed_again_and_again_ends_the_same_and_repeats_only
     unbroken, broken = imported_twice(tmp_path, scenes=2 * KILLS)
     prepare(unbroken)
 
-    processes, chance = multiprocessing.get_context("forkserver"), random.Random(4)
-    processes.set_forkserver_preload(["storykeeper.api.keeper", "pytest"])
-    in_flight = Counter()
+    chance, in_flight = random.Random(4), Counter()
     for point in sorted(chance.sample(range(1, len(requests(unbroken))), KILLS)):
         started_at = len(requests(broken))
-        process = processes.Process(target=prepare_to_be_killed, args=(broken, database_for(broken)))
-        process.start()
+        process = forked(prepare_to_be_killed, broken, database_for(broken))
         while process.is_alive() and not (
             len(asked := requests(broken)) > started_at and len(set(asked)) >= point
         ):
