@@ -172,6 +172,20 @@ def test_the_choices_and_orphans_in_an_archive_are_brought_back(tmp_path):
         assert_the_orphans_are_back(other.chat(SALT))
 
 
+@pytest.mark.sqlite
+def test_a_persona_gets_the_description_of_its_newest_chat(tmp_path):
+    file = shutil.copy(RELEASED / "storykeeper.db", tmp_path / "storykeeper.db")
+    with closing(sqlite3.connect(file)) as db, db:
+        db.executemany(
+            "UPDATE chats SET settings = json_set(settings, '$.persona', ?) WHERE title = ?",
+            [("A deckhand.", "Salt"), ("A captain.", "Sequel")],
+        )
+    with storykeeper.open(tmp_path, embeddings="none") as keeper:
+        salt = keeper.chat(SALT)
+        assert (salt.settings.persona, salt.cast.user.character.description) == ("A deckhand.", "A captain.")
+        assert keeper.create_chat(["Ilse"], salt.cast.user.name).settings.persona == "A captain."
+
+
 RAW_GREETING = "Ahoy{{// She is the thief.}}, {{random:sailor,sailor}}."
 
 

@@ -1,5 +1,6 @@
 """Character cards and lorebooks, free of any one file format."""
 
+from collections.abc import Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -125,6 +126,19 @@ class Lorebook(BaseModel):
             raise InvalidInput("That entry has been changed or deleted since you opened it.")
         place, put = self.entries.index(old), (new,) if new else ()
         return self.model_copy(update={"entries": (*self.entries[:place], *put, *self.entries[place + 1 :])})
+
+    def naming(self, names: Mapping[str, str]) -> Self:
+        """Return this book with names in place of these ids in its filters."""
+
+        def named(listed: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(names.get(each, each) for each in listed)
+
+        entries = tuple(
+            entry.model_copy(update={"only_for": named(entry.only_for), "never_for": named(entry.never_for)})
+            for entry in self.entries
+        )
+        unknown = tuple(each for each in self.unknown_characters if each not in names)
+        return self.model_copy(update={"entries": entries, "unknown_characters": unknown})
 
 
 class Card(BaseModel):

@@ -1,6 +1,6 @@
 """Matching an imported card or lorebook with what is here: its filters' characters, and an earlier reading of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -38,16 +38,7 @@ def with_filters_named(
     names = _speakers_by_foreign_id(db, chat) if chat else {}
     for listed, name in given.items():
         names[listed] = found.name if (found := characters.by_id(db, name)) else name
-
-    def named(listed: Sequence[str]) -> tuple[str, ...]:
-        return tuple(names.get(each, each) for each in listed)
-
-    entries = tuple(
-        entry.model_copy(update={"only_for": named(entry.only_for), "never_for": named(entry.never_for)})
-        for entry in item.entries
-    )
-    unknown = tuple(each for each in item.unknown_characters if each not in names)
-    return item.model_copy(update={"entries": entries, "unknown_characters": unknown})
+    return item.naming(names)
 
 
 def _speakers_by_foreign_id(db: Db, chat: ChatInfo) -> dict[str, str]:

@@ -10,7 +10,7 @@ from storykeeper.story.ids import new_id
 from storykeeper.story.text import storable
 
 MAX_DRAFTS, MAX_CHARACTERS = 1_000, 1_000_000  # parked in one store
-_WITH_NO_ID = ("new character ", "new persona ", "lore entry ")  # how the fields of these are named
+_WITH_NO_ID = ("new ", "lore ", "connection ", "template ")  # how the fields of these are named
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class ParkedDrafts:
             for field, body in drafts:
                 subject_id = storable(field).partition(" ")[0]
                 chat_id = None if chats.revision(db, subject_id) is None else subject_id
-                if chat_id is None and not _is_of_a_card(db, field, subject_id):
+                if chat_id is None and not _is_of_no_chat(db, field, subject_id):
                     # Its chat was erased, so it must not enter the store. But the operator's may
                     # belong to another data folder that is served at the same address.
                     may_remove.append(not self._is_operators)
@@ -53,5 +53,5 @@ class ParkedDrafts:
             parked_drafts.remove(db, [storable(each) for each in ids])
 
 
-def _is_of_a_card(db: Db, field: str, subject_id: str) -> bool:
+def _is_of_no_chat(db: Db, field: str, subject_id: str) -> bool:
     return field.startswith(_WITH_NO_ID) or parked_drafts.character_exists(db, subject_id)

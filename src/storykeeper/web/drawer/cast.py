@@ -120,7 +120,7 @@ class CastTab:
                 raise InvalidInput("Pick someone, or give a name.")
             view.chat.cast.add(who, knows_from=1 if values.flag("knows") else None)
 
-        with form_dialog("Bring someone in", "Add", save):
+        with form_dialog("Bring someone in", "Add", save, drafts=f"{view.chat.id} newcomer"):
             if self.others:
                 forms.picks("known", "One of your characters", self.others, one=True)
             forms.field("name", "Someone new", placeholder="Their name")
@@ -128,8 +128,14 @@ class CastTab:
 
 
 def _knowledge(view: View, members: list[Member]) -> None:
+    edit = forms.Edit(
+        {each.id: each.knows_from for each in members}, view.basics.characters, "message {}".format
+    )
+
     def save(values: forms.Values) -> None:
-        view.chat.cast.confirm_knowledge({member.id: values.number(member.id) or 1 for member in members})
+        typed = {member.id: values.number(member.id) or 1 for member in members}
+        edit.check(values, {each: view.chat.cast.get(each).knows_from for each in typed}, typed)
+        view.chat.cast.confirm_knowledge(typed)
 
     with form_dialog("Where does their knowledge start?", "Confirm", save):
         hint("They know nothing from before this message. Give 1 for someone who was there all along.")

@@ -9,7 +9,7 @@ from storykeeper.api.arcs import Arc
 from storykeeper.web.drawer.parts import more_button, source_link
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, toast
-from storykeeper.web.kit.dialogs import erase_button, form_dialog
+from storykeeper.web.kit.dialogs import erase_button, form_dialog, rename_dialog
 from storykeeper.web.kit.elements import box, empty, fold, hint, line, quotation, tag, text
 from storykeeper.web.play import audiences
 from storykeeper.web.play.notes import draw_question
@@ -68,19 +68,26 @@ class FactsTab:
     def _draw_arcs(self, view: View) -> None:
         arcs = view.chat.arcs
 
-        def name(title: str, *, is_new: bool) -> None:
+        def start() -> None:
+            drafts = f"{view.chat.id} new arc"
             with form_dialog(
-                title, "Save", lambda values: (arcs.start if is_new else arcs.rename)(values.text("name"))
+                "Start an arc", "Save", lambda values: arcs.start(values.text("name")), drafts=drafts
             ):
                 forms.field("name", "Name", required=True)
+
+        def open_one() -> str:
+            return next((arc.name for arc in arcs.all() if arc.open), "")
+
+        def rename(shown: str) -> None:
+            rename_dialog("Rename the arc", "Name", shown, open_one, arcs.rename, f"{view.chat.id} arc")
 
         hint("An arc is a named stretch of the story. A fact can be limited to one.")
         for arc in self.arcs:
             line(f"{arc.name}, from message {arc.first}{', still open' if arc.open else ''}")
         with box("buttons"):
-            button("Start an arc", partial(name, "Start an arc", is_new=True), style="small")
+            button("Start an arc", start, style="small")
             if any(arc.open for arc in self.arcs):
-                button("Rename it", partial(name, "Rename the arc", is_new=False), style="small")
+                button("Rename it", doing(open_one, rename), style="small")
                 button("End it", doing(arcs.end), style="small")
 
 
@@ -142,7 +149,13 @@ def _add_fact(view: View) -> None:
             forms.field("attribute", "Which detail", placeholder="eyes, age, home…")
         cast = (each.character for each in view.basics.members)
         forms.suggestions("subjects", (name for each in cast for name in (each.name, *each.aliases)))
-        forms.field("value", "What is true", required=True)
+        forms.field(
+            "value",
+            "What is true",
+            required=True,
+            data_draft=f"{view.chat.id} new fact",
+            data_draft_with="kind who",
+        )
         forms.picks(
             "scope", "Where it holds", _FOR_FACTS, [Scope.STORY], one=True, needs={Scope.CHARACTER: "subject"}
         )
@@ -157,7 +170,9 @@ def _add_preference(view: View) -> None:
         scope = widest if values.text("reach") == "every" else Scope.STORY
         return view.chat.facts.prefer(values.text("wish"), character=who, scope=scope)
 
-    with form_dialog("Add a preference", "Save", save, partial(_confirmed, view)):
+    with form_dialog(
+        "Add a preference", "Save", save, partial(_confirmed, view), drafts=f"{view.chat.id} new preference"
+    ):
         forms.field("wish", "How should replies be written?", required=True, placeholder="Keep them short")
         forms.picks("who", "Whose", {"": "Everyone's"} | view.basics.characters, [""], one=True)
         forms.picks(
@@ -187,7 +202,9 @@ def _edit(view: View, fact: Fact) -> None:
             quotation(fact.wording)
         if is_fact:
             forms.field("attribute", labels["attribute"], fact.attribute, required=True)
-        forms.area("value", labels["value"], fact.value, required=True)
+        forms.area(
+            "value", labels["value"], fact.value, required=True, data_draft=f"{view.chat.id} fact {fact.id}"
+        )
         scopes = {
             str(scope): _SCOPES[scope] for scope in _SCOPES if scope in (fact.scope, *facts.scopes(fact))
         }

@@ -48,9 +48,9 @@ def edit_preset(view: View) -> None:
             moved = keyed.pop(place := values.many("keys").index(key))
             if verb != "remove":
                 keyed.insert(max(0, place - 1) if verb == "up" else place + 1, moved)
-        return listing.show(keyed, _draw)
+        return listing.show(keyed, _draw_unsaved)
 
-    with dialog("Preset", "wide") as opened, forms.form(send):
+    with dialog("Preset", "wide") as opened, forms.form(send, drafts=f"{view.chat.id} preset"):
         forms.submit("Save", hidden=True)  # the first button is the one that Enter presses
         hint(
             "The prompt's sections, in order. Keep last what changes each turn, so providers can cache the rest."
@@ -82,6 +82,11 @@ def _checked(wrap: str, sections: list[_SectionValues]) -> Preset:
 
 def _title(section: _SectionValues) -> str:
     return section["name"] or _CONTENTS[section["marker"] or ""]
+
+
+def _draw_unsaved(sections: list[tuple[str, _SectionValues]]) -> None:
+    with box(data_unsaved=True):
+        _draw(sections)
 
 
 def _draw(sections: list[tuple[str, _SectionValues]]) -> None:

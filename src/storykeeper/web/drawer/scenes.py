@@ -189,23 +189,21 @@ def _edit(view: View, scene: Scene) -> None:
 
 
 def _audience(view: View, scene: Scene) -> None:
-    def save(values: forms.Values) -> None:
-        who = None if values.flag("automatic") else values.many("who")
-        view.chat.scenes.set_audience(same_scene(view, scene).number, who)
+    basics, label = view.basics, "They were there"
+    edit = forms.Edit({"who": basics.ids(scene.audience)}, {"who": label}, basics.names)
 
-    characters = view.basics.characters
+    def save(values: forms.Values) -> None:
+        now, who = same_scene(view, scene), None if values.flag("automatic") else values.many("who")
+        edit.check(values, {"who": basics.ids(now.audience)}, {"who": who and frozenset(who)})
+        view.chat.scenes.set_audience(now.number, who)
+
     deciders = {
         "user": "You decided this.",
         "helper": "The helper decided this.",
         "who spoke": "This goes by who spoke.",
     }
     with form_dialog(f"Who remembers scene {scene.number}?", "Save", save):
-        forms.picks(
-            "who",
-            "They were there",
-            characters,
-            [each for each, name in characters.items() if name in scene.audience],
-        )
+        forms.picks("who", label, basics.characters, basics.ids(scene.audience))
         hint(f"{deciders.get(scene.decided_by, '')} What is hidden from someone stays hidden.")
         if scene.decided_by == "user":
             forms.switch("automatic", "Leave it to Storykeeper again")

@@ -114,7 +114,17 @@ def _save(view: View, edit: forms.Edit, values: forms.Values) -> str:
     changed = edit.changes(values, stored, {name: _parsed(name, values) for name in _SCHEMAS})
     if changed.keys() & {"max_reply", "connection"}:
         view.keeper.connections.check_settings(parse_options(Settings, stored | changed))
-    return " ".join(["Saved.", *configured(view.chat, changed)[1]])
+    settings, notices = configured(view.chat, changed)
+    defaults = [
+        f"“{SETTING_LABELS.get(name, name)}” is back to its default, {_spelled(default)}."
+        for name, typed in changed.items()
+        if typed is None and (default := getattr(settings, name)) not in (None, "", {})
+    ]
+    return " ".join(["Saved.", *defaults, *map(relabelled, notices)])
+
+
+def _spelled(value: object) -> str:
+    return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def _parsed(name: str, values: forms.Values) -> object:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
+from typing import Any
 
 from storykeeper import StateEntry
 from storykeeper.story.state import MAX_ENTRY
@@ -11,6 +12,8 @@ from storykeeper.web.kit.dialogs import confirm, dialog, form_dialog
 from storykeeper.web.kit.elements import hint, quotation
 from storykeeper.web.kit.words import clipped, listed
 from storykeeper.web.play.view import View
+
+_KNOWERS = "Who knows it"
 
 
 def menu(view: View, entry: StateEntry) -> None:
@@ -39,7 +42,8 @@ def add(view: View, subjects: Sequence[str]) -> None:
         view.chat.state.add(values.text("text"), known_to=known_to, about=about, pinned=pinned)
 
     with form_dialog("Add an entry", "Save", save):
-        _fields(view, "", view.subject or "", subjects)
+        draft = {"data_draft": f"{view.chat.id} new entry", "data_draft_with": "known_to"}
+        _fields(view, "", view.subject or "", subjects, **draft)
         if view.basics.is_group:
             _knowers(view, [view.reader] if view.reader else everyone)
         forms.switch("pinned", "Pin it", note="It is then in every prompt of those who know it.")
@@ -47,35 +51,38 @@ def add(view: View, subjects: Sequence[str]) -> None:
 
 def edit(view: View, entry: StateEntry) -> None:
     """Ask for an entry's new wording, subject and audience. Saving also marks it as reviewed."""
-    characters = view.basics.characters
-    knowers = {member_id for member_id, name in characters.items() if name in entry.known_to}
-    labels = {"text": "What is true", "about": "About whom, or what"}
-    wording = forms.Edit({"text": entry.text, "about": entry.about}, labels)
+    basics = view.basics
+    labels = {"text": "What is true", "about": "About whom, or what", "known_to": _KNOWERS}
+
+    def fields(of: StateEntry) -> dict[str, Any]:
+        return {"text": of.text, "about": of.about, "known_to": basics.ids(of.known_to)}
+
+    editing = forms.Edit(fields(entry), labels, basics.names)
 
     def save(values: forms.Values) -> None:
-        ticked, stored = set(values.many("known_to")), view.chat.state.get(entry.id)
-        changed = wording.changes(values, {"text": stored.text, "about": stored.about})
-        change = partial(view.chat.state.edit, entry.id, **changed)
+        stored = view.chat.state.get(entry.id)
+        changed = editing.changes(values, fields(stored), {"known_to": frozenset(values.many("known_to"))})
         # A review stores just who is ticked, or it would go back to someone who has lost sight of its source.
-        if ticked == knowers and not entry.needs_review:
-            change()
-        else:
-            change(known_to=None if ticked == set(characters) and not entry.sources else sorted(ticked))
+        if "known_to" in changed or stored.needs_review:
+            ticked = (fields(stored) | changed)["known_to"]
+            is_everyone = ticked == set(basics.characters) and not entry.sources
+            changed["known_to"] = None if is_everyone else sorted(ticked)
+        view.chat.state.edit(entry.id, **changed)
 
     with form_dialog("Review this entry" if entry.needs_review else "Edit this entry", "Save", save):
         if entry.quote:
             quotation(entry.quote)
-        _fields(view, entry.text, entry.about, ())
-        _knowers(view, knowers)
+        _fields(view, entry.text, entry.about, (), data_draft=f"{view.chat.id} entry {entry.id}")
+        _knowers(view, basics.ids(entry.known_to))
         hint("Once you save it, it is never rewritten. Later events can still replace it.")
 
 
-def _fields(view: View, sentence: str, about: str, subjects: Sequence[str]) -> None:
+def _fields(view: View, sentence: str, about: str, subjects: Sequence[str], **draft: str) -> None:
     note = "One sentence that stands alone, with names."
-    forms.area("text", "What is true", sentence, note, required=True, maxlength=MAX_ENTRY)
+    forms.area("text", "What is true", sentence, note, required=True, maxlength=MAX_ENTRY, **draft)
     forms.field("about", "About whom, or what", about, list="subjects")
     forms.suggestions("subjects", filter(None, (*(each.name for each in view.basics.members), *subjects)))
 
 
 def _knowers(view: View, ticked: Collection[str]) -> None:
-    forms.picks("known_to", "Who knows it", view.basics.characters, ticked)
+    forms.picks("known_to", _KNOWERS, view.basics.characters, ticked)

@@ -43,7 +43,8 @@ def manage(view: View) -> Action:
             if is_new:
                 forms.field("name", "Name", template.name, required=True)
             for name, label in _LABELS.items():
-                forms.area(name, label, getattr(template, name), required=True)
+                draft_key = f"{'new ' if is_new else ''}template {template.name} {name}"
+                forms.area(name, label, getattr(template, name), required=True, data_draft=draft_key)
 
     def draw(every: list[Template], chosen: Template) -> None:
         for each in every:

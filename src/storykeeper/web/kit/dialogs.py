@@ -10,7 +10,7 @@ from nicegui import ui
 
 from storykeeper.web.kit.actions import Action, Result, button, ignore
 from storykeeper.web.kit.elements import box, button_element, heading, line, quotation, remove, text
-from storykeeper.web.kit.forms import Values, form, submit
+from storykeeper.web.kit.forms import Edit, Values, field, form, submit
 
 _CLOSE = "(event) => storykeeper.close(event.target.closest('dialog'))"
 
@@ -60,17 +60,37 @@ def form_dialog(
     *,
     style: str = "",
     tone: str = "primary",
+    drafts: str | None = None,
 ) -> Iterator[Dialog]:
-    """`save` calls the engine, in a thread. The dialog closes only if that succeeds."""
+    """`save` calls the engine, in a thread. The dialog closes only if that succeeds. `drafts` is as for `form`."""
 
     async def send(values: Values) -> None:
         result = await asyncio.to_thread(save, values)
         opened.close()
         then(result)
 
-    with dialog(title, style) as opened, form(send):
+    with dialog(title, style) as opened, form(send, drafts=drafts):
         yield opened
         footer(label, tone)
+
+
+def rename_dialog(
+    title: str,
+    label: str,
+    shown: str,
+    stored: Callable[[], str],
+    rename: Callable[[str], object],
+    drafts: str,
+) -> None:
+    """Ask for a new name. `stored` reads the present one, which another tab may have changed."""
+    edit = Edit({"name": shown}, {"name": label})
+
+    def save(values: Values) -> None:
+        if changed := edit.changes(values, {"name": stored()}):
+            rename(changed["name"])
+
+    with form_dialog(title, "Save", save, drafts=drafts):
+        field("name", label, shown, required=True)
 
 
 def confirm(

@@ -12,6 +12,7 @@ from nicegui.elements.mixins.text_element import TextElement
 from nicegui.events import GenericEventArguments
 
 from storykeeper import InvalidInput
+from storykeeper.story.text import fold
 from storykeeper.web.kit.actions import (
     Action,
     attempt,
@@ -62,8 +63,14 @@ class Edit:
     engine, so that the save is whole or nothing.
     """
 
-    def __init__(self, shown: Mapping[str, Any], labels: Mapping[str, str] | None = None) -> None:
-        self._shown, self._labels = shown, labels or {}
+    def __init__(
+        self,
+        shown: Mapping[str, Any],
+        labels: Mapping[str, str] | None = None,
+        spelled: Callable[[Any], str] = lambda _: "",
+    ) -> None:
+        """`spelled` puts into words a value that is not text."""
+        self._shown, self._labels, self._spelled = shown, labels or {}, spelled
         self._warned_of: dict[str, Any] = {}
 
     def changes(
@@ -75,18 +82,40 @@ class Edit:
         """
         typed = {name: values.text(name) for name in self._shown} | dict(typed or {})
         changed = {name: value for name, value in typed.items() if _differ(value, self._shown[name])}
-        for name, value in changed.items():
+        self.check(values, stored, changed)
+        return changed
+
+    def check(self, values: Values, stored: Mapping[str, Any], saving: Mapping[str, Any]) -> None:
+        """Refuse, the first time, to save these fields over newer values."""
+        for name, value in saving.items():
             now = stored[name]
             is_newer = _differ(now, self._shown[name]) or name in values.many(_OUTDATED)
             is_known = name in self._warned_of and self._warned_of[name] == now
             if is_newer and _differ(now, value) and not is_known:
                 self._warned_of[name] = now
                 what = f"“{self._labels[name]}”" if name in self._labels else "This"
-                to = f", to “{clipped(now, 160)}”" if now and isinstance(now, str) else ""
+                words = now if isinstance(now, str) else self._spelled(now)
+                to = f", to “{clipped(words, 160)}”" if words else ""
                 raise InvalidInput(
                     f"{what} was changed elsewhere after you began{to}. Save again to replace that with yours."
                 )
-        return changed
+
+
+class NameCheck:
+    """Asks once before a form gives a name that is in use, whatever its capitals."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind, self._warned_of = kind, ""
+
+    def check(self, name: str, taken: Iterable[str]) -> None:
+        """Refuse a name that is among those taken, unless it was just refused."""
+        wanted = " ".join(name.split())
+        namesake = next((each for each in taken if fold(each) == fold(wanted)), None)
+        if namesake and namesake != self._warned_of:
+            self._warned_of = namesake
+            raise InvalidInput(
+                f"You already have a {self._kind} called {namesake}. Choose another name, or go on to have two."
+            )
 
 
 def _differ(one: object, other: object) -> bool:
@@ -100,12 +129,18 @@ def _differ(one: object, other: object) -> bool:
 
 @contextmanager
 def form(
-    send: Callable[[Values], object], classes: str = "form", *, keeps: str | None = None, **more: Any
+    send: Callable[[Values], object],
+    classes: str = "form",
+    *,
+    keeps: str | None = None,
+    drafts: str | None = None,
+    **more: Any,
 ) -> Iterator[ui.element]:
     """A failure shows beside the form's buttons, and what was typed stays.
 
     A form that may be drawn again while it is being filled in gives a name as `keeps`. The browser then carries
-    unsaved input over to the next form of that name.
+    unsaved input over to the next form of that name. Under the name `drafts`, it keeps unsaved input over a reload.
+    That name starts as a parked draft's must: with the id of a chat or a character, or with "new".
     """
 
     async def sent(values: Values) -> None:
@@ -117,7 +152,7 @@ def form(
         trouble.set_text("")
         await attempt(element, lambda: sent(Values(event.args)), partial(_refuse, element))
 
-    with box(classes, "form", autocomplete="off", data_keeps=keeps, **more) as element:
+    with box(classes, "form", autocomplete="off", data_keeps=keeps, data_drafts=drafts, **more) as element:
         yield element
         with next((each for each in element if _FEET.intersection(each.classes)), element):
             trouble = text("", "form-trouble", "p", role="alert")

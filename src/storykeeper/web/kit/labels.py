@@ -69,12 +69,14 @@ _LABELS = SETTING_LABELS | CONNECTION_LABELS | {"name": "Name", "group": "Group"
 _IN_MESSAGES = {name: f"“{label}”" for name, label in _LABELS.items() if "_" in name}
 _REWORDINGS = {
     r" \([^()`]*`[^()]*\)": "",  # how to do it on the command line
+    r" (Prepare can see to|Fix can repair) this\.": "",  # a button leads there, and a key may need mending first
     r"\bRun prepare\b": "Prepare memory",
     r"\brun prepare\b": "prepare memory",
     r"\buntil prepare succeeds\b": "until memory has been prepared",
     r"\bwhat health advises\b": "what “Overview” advises",
     r"\bstate (entry|entries)\b": r"\1 under “Now”",
     r"\bthe connection's timeout\b": f"the connection's “{CONNECTION_LABELS['timeout']}”",
+    r"\bimport it again and say who each is\b": "say who is who",
     r"; set both at once": "",
     r"\ba connection needs a provider or a base_url": "This provider needs a base_url",
     r"\bshould be a valid integer[^.]*": "should be a whole number",

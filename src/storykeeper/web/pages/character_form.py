@@ -7,6 +7,7 @@ from storykeeper import Card, Character, Keeper
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.dialogs import form_dialog
 from storykeeper.web.kit.elements import box, fold
+from storykeeper.web.kit.words import counted
 
 _MAIN_FIELDS = {"description": "Description", "personality": "Personality", "greeting": "Greeting"}
 _OTHER_FIELDS = {
@@ -14,8 +15,8 @@ _OTHER_FIELDS = {
     "examples": "Example dialogue",
     "system_prompt": "Instructions",
     "post_history_instructions": "Instructions after the history",
-    "note": "Character's Note, sent inside the history",
-    "creator_notes": "Notes, which no model reads",
+    "note": "Character's Note",
+    "creator_notes": "Creator's notes, which no model reads",
 }
 _GREETINGS = "alternate_greetings"
 _LABELS = {"name": "Name", "aliases": "Other names", _GREETINGS: "Greetings"} | _MAIN_FIELDS | _OTHER_FIELDS
@@ -23,12 +24,13 @@ _LABELS = {"name": "Name", "aliases": "Other names", _GREETINGS: "Greetings"} | 
 
 def new_character(keeper: Keeper, kind: Literal["character", "persona"]) -> None:
     """Open the form for someone new, who is nobody that has or had the name."""
-    blank = Character("", "", kind)
+    blank, names = Character("", "", kind), forms.NameCheck(kind)
 
     def save(values: forms.Values) -> None:
         given = _arguments(
             blank, forms.Edit(_fields(blank)).changes(values, _fields(blank), _typed(blank, values))
         )
+        names.check(values.text("name"), _names_of_others(keeper, blank))
         keeper.characters.create(given.pop("new_name", ""), kind, **given)
 
     with form_dialog(f"New {kind}", "Save", save, style="wide"):
@@ -37,15 +39,27 @@ def new_character(keeper: Keeper, kind: Literal["character", "persona"]) -> None
 
 def edit_character(keeper: Keeper, character: Character) -> None:
     """Open the form for a character or a persona. It saves only what is changed in it, all or none."""
-    edit = forms.Edit(_fields(character), _LABELS)
+    edit, names = forms.Edit(_fields(character), _LABELS), forms.NameCheck(character.kind)
 
     def save(values: forms.Values) -> None:
         stored = keeper.characters.get(character.id)
         if changed := edit.changes(values, _fields(stored), _typed(character, values)):
+            names.check(changed.get("name", ""), _names_of_others(keeper, stored))
             keeper.characters.edit(stored.id, **_arguments(stored, changed))
 
     with form_dialog(f"Edit {character.name}", "Save", save, style="wide"):
         _draw(character, character.id)
+
+
+def _names_of_others(keeper: Keeper, character: Character) -> list[str]:
+    """Return the names that it may share once warned. Those of a persona, or of a fellow in a chat, are refused."""
+    if character.kind == "persona":
+        return []
+    chats = keeper.characters.uses(character.id).chats if character.id else {}
+    fellows = {member.id for chat_id in chats for member in keeper.chat(chat_id).cast.all()} | {character.id}
+    return [
+        each.name for each in keeper.characters.all() if each.kind == "character" and each.id not in fellows
+    ]
 
 
 def _fields(character: Character) -> dict[str, Any]:
@@ -97,5 +111,9 @@ def _draw(character: Character, draft_key: str) -> None:
     with fold("More of the card"):
         for place, greeting in enumerate((*shown[_GREETINGS], ""), 2):
             forms.area(_GREETINGS, f"Greeting {place}", greeting)
+        depth = counted((character.card or Card(name="")).note_depth, "message")
         for field in _OTHER_FIELDS:
-            area(field)
+            area(
+                field,
+                f"A reminder that is sent with every reply, {depth} from the end." if field == "note" else "",
+            )

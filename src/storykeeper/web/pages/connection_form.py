@@ -6,7 +6,7 @@ from typing import Any
 
 from storykeeper import Error, InvalidInput, Keeper
 from storykeeper.web.kit import forms
-from storykeeper.web.kit.actions import abandonable
+from storykeeper.web.kit.actions import abandonable, in_browser
 from storykeeper.web.kit.dialogs import dialog
 from storykeeper.web.kit.elements import box, fold, text
 from storykeeper.web.kit.labels import CONNECTION_LABELS, relabelled
@@ -79,6 +79,7 @@ def edit_connection(keeper: Keeper, details: ConnectionValues, *, is_local: bool
             if asyncio.current_task() is testing:
                 outcome.set_text("")
         await asyncio.to_thread(save, values)
+        in_browser("savedAsSent", whole.html_id)
         outcome.set_text("It works, and is saved.")
 
     def abandon_test() -> None:
@@ -98,7 +99,10 @@ def edit_connection(keeper: Keeper, details: ConnectionValues, *, is_local: bool
         testing = forms.in_background(whole, partial(test_then_save, values))
         return None
 
-    with dialog(f"Edit {own_name}" if own_name else "Add a connection") as opened, forms.form(send) as whole:
+    title, drafts = (
+        (f"Edit {own_name}", f"connection {own_name}") if own_name else ("Add a connection", "new connection")
+    )
+    with dialog(title) as opened, forms.form(send, drafts=drafts) as whole:
         opened.element.on("close", abandon_test, [])
         providers = sorted(connections.providers, key=lambda key: key == "custom")
         known = {key: _PROVIDER_NAMES.get(key, key) for key in providers}

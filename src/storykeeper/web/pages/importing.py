@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from storykeeper import Character, Chat, Error, InvalidInput, Keeper
+from storykeeper import Character, Chat, Error, InvalidInput, Keeper, Lorebook
 from storykeeper.api.keeper import Imported
 from storykeeper.story.chats import Mode
 from storykeeper.web.kit import forms, uploads
@@ -18,6 +18,7 @@ from storykeeper.web.kit.elements import box, fold, heading, hint, line, link, r
 from storykeeper.web.kit.faces import told_apart
 from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.kit.words import MODES, listed
+from storykeeper.web.pages.lorebooks import BookPlace, naming_button
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,10 +118,27 @@ def _draw_outcome(keeper: Keeper, here: str, outcome: _Outcome) -> None:
             link(f"See {imported.item.name}", "/characters", "button small")
         elif imported.id != here:
             link("Open the chat", f"/chat/{imported.id}", "button small")
+        _naming_button(keeper, imported)
         for namesake in imported.namesakes:
             _merge_button(keeper, namesake, imported.id)
         if copy := outcome.copy:
             button("Make a separate copy", doing(lambda: keeper.chat(copy().id), open_chat), style="small")
+
+
+def _naming_button(keeper: Keeper, imported: Imported) -> None:
+    item = imported.item
+    if isinstance(item, Lorebook) and item.unknown_characters:
+        place = BookPlace.alone(keeper, imported.id)
+    elif (
+        isinstance(item, Character)
+        and item.card
+        and item.card.lorebook
+        and item.card.lorebook.unknown_characters
+    ):
+        place = BookPlace.in_card(keeper, imported.id)
+    else:
+        return
+    naming_button(place, lambda _: toast("Their entries now go by those names."))
 
 
 def _merge_button(keeper: Keeper, speaker: Character, card_id: str) -> None:

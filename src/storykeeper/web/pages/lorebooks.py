@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from storykeeper import InvalidInput, Keeper, Lorebook, LoreEntry, NotFound
+from storykeeper import Character, InvalidInput, Keeper, Lorebook, LoreEntry, NotFound
 from storykeeper.story.deleting import lorebook_warning
-from storykeeper.story.text import clean_text, fingerprint
+from storykeeper.story.text import clean_name, clean_text, fingerprint
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing
-from storykeeper.web.kit.dialogs import confirm, dialog, erase_button, form_dialog
-from storykeeper.web.kit.elements import Region, box, empty, heading, hint, tag, text
+from storykeeper.web.kit.dialogs import confirm, dialog, erase_button, form_dialog, rename_dialog
+from storykeeper.web.kit.elements import Region, box, empty, heading, hint, line, tag, text
 from storykeeper.web.kit.words import clipped, dotted, listed
 
 _KEY = re.compile(r"\s*(/(?:\\.|[^/\\])+/\w*(?=\s*(?:,|$))|[^,]+)")  # a /pattern/ may hold commas
+_MOST_IDS = 100  # asked about at once
 
 _Redraw = Callable[[Lorebook], object]
 
@@ -27,10 +28,16 @@ class BookPlace:
     id: str  # its own, or that of the character whose card holds it
     read: Callable[[], Lorebook]
     write: Callable[[Lorebook], object]
+    everyone: Callable[[], list[Character]]  # whom its entries can be for
 
     @classmethod
     def alone(cls, keeper: Keeper, book_id: str) -> Self:
-        return cls(book_id, partial(keeper.lorebook, book_id), partial(keeper.edit_lorebook, book_id))
+        return cls(
+            book_id,
+            partial(keeper.lorebook, book_id),
+            partial(keeper.edit_lorebook, book_id),
+            keeper.characters.all,
+        )
 
     @classmethod
     def in_card(cls, keeper: Keeper, character_id: str) -> Self:
@@ -43,7 +50,7 @@ class BookPlace:
             if card := keeper.characters.get(character_id).card:
                 keeper.characters.set_card(character_id, card.model_copy(update={"lorebook": book}))
 
-        return cls(character_id, read, write)
+        return cls(character_id, read, write, keeper.characters.all)
 
     def change(self, change: Callable[[Lorebook], Lorebook]) -> Lorebook:
         """Change the book as it is now, so that what another tab did to the rest of it stays."""
@@ -54,11 +61,14 @@ class BookPlace:
 def new_book(keeper: Keeper, use: Callable[[str], object] = lambda _: None) -> None:
     """Ask for a name, and open an empty book. `use` is given its id."""
 
+    names = forms.NameCheck("lorebook")
+
     def create(values: forms.Values) -> tuple[BookPlace, Lorebook]:
+        names.check(values.text("name"), (each.name for each in keeper.lorebooks().values()))
         use(book_id := keeper.add_lorebook(Lorebook(name=values.text("name"))))
         return BookPlace.alone(keeper, book_id), keeper.lorebook(book_id)
 
-    with form_dialog("New lorebook", "Create", create, lambda made: _show(*made)):
+    with form_dialog("New lorebook", "Create", create, lambda made: _show(*made), drafts="new lorebook"):
         forms.field("name", "Name", required=True)
 
 
@@ -67,14 +77,15 @@ def open_book(place: BookPlace) -> Action:
 
 
 def book_menu(keeper: Keeper, book_id: str, book: Lorebook) -> None:
-    def rename(values: forms.Values) -> None:
-        BookPlace.alone(keeper, book_id).change(
-            lambda now: now.model_copy(update={"name": values.text("name")})
-        )
+    place, names = BookPlace.alone(keeper, book_id), forms.NameCheck("lorebook")
+
+    def rename(name: str) -> None:
+        names.check(name, (each.name for key, each in keeper.lorebooks().items() if key != book_id))
+        place.change(lambda now: now.model_copy(update={"name": name}))
 
     def ask_for_name() -> None:
-        with form_dialog(f"Rename {book.name}", "Save", rename):
-            forms.field("name", "Name", book.name, required=True)
+        title, drafts = f"Rename {book.name}", f"lore book {book_id}"
+        rename_dialog(title, "Name", book.name, lambda: place.read().name, rename, drafts)
 
     def warning() -> str:
         return lorebook_warning(keeper.lorebook(book_id), keeper.lorebook_uses(book_id).values())
@@ -102,9 +113,13 @@ def _show(place: BookPlace, book: Lorebook) -> None:
 def _draw_entries(place: BookPlace, book: Lorebook, redraw: _Redraw) -> None:
     if not book.entries:
         empty("menu_book", "No entries yet. Each is sent when the story touches on it.")
+    if book.unknown_characters:
+        with box("notice"):
+            line("Some entries give characters only as another app's ids. Nobody is sent those yet.")
+            naming_button(place, redraw)
     forms.filter_box("Find an entry", ".entry", len(book.entries))
     for entry in book.entries:
-        title = entry.title or ", ".join(entry.keys[:3]) or "Untitled"
+        title = _title(entry)
         with box("entry", "article", aria_label=title):
             with box("entry-head"):
                 heading(title)
@@ -122,6 +137,39 @@ def _draw_entries(place: BookPlace, book: Lorebook, redraw: _Redraw) -> None:
             if details := dotted("" if keys == title else keys, only, never):
                 hint(details)
             text(entry.content, "plain", "p", dir="auto")
+
+
+def _title(entry: LoreEntry) -> str:
+    return entry.title or ", ".join(entry.keys[:3]) or "Untitled"
+
+
+def naming_button(place: BookPlace, then: _Redraw) -> None:
+    """Draw the button that asks which character each of another app's ids stands for."""
+
+    def ask(found: tuple[Lorebook, list[Character]]) -> None:
+        book, everyone = found
+        ids = book.unknown_characters[:_MOST_IDS]
+
+        def save(values: forms.Values) -> Lorebook:
+            names = {
+                each: clean_name(name) for n, each in enumerate(ids) if (name := values.text(f"who {n}"))
+            }
+            if not names:
+                raise InvalidInput("Give at least one name.")
+            return place.change(lambda now: now.naming(names))
+
+        with form_dialog("Say who is who", "Save", save, then):
+            hint("Give the name of the character that each id stands for. One that you leave empty can wait.")
+            for n, each in enumerate(ids):
+                titles = [
+                    _title(entry) for entry in book.entries if each in (*entry.only_for, *entry.never_for)
+                ]
+                forms.field(
+                    f"who {n}", clipped(each, 60), note=clipped(f"In {listed(titles)}", 160), list="everyone"
+                )
+            forms.suggestions("everyone", (each.name for each in everyone if each.kind == "character"))
+
+    button("Say who is who", doing(lambda: (place.read(), place.everyone()), ask), style="small")
 
 
 def _entry_form(place: BookPlace, old: LoreEntry | None, redraw: _Redraw) -> None:

@@ -37,7 +37,7 @@ def new_story(keeper: Keeper, preselected: str = "") -> Action:
         everyone, models = known
         characters = told_apart([each for each in everyone if each.kind == "character"])
         personas = [each.name for each in everyone if each.kind == "persona"]
-        with form_dialog("New story", "Begin", create, open_chat, style="wide"):
+        with form_dialog("New story", "Begin", create, open_chat, style="wide", drafts="new story"):
             if characters:
                 forms.picks("cast", "Who is in it?", characters, [preselected])
             label = "Anyone new?" if characters else "Who is in it?"

@@ -13,6 +13,8 @@ from storykeeper.web.play.privacy import Privacy
 from storykeeper.web.play.view import View
 
 _KINDS = {"everyone": "Everyone", "hide": "Hide from…", "whisper": "Whisper to…"}
+_ONLY_YOU = {"nobody": "Only you"}
+_QUESTION = "Who can see it?"
 _MOST_AT_ONCE = 10_000
 _GONE = "gone"  # a choice that shows only while it is ticked; app.js and controls.css know it too
 GONE_NAME = "someone who has left"
@@ -29,7 +31,7 @@ def fields(view: View, privacy: Privacy, more: dict[str, str] | None = None) -> 
     members = {member.id for member in view.basics.members}
     picked = [each if each in members else _GONE for each in privacy.ids]
     with box("privacy"):
-        forms.picks("kind", "Who can see it?", _KINDS | (more or {}), [privacy.kind], one=True)
+        forms.picks("kind", _QUESTION, _KINDS | (more or {}), [privacy.kind], one=True)
         with box("privacy-names"):
             forms.picks("who", "Characters", choices, picked)
             hint("A whisper is also kept from anyone who joins later. A narrator sees everything.")
@@ -60,16 +62,39 @@ def _between(view: View, first: int, last: int) -> list[Message]:
     return [message for message in found if message.number >= first] or [view.chat.message(first)]
 
 
+def _privacy_of(view: View, message: Message) -> Privacy:
+    audience = message.audience
+    if audience.off_record:
+        return Privacy("nobody")
+    if audience.whisper_to is not None:
+        return _in_order(view, Privacy("whisper", tuple(audience.whisper_to - audience.hidden_from)))
+    return _in_order(
+        view, Privacy("hide" if audience.hidden_from else "everyone", tuple(audience.hidden_from))
+    )
+
+
+def _in_order(view: View, privacy: Privacy) -> Privacy:
+    """Return a choice as the form would make it, so that two can be compared."""
+    return Privacy(privacy.kind, tuple(sorted(set(privacy.ids) - {view.basics.user.id})))
+
+
+def _spelled(view: View, privacy: Privacy) -> str:
+    return (_KINDS | _ONLY_YOU)[privacy.kind].replace("…", f" {view.basics.names(privacy.ids)}")
+
+
 def of_next_message(view: View) -> None:
     with form_dialog("Your next messages", "Done", chosen, view.lock):
         fields(view, view.privacy)
 
 
 def of_message(view: View, message: Message) -> None:
-    audience, chat = message.audience, view.chat
+    audience, chat, shown = message.audience, view.chat, _privacy_of(view, message)
+    edit = forms.Edit({"privacy": shown}, {"privacy": _QUESTION}, partial(_spelled, view))
 
     def save(values: forms.Values) -> list[Message]:
         privacy = chosen(values)
+        stored, typed = _privacy_of(view, chat.message(message.number)), _in_order(view, privacy)
+        edit.check(values, {"privacy": stored}, {"privacy": typed})
         before = _between(view, message.number, values.number("last") or message.number)
         is_note = privacy.kind == "nobody"
         # Commands and notes inside a range stay off the record.
@@ -92,15 +117,9 @@ def of_message(view: View, message: Message) -> None:
     def offer_undo(before: list[Message]) -> None:
         toast(f"Changed who can see {counted(len(before), 'message')}.", doing(partial(restore, before)))
 
-    if audience.off_record:
-        now = Privacy("nobody")
-    elif audience.whisper_to is not None:
-        now = Privacy("whisper", tuple(audience.whisper_to - audience.hidden_from))
-    else:
-        now = Privacy("hide" if audience.hidden_from else "everyone", tuple(audience.hidden_from))
     with form_dialog(f"Message {message.number}", "Save", save, offer_undo):
         if message.audience_by == "model" and audience.hidden_from:
             hint("A model judged that they were elsewhere. What you choose here is never overruled.")
-        fields(view, now, {"nobody": "Only you"})
+        fields(view, shown, _ONLY_YOU)
         with fold("Several messages"):
             forms.number("last", "Do the same up to message", min=message.number)

@@ -4,9 +4,10 @@ from functools import partial
 
 from nicegui import ui
 
+from storykeeper import Chat
 from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, in_browser, open_chat, toast
-from storykeeper.web.kit.dialogs import dialog, form_dialog
+from storykeeper.web.kit.dialogs import dialog, form_dialog, rename_dialog
 from storykeeper.web.kit.elements import Region, box, heading, hint, line, link, text
 from storykeeper.web.kit.faces import Face
 from storykeeper.web.kit.words import MODES, listed
@@ -136,7 +137,10 @@ def _go_to(view: View) -> None:
 
 
 def _sequel(view: View, title: str) -> None:
-    with form_dialog(title, "Begin", lambda v: view.chat.sequel(title=v.text("title") or None), open_chat):
+    def create(values: forms.Values) -> Chat:
+        return view.chat.sequel(title=values.text("title") or None)
+
+    with form_dialog(title, "Begin", create, open_chat, drafts=f"{view.chat.id} sequel"):
         line(
             "An empty chat that goes on with this story. It remembers all of it so far, and never changes it."
         )
@@ -144,8 +148,8 @@ def _sequel(view: View, title: str) -> None:
 
 
 def _rename(view: View) -> None:
-    with form_dialog("Rename", "Save", lambda values: view.chat.rename(values.text("title"))):
-        forms.field("title", "Title", view.basics.title, required=True)
+    chat = view.chat
+    rename_dialog("Rename", "Title", view.basics.title, lambda: chat.title, chat.rename, f"{chat.id} title")
 
 
 def _delete(view: View) -> None:

@@ -81,8 +81,18 @@ def edit(view: View, message: Message) -> None:
 
     with form_dialog(f"Edit message {message.number}", "Save", save, style="wide"):
         note = "The old wording stays, as another version."
-        draft_key = f"{message.chat} {message.number} {message.version}"
-        forms.area("text", "Text", message.text, note, required=True, data_draft=draft_key, data_prose=True)
+        draft_key = f"{message.chat} {message.number}"
+        old_key = f"{draft_key} {message.version}"  # the first release's
+        forms.area(
+            "text",
+            "Text",
+            message.text,
+            note,
+            required=True,
+            data_draft=draft_key,
+            data_old_draft=old_key,
+            data_prose=True,
+        )
 
 
 def _versions(view: View, message: Message, versions: Sequence[Version]) -> None:
@@ -126,7 +136,9 @@ def _branch(view: View, number: int) -> None:
     def create(values: forms.Values) -> Chat:
         return view.chat.branch(number, title=values.text("title") or None)
 
-    with form_dialog("Branch from here", "Branch", create, open_chat):
+    with form_dialog(
+        "Branch from here", "Branch", create, open_chat, drafts=f"{view.chat.id} branch {number}"
+    ):
         line(f"A new story that knows all of this one up to message {number}, and nothing after it.")
         forms.field("title", "Title", placeholder=f"{view.basics.title} (branch at {number})")
 

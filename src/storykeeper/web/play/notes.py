@@ -35,11 +35,10 @@ class Notes:
 
     def show(self, questions: list[Question]) -> None:
         view = self._view
-        notes = [
-            note for note in view.activity.notes if not (note.kind == "no model" and view.basics.has_model)
-        ]
-        shown = notes[-_MOST_SHOWN:], questions[-1:]
-        self._region.show((shown, view.basics.has_model), lambda _: self._draw(*shown))
+        shown = _worth_showing(view)[-_MOST_SHOWN:], questions[-1:]
+        self._region.show(
+            (shown, view.basics.has_model, view.basics.has_lost_model), lambda _: self._draw(*shown)
+        )
 
     def _draw(self, notes: list[Note], questions: list[Question]) -> None:
         view, activity = self._view, self._view.activity
@@ -49,27 +48,51 @@ class Notes:
             activity.dismiss(note)
             activity.add_note(Note(undone.text, "saved"))
 
-        def review(note: Note) -> None:
-            activity.dismiss(note)
-            view.open("overview")
-
         for note in notes:
             with box(f"note is-{note.kind.replace(' ', '-')}", data_icon=_ICONS[note.kind]):
-                line(note.text if note.kind in ("saved", "notice") else relabelled(note.text))
-                if note.fact_id:
-                    button("Undo", doing(partial(undo, note)), style="small")
-                elif note.retry:
-                    button("Try again", doing(note.retry), style="small")
-                elif note.kind in ("health", "unfinished"):
-                    button("Review", partial(review, note), style="small")
-                if note.kind in ("no model", "trouble") and not view.basics.has_model:
-                    link("Connect a model", "/models", "button small")
+                with box("question"):
+                    line(note.text if note.kind in ("saved", "notice") else relabelled(note.text))
+                    with box("buttons"):
+                        if note.fact_id:
+                            button("Undo", doing(partial(undo, note)), style="small")
+                        elif note.retry:
+                            button("Try again", doing(note.retry), style="small")
+                        _way_on(view, note)
                 button("Dismiss", partial(activity.dismiss, note), "close", "icon")
         for question in questions:
             with box("note", data_icon="help_outline"):
                 draw_question(view, question)
                 postpone = partial(view.change, postponed=view.postponed | {question.id})
                 button("Ask me later", postpone, "close", "icon")
+
+
+def _worth_showing(view: View) -> list[Note]:
+    """Return the notes that still hold. Of those about memory only the most telling stays: Review has the rest."""
+    notes = [note for note in view.activity.notes if not (note.kind == "no model" and view.basics.has_model)]
+    kinds = {note.kind for note in notes}
+    if "no model" in kinds and view.basics.has_lost_model:
+        return [note for note in notes if note.kind not in ("health", "unfinished")]
+    if "health" in kinds or view.outline.state == "paused":
+        return [note for note in notes if note.kind != "unfinished"]
+    return notes
+
+
+def _way_on(view: View, note: Note) -> None:
+    """Draw what leads to the place where a note's cause can be mended."""
+
+    def review() -> None:
+        view.activity.dismiss(note)
+        view.open("overview")
+
+    if note.kind in ("no model", "health") and view.basics.has_lost_model:
+        button("Choose another", partial(view.open, "settings"), style="small")
+        link("Models", "/models", "button small")
+    elif note.kind in ("health", "unfinished"):
+        button("Review", review, style="small")
+    elif note.kind in ("no model", "trouble") and not view.basics.has_model:
+        link("Connect a model", "/models", "button small")
+    elif note.kind == "trouble" and note.retry:
+        link("Models", "/models", "button small")
 
 
 def draw_question(view: View, question: Question) -> None:

@@ -12,6 +12,10 @@ from storykeeper.web.play.view import View
 def _write(view: View, *requests: ReplyRequest) -> None:
     if view.basics.has_model:
         view.activity.write_replies(requests)
+    elif removed := view.basics.settings.connection:
+        view.activity.add_note(
+            Note(f"Nobody can reply: this story's model, {removed}, was removed.", "no model")
+        )
     else:
         view.activity.add_note(Note("Nobody can reply until a model is connected.", "no model"))
 

@@ -1,6 +1,6 @@
 """One page's view of a chat: where it is looking, and what it has last read."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -28,13 +28,16 @@ class Basics:
     user: Member
     faces: dict[str, Face]
     has_model: bool
+    has_lost_model: bool  # its settings name a connection that has been removed
 
     @classmethod
     def of(cls, keeper: Keeper, chat: Chat) -> Self:
         members, settings = chat.cast.all(), chat.settings
         known = faces(keeper, (member.character for member in members))
-        has_model = bool(settings.connection or keeper.connections.default)
-        return cls(chat.title, chat.mode, settings, members, chat.cast.user, known, has_model)
+        usable = {each.name for each in keeper.connections.all()}
+        has_model = (settings.connection or keeper.connections.default) in usable
+        has_lost_model = not {settings.connection, settings.helper} <= usable | {None, "none"}
+        return cls(chat.title, chat.mode, settings, members, chat.cast.user, known, has_model, has_lost_model)
 
     @property
     def characters(self) -> dict[str, str]:
@@ -52,6 +55,10 @@ class Basics:
     @property
     def has_scenes(self) -> bool:
         return self.settings.scenes and not self.rules.has_days
+
+    def ids(self, names: Collection[str]) -> frozenset[str]:
+        """The ids of the characters with these names."""
+        return frozenset(member_id for member_id, name in self.characters.items() if name in names)
 
     def names(self, ids: Iterable[str]) -> str:
         wanted = set(ids)

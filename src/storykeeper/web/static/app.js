@@ -26,12 +26,13 @@ window.storykeeper = (() => {
   const choiceNames = (field) => field.dataset.draftWith?.split(" ") ?? [];
 
   // For the composer and for a dialog. The server refuses both until the user has chosen.
-  const UNKNOWN_AUDIENCE = { audience: ["unknown"], kind: [] };
+  const UNKNOWN_AUDIENCE = { audience: ["unknown"], kind: [], known_to: [] };
 
   const begunFrom = new WeakMap(); // by field: the saved text that its restored draft was an edit of
   const isOutdated = (field) => begunFrom.has(field) && begunFrom.get(field) !== savedValue(field);
 
   const DRAFTED = "[data-draft], [data-side-draft]";
+  const UNSAVED = "[data-unsaved]"; // a part of a form that the server has drawn from input that is not saved
   const draftKey = (control) => control.dataset.draft ?? control.dataset.sideDraft;
   const isTick = (control) => ["checkbox", "radio"].includes(control.type);
   const shownValue = (control) => (isTick(control) ? control.checked : control.value);
@@ -47,11 +48,13 @@ window.storykeeper = (() => {
 
   addEventListener("invalid", ({ target }) => unfold(target), true); // or the browser refuses without a word
 
+  const write = (control, draft) => drafts.write(draftKey(control), draft, Boolean(control.closest("dialog")));
+
   // A draft is stored in one piece with the controls that say who it is for, so that neither outlives the other.
   function keepDraft(field) {
     const choices = Object.fromEntries(choiceNames(field).map((name) => [name, new FormData(field.form).getAll(name)]));
     const isWorthKeeping = field.value || (field === composer() && audience().value);
-    isWorthKeeping ? drafts.write(field.dataset.draft, { text: field.value, choices, was: begunFrom.get(field) ?? field.defaultValue }) : drafts.remove(field.dataset.draft);
+    isWorthKeeping ? write(field, { text: field.value, choices, was: begunFrom.get(field) ?? field.defaultValue }) : drafts.remove(field.dataset.draft);
   }
 
   function setDraft(field, text) {
@@ -60,7 +63,7 @@ window.storykeeper = (() => {
   }
 
   function restoreDraft(field) {
-    const draft = drafts.open(field.dataset.draft);
+    const draft = drafts.open(field.dataset.draft, field.dataset.oldDraft);
     if (!draft) return;
     const savedText = field.defaultValue.replaceAll("\r\n", "\n").trim();
     if (savedText && draft.text.trim() === savedText) return drafts.remove(field.dataset.draft);
@@ -83,19 +86,20 @@ window.storykeeper = (() => {
     control.form.prepend(notice);
   }
 
-  // A form with a draft keeps its other controls too. Those are not prose, so the newest wins and none are joined.
+  // A form that names its drafts, or has a field that does, keeps its other controls too.
+  // Those are not prose, so the newest wins and none are joined.
   function restoreSideDrafts(form) {
     const fields = all("[data-draft]", form);
-    const keptWithText = fields.flatMap(choiceNames);
+    const [name, keptWithText] = [form.dataset.drafts ?? draftKey(fields[0]), fields.flatMap(choiceNames)];
     const controls = all(":is(input, select, textarea)[name]:not([data-draft], [type=password], [type=hidden], [type=file])", form);
-    for (const control of controls.filter(({ name }) => !keptWithText.includes(name))) {
-      const place = isTick(control) ? control.value : controls.filter(({ name }) => name === control.name).indexOf(control);
-      control.dataset.sideDraft = `${draftKey(fields[0])} with ${control.name} ${place}`;
+    for (const control of controls.filter((each) => !(each.dataset.sideDraft || keptWithText.includes(each.name)))) {
+      const place = isTick(control) ? control.value : controls.filter((each) => each.name === control.name).indexOf(control);
+      control.dataset.sideDraft = `${name} with ${control.name} ${place}`;
       const draft = drafts.open(draftKey(control));
       if (draft?.value === undefined) continue;
       const isOffered = !control.options || [...control.options].some(({ value }) => value === draft.value);
       if (!isOffered || draft.value === savedValue(control)) {
-        drafts.remove(draftKey(control));
+        if (!form.querySelector(UNSAVED)) drafts.remove(draftKey(control));
         continue;
       }
       control[isTick(control) ? "checked" : "value"] = draft.value;
@@ -107,7 +111,7 @@ window.storykeeper = (() => {
   function keepSideDraft(control) {
     const [value, saved] = [shownValue(control), savedValue(control)];
     if (value === saved || (control.type === "radio" && !value)) return drafts.remove(draftKey(control));
-    drafts.write(draftKey(control), { text: "", value, was: begunFrom.get(control) ?? saved });
+    write(control, { text: "", value, was: begunFrom.get(control) ?? saved });
   }
 
   addEventListener("input", ({ target }) => {
@@ -155,8 +159,12 @@ window.storykeeper = (() => {
 
   function saved(name) {
     delete unsaved[name];
-    one(`[data-keeps="${name}"] .draft-notice`)?.remove();
-    for (const field of all(`[data-keeps="${name}"] :is(${DRAFTED})`)) {
+    all(`[data-keeps="${name}"]`).forEach(forgetSentDrafts);
+  }
+
+  function forgetSentDrafts(form) {
+    form.querySelector(".draft-notice")?.remove();
+    for (const field of all(DRAFTED, form)) {
       if (shownValue(field) === submitted.get(draftKey(field))) drafts.remove(draftKey(field));
     }
   }
@@ -172,6 +180,8 @@ window.storykeeper = (() => {
   });
 
   const submitted = new Map(); // by draft key, which outlives a redrawn field: what was last sent
+  const TYPED = "textarea, input:is(:not([type]), [type=number], [type=password])";
+  const [lastSent, lastSaved] = [new WeakMap(), new WeakMap()]; // by field
 
   function submit(event, emit) {
     const question = event.submitter?.dataset.asks;
@@ -179,11 +189,20 @@ window.storykeeper = (() => {
     if ((window.did_handshake && !window.socket.connected) || (question && !confirm(question))) return;
     const fields = all(DRAFTED, event.target);
     for (const field of fields) submitted.set(draftKey(field), shownValue(field));
+    for (const field of all(TYPED, event.target)) lastSent.set(field, field.value);
     const values = { "outdated drafts": fields.filter(isOutdated).map((field) => field.name) };
     for (const [name, value] of new FormData(event.target, event.submitter)) {
       if (typeof value === "string") (values[name] ??= []).push(value.replaceAll("\r\n", "\n"));
     }
     emit(values);
+  }
+
+  // For a dialog that stays open after it has saved.
+  function savedAsSent(formId) {
+    const form = document.getElementById(formId);
+    if (!form) return;
+    for (const field of all(TYPED, form)) lastSaved.set(field, lastSent.get(field));
+    forgetSentDrafts(form);
   }
 
   // Whatever was typed while the message was on its way stays.
@@ -199,8 +218,9 @@ window.storykeeper = (() => {
     composer().focus();
   }
 
-  // Escape is easily pressed, and a long edit is not easily typed again.
-  const isTypedIn = (dialog) => all("textarea", dialog).some((field) => field.value !== field.defaultValue.replaceAll("\r\n", "\n"));
+  // Escape is easily pressed, and what was typed is not easily typed again.
+  const isChanged = (field) => field.value !== (lastSaved.get(field) ?? field.defaultValue.replaceAll("\r\n", "\n"));
+  const isTypedIn = (dialog) => dialog.querySelector(UNSAVED) || all(TYPED, dialog).some(isChanged);
   const mayClose = (dialog) => !isTypedIn(dialog) || confirm("Discard what you typed?");
   const close = (dialog) => mayClose(dialog) && dialog.close();
 
@@ -365,7 +385,8 @@ window.storykeeper = (() => {
     dialog: (dialog) => dialog.showModal(),
     "[data-keeps] [name]": restoreUnsaved,
     "[data-draft]": restoreDraft,
-    "form:has([data-draft])": restoreSideDrafts,
+    "form:is([data-drafts], :has([data-draft]))": restoreSideDrafts,
+    [UNSAVED]: (part) => restoreSideDrafts(part.closest("form")),
     "[data-needs]": offerIfMet,
     "[data-zone]": (field) => (field.value = Intl.DateTimeFormat().resolvedOptions().timeZone),
     "[data-on-sight]": (button) => onSight().observe(button),
@@ -435,5 +456,5 @@ window.storykeeper = (() => {
     return (clientX - left) / width;
   }
 
-  return { switchTheme, submit, saved, close, sent, suggest, setAudience, upload, reveal, toLatest, copy, fractionAcross };
+  return { switchTheme, submit, saved, savedAsSent, close, sent, suggest, setAudience, upload, reveal, toLatest, copy, fractionAcross };
 })();

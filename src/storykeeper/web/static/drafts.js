@@ -44,11 +44,11 @@ window.storykeeperDrafts = (() => {
   }
 
   // Returns the text and choices to show in a field, or undefined if it has no draft.
-  function open(field) {
+  function open(field, oldName = field) {
     const own = entries(ownPrefix()).filter((each) => each.field === field);
     const drafts = own.map(({ body }) => parsed(body)).sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
     // The first release kept only the text, with no owner and no audience.
-    const old = { storage: localStorage, key: `draft ${field}`, body: localStorage.getItem(`draft ${field}`) };
+    const old = { storage: localStorage, key: `draft ${oldName}`, body: localStorage.getItem(`draft ${oldName}`) };
     const isAdopted = Boolean(old.body);
     shown.set(field, isAdopted ? [old, ...own] : own);
 
@@ -65,18 +65,28 @@ window.storykeeperDrafts = (() => {
   }
 
   function removeShown(field) {
-    shown.get(field)?.filter(({ key }) => key !== keyOf(writer, field)).forEach(removeIfUnchanged);
+    for (const entry of shown.get(field)?.filter(({ key }) => key !== keyOf(writer, field)) ?? []) {
+      removeIfUnchanged(entry);
+      takeovers.postMessage(entry.key);
+    }
     shown.delete(field);
   }
 
-  function write(field, draft) {
+  // A draft that `isHeld` is stored again when another tab takes it over, since it is still on screen here.
+  const held = new Map(); // by key
+  const takeovers = new BroadcastChannel("drafts");
+  takeovers.onmessage = ({ data: key }) => held.has(key) && store(localStorage, key, held.get(key));
+
+  function write(field, draft, isHeld) {
     const [key, body] = [keyOf(writer, field), JSON.stringify({ ...draft, at: Date.now() })];
+    if (isHeld) held.set(key, body);
     if (!store(localStorage, key, body)) return void store(sessionStorage, key, body);
     sessionStorage.removeItem(key);
     removeShown(field);
   }
 
   function remove(field) {
+    held.delete(keyOf(writer, field));
     for (const storage of [localStorage, sessionStorage]) storage.removeItem(keyOf(writer, field));
     removeShown(field);
   }
