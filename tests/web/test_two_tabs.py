@@ -111,7 +111,7 @@ def test_a_namesake_is_asked_about_and_a_lorebooks_ids_are_given_names(page, app
     dialog(page).get_by_text("More of the card").click()
     field(page, "Character's Note").fill("She hums.")
     finish(page, "Save")
-    assert "She hums." in sent(app.keeper.create_chat(["Myra"]))
+    assert "She hums." in sent(app.keeper.create_chat(["Myra"]), "Myra")
 
     entry = {
         "content": "A cave.",
