@@ -40,6 +40,8 @@ class Shape:
     recursive: bool = False
     sticky: int = 0
     recollections: bool = False
+    length: int = 3_700
+    """About the most characters in a message."""
 
 
 CASES = {
@@ -137,7 +139,10 @@ class Game:
         self.chat.facts.add(subject, f"keepsake {made_up(number)}", " ".join(next(self._notes).split()[:6]))
 
     def add(self, speaker: str) -> None:
-        text, length = next(self._prose), self._chance.randrange(1_000, 3_700)
+        text, length = (
+            next(self._prose),
+            self._chance.randrange(self.shape.length * 10 // 37, self.shape.length),
+        )
         while len(text) < length:
             text += f"\n\n{next(self._prose)}"
         self._added += 1

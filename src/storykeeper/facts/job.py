@@ -64,8 +64,9 @@ def _weigh(context: JobContext, helper: Helper, entered: Fact, control: StepCont
     """Have the helper say what a fact that was entered or edited by hand replaces."""
 
     def waiting(db: Db) -> Fact | None:
-        unread = facts.compared_only(db, "for the helper", context.chat.id)
-        return next((fact for fact in unread if (fact.id, fact.text) == (entered.id, entered.text)), None)
+        fact = facts.one_of_chat(db, context.chat.id, entered.id)
+        is_unread = fact and fact.compared == "for the helper" and fact.state not in WAITING
+        return fact if fact and is_unread and fact.text == entered.text else None
 
     with context.database.read() as db:
         if not waiting(db):
@@ -76,7 +77,8 @@ def _weigh(context: JobContext, helper: Helper, entered: Fact, control: StepCont
     readings, _ = _ask(helper, request, "a fact", control)
     with context.database.write() as db:
         if fact := waiting(db):
-            _save_what_it_replaces(db, Ledger(db, context.chat.id), fact, readings, request)
+            others = Ledger(db, context.chat.id).saved if any(each.replaces for each in readings) else []
+            _save_what_it_replaces(db, others, fact, readings, request)
 
 
 def _read(context: JobContext, helper: Helper, number: int, control: StepControl) -> None:
@@ -130,7 +132,7 @@ def _save(
     kept = [fact for fact in own if fact.read_by != "classifier"]
     for fact in kept:
         if of_it := [each for each in readings if each.proposal.wording == fact.wording]:
-            _save_what_it_replaces(db, ledger, fact, of_it, request)
+            _save_what_it_replaces(db, ledger.saved, fact, of_it, request)
     guessed = [fact for fact in own if fact.read_by == "classifier"]
     ledger.facts = [fact for fact in ledger.facts if all(fact.id != each.id for each in guessed)]
     fresh = [each for each in readings if all(each.proposal.wording != fact.wording for fact in kept)]
@@ -139,7 +141,11 @@ def _save(
     for old, reading in zip_longest(guessed[: len(fresh)], fresh):
         [fact] = facts_in(message, [reading.proposal], at, "helper")
         fact = replace(fact, id=old.id, origin=old.origin) if old else fact
-        fact = fact if fact.state in WAITING else _judged(ledger, ledger.compared(fact), [reading], request)
+        fact = (
+            fact
+            if fact.state in WAITING
+            else _judged(ledger.saved, ledger.compared(fact), [reading], request)
+        )
         if old is None:
             facts.add(db, [fact])
         elif _sense(fact) == _sense(old) or not old.announced:
@@ -149,17 +155,17 @@ def _save(
     return guessed[len(fresh) :]
 
 
-def _judged(ledger: Ledger, fact: Fact, readings: Sequence[Finding], request: RemarkRequest) -> Fact:
+def _judged(others: Sequence[Fact], fact: Fact, readings: Sequence[Finding], request: RemarkRequest) -> Fact:
     """A fact with what the helper says it replaces. A doubt stays only if the helper has not weighed it."""
-    fact = replacing.linked(fact, [old for each in readings for old in each.replaces], ledger.saved)
+    fact = replacing.linked(fact, [old for each in readings for old in each.replaces], others)
     is_answered = readings and any(fact.may_replace == each.key for each in request.facts.values())
     return replace(fact, may_replace="" if is_answered else fact.may_replace, compared="fully")
 
 
 def _save_what_it_replaces(
-    db: Db, ledger: Ledger, fact: Fact, readings: Sequence[Finding], request: RemarkRequest
+    db: Db, others: Sequence[Fact], fact: Fact, readings: Sequence[Finding], request: RemarkRequest
 ) -> None:
-    new = _judged(ledger, fact, readings, request)
+    new = _judged(others, fact, readings, request)
     facts.save(db, replace(new, announced=fact.announced and new.replaces == fact.replaces))
 
 

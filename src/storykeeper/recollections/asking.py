@@ -10,6 +10,7 @@ import numpy as np
 
 from storykeeper.models.helper import SCENE_OUTPUT, Helper
 from storykeeper.recollections.reading import Recollections
+from storykeeper.scenes.forecast import ExpectedScene
 from storykeeper.store import summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Member
@@ -21,10 +22,11 @@ from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens, fold
 from storykeeper.story.visibility import Reader
 from storykeeper.story.words import is_unspaced, terms, words
-from storykeeper.summaries import checks, storing, tasks
+from storykeeper.summaries import checks, storing, stretches, tasks
 from storykeeper.summaries.catalog import Placed, SummaryCatalog
+from storykeeper.summaries.forecast import recap_requests
 from storykeeper.summaries.tasks import Answered, ExtraSection, PartTask, SummaryTask, TranscriptLine
-from storykeeper.summaries.writing import Writer
+from storykeeper.summaries.writing import INSTRUCTION_TOKENS, Writer
 
 SECTION = "cards"
 _INSTRUCTION = (
@@ -101,6 +103,25 @@ class RecollectionRequests:
                 record = replace(record, parts=(), declined=(str(request.part.digest),), approved=True)
             if storing.still_wanted(db, self.catalog, SummaryTask(placed, (), [request])):
                 summaries.put(db, chat.id, record)
+
+
+def expected_cost(catalog: SummaryCatalog, helper: Helper, scene: ExpectedScene) -> tuple[int, int]:
+    """Return the requests and tokens that a scene's recollections will take, for an estimate."""
+    alike = defaultdict[tuple[bytes, int], list[Member]](list)
+    for member, seen in zip(catalog.chat.characters, scene.seen, strict=True):
+        if member.id != catalog.chat.narrator_id and seen.any():
+            alike[seen.tobytes(), int(scene.sizes[seen].sum())].append(member)
+    sizes = [
+        told + sum(estimate_tokens(str(_card(catalog, member))) for member in group)
+        for (_, told), members in alike.items()
+        for group in _fitting(catalog, members, helper)
+    ]
+    if (
+        len(sizes) == 1 == len(recap_requests(scene, stretches.most_tokens(helper)))
+    ):  # they come with the recap
+        return 0, 0
+    sizes += sorted(sizes)[-1:] * min(scene.exits, len(catalog.chat.players) - len(sizes))
+    return len(sizes), sum(min(size + INSTRUCTION_TOKENS, helper.room(SCENE_OUTPUT)) for size in sizes)
 
 
 def _card(catalog: SummaryCatalog, member: Member) -> TranscriptLine:

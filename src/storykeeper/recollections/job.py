@@ -5,10 +5,11 @@ from functools import partial
 
 from storykeeper.jobs import JobContext, Problem, Step, StepControl
 from storykeeper.models.helper import Unusable
-from storykeeper.recollections.asking import SECTION, RecollectionRequests
+from storykeeper.recollections.asking import SECTION, RecollectionRequests, expected_cost
 from storykeeper.recollections.reading import Recollections
+from storykeeper.scenes.forecast import expected_scenes, guessed_step
 from storykeeper.scenes.health import listed
-from storykeeper.story.ranges import Range, overlap
+from storykeeper.story.ranges import Range, clipped, merged
 from storykeeper.story.summaries import Part
 from storykeeper.story.text import fingerprint
 from storykeeper.summaries import job, storing, tasks
@@ -27,8 +28,14 @@ def due(context: JobContext) -> list[Step]:
 
 def later_steps(context: JobContext, planned: Sequence[Step]) -> list[Step]:
     """Return those that will be due once the planned recaps are written, for an estimate."""
-    later = _steps(context, recapped=False)
-    return [step for step in later if any(overlap(step.span, each.span) for each in planned)]
+    if not context.chat.has_recollections or (helper := context.helper) is None:
+        return []
+    spans = merged(each.span for each in planned)
+    later = [step for step in _steps(context, recapped=False) if clipped(spans, step.span)]
+    expected = (
+        expected_cost(context.loaded.catalog, helper, each) for each in expected_scenes(context, planned)
+    )
+    return [*later, *(guessed_step("recollections", helper.model.name, *cost) for cost in expected)]
 
 
 def problems(context: JobContext) -> Iterator[Problem]:

@@ -12,12 +12,12 @@ from storykeeper.models.judge import Judge
 from storykeeper.scenes import cues, questions, sightings
 from storykeeper.scenes.break_lines import marked_ends
 from storykeeper.store import chats, messages, scenes
+from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.facts import Scope
 from storykeeper.story.messages import Message, digest
 from storykeeper.story.ranges import Range, covers, without
 from storykeeper.story.summaries import SceneEnd
-from storykeeper.story.text import estimate_tokens
 
 _WITHOUT_A_MODEL = 2_000  # messages a step
 _TOKENS_A_QUESTION = 110
@@ -83,10 +83,14 @@ def key(span: Range, finder: Finder) -> str:
     return f"scan {span[0]} {_name(finder) or span[1]}"
 
 
-def _cost(finder: Finder, instructions: str, count: int, size: int) -> tuple[int, int]:
+def _cost(finder: Finder, chat: ChatInfo, count: int, size: int) -> tuple[int, int]:
     if isinstance(finder, Judge):  # a request for each message, which holds three others too
         return count, 4 * size + count * _TOKENS_A_QUESTION
-    return 1, size + estimate_tokens(instructions) if finder else 0
+    if finder is None:
+        return 1, 0
+    instructions = questions.ENDS_AND_PRESENCE if chat.tracks_presence else questions.ENDS
+    lead_in = size // max(count, 1)
+    return 1, questions.request_tokens(finder, instructions, chat, count + 1, size + lead_in)
 
 
 def due(context: JobContext) -> list[Step]:
@@ -96,7 +100,6 @@ def due(context: JobContext) -> list[Step]:
         transcript.totals(column, spans).tolist()
         for column in (transcript.memorable, transcript.columns["size"])
     )
-    instructions = questions.ENDS_AND_PRESENCE if chronicle.chat.tracks_presence else questions.ENDS
     return sightings.rereading(context) + [
         Step(
             "scenes",
@@ -104,7 +107,7 @@ def due(context: JobContext) -> list[Step]:
             partial(_scan, context, finder, span),
             _name(finder),
             paid=finder is not None,
-            cost=costing(*_cost(finder, instructions, count, size)),
+            cost=costing(*_cost(finder, chronicle.chat, count, size)),
             on_request=span[0] <= chronicle.chat.imported_through or _can_wait(chronicle, span, count),
             span=span,
         )

@@ -13,8 +13,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.messages import DIGESTS
 from storykeeper.story.messages import digest as message_digest
-from storykeeper.story.ranges import Range, merged, overlap
-from storykeeper.story.text import estimate_tokens
+from storykeeper.story.ranges import Range, clipped, merged
 from storykeeper.story.visibility import Reader
 
 
@@ -27,8 +26,8 @@ def unsettled(context: JobContext) -> set[Range]:
     waiting = [
         span for span, finder in ends.batches(context) if not _has_failed(context, ends.key(span, finder))
     ]
-    chronicle = context.loaded.chronicle
-    return {scene for span in merged(waiting) for scene in chronicle.scenes if overlap(span, scene)}
+    unread = merged(waiting)
+    return {scene for scene in context.loaded.chronicle.scenes if clipped(unread, scene)} if unread else set()
 
 
 def _has_failed(context: JobContext, key: str) -> bool:
@@ -63,7 +62,11 @@ def due(context: JobContext) -> list[Step]:
         return []
     chronicle, waiting = context.loaded.chronicle, unsettled(context)
     digests = chronicle.transcript.digests(chronicle.scenes).tolist()
-    sizes = chronicle.transcript.totals(chronicle.transcript.columns["size"], chronicle.scenes).tolist()
+    counts, sizes = (
+        chronicle.transcript.totals(column, chronicle.scenes).tolist()
+        for column in (chronicle.transcript.memorable, chronicle.transcript.columns["size"])
+    )
+    tokens = partial(questions.request_tokens, helper, questions.PRESENT, chronicle.chat)
     return [
         Step(
             "participants",
@@ -71,7 +74,7 @@ def due(context: JobContext) -> list[Step]:
             partial(_ask, context, helper, place, digests[place]),
             helper.model.name,
             paid=True,
-            cost=costing(1, min(sizes[place] + estimate_tokens(questions.PRESENT), helper.window)),
+            cost=costing(1, tokens(counts[place], sizes[place])),
             on_request=chronicle.scenes[place][0] <= chronicle.chat.imported_through
             and chronicle.ends[place].asked_about is None,
             span=chronicle.scenes[place],

@@ -21,7 +21,7 @@ MOST_ENDS, _STRETCH = (
     4,
     12,
 )  # more ends than this in so many messages are not believed, since each costs a recap
-_MOST_OF_A_MESSAGE = 300  # tokens
+_MOST_OF_A_MESSAGE, _AROUND_A_MESSAGE = 300, 14  # tokens
 
 SIGHTED: tuple[MarkKind, ...] = ("away", "asleep", "out of earshot", "here", "arrives")
 ASIDE = "aside"  # out of earshot for one message only
@@ -202,6 +202,13 @@ def characters_called(names: Iterable[str], chat: ChatInfo) -> frozenset[str]:
     return frozenset(found[0].id for found in fits if len(found) == 1) - {chat.user_id}
 
 
+def request_tokens(helper: Helper, instructions: str, chat: ChatInfo, count: int, size: int) -> int:
+    """Return about how many tokens a request holds that shows so many messages, of this size in all."""
+    cast = 0 if instructions == ENDS else sum(2 * estimate_tokens(f'"{m.name}": here') for m in chat.players)
+    held = estimate_tokens(instructions) + cast + size + count * _AROUND_A_MESSAGE
+    return min(held, helper.room(SCENE_OUTPUT) * 21 // 20)  # JSON escapes quotation marks and line ends
+
+
 def _room(helper: Helper, instructions: str) -> int:
     return helper.room(SCENE_OUTPUT) - estimate_tokens(instructions)
 
@@ -218,7 +225,7 @@ def _shown(messages: Sequence[Message], room: int) -> list[dict[str, object]]:
     """Messages that fit together. A long one keeps its two ends, where scenes turn."""
     texts = [shown_text(message) for message in messages]
     sizes = [estimate_tokens(text) for text in texts]
-    room -= sum(estimate_tokens(message.speaker) + 14 for message in messages)
+    room -= sum(estimate_tokens(message.speaker) + _AROUND_A_MESSAGE for message in messages)
     each = max(sizes, default=0)
     while each > 10 and sum(min(size, each) for size in sizes) > room:
         each = each * 9 // 10

@@ -21,6 +21,7 @@ from storykeeper.story.state import Entry, EntryTraits, Replacement, StateUpdate
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import Reader
 from storykeeper.story.words import terms
+from storykeeper.summaries import stretches
 from storykeeper.summaries.catalog import SummaryCatalog
 from storykeeper.summaries.context import EarlierText
 from storykeeper.summaries.tasks import Answered, ExtraSection, PartTask, SummaryTask, TranscriptLine, line_of
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from storykeeper.history.loaded import LoadedStory
 
 LEAST_OUTPUT = 1_000  # tokens. In a shorter answer, entries would cut the summary off
-_FEWEST_SHOWN, _MOST_SHOWN = 450, 1_000  # tokens of entries
 _KEPT_FOR_THE_SUMMARY_BEFORE = 400  # tokens
 _MOST_ANCESTORS = 8
 
@@ -65,9 +65,8 @@ class StateRequests:
         )
         unsaved = [pair for each in self._unsaved for pair in each.placed.update.replacements]
         current = TermIndex(self._state.sorted_out(allowed, unsaved).current)
-        shown = self._chosen(
-            current, request, min(max(request.tokens * 2 // 3, _FEWEST_SHOWN), _MOST_SHOWN, room)
-        )
+        room = min(stretches.entry_tokens(request.tokens), room)
+        shown = self._chosen(current, request, room)
         return ExtraSection(
             "known",
             [TranscriptLine("", f"{number}. {each.entry.text}") for number, each in enumerate(shown, 1)],
@@ -80,6 +79,7 @@ class StateRequests:
                 if each.origin
             ],
             divisible=True,
+            room_left=max(room - sum(each.tokens for each in shown), 0),
         )
 
     def _allowed(self, place: int, request: PartTask) -> list[PlacedEntry]:

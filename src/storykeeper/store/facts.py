@@ -134,6 +134,11 @@ def compared_only(db: Db, how_far: Compared, chat_id: str | None = None) -> list
     return _stored(db, _f.compared == how_far, _f.state.not_in(WAITING), *of_the_chat)
 
 
+def one_of_chat(db: Db, chat_id: str, fact_id: str) -> Fact | None:
+    """Return a fact as one chat holds it, if it does."""
+    return next(iter(_stored(db, _f.chat_id == chat_id, _f.id == fact_id)), None)
+
+
 def outsiders(db: Db, chat_id: str) -> list[str]:
     """The subjects of a chat's facts that were nobody in its cast when they were saved."""
     return list(db.scalars(_OUTSIDERS, {"chat": chat_id}))

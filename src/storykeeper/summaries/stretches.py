@@ -6,12 +6,18 @@ from storykeeper.models.helper import SCENE_OUTPUT, Helper
 
 MOST_TOKENS = 3_000
 _AROUND_THE_MESSAGES = 1_900  # tokens of instructions, state entries and the summary before
+_FEWEST_OF_ENTRIES, _MOST_OF_ENTRIES = 450, 1_000  # tokens
 
 
 def most_tokens(helper: Helper) -> int:
     """Return the most tokens of messages that one request to a helper should hold."""
     room = helper.room(SCENE_OUTPUT)
     return min(MOST_TOKENS, max(room - _AROUND_THE_MESSAGES, room // 4))
+
+
+def entry_tokens(told: int) -> int:
+    """Return the most tokens of state entries that are shown beside so many tokens of messages."""
+    return min(max(told * 2 // 3, _FEWEST_OF_ENTRIES), _MOST_OF_ENTRIES)
 
 
 def full(most: int) -> int:

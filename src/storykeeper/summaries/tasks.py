@@ -21,7 +21,7 @@ from storykeeper.story.story_text import story_text
 from storykeeper.story.summaries import KindRules, Part, story_dates
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader
-from storykeeper.story.words import terms
+from storykeeper.story.words import term_set, terms
 from storykeeper.summaries import neighbours, offstage, stretches
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, fact_key
 from storykeeper.summaries.context import EarlierText
@@ -64,6 +64,8 @@ class ExtraSection:
     """The generated texts that are among its lines."""
     divisible: bool = False
     """Whether it can be asked of each piece of a message that is too long for one request."""
+    room_left: int = 0
+    """The tokens that its lines may yet gain from what earlier requests write, which an estimate allows for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -337,9 +339,9 @@ def _bears_on(fact: Fact, mentioned: set[int], catalog: SummaryCatalog, placed: 
         return False
     if fact.change and fact.chat == catalog.story[placed.end[0]].chat.id and fact.number > placed.record.last:
         return False  # it had not happened yet
-    topic = terms(" ".join([*names_of(fact.attribute), fact.wrong, fact.value]))
+    topic = term_set(" ".join([*names_of(fact.attribute), fact.wrong, fact.value]))
     return not mentioned.isdisjoint(topic) and (
-        not fact.subject or not mentioned.isdisjoint(terms(fact.subject))
+        not fact.subject or not mentioned.isdisjoint(term_set(fact.subject))
     )
 
 

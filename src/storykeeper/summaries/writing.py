@@ -17,8 +17,7 @@ from storykeeper.summaries.tasks import Answered, PartTask, TranscriptLine, macr
 from storykeeper.summaries.templates import Template
 
 _QUOTED_SHARE, _FEWEST_QUOTED, _MOST_QUOTED = 0.15, 70, 170  # of a stretch of messages, and in tokens
-INSTRUCTION_TOKENS = 350  # in a request, for estimates
-USUAL_CONTEXT = 900  # tokens of earlier texts, most of which are not written when an estimate is made
+INSTRUCTION_TOKENS, TOKENS_A_SUMMARY = 350, 250  # for estimates
 _MERGE_MARGIN = 1_024
 _LEAST_ROOM = 200
 _WHEN = re.compile(r"\W*when\W*:[ \t*]*([^\n]*)\n", re.IGNORECASE)
@@ -50,18 +49,18 @@ class Writer:
         return fingerprint(*part_task.part.folds, self.model or "", self.template.combine)
 
     def cost(self, part_tasks: Sequence[PartTask]) -> tuple[int, int]:
-        """Return the requests that these would take, and the tokens in them."""
+        """Return the requests that these would take, and the tokens in them once what comes before is written."""
         if self.helper is None:
             return 1, 0
         requests = tokens = 0
         for each in part_tasks:
-            requests += (
-                len(self._batches(self.helper, each)) if all(s.divisible for s in each.sections) else 1
-            )
-            tokens += each.tokens + sum(estimate_tokens(str(line)) for s in each.sections for line in s.lines)
-            tokens += sum(estimate_tokens(section.instruction) for section in each.sections)
-            tokens += 0 if each.part.folds else min(each.tokens, USUAL_CONTEXT)
-        return requests, tokens + requests * INSTRUCTION_TOKENS
+            is_divided = all(section.divisible for section in each.sections)
+            for request in self.divided(each) if is_divided else [each]:
+                held = estimate_tokens(self._instructions(request, 1) + _story_text(request))
+                held += sum(section.room_left for section in request.sections)
+                held += TOKENS_A_SUMMARY if request.part.covers and not request.before else 0
+                requests, tokens = requests + 1, tokens + min(held, self.helper.room(self._output(request)))
+        return requests, tokens
 
     def answer(self, part_task: PartTask, draft: SavedAnswer) -> str:
         """Return the helper's whole answer, or with no helper the key sentences."""

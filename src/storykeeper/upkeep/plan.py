@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from storykeeper.errors import Error
 from storykeeper.facts import job as corrections
@@ -14,8 +14,10 @@ from storykeeper.recall import job as embedding
 from storykeeper.recollections import job as recollections
 from storykeeper.recollections.asking import RecollectionRequests
 from storykeeper.scenes import ends, participants
+from storykeeper.scenes import forecast as scene_forecast
 from storykeeper.scenes import health as scene_health
 from storykeeper.state import job as state
+from storykeeper.state import linking
 from storykeeper.state.asking import StateRequests
 from storykeeper.story.ranges import Range, overlap
 from storykeeper.summaries import assigning
@@ -48,7 +50,9 @@ JOBS: dict[Job, JobRules] = {
         scene_health.problems,
         follows_rescan=True,
     ),
-    "participants": JobRules("Finding who was there", participants.due, follows_rescan=True),
+    "participants": JobRules(
+        "Finding who was there", participants.due, later_steps=scene_forecast.later_steps, follows_rescan=True
+    ),
     "audiences": JobRules("Assigning imported memory", assigning.due, assigning.problems),
     "summaries": JobRules(
         "Summarising",
@@ -57,7 +61,9 @@ JOBS: dict[Job, JobRules] = {
         summary_forecast.later_steps,
         follows_rescan=True,
     ),
-    "state": JobRules("Noting what is true now", state.due, state.problems, follows_rescan=True),
+    "state": JobRules(
+        "Noting what is true now", state.due, state.problems, linking.later_steps, follows_rescan=True
+    ),
     "embedding": JobRules(
         "Embedding",
         lambda context: (
@@ -92,6 +98,8 @@ class Estimate:
     """How many requests or steps it would take."""
     tokens: int
     """About how many tokens those requests would hold."""
+    guessed: bool = False
+    """Whether some of it depends on scenes or summaries that do not exist yet. Such a guess is meant to be high."""
 
 
 def plan(context: JobContext, jobs: Collection[Job] = JOBS) -> list[Step]:
@@ -124,11 +132,14 @@ def rescanning(context: JobContext, span: Range) -> list[Step]:
 
 def forecast(context: JobContext, planned: Sequence[Step]) -> list[Estimate]:
     """Estimate some steps together with the work that they will give rise to."""
-    steps = list(planned)
+    planned, later = [replace(step, cost=cache(step.cost)) for step in planned], list[Step]()
     for job in JOBS.values():
         with suppress(Error):  # the plan reports it
-            steps += job.later_steps(context, planned)
-    return estimates(steps)
+            later += (replace(each, cost=cache(each.cost)) for each in job.later_steps(context, planned))
+    guessed = {(step.job, step.model) for step in later if step.cost()[0]}
+    return [
+        replace(each, guessed=(each.job, each.model) in guessed) for each in estimates([*planned, *later])
+    ]
 
 
 def estimates(steps: Iterable[Step]) -> list[Estimate]:
