@@ -15,7 +15,7 @@ from support.stories import line, recalled, stored_bytes, write_json
 
 import storykeeper
 from storykeeper.models.embeddings import normalised, pack
-from storykeeper.store import tables
+from storykeeper.store import long_writes, tables
 
 MARK = re.compile(r"zq\d+qz")
 FILLER = "The road wound on between the hills, and the rain kept pace with them for most of that day. " * 2
@@ -154,6 +154,38 @@ def test_a_branch_costs_under_a_tenth_of_its_chat(keeper, server, tmp_path, embe
     assert (size() - before) / 5 < (before - empty) / 10
 
 
+@pytest.fixture
+def long(keeper, chat, tmp_path):
+    """A chat that is too long to erase in one transaction, with a fact that reaches other chats."""
+    lines = (line("Mira", f"They came to zq{n}qz.") for n in range(1, 301))
+    long = keeper.import_chat(write_json(tmp_path / "log.jsonl", *lines), separate=True)
+    long.facts.add("Mira", "pet", "a zeppelin", scope="character")
+    return long
+
+
+def marks_stored(keeper):
+    return {int(mark[2:-2]) for mark in MARK.findall(stored_bytes(keeper).decode("latin-1"))}
+
+
+def test_a_long_chat_is_erased_by_the_time_that_deleting_it_returns(keeper, long):
+    branch, sequel = long.branch(250), long.sequel()
+    keeper.delete_chat(long.id, keep_facts=False)
+    assert marks_stored(keeper) == set(range(1, 251)) and len(branch.messages()) == 250
+    assert recalled(sequel, "zq7qz") == "" and "zq7qz" in recalled(branch, "zq7qz")
+    keeper.delete_chat(branch.id, keep_facts=False)
+    assert marks_stored(keeper) == set() and b"zeppelin" not in stored_bytes(keeper)
+
+
+def test_a_long_deletion_that_is_cut_short_is_finished_at_the_next_opening(keeper, chat, long, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(long_writes, "erase_discarded", lambda _: None)
+        keeper.delete_chat(long.id, keep_facts=False)
+    assert [each.id for each in keeper.chats()] == [chat.id] and chat.facts.current() == []
+    assert marks_stored(keeper)
+    storykeeper.open(keeper.folder).close()
+    assert marks_stored(keeper) == set()
+
+
 @dataclass(frozen=True)
 class Plain:
     """A message in the plain model, where every chat has its own copy."""
@@ -258,9 +290,7 @@ class Game:
             }
             self.check_the_index(chat, plain)
         held = [text for plain in self.chats.values() for each in plain.values() for text in each.versions]
-        assert set(MARK.findall(stored_bytes(self.keeper).decode("latin-1"))) == set(
-            MARK.findall(" ".join(held))
-        )
+        assert marks_stored(self.keeper) == {int(mark[2:-2]) for mark in MARK.findall(" ".join(held))}
         paragraphs = {each for text in held for each in text.split("\n\n")}
         assert set(rows(self.keeper, tables.vectors.c.vector)) <= set(map(vector_of, paragraphs))
 

@@ -21,7 +21,7 @@ from storykeeper.models.chat import ModelFunction
 from storykeeper.models.embeddings import OnProgress, ignore_progress
 from storykeeper.proxy.pipeline import Proxy
 from storykeeper.store import characters as stored_characters
-from storykeeper.store import chats, lorebooks, messages
+from storykeeper.store import chats, long_writes, lorebooks, messages
 from storykeeper.store.access.tokens import find_account
 from storykeeper.store.chats import ChatListing
 from storykeeper.store.database import OPERATOR
@@ -150,13 +150,14 @@ class Keeper:
         return self.chat(chat.id)
 
     def delete_chat(self, name: str, *, keep_facts: bool = True) -> None:
-        """Erase a chat. Its branches keep their own copies, and its sequels stop recalling it.
+        """Erase a chat. Its branches keep what they share with it, and its sequels stop recalling it.
 
         Facts that it saved for a character or for every chat stay, unless `keep_facts` is off.
         """
         chat_id = self.chat(name).id
         with self._engine.changing(chat_id, erasing=True) as (db, _):
             any_file.remove_with_imported_memory(db, chat_id, keep_facts=keep_facts)
+        long_writes.erase_discarded(self._engine.database)
 
     def import_chat(
         self,

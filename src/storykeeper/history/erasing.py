@@ -34,7 +34,12 @@ def erasure(db: Db, chat: ChatInfo) -> Iterator[None]:
         state.put_choices(db, sequel_id, *moved.choices)
     if summaries.facts_stored(db) < facts_before:  # a character's fact may be in any story's summaries
         using = dict.fromkeys([*summaries.chats_using_facts(db), *state.chats_using_facts(db)])
-        affected += [each for start in using for each in chats.with_sequels(db, start)]
+        affected += [
+            each
+            for start in using
+            if chats.revision(db, start) is not None
+            for each in chats.with_sequels(db, start)
+        ]
     for chat_id in affected:
         if chat_id != chat.id or exists:
             changes.log(db, chat_id, affects_story=False, topic="erasure")

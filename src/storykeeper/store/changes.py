@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from sqlalchemy import and_, bindparam, exists, insert, select, update
+from sqlalchemy import and_, bindparam, delete, exists, insert, select, update
 
+from storykeeper.store import pacing
 from storykeeper.store.database import Db
 from storykeeper.store.tables import changes, chats
 from storykeeper.story.ranges import Range, merged
 
 LAST_NUMBER = 2**31 - 1
 _MOST_RANGES = 20
+_CLEARED_AT_ONCE = 2_000
 
 
 Topic = Literal["", "summaries", "state", "erasure"]
@@ -46,6 +48,14 @@ def log(
         insert(changes), {"chat_id": chat_id, "topic": topic, "replaced_version": replaced_version, **row}
     )
     return int(revision)
+
+
+def clear(db: Db, chat_id: str) -> None:
+    """Delete the log of a chat that is being erased. In a long write it lets other writers in as it goes."""
+    here = _c.chat_id == chat_id
+    revisions = db.scalars(select(_c.revision).where(here).order_by(_c.revision)).all()
+    for batch in pacing.batches(db, revisions, _CLEARED_AT_ONCE):
+        db.execute(delete(changes).where(here, _c.revision <= batch[-1]))
 
 
 def happened_since(db: Db, chat_id: str, revision: int, topic: Topic) -> bool:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Table, Text, bindparam, cast, delete, func, insert, literal, select, true, update
 
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.store import changes, characters, facts, pacing, replies, sharing, tables
+from storykeeper.store import changes, characters, pacing, tables
 from storykeeper.store.database import Db
 from storykeeper.store.tables import chats, members
 from storykeeper.store.times import moment
@@ -202,18 +202,3 @@ def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> No
         in_range = table.c.number <= through if "number" in table.c else true()
         rows = select(*columns).where(table.c.chat_id == source_id, in_range)
         db.execute(insert(table).from_select(table.c.keys(), rows))
-
-
-def remove(db: Db, chat_id: str, *, keep_facts: bool) -> None:
-    chat = load(db, chat_id)
-    replies.drop_requests_quoting(db, chat_id)
-    if facts.of_chat(db, chat_id):
-        replies.drop_every_request(db)
-    facts.detach(db, chat_id, keep=keep_facts)
-    earlier = {"predecessor_id": chat.predecessor_id, "predecessor_end": chat.predecessor_end}
-    for sequel_id in db.scalars(select(chats.c.id).where(chats.c.predecessor_id == chat_id)).all():
-        db.execute(_CHANGE, {"chat": sequel_id, **earlier})  # not `change`, since it may be unfinished
-        changes.log(db, sequel_id)
-    sharing.release_chat(db, chat_id)
-    db.execute(delete(chats).where(chats.c.id == chat_id))
-    facts.remove_unreachable(db)

@@ -146,6 +146,12 @@ def clear_leftovers(database: Database) -> None:
                 _clear(database, name)
 
 
+def erase_discarded(database: Database) -> None:
+    """Return only once every discarded chat is erased, even if another thread or process has begun that."""
+    with suppress(StorageError), database.lock(_lock_name(_DISCARDED), math.inf):
+        _clear(database, _DISCARDED)
+
+
 def _clear(database: Database, name: str) -> None:
     with database.read() as db:
         if name not in db.scalars(_MARKS).all():
@@ -154,6 +160,7 @@ def _clear(database: Database, name: str) -> None:
     with pacing.paced(database, name) as db:
         for chat_id in chat_ids:
             sharing.release_chat(db, chat_id)
+            changes.clear(db, chat_id)
     with database.erase() as db:
         db.execute(update(tables.chats).where(_chat.predecessor_id.in_(chat_ids)).values(predecessor_id=None))
         db.execute(delete(tables.chats).where(_chat.id.in_(chat_ids)))

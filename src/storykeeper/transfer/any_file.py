@@ -9,7 +9,7 @@ from storykeeper.errors import InvalidInput
 from storykeeper.history.cast import add_member
 from storykeeper.history.characters import add_character, merge_characters
 from storykeeper.lore.unsupported import import_warnings
-from storykeeper.store import characters, chats, lorebooks
+from storykeeper.store import characters, chat_removal, chats, lorebooks
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card, Lorebook
 from storykeeper.story.cast import Character
@@ -116,7 +116,7 @@ def _give_card(db: Db, chat: ChatInfo, character: Character) -> None:
 def remove_with_imported_memory(db: Db, chat_id: str, *, keep_facts: bool) -> None:
     """Erase a chat, and the chats that exist only to hold memory that was imported for it."""
     imported = holders(db, chat_id)
-    chats.remove(db, chat_id, keep_facts=keep_facts)
+    chat_removal.remove(db, chat_id, keep_facts=keep_facts)
     for holder in imported:
         if chats.with_sequels(db, holder) == [holder]:  # a branch may still need it
-            chats.remove(db, holder, keep_facts=keep_facts)
+            chat_removal.remove(db, holder, keep_facts=keep_facts)
