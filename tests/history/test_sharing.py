@@ -11,9 +11,10 @@ import pytest
 from sqlalchemy import select
 from support.mock_provider import toy_vector
 from support.state_writer import StateWriter
-from support.stories import line, recalled, stored_bytes, write_json
+from support.stories import line, recalled, sent, stored_bytes, write_json
 
 import storykeeper
+from storykeeper import Lorebook, LoreEntry
 from storykeeper.models.embeddings import normalised, pack
 from storykeeper.store import long_writes, tables
 
@@ -38,8 +39,8 @@ def rows(keeper, column):
 def embedded(server):
     """The marks of the passages that were sent to be embedded, by model. A query has no filler."""
     requests = (seen.body for seen in server.seen if seen.path.endswith("/embeddings"))
-    sent = [(body["model"], text) for body in requests for text in body["input"] if FILLER in text]
-    return [(model, mark) for model, text in sent for mark in MARK.findall(text)]
+    texts = [(body["model"], text) for body in requests for text in body["input"] if FILLER in text]
+    return [(model, mark) for model, text in texts for mark in MARK.findall(text)]
 
 
 def states(chat):
@@ -79,6 +80,17 @@ def test_no_text_is_embedded_twice_and_the_newest_goes_first(keeper, chat, serve
         each.prepare()
         assert states(each) == {"ready"}
     assert embedded(server) == [("one", "zq9qz")]
+
+
+def test_a_lorebook_is_embedded_once_for_all_its_chats(keeper, chat, server):
+    book = Lorebook(name="Zoo", entries=(LoreEntry(keys=("zoo",), content="A reptile lives long."),))
+    (other := keeper.create_chat(["Mira"], user="Asha")).configure(embeddings="one", scenes=False)
+    for each in (chat, other):
+        each.lorebooks.add(book)
+        each.add("Asha", "How is my pet?")
+        each.prepare()
+        assert "lives long" in sent(each)
+    assert sum("lives long" in text for texts in server.embedded for text in texts) == 1
 
 
 def test_another_model_or_a_rebuild_in_one_chat_leaves_its_branch_ready(chat, server):

@@ -1,6 +1,6 @@
 """Giving passages and lorebook entries their vectors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 
@@ -18,38 +18,55 @@ _REUSED_AT_ONCE = 200  # messages, so that a turn never waits long for the store
 
 
 def due(context: JobContext) -> list[Step]:
-    """A step for each batch with no vectors from this model: the newest text, then lore, then the rest.
+    """Return a step for each batch with no vectors from this model: the newest text, then lore, then the rest.
 
-    Before those, passages whose text has a vector somewhere already get it for nothing.
+    A text that has a vector anywhere in the store gets that for nothing.
     """
     if (embedder := context.models.embedder(context.settings)) is None:
         return []
-    chat = context.chat
     with context.database.read() as db:
-        lacking = dict(sorted(vectors.waiting(db, chat.id, embedder.name).items(), reverse=True))
+        lacking = dict(sorted(vectors.waiting(db, context.chat.id, embedder.name).items(), reverse=True))
         # A text that is there twice is embedded in its newest place, and the next plan reuses that for the others.
-        texts_lacking: dict[str, StoredPassage] = {}
+        by_text: dict[str, StoredPassage] = {}
         for passage in (each for own in lacking.values() for each in reversed(own)):
-            texts_lacking.setdefault(passage.fingerprint, passage)
-        known = vectors.known(db, embedder.name, texts_lacking)
-        books = activation.books_for(chat.members, lorebooks.every(db, chat.id).values())
-        stored = lorebooks.vectors(db, chat.id, embedder.name)
-    entries = activation.texts_to_embed(books, stored)
-    waiting = [passage for text, passage in texts_lacking.items() if text not in known]
+            by_text.setdefault(passage.fingerprint, passage)
+        known = vectors.known(db, embedder.name, by_text)
+    of_story = list(
+        _embedding(context, embedder, [each for text, each in by_text.items() if text not in known])
+    )
+    reusing = _reusing(context, embedder.name, lacking, known)
+    return [*reusing, *of_story[:1], *_for_lore(context, embedder), *of_story[1:]]
 
+
+def _embedding(context: JobContext, embedder: Embedder, passages: Sequence[StoredPassage]) -> Iterator[Step]:
+    """Steps for passages whose text has no vector. Imported history is paid for only on request."""
     step, size = partial(Step, "embedding", model=embedder.name, paid=embedder.paid), embedder.batch
-    of_story, of_lore = [], []
-    for imported, group in groupby(waiting, lambda passage: passage.number <= chat.imported_through):
+    for imported, group in groupby(passages, lambda each: each.number <= context.chat.imported_through):
         alike = list(group)
         for batch in (alike[i : i + size] for i in range(0, len(alike), size)):
             key = fingerprint(embedder.name, *(p.fingerprint for p in batch))
             cost = costing(1, sum(p.end - p.start for p in batch) // 4)
             run = partial(_embed_passages, context, embedder, batch)
-            of_story.append(step(key, run, cost=cost, on_request=imported and embedder.paid))
-    for texts in (entries[i : i + size] for i in range(0, len(entries), size)):
-        key, cost = fingerprint(embedder.name, *texts), costing(1, sum(map(estimate_tokens, texts)))
-        of_lore.append(step(key, partial(_embed_lore, context, embedder, texts), cost=cost))
-    return [*_reusing(context, embedder.name, lacking, known), *of_story[:1], *of_lore, *of_story[1:]]
+            yield step(key, run, cost=cost, on_request=imported and embedder.paid)
+
+
+def _for_lore(context: JobContext, embedder: Embedder) -> Iterator[Step]:
+    """A step that takes the vectors which other chats have of this one's entries, and steps for the rest."""
+    chat, model, size = context.chat, embedder.name, embedder.batch
+    with context.database.read() as db:
+        books = activation.books_for(chat.members, lorebooks.every(db, chat.id).values())
+        entries = activation.texts_to_embed(books, lorebooks.vectors(db, chat.id, model))
+        known = vectors.known_lore(db, model, map(fingerprint, entries))
+    if known:
+        key = fingerprint("reuse", chat.id, model, *known)
+        yield Step("embedding", key, lambda _: _save_lore(context, model, known), cost=costing(0, 0))
+    new = [text for text in entries if fingerprint(text) not in known]
+    for texts in (new[i : i + size] for i in range(0, len(new), size)):
+        run, cost = (
+            partial(_embed_lore, context, embedder, texts),
+            costing(1, sum(map(estimate_tokens, texts))),
+        )
+        yield Step("embedding", fingerprint(model, *texts), run, model, embedder.paid, cost)
 
 
 def _reusing(context: JobContext, model: str, lacking: vectors.Waiting, known: set[str]) -> Iterator[Step]:
@@ -79,14 +96,22 @@ def get_ready(embedder: Embedder, control: StepControl) -> None:
 def _embed_lore(context: JobContext, embedder: Embedder, texts: Sequence[str], control: StepControl) -> None:
     get_ready(embedder, control)
     embedded = zip(texts, embedder.embed(texts, awaited=control.awaited), strict=True)
-    made = {fingerprint(text): pack(vector) for text, vector in embedded}
+    _save_lore(context, embedder.name, {fingerprint(text): pack(vector) for text, vector in embedded})
+
+
+def _save_lore(context: JobContext, model: str, made: Mapping[str, bytes]) -> None:
     with context.database.write() as db:
-        lorebooks.save_vectors(db, chats.load(db, context.chat.id).id, embedder.name, made)
+        lorebooks.save_vectors(db, chats.load(db, context.chat.id).id, model, made)
 
 
 def _embed_passages(
     context: JobContext, embedder: Embedder, batch: Sequence[StoredPassage], control: StepControl
 ) -> None:
+    """Embed those passages that still stand, and whose text no other chat has embedded since the plan."""
+    with context.database.read() as db:
+        known = vectors.known(db, embedder.name, (passage.fingerprint for passage in batch))
+    if not (batch := [passage for passage in batch if passage.fingerprint not in known]):
+        return
     get_ready(embedder, control)
     with context.database.read() as db:
         spans = runs(passage.number for passage in batch)

@@ -12,7 +12,7 @@ from storykeeper.store import changes, passages
 from storykeeper.store.database import Db
 from storykeeper.store.passages import StoredPassage
 from storykeeper.store.sharing import in_batches
-from storykeeper.store.tables import messages, vectors
+from storykeeper.store.tables import lore_vectors, messages, vectors
 from storykeeper.story.chats import StoredVector
 from storykeeper.story.ranges import Range
 
@@ -81,6 +81,15 @@ def known(db: Db, model: str, fingerprints: Iterable[str]) -> set[str]:
     """Return those of some texts that already have a vector from a model, in any chat."""
     batches = in_batches(fingerprints)
     return {each for batch in batches for each in db.scalars(_KNOWN, {"texts": batch, "model": model})}
+
+
+def known_lore(db: Db, model: str, fingerprints: Iterable[str]) -> dict[str, bytes]:
+    """Return the vectors that any chat has from a model for some lorebook entries, by fingerprint."""
+    if not (wanted := set(fingerprints)):
+        return {}
+    own = lore_vectors.c
+    rows = db.execute(select(own.fingerprint, own.vector).where(own.model == model))
+    return {text: vector for text, vector in rows if text in wanted}
 
 
 def save(db: Db, chat_id: str, made: Sequence[StoredVector]) -> None:
