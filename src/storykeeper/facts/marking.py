@@ -216,7 +216,7 @@ class CorrectionMarker:
         """Each mark goes at the end of the clause that states an outdated value."""
         folded = fold(text) if self._corrections else ""
         touched = [each for each in self._corrections if each.is_in_the_cast or each.subject in folded]
-        said = frozenset(terms(text) if touched else ())
+        said = term_set(text) if touched else frozenset()
         stated = [(each, span) for each in touched for span in each.statements(text, said)]
         if not stated:
             return text
