@@ -523,6 +523,7 @@ def test_with_a_token_a_browser_signs_in_first(browser, tmp_path):
         dialog(page).get_by_label("Model", exact=True).fill(str(tmp_path / "model.gguf"))
         press(dialog(page), "Save")
         expect(dialog(page).get_by_role("alert")).to_contain_text("a file on the server")
+        page.once("dialog", lambda question: question.accept())
         finish(page, "Close")
 
         press(page, "Sign out")
