@@ -9,7 +9,7 @@ from storykeeper.errors import InvalidInput
 from storykeeper.history.cast import add_member
 from storykeeper.history.characters import add_character, merge_characters
 from storykeeper.lore.unsupported import import_warnings
-from storykeeper.store import characters, chat_removal, chats, lorebooks
+from storykeeper.store import characters, chat_removal, chats, long_writes, lorebooks
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card, Lorebook
 from storykeeper.story.cast import Character
@@ -38,13 +38,15 @@ class ImportedFile:
 def import_file(
     engine: Engine, path: Path, options: ImportOptions, *, chat_only: bool = False
 ) -> ImportedFile:
-    """Import a file in one transaction. With `chat_only`, one that neither makes nor extends a chat is refused."""
+    """Import a file whole or not at all. With `chat_only`, one that neither makes nor extends a chat is refused."""
     (contents, warnings), into = files.read(path), options.into
     if isinstance(contents, list):
         return _import_chats(engine, contents, options, warnings)
     if isinstance(contents, ForeignMemory) and into:
-        with engine.changing(into) as (db, _):
-            return ImportedFile(None, into, import_memory(db, into, contents))
+        with long_writes.long_write(engine.database, importing.IMPORT) as db:
+            warnings = import_memory(db, chats.load(db, into).id, contents)
+        engine.wake(into)
+        return ImportedFile(None, into, warnings)
     if chat_only:
         kinds: dict[type, str] = {Card: "character card", Lorebook: "lorebook"}
         kind = kinds.get(type(contents), "memory export")
@@ -56,9 +58,10 @@ def import_file(
     portrait = portraits.of_card(path.read_bytes()) if isinstance(contents, Card) else None
     item: Character | Lorebook
     namesakes: list[Character] = []
+    with engine.database.read() as db:
+        contents = with_filters_named(db, contents, chats.load(db, into) if into else None, options.speakers)
     with engine.database.write() as db:
         chat = chats.load(db, into) if into else None
-        contents = with_filters_named(db, contents, chat, options.speakers)
         complete_earlier_import(db, contents)
         if isinstance(contents, Card):
             item = add_character(db, contents, portrait)

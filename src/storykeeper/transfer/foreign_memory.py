@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache, partial
 from itertools import takewhile
 
-from storykeeper.store import characters, chats, messages, scenes, summaries
+from storykeeper.store import characters, chats, long_writes, messages, pacing, scenes, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cast import ROLES, Member
 from storykeeper.story.chats import UNASSIGNED, ChatInfo, MessageRecord
@@ -15,7 +16,7 @@ from storykeeper.story.choices import stated_in
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import EVERYONE, Audience, Version
-from storykeeper.story.ranges import Range, clipped, holds, merged, overlap, runs, without
+from storykeeper.story.ranges import Range, clipped, covers, holds, merged, overlap, runs, without
 from storykeeper.story.summaries import SceneEnd, SummaryRecord, blank
 from storykeeper.story.text import MAX_NAME, fingerprint
 from storykeeper.summaries import authoring
@@ -28,7 +29,11 @@ _CUMULATIVE = "cu"  # begins the id of a summary that a later import replaces
 def import_memory(db: Db, chat_id: str, memory: ForeignMemory) -> list[str]:
     """Import a memory export into a chat, and return its warnings."""
     holder = _import_turns(db, chats.load(db, chat_id), memory.turns) if memory.turns else None
-    left_out = _import_summaries(db, chats.load(db, chat_id), memory.summaries) if memory.summaries else 0
+    left_out = _import_summaries(db, chat_id, memory.summaries) if memory.summaries else 0
+    if holder:
+        if not long_writes.is_own(db, chat_id):
+            long_writes.begin_commit(db)
+        chats.change(db, chat_id, predecessor_id=holder.id, predecessor_end=holder.imported_through)
     warnings = [f"Turns that this chat lacks are in “{holder.title}”, which it recalls."] if holder else []
     warnings += memory.warnings
     if left_out:
@@ -112,7 +117,29 @@ class _TheirChat:
         return {member_id: runs(numbers) for member_id, numbers in told.items()}
 
 
-def _import_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary]) -> int:
+@dataclass(frozen=True, slots=True)
+class _SummaryPlan:
+    """What importing some summaries changes in a chat."""
+
+    new: Sequence[SummaryRecord]
+    superseded: Sequence[SummaryRecord]
+    cast: tuple[Member, ...]
+    left_out: int
+
+
+def _import_summaries(db: Db, chat_id: str, foreign: Sequence[ForeignSummary]) -> int:
+    plan = long_writes.planned(db, chat_id, partial(_plan_summaries, db, chat_id, foreign))
+    if plan.new:
+        _cut_scenes(db, chat_id, [each.span for each in plan.new if each.is_recap])
+        summaries.put(db, chat_id, *(replace(each, enabled=False) for each in plan.superseded))
+        summaries.choose(db, chat_id, list(stated_in(plan.new)))
+        chats.change(db, chat_id, members=plan.cast)
+        summaries.put(db, chat_id, *plan.new)
+    return plan.left_out
+
+
+def _plan_summaries(db: Db, chat_id: str, foreign: Sequence[ForeignSummary]) -> _SummaryPlan:
+    chat = chats.load(db, chat_id)
     theirs, stored = _TheirChat(chat, messages.records(db, chat.id)), summaries.load(db, chat.id)
     # A scene may have a recap for each audience. Here they are the parts of one.
     alike: dict[tuple[object, ...], list[ForeignSummary]] = defaultdict(list)
@@ -142,25 +169,21 @@ def _import_summaries(db: Db, chat: ChatInfo, foreign: Sequence[ForeignSummary])
             new.append((record, text, group))
             if record.is_recap:
                 spoken_for.append(span)
-                _cut_scene(db, chat.id, span)
-    if any(group[0].cumulative for _, _, group in new):
-        older = (
-            each
-            for each in stored
-            if each.authored and each.authored.imported and each.id.startswith(_CUMULATIVE)
-        )
-        summaries.put(db, chat.id, *(replace(each, enabled=False) for each in older))
-    if new:
-        records = [record for record, _, _ in new]
-        summaries.choose(db, chat.id, list(stated_in(records)))
-        chat = _with_better_guesses(db, chat, records)
-        chronicle = Chronicle(messages.stretch(db, chat))
-        finished = (
-            _excusing(_dated(authoring.imported(record, text, chronicle), group[0]), theirs.sources(group))
-            for record, text, group in new
-        )
-        summaries.put(db, chat.id, *finished)
-    return left_out
+    if not new:
+        return _SummaryPlan((), (), chat.members, left_out)
+    older = [
+        each
+        for each in stored
+        if each.authored and each.authored.imported and each.id.startswith(_CUMULATIVE)
+    ]
+    is_cumulative = any(group[0].cumulative for _, _, group in new)
+    chat = _with_better_guesses(chat, [record for record, _, _ in new])
+    chronicle = Chronicle(messages.stretch(db, chat))
+    finished = [
+        _excusing(_dated(authoring.imported(record, text, chronicle), group[0]), theirs.sources(group))
+        for record, text, group in new
+    ]
+    return _SummaryPlan(finished, older if is_cumulative else (), chat.members, left_out)
 
 
 def _clashes(record: SummaryRecord, dated: Sequence[SummaryRecord]) -> bool:
@@ -180,15 +203,14 @@ def _excusing(record: SummaryRecord, sources: Mapping[str, Sequence[Range]]) -> 
     return replace(record, authored=replace(record.authored, missed=missed))
 
 
-def _with_better_guesses(db: Db, chat: ChatInfo, recaps: Sequence[SummaryRecord]) -> ChatInfo:
+def _with_better_guesses(chat: ChatInfo, recaps: Sequence[SummaryRecord]) -> ChatInfo:
     """Whoever is on record as being in a scene knew the story by then, even if they first speak later."""
 
     def earliest(member: Member) -> int:
         return min([member.knows_from, *(each.first for each in recaps if member.id in (each.present or ()))])
 
     members = (m if m.knowledge_confirmed else replace(m, knows_from=earliest(m)) for m in chat.members)
-    chats.change(db, chat.id, members=tuple(members))
-    return chats.load(db, chat.id)
+    return replace(chat, members=tuple(members))
 
 
 def _combined(
@@ -222,41 +244,35 @@ def _dated(record: SummaryRecord, source: ForeignSummary) -> SummaryRecord:
     )
 
 
-def _cut_scene(db: Db, chat_id: str, span: Range) -> None:
-    scenes.remove(db, chat_id, [end.number for end in scenes.ends(db, chat_id, span[0], span[1] - 1)])
-    scenes.put(
-        db, chat_id, *(SceneEnd(last, datetime.now(UTC), "user") for last in (span[0] - 1, span[1]) if last)
-    )
-    scenes.set_scanned(db, chat_id, span, True)
+def _cut_scenes(db: Db, chat_id: str, spans: Sequence[Range]) -> None:
+    """Make each of some ranges, which do not overlap, one scene."""
+    within, now = merged(spans), datetime.now(UTC)
+    scenes.remove(db, chat_id, [end.number for end in scenes.ends(db, chat_id) if covers(within, end.number)])
+    ends = {number for first, last in spans for number in (first - 1, last) if number}
+    scenes.put(db, chat_id, *(SceneEnd(number, now, "user") for number in sorted(ends)))
+    chats.change(db, chat_id, scanned=tuple(merged([*chats.load(db, chat_id).scanned, *within])))
 
 
 def _import_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> ChatInfo | None:
-    """Turns that the story does not have become an earlier chat, which this one recalls as a sequel would."""
-    story = chats.lineage(db, chat.id)
-    texts = {
-        " ".join(v.text.split())
-        for each in story
-        for record in messages.records(db, each.id)
-        for v in record.versions
-    }
+    """Store the turns that the story does not have as an earlier chat, for this one to recall as a sequel would."""
+    with pacing.unlocked(db):
+        lacking = list(_turns_lacking(db, chat, runs))
     cast = {member.id: Member(member.character) for member in chat.members}
     secret = (
         Audience(frozenset(member.id for member in chat.players)) if len(chat.characters) > 1 else EVERYONE
     )
     records: list[MessageRecord] = []
     ends = []
-    for run in runs:
-        turns = [turn for turn in _turns(run.text, chat) if " ".join(turn[1].split()) not in texts]
+    narrator = cache(lambda: characters.named(db, "Narrator", "voice"))
+    for run, turns in lacking:
         for speaker, text in turns:
-            by = speaker.character if speaker else characters.named(db, "Narrator", "voice")
+            by = speaker.character if speaker else narrator()
             cast.setdefault(by.id, Member(by))
             at = run.at or (records[-1].at if records else chat.created_at)
             records.append(
                 MessageRecord(len(records) + 1, by.id, ROLES[by.kind], at, (Version(text),), audience=secret)
             )
-        texts.update(" ".join(text.split()) for _, text in turns)
-        if turns:
-            ends.append(SceneEnd(len(records), datetime.now(UTC), "user"))
+        ends.append(SceneEnd(len(records), datetime.now(UTC), "user"))
     if not records:
         return None
     holder = ChatInfo(
@@ -275,10 +291,25 @@ def _import_turns(db: Db, chat: ChatInfo, runs: Sequence[Turns]) -> ChatInfo | N
         extra={UNASSIGNED: secret != EVERYONE},
     )
     chats.add(db, holder)
-    messages.append(db, holder.id, records)
+    long_writes.append(db, holder.id, records)
     scenes.put(db, holder.id, *ends)
-    chats.change(db, chat.id, predecessor_id=holder.id, predecessor_end=len(records))
     return holder
+
+
+def _turns_lacking(
+    db: Db, chat: ChatInfo, runs: Sequence[Turns]
+) -> Iterator[tuple[Turns, list[tuple[Member | None, str]]]]:
+    """Yield each run that has turns which neither the story nor an earlier run has, with those turns."""
+    texts = {
+        " ".join(v.text.split())
+        for each in chats.lineage(db, chat.id)
+        for record in messages.records(db, each.id)
+        for v in record.versions
+    }
+    for run in runs:
+        if turns := [turn for turn in _turns(run.text, chat) if " ".join(turn[1].split()) not in texts]:
+            texts.update(" ".join(text.split()) for _, text in turns)
+            yield run, turns
 
 
 def _turns(text: str, chat: ChatInfo) -> Iterator[tuple[Member | None, str]]:
