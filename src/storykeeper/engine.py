@@ -25,7 +25,8 @@ from storykeeper.store.progress import StepFailure
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.link import Link, Trouble
 from storykeeper.story.settings import Settings
-from storykeeper.upkeep.runner import Allowance, Runner
+from storykeeper.upkeep.background import Allowance, Background
+from storykeeper.upkeep.runner import Runner
 from storykeeper.upkeep.worker import Worker
 
 
@@ -44,6 +45,7 @@ class Engine:
         self.keys = keys_of(self.database)
         self._snapshots = Snapshots(self.database, home.cache)
         self.runner = Runner(self.database, self.models, self.load_story)
+        self._background = Background(self.runner, home.slices)
         self.on_change: Callable[[str], None] = lambda chat_id: None
         # The chats and characters whose preview answers a whisper. The message that is added next is that answer.
         self.answers_previewed: set[tuple[str, str]] = set()
@@ -55,13 +57,15 @@ class Engine:
 
     def start_worker(self, report: OnProgress) -> None:
         """Run upkeep in a background thread from now on."""
-        self._worker = Worker(lambda chat_id, allowance: self.work(chat_id, allowance, report))
+        self._worker = Worker(
+            lambda chat_id, allowance: self.work(chat_id, allowance, report), self.home.slices
+        )
         self.on_change = self._worker.wake
 
     def work(self, chat_id: str, allowance: Allowance, report: OnProgress) -> float | None:
         """Do some of a chat's upkeep, and return the seconds after which to come back if there is more."""
         long_writes.clear_leftovers(self.database)  # of an import that was killed in another process
-        waits = self.runner.run_some(chat_id, allowance, report), self.database.sweep()
+        waits = self._background.run_some(chat_id, allowance, report), self.database.sweep()
         return min((wait for wait in waits if wait is not None), default=None)
 
     def wake(self, chat_id: str) -> None:

@@ -1,6 +1,6 @@
 """What the stores of one process share: where they are, their chats in memory, and the models that it was given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +15,7 @@ from storykeeper.store.database import OPERATOR, Database, Storage
 from storykeeper.store.keys import KeyTable
 from storykeeper.store.opening import storage_at
 from storykeeper.store.sqlite import SqliteFile
+from storykeeper.upkeep.slices import Slices
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ class Home:
     function: ModelFunction | None
     helper: ModelFunction | str | None
     embeddings: str | None
+    slices: Slices = field(default_factory=Slices)
 
     @classmethod
     def at(

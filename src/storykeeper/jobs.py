@@ -36,6 +36,7 @@ Job = Literal[
 ProblemKind = Literal[
     "failure",
     "stopped",
+    "waiting",
     "unconfirmed knowledge",
     "gap",
     "stale",

@@ -14,7 +14,7 @@ from storykeeper.store import accounts
 from storykeeper.store.access.parked_drafts import MAX_DRAFTS, ParkedDrafts
 from storykeeper.store.access.sessions import SESSION_SECONDS, Sessions
 from storykeeper.store.access.tokens import digest, is_account_token
-from storykeeper.upkeep.runner import Allowance
+from storykeeper.upkeep.background import Allowance
 from storykeeper.upkeep.shared import SharedUpkeep
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Host:
 
     def start_upkeep(self, at_once: int) -> None:
         """Have changes looked after. With a queue, this process also works on up to `at_once` of its chats."""
-        self._upkeep = SharedUpkeep(self._work, self.queue)
+        self._upkeep = SharedUpkeep(self._work, self.queue, self._home.slices)
         self._watch(self.keeper._engine)
         self._upkeep.take_jobs(at_once)
 

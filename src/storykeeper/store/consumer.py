@@ -4,28 +4,50 @@ import asyncio
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from anyio import CapacityLimiter, to_thread
 from procrastinate import App, JobContext, PsycopgConnector
 from procrastinate.exceptions import JobAborted
+from procrastinate.jobs import Job
+from procrastinate.manager import JobManager
 from psycopg import AsyncConnection
 
 from storykeeper.errors import StorageError
 from storykeeper.store.queue import TASK, Carried, Queue
 
-# Returns the seconds after which to go on, and with what, if there is more to do.
-Work = Callable[[str, Carried | None], tuple[float, Carried] | None]
+# It is given a function that lets another job begin while it waits.
+# It returns the seconds after which to go on, and with what, if there is more to do.
+Work = Callable[[str, Carried | None, Callable[[], None]], tuple[float, Carried] | None]
 
 RESCUE_SECONDS = 4.0
-_POLL_SECONDS = 1
+_POLL_SECONDS, _PLACE_POLL_SECONDS = 1, 0.02
 _log = logging.getLogger("storykeeper")
 
 
+class _Fetcher(JobManager):
+    """Takes a job only while fewer than `at_once` are active, so that other workers get the rest."""
+
+    def __init__(self, app: App, at_once: int, stopping: threading.Event) -> None:
+        super().__init__(app.connector)
+        self._at_once, self._stopping = at_once, stopping
+        self.active: set[int | None] = set()
+        """The ids of the jobs in hand that have not stood aside."""
+
+    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
+        while len(self.active) >= self._at_once and not self._stopping.is_set():
+            await asyncio.sleep(_PLACE_POLL_SECONDS)
+        if job := None if self._stopping.is_set() else await super().fetch_job(queues, worker_id):
+            self.active.add(job.id)
+        return job
+
+
 class Consumer:
-    def __init__(self, queue: Queue, work: Work, at_once: int) -> None:
-        self._queue, self._work, self._at_once = queue, work, at_once
+    def __init__(self, queue: Queue, work: Work, at_once: int, most_aside: int) -> None:
+        """Run `at_once` jobs, besides up to `most_aside` that are only waiting."""
+        self._queue, self._work, self._at_once, self._most = queue, work, at_once, at_once + most_aside
         self._stopping = threading.Event()
         self._threads = [
             threading.Thread(target=target, name="storykeeper-queue", daemon=True)
@@ -64,16 +86,23 @@ class Consumer:
                 max_size=2,
             )
         )
-        threads = CapacityLimiter(self._at_once)
+        threads = CapacityLimiter(self._most)
+        app.job_manager = fetcher = _Fetcher(app, self._at_once, self._stopping)
 
         @app.task(name=TASK, pass_context=True)
         async def upkeep(context: JobContext, chat: str, carried: Carried | None, tries: int) -> None:
-            await to_thread.run_sync(self._run, context.job.id or 0, chat, carried, limiter=threads)
+            stand_aside = partial(fetcher.active.discard, context.job.id)
+            try:
+                await to_thread.run_sync(
+                    self._run, context.job.id or 0, chat, carried, stand_aside, limiter=threads
+                )
+            finally:
+                stand_aside()
 
         async with app.open_async():
             worker = asyncio.create_task(
                 app.run_worker_async(
-                    concurrency=self._at_once,
+                    concurrency=self._most,
                     delete_jobs="successful",
                     fetch_job_polling_interval=_POLL_SECONDS,
                     install_signal_handlers=False,
@@ -85,10 +114,10 @@ class Consumer:
             with suppress(asyncio.CancelledError):
                 await worker
 
-    def _run(self, job_id: int, chat: str, carried: Carried | None) -> None:
+    def _run(self, job_id: int, chat: str, carried: Carried | None, stand_aside: Callable[[], None]) -> None:
         try:
             with self._queue.running(job_id, math.inf):
-                if more := self._work(chat, carried):
+                if more := self._work(chat, carried, stand_aside):
                     self._queue.put_back(chat, *more)
         except Exception as error:
             cause = (

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 from storykeeper.store import chats, tables
 from storykeeper.store.database import Db
 
-_f, _u = tables.failures.c, tables.helper_usage.c
+_f, _u, _r = tables.failures.c, tables.helper_usage.c, tables.open_requests.c
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +35,19 @@ class HelperUsage:
     """The tokens that it wrote."""
 
 
+@dataclass(frozen=True, slots=True)
+class OpenRequest:
+    """A request of upkeep's that has been sent and not answered."""
+
+    job: str
+    """The job that sent it."""
+    model: str
+    """The model's name."""
+    sent_at: float
+    """When it was sent, in seconds since 1970."""
+
+
+_OPEN_REQUEST = select(*(_r[name] for name in OpenRequest.__slots__)).where(_r.chat_id == bindparam("chat"))
 _FAILURES = (
     select(*(_f[name] for name in StepFailure.__slots__))
     .where(_f.chat_id == bindparam("chat"))
@@ -58,6 +71,19 @@ def put_failure(db: Db, chat_id: str, failure: StepFailure) -> None:
 
 def remove_failures(db: Db, chat_id: str, keys: Collection[str]) -> None:
     db.execute(delete(tables.failures).where(_f.chat_id == chat_id, _f.key.in_(list(keys))))
+
+
+def open_request(db: Db, chat_id: str) -> OpenRequest | None:
+    """Return the request that a chat's upkeep is waiting for, if one is noted."""
+    row = db.execute(_OPEN_REQUEST, {"chat": chat_id}).first()
+    return OpenRequest(*row) if row else None
+
+
+def note_request(db: Db, chat_id: str, request: OpenRequest | None) -> None:
+    """Note the request that a chat's upkeep is waiting for, or that there is none."""
+    db.execute(delete(tables.open_requests).where(_r.chat_id == chat_id))
+    if request and chats.revision(db, chat_id) is not None:
+        db.execute(insert(tables.open_requests), {"chat_id": chat_id, **asdict(request)})
 
 
 def usage(db: Db, chat_id: str) -> list[HelperUsage]:

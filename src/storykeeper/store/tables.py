@@ -470,6 +470,15 @@ failures = Table(
     _required("blocks_job", Boolean),
 )
 
+# What a chat's upkeep is waiting for. A row counts only while a runner holds the chat's lock.
+open_requests = Table(
+    "open_requests",
+    metadata,
+    _chat_key(),
+    *(_required(name, Text) for name in ("job", "model")),
+    _required("sent_at", Double),
+)
+
 decisions = Table(
     "decisions",
     metadata,

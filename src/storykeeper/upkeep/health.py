@@ -1,5 +1,6 @@
 """Gathering every job's problems, and telling the user of each once."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -16,6 +17,8 @@ from storykeeper.upkeep.runner import Runner
 
 __all__ = ["Problem", "announce", "cut_prompt", "needs_attention", "problems"]
 
+_LONG_WAIT_SECONDS = 15
+
 
 def problems(runner: Runner, chat_id: str) -> list[Problem]:
     """List everything that keeps a chat's memory from being whole."""
@@ -27,6 +30,7 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
     if state == "paused" or (state != "idle" and not runner.is_running(chat_id)):
         how = "is paused" if state == "paused" else "was cut short"
         found.append(Problem("stopped", f"Memory work {how}. Run prepare to resume it.", True))
+    found += _long_wait(runner, chat_id)
     for job in JOBS.values():
         try:
             found += job.problems(context)
@@ -34,6 +38,19 @@ def problems(runner: Runner, chat_id: str) -> list[Problem]:
             if all(each.text != str(error) for each in found):
                 found.append(Problem("failure", str(error), False))
     return found
+
+
+def _long_wait(runner: Runner, chat_id: str) -> list[Problem]:
+    """It passes, since the request is answered or else times out, which is a failure."""
+    request = runner.open_request(chat_id)
+    waited = time.time() - request.sent_at if request else 0
+    if not request or waited < _LONG_WAIT_SECONDS or not runner.is_running(chat_id):
+        return []
+    text = (
+        f"Memory work has waited {waited:,.0f} seconds for {request.model} to answer. "
+        "If that is unusual, check its connection."
+    )
+    return [Problem("waiting", text, False, passing=True)]
 
 
 def _unusable_settings(context: JobContext) -> list[str]:

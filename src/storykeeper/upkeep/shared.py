@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from storykeeper.errors import StorageError
-from storykeeper.upkeep.runner import Allowance
+from storykeeper.upkeep.background import Allowance
+from storykeeper.upkeep.slices import MOST_WAITING, Slices
 from storykeeper.upkeep.worker import Worker
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from storykeeper.store.queue import Carried, Queue
 
 _JOB_SECONDS = 5  # then a chat goes to the back of the queue
+_STAND_ASIDE_SECONDS = 2  # then a job that is waiting for its model lets another begin
 _SHORTEST_WAIT = 1  # seconds; any shorter is not worth scheduling
 _ALLOWANCE = TypeAdapter(Allowance)  # the queue holds it as JSON between the jobs of one change
 _log = logging.getLogger("storykeeper")
@@ -28,9 +30,11 @@ _log = logging.getLogger("storykeeper")
 class SharedUpkeep:
     """Has `work` done for each chat that is woken."""
 
-    def __init__(self, work: Callable[[str, Allowance], float | None], queue: "Queue | None") -> None:
+    def __init__(
+        self, work: Callable[[str, Allowance], float | None], queue: "Queue | None", slices: Slices
+    ) -> None:
         self._work, self._queue, self._closing = work, queue, False
-        self._worker = Worker(self._enqueue if queue else work)
+        self._worker = Worker(self._enqueue, None) if queue else Worker(work, slices)
         self._consumer: Consumer | None = None
 
     def take_jobs(self, at_once: int) -> None:
@@ -38,7 +42,7 @@ class SharedUpkeep:
         if self._queue and at_once:
             from storykeeper.store.consumer import Consumer
 
-            self._consumer = Consumer(self._queue, self._job, at_once)
+            self._consumer = Consumer(self._queue, self._job, at_once, MOST_WAITING)
 
     def wake(self, account_id: str, chat_id: str) -> None:
         """Have a chat looked at soon."""
@@ -65,11 +69,19 @@ class SharedUpkeep:
             return _JOB_SECONDS
         return None
 
-    def _job(self, chat: str, carried: "Carried | None") -> "tuple[float, Carried] | None":
+    def _job(
+        self, chat: str, carried: "Carried | None", stand_aside: Callable[[], None]
+    ) -> "tuple[float, Carried] | None":
         allowance = _ALLOWANCE.validate_python(carried or {})
-        deadline = time.monotonic() + _JOB_SECONDS
+        started, stands_aside = time.monotonic(), False
         while (wait := self._work(chat, allowance)) is not None:
-            if wait >= _SHORTEST_WAIT or self._closing or time.monotonic() > deadline:
+            elapsed = time.monotonic() - started
+            if (
+                allowance.is_in_use
+            ):  # the job lasts as long as its request, so that it is rescued if we are killed
+                if stands_aside := elapsed > _STAND_ASIDE_SECONDS:
+                    stand_aside()
+            elif wait >= _SHORTEST_WAIT or self._closing or stands_aside or elapsed > _JOB_SECONDS:
                 delay = wait if wait >= _SHORTEST_WAIT else 0
                 return delay, _ALLOWANCE.dump_python(allowance, mode="json")
             time.sleep(wait)

@@ -5,7 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from storykeeper.upkeep.runner import Allowance
+from storykeeper.upkeep.background import Allowance
+from storykeeper.upkeep.slices import Slices
 
 _CLOSE_WAIT_SECONDS = 3
 _HEAD_START_SECONDS = 1  # for the prompt or the page that follows a change, which needs the processor first
@@ -16,8 +17,9 @@ _log = logging.getLogger("storykeeper")
 class Worker:
     """It gives each chat a moment in turn, so that one long import does not starve another chat."""
 
-    def __init__(self, work: Callable[[str, Allowance], float | None]) -> None:
-        self._work = work
+    def __init__(self, work: Callable[[str, Allowance], float | None], slices: Slices | None) -> None:
+        """Closing also waits a moment for those of `slices` that `work` has left running."""
+        self._work, self._slices = work, slices
         self._due: dict[str, tuple[float, Allowance]] = {}
         self._changed = threading.Condition()
         self._closed = False
@@ -35,7 +37,10 @@ class Worker:
         with self._changed:
             self._closed = True
             self._changed.notify()
-        self._thread.join(_CLOSE_WAIT_SECONDS)  # a step that is cut short is simply due again
+        deadline = time.monotonic() + _CLOSE_WAIT_SECONDS  # a step that is cut short is simply due again
+        self._thread.join(_CLOSE_WAIT_SECONDS)
+        if self._slices:
+            self._slices.wait_until(deadline)
         return list(self._due)
 
     def _next(self) -> tuple[str, Allowance] | None:

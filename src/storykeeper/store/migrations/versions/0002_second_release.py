@@ -102,6 +102,13 @@ def upgrade() -> None:
     op.add_column("characters", sa.Column("deleted", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("characters", sa.Column("description", TEXT, nullable=False, server_default=""))
     _describe_personas(op.get_bind())
+    op.create_table(
+        "open_requests",
+        sa.Column("chat_id", TEXT, primary_key=True),
+        *(sa.Column(name, TEXT, nullable=False) for name in ("job", "model")),
+        sa.Column("sent_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], ondelete="CASCADE"),
+    )
     for table in ("chats", "characters"):
         op.add_column(table, sa.Column("unfinished", TEXT, nullable=False, server_default=""))
     op.add_column("changes", sa.Column("replaced_version", INTEGER, nullable=True))
