@@ -62,7 +62,9 @@ def test_a_chat_is_embedded_while_its_own_helper_hangs(running, server, monkeypa
     embedded, builtin = [], LOCAL_MODELS["builtin"]
     embed = type(builtin).embed
     monkeypatch.setattr(
-        type(builtin), "embed", lambda self, texts, **more: embedded.extend(texts) or embed(self, texts, **more)
+        type(builtin),
+        "embed",
+        lambda self, texts, **more: embedded.extend(texts) or embed(self, texts, **more),
     )
     chat = a_scene_at(running, "quarry", embeddings="builtin")
     eventually(lambda: server.seen)

@@ -13,7 +13,7 @@ from storykeeper.facts.spotting.subjects import LOOK_BACK, Proposal, Setting, me
 from storykeeper.facts.standing import Place, Standing, standing
 from storykeeper.store import changes, chats, facts, messages
 from storykeeper.store.database import Database, Db
-from storykeeper.story.chats import ChatInfo
+from storykeeper.story.chats import ChatInfo, MessageRecord
 from storykeeper.story.days import day_of
 from storykeeper.story.facts import NOTE, WAITING, Break, Fact, FactKind, ReadBy, Scope, arrival, says
 from storykeeper.story.ids import new_id
@@ -240,8 +240,13 @@ def compare_profiles(db: Db, chat_id: str) -> None:
             facts.save(db, replacing.linked(fact, rivals, shared))
 
 
-def offers(chat: ChatInfo, history: Sequence[Message], after: int) -> list[Fact]:
-    """Corrections found in imported messages, which hold only once the user approves them."""
+def offers(db: Db, chat: ChatInfo, arriving: Sequence[MessageRecord]) -> list[Fact]:
+    """Corrections found in messages that are being imported, which hold only once the user approves them."""
+    if not arriving:
+        return []
+    after, names = arriving[0].number - 1, {member.id: member.name for member in chat.members}
+    history = messages.load(db, chat.id, 1, after, LOOK_BACK)
+    history += (each.as_message(chat.id, names[each.speaker_id]) for each in arriving)
     now, found = datetime.now(UTC), list[Fact]()
     for position, message in enumerate(history):
         typed = message.role == "user" and not message.audience.off_record

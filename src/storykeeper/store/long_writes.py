@@ -7,7 +7,7 @@ a lock of its name throughout, so a mark whose lock is free was left by a failur
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -48,9 +48,14 @@ def long_write(database: Database, name: str) -> Iterator[Db]:
     clear_leftovers(database)
 
 
+def write_for(database: Database, name: str, count: int) -> AbstractContextManager[Db]:
+    """Open a long write if there are that many messages to go through, or else a plain one."""
+    return long_write(database, name) if count > MANY_MESSAGES else database.write()
+
+
 def watch(db: Db, chat: ChatInfo) -> None:
     """Have a long write fail if anyone changes this chat's messages, or deletes it, before `begin_commit`."""
-    if write := pacing.long_write_of(db):
+    if (write := pacing.long_write_of(db)) and not is_own(db, chat.id):
         write.watched.setdefault(chat.id, chat.revision)
 
 
@@ -59,7 +64,7 @@ def begin_commit(db: Db) -> None:
     write = pacing.long_write_of(db)
     if not (write and write.may_let_go):
         return
-    pacing.keep_lock(db)
+    write.may_let_go = False
     for chat_id, revision in write.watched.items():
         chat = chats.load(db, chat_id)
         if changes.messages_changed_since(db, chat_id, revision):
@@ -77,16 +82,18 @@ def is_own(db: Db, chat_id: str) -> bool:
 
 
 def planned(db: Db, chat_id: str, plan: Callable[[], _Plan]) -> _Plan:
-    """Work out a change to a chat without the lock, and return it, ready to be written.
-
-    For a chat that others see, this begins the commit, and plans again if one of them has changed it meanwhile.
-    """
+    """Work something out from a chat without the lock, and again with it if the chat has changed meanwhile."""
+    if not pacing.mark(db):
+        return plan()
     with pacing.unlocked(db):
         revision, made = chats.load(db, chat_id).revision, plan()
-    if is_own(db, chat_id):
-        return made
-    begin_commit(db)
     return plan() if changes.story_changed_since(db, chat_id, revision, before=changes.LAST_NUMBER) else made
+
+
+def begin_changing(db: Db, chat_id: str) -> None:
+    """Begin the commit if others can see this chat."""
+    if not is_own(db, chat_id):
+        begin_commit(db)
 
 
 def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:

@@ -1,7 +1,7 @@
 """Letting other writers in during a long write. In any other transaction these functions keep the lock.
 
-Letting go of the lock commits what has been written so far. So until `keep_lock`, a long write stores only what
-belongs to its own unfinished chats and characters, which nobody else sees, or what is right even if it fails.
+Letting go of the lock commits what has been written so far. So until `long_writes.begin_commit`, a long write
+stores only what belongs to its own unfinished chats and characters, or what is right even if it fails.
 """
 
 import time
@@ -86,10 +86,3 @@ def batches(db: Db, items: Sequence[_Item], size: int) -> Iterator[Sequence[_Ite
     for start in range(0, len(items), size):
         yield items[start : start + size]
         give_way(db)
-
-
-def keep_lock(db: Db) -> None:
-    """Make the rest of a long write one transaction."""
-    if write := long_write_of(db):
-        give_way(db)
-        write.may_let_go = False

@@ -184,6 +184,15 @@ class MessageRecord:
     forgotten: bool = False
     audience_by: AudienceBy = "nobody"
 
+    def as_message(self, chat_id: str, speaker: str) -> Message:
+        """Return it as it would be read back from a chat, given its speaker's name."""
+        active = self.versions[self.active]
+        said = chat_id, self.number, speaker, self.speaker_id, self.role, active.text, self.at, self.audience
+        state = self.archived, self.pinned, self.forgotten, self.active
+        return Message(
+            *said, *state, active.reasoning, active.attachments, active.interrupted, self.audience_by
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class StoredVector:

@@ -4,15 +4,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from storykeeper.facts.saving import compare_arrivals, compare_profiles, offers, offers_from_a_copy
-from storykeeper.facts.spotting.subjects import LOOK_BACK
+from storykeeper.facts.saving import (
+    compare_arrivals,
+    compare_profiles,
+    offers,
+    offers_from_a_copy,
+)
 from storykeeper.history.reindexing import cleaned_summaries
-from storykeeper.store import chats, choices, facts, lorebooks, messages, pacing, presence, scenes, summaries
+from storykeeper.store import chats, choices, facts, lorebooks, pacing, presence, scenes, summaries
 from storykeeper.store.database import Db
-from storykeeper.story.chats import ChatInfo, ChatRecord, MessageRecord
+from storykeeper.story.chats import ChatInfo, ChatRecord
 from storykeeper.story.choices import SceneChoice, chosen, recast_choice
 from storykeeper.story.facts import Fact
-from storykeeper.story.messages import Message
 from storykeeper.story.presence import recast_mark
 from storykeeper.story.ranges import covers, holds
 from storykeeper.story.sources import Sources
@@ -70,16 +73,8 @@ def add_own_memory(
 def corrections_in(db: Db, log: ChatRecord, chat_id: str, here: ChatInfo | None) -> list[Fact]:
     """Return the corrections to offer from those of a log's messages that were not here yet."""
     chat = replace(here, members=cast_after(here, log.info.members)) if here else chats.load(db, chat_id)
-    known, names = here.next_number - 1 if here else 0, {member.id: member.name for member in chat.members}
-    new = [_as_message(each, chat_id, names[each.speaker_id]) for each in log.messages if each.number > known]
-    return offers(chat, [*messages.load(db, chat_id, 1, known, LOOK_BACK), *new], known)
-
-
-def _as_message(m: MessageRecord, chat_id: str, speaker: str) -> Message:
-    active = m.versions[m.active]
-    said = chat_id, m.number, speaker, m.speaker_id, m.role, active.text, m.at, m.audience
-    state = m.archived, m.pinned, m.forgotten, m.active
-    return Message(*said, *state, active.reasoning, active.attachments, active.interrupted, m.audience_by)
+    known = here.next_number - 1 if here else 0
+    return offers(db, chat, [each for each in log.messages if each.number > known])
 
 
 def _add_summaries(db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str, str]) -> None:

@@ -31,8 +31,7 @@ def import_memory(db: Db, chat_id: str, memory: ForeignMemory) -> list[str]:
     holder = _import_turns(db, chats.load(db, chat_id), memory.turns) if memory.turns else None
     left_out = _import_summaries(db, chat_id, memory.summaries) if memory.summaries else 0
     if holder:
-        if not long_writes.is_own(db, chat_id):
-            long_writes.begin_commit(db)
+        long_writes.begin_changing(db, chat_id)
         chats.change(db, chat_id, predecessor_id=holder.id, predecessor_end=holder.imported_through)
     warnings = [f"Turns that this chat lacks are in “{holder.title}”, which it recalls."] if holder else []
     warnings += memory.warnings
@@ -130,6 +129,7 @@ class _SummaryPlan:
 def _import_summaries(db: Db, chat_id: str, foreign: Sequence[ForeignSummary]) -> int:
     plan = long_writes.planned(db, chat_id, partial(_plan_summaries, db, chat_id, foreign))
     if plan.new:
+        long_writes.begin_changing(db, chat_id)
         _cut_scenes(db, chat_id, [each.span for each in plan.new if each.is_recap])
         summaries.put(db, chat_id, *(replace(each, enabled=False) for each in plan.superseded))
         summaries.choose(db, chat_id, list(stated_in(plan.new)))

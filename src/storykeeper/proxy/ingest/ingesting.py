@@ -1,6 +1,6 @@
 """Storing what a request shows to have happened. Nothing is ever deleted."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -8,7 +8,6 @@ from functools import partial
 from storykeeper.errors import Ambiguous, InvalidInput, NotFound
 from storykeeper.facts import correcting
 from storykeeper.facts.saving import offers
-from storykeeper.facts.spotting.subjects import LOOK_BACK
 from storykeeper.history import lineage, writing
 from storykeeper.proxy.align.audiences import Incoming, incoming, when_resent
 from storykeeper.proxy.align.comparing import Match
@@ -16,14 +15,14 @@ from storykeeper.proxy.ingest.linking import link_after
 from storykeeper.proxy.ingest.recognising import newcomers
 from storykeeper.proxy.read.reading import Reading
 from storykeeper.proxy.read.turns import SHORTEST_QUOTED, Turn
-from storykeeper.store import characters, chats, facts, messages, replies, wordings
+from storykeeper.store import characters, chats, facts, long_writes, messages, pacing, replies, wordings
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo, MessageRecord
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.commands import whole_command
 from storykeeper.story.ids import new_id
-from storykeeper.story.messages import Audience, wording_key
+from storykeeper.story.messages import Audience, Role, wording_key
 from storykeeper.story.text import MAX_NAME, clean_name, fold
 
 A_BACKLOG = 30  # more new turns than this at once are an import, on which no paid work starts unasked
@@ -88,7 +87,9 @@ def ingest(
     if alignment.branch_at is not None:
         chat = lineage.branch(db, chat, alignment.branch_at, None)
     chat = _with_newcomers(db, chat, match, reading)
-    done = Ingested(chat.id, alignment.numbers, read_incoming(db, chat, match))
+    long_writes.watch(db, match.chat)
+    with pacing.unlocked(db):
+        done = Ingested(chat.id, alignment.numbers, read_incoming(db, chat, match))
     # The user's turns after the last reply. One that was deleted and is typed again is not resent.
     typed_from = max(
         (place + 1 for place, turn in enumerate(match.turns) if turn.role == "character"), default=0
@@ -99,6 +100,8 @@ def ingest(
         for p in (*alignment.edited, *alignment.new, *returned)
         if p >= typed_from and match.turns[p].by_user
     )
+    append = _prepare_append(db, chat, match, done, _absentees(match, chronicle), is_all_unseen)
+    long_writes.begin_commit(db)
 
     for number in alignment.missing:
         record = messages.record(db, chat.id, number)
@@ -125,7 +128,7 @@ def ingest(
         _heed(
             done, partial(correcting.after_adding, db, chat, messages.one(db, chat.id, alignment.same[place]))
         )
-    _append(db, chat, match, done, _absentees(match, chronicle), is_all_unseen)
+    append()
 
     link = link_after(match, reading, done.numbers, first_new=chat.next_number)
     link = replace(link, name=name or link.name, at=datetime.now(UTC).timestamp())
@@ -170,77 +173,89 @@ def _edit(db: Db, chat: ChatInfo, number: int, key: int, new: Incoming, done: In
         _heed(done, lambda: correcting.after_editing(db, chat, message))
 
 
-def _append(
+def _prepare_append(
     db: Db,
     chat: ChatInfo,
     match: Match,
     done: Ingested,
     absent: Mapping[int, frozenset[str]],
     is_all_unseen: bool,
-) -> None:
-    """Store the inserted turns and the new ones, under the next numbers.
+) -> Callable[[], None]:
+    """Number the inserted turns and the new ones, and return the function that stores them.
 
     What the user has just typed is obeyed. Corrections in what a chat in play has missed are saved too, but no
     command that may have been run is run again. In any other history they are only offered for approval.
     """
     alignment = match.alignment
     if not (places := [*alignment.inserted, *alignment.new]):
-        return
+        return lambda: None
     is_backlog = len(places) > A_BACKLOG
     is_in_play = bool(match.chat.link and alignment.same) and alignment.branch_at is None and not is_backlog
-    done.numbers |= {place: number for number, place in enumerate(places, chat.next_number)}
-    records = [
-        _as_sent(
-            _record(
-                db,
-                chat,
-                done.numbers[place],
-                done.incoming[place],
-                absent.get(place, frozenset()),
-                is_backlog,
-            ),
-            match.turns[place],
-        )
-        for place in places
-    ]
-    messages.append(db, chat.id, records)
-    for place, record in zip(places, records, strict=True):
-        if record.versions[0].text != match.turns[place].text:
-            wordings.set_key(db, chat.id, record.number, match.turns[place].key)
-    if new_replies := [
-        done.numbers[place] for place in alignment.new if match.turns[place].role == "character"
-    ]:
-        replies.claim(db, chat.id, new_replies[0])
+    numbers = {place: number for number, place in enumerate(places, chat.next_number)}
+    voices = _voices(db, chat, [done.incoming[place] for place in places])
+    chat, resent = chats.load(db, chat.id), [numbers[place] for place in places if place not in done.typed]
+    with pacing.unlocked(db):
+        records = [
+            _as_sent(
+                _record(
+                    chat, number, done.incoming[place], voices, absent.get(place, frozenset()), is_backlog
+                ),
+                match.turns[place],
+            )
+            for place, number in numbers.items()
+        ]
+        is_history = resent and not (is_in_play or is_all_unseen)
+        history = [each for each in records if resent[0] <= each.number <= resent[-1]] if is_history else []
+        offered = offers(db, chat, history)
+    append_records = long_writes.prepare_append(db, chat, records)
 
-    chat, resent = (
-        chats.load(db, chat.id),
-        [done.numbers[place] for place in places if place not in done.typed],
-    )
-    if resent and not (is_in_play or is_all_unseen):
-        facts.add(
-            db, offers(chat, messages.load(db, chat.id, resent[0] - LOOK_BACK, resent[-1]), resent[0] - 1)
-        )
-    if resent and is_backlog:
-        chats.change(db, chat.id, imported_through=resent[-1])
-    for place in (
-        place for place in places if match.turns[place].by_user and not done.incoming[place].complaint
-    ):
-        if (
-            is_all_unseen
-            or place in done.typed
-            or (is_in_play and not whole_command(done.incoming[place].text))
-        ):
-            message = messages.one(db, chat.id, done.numbers[place])
-            _heed(done, partial(correcting.after_adding, db, chat, message))
+    def append() -> None:
+        append_records()
+        done.numbers |= numbers
+        for place, record in zip(places, records, strict=True):
+            if record.versions[0].text != match.turns[place].text:
+                wordings.set_key(db, chat.id, record.number, match.turns[place].key)
+        if new_replies := [
+            numbers[place] for place in alignment.new if match.turns[place].role == "character"
+        ]:
+            replies.claim(db, chat.id, new_replies[0])
+        facts.add(db, offered)
+        if resent and is_backlog:
+            chats.change(db, chat.id, imported_through=resent[-1])
+        now = chats.load(db, chat.id)
+        for place in (place for place in places if match.turns[place].by_user):
+            new = done.incoming[place]
+            is_due = is_all_unseen or place in done.typed or (is_in_play and not whole_command(new.text))
+            if is_due and not new.complaint:
+                _heed(
+                    done, partial(correcting.after_adding, db, now, messages.one(db, chat.id, numbers[place]))
+                )
+
+    return append
+
+
+def _voices(db: Db, chat: ChatInfo, arriving: Iterable[Incoming]) -> dict[Role, str]:
+    """Return by role the id of the voice that signs the turns which name nobody, adding it to the cast if need be."""
+    return {
+        role: writing.speaker(
+            db,
+            chats.load(db, chat.id),
+            "Narrator" if role == "narration" else writing.MERGED_SPEAKER,
+            "voice",
+        ).id
+        for role in dict.fromkeys(each.role for each in arriving if not each.speaker_id)
+    }
 
 
 def _record(
-    db: Db, chat: ChatInfo, number: int, new: Incoming, absent: frozenset[str], is_backlog: bool
+    chat: ChatInfo,
+    number: int,
+    new: Incoming,
+    voices: Mapping[Role, str],
+    absent: frozenset[str],
+    is_backlog: bool,
 ) -> MessageRecord:
-    speaker_id = new.speaker_id
-    if not speaker_id:
-        name = "Narrator" if new.role == "narration" else writing.MERGED_SPEAKER
-        speaker_id = writing.speaker(db, chats.load(db, chat.id), name, "voice").id
+    speaker_id = new.speaker_id or voices[new.role]
     audience = new.audience
     if audience.whisper_to is None:
         audience = replace(audience, hidden_from=audience.hidden_from | (absent - {speaker_id}))
