@@ -15,7 +15,7 @@ import storykeeper
 from storykeeper import InvalidInput, NotFound
 from storykeeper.store import messages, pacing
 
-LENGTH = 120
+LENGTH = 170
 
 
 def said(number):
@@ -36,14 +36,14 @@ def midway(keeper, monkeypatch):
     def arrange(act):
         acting = []
 
-        def appending(db, chat_id, new):
+        def appending(db, chat_id, new, *more):
             if new[0].versions[0].text.startswith("The zeppelin"):
                 if acting:
                     acting[0].result(30)
                 elif new[0].number > 40:
                     acting.append(pool.submit(act))
                     eventually(lambda: acting[0].done() or database.is_awaited(db))
-            append(db, chat_id, new)
+            append(db, chat_id, new, *more)
 
         monkeypatch.setattr(messages, "append", appending)
         return acting
@@ -96,7 +96,7 @@ DYING = """
 import os, sys, storykeeper
 from storykeeper.store import messages, pacing
 pacing._LONGEST_TRANSACTION, append = 0, messages.append
-messages.append = lambda db, chat, new: os._exit(9) if new[0].number > 60 else append(db, chat, new)
+messages.append = lambda db, chat, new, *more: os._exit(9) if new[0].number > 60 else append(db, chat, new, *more)
 storykeeper.open().import_chat(sys.argv[1])
 """
 

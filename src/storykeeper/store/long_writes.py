@@ -14,13 +14,13 @@ from typing import TypeVar
 from sqlalchemy import delete, select, union, update
 
 from storykeeper.errors import Error, InvalidInput, StorageError
-from storykeeper.store import changes, chats, messages, pacing, sharing, tables, vectors
+from storykeeper.store import changes, chats, messages, pacing, passages, sharing, tables, vectors
 from storykeeper.store.database import Busy, Database, Db
 from storykeeper.story.chats import ChatInfo, MessageRecord, StoredVector
 from storykeeper.story.ids import new_id
 
 MANY_MESSAGES = 40  # more than this are worth a long write
-_APPENDED_AT_ONCE, _VECTORS_AT_ONCE = 24, 500
+_APPENDED_AT_ONCE, _VECTORS_AT_ONCE = 50, 250
 _DISCARDED = "discarded"
 _Plan = TypeVar("_Plan")
 
@@ -98,8 +98,11 @@ def begin_changing(db: Db, chat_id: str) -> None:
 
 def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
     """Append messages to a long write's own chat, a few at a time."""
-    for batch in pacing.batches(db, new, _APPENDED_AT_ONCE):
-        messages.append(db, chat_id, batch)
+    for stretch in sharing.in_batches(new):
+        with pacing.unlocked(db):  # this is most of the work
+            ready = {message.number: passages.cut(message) for message in stretch}
+        for batch in pacing.batches(db, stretch, _APPENDED_AT_ONCE):
+            messages.append(db, chat_id, batch, ready)
 
 
 def add_vectors(db: Db, chat_id: str, made: Sequence[StoredVector]) -> None:

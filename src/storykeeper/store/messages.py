@@ -41,6 +41,7 @@ from storykeeper.store import (
 from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Db
+from storykeeper.store.passages import Cuts
 from storykeeper.store.sharing import VERSIONS, in_batches, take_out
 from storykeeper.store.tables import characters, chats, inactive_versions, messages
 from storykeeper.store.times import moment
@@ -201,13 +202,13 @@ def record(db: Db, chat_id: str, number: int) -> MessageRecord:
     raise NotFound(f"This chat has no message {number}.")
 
 
-def append(db: Db, chat_id: str, new: Sequence[MessageRecord]) -> None:
+def append(db: Db, chat_id: str, new: Sequence[MessageRecord], ready: Cuts | None = None) -> None:
     """Store messages, in order, whose numbers this chat has not used."""
     if not new:
         return
     now = time.time()
     for batch in in_batches(new):
-        stored = list(zip(batch, versions.store(db, batch), strict=True))
+        stored = list(zip(batch, versions.store(db, batch, ready), strict=True))
         db.execute(
             insert(messages), [_message_row(chat_id, m, ids) | _on_arrival(m, now) for m, ids in stored]
         )

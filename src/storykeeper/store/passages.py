@@ -43,6 +43,9 @@ class PackedPassages(NamedTuple):
     """The hashes of every passage's terms, one passage after another."""
 
 
+Cuts = Mapping[int, Mapping[str, Any]]  # by message number, what `cut` returned before a write began
+
+
 class StoredPassage(NamedTuple):
     """Where a passage is, and what it says."""
 
@@ -66,10 +69,10 @@ def cut(message: MessageRecord) -> dict[str, Any]:
     }
 
 
-def add(db: Db, new: Mapping[int, MessageRecord]) -> None:
+def add(db: Db, new: Mapping[int, MessageRecord], ready: Cuts | None = None) -> None:
     """Index versions that have just been stored. Each id comes with a message in which it is active."""
-    if new:
-        db.execute(insert(passages), [{"version_id": id_, **cut(message)} for id_, message in new.items()])
+    if rows := [{"version_id": id_, **(ready[m.number] if ready else cut(m))} for id_, m in new.items()]:
+        db.execute(insert(passages), rows)
 
 
 def update(db: Db, active: Mapping[int, MessageRecord]) -> None:

@@ -13,7 +13,7 @@ from storykeeper.story.messages import Attachment, Version, live_text, wording_d
 from storykeeper.story.text import estimate_tokens
 
 
-def store(db: Db, messages: Sequence[MessageRecord]) -> list[list[int]]:
+def store(db: Db, messages: Sequence[MessageRecord], ready: passages.Cuts | None = None) -> list[list[int]]:
     """Return the ids of each message's versions, storing those that are new and indexing the active ones."""
     keys = [[_key(message, version) for version in message.versions] for message in messages]
     found = VERSIONS.find(db, (key for own in keys for key in own))
@@ -25,7 +25,7 @@ def store(db: Db, messages: Sequence[MessageRecord]) -> list[list[int]]:
     }
     ids = found | VERSIONS.add(db, rows)
     active = {own[message.active]: message for message, own in zip(messages, keys, strict=True)}
-    passages.add(db, {ids[key]: message for key, message in active.items() if key not in found})
+    passages.add(db, {ids[key]: message for key, message in active.items() if key not in found}, ready)
     passages.update(db, {ids[key]: message for key, message in active.items() if key in found})
     return [[ids[key] for key in own] for own in keys]
 
