@@ -56,9 +56,9 @@ def complete_earlier_import(db: Db, item: Card | Lorebook) -> None:
     """Put a card or a book in place of a less complete reading of it, so that the chats which use that gain too."""
     if isinstance(item, Lorebook):
         books = lorebooks.named(db, item.name)
-        earlier = [book_id for book_id, book in books.items() if _is_completed_by(book, item, _ADDED_TO_BOOK)]
-        if earlier and item not in books.values():
-            lorebooks.replace(db, earlier[0], item)
+        earlier = (book_id for book_id, book in books.items() if _is_completed_by(book, item, _ADDED_TO_BOOK))
+        if item not in books.values() and (book_id := next(earlier, None)):
+            lorebooks.replace(db, book_id, item)
         return
     cards = [(each, each.card) for each in characters.every(db) if each.card and each.card.name == item.name]
     owners = [each for each, card in cards if _is_completed_by(card, item, _ADDED_TO_CARD)]

@@ -12,7 +12,7 @@ from storykeeper.proxy.ingest import recognising
 from storykeeper.proxy.ingest.ingesting import Ingested, ingest, read_incoming, start_chat
 from storykeeper.proxy.ingest.recognising import Recognised, recognise
 from storykeeper.proxy.read.reading import Reading
-from storykeeper.store import chats, long_writes
+from storykeeper.store import chats, long_writes, pacing
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.commands import whole_command
@@ -90,7 +90,8 @@ def _follow(engine: Engine, reading: Reading, name: str) -> Followed:
         known = len(found.match.alignment.same) if found.match else 0
         with long_writes.write_for(engine.database, "proxy", len(reading.said) - known) as db:
             if not _still_holds(db, found):  # another request may have come at the same time
-                found = recognise(db, reading, name)
+                with pacing.unlocked(db):
+                    found = recognise(db, reading, name)
             match, remarks = _chat_for(db, found, reading, name)
             done = ingest(db, match, reading, name, chronicle) if match else None
     except Exception as error:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from storykeeper.proxy.align.comparing import Match, Stretch, after_a_gap, compare
 from storykeeper.proxy.read.reading import Reading
 from storykeeper.proxy.read.turns import possible_keys
-from storykeeper.store import chats, messages, wordings
+from storykeeper.store import chats, messages, pacing, wordings
 from storykeeper.store.database import Db
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo
@@ -71,7 +71,8 @@ def compared(db: Db, chat: ChatInfo, reading: Reading, keys: Collection[int] = (
     before = messages.load(db, chat.id, 1, centre, reach)
     near = [*before, *messages.load(db, chat.id, centre + 1, centre + 4 * reach)]
     last_sent = wordings.keys_between(db, chat.id, near[0].number, near[-1].number) if near else {}
-    return compare(chat, Stretch(near, last_sent, from_start=len(before) < reach), reading)
+    with pacing.unlocked(db):
+        return compare(chat, Stretch(near, last_sent, from_start=len(before) < reach), reading)
 
 
 def unstored(reading: Reading) -> Match:
