@@ -156,7 +156,7 @@ def test_a_job_that_keeps_failing_is_given_up_aloud(host, monkeypatch, caplog):
         raise ValueError(KEY)
 
     host.queue.put("/any")
-    with closing(consumer.Consumer(host.queue, failing, 1)):
+    with closing(consumer.Consumer(host.queue, failing, 1, most_aside=0)):
         eventually(lambda: "keeps failing" in caplog.text)
     assert (tries, KEY in caplog.text) == (["/any"] * 3, False)
 
