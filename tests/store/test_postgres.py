@@ -151,7 +151,7 @@ def test_a_job_that_keeps_failing_is_given_up_aloud(host, monkeypatch, caplog):
     monkeypatch.setattr(consumer, "RESCUE_SECONDS", 0.1)
     tries = []
 
-    def failing(chat, _):
+    def failing(chat, *_):
         tries.append(chat)
         raise ValueError(KEY)
 
