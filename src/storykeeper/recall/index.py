@@ -4,7 +4,7 @@ Each passage gets a slot for its terms and vector. Slots are only ever appended,
 valid while a newer one is made, and a changed passage simply stops being pointed at.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from storykeeper.models.embeddings import Quantised, Vectors
 from storykeeper.recall.scanning import dot_products
 from storykeeper.store.passages import PackedPassages
-from storykeeper.store.vectors import PackedVectors
+from storykeeper.store.vectors import VectorPage
 from storykeeper.story.columns import Table
 from storykeeper.story.transcript import Ints
 
@@ -72,39 +72,57 @@ class Index:
             return np.zeros((len(queries), self.slots), np.float32)
         return dot_products(self.vectors[: self.slots], queries)
 
-    def patched(self, first: int, last: int, stored: PackedPassages, packed: PackedVectors) -> "Index":
+    def patched(self, first: int, last: int, stored: PackedPassages, pages: Iterable[VectorPage]) -> "Index":
         """This index with these passages and their vectors in place of those of messages `first` to `last`."""
-        count, spans = len(stored.numbers), stored.spans
-        start, end = np.searchsorted(self.passages["number"], [first, last + 1])
-        rows, added = _aligned(stored, packed, self.vectors.shape[1])
-        slots, scales = np.arange(count) + self.slots, np.zeros(count, np.float32)
-        scales[rows] = 1 / np.maximum(np.sqrt(np.einsum("ij,ij->i", added, added, dtype=np.float32)), 1)
+        spans, slots = stored.spans, np.arange(len(stored.numbers)) + self.slots
+        vectors, scales = self._with_vectors(stored, pages)
         columns = (spans["start"], spans["end"], spans["length"], slots, scales, spans["traits"], scales > 0)
         new = Table.of(_COLUMNS, [stored.numbers, *columns])
 
-        postings = stored.terms.astype(np.uint64) << np.uint64(32) | slots.view(np.uint64).repeat(
-            new["length"]
-        )
-        settled = self.settled
-        recent = np.sort(np.concatenate([self.recent, np.sort(postings)]), kind="stable")
+        # In place, since a long chat has millions, and fresh memory costs more than the arithmetic.
+        postings = stored.terms.astype(np.uint64)
+        postings <<= np.uint64(32)
+        postings |= slots.astype(np.uint32).repeat(new["length"])
+        postings.sort()
+        settled, recent = self.settled, _merged(self.recent, postings)
         if len(recent) > _MOST_RECENT_POSTINGS:
-            settled, recent = np.sort(np.concatenate([settled, recent]), kind="stable"), recent[:0]
+            settled, recent = _merged(settled, recent), np.empty(0, np.uint64)
 
-        vectors, total = self._with_room(self.slots + count, added.shape[1]), self.vector_sum
-        if added.shape[1]:
+        start, end = np.searchsorted(self.passages["number"], [first, last + 1])
+        total = self.vector_sum
+        if vectors.shape[1]:
             gone = self.passages.part(start, end)
             total = total - np.einsum("i,ij->j", gone["scale"], vectors[gone["slot"]], dtype=np.float64)
-            total = total + np.einsum("i,ij->j", scales[rows], added)
-            vectors[slots[rows]] = added
+            total = total + np.einsum("i,ij->j", scales, vectors[self.slots : self.slots + len(slots)])
         return replace(
             self,
             passages=self.passages.spliced(_COLUMNS, start, end, new),
-            slots=self.slots + count,
+            slots=self.slots + len(slots),
             settled=settled,
             recent=recent,
             vectors=vectors,
             vector_sum=total,
         )
+
+    def _with_vectors(self, stored: PackedPassages, pages: Iterable[VectorPage]) -> tuple[Quantised, Vectors]:
+        """Every slot's vector, with these in the new slots, and each new passage's scale, or 0 if it has none.
+
+        A vector is left out if it is not as wide as the first that the index was given.
+        """
+        places = stored.numbers << 32 | stored.spans["start"]
+        slots, scales = self.slots + len(places), np.zeros(len(places), np.float32)
+        vectors = self._with_room(slots, self.vectors.shape[1])
+        for page in pages if len(places) else ():
+            if not vectors.shape[1]:
+                vectors = self._with_room(slots, len(page.vectors[0]))
+            wanted = np.array(page.numbers, np.int64) << 32 | np.array(page.starts, np.int64)
+            rows, width = places.searchsorted(wanted).clip(max=len(places) - 1), vectors.shape[1]
+            fits = (places[rows] == wanted) & (np.fromiter(map(len, page.vectors), np.int64) == width)
+            if width and fits.any():
+                added = np.frombuffer(b"".join(compress(page.vectors, fits)), np.int8).reshape(-1, width)
+                lengths = np.sqrt(np.einsum("ij,ij->i", added, added, dtype=np.float32))
+                vectors[rows[fits] + self.slots], scales[rows[fits]] = added, 1 / np.maximum(lengths, 1)
+        return vectors, scales
 
     def _with_room(self, slots: int, width: int) -> Quantised:
         if slots <= len(self.vectors) and width == self.vectors.shape[1]:
@@ -115,14 +133,9 @@ class Index:
         return grown
 
 
-def _aligned(stored: PackedPassages, packed: PackedVectors, width: int) -> tuple[Ints, Quantised]:
-    """The vectors that have the index's width, or else the newest one's, with the row of each one's passage."""
-    if not (packed.vectors and len(stored.numbers)):
-        return np.empty(0, np.int64), np.empty((0, width), np.int8)
-    places = stored.numbers << 32 | stored.spans["start"]
-    wanted = np.array(packed.numbers, np.int64) << 32 | np.array(packed.starts, np.int64)
-    rows = places.searchsorted(wanted).clip(max=len(places) - 1)
-    width = width or len(packed.vectors[wanted.argmax()])
-    fits = (places[rows] == wanted) & (np.fromiter(map(len, packed.vectors), np.int64) == width) & (width > 0)
-    joined = b"".join(compress(packed.vectors, fits.tolist()))
-    return rows[fits], np.frombuffer(joined, np.int8).reshape(np.count_nonzero(fits), width)
+def _merged(held: _Postings, new: _Postings) -> _Postings:
+    if not len(held):
+        return new
+    both = np.concatenate([held, new])
+    both.sort(kind="stable")  # which merges sorted runs
+    return both

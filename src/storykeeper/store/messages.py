@@ -48,7 +48,6 @@ from storykeeper.store.times import moment
 from storykeeper.story.chats import ChatInfo, MessageRecord
 from storykeeper.story.choices import recast_choice
 from storykeeper.story.columns import Table as Columns
-from storykeeper.story.columns import transposed
 from storykeeper.story.messages import AudienceBy, Message, Version, wording_key
 from storykeeper.story.ranges import Range, runs
 from storykeeper.story.sequences import Layered, Row
@@ -110,20 +109,25 @@ def newest_first(db: Db, chat_id: str, before: int = LAST_NUMBER) -> Iterator[Me
 def stretch(db: Db, chat: ChatInfo, first: int = 1, last: int = LAST_NUMBER) -> Transcript:
     """The messages in a range, as a transcript."""
     found = db.execute(_WHOLE, {"chat": chat.id, "first": first, "last": last, "set_aside": True})
-    # Plain tuples, a page at a time: 100,000 live Row objects would set off full garbage collections.
-    names, rows = list(found.keys()), [tuple(row) for page in found.partitions(200) for row in page]
-    read = dict(zip(names, transposed(rows, len(names)), strict=True))
-    speakers = _speakers(db, chat.id, read["speaker_id"])
+    names, held, speakers = list(found.keys()), list[Message | Row](), dict[str, tuple[str, str]]()
+    stored: dict[str, list[Any]] = {name: [] for name in STORED}
     kinds = defaultdict[object, int](count().__next__)
-    read["kind"] = [
-        kinds[each] for each in zip(read["speaker_id"], read["role"], read["audience"], strict=True)
-    ]
-    # Each row comes with its own copy of these few words.
-    read |= {name: list(map(intern, read[name])) for name in ("speaker_id", "role", "audience_by")}
-    held = zip(map(speakers.get, read["speaker_id"]), *(read[c.name] for c in _OF_A_MESSAGE), strict=True)
-    return Transcript.of(
-        chat, Layered(_message, list(held)), Columns.of(STORED, [read[name] for name in STORED])
-    )
+    # A page at a time: 100,000 live rows would set off full garbage collections, and double the memory needed.
+    for page in found.partitions(200):
+        read: dict[str, Iterable[Any]] = dict(zip(names, zip(*page, strict=True), strict=True))
+        # Each row comes with its own copy of these few words.
+        read |= {name: list(map(intern, read[name])) for name in ("speaker_id", "role", "audience_by")}
+        if unnamed := set(read["speaker_id"]) - speakers.keys():
+            speakers |= _speakers(db, chat.id, unnamed)
+        read["kind"] = map(
+            kinds.__getitem__, zip(read["speaker_id"], read["role"], read["audience"], strict=True)
+        )
+        held += zip(
+            map(speakers.get, read["speaker_id"]), *(read[c.name] for c in _OF_A_MESSAGE), strict=True
+        )
+        for name, column in stored.items():
+            column += read[name]
+    return Transcript.of(chat, Layered(_message, held), Columns.of(STORED, list(stored.values())))
 
 
 def _speakers(db: Db, chat_id: str, ids: Iterable[str]) -> dict[str, tuple[str, str]]:

@@ -3,7 +3,7 @@
 A message's `embedded_by` names the model for which upkeep has nothing left to do. Searching does not go by it.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, and_, bindparam, delete, insert, or_, select, update
@@ -23,6 +23,7 @@ _IN_RANGE = (
     .select_from(_OF_MESSAGES)
     .where(_m.chat_id == bindparam("chat"), _m.number.between(bindparam("first"), bindparam("last")))
     .where(_v.model == bindparam("model"), ~_m.forgotten)
+    .order_by(_m.number.desc())
 )
 _OF_TEXTS = _v.fingerprint.in_(bindparam("texts", expanding=True)), _v.model == bindparam("model"), ~_v.stale
 _KNOWN = select(_v.fingerprint).where(*_OF_TEXTS).distinct()
@@ -34,28 +35,23 @@ _DROP_STALE = delete(vectors).where(
 Waiting = dict[int, list[StoredPassage]]  # by message, the passages that lack a vector, if any do
 
 
-class PackedVectors(NamedTuple):
-    """The vectors of some passages, in no order."""
+class VectorPage(NamedTuple):
+    """The vectors of some passages."""
 
-    numbers: list[int]
+    numbers: Sequence[int]
     """Of each passage's message."""
-    starts: list[int]
+    starts: Sequence[int]
     """Where each passage starts."""
-    vectors: list[bytes]
+    vectors: Sequence[bytes]
     """Each passage's vector."""
 
 
-def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> PackedVectors:
-    """Return one model's vectors for the messages in a range that are not forgotten."""
-    found = PackedVectors([], [], [])
+def load(db: Db, chat_id: str, first: int, last: int, model: str | None) -> Iterator[VectorPage]:
+    """Yield one model's vectors for the messages in a range that are not forgotten, newest first."""
     if model:
         asked = {"chat": chat_id, "first": first, "last": last, "model": model}
-        for page in db.execute(_IN_RANGE, asked).partitions(200):
-            numbers, starts, packed = zip(*page, strict=True)
-            found.numbers.extend(numbers)
-            found.starts.extend(starts)
-            found.vectors.extend(packed)
-    return found
+        for page in db.execute(_IN_RANGE, asked).partitions(500):
+            yield VectorPage(*zip(*page, strict=True))
 
 
 def of_chat(db: Db, chat_id: str, first: int = 1, last: int = changes.LAST_NUMBER) -> list[StoredVector]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -43,11 +42,6 @@ class Table:
         """With other rows in place of these. It is worked out at once, so that the old table can be freed."""
         whole = joined([self.part(0, start), new, self.part(end, len(self))])
         return Table.of(layout, [whole[name] for name in layout])
-
-
-def transposed(rows: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:
-    """The columns of some rows. `zip(*rows)` holds an iterator a row, which sets the garbage collector going."""
-    return [list(map(itemgetter(column), rows)) for column in range(width)]
 
 
 def joined(tables: Sequence[Table]) -> Table:
