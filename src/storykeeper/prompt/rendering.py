@@ -16,7 +16,7 @@ from storykeeper.story.summaries import story_dates
 from storykeeper.story.text import fill_names
 from storykeeper.story.transcript import Mask
 from storykeeper.summaries.catalog import Piece, SummaryCatalog
-from storykeeper.summaries.tasks import is_quoted
+from storykeeper.summaries.lines import is_quoted
 
 
 @dataclass(frozen=True)

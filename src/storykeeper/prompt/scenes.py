@@ -17,7 +17,7 @@ from storykeeper.story.text import estimate_tokens
 from storykeeper.story.transcript import Mask
 from storykeeper.story.words import term_set
 from storykeeper.summaries.catalog import Piece, PlacedScene
-from storykeeper.summaries.tasks import is_quoted
+from storykeeper.summaries.lines import is_quoted
 
 __all__ = ["Chosen", "Picks", "PlacedScene", "SceneRecall"]
 

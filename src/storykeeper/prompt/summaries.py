@@ -15,7 +15,7 @@ from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import Reader
 from storykeeper.summaries import key_sentences
 from storykeeper.summaries.catalog import Piece, merges_itself
-from storykeeper.summaries.tasks import TranscriptLine, is_quoted, line_of, lines_of
+from storykeeper.summaries.lines import TranscriptLine, is_quoted, line_of, lines_of
 
 _SHORTEST_EXCERPT = 30  # tokens
 _USUAL_EXCERPT = 60  # tokens, with its heading

@@ -22,10 +22,11 @@ from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens, fold
 from storykeeper.story.visibility import Reader
 from storykeeper.story.words import is_unspaced, terms, words
-from storykeeper.summaries import checks, storing, stretches, tasks
+from storykeeper.summaries import checks, message_tasks, storing, stretches
 from storykeeper.summaries.catalog import Placed, SummaryCatalog
 from storykeeper.summaries.forecast import recap_requests
-from storykeeper.summaries.tasks import Answered, ExtraSection, PartTask, SummaryTask, TranscriptLine
+from storykeeper.summaries.lines import TranscriptLine
+from storykeeper.summaries.tasks import Answered, ExtraSection, PartTask, SummaryTask
 from storykeeper.summaries.writing import INSTRUCTION_TOKENS, Writer
 
 SECTION = "cards"
@@ -67,8 +68,8 @@ class RecollectionRequests:
         cards = [_card(catalog, member) for member in group]
         names = dict(zip(wanted, (_plain(m.name) for m in group), strict=True))
         seen = (np.flatnonzero(view.to_tell[span]) + span.start).tolist()
-        request = tasks.of_positions(chronicle, wanted[0].record.rules, seen)
-        request = tasks.informed(request, catalog, wanted[0], [member.id for member in group])
+        request = message_tasks.of_positions(chronicle, wanted[0].record.rules, seen)
+        request = message_tasks.informed(request, catalog, wanted[0], [member.id for member in group])
         section = ExtraSection(
             SECTION, cards, _INSTRUCTION, _TAG, lambda answered: partial(self._save, names, answered)
         )

@@ -12,7 +12,7 @@ from storykeeper.scenes.health import listed
 from storykeeper.story.ranges import Range, clipped, merged
 from storykeeper.story.summaries import Part
 from storykeeper.story.text import fingerprint
-from storykeeper.summaries import job, storing, tasks
+from storykeeper.summaries import completeness, job, storing
 from storykeeper.summaries.tasks import Answered, PartTask
 
 _WAITING = {
@@ -60,7 +60,7 @@ def _steps(context: JobContext, *, recapped: bool) -> list[Step]:
     planner, steps, held_up = job.SummaryPlanner(context, job.scheduled(context)), [], job.held_up(context)
     requests = RecollectionRequests(planner.catalog, planner.writer)
     unfinished = {
-        each.record.span: each for each in tasks.unfinished(planner.catalog) if each.record.is_recap
+        each.record.span: each for each in completeness.unfinished(planner.catalog) if each.record.is_recap
     }
     for scene in reversed(context.loaded.chronicle.scenes):
         if scene in held_up or (scene in unfinished) == recapped or not requests.groups(scene):

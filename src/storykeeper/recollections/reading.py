@@ -17,7 +17,7 @@ from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import Authored, blank
 from storykeeper.story.transcript import Mask
 from storykeeper.story.visibility import Reader
-from storykeeper.summaries import tasks
+from storykeeper.summaries import completeness
 from storykeeper.summaries.catalog import Placed, PlacedScene, SummaryCatalog
 
 RecollectionState = Literal[
@@ -114,7 +114,7 @@ class Recollections:
             return "deleted"
         if not record.parts:
             return "empty" if str(now) in record.declined else "unwritten"
-        serving = tasks.serving(self.catalog, Reader((owner_id,)), self.catalog.pieces[every[0]])
+        serving = completeness.serving(self.catalog, Reader((owner_id,)), self.catalog.pieces[every[0]])
         if record.parts[0].digest != now or serving != [True]:
             return "stale"
         return "ready" if record.approved else "awaiting approval"

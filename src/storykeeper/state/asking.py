@@ -24,7 +24,8 @@ from storykeeper.story.words import terms
 from storykeeper.summaries import stretches
 from storykeeper.summaries.catalog import SummaryCatalog
 from storykeeper.summaries.context import EarlierText
-from storykeeper.summaries.tasks import Answered, ExtraSection, PartTask, SummaryTask, TranscriptLine, line_of
+from storykeeper.summaries.lines import TranscriptLine, line_of
+from storykeeper.summaries.tasks import Answered, ExtraSection, PartTask, SummaryTask
 from storykeeper.summaries.writing import Writer
 
 if TYPE_CHECKING:

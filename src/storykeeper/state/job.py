@@ -15,7 +15,7 @@ from storykeeper.store import chats, state
 from storykeeper.story.state import StateUpdate
 from storykeeper.story.summaries import KindRules
 from storykeeper.story.text import estimate_tokens, fingerprint
-from storykeeper.summaries import checks, job, storing, stretches, tasks
+from storykeeper.summaries import checks, completeness, job, message_tasks, storing, stretches
 from storykeeper.summaries.asking import SummaryRequests
 from storykeeper.summaries.catalog import Placed
 from storykeeper.summaries.job import SummaryPlanner
@@ -91,17 +91,21 @@ def _unwritten(context: JobContext) -> Iterator[tuple[SummaryTask, bool]]:
     }
     if not lacking or context.helper.output_allowance(SCENE_OUTPUT) < LEAST_OUTPUT:
         return
-    unfinished, held_up, taken = set(tasks.unfinished(catalog)), job.held_up(context), set[tuple[int, int]]()
+    unfinished, held_up, taken = (
+        set(completeness.unfinished(catalog)),
+        job.held_up(context),
+        set[tuple[int, int]](),
+    )
     ever = coverage.by_chat(entries, entries.stock.updates)
     for placed, ranges in lacking.items():
         place, record = placed.end[0], placed.record
         if placed in unfinished or (record.is_recap and record.span in held_up):
             continue
         # Entries may overlap, and a message is asked about once.
-        audiences = tasks.audiences_of(catalog, placed, ranges)
+        audiences = message_tasks.audiences_of(catalog, placed, ranges)
         done = {at for at in audiences if (place, at) in taken}
         taken.update((place, at) for at in audiences)
-        requests = tasks.by_audience(
+        requests = message_tasks.by_audience(
             catalog,
             placed,
             audiences,

@@ -8,7 +8,7 @@ from storykeeper.models.helper import Helper
 from storykeeper.scenes.forecast import ExpectedScene, expected_scenes, guessed_step
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.visibility import Reader
-from storykeeper.summaries import stretches, tasks
+from storykeeper.summaries import completeness, stretches
 from storykeeper.summaries.catalog import merges_itself
 from storykeeper.summaries.job import SummaryPlanner, scheduled
 from storykeeper.summaries.merging import FAN_IN
@@ -64,7 +64,7 @@ def _folds_above(context: JobContext, planned: Sequence[Step], helper: Helper) -
     if not spans:
         return []
     catalog = SummaryPlanner(context, scheduled(context)).catalog
-    due = {each for each in tasks.unfinished(catalog) if each.record.span in spans}
+    due = {each for each in completeness.unfinished(catalog) if each.record.span in spans}
     insides = (catalog.inside(fold) for fold in catalog.own if fold.record.is_upkept)
     sizes = (min(len(each), _MOST_FOLDED) * TOKENS_A_SUMMARY for each in insides if not due.isdisjoint(each))
     return [guessed_step("summaries", helper.model.name, 1, size + INSTRUCTION_TOKENS) for size in sizes]

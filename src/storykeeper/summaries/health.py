@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from storykeeper.jobs import JobContext, Problem, ProblemKind
 from storykeeper.story.ranges import Range
-from storykeeper.summaries import authoring, job, tasks
+from storykeeper.summaries import authoring, completeness, job
 from storykeeper.summaries.catalog import Placed, SummaryCatalog, merges_itself
 from storykeeper.summaries.job import SummaryPlanner
 
@@ -14,7 +14,7 @@ def problems(context: JobContext) -> Iterator[Problem]:
     """Yield the summaries that are missing, stale, waiting for the user or too many."""
     planner = SummaryPlanner(context, job.scheduled(context))
     catalog = planner.catalog
-    unfinished, changed = tasks.unfinished(catalog), authoring.needs_review(catalog)
+    unfinished, changed = completeness.unfinished(catalog), authoring.needs_review(catalog)
     numbers = {scene: number for number, scene in enumerate(catalog.story[-1].scenes, 1)}
     review = "to be reviewed: the messages behind them, their scenes or who knows those have changed"
     found: list[tuple[ProblemKind, str, list[Placed]]] = [
@@ -40,14 +40,14 @@ def problems(context: JobContext) -> Iterator[Problem]:
 
 def sound_scenes(catalog: SummaryCatalog) -> set[Range]:
     """Return the scenes whose recap lacks nothing."""
-    unfinished = set(tasks.unfinished(catalog))
+    unfinished = set(completeness.unfinished(catalog))
     return {scene for scene, recap in catalog.recaps.items() if recap not in unfinished}
 
 
 def _of_predecessors(context: JobContext) -> Iterator[Problem]:
     """A sequel does without an earlier chat's spoilt summaries, and never writes to that chat itself."""
     for earlier, sequel in pairwise(each.chat for each in context.loaded.catalog.story):
-        unfinished = tasks.unfinished(context.gather(earlier.id).catalog)
+        unfinished = completeness.unfinished(context.gather(earlier.id).catalog)
         if stale := [each for each in unfinished if each.record.last <= sequel.predecessor_end]:
             where = f"in the earlier chat “{earlier.title}” ({earlier.id})"
             yield Problem("stale", f"{_counted(stale)} out of date {where}. Run prepare there.", False)

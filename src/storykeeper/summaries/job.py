@@ -12,7 +12,17 @@ from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.visibility import USER, Reader
-from storykeeper.summaries import merging, schedule, storing, stretches, tasks, templates
+from storykeeper.summaries import (
+    completeness,
+    lines,
+    merge_tasks,
+    merging,
+    message_tasks,
+    schedule,
+    storing,
+    stretches,
+    templates,
+)
 from storykeeper.summaries.asking import SummaryRequests
 from storykeeper.summaries.catalog import Piece, Placed, SummaryCatalog, merges_itself
 from storykeeper.summaries.sending import Room, left_to_summaries, standing
@@ -104,11 +114,11 @@ class SummaryPlanner:
     def steps(self, among: Iterable[Placed]) -> list[Step]:
         """Oldest first, so that each has the one before. A fold waits for its inside, unless that keeps failing."""
         catalog, wanted, waiting = self.catalog, set(among), held_up(self.context)
-        leaves = tasks.unfinished(catalog)
+        leaves = completeness.unfinished(catalog)
         blocking = {p for p in leaves if p not in wanted or (p.record.is_recap and p.record.span in waiting)}
         steps = {placed: self._step(self.of_messages(placed)) for placed in leaves if placed not in blocking}
         blocking |= {placed for placed, step in steps.items() if self.is_under_way(step)}
-        for task in tasks.unfinished_folds(catalog):
+        for task in merge_tasks.unfinished_folds(catalog):
             if (fold := task.placed) not in wanted:
                 continue
             inside = catalog.inside(fold)
@@ -122,7 +132,7 @@ class SummaryPlanner:
         return list(steps.values())
 
     def of_messages(self, placed: Placed) -> SummaryTask:
-        return tasks.of_messages(
+        return message_tasks.of_messages(
             self.catalog,
             placed,
             for_a_model=self.writer.helper is not None,
@@ -206,7 +216,7 @@ class SummaryPlanner:
         catalog = self.catalog
         labelled = pieces if len(reader.ids) > 1 or reader.ids == (catalog.chat.narrator_id,) else ()
         labels = (
-            f" ({label})" * (len(piece.part.text.splitlines()) if tasks.is_quoted(piece) else 1)
+            f" ({label})" * (len(piece.part.text.splitlines()) if lines.is_quoted(piece) else 1)
             for piece in labelled
             if (label := catalog.chat.known_only_to(catalog.readers_of(piece)))
         )
@@ -249,7 +259,7 @@ class SummaryPlanner:
                 root.owner == catalog.here
                 and record.level
                 and record.is_upkept
-                and tasks.of_summaries(catalog, root).part_tasks
+                and merge_tasks.of_summaries(catalog, root).part_tasks
             )
             return not (is_live or stuck or root in without)
 

@@ -14,7 +14,7 @@ from storykeeper.story.rarity import rarity
 from storykeeper.story.sentences import sentences
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.words import stems, words
-from storykeeper.summaries.tasks import TranscriptLine
+from storykeeper.summaries.lines import TranscriptLine
 
 LONGEST = 60  # tokens in one quoted sentence
 _CANDIDATES, _STRETCHES = 160, 4

@@ -7,7 +7,7 @@ from typing import Literal
 from storykeeper.story.summaries import KIND_RULES, SummaryKind
 from storykeeper.story.text import estimate_tokens
 from storykeeper.story.visibility import USER, Reader
-from storykeeper.summaries import authoring, tasks
+from storykeeper.summaries import authoring, completeness
 from storykeeper.summaries.catalog import Placed, SummaryCatalog
 
 SummaryState = Literal[
@@ -123,7 +123,7 @@ class SummaryListing:
         }
         return {
             "needs review": authoring.needs_review(catalog),
-            "stale": {*tasks.unfinished(catalog), *spoiled},
+            "stale": {*completeness.unfinished(catalog), *spoiled},
             "covered": {inner for fold in standing for inner in catalog.inside(fold)} - standing,
         }
 

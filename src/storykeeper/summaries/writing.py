@@ -13,7 +13,8 @@ from storykeeper.story.text import estimate_tokens, fingerprint
 from storykeeper.story.words import terms
 from storykeeper.summaries import checks, key_sentences, merging, stretches, templates
 from storykeeper.summaries.conditions import without_conditions
-from storykeeper.summaries.tasks import Answered, PartTask, TranscriptLine, macros
+from storykeeper.summaries.lines import TranscriptLine, macros
+from storykeeper.summaries.tasks import Answered, PartTask
 from storykeeper.summaries.templates import Template
 
 _QUOTED_SHARE, _FEWEST_QUOTED, _MOST_QUOTED = 0.15, 70, 170  # of a stretch of messages, and in tokens
