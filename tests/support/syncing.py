@@ -16,12 +16,15 @@ class Shown:
     text: str
     hidden: bool = False
     role: str = ""
+    files: tuple = ()
     id: str = field(default_factory=lambda: str(next(_moments)))
 
     def listed(self, *, with_content):
         role = self.role or ("user" if self.speaker == USER else "character")
-        content = Content(role, self.speaker, self.text) if with_content else None
-        return Listed(self.id, str(zlib.crc32(f"{self.speaker}:{self.text}".encode())), self.hidden, content)
+        content = Content(role, self.speaker, self.text, attachments=self.files) if with_content else None
+        return Listed(
+            self.id, str(zlib.crc32(f"{self.speaker}:{self.text}{self.files}".encode())), self.hidden, content
+        )
 
 
 class SyncingFrontEnd:
@@ -34,7 +37,7 @@ class SyncingFrontEnd:
             parent,
         )
         self.messages = []
-        self.ids, self.former_names = {}, []
+        self.ids, self.gone = {}, []  # the chats' names and cards' ids that are no more
         self.texts_sent = 0
         self.answer = None
 
@@ -59,7 +62,7 @@ class SyncingFrontEnd:
         self.messages[-1] = Shown(self.messages[-1].speaker, text)
 
     def rename_chat(self, name):
-        self.former_names.append(self.name)
+        self.gone.append(self.name)
         self.name = name
 
     def rename_card(self, old, new):
@@ -74,8 +77,8 @@ class SyncingFrontEnd:
 
     def sync(self, generation=None):
         """Lists every message, and sends a text only when it is asked for."""
-        wanted = set()
-        for _ in range(2):
+        wanted, exists = set(), {}
+        for _ in range(3):
             listed = [each.listed(with_content=place in wanted) for place, each in enumerate(self.messages)]
             cast = [Person(name, id=self.ids.get(name, name)) for name in self.cast]
             update = ChatUpdate(
@@ -88,12 +91,15 @@ class SyncingFrontEnd:
                 is_group=len(cast) > 1,
                 parent=self.parent,
                 generation=generation,
-                former_names=self.former_names,
+                exists=exists,
             )
             self.answer, self.texts_sent = self.keeper.sync.update(update), len(wanted)
-            if not (wanted := set(self.answer.needs_content)):
+            if self.answer.chat:
                 return self.answer
-        raise AssertionError("it asked for texts twice")
+            assert not (wanted and self.answer.needs_content), "it asked for texts twice"
+            wanted |= set(self.answer.needs_content)
+            exists |= {each: each not in self.gone for each in self.answer.asks_about}
+        raise AssertionError("it keeps asking")
 
     def prompt(self, speaker=None, kind="reply"):
         """Return all that the model would be sent."""

@@ -66,10 +66,11 @@ class Table:
 
     def start(self, token="", *options):
         environment = self.environment | {"STORYKEEPER_TOKEN": token}
-        self._running.enter_context(
+        server = self._running.enter_context(
             started("serve", "--port", self.port, *options, env=environment, stderr=subprocess.DEVNULL)
         )
         self.api("GET", "/status")
+        return server
 
     def stop(self):
         self._running.close()

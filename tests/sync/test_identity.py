@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from support.syncing import USER, Shown, SyncingFrontEnd
 
+from storykeeper import Ambiguous
 from storykeeper.sync.wire import ChatUpdate, Generation, Person
 
 WHISPER = "(/whisper Kaito: The password is marzipan.)"
@@ -66,6 +67,26 @@ def test_a_branch_has_an_early_insertion_with_its_audience_and_nothing_later(com
     assert "poisoned" in branch.prompt("Mira") and "dead" not in branch.prompt("Mira")
 
 
+def test_a_branch_has_what_was_decided_of_early_insertions(company):
+    company.add(USER, "I draw my sword.").add("Mira", "Kaito falls.").sync()
+    inserted = ["(/remember Kaito is a spy.)", "I keep bees.", "I poisoned the well."]
+    company.messages[2:2] = [Shown(USER, each) for each in inserted]
+    company.sync()
+    chat = company.chat
+    chat.facts.undo()
+    chat.facts.from_message(7)
+    chat.pin(7)
+    chat.memories.forget(8)
+
+    branch = company.branch(6, "Branch", "branch")
+    branch.sync()
+
+    assert [each.text for each in branch.chat.messages() if each.pinned] == ["I keep bees."]
+    assert [each.text for each in branch.chat.messages() if each.forgotten] == ["I poisoned the well."]
+    assert [each.text for each in branch.chat.facts.current()] == [each.text for each in chat.facts.current()]
+    assert ["bees" in each.text for each in branch.chat.facts.current()] == [True]
+
+
 def test_a_branch_keeps_the_commands_given_at_its_last_message_but_no_later_remark(company):
     company.sync()
     company.chat.send("/correct Mira's eyes are green, not blue.")
@@ -114,6 +135,29 @@ def test_a_renamed_member_who_never_spoke_still_lacks_what_was_hidden(company, n
     assert len(played(company.chat)) == 2
 
 
+@pytest.mark.parametrize("in_a_branch", [False, True])
+def test_a_card_that_joins_as_another_vanishes_lacks_what_that_one_did(company, in_a_branch):
+    company.add(USER, "I sold the map.").add(USER, "Lunch.").add(USER, "(OOC: Mira's eyes are green.)").sync()
+    company.chat.presence.set("Kaito", 4, 4, present=False)
+    company.chat.hide(6, ["Kaito"])
+    company = company.branch(6, "Branch", "branch") if in_a_branch else company
+    company.cast[1] = "Mori"
+    company.gone.append("Kaito")
+
+    prompt = company.add(USER, "What of the map, and her eyes?").prompt("Mori")
+
+    assert "Lunch." in prompt and "sold" not in prompt and "green" not in prompt
+    assert "Mori may be Kaito" in company.answer.remarks[0]
+    assert not company.sync().remarks
+
+
+def test_a_card_that_takes_the_place_of_one_that_still_exists_is_someone_else(company):
+    company.sync()
+    company.chat.hide(2, ["Kaito"])
+    company.cast[1] = "Zed"
+    assert "Hello all" in company.prompt("Zed") and not company.answer.remarks
+
+
 def test_a_new_card_with_someones_old_name_does_not_get_their_whispers(company):
     company.add(USER, WHISPER).sync()
     company.rename_card("Kaito", "Kaito Mori")
@@ -147,6 +191,19 @@ def test_namesakes_in_one_group_keep_their_own_secrets(keeper):
         return changes.first == 0 and 0 not in changes.left_out
 
     assert sees_it(QUEEN) and not sees_it(MECHANIC)
+
+
+def test_namesakes_are_told_apart_by_number(keeper):
+    answer = keeper.sync.update(update := update_of("Court", QUEEN, MECHANIC))
+    assert answer.members == ["Mira 1", "Mira 2"]
+    with pytest.raises(Ambiguous, match=r"Mira 1 \(An elf queen.\), Mira 2 \(A mechanic.\)"):
+        keeper.sync.listeners(answer.chat, "(/whisper Mira: Hush.)")
+    assert keeper.sync.listeners(answer.chat, "(/whisper mira 2: Hush.)") == ["Mira 2"]
+
+    keeper.sync.hide(answer.chat, 0, 0, ["Mira 1"], hidden=True)
+    answer = keeper.sync.update(replace(update, characters=[MECHANIC, QUEEN]))
+
+    assert (answer.members, answer.secrets) == (["Mira 2", "Mira 1"], {0: "Hidden from Mira 1"})
 
 
 def test_a_deleted_card_stays_deleted_and_a_new_chat_starts_afresh(keeper):

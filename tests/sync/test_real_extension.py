@@ -9,6 +9,21 @@ from support.tavern_with_extension import CONTEXT, TOKEN, USER, tavern_with_exte
 KEY = "I hide the brass key under the third step of the lighthouse."
 WHERE = "Where is the brass key?"
 SECRET = "the password is marzipan"
+# What SillyTavern's renames do to its files, without their events.
+RENAME_UNSEEN = """async ([avatar, name, title]) => {
+    const tavern = SillyTavern.getContext();
+    const post = (path, body) =>
+        fetch(path, { method: "POST", headers: tavern.getRequestHeaders(), body: JSON.stringify(body) });
+    const group = tavern.groups.find((each) => each.id === tavern.groupId);
+    await tavern.saveChat();
+    const renamed = await (await post("/api/characters/rename", { avatar_url: avatar, new_name: name })).json();
+    const files = { original_file: `${group.chat_id}.jsonl`, renamed_file: `${title}.jsonl` };
+    await post("/api/chats/rename", { is_group: true, ...files });
+    const members = group.members.map((each) => (each === avatar ? renamed.avatar : each));
+    await post("/api/groups/edit", { ...group, members, chat_id: title, chats: [title] });
+    await tavern.getCharacters();
+    await tavern.reloadCurrentChat();
+}"""
 
 expect.set_options(timeout=60_000)
 
@@ -119,15 +134,42 @@ def test_quiet_requests_drafts_and_continuations_neither_leak_nor_pollute(table)
 def test_a_macro_quotes_a_whisper_only_to_its_listener(table, connection, names):
     table.connect(connection)
     begin(table, *names, said=[(USER, f"(/whisper {names[0]}: {SECRET})")])
+    # A macro may change what it quotes, and so may whatever else has copied a message.
+    quoting = "Heed <{{lastUserMessage}}> <{{reverse::{{lastUserMessage}}}}>"
+    copied = f"/WHISPER *{names[0]}* - The password is 'Marzipan'"
     table.page.evaluate(
-        "SillyTavern.getContext().setExtensionPrompt('quote', 'Heed <{{lastUserMessage}}>', 1, 0)"
+        "text => SillyTavern.getContext().setExtensionPrompt('quote', text, 1, 0)", f"{quoting} {copied}"
     )
     try:
         assert "Heed <(/whisper" in table.request_for(f"/trigger await=true {names[0]}")
         request = table.request_for(f"/trigger await=true {names[1]}")
     finally:
         table.page.evaluate("SillyTavern.getContext().setExtensionPrompt('quote', '', 1, 0)")
-    assert "Heed <>" in request and SECRET not in request
+    assert "Heed <> <>" in request and "arzipan" not in request
+    assert SECRET in table.page.evaluate("SillyTavern.getContext().substituteParams('{{lastUserMessage}}')")
+
+
+def test_a_card_and_a_chat_that_are_renamed_with_no_event_carry_on(table):
+    table.connect("chat")
+    chat = begin(table, "Jory", "Kesh", said=[(USER, KEY), (USER, f"(/whisper Kesh: {SECRET})")])
+    table.tavern.enter("/hide-from 2 Kesh")
+
+    table.page.evaluate(RENAME_UNSEEN, ["Kesh.png", "Lorne", "The other road"])
+
+    request = table.request_for("/trigger await=true Lorne")
+    assert KEY not in request and SECRET in request
+    assert table.synced() == chat
+    assert {each["name"] for each in table.api("GET", f"{chat}/cast")["items"]} == {USER, "Jory", "Lorne"}
+
+
+def test_an_attached_document_is_recalled(table):
+    table.connect("chat")
+    begin(table, "Nim", said=[(USER, "Good day.")])
+    letter = {"name": "letter.txt", "mimeType": "text/plain", "buffer": KEY.encode()}
+    table.page.locator("#file_form_input").set_input_files(letter)
+    assert table.request_for("Read this.").count(KEY) == 1
+    table.tavern.load_history([("Nim", f"Mile {step}. " + "A dry wind blows. " * 60) for step in range(40)])
+    assert "letter.txt" in (request := table.request_for(WHERE)) and KEY in request
 
 
 def test_a_whisper_asks_a_listener_who_was_renamed_here_and_keeps_the_players_draft(table):
@@ -186,7 +228,11 @@ def test_memory_is_seen_and_steered_in_the_chat(table):
     page.locator(".last_mes .storykeeper-remembered").click()
     panel = page.frame_locator("#storykeeper-panel iframe")
     expect(panel.get_by_role("dialog")).to_contain_text("third step of the lighthouse")
-    panel.get_by_role("dialog").press("Escape")
+    expect(panel.get_by_role("dialog")).to_contain_text(f"What message {len(tavern.log) - 1} remembered")
+    expect(key := page.locator('#chat .mes[mesid="1"]')).not_to_be_in_viewport()
+    panel.get_by_role("dialog").get_by_role("button", name="#1", exact=True).click()
+    expect(key).to_be_in_viewport()
+    expect(key).to_contain_text(KEY)
     expect(panel.get_by_role("heading", name="The last prompt")).to_be_visible()
     panel.get_by_role("button", name="Close memory").click()
     expect(page.locator("#storykeeper-panel")).to_have_count(0)

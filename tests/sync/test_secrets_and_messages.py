@@ -4,6 +4,7 @@ import pytest
 from support.mock_provider import MockServer
 from support.syncing import USER, SyncingFrontEnd
 
+from storykeeper import Attachment
 from storykeeper.sync.wire import Generation
 
 SECRET = "The password is marzipan."
@@ -96,6 +97,52 @@ def test_a_correction_made_in_an_outage_is_in_force(company, typed, rounds):
     company.add(USER, "Hello.").sync()
     company.add(USER, typed).add("Mira", "Right.").pass_time(rounds).sync()
     assert ["green" in each.text for each in company.chat.facts.current()] == [True]
+
+
+def test_commands_typed_in_an_outage_are_carried_out_once_where_they_stand(company):
+    company.add(USER, "Hello.").sync()
+    for typed in (SECRET, "(/hide 3 Kaito)", "(/remember Mira is a spy.)", "(/undo)", "(/scene)", "(/facts)"):
+        company.add(USER, typed)
+    company.add("Mira", "Morning.").add(USER, "(/remember Zed is a cook.)").add("Zed", "Aye.")
+
+    assert SECRET not in company.prompt("Kaito")
+    assert company.answer.remarks[::2] == ["Hidden from Kaito: #3.", "The scene has ended."]
+    assert len(company.answer.remarks) == 3
+    assert ["cook" in each.text for each in company.chat.facts.current()] == [True]
+    assert company.chat.scenes.all()[0].last == 8
+
+    branch = company.branch(12, "Branch", "branch")
+    assert not branch.sync().remarks and not company.add(USER, "Tea?").sync().remarks
+    assert len(branch.chat.facts.current()) == len(company.chat.facts.current()) == 1
+
+
+def test_the_commands_of_a_chat_that_is_new_here_are_told_of_and_not_rerun(company):
+    company.add(USER, "(/hide 0 Kaito)").add("Mira", "Aye.")
+    assert "Welcome aboard." in company.prompt("Kaito")
+    assert ["1 command" in each for each in company.answer.remarks] == [True]
+
+
+@pytest.mark.parametrize("words", ["Read this.", ""])
+def test_a_document_is_remembered_for_as_long_as_it_is_attached(company, words):
+    letter = company.add(USER, words, files=(Attachment("will.txt", "The mill goes to Odile."),)).messages[-1]
+    company.prompt("Mira")
+    assert (company.answer.prompt.left_out, company.answer.prompt.reworded) == ([], {})
+    company.chat.hide(3, ["Kaito"])
+    company.pass_time(20).add(USER, "Who gets the mill?")
+    assert "Odile" in company.prompt("Mira") and "Odile" not in company.prompt("Kaito")
+
+    letter.files = (Attachment("will.txt", "The mill goes to Brannoch."),)
+    assert "Brannoch" in (prompt := company.prompt("Mira")) and "Odile" not in prompt
+    letter.files = ()
+    assert "Brannoch" not in company.prompt("Mira")
+
+
+def test_a_document_takes_room_in_the_prompt(company):
+    company.add(USER, "Read this.").prompt()
+    without = company.answer.prompt.tokens
+    company.messages[-1].files = (Attachment("log.txt", "Calm seas today. " * 100),)
+    company.prompt()
+    assert company.answer.prompt.tokens > without + 300
 
 
 @pytest.mark.parametrize("hidden", [False, True])

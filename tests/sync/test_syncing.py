@@ -9,6 +9,8 @@ import pytest
 from support.serving import serving
 from support.syncing import USER, Shown, SyncingFrontEnd
 
+from storykeeper.web.play.numbering import Numbering
+
 KEY = "The brass key is under the third step."
 WHERE = "Where is the brass key?"
 WHISPER = "(/whisper Mira: The password is marzipan.)"
@@ -259,3 +261,19 @@ def test_the_route_asks_for_what_it_lacks_and_refuses_bad_input(keeper):
         assert post(messages=[], unchanged=1, version=version, generation=asked).status_code == 422
         [message] = keeper.chat("Harbour").messages()
         assert (message.text, message.at.year) == (KEY, 2024)
+
+
+def test_the_panel_speaks_in_the_front_ends_numbers(alone):
+    alone.add(USER, "One.").add("Mira", "Two.").sync()
+    alone.chat.send("/remember Mira hates figs")  # number 4, which the front end lacks
+    alone.add(USER, "Three.").sync()
+    alone.messages.insert(0, Shown(USER, "Before all."))
+    numbering = Numbering(tuple(alone.keeper.sync.numbers(alone.sync().chat)))
+
+    assert [numbering.span(*each) for each in ((2, 5), (4, 4), (6, 6))] == [
+        "Messages 2–4",
+        "After message 3",
+        "Message 0",
+    ]
+    assert numbering.reworded("Scene 1 (messages 1–4) is stale.") == "Scene 1 (messages 1–3) is stale."
+    assert [numbering.stored(each) for each in (0, 4)] == [1, 5]

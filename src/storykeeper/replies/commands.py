@@ -10,6 +10,7 @@ from storykeeper.facts.saving import Ledger
 from storykeeper.history import writing
 from storykeeper.scenes import editing as scene_editing
 from storykeeper.store import messages
+from storykeeper.store.database import Db
 from storykeeper.story.commands import FACT_COMMANDS, USAGE, Command, listed_names, unknown_command
 from storykeeper.story.facts import Fact
 from storykeeper.story.ranges import spelled
@@ -25,17 +26,23 @@ def carry_out(engine: Engine, chat_id: str, command: Command) -> str:
         case "undo":
             with engine.changing(chat_id) as (db, chat):
                 return fact_editing.undo(db, chat, command.argument or None).text
-        case "scene" if command.argument:
-            raise InvalidInput("/scene ends the scene here, and takes no words after it.")
-        case "scene":
+        case "scene" if not command.argument:
             with engine.changing(chat_id) as (db, _):
                 scene_editing.end(db, chat_id)
             return "The scene has ended."
         case "hide" | "unhide":
             return _hide_or_unhide(engine, chat_id, command)
+    with engine.database.read() as db:
+        return answer(db, chat_id, command)
+
+
+def answer(db: Db, chat_id: str, command: Command) -> str:
+    """Answer a command that changes nothing now, or raise if it is mistyped."""
+    match command.name:
+        case "scene":
+            raise InvalidInput("/scene ends the scene here, and takes no words after it.")
         case "facts":
-            with engine.database.read() as db:
-                return _list_facts(Ledger(db, chat_id).standing().current)
+            return _list_facts(Ledger(db, chat_id).standing().current)
         case "help":
             return "; ".join(f"/{name} {usage.rpartition(': ')[0]}".strip() for name, usage in USAGE.items())
         case name if name in FACT_COMMANDS:
@@ -43,7 +50,8 @@ def carry_out(engine: Engine, chat_id: str, command: Command) -> str:
     raise unknown_command(command.name)
 
 
-def _hide_or_unhide(engine: Engine, chat_id: str, command: Command) -> str:
+def range_and_names(command: Command) -> tuple[int, int, list[str] | None]:
+    """Read the first and last numbers of /hide or /unhide, and its names if it has any."""
     if not (given := _RANGE_AND_NAMES.fullmatch(command.argument)):
         raise InvalidInput(f"Give message numbers and any names, as in /{command.name} 12-15 Kaito.")
     first, last, names = int(given[1]), int(given[2] or given[1]), listed_names(given[3] or "") or None
@@ -51,6 +59,11 @@ def _hide_or_unhide(engine: Engine, chat_id: str, command: Command) -> str:
         raise InvalidInput(
             f"Give a range of up to {_MOST_HIDDEN_AT_ONCE:,} messages, the lower number first."
         )
+    return first, last, names
+
+
+def _hide_or_unhide(engine: Engine, chat_id: str, command: Command) -> str:
+    first, last, names = range_and_names(command)
     change = writing.hiding if command.name == "hide" else writing.showing
     with engine.changing(chat_id) as (db, chat):
         if not (found := messages.records(db, chat_id, first, last)):

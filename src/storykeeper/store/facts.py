@@ -297,6 +297,11 @@ def copy(db: Db, source_id: str, target_id: str, *, through: int) -> None:
     _insert(db, [_copy_for(target_id, f) for f in _stored(db, _f.chat_id == source_id, _f.number <= through)])
 
 
+def copy_to_message(db: Db, copied: Iterable[Fact], target_id: str, number: int) -> None:
+    """Give a branch the facts of a message that has another number there."""
+    add(db, [_copy_for(target_id, replace(fact, number=number)) for fact in copied])
+
+
 def bring_in(db: Db, chat_id: str, arriving: Iterable[Fact], at: datetime) -> None:
     """Add an archive's facts to a chat. A shared fact that is already here only gains a source."""
     taken = set(db.scalars(select(_f.id)))

@@ -13,7 +13,7 @@ from storykeeper.story.mirror import Line, Mirror, MirroredCard
 
 _m, _c = mirrors.c, mirrored_cards.c
 _COLUMNS = ("chat_id", "key", "name", "version")
-_IN_THE_BODY = ("title", "parent", "lines", "gone", "next_number")
+_IN_THE_BODY = ("title", "parent", "lines", "gone", "next_number", "cast")
 
 
 def find(db: Db, key: str, name: str) -> list[Mirror]:

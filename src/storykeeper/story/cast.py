@@ -81,9 +81,14 @@ def find_character(characters: Iterable[Character], name: str, *, by_alias: bool
         or [c for c in candidates if by_alias and wanted in map(fold, c.names)]
     )
     if len(fits) > 1:
-        choices = ", ".join(f"{c.id} ({_distinguishing_mark(c)})" for c in fits)
-        raise Ambiguous(f"Several characters are called {name}. Give one of these ids instead: {choices}.")
+        choices = ", ".join(f"{_own_alias(c, candidates) or c.id} ({_distinguishing_mark(c)})" for c in fits)
+        raise Ambiguous(f"Several characters are called {name}. Give one of these instead: {choices}.")
     return fits[0] if fits else None
+
+
+def _own_alias(character: Character, among: Sequence[Character]) -> str | None:
+    taken = {fold(name) for other in among if other.id != character.id for name in other.names}
+    return next((alias for alias in character.aliases if fold(alias) not in taken), None)
 
 
 def _distinguishing_mark(character: Character) -> str:

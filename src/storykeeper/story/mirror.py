@@ -1,7 +1,7 @@
 """What is kept of a chat that a front end syncs: which stored message each of its own is. It holds no text."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -60,3 +60,5 @@ class Mirror:
     """Those that it had, and may have again."""
     next_number: int = 1
     """Messages from this number on came by another door."""
+    cast: Mapping[str, str] = field(default_factory=dict)
+    """The character of each card that it had, by the card's id."""

@@ -16,12 +16,12 @@ from storykeeper.sync.wire import Person
 
 def characters_for(db: Db, people: Sequence[Person], members: Sequence[Character]) -> list[Character]:
     """Return the character of each card, for a chat with these members. Renames are followed, and strangers added."""
-    known = mirrors.cards(db, map(_card_id, people))
+    known = mirrors.cards(db, map(card_id_of, people))
     by_id, found = {each.id: each for each in members}, dict[str, Character]()
     # Whoever has a member's very name chooses before one who has only an alias of theirs.
     names = {fold(each.name) for each in members}
     for person in sorted(people, key=lambda each: fold(each.name) not in names):
-        card_id, name = _card_id(person), fitted(person.name)
+        card_id, name = card_id_of(person), fitted(person.name)
         if card_id in found:
             continue
         cards = [each for each in known if each.card_id == card_id]
@@ -35,7 +35,7 @@ def characters_for(db: Db, people: Sequence[Person], members: Sequence[Character
             character = _not_yet_cast(db, person, members, earlier)
             mirrors.save_card(db, MirroredCard(card_id, character.id, name))
         found[card_id] = character
-    return [found[_card_id(person)] for person in people]
+    return [found[card_id_of(person)] for person in people]
 
 
 def fitted(name: str) -> str:
@@ -43,7 +43,8 @@ def fitted(name: str) -> str:
     return " ".join(clean_text(name).split())[:MAX_NAME].strip()
 
 
-def _card_id(person: Person) -> str:
+def card_id_of(person: Person) -> str:
+    """Return what a front end knows a card by."""
     return clean_text(person.id or person.name)
 
 

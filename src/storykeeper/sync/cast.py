@@ -14,6 +14,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.text import MAX_NAME, fold
 from storykeeper.sync.cards import characters_for, fitted
 from storykeeper.sync.listing import Listing
+from storykeeper.sync.namesakes import give_aliases
 from storykeeper.sync.wire import ChatUpdate, Content, Generation, Person
 
 _KINDS: dict[str, CharacterKind] = {"user": "persona", "character": "character", "narration": "voice"}
@@ -64,7 +65,7 @@ def follow(
     _give_card(db, persona, update.user)
     if persona and persona.id != chat.user_id:
         chats.change(db, chat.id, user_id=persona.id)
-    return chats.load(db, chat.id), listing, asked
+    return give_aliases(db, chats.load(db, chat.id)), listing, asked
 
 
 def member(chat: ChatInfo, name: str, kind: CharacterKind) -> Member | None:

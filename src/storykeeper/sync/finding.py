@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from storykeeper.history import lineage
 from storykeeper.proxy.align.aligning import MOST_UNDONE
-from storykeeper.store import chats, messages, mirrors, wordings
+from storykeeper.store import chats, facts, messages, mirrors, wordings
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo, MessageRecord
+from storykeeper.story.facts import says
 from storykeeper.story.link import Link
 from storykeeper.story.mirror import Line, Mirror
+from storykeeper.story.text import fold
 from storykeeper.sync import cast
 from storykeeper.sync.cards import fitted
 from storykeeper.sync.listing import Listing, Paired, is_identical, paired
@@ -27,14 +29,20 @@ class Origin:
     """Of its chat."""
     left_behind: Mapping[int, MessageRecord] = field(default_factory=dict)
     """By place, a new branch's messages that its parent got after the cut, and that it must store afresh."""
+    parent_id: str = ""
+    """Of the stored chat that it has just branched from."""
+
+
+def other_names(update: ChatUpdate, namesakes: Sequence[Mirror]) -> list[str]:
+    """Return the other names under which an update's key is known. It is a rename or a copy of those."""
+    return [each.name for each in namesakes if each.key == update.key and each.name not in ("", update.name)]
 
 
 def origin_of(db: Db, update: ChatUpdate, listing: Listing, namesakes: list[Mirror]) -> Origin:
     """Find or start the chat of an update that is not known by both key and name. All its text must be there."""
     keys = list(listing.keys.values())
     likely = wordings.chats_holding(db, {*keys[:_SAMPLED], *keys[-_SAMPLED:]}, None)
-    names = filter(None, (update.parent, *update.former_names))
-    related = [*namesakes, *(each for name in names for each in mirrors.named(db, name))]
+    related = [*namesakes, *(mirrors.named(db, update.parent) if update.parent else ())]
     candidates = {each.chat_id: each for each in related}
     candidates |= {
         each: mirrors.of_chat(db, each) or Mirror(each) for each in likely if each not in candidates
@@ -64,15 +72,30 @@ def origin_of(db: Db, update: ChatUpdate, listing: Listing, namesakes: list[Mirr
     return Origin(mirror)
 
 
-def restore_audiences(db: Db, origin: Origin, lines: Sequence[Line]) -> None:
-    """Give the messages that a new branch has stored afresh the audiences that they have in its parent."""
+def restore_decisions(db: Db, origin: Origin, lines: Sequence[Line]) -> None:
+    """Give the messages that a new branch has stored afresh all that the user decided of them in its parent."""
+    chat_id = origin.mirror.chat_id
     for place, was in origin.left_behind.items():
         if number := lines[place].number:
-            now = messages.record(db, origin.mirror.chat_id, number)
+            now = messages.record(db, chat_id, number)
             audience = replace(was.audience, set_aside=now.audience.set_aside)
-            messages.rewrite(
-                db, origin.mirror.chat_id, replace(now, audience=audience, audience_by=was.audience_by)
-            )
+            now = replace(now, audience=audience, audience_by=was.audience_by, pinned=was.pinned)
+            messages.rewrite(db, chat_id, now)
+            if was.forgotten:
+                messages.set_forgotten(db, chat_id, number, number, True)
+            _restore_facts(db, origin.parent_id, was, chat_id, now)
+
+
+def _restore_facts(db: Db, parent_id: str, was: MessageRecord, chat_id: str, now: MessageRecord) -> None:
+    """A message's corrections are as the user left them, undone or edited, and not as they would be read anew."""
+    spotted = facts.of_chat(db, chat_id, now.number)
+    stated = [fact for fact in facts.of_chat(db, parent_id, was.number) if fact.wording]
+    facts.copy_to_message(db, stated, chat_id, now.number)
+    for fact in spotted:
+        if any(says(version.text, fact.wording) for version in was.versions):
+            facts.remove(db, fact.id)
+    if was.versions[was.active].text == now.versions[now.active].text:
+        facts.set_unspotted(db, chat_id, now.number, was.number in facts.unspotted_numbers(db, parent_id))
 
 
 def _is_the_same_story(chat: ChatInfo, listing: Listing, found: Paired) -> bool:
@@ -84,7 +107,8 @@ def _is_the_same_story(chat: ChatInfo, listing: Listing, found: Paired) -> bool:
         for place, was in found.was.items()
         if was.id == BY_WORDING and was.hash == str(listing.keys.get(place))
     ]
-    replies = [each for each in worded if each.role == "character" and chat.find(each.speaker)]
+    names = {fold(name) for member in chat.members for name in member.character.names}
+    replies = [each for each in worded if each.role == "character" and fold(each.speaker) in names]
     # A model never writes the same reply twice, though each member of a group has a greeting.
     has_a_reply = len(replies) > len(chat.characters) or (replies and not found.lost)
     is_mostly_alike = len(worded) > len(found.lost) - found.lost_at_the_end
@@ -95,9 +119,8 @@ def _goes_on(update: ChatUpdate, mirror: Mirror, found: Paired) -> bool:
     """Whether an update is of this very chat, as against a branch or a copy of it."""
     if mirror.name == update.name:
         return not update.parent  # its key is another, and a deleted branch's name is given to the next
-    if mirror.name in update.former_names:
-        return mirror.key in (update.key, mirror.name)
-    is_unplaced = not mirror.version or (not mirror.name and mirror.key == update.key)
+    has_lost_its_name = not (mirror.name and update.exists.get(mirror.name, True))
+    is_unplaced = not mirror.version or (has_lost_its_name and mirror.key == update.key)
     return is_unplaced and found.lost_at_the_end <= MOST_UNDONE
 
 
@@ -110,14 +133,13 @@ def _branch(db: Db, update: ChatUpdate, chat: ChatInfo, mirror: Mirror, found: P
         for record in messages.records(db, chat.id, line.number, line.number)
     }
     if not last:
-        return Origin(Mirror(cast.start_chat(db, update).id), left_behind)
+        return Origin(Mirror(cast.start_chat(db, update).id), left_behind, chat.id)
     branch = lineage.branch(db, chat, last, fitted(update.title))
     chats.change(db, branch.id, affects_story=False, link=_fresh_link(chat, branch.next_number))
     lines, gone = ([line for line in each if line.number <= last] for each in (mirror.lines, mirror.gone))
     next_number = min(mirror.next_number, last + 1)
-    return Origin(
-        replace(mirror, chat_id=branch.id, lines=lines, gone=gone, next_number=next_number), left_behind
-    )
+    copied = replace(mirror, chat_id=branch.id, lines=lines, gone=gone, next_number=next_number)
+    return Origin(copied, left_behind, chat.id)
 
 
 def _cut(db: Db, chat: ChatInfo, mirror: Mirror, found: Paired) -> int:

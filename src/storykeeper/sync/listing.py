@@ -10,6 +10,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.messages import wording_key
 from storykeeper.story.mirror import Line, Mirror
 from storykeeper.story.reasoning import reasoning_apart
+from storykeeper.sync.attachments import documents_among
 from storykeeper.sync.pairing import BY_WORDING, pair
 from storykeeper.sync.wire import ChatUpdate, Content
 
@@ -33,8 +34,10 @@ class Listing:
             line = Line(listed.id, listed.hash, listed.hidden)
             if sent := listed.content:
                 text = sent.text if sent.role == "user" else reasoning_apart(without_notes(sent.text))[0]
-                contents[place] = replace(sent, text=text.strip())
-                if sent.role != "note" and text.strip():
+                contents[place] = replace(
+                    sent, text=text.strip(), attachments=documents_among(sent.attachments)
+                )
+                if sent.role != "note" and (text.strip() or contents[place].attachments):
                     keys[place] = wording_key(text)
                 replier = sent.speaker if sent.role == "character" else ""
                 line = line._replace(replier=replier, is_trimmed=text.strip() != sent.text.strip())

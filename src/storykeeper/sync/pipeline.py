@@ -1,13 +1,12 @@
 """`keeper.sync`: store what a front end says of its chat, and tell it how to build its next prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput, NotFound
-from storykeeper.history import writing
 from storykeeper.models.judge import WHOLE_REPLY
-from storykeeper.proxy.ingest.obeying import obey
-from storykeeper.store import chats, messages, mirrors
+from storykeeper.store import chats, mirrors
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
@@ -16,11 +15,11 @@ from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Audience
 from storykeeper.story.mirror import Line, Mirror
 from storykeeper.story.visibility import whispered_to
-from storykeeper.sync import cast, finding, prompting, storing
-from storykeeper.sync.cards import characters_for
+from storykeeper.sync import cast, commands, finding, prompting, storing, strangers
+from storykeeper.sync.cards import card_id_of, characters_for
 from storykeeper.sync.listing import Listing, Paired, is_identical, paired
+from storykeeper.sync.namesakes import unique_name
 from storykeeper.sync.pairing import BY_WORDING
-from storykeeper.sync.storing import Outcome
 from storykeeper.sync.wire import ChatUpdate, Generation, Synced
 
 _GONE_KEPT, _SECRETS_LABELLED = 10_000, 200
@@ -31,6 +30,14 @@ class _Incomplete(Exception):
 
     def __init__(self, answer: Synced) -> None:
         self.answer = answer
+
+
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    mirror: Mirror
+    generation: Generation | None
+    is_backlog: bool
+    remarks: Sequence[str]
 
 
 class Sync:
@@ -47,27 +54,26 @@ class Sync:
         engine = self._engine
         try:
             with engine.database.write() as db:
-                mirror, outcome, generation = self._store(db, update)
-                members = [each.character for each in chats.load(db, mirror.chat_id).characters]
-                played = characters_for(db, update.characters, members)
+                stored = self._store(db, update)
         except _Incomplete as incomplete:
             return incomplete.answer
-        self._latest = mirror
-        remarks = list(obey(engine, outcome.followed, is_answered=False)) if outcome.followed else []
+        self._latest = mirror = stored.mirror
         prompt = None
-        if generation:
-            prompt = prompting.changes_for(engine, mirror.chat_id, mirror.lines, generation)
+        if stored.generation:
+            prompt = prompting.changes_for(engine, mirror.chat_id, mirror.lines, stored.generation)
         chronicle = engine.load_story(mirror.chat_id, patient=False).chronicle
         chat, secrets = chronicle.chat, _secrets(chronicle, mirror.lines)
+        names = {each.id: unique_name(chat, each) for each in chat.characters}
         engine.wake(chat.id)
         return Synced(
             chat=chat.id,
             version=mirror.version,
-            waits_for_prepare=outcome.is_backlog,
+            waits_for_prepare=stored.is_backlog,
             has_secrets=bool(secrets) or _has_absences(chronicle),
             secrets=secrets,
-            members=[each.name for each in played],
-            remarks=[each for each in remarks if each],
+            members=[names.get(mirror.cast[card_id_of(each)], each.name) for each in update.characters],
+            names=names,
+            remarks=[each for each in stored.remarks if each],
             patience=WHOLE_REPLY if chat.settings.decision_model or chat.hides_automatically else 0,
             prompt=prompt,
         )
@@ -75,26 +81,25 @@ class Sync:
     def numbers(self, chat_id: str) -> list[int]:
         """Return the number of each of the front end's messages, in its order. What is not stored has 0."""
         with self._engine.database.read() as db:
-            if mirror := mirrors.of_chat(db, chat_id):
+            held = self._latest
+            is_held = held and held.chat_id == chat_id and mirrors.is_current(db, held)
+            if mirror := held if is_held else mirrors.of_chat(db, chat_id):
                 return [line.number for line in mirror.lines]
         raise NotFound("No front end syncs this chat.")
 
     def listeners(self, chat_id: str, typed: str) -> list[str]:
         """Return the names of those who would hear a typed whisper. One that is mistyped raises an error."""
         chat = self._engine.info(chat_id)
-        return [member.name for member in whispered_to(chat, as_stored(chat, typed)[1])]
+        return [unique_name(chat, member) for member in whispered_to(chat, as_stored(chat, typed)[1])]
 
     def hide(self, chat_id: str, first: int, last: int, names: Sequence[str] | None, *, hidden: bool) -> None:
         """Hide the messages in a range of the front end's places from some characters or all, or stop doing so."""
-        if not (numbers := list(filter(None, self.numbers(chat_id)[first : last + 1]))):
-            raise NotFound(f"The story has no message from #{first} to #{last}.")
-        change = writing.hiding if hidden else writing.showing
+        numbers = self.numbers(chat_id)
         with self._engine.changing(chat_id) as (db, chat):
-            for number in numbers:
-                for record in messages.records(db, chat_id, number, number):
-                    writing.rewrite(db, chat_id, record, change(record, chat, names))
+            commands.hide(db, chat, numbers, first, last, names, hidden=hidden)
 
-    def _store(self, db: Db, update: ChatUpdate) -> tuple[Mirror, Outcome, Generation | None]:
+    def _find(self, db: Db, update: ChatUpdate) -> tuple[Listing, finding.Origin, bool]:
+        """Return an update's whole listing, what it is stored on, and whether its key and name were known."""
         held = self._latest
         if held and (held.key, held.name) == (update.key, update.name) and mirrors.is_current(db, held):
             namesakes = [held]
@@ -106,44 +111,72 @@ class Sync:
         ):
             raise _Incomplete(Synced(needs_list=True))
         listing = Listing.of(update, own.lines[: update.unchanged] if own else ())
-        if own is None:
-            _require_content(listing, None)
-        origin = finding.Origin(own) if own else finding.origin_of(db, update, listing, namesakes)
+        if own:
+            return listing, finding.Origin(own), True
+        _require(update, _lacking(listing, None), finding.other_names(update, namesakes))
+        return listing, finding.origin_of(db, update, listing, namesakes), False
+
+    def _store(self, db: Db, update: ChatUpdate) -> _Stored:
+        listing, origin, is_known = self._find(db, update)
         mirror = origin.mirror
-        chat = chats.load(db, mirror.chat_id)
-        _require_content(listing, found := paired(db, chat, mirror, listing, is_same_chat=True))
+        chat = before = chats.load(db, mirror.chat_id)
+        found = paired(db, chat, mirror, listing, is_same_chat=True)
+        _require(update, _lacking(listing, found), ())
 
         # Only what has been committed can be loaded.
-        is_known_group = own and len(chat.characters) > 1
+        is_known_group = is_known and len(chat.characters) > 1
         chronicle = self._engine.load_story(chat.id, patient=False).chronicle if is_known_group else None
         chat, listing, generation = cast.follow(db, chat, update, listing)
         outcome = storing.store(db, chat, listing, found, chronicle)
-        finding.restore_audiences(db, origin, outcome.lines)
-        if own and not outcome.followed:
-            return own, outcome, generation
-        mirror = Mirror(
-            chat.id,
-            update.key,
-            update.name,
-            own.title if own else update.title,
-            update.parent,
-            new_id(),
-            outcome.lines,
-            _gone(mirror, found, outcome.lines),
-            chats.load(db, chat.id).next_number,
-        )
-        mirrors.save(db, mirror)
-        return mirror, outcome, generation
+        finding.restore_decisions(db, origin, outcome.lines)
+        remarks = list(commands.obey(db, listing, outcome, origin.left_behind))
+        played = characters_for(db, update.characters, [each.character for each in chat.characters])
+        cards = {card_id_of(person): each.id for person, each in zip(update.characters, played, strict=True)}
+        if cards != mirror.cast:
+            remarks += self._doubt_newcomers(db, update, origin, before, cards)
+        if outcome.ingested or not is_known or cards != mirror.cast:
+            mirror = Mirror(
+                chat.id,
+                update.key,
+                update.name,
+                mirror.title if is_known else update.title,
+                update.parent,
+                new_id(),
+                outcome.lines,
+                _gone(mirror, found, outcome.lines),
+                chats.load(db, chat.id).next_number,
+                cards,
+            )
+            mirrors.save(db, mirror)
+        return _Stored(mirror, generation, outcome.is_backlog, remarks)
+
+    def _doubt_newcomers(
+        self, db: Db, update: ChatUpdate, origin: finding.Origin, before: ChatInfo, cards: Mapping[str, str]
+    ) -> Iterator[str]:
+        """Withhold from whoever has joined as another's card has vanished, and say so."""
+        chat, earlier = chats.load(db, before.id), origin.mirror.cast
+        joined = set(cards.values()) - {*earlier.values(), *(each.id for each in before.members)}
+        departed = strangers.departed(chat, earlier, cards) if joined else {}
+        _require(update, (), list(departed))
+        if vanished := [member for card, member in departed.items() if not update.exists[card]]:
+            chronicle = self._engine.load_story(origin.parent_id or chat.id, patient=False).chronicle
+            for each in (each for each in chat.characters if each.id in joined):
+                yield strangers.withhold(db, chat, each, vanished, chronicle, before.next_number)
 
 
-def _require_content(listing: Listing, found: Paired | None) -> None:
-    lacking = [
+def _require(update: ChatUpdate, contents: Sequence[int], asked: Sequence[str]) -> None:
+    """Stop for any contents that are lacking, and for any question that the update does not answer."""
+    unanswered = [each for each in asked if each not in update.exists]
+    if contents or unanswered:
+        raise _Incomplete(Synced(needs_content=contents, asks_about=unanswered))
+
+
+def _lacking(listing: Listing, found: Paired | None) -> list[int]:
+    return [
         place
         for place, line in enumerate(listing.lines[listing.unchanged :], listing.unchanged)
         if place not in listing.contents and not (found and is_identical(line, found.was.get(place)))
     ]
-    if lacking:
-        raise _Incomplete(Synced(needs_content=lacking))
 
 
 def _gone(before: Mirror, found: Paired, lines: Sequence[Line]) -> list[Line]:
@@ -165,10 +198,9 @@ def _secrets(chronicle: Chronicle, lines: Sequence[Line]) -> dict[int, str]:
 def _label(chat: ChatInfo, audience: Audience) -> str:
     parts = []
     if audience.whisper_to is not None:
-        parts.append(
-            f"Whisper: {', '.join(each.name for each in whispered_to(chat, audience) or [chat.user])}"
-        )
-    if hidden := [each.name for each in chat.members if each.id in audience.hidden_from]:
+        listeners = whispered_to(chat, audience) or [chat.user]
+        parts.append(f"Whisper: {', '.join(unique_name(chat, each) for each in listeners)}")
+    if hidden := [unique_name(chat, each) for each in chat.members if each.id in audience.hidden_from]:
         parts.append(f"Hidden from {', '.join(hidden)}")
     return " · ".join(parts)
 

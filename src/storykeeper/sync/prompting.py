@@ -22,7 +22,7 @@ from storykeeper.proxy.relayed import save_report
 from storykeeper.replies import loading
 from storykeeper.store import chats
 from storykeeper.story.link import Link
-from storykeeper.story.messages import Message, live_size
+from storykeeper.story.messages import Message, documents, live_size
 from storykeeper.story.mirror import Line
 from storykeeper.story.transcript import Transcript
 from storykeeper.sync import cast
@@ -54,10 +54,11 @@ def changes_for(engine: Engine, chat_id: str, lines: Sequence[Line], asked: Gene
     kept = dict(zip(recent, request.kept(memory.dropped if memory else ()), strict=True))
     if memory and memory.dropped:
         first = next((place for place, sent in kept.items() if sent), len(lines))
+    # The front end adds a message's documents itself.
     reworded = {
-        place: text_of(sent)
+        place: text_of(sent).removesuffix(_attached(recent[place])).strip()
         for place, sent in kept.items()
-        if sent and (text_of(sent) != recent[place].text or lines[place].is_trimmed)
+        if sent and (text_of(sent) != _whole(recent[place]) or lines[place].is_trimmed)
     }
     left_out = _left_out(loaded, readers, lines, first, kept)
     marker = f"[storykeeper synced={chat_id}; char={request.followed.reading.character}; type={asked.kind}]"
@@ -94,9 +95,9 @@ def _filtered(
     reading = Reading.of_known_turns(
         "reply" if asked.kind == "swipe" else asked.kind, speaker.id if speaker else ""
     )
-    turns = [Turn(m.role, m.text, 0, m.speaker_id, at, (0, len(m.text))) for at, m in enumerate(recent)]
+    turns = [Turn(m.role, m.text, 0, m.speaker_id, at, (0, len(_whole(m)))) for at, m in enumerate(recent)]
     sent: list[Json] = [
-        {"role": "user" if m.role == "user" else "assistant", "content": m.text} for m in recent
+        {"role": "user" if m.role == "user" else "assistant", "content": _whole(m)} for m in recent
     ]
     numbers, link = dict(enumerate(each.number for each in recent)), chat.link or Link()
     alignment = Alignment(
@@ -111,6 +112,14 @@ def _filtered(
     withheld = withhold(engine, sent, followed, readers, loaded.chronicle, withdrawn)
     body = {"messages": sent, "max_tokens": max(asked.reply_tokens, 1)}
     return FilteredRequest(body, followed, withheld, link, False, asked.other_tokens), readers
+
+
+def _attached(message: Message) -> str:
+    return "\n\n".join(documents(message)).strip()
+
+
+def _whole(message: Message) -> str:
+    return f"{message.text}\n\n{_attached(message)}" if message.attachments else message.text
 
 
 def _left_out(

@@ -1,13 +1,12 @@
 """Storing what has changed in a front end's chat, through the proxy's ingestion. Nothing is ever deleted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC
 
 from storykeeper.proxy.align.aligning import Alignment
 from storykeeper.proxy.align.comparing import Match, Stretch, in_the_front_ends_order
-from storykeeper.proxy.ingest.following import Followed
-from storykeeper.proxy.ingest.ingesting import A_BACKLOG, ingest
+from storykeeper.proxy.ingest.ingesting import A_BACKLOG, Ingested, ingest
 from storykeeper.proxy.read.reading import Reading
 from storykeeper.proxy.read.turns import Turn
 from storykeeper.store import chats, messages, wordings
@@ -16,7 +15,7 @@ from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.link import Link
 from storykeeper.story.mirror import Line
-from storykeeper.sync import cast
+from storykeeper.sync import attachments, cast
 from storykeeper.sync.listing import Listing, Paired, is_identical
 from storykeeper.sync.pairing import BY_WORDING, in_order, shared_start
 from storykeeper.sync.wire import Content
@@ -31,9 +30,16 @@ class Outcome:
 
     lines: Sequence[Line]
     """With their numbers."""
-    followed: Followed | None = None
+    ingested: Ingested | None = None
     """What was ingested, if anything had changed."""
+    places: Sequence[int] = ()
+    """The place in the listing of each turn that was ingested."""
+    added: Collection[int] = ()
+    """The places of the messages that are new here."""
+    is_in_play: bool = False
+    """Whether the chat was synced before, so that those are play that it has missed, and not an import."""
     is_backlog: bool = False
+    """Whether they are so many that paid work on them waits."""
 
 
 def store(db: Db, chat: ChatInfo, listing: Listing, found: Paired, chronicle: Chronicle | None) -> Outcome:
@@ -63,13 +69,16 @@ def store(db: Db, chat: ChatInfo, listing: Listing, found: Paired, chronicle: Ch
         lines[place] = line = lines[place]._replace(number=done.numbers[at])
         if line.number in held and line != found.was[place]:
             _follow_details(db, chat, line, found.was[place], listing.contents.get(place))
+        if content := listing.contents.get(place):
+            old = held.get(line.number)
+            if content.attachments or (old and old.attachments) or at in match.alignment.edited:
+                attachments.follow(db, chat.id, line.number, content.attachments, is_new=old is None)
     is_backlog = len(match.alignment.new) + len(match.alignment.inserted) > A_BACKLOG
     if is_backlog and chat.next_number == 1:
         speakers = ((number, match.turns[at].signed_by) for at, number in done.numbers.items())
         cast.guess_knowledge(db, chats.load(db, chat.id), speakers)
-    return Outcome(
-        lines, Followed(reading, match, done.numbers, done.incoming, chat.id, ingested=done), is_backlog
-    )
+    added = {place for place in places if lines[place].number not in held}
+    return Outcome(lines, done, places, added, was_synced, is_backlog)
 
 
 def _follow_details(db: Db, chat: ChatInfo, line: Line, was: Line, content: Content | None) -> None:

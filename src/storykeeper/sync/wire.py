@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from storykeeper.story.messages import Attachment
+
 
 @dataclass(frozen=True, slots=True)
 class Content:
@@ -20,6 +22,8 @@ class Content:
     """When it was written."""
     speaker_id: str = ""
     """The `id` of the character who wrote it, which tells two of one name apart."""
+    attachments: Sequence[Attachment] = ()
+    """Its documents, whose text is story too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +33,7 @@ class Listed:
     id: str
     """Anything that an edit keeps, such as its time. It may repeat, and a swipe may change it."""
     hash: str
-    """Any fingerprint of its role, speaker and text."""
+    """Any fingerprint of its role, speaker, text and attachments."""
     hidden: bool = False
     """Whether the front end leaves it out of prompts. It is still remembered."""
     content: Content | None = None
@@ -96,8 +100,8 @@ class ChatUpdate:
     """The `name` of the chat that it branched from."""
     generation: Generation | None = None
     """Leave this out to only store the chat."""
-    former_names: Sequence[str] = ()
-    """Each `name` that it had before a rename. A known `key` under any other new name is a copy, and branches."""
+    exists: Mapping[str, bool] = field(default_factory=dict)
+    """For each of the answer's `asks_about`, whether the front end still has that chat or card."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +134,9 @@ class Synced:
     """Nothing was stored, as the version is not the latest. List every message."""
     needs_content: Sequence[int] = ()
     """Nothing was stored. Send the update again, with the content of the messages in these places."""
+    asks_about: Sequence[str] = ()
+    """Nothing was stored. Send it again, saying in `exists` which of these chats' names and cards' ids are still
+    there. That tells a rename from a copy."""
     chat: str = ""
     """The id of the stored chat."""
     version: str = ""
@@ -141,9 +148,11 @@ class Synced:
     secrets: Mapping[int, str] = field(default_factory=dict)
     """A label for each of the newest messages that are whispered or hidden, by place."""
     members: Sequence[str] = ()
-    """The name that each of the update's characters has here, which a rename or a merge may have changed."""
+    """A name for each of the update's characters that means only them here. Namesakes' are numbered."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """Such a name for each character of the stored chat, by their id."""
     remarks: Sequence[str] = ()
-    """What to tell the player of the commands in their newest messages."""
+    """What to tell the player of their commands, and of what was in doubt."""
     patience: float = 0
     """The seconds that a generation's update may spend waiting for the models that this chat asks first."""
     prompt: PromptChanges | None = None

@@ -10,7 +10,7 @@ from storykeeper.sync.wire import ChatUpdate, Generation, Listed, Person, Synced
 
 router = APIRouter()
 
-_MOST_MESSAGES, _MOST_CHARACTERS, _MOST_RENAMES = 200_000, 500, 1_000
+_MOST_MESSAGES, _MOST_CHARACTERS, _MOST_ASKED = 200_000, 500, 10_000
 _Label = Annotated[str, Field(min_length=1, max_length=600)]
 
 
@@ -31,8 +31,8 @@ class SyncedChat(Body):
     """How many leading messages are as they were at that version."""
     parent: str = ""
     """The `name` of the chat that it branched from."""
-    former_names: Annotated[tuple[_Label, ...], Field(max_length=_MOST_RENAMES)] = ()
-    """Each `name` that it had before a rename. A known `key` under any other new name is a copy, and branches."""
+    exists: Annotated[dict[str, bool], Field(max_length=_MOST_ASKED, default_factory=dict)]
+    """For each of the answer's `asks_about`, whether the front end still has that chat or card."""
     generation: Generation | None = None
     """Leave this out to only store the chat."""
 

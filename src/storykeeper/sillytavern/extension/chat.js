@@ -1,5 +1,5 @@
 // SillyTavern's open chat, in the terms of Storykeeper's sync route. Nothing here changes it.
-import { cardId, formerNames } from "./renames.js";
+import { cardId, followCards } from "./renames.js";
 
 const fingerprints = new WeakMap(); // so that a turn does not read a long chat's text again
 
@@ -12,6 +12,7 @@ export function openChat() {
     : [tavern.characters[tavern.characterId]];
   const cast = cards.filter(Boolean);
   if (!tavern.chatId || !cast.length) return null;
+  followCards(cast.map(({ avatar }) => avatar));
   const owner = group ? group.id : cardId(cast[0].avatar);
   const { integrity, main_chat: parent } = tavern.chatMetadata;
   const name = `${owner}/${tavern.chatId}`;
@@ -21,7 +22,6 @@ export function openChat() {
     name,
     title: (tavern.chatId.includes(label) ? tavern.chatId : `${label} - ${tavern.chatId}`).slice(0, 200),
     parent: parent ? `${owner}/${parent}` : "",
-    former_names: formerNames(name),
     is_group: Boolean(group),
     user: { name: tavern.name1, description: tavern.powerUserSettings.persona_description ?? "" },
     characters: cast.map(({ avatar, name, description = "", personality = "", scenario = "" }) => {
@@ -39,7 +39,7 @@ export function speakerId() {
 /** Each message's id, hash and hidden flag, with what it said at this moment. */
 export const listMessages = () => SillyTavern.getContext().chat.map(listed);
 
-export function contentOf({ role, speaker, avatar, text, date }) {
+export async function contentOf({ role, speaker, avatar, text, date, files }) {
   const at = SillyTavern.getContext().timestampToMoment(date);
   return {
     role,
@@ -47,7 +47,22 @@ export function contentOf({ role, speaker, avatar, text, date }) {
     speaker_id: cardId(avatar),
     text: role === "note" ? "" : text,
     at: at.isValid() ? at.toISOString() : null,
+    attachments: role === "note" || !files ? undefined : await Promise.all(JSON.parse(files).map(documentOf)),
   };
+}
+
+// SillyTavern keeps the text of any document, a PDF's too, in a file of its own. That may have been deleted.
+async function documentOf([name, url, text]) {
+  if (text || !url || new URL(url, location.href).origin !== location.origin) return { name, text };
+  const answer = await fetch(url, { headers: SillyTavern.getContext().getRequestHeaders() });
+  if (!answer.ok && answer.status !== 404) throw new Error(`SillyTavern could not read ${name}.`);
+  return { name, text: answer.ok ? await answer.text() : "" };
+}
+
+function filesOf({ extra }) {
+  const files = Array.isArray(extra?.files) ? extra.files : [];
+  const described = files.map((each) => [each?.name, each?.url, each?.text].map((field) => String(field ?? "")));
+  return described.length ? JSON.stringify(described) : "";
 }
 
 function listed(message) {
@@ -56,13 +71,14 @@ function listed(message) {
     speaker: String(message.name ?? ""),
     avatar: String(message.original_avatar ?? ""),
     text: String(message.mes ?? ""),
+    files: filesOf(message),
     date: message.send_date ?? "",
     hidden: Boolean(message.is_system),
   };
   const before = fingerprints.get(message);
   if (before && Object.keys(now).every((field) => now[field] === before[field])) return before;
   now.id = `${now.role[0]}${now.date}`;
-  now.hash = fingerprint(`${now.role}\n${now.speaker}\n${now.text}`);
+  now.hash = fingerprint(`${now.role}\n${now.speaker}\n${now.text}${now.files}`);
   fingerprints.set(message, now);
   return now;
 }

@@ -1,7 +1,7 @@
 // Before each generation: put memory into the prompt, and leave out what Storykeeper says to.
 import { openChat } from "./chat.js";
 import { askToGoOnWithSecrets, tellOfOutage } from "./notices.js";
-import { cutQuotes, unquotable } from "./quotes.js";
+import { allowQuoting, cutQuotes, keepFromQuoting, releaseMacros } from "./quotes.js";
 import { address, settings } from "./server.js";
 import { latest, mayHaveSecrets, sync } from "./sync.js";
 
@@ -14,7 +14,6 @@ const CHARACTERS_A_TOKEN = 3.5;
 const otherTokens = new Map(); // by chat and speaker: what their last prompt held besides history and memory
 const markers = new WeakMap(); // by each message of a prompt that has its memory: what to tell the proxy
 let awaited = null; // the prompt that is being built, to be measured
-let unquoted = []; // what that prompt must not quote
 let marker = "";
 
 /** SillyTavern's generation interceptor. `copy` is the history that this one prompt is built from. */
@@ -39,7 +38,7 @@ export async function beforeGeneration(copy, promptTokens, abort, type) {
     if (openChat()?.name !== chat.name) return abort(true);
     const sent = changeHistory(copy, answer.prompt);
     const history = kind === "swipe" ? tavern.chat.slice(0, -1) : tavern.chat;
-    unquoted = unquotable(history, sent, answer.prompt, answer.has_secrets);
+    keepFromQuoting(history, sent, answer.prompt, answer.has_secrets);
     marker = answer.prompt.marker;
     setMemory(answer.prompt.standing, answer.prompt.recalled);
     if (kind !== "utility") awaited = { reader, tokens: answer.prompt.tokens };
@@ -50,14 +49,17 @@ export async function beforeGeneration(copy, promptTokens, abort, type) {
 }
 
 export function clearMemory() {
-  [awaited, unquoted, marker] = [null, [], ""];
+  [awaited, marker] = [null, ""];
+  allowQuoting();
   setMemory("", "");
 }
 
 /** Cut from a finished prompt what it must not quote, and measure it. */
 export function finishPrompt(request, isDryRun) {
   if (isDryRun) return;
-  cutQuotes(request, unquoted);
+  cutQuotes(request);
+  // Chat Completion has yet to run the macros of its prefill.
+  if (!Array.isArray(request.prompt)) releaseMacros();
   for (const message of Array.isArray(request.prompt) ? request.prompt : []) markers.set(message, marker);
   if (awaited) measure(request);
 }

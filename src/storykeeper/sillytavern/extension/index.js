@@ -3,9 +3,10 @@ import { openChat } from "./chat.js";
 import { addCommands } from "./commands.js";
 import { beforeGeneration, clearMemory, finishPrompt, markForProxy } from "./generation.js";
 import { addButtons, showLabels } from "./messages.js";
-import { introduce, leaveChat, tellOfAnswer, tellOfFacts, tellOfHealth, tellOfOutage } from "./notices.js";
+import { introduce, leaveChat, tellOfFacts, tellOfHealth, tellOfOutage } from "./notices.js";
 import { closePanel, onPanelMessage } from "./panel.js";
-import { onCardRenamed, onChatRenamed } from "./renames.js";
+import { guardMacros, releaseMacros } from "./quotes.js";
+import { onCardRenamed } from "./renames.js";
 import { settings } from "./server.js";
 import { addSettings } from "./settings.js";
 import { latest, sync } from "./sync.js";
@@ -29,11 +30,9 @@ async function catchUp() {
   const hasBegun = latest() || chat.some((each) => each.is_user);
   if (!settings().enabled || !isLoaded || !hasBegun || isStreaming) return;
   try {
-    const answer = await sync();
-    tellOfAnswer(answer);
-    showLabels();
-    await introduce(answer.chat);
-    await tellOfFacts(answer.chat);
+    const { chat: id } = await sync();
+    await introduce(id);
+    await tellOfFacts(id);
   } catch (error) {
     tellOfOutage(error);
   }
@@ -52,30 +51,30 @@ function catchUpSoon() {
 }
 
 function onChatChanged() {
-  const before = loaded;
   loaded = openChat();
   clearMemory();
   closePanel();
   leaveChat();
-  // SillyTavern reloads a renamed chat before it tells of the rename, and until then it looks like a copy.
-  const mayBeRenamed = before && before.key === loaded?.key && before.name !== loaded.name;
-  if (mayBeRenamed) clearTimeout(soon);
-  else catchUpSoon();
+  catchUpSoon();
 }
 
 globalThis.storykeeperBeforeGeneration = beforeGeneration;
 addCommands();
 addButtons();
+guardMacros();
 addSettings(catchUp);
 addEventListener("message", onPanelMessage);
 eventSource.on(eventTypes.CHAT_CHANGED, onChatChanged);
 eventSource.on(eventTypes.CHARACTER_RENAMED, onCardRenamed);
-eventSource.on(eventTypes.CHAT_RENAMED, onChatRenamed);
 eventSource.on(eventTypes.GENERATE_AFTER_DATA, finishPrompt);
 eventSource.on(eventTypes.CHAT_COMPLETION_SETTINGS_READY, markForProxy);
 eventSource.on(eventTypes.MORE_MESSAGES_LOADED, showLabels);
+for (const name of ["CHAT_COMPLETION_SETTINGS_READY", "GENERATION_STOPPED", "GENERATION_ENDED"]) {
+  eventSource.on(eventTypes[name], releaseMacros);
+}
 for (const name of [
-  "CHAT_RENAMED",
+  "FILE_ATTACHMENT_DELETED",
+  "MESSAGE_FILE_EMBEDDED",
   "GENERATION_ENDED",
   "MESSAGE_SENT",
   "MESSAGE_RECEIVED",

@@ -2,7 +2,7 @@
 import { checkbox, element } from "./elements.js";
 import { confirmSaved } from "./notices.js";
 import { openPanel } from "./panel.js";
-import { call, settings } from "./server.js";
+import { call } from "./server.js";
 import { latest, onAnswer, sync } from "./sync.js";
 import { attempt } from "./toasts.js";
 
@@ -45,7 +45,7 @@ export function addButtons() {
 
 /** Say on each secret message who knows it. */
 export function showLabels() {
-  const secrets = (settings().enabled && latest()?.secrets) || {};
+  const secrets = latest()?.secrets ?? {};
   for (const label of document.querySelectorAll("#chat .storykeeper-label")) label.remove();
   for (const [place, text] of Object.entries(secrets)) {
     const name = document.querySelector(`#chat .mes[mesid="${place}"] .ch_name`);
@@ -63,10 +63,10 @@ function messageButton({ name, icon, title }) {
 }
 
 async function stored(place) {
-  const { chat } = await sync();
+  const { chat, names } = await sync();
   const number = (await call("GET", `/chats/${chat}/sync/numbers`))[place];
   if (!number) throw new Error(`Message #${place} is not part of the story.`);
-  return { chat, number, path: `/chats/${chat}/messages/${number}` };
+  return { chat, names, number, path: `/chats/${chat}/messages/${number}` };
 }
 
 async function remember(place) {
@@ -76,9 +76,9 @@ async function remember(place) {
 
 async function chooseAudience(place, field) {
   const { callGenericPopup, POPUP_TYPE } = SillyTavern.getContext();
-  const { chat, path } = await stored(place);
-  const [{ audience }, cast] = await Promise.all([call("GET", path), call("GET", `/chats/${chat}/cast?limit=1000`)]);
-  const members = cast.items.filter(({ kind }) => kind === "character");
+  const { names, path } = await stored(place);
+  const { audience } = await call("GET", path);
+  const members = Object.entries(names).map(([id, name]) => ({ id, name }));
   const boxes = members.map(({ id, name }) => checkbox(name, Boolean(audience[field]?.includes(id))));
   const [question, hint] = QUESTIONS[field];
   const form = element(

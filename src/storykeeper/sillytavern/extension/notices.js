@@ -11,7 +11,6 @@ const QUESTIONS_AT_ONCE = 2;
 let outage = null; // its notice, for as long as it lasts
 let acceptedRisk = ""; // the chat that the player has agreed to play without its secrets kept, in this outage
 let trouble = "";
-let told = null; // the latest answer that was passed on
 const asked = new Set();
 const ofThisChat = new Map(); // the open questions' notices, which go when the chat is left
 
@@ -40,10 +39,8 @@ export async function askToGoOnWithSecrets(error) {
   return true;
 }
 
-/** Pass on what an answer to a sync says. */
-export function tellOfAnswer(answer) {
-  if (answer === told) return;
-  told = answer;
+// Pass on what an answer to a sync says.
+function tellOfAnswer(answer) {
   if (outage) {
     dismiss(outage);
     toast("Memory is back, and has caught up.", { tone: "success" });

@@ -53,8 +53,10 @@ export function onPanelMessage({ source, origin, data }) {
 }
 
 async function reveal(number) {
-  const place = (await call("GET", `/chats/${latest().chat}/sync/numbers`)).indexOf(number);
-  if (place < 0) throw new Error("That message is not in this chat.");
+  const numbers = await call("GET", `/chats/${(await sync()).chat}/sync/numbers`);
+  // A command or a deleted message is shown by the message before it.
+  const nearest = numbers.reduce((best, each) => (each <= number ? Math.max(best, each) : best), 0);
+  const place = nearest ? numbers.indexOf(nearest) : 0;
   if (matchMedia(TOO_NARROW_FOR_BOTH).matches) leavePanel();
   await SillyTavern.getContext().executeSlashCommandsWithOptions(`/chat-jump ${place}`);
 }

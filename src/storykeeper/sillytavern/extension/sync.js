@@ -1,8 +1,9 @@
 // Telling Storykeeper what has changed. It says what it lacks, so whatever was missed is caught up the same way.
 import { contentOf, listMessages, openChat, speakerId } from "./chat.js";
+import { stillExists } from "./renames.js";
 import { call, changeSettings, settings } from "./server.js";
 
-const MOST_TRIES = 3; // the changes, then the whole list, then the missing texts
+const MOST_TRIES = 4; // the changes, the whole list, the missing texts, and which cards still exist
 
 let last = null; // what the server last acknowledged
 let queue = Promise.resolve();
@@ -28,10 +29,10 @@ export function sync(generation, signal) {
 /** Whether the open chat had secrets when Storykeeper last saw it or its parent, or may have got one since. */
 export function mayHaveSecrets() {
   const { key, name, parent, is_group } = openChat();
-  const hasWhisper = ({ is_user, mes }) => is_user && /[/／] ?whisper/i.test(mes);
+  const secretCommand = is_group ? /[/／] ?(whisper|hide)/i : /[/／] ?hide/i;
   return (
     [key, name, parent].some((each) => settings().secretive[each]) ||
-    (is_group && SillyTavern.getContext().chat.some(hasWhisper))
+    SillyTavern.getContext().chat.some(({ is_user, mes }) => is_user && secretCommand.test(mes))
   );
 }
 
@@ -40,18 +41,20 @@ async function send(chat, messages, generation) {
   const cards = JSON.stringify([chat.user, chat.characters]);
   const names = { user: { name: chat.user.name }, characters: chat.characters.map(({ id, name }) => ({ id, name })) };
   let unchanged = known ? sharedStart(known.messages, messages) : 0;
-  const withText = new Set(known ? newSince(known.messages, messages, unchanged) : []);
+  let wanted = known ? newSince(known.messages, messages, unchanged) : [];
+  const [contents, exists] = [new Map(), {}];
 
   for (let tries = 0; tries < MOST_TRIES; tries++) {
+    for (const place of wanted) contents.set(place, await contentOf(messages[place]));
     const answer = await call("POST", "/sync", {
       ...chat,
       ...(unchanged && known.cards === cards && names),
       version: known?.answer.version,
       unchanged,
-      messages: messages.slice(unchanged).map((message, at) => {
-        const { id, hash, hidden } = message;
-        return { id, hash, hidden, content: withText.has(unchanged + at) ? contentOf(message) : undefined };
+      messages: messages.slice(unchanged).map(({ id, hash, hidden }, at) => {
+        return { id, hash, hidden, content: contents.get(unchanged + at) };
       }),
+      exists,
       generation,
     });
     if (answer.chat) {
@@ -61,7 +64,8 @@ async function send(chat, messages, generation) {
       return answer;
     }
     if (answer.needs_list) unchanged = 0;
-    for (const place of answer.needs_content) withText.add(place);
+    wanted = answer.needs_content;
+    for (const name of answer.asks_about) exists[name] = await stillExists(name);
   }
   throw new Error("This chat is being changed in another window too.");
 }

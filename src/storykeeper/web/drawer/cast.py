@@ -77,7 +77,11 @@ class CastTab:
             with box("person-words"):
                 heading(member.name)
                 with box("marks"):
-                    since = "the start" if member.knows_from == 1 else f"message {member.knows_from}"
+                    since = (
+                        "the start"
+                        if member.knows_from == 1
+                        else f"message {view.numbering.shown_from(member.knows_from)}"
+                    )
                     hint(f"In the story from {since}")
                     marks = {
                         "A guess": not member.knowledge_confirmed,
@@ -128,17 +132,19 @@ class CastTab:
 
 
 def _knowledge(view: View, members: list[Member]) -> None:
-    edit = forms.Edit(
-        {each.id: each.knows_from for each in members}, view.basics.characters, "message {}".format
-    )
+    numbering, starts = view.numbering, {each.id: each.knows_from for each in members}
+    edit = forms.Edit(starts, view.basics.characters, lambda start: f"message {numbering.shown_from(start)}")
 
     def save(values: forms.Values) -> None:
-        typed = {member.id: values.number(member.id) or 1 for member in members}
+        typed = {member.id: numbering.stored(values.number(member.id)) or 1 for member in members}
         edit.check(values, {each: view.chat.cast.get(each).knows_from for each in typed}, typed)
         view.chat.cast.confirm_knowledge(typed)
 
     with form_dialog("Where does their knowledge start?", "Confirm", save):
-        hint("They know nothing from before this message. Give 1 for someone who was there all along.")
+        hint(
+            f"They know nothing from before this message. Give {numbering.first} for someone who was there all along."
+        )
         with box("pair"):
             for member in members:
-                forms.number(member.id, member.name, member.knows_from, min=1, required=True)
+                start = numbering.shown_from(member.knows_from)
+                forms.number(member.id, member.name, start, min=numbering.first, required=True)

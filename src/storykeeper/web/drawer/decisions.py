@@ -55,7 +55,7 @@ def _decision(view: View, decision: Decision) -> None:
             line(relabelled(decision.fallback), "caution")
         for verdict in decision.verdicts:
             with box("score"):
-                text(verdict.subject[:1].upper() + verdict.subject[1:], dir="auto")
+                text(view.numbering.reworded(verdict.subject[:1].upper() + verdict.subject[1:]), dir="auto")
                 if verdict.chosen:
                     tag(yes, "good")
                 if verdict.score is None:

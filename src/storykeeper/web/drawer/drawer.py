@@ -89,7 +89,7 @@ class Drawer:
             except Error as error:
                 found = _Unreadable(relabelled(str(error)))
             if contents is self._contents:
-                contents.show(found, lambda _: found.draw(view))
+                contents.show((found, view.numbering), lambda _: found.draw(view))
 
     def _draw_tabs(self) -> None:
         view, has_days = self._view, self._view.basics.rules.has_days

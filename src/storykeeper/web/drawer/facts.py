@@ -83,7 +83,9 @@ class FactsTab:
 
         hint("An arc is a named stretch of the story. A fact can be limited to one.")
         for arc in self.arcs:
-            line(f"{arc.name}, from message {arc.first}{', still open' if arc.open else ''}")
+            line(
+                f"{arc.name}, from message {view.numbering.shown_from(arc.first)}{', still open' if arc.open else ''}"
+            )
         with box("buttons"):
             button("Start an arc", start, style="small")
             if any(arc.open for arc in self.arcs):

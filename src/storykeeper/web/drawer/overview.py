@@ -104,7 +104,7 @@ class OverviewTab:
                 link("Check your models", "/models", "button link")
         for problem in self.outline.problems:
             with box("problem"):
-                line(relabelled(problem.text), "hint" if problem.passing else "")
+                line(view.numbering.reworded(relabelled(problem.text)), "hint" if problem.passing else "")
                 _remedy(view, problem)
         if any(problem.fixable for problem in lasting) and not self.is_working:
             verb = (

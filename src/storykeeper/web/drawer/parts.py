@@ -8,7 +8,7 @@ from storykeeper import InvalidInput, Scene, Summary
 from storykeeper.web.kit.actions import button
 from storykeeper.web.kit.elements import box, tag, text
 from storykeeper.web.kit.prose import prose, rendered
-from storykeeper.web.kit.words import listed, span
+from storykeeper.web.kit.words import listed
 from storykeeper.web.play.view import LISTED, View
 
 CONDITIONS = 'To keep a part for one reader, write {{#if char == "Name"}}…{{/if}} around it.'
@@ -21,9 +21,9 @@ _ANY_OF_THESE = re.compile(r'(?:char(?:acter)? == "[^"]+"(?: \|\| )?)+')
 
 def source_link(view: View, first: int, last: int) -> None:
     if first:
-        button(span(first, last), partial(view.go_to, first), style="link", title="Go there")
+        button(view.numbering.span(first, last), partial(view.go_to, first), style="link", title="Go there")
     else:
-        text(span(first, last))
+        text(view.numbering.span(first, last))
 
 
 def more_button(view: View, shown: Sequence[object], total: int) -> None:

@@ -95,7 +95,7 @@ def _scene(view: View, scene: Scene, reader: str | None) -> None:
         with box("marks"):
             tag(f"Remembered by {listed(scene.audience)}", icon="people")
             for stretch in (each for each in scene.disabled if each != (scene.first, scene.last)):
-                tag(f"Disabled: {spelled(*stretch)}", icon="power_settings_new")
+                tag(f"Disabled: {view.numbering.reworded(spelled(*stretch))}", icon="power_settings_new")
             if recap and {recap.state, *(each.state for each in scene.recollections)} & set(WAITING):
                 button("Approve", doing(partial(view.chat.summaries.approve, recap.id)), "check", "small")
 
@@ -210,10 +210,10 @@ def _audience(view: View, scene: Scene) -> None:
 
 
 def _rescan(view: View, first: int | None, last: int | None) -> None:
-    scenes, title = view.chat.scenes, "Look for scene breaks again"
+    scenes, numbering, title = view.chat.scenes, view.numbering, "Look for scene breaks again"
 
     def costed(values: forms.Values) -> Action:
-        span = values.number("first"), values.number("last")
+        span = numbering.stored(values.number("first")), numbering.stored(values.number("last"))
         estimates = scenes.rescan_estimate(*span)
         return partial(
             work.offer, view, title, "Looking for scenes", partial(scenes.rescan, *span), estimates
@@ -221,6 +221,18 @@ def _rescan(view: View, first: int | None, last: int | None) -> None:
 
     with form_dialog(title, "Next", costed, lambda offer: offer()):
         with box("pair"):
-            forms.number("first", "From message", first, min=1, placeholder="The open scene")
-            forms.number("last", "To message", last, min=1, placeholder="The newest")
+            forms.number(
+                "first",
+                "From message",
+                first and numbering.shown_from(first),
+                min=numbering.first,
+                placeholder="The open scene",
+            )
+            forms.number(
+                "last",
+                "To message",
+                last and numbering.shown(last),
+                min=numbering.first,
+                placeholder="The newest",
+            )
         line("Scenes that change get new recaps. Nothing outside them is touched.")

@@ -228,7 +228,8 @@ def _draw_source(view: View, entry: StateEntry) -> None:
         text("From an earlier chat")
     else:
         for number in entry.sources:
-            button(f"#{number}", partial(view.go_to, number), style="link", title=f"Go to message {number}")
+            shown = view.numbering.shown(number)
+            button(f"#{shown}", partial(view.go_to, number), style="link", title=f"Go to message {shown}")
 
 
 def _draw_marks(view: View, entry: StateEntry) -> None:

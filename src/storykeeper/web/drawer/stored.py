@@ -15,7 +15,7 @@ from storykeeper.web.kit.dialogs import confirm, erase_button
 from storykeeper.web.kit.elements import box, empty, fold, hint, section, tag, text
 from storykeeper.web.kit.labels import relabelled
 from storykeeper.web.kit.prose import prose, rendered
-from storykeeper.web.kit.words import clipped, counted, day, dotted, moment, span
+from storykeeper.web.kit.words import clipped, counted, day, dotted, moment
 from storykeeper.web.play.view import View
 
 _FOUND_TOKENS = 1_200
@@ -101,7 +101,7 @@ class StoredTab:
 @contextmanager
 def _message_entry(view: View, message: Message) -> Iterator[None]:
     """Draw a message as an entry of a list. What the caller draws goes at the end of its head."""
-    title = span(message.number, message.number)
+    title = view.numbering.span(message.number, message.number)
     with box("entry", "article", data_key=f"{message.chat} {title}", aria_label=title):
         with box("entry-head"):
             with box("marks"):
@@ -119,14 +119,14 @@ def _result(view: View, message: Message) -> None:
             tag("Earlier chat")
             return
         question, forget = (
-            f"Forget message {message.number}?",
+            f"Forget message {view.numbering.shown(message.number)}?",
             partial(view.chat.memories.forget, message.number),
         )
         erase_button("Forget", question, _IF_FORGOTTEN, forget, quote=message.text, icon="delete_sweep")
 
 
 def _memory(view: View, memory: Memory) -> None:
-    zone, title = view.basics.settings.zone, span(memory.first, memory.last)
+    zone, title = view.basics.settings.zone, view.numbering.span(memory.first, memory.last)
     dates = dict.fromkeys(day(at.astimezone(zone)) for at in (memory.first_at, memory.last_at))
     forget = partial(view.chat.memories.forget, memory.first, memory.last)
     with box("entry", "article", data_key=title, aria_label=title):

@@ -23,7 +23,7 @@ from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing
 from storykeeper.web.kit.dialogs import confirm, dialog, form_dialog
 from storykeeper.web.kit.elements import box, empty, heading, hint, line, text
-from storykeeper.web.kit.words import clipped, counted, day, dotted, span
+from storykeeper.web.kit.words import clipped, counted, day, dotted
 from storykeeper.web.play import work
 from storykeeper.web.play.view import View
 
@@ -93,17 +93,17 @@ class SummariesTab:
             button("Backfill", backfill, style="small")
 
 
-def _title(summary: Summary) -> str:
+def _title(view: View, summary: Summary) -> str:
     dated = summary.day and f"{KIND_RULES[summary.kind].date_label}{day(date.fromisoformat(summary.day))}"
     return (
         summary.title
         or dated
-        or ("Merged summary" if summary.kind == "merge" else span(summary.first, summary.last))
+        or ("Merged summary" if summary.kind == "merge" else view.numbering.span(summary.first, summary.last))
     )
 
 
 def _summary(view: View, summary: Summary) -> None:
-    title, is_idle = _title(summary), summary.state in ("disabled", "covered")
+    title, is_idle = _title(view, summary), summary.state in ("disabled", "covered")
     with box("entry dim" if is_idle else "entry", "article", data_key=summary.id, aria_label=title):
         with box("entry-head"):
             box(
@@ -147,7 +147,7 @@ def _for_selection(view: View, values: forms.Values) -> object:
             f"Combine {these}?",
             "Combining",
             partial(summaries.combine_estimate, ids),
-            lambda _: f"Combined into {_title(summaries.combine(ids))}.",
+            lambda _: f"Combined into {_title(view, summaries.combine(ids))}.",
         ),
         "rewrite": work.rewrite(view, ids),
         "delete": partial(confirm, f"Delete {these}?", erasing, "Delete", partial(summaries.delete, ids)),
@@ -171,11 +171,11 @@ def _new(view: View) -> None:
     summaries = view.chat.summaries
 
     def save(values: forms.Values) -> Action | None:
-        first, last, newest = map(values.number, ("first", "last", "newest"))
-        title = values.text("title")
+        first, last = (view.numbering.stored(values.number(each)) for each in ("first", "last"))
+        newest, title = values.number("newest"), values.text("title")
 
         def generate(_: object) -> str:
-            return f"Summarised: {_title(summaries.generate(first, last, newest=newest, title=title))}."
+            return f"Summarised: {_title(view, summaries.generate(first, last, newest=newest, title=title))}."
 
         if typed := values.text("text"):
             summaries.add(typed, first, last, newest=newest, title=title)
@@ -186,8 +186,8 @@ def _new(view: View) -> None:
     with form_dialog("New summary", "Save", save, lambda offer: offer and offer(), style="wide"):
         forms.field("title", "Title")
         with box("pair"):
-            forms.number("first", "From message", min=1, placeholder="The first")
-            forms.number("last", "To message", min=1, placeholder="The newest")
+            forms.number("first", "From message", min=view.numbering.first, placeholder="The first")
+            forms.number("last", "To message", min=view.numbering.first, placeholder="The newest")
             forms.number("newest", "Or the last so many", min=1)
         note = "Leave it empty to have it written for you. You will see the cost first."
         forms.area("text", "Text", "", note, data_draft=f"{view.chat.id} summary", data_prose=True)
@@ -202,7 +202,7 @@ def _edit(view: View, summary: Summary) -> None:
             summaries.edit(summary.id, **changed)
 
     note = "Lines that start with a dash are its key details." if summary.day else CONDITIONS
-    with form_dialog(_title(summary), "Save", save, style="wide"):
+    with form_dialog(_title(view, summary), "Save", save, style="wide"):
         forms.area(
             "text",
             "Text",

@@ -6,13 +6,14 @@ from typing import Literal
 
 from nicegui import ui
 
-from storykeeper import Error, Keeper
+from storykeeper import Chat, Error, Keeper, NotFound
 from storykeeper.web.drawer.drawer import Drawer
 from storykeeper.web.kit.actions import Action, after_each_action, attempt, in_browser, toast_area, warn
 from storykeeper.web.kit.elements import box, empty
 from storykeeper.web.play.activity import Activities
 from storykeeper.web.play.inspector import inspect_reply
 from storykeeper.web.play.notes import Notes
+from storykeeper.web.play.numbering import Numbering
 from storykeeper.web.play.view import Basics, Outline, View
 from storykeeper.web.play.work import WorkBar, prepare
 
@@ -32,12 +33,20 @@ async def panel_page(
         empty("search_off", "This story is not here. It may have been deleted.")
         return
     view = View(keeper, chat, activities[chat.id], await asyncio.to_thread(Basics.of, keeper, chat))
+    view.numbering = await asyncio.to_thread(_numbering, keeper, chat)
     view.open("facts" if show == "facts" else "overview")
     panel = _Panel(view)
     if reply is not None:
         panel.begin_with(inspect_reply(view, reply))
     elif show == "prepare":
         panel.begin_with(prepare(view))
+
+
+def _numbering(keeper: Keeper, chat: Chat) -> Numbering:
+    try:
+        return Numbering(tuple(keeper.sync.numbers(chat.id)))
+    except NotFound:
+        return Numbering()
 
 
 class _Panel:
@@ -85,6 +94,7 @@ class _Panel:
     async def _read(self) -> None:
         view = self._view
         view.basics = await asyncio.to_thread(Basics.of, view.keeper, view.chat)
+        view.numbering = await asyncio.to_thread(_numbering, view.keeper, view.chat)
         view.outline = await asyncio.to_thread(Outline.of, view.chat)
         self._work.show()
         self._notes.show([])  # the extension puts the questions

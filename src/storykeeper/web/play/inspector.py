@@ -51,7 +51,9 @@ def inspect_reply(view: View, number: int) -> Action:
             request = str(gone)
         return _inspection(view, report, request, number)
 
-    return doing(read, partial(_show, view, f"What message {number} remembered", number, None))
+    return doing(
+        read, partial(_show, view, f"What message {view.numbering.shown(number)} remembered", number, None)
+    )
 
 
 def inspect_next(view: View, reader: str | None) -> Action:
@@ -89,7 +91,7 @@ def _show(view: View, title: str, number: int | None, reader: str | None, found:
     with dialog(title, "wide") as opened:
         with box("section", tabindex=-1, autofocus=True):
             budget_bar(report)
-            hint(_usage(report))
+            hint(_usage(view, report))
             for fallback in report.fallbacks:
                 line(relabelled(fallback), "caution")
         with section("Recalled"):
@@ -98,7 +100,7 @@ def _show(view: View, title: str, number: int | None, reader: str | None, found:
             with section("What was true" if number else "What is true now"):
                 _entries(view, found, opened)
         own = merged((each.first, each.last) for each in report.summarised if each.chat == view.chat.id)
-        summaries = [clipped(dotted(*(span(*each) for each in own)))] if own else []
+        summaries = [clipped(dotted(*(view.numbering.span(*each) for each in own)))] if own else []
         for name, items in (("Facts", found.facts), ("Lore", report.lore), ("Told in summary", summaries)):
             if items:
                 with section(name):
@@ -119,8 +121,8 @@ def _view_as(view: View, member_id: str, opened: Dialog) -> object:
     return inspect_next(view, member_id)()
 
 
-def _usage(report: Report) -> str:
-    lines = [f"Sent word for word from message {report.window_start}."]
+def _usage(view: View, report: Report) -> str:
+    lines = [f"Sent word for word from message {view.numbering.shown_from(report.window_start)}."]
     if usage := report.usage:
         read = f"{counted(usage.input_tokens, 'token')} ({usage.cached_tokens:,} cached)"
         lines.append(f"{report.model} read {read} and wrote {usage.output_tokens:,}.")
@@ -146,7 +148,10 @@ def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
     for scene in report.scenes:
         with box("entry"):
             with box("entry-head"):
-                heading(dotted(numbers.get((scene.chat, scene.first), ""), span(scene.first, scene.last)), 4)
+                spanning = view.numbering.span if scene.chat == view.chat.id else span
+                heading(
+                    dotted(numbers.get((scene.chat, scene.first), ""), spanning(scene.first, scene.last)), 4
+                )
                 if scene.no_excerpt:
                     tag(f"Recap only: {scene.no_excerpt}")
             if scene.recollections:
@@ -162,7 +167,10 @@ def _recalled(view: View, found: _Inspection, opened: Dialog) -> None:
         with box("entry"):
             quotations(view, rest, opened, asked)
     if report.over_budget:
-        hint(f"Found, but with no room: {', '.join(f'#{quote.number}' for quote in report.over_budget)}.")
+        unsent = (
+            view.numbering.shown(q.number) if q.chat == view.chat.id else q.number for q in report.over_budget
+        )
+        hint(f"Found, but with no room: {', '.join(f'#{number}' for number in unsent)}.")
 
 
 def _entries(view: View, found: _Inspection, opened: Dialog) -> None:
@@ -174,7 +182,12 @@ def _entries(view: View, found: _Inspection, opened: Dialog) -> None:
                 line(entry.text)
                 if entry.sources and entry.chat == view.chat.id:
                     go_there = partial(_go_to, view, opened, entry.sources[0])
-                    button(f"#{entry.sources[0]}", go_there, style="quiet small", title="Go to it")
+                    button(
+                        f"#{view.numbering.shown(entry.sources[0])}",
+                        go_there,
+                        style="quiet small",
+                        title="Go to it",
+                    )
 
     newest = found.entries[::-1]
     with box():
@@ -206,7 +219,12 @@ def quotations(
                 hint(f"Matches {listed(shared)}")
             if message.chat == view.chat.id:
                 go_there = partial(_go_to, view, opened, message.number)
-                button(f"#{message.number}", go_there, style="quiet small", title="Go to it")
+                button(
+                    f"#{view.numbering.shown(message.number)}",
+                    go_there,
+                    style="quiet small",
+                    title="Go to it",
+                )
             else:
                 tag("Earlier chat")
 
@@ -220,7 +238,9 @@ def _shared_words(asked: str, quoted: str) -> list[str]:
 
 def _ask_why(view: View, number: int | None, reader: str | None) -> None:
     def draw(explanation: Explanation) -> None:
-        line(f"{explanation.text} {relabelled(explanation.remedy)}")
+        words = f"{explanation.text} {relabelled(explanation.remedy)}"
+        is_here = not explanation.message or explanation.message.chat == view.chat.id
+        line(view.numbering.reworded(words) if is_here else words)
         if explanation.message:
             quotation(clipped(explanation.message.text))
 

@@ -11,6 +11,7 @@ from storykeeper.web.kit.actions import in_browser
 from storykeeper.web.kit.faces import Face, faces
 from storykeeper.web.kit.words import listed
 from storykeeper.web.play.activity import Activity
+from storykeeper.web.play.numbering import Numbering
 from storykeeper.web.play.privacy import Privacy
 
 PAGE, MOST_SHOWN = 40, 160  # messages
@@ -101,6 +102,7 @@ class View:
     activity: Activity
     basics: Basics
     outline: Outline = field(default_factory=Outline)
+    numbering: Numbering = field(default_factory=Numbering)
     reader: str | None = None  # the character whom the story is viewed as
     privacy: Privacy = field(default_factory=Privacy)  # a copy of what the browser keeps with the draft
     # The transcript shows `count` messages that come before a number, or the newest.
