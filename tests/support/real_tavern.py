@@ -47,8 +47,13 @@ _LOAD_HISTORY = """async (said) => {
 }"""
 _IS_READY = """() => window.SillyTavern && !document.querySelector("#preloader, #loader")
     && SillyTavern.getContext().onlineStatus !== "no_connection\""""
-# What the Send button does, which unlike the button can be waited for.
-_SEND = """async () => (await import("/script.js")).sendTextareaMessage()"""
+# What the Send button does, which unlike the button can be waited for. A popup would hold it for ever.
+_SEND = """async () => {
+    const popup = () => document.querySelector(".popup[open]")?.innerText;
+    const stuck = new Promise((_, fail) => setTimeout(() => fail(new Error(`Stuck: ${popup()}`)), 180_000));
+    stuck.catch(() => {});
+    return Promise.race([(await import("/script.js")).sendTextareaMessage(), stuck]);
+}"""
 
 
 def _settings(package, user, address, context):
