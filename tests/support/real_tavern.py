@@ -1,6 +1,7 @@
 """The real SillyTavern on loopback, played in a browser. It is set up to call nothing but Storykeeper."""
 
 import json
+import re
 import socket
 import subprocess
 from contextlib import contextmanager, suppress
@@ -88,7 +89,9 @@ def real_tavern(package, folder, browser, *, user, address, context, install=Non
     (folder / "config.yaml").write_text(
         "".join(f"{name}: {json.dumps(each)}\n" for name, each in config.items())
     )
-    allowed = (url, install(folder)) if install else url
+    allowed = (url, install(folder)) if install else (url,)
+    # A pattern, since a function would have every request wait for this process.
+    elsewhere = re.compile(f"^(?!{'|'.join(map(re.escape, allowed))})")
     options = ["--port", port, "--dataRoot", folder / "data", "--configPath", folder / "config.yaml"]
 
     def is_up():
@@ -100,11 +103,11 @@ def real_tavern(package, folder, browser, *, user, address, context, install=Non
         subprocess.Popen(
             ["node", "server.js", *map(str, options)], cwd=package, stdout=log, stderr=log
         ) as process,
-        browser.new_context() as window,
+        browser.new_context(reduced_motion="reduce") as window,
     ):
         try:
             eventually(is_up, 300)
-            window.route(lambda asked: not asked.startswith(allowed), lambda route: route.abort())
+            window.route(elsewhere, lambda route: route.abort())
             page = window.new_page()
             page.set_default_timeout(120_000)
             page.goto(url)
