@@ -16,6 +16,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests also wait for servers and browsers."""
+    return min((os.cpu_count() or 1) + 1, 4)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that the workers finish together."""
+    long = {each.path for each in items if "chromium" in each.fixturenames or "test_any_" in each.path.name}
+    items.sort(key=lambda each: each.path not in long)
+
+
 def needs(variable, what):
     """The value of an environment variable. Without it a test skips, except in CI."""
     if variable not in os.environ:

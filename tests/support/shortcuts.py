@@ -18,6 +18,7 @@ from storykeeper.store import database, sqlite
 @pytest.fixture(scope="session", autouse=True)
 def shortcuts():
     gc.freeze()  # the collector need not go through every imported module again and again
+    gc.set_threshold(50_000, 20)  # as in the command line and the server
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(command, "upgrade", _replaying_for_new_stores(command.upgrade))
         patch.setitem(database.ENGINE_OPTIONS, "execution_options", {"compiled_cache": _Statements(2_000)})
