@@ -16,11 +16,19 @@ def programs():
     return found and Path(found).resolve().parent
 
 
+def _in_memory():
+    """A folder in memory, if one has ample room. Each test makes a hundred files, which a disk is slow to free."""
+    folder = Path("/dev/shm")
+    return folder if folder.is_dir() and shutil.disk_usage(folder).free > 8 * 10**9 else None
+
+
 class Cluster:
     def __init__(self, *, durable=False):
         if not programs():
             raise SystemExit("Install PostgreSQL first: apt-get install postgresql")
-        self._folder = Path(tempfile.mkdtemp(prefix="storykeeper-postgres-"))
+        self._folder = Path(
+            tempfile.mkdtemp(prefix="storykeeper-postgres-", dir=None if durable else _in_memory())
+        )
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
