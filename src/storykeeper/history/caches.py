@@ -4,11 +4,17 @@ All of it hangs on the chat's snapshot, so it belongs to one store and is freed 
 who may read what, so it is used again only for as long as nothing has happened but new messages.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from storykeeper.state.catalog import StateCache
 from storykeeper.story.visibility import Reader
 from storykeeper.summaries.catalog import Piece, Point, SummaryCatalog
+
+if TYPE_CHECKING:
+    from storykeeper.prompt.summaries import SummaryText
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +25,10 @@ class PromptCache:
     """The tokens of the cast's largest instructions, by lore budget."""
     window_starts: dict[tuple[int, int, int], int] = field(default_factory=dict)
     """Where the live window starts, by its two sizes and the chat's rough length."""
-    summary_texts: dict[tuple[Reader, Point, tuple[Piece, ...]], str] = field(default_factory=dict)
-    """Summaries as they are sent, by reader and by how much of the state marks them."""
+    summary_texts: dict[tuple[Reader, Point, tuple[Piece, ...]], tuple[object, SummaryText]] = field(
+        default_factory=dict
+    )
+    """Summaries as they were last sent, after their room, by reader and by how much of the state marks them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,11 +41,21 @@ def story_so_far(
     is_routine = merges_itself(renderer.catalog.chat) and renderer.state.catalog.tokens > 0
     if is_routine:
         most = share = min(most, share + sum(p.tokens for p in pieces if p.placed.record.authored))
-    if sum(piece.tokens for piece in pieces) <= most:
-        if (key := (renderer.voice.reader, renderer.state.settled, tuple(pieces))) not in cache.summary_texts:
-            cache.summary_texts[key] = _text(renderer, pieces)
-        if estimate_tokens(text := cache.summary_texts[key]) <= most:
-            return SummaryText(text, frozenset(piece.part.key for piece in pieces), renderer.spans(pieces))
+    key, room = (renderer.voice.reader, renderer.state.settled, tuple(pieces)), (most, share, is_routine)
+    known = cache.summary_texts.get(key)
+    if known is None or known[0] != room:
+        known = cache.summary_texts[key] = room, _fitted(renderer, pieces, most, share, is_routine=is_routine)
+    return known[1]
+
+
+def _fitted(
+    renderer: SummaryRenderer, pieces: Sequence[Piece], most: int, share: int, *, is_routine: bool
+) -> SummaryText:
+    if (
+        sum(piece.tokens for piece in pieces) <= most
+        and estimate_tokens(text := _text(renderer, pieces)) <= most
+    ):
+        return SummaryText(text, frozenset(piece.part.key for piece in pieces), renderer.spans(pieces))
     fitted = _thinned(renderer, pieces, min(share, most))
     kept, whole = list(fitted.values()), {piece for piece in fitted if fitted[piece] is piece}
     lacks_the_users = any(piece.placed.record.authored and piece not in whole for piece in pieces)
