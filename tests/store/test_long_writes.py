@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from support.stories import line, stored_bytes, write_json
 from support.summarisers import eventually
+from support.syncing import SyncingFrontEnd
 
 import storykeeper
 from storykeeper import InvalidInput, NotFound
@@ -153,3 +154,15 @@ def test_a_turn_lands_while_the_proxy_first_sees_a_long_chat(keeper, solo, midwa
     keeper.connections.add("main", base_url="http://127.0.0.1:9/v1")
     relayed = keeper.proxy.relay({"model": "m", "messages": history}, name="Towers")
     assert (seen[0].result(), len(keeper.chat(relayed.chat_id).messages())) == (1, LENGTH)
+
+
+@pytest.mark.parametrize("known", [0, 10])
+def test_a_turn_lands_while_a_front_end_syncs_a_long_chat(keeper, solo, midway, known):
+    tavern = SyncingFrontEnd(keeper, "Kaito")
+    for n in range(1, LENGTH + 1):
+        tavern.add("Kaito" if n % 2 else "Asha", said(n))
+        if n == known:
+            tavern.sync()
+    seen = midway(lambda: solo.add("Asha", "Meanwhile.") and sum(each.messages for each in keeper.chats()))
+    tavern.sync()
+    assert (seen[0].result(), len(tavern.chat.messages())) == (1 + known, LENGTH)

@@ -81,13 +81,18 @@ def is_own(db: Db, chat_id: str) -> bool:
     return bool(name) and db.scalar(select(_chat.unfinished).where(_chat.id == chat_id)) == name
 
 
-def planned(db: Db, chat_id: str, plan: Callable[[], _Plan]) -> _Plan:
-    """Work something out from a chat without the lock, and again with it if the chat has changed meanwhile."""
-    if not pacing.mark(db):
-        return plan()
+def planned(db: Db, chat: ChatInfo, plan: Callable[[ChatInfo], _Plan]) -> tuple[ChatInfo, _Plan]:
+    """Work something out from a chat without the lock, and again with it if the chat has changed meanwhile.
+
+    Return the chat as it now is, and the result.
+    """
     with pacing.unlocked(db):
-        revision, made = chats.load(db, chat_id).revision, plan()
-    return plan() if changes.story_changed_since(db, chat_id, revision, before=changes.LAST_NUMBER) else made
+        made = plan(chat)
+    if not pacing.mark(db):
+        return chat, made
+    now = chats.load(db, chat.id)
+    is_stale = changes.story_changed_since(db, chat.id, chat.revision, before=changes.LAST_NUMBER)
+    return now, plan(now) if is_stale else made
 
 
 def begin_changing(db: Db, chat_id: str) -> None:

@@ -4,6 +4,8 @@ Letting go of the lock commits what has been written so far. So until `long_writ
 stores only what belongs to its own unfinished chats and characters, or what is right even if it fails.
 """
 
+import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +18,7 @@ from storykeeper.store.database import Database, Db
 
 _LONGEST_TRANSACTION = 0.25  # seconds, with nobody waiting. Whoever comes next waits for its commit too
 _REST_SECONDS = 0.05  # after letting someone in, since a turn writes more than once
+_SWITCH_SECONDS = 0.0005
 _OPTION = "storykeeper_long_write"
 _Item = TypeVar("_Item")
 
@@ -35,10 +38,36 @@ class LongWrite:
     """The chats that it depends on, each with the revision at which it read them."""
 
 
+class _QuickSwitching:
+    """While this is entered, Python switches between threads ten times as often.
+
+    A turn lets go of the interpreter at each query, and a thread that computes would keep it for 5 ms each time.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._entered, self._usual = threading.Lock(), 0, 0.0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._entered:
+                self._usual = sys.getswitchinterval()
+                sys.setswitchinterval(min(self._usual, _SWITCH_SECONDS))
+            self._entered += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._entered -= 1
+            if not self._entered:
+                sys.setswitchinterval(self._usual)
+
+
+quick_switching = _QuickSwitching()
+
+
 @contextmanager
 def paced(database: Database, name: str) -> Iterator[Db]:
     """Open a write that can let others in. `long_writes.long_write` adds the hiding and the clearing away."""
-    with database.write(long=True) as db:
+    with quick_switching, database.write(long=True) as db:
         yield db.execution_options(**{_OPTION: LongWrite(database, name)})
 
 

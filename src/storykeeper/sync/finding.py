@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from storykeeper.history import lineage
 from storykeeper.proxy.align.aligning import MOST_UNDONE
-from storykeeper.store import chats, facts, messages, mirrors, wordings
+from storykeeper.store import chats, facts, messages, mirrors, pacing, wordings
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo, MessageRecord
 from storykeeper.story.facts import says
@@ -49,11 +49,11 @@ def origin_of(db: Db, update: ChatUpdate, listing: Listing, namesakes: list[Mirr
     }
 
     sharing = []
-    for mirror in candidates.values():
-        chat = chats.load(db, mirror.chat_id)
-        if _is_the_same_story(chat, listing, found := paired(db, chat, mirror, listing)):
-            sharing.append((chat, mirror, found))
-    mirrors.free_name(db, update.name)
+    with pacing.unlocked(db):
+        for mirror in candidates.values():
+            chat = chats.load(db, mirror.chat_id)
+            if _is_the_same_story(chat, listing, found := paired(db, chat, mirror, listing)):
+                sharing.append((chat, mirror, found))
     if not sharing:
         return Origin(Mirror(cast.start_chat(db, update).id))
 

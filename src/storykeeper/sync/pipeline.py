@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from storykeeper.engine import Engine
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.models.judge import WHOLE_REPLY
-from storykeeper.store import chats, mirrors
+from storykeeper.store import chats, long_writes, mirrors, pacing
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
@@ -14,6 +14,7 @@ from storykeeper.story.commands import as_stored
 from storykeeper.story.ids import new_id
 from storykeeper.story.messages import Audience
 from storykeeper.story.mirror import Line, Mirror
+from storykeeper.story.text import fingerprint
 from storykeeper.story.visibility import whispered_to
 from storykeeper.sync import cast, commands, finding, prompting, storing, strangers
 from storykeeper.sync.cards import card_id_of, characters_for
@@ -53,7 +54,8 @@ class Sync:
             raise InvalidInput("A chat needs at least one character.")
         engine = self._engine
         try:
-            with engine.database.write() as db:
+            name = f"sync-{fingerprint(update.key)}"
+            with long_writes.write_for(engine.database, name, len(update.messages)) as db:
                 stored = self._store(db, update)
         except _Incomplete as incomplete:
             return incomplete.answer
@@ -110,7 +112,8 @@ class Sync:
             own and own.version == update.version and update.unchanged <= len(own.lines)
         ):
             raise _Incomplete(Synced(needs_list=True))
-        listing = Listing.of(update, own.lines[: update.unchanged] if own else ())
+        with pacing.unlocked(db):
+            listing = Listing.of(update, own.lines[: update.unchanged] if own else ())
         if own:
             return listing, finding.Origin(own), True
         _require(update, _lacking(listing, None), finding.other_names(update, namesakes))
@@ -119,14 +122,21 @@ class Sync:
     def _store(self, db: Db, update: ChatUpdate) -> _Stored:
         listing, origin, is_known = self._find(db, update)
         mirror = origin.mirror
-        chat = before = chats.load(db, mirror.chat_id)
-        found = paired(db, chat, mirror, listing, is_same_chat=True)
+        chat = chats.load(db, mirror.chat_id)
+        chat, found = long_writes.planned(
+            db, chat, lambda now: paired(db, now, mirror, listing, is_same_chat=True)
+        )
+        before = chat
         _require(update, _lacking(listing, found), ())
 
         # Only what has been committed can be loaded.
         is_known_group = is_known and len(chat.characters) > 1
         chronicle = self._engine.load_story(chat.id, patient=False).chronicle if is_known_group else None
         chat, listing, generation = cast.follow(db, chat, update, listing)
+        if {each.id for each in chat.members} != {each.id for each in before.members}:
+            long_writes.begin_changing(
+                db, chat.id
+            )  # nobody may be seen to join before secrets are kept from them
         outcome = storing.store(db, chat, listing, found, chronicle)
         finding.restore_decisions(db, origin, outcome.lines)
         remarks = list(commands.obey(db, listing, outcome, origin.left_behind))
@@ -147,6 +157,8 @@ class Sync:
                 chats.load(db, chat.id).next_number,
                 cards,
             )
+            if not is_known:
+                mirrors.free_name(db, update.name)
             mirrors.save(db, mirror)
         return _Stored(mirror, generation, outcome.is_backlog, remarks)
 

@@ -9,7 +9,7 @@ from storykeeper.proxy.align.comparing import Match, Stretch, in_the_front_ends_
 from storykeeper.proxy.ingest.ingesting import A_BACKLOG, Ingested, ingest
 from storykeeper.proxy.read.reading import Reading
 from storykeeper.proxy.read.turns import Turn
-from storykeeper.store import chats, messages, wordings
+from storykeeper.store import chats, messages, pacing, wordings
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
@@ -52,15 +52,18 @@ def store(db: Db, chat: ChatInfo, listing: Listing, found: Paired, chronicle: Ch
     start = max(0, same - _CONTEXT)
     numbers = {line.number for line in (*lines[start:], *found.old[start:]) if line.number}
     first, last = min(numbers, default=1), max(numbers, default=0)
-    held = {each.number: each for each in messages.load(db, chat.id, first, last) if each.number in numbers}
-    # A message that the user has erased here stays erased.
-    places = [
-        place
-        for place, line in enumerate(lines[start:], start)
-        if not line.is_blank and (line.number in held if line.number else place in listing.keys)
-    ]
-    stretch = Stretch(list(held.values()), wordings.keys_between(db, chat.id, first, last), start == 0)
-    match = _match(chat, stretch, listing, found, {place: lines[place] for place in places})
+    with pacing.unlocked(db):  # `ingest` stops if the chat changes meanwhile
+        held = {
+            each.number: each for each in messages.load(db, chat.id, first, last) if each.number in numbers
+        }
+        # A message that the user has erased here stays erased.
+        places = [
+            place
+            for place, line in enumerate(lines[start:], start)
+            if not line.is_blank and (line.number in held if line.number else place in listing.keys)
+        ]
+        stretch = Stretch(list(held.values()), wordings.keys_between(db, chat.id, first, last), start == 0)
+        match = _match(chat, stretch, listing, found, {place: lines[place] for place in places})
     reading = Reading.of_known_turns("reply")
     was_synced = any(was.id != BY_WORDING for was in found.was.values())
     done = ingest(db, match, reading, "", chronicle, is_all_unseen=was_synced)

@@ -9,7 +9,7 @@ from storykeeper.errors import InvalidInput
 from storykeeper.history.cast import add_member
 from storykeeper.history.characters import add_character, merge_characters
 from storykeeper.lore.unsupported import import_warnings
-from storykeeper.store import characters, chat_removal, chats, long_writes, lorebooks
+from storykeeper.store import characters, chat_removal, chats, long_writes, lorebooks, pacing
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card, Lorebook
 from storykeeper.story.cast import Character
@@ -39,7 +39,8 @@ def import_file(
     engine: Engine, path: Path, options: ImportOptions, *, chat_only: bool = False
 ) -> ImportedFile:
     """Import a file whole or not at all. With `chat_only`, one that neither makes nor extends a chat is refused."""
-    (contents, warnings), into = files.read(path), options.into
+    with pacing.quick_switching:
+        (contents, warnings), into = files.read(path), options.into
     if isinstance(contents, list):
         return _import_chats(engine, contents, options, warnings)
     if isinstance(contents, ForeignMemory) and into:

@@ -13,6 +13,7 @@ from storykeeper.store import (
     facts,
     lorebooks,
     messages,
+    pacing,
     presence,
     scenes,
     state,
@@ -30,7 +31,7 @@ Format = Literal["sillytavern", "archive"]
 
 def export(database: Database, chat_id: str, path: Path, format: Format | None, *, overwrite: bool) -> None:
     format = format or ("sillytavern" if path.suffix.lower() == ".jsonl" else "archive")
-    with database.read() as db:
+    with pacing.quick_switching, database.read() as db:
         story = chats.lineage(db, chat_id)
         if format == "sillytavern":
             pieces = list(

@@ -127,7 +127,7 @@ class _SummaryPlan:
 
 
 def _import_summaries(db: Db, chat_id: str, foreign: Sequence[ForeignSummary]) -> int:
-    plan = long_writes.planned(db, chat_id, partial(_plan_summaries, db, chat_id, foreign))
+    _, plan = long_writes.planned(db, chats.load(db, chat_id), partial(_plan_summaries, db, foreign))
     if plan.new:
         long_writes.begin_changing(db, chat_id)
         _cut_scenes(db, chat_id, [each.span for each in plan.new if each.is_recap])
@@ -138,8 +138,7 @@ def _import_summaries(db: Db, chat_id: str, foreign: Sequence[ForeignSummary]) -
     return plan.left_out
 
 
-def _plan_summaries(db: Db, chat_id: str, foreign: Sequence[ForeignSummary]) -> _SummaryPlan:
-    chat = chats.load(db, chat_id)
+def _plan_summaries(db: Db, foreign: Sequence[ForeignSummary], chat: ChatInfo) -> _SummaryPlan:
     theirs, stored = _TheirChat(chat, messages.records(db, chat.id)), summaries.load(db, chat.id)
     # A scene may have a recap for each audience. Here they are the parts of one.
     alike: dict[tuple[object, ...], list[ForeignSummary]] = defaultdict(list)

@@ -67,7 +67,8 @@ def store(engine: Engine, stories: Sequence[Story], options: ImportOptions) -> l
             f"The file holds {len(stories):,} chats, so it cannot extend one. Import it by itself."
         )
     models = {*engine.models().connections, *RESERVED_NAMES}
-    stories = [_as_stored(story) for story in stories]
+    with pacing.quick_switching:
+        stories = [_as_stored(story) for story in stories]
     with long_writes.long_write(engine.database, IMPORT) as db:
         importer, stored = _Importer(db, models), list[StoredChat]()
         for story in stories:

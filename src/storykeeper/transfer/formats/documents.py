@@ -16,7 +16,8 @@ MAX_NESTING = 64
 MAX_BRACKETS = 5_000_000  # an empty object takes two bytes in a file, and thirty times that in memory
 
 _CUT_OFF = "the file is cut off. Export or copy it again."
-_DECODER = json.JSONDecoder()
+# Other threads can run only while Python code does, so without a hook a large file would stop them for seconds.
+_DECODER = json.JSONDecoder(object_hook=lambda value: value)
 _CONTENT = re.compile(r"[^\s\ufeff]")
 _CLOSING = re.compile(r"[\]}]")
 _Model = TypeVar("_Model", bound=BaseModel)
