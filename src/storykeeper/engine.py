@@ -8,7 +8,7 @@ from typing import Any
 
 from storykeeper.errors import Error, NotFound, StorageError
 from storykeeper.facts.saving import Ledger, compare_old_facts
-from storykeeper.history.erasing import erasure
+from storykeeper.history.erasing import erasure, read_ahead
 from storykeeper.history.loaded import LoadedStory
 from storykeeper.history.old_greetings import fill_old_greetings
 from storykeeper.history.snapshots import Snapshots
@@ -167,9 +167,10 @@ class Engine:
     @contextmanager
     def changing(self, chat_id: str, *, erasing: bool = False) -> Iterator[tuple[Db, ChatInfo]]:
         """Open a write transaction on a chat, and wake its upkeep afterwards."""
+        ahead = read_ahead(self.database, chat_id) if erasing else {}
         with self.database.erase() if erasing else self.database.write() as db:
             chat = chats.load(db, chat_id)
-            with erasure(db, chat) if erasing else nullcontext():
+            with erasure(db, chat, ahead) if erasing else nullcontext():
                 yield db, chat
         self.wake(chat_id)
 

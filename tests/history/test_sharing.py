@@ -198,6 +198,18 @@ def test_a_long_deletion_that_is_cut_short_is_finished_at_the_next_opening(keepe
     assert marks_stored(keeper) == set()
 
 
+@pytest.mark.parametrize("helper", [StateWriter()])
+def test_a_chat_whose_recap_is_garbled_can_be_deleted(keeper, chat):
+    chat.configure(scenes=True)
+    chat.add("Asha", "We met at the mill.")
+    chat.scenes.end()
+    chat.prepare()
+    with keeper._engine.database.write() as db:
+        assert db.exec_driver_sql("UPDATE bodies SET body = 'garbled'").rowcount
+    keeper.delete_chat(chat.id)
+    assert rows(keeper, tables.bodies.c.body) == []
+
+
 @dataclass(frozen=True)
 class Plain:
     """A message in the plain model, where every chat has its own copy."""

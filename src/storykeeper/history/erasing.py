@@ -1,22 +1,60 @@
 """When a message, fact or chat is erased, so is every generated summary and state entry that was made from it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cache
 
+from storykeeper.errors import StorageError
 from storykeeper.store import changes, chats, replies, state, summaries
-from storykeeper.store.database import Db
+from storykeeper.store.database import Database, Db
+from storykeeper.store.state import HeldState
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.ranges import Range, clipped
 from storykeeper.story.sources import Sources
+from storykeeper.story.state import StateUpdate
+from storykeeper.story.summaries import SummaryRecord
 from storykeeper.summaries.storing import facts_held, holds_its_words
 
 _TEXTS: tuple[changes.Topic, ...] = ("summaries", "state")
 
 
+@dataclass(frozen=True, slots=True)
+class _Texts:
+    """A chat's summaries and state, as they were at its revision."""
+
+    chat: ChatInfo
+    summaries: Sequence[SummaryRecord]
+    state: HeldState
+
+
+ReadAhead = Mapping[str, _Texts]  # by chat
+
+
+def read_ahead(database: Database, chat_id: str) -> ReadAhead:
+    """Parse what an erasure in a chat must look through, which in a long one is too slow for the write lock."""
+    # A chat whose summaries are garbled can still be deleted.
+    with suppress(StorageError), database.read() as db, suppress(ValueError):
+        earlier = [each.id for each in chats.lineage(db, chat_id)[:-1]]
+        return {
+            each: _Texts(chats.load(db, each), summaries.load(db, each), HeldState(state.load(db, each)))
+            for each in (*earlier, *chats.with_sequels(db, chat_id))
+        }
+    return {}
+
+
+def _texts(db: Db, chat: ChatInfo, ahead: ReadAhead) -> tuple[Sequence[SummaryRecord], Sequence[StateUpdate]]:
+    """A chat's summaries and state updates as they are now."""
+    if (held := ahead.get(chat.id)) is None or held.chat.created_at != chat.created_at:
+        return summaries.load(db, chat.id), state.load(db, chat.id).updates
+    return (
+        summaries.caught_up(db, chat.id, held.summaries, held.chat.revision),
+        state.refreshed(db, chat.id, held.state, held.chat.revision, None).stored.updates,
+    )
+
+
 @contextmanager
-def erasure(db: Db, chat: ChatInfo) -> Iterator[None]:
+def erasure(db: Db, chat: ChatInfo, ahead: ReadAhead) -> Iterator[None]:
     """Around the writes that erase something of a chat, or the whole of it."""
     affected, facts_before = chats.with_sequels(db, chat.id), summaries.facts_stored(db)
     stories = {each: [own.id for own in chats.lineage(db, each)] for each in affected if each != chat.id}
@@ -44,16 +82,19 @@ def erasure(db: Db, chat: ChatInfo) -> Iterator[None]:
         if chat_id != chat.id or exists:
             changes.log(db, chat_id, affects_story=False, topic="erasure")
             summaries.remove_drafts(db, chat_id)
-            _sweep(db, chat_id, chat.id, touched if exists else None)
+            _sweep(db, chat_id, chat.id, touched if exists else None, ahead)
 
 
-def _sweep(db: Db, chat_id: str, erased_from: str, touched: list[Range] | None) -> None:
+def _sweep(db: Db, chat_id: str, erased_from: str, touched: list[Range] | None, ahead: ReadAhead) -> None:
     """With no ranges, the whole of that chat has gone."""
-    own, updates = summaries.load(db, chat_id), state.load(db, chat_id).updates
+    lineage = chats.lineage(db, chat_id)
+    own, updates = _texts(db, lineage[-1], ahead)
     if not (own or updates):
         return
-    story = [each.id for each in chats.lineage(db, chat_id)]
-    keys = {part.key for earlier in story[:-1] for each in summaries.load(db, earlier) for part in each.parts}
+    story = [each.id for each in lineage]
+    keys = {
+        part.key for earlier in lineage[:-1] for each in _texts(db, earlier, ahead)[0] for part in each.parts
+    }
     facts = cache(lambda: facts_held(db, chat_id))
 
     def is_intact(sources: Sources, place: int) -> bool:

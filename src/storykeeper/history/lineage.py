@@ -16,6 +16,7 @@ from storykeeper.story.ids import new_id
 from storykeeper.story.macros import SEED, macros_for, seed_of
 from storykeeper.story.messages import Version
 from storykeeper.story.settings import Settings
+from storykeeper.story.state import StoredState
 from storykeeper.story.text import MAX_NAME, clean_name, fold
 
 
@@ -74,6 +75,7 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
         members=tuple(members),
         narrator_id=None if chat.narrator_id in later else chat.narrator_id,
         next_number=number + 1,
+        revision=chat.revision,  # or the copied summaries would look newly written at every reading
         start_mark=if_by_then(chat.start_mark),
         window_lifted_at=if_by_then(chat.window_lifted_at),
         imported_through=min(chat.imported_through, number),
@@ -85,7 +87,7 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
     choices.replace_all(
         db, copy.id, (c for c in _choices_through(db, chat.id, number) if c.character not in later)
     )
-    state.put_choices(db, copy.id, *state.load(db, chat.id).cut_short(number))
+    state.put_choices(db, copy.id, *StoredState(choices=state.load_choices(db, chat.id)).cut_short(number))
     if later:
         summaries.remove(
             db, copy.id, [each.id for each in summaries.load(db, copy.id) if each.character in later]
@@ -100,7 +102,7 @@ def _cast_by(db: Db, chat: ChatInfo, number: int) -> list[Member]:
     if len(joined) < len(chat.members):
         joined |= messages.people_named(db, chat.id, through=number)
         stated = [fact for fact in facts.of_chat(db, chat.id) if fact.number <= number]
-        written = [each for each in summaries.load(db, chat.id) if each.authored and each.last <= number]
+        written = [each for each in summaries.authored(db, chat.id, 0) if each.last <= number]
         audiences = [fact.audience for fact in stated] + [p.audience for own in written for p in own.parts]
         joined.update(fact.subject_id for fact in stated if fact.subject_id)
         joined.update(each for audience in audiences for each in audience.hidden_from)

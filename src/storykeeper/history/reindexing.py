@@ -5,14 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 from storykeeper.jobs import JobContext, Step, StepControl, costing
-from storykeeper.store import messages, summaries
+from storykeeper.store import chats, messages, pacing, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.reasoning import reasoning_apart
 from storykeeper.story.story_text import story_text
 from storykeeper.story.summaries import Part, SummaryRecord
 from storykeeper.story.words import terms
 
-_AT_ONCE = 100  # messages, so that a turn never waits long for the store
+_IN_A_STEP = 500  # messages
+_AT_ONCE = 20  # messages or summaries, so that a turn never waits long for the store
 
 
 def due(context: JobContext) -> list[Step]:
@@ -25,20 +26,22 @@ def due(context: JobContext) -> list[Step]:
 
 def _index_again(context: JobContext, _: StepControl) -> None:
     chat_id = context.chat.id
-    with context.database.write() as db:
-        if not (numbers := messages.outdated(db, chat_id, _AT_ONCE)):
-            return
-        messages.index_again(db, chat_id, numbers[-1], numbers[0])
-        if not messages.outdated(db, chat_id, 1):
-            clean_summaries(db, chat_id)
+    with pacing.paced(context.database, "indexing") as db:
+        numbers = messages.outdated(db, chat_id, _IN_A_STEP + 1)
+        if 0 < len(numbers) <= _IN_A_STEP:  # before the last are done, so that a crash cannot skip it
+            _clean_summaries(db, chat_id)
+        for batch in pacing.batches(db, numbers[:_IN_A_STEP], _AT_ONCE):
+            messages.index_again(db, chats.load(db, chat_id).id, batch[-1], batch[0])
 
 
-def clean_summaries(db: Db, chat_id: str) -> None:
+def _clean_summaries(db: Db, chat_id: str) -> None:
     """Take what is no story out of the summaries that an earlier release generated. They stay valid."""
-    stored = summaries.load(db, chat_id)
-    cleaned = cleaned_summaries(stored, ((m.number, story_text(m)) for m in messages.load(db, chat_id)))
-    if changed := [new for old, new in zip(stored, cleaned, strict=True) if new != old]:
-        summaries.put(db, chat_id, *changed)
+    with pacing.unlocked(db):
+        stored = summaries.load(db, chat_id)
+        cleaned = cleaned_summaries(stored, ((m.number, story_text(m)) for m in messages.load(db, chat_id)))
+        changed = [(old, new) for old, new in zip(stored, cleaned, strict=True) if new != old]
+    for batch in pacing.batches(db, changed, _AT_ONCE):
+        summaries.put(db, chat_id, *(new for old, new in batch if summaries.one(db, chat_id, old.id) == old))
 
 
 def cleaned_summaries(

@@ -7,14 +7,14 @@ from itertools import groupby
 from storykeeper.jobs import JobContext, Step, StepControl, costing
 from storykeeper.lore import activation
 from storykeeper.models.embeddings import Embedder, pack
-from storykeeper.store import chats, lorebooks, messages, vectors
+from storykeeper.store import chats, lorebooks, messages, pacing, vectors
 from storykeeper.store.passages import StoredPassage
 from storykeeper.story.chats import StoredVector
 from storykeeper.story.ranges import runs
 from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens, fingerprint
 
-_REUSED_AT_ONCE = 200  # messages, so that a turn never waits long for the store
+_REUSED_IN_A_STEP, _REUSED_AT_ONCE = 500, 25  # messages; a turn must never wait long for the store
 
 
 def due(context: JobContext) -> list[Step]:
@@ -76,14 +76,15 @@ def _reusing(context: JobContext, model: str, lacking: vectors.Waiting, known: s
         for number, own in lacking.items()
     }
     numbers = [number for number, own in lacking.items() if gains[number] or not own]
-    for batch in (numbers[i : i + _REUSED_AT_ONCE] for i in range(0, len(numbers), _REUSED_AT_ONCE)):
+    for batch in (numbers[i : i + _REUSED_IN_A_STEP] for i in range(0, len(numbers), _REUSED_IN_A_STEP)):
         key = fingerprint("reuse", context.chat.id, model, *(f"{number} {gains[number]}" for number in batch))
         yield Step("embedding", key, partial(_reuse, context, model, batch), cost=costing(0, 0))
 
 
 def _reuse(context: JobContext, model: str, numbers: Sequence[int], _: StepControl) -> None:
-    with context.database.write() as db:
-        vectors.reuse(db, chats.load(db, context.chat.id).id, model, numbers)
+    with pacing.paced(context.database, "embedding") as db:
+        for batch in pacing.batches(db, numbers, _REUSED_AT_ONCE):
+            vectors.reuse(db, chats.load(db, context.chat.id).id, model, batch)
 
 
 def get_ready(embedder: Embedder, control: StepControl) -> None:

@@ -9,7 +9,7 @@ from typing import Literal
 from storykeeper.errors import InvalidInput
 from storykeeper.recall.index import Index
 from storykeeper.recall.meaning import Meaning
-from storykeeper.store import messages, vectors
+from storykeeper.store import messages, pacing, vectors
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Database, Db
 from storykeeper.story.messages import Message
@@ -17,7 +17,7 @@ from storykeeper.story.story_text import story_text
 from storykeeper.story.text import estimate_tokens
 
 _GROUP = 5
-_OUTDATED_AT_ONCE = 200  # messages, so that a turn never waits long for the store
+_OUTDATED_AT_ONCE = 50  # messages, so that a turn never waits long for the store
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +79,7 @@ def forget_range(db: Db, chat_id: str, first: int, last: int, *, forgotten: bool
 
 def outdate_vectors(database: Database, chat_id: str, model: str) -> None:
     """Have upkeep embed a chat afresh, as it must once another model answers to the same name."""
-    with database.read() as db:
-        stretches = messages.stretches(db, chat_id, _OUTDATED_AT_ONCE)
-    for span in stretches:
-        with database.write() as db:
+    with pacing.paced(database, "rebuilding") as db:
+        for span in messages.stretches(db, chat_id, _OUTDATED_AT_ONCE):
             vectors.outdate(db, chat_id, model, span)
+            pacing.give_way(db)

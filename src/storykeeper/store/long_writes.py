@@ -177,6 +177,8 @@ def _clear(database: Database, name: str) -> None:
             sharing.release_chat(db, chat_id)
             changes.clear(db, chat_id)
     with database.erase() as db:
+        for chat_id in chat_ids:  # a step of upkeep that was under way may have stored more
+            sharing.release_chat(db, chat_id)
         db.execute(update(tables.chats).where(_chat.predecessor_id.in_(chat_ids)).values(predecessor_id=None))
         db.execute(delete(tables.chats).where(_chat.id.in_(chat_ids)))
         _remove_characters(db, name)

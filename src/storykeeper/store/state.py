@@ -46,16 +46,21 @@ def refreshed(db: Db, chat_id: str, held: HeldState, revision: int, model: str |
     updates |= {row.id: _UPDATE.validate_json(row.body) for row in newer}
     vectors = {**held.vectors, **{row.id: row.vectors for row in newer}}
     ids = db.scalars(select(_u.id).where(here).order_by(_u.number, _u.id)).all()
-
-    def stored_in(table: Table) -> list[str]:
-        return list(db.scalars(select(table.c.body).where(table.c.chat_id == chat_id).order_by(table.c.id)))
-
     stored = StoredState(
         [updates[each] for each in ids],
-        [_COMPARISON.validate_json(body) for body in stored_in(state_comparisons)],
-        [_CHOICE.validate_json(body) for body in stored_in(state_choices)],
+        [_COMPARISON.validate_json(body) for body in _bodies(db, state_comparisons, chat_id)],
+        load_choices(db, chat_id),
     )
     return HeldState(stored, {each: vectors[each] for each in ids if vectors.get(each)})
+
+
+def load_choices(db: Db, chat_id: str) -> list[EntryChoice]:
+    """Return the entries that the user added to a chat, and what they decided about the others."""
+    return [_CHOICE.validate_json(body) for body in _bodies(db, state_choices, chat_id)]
+
+
+def _bodies(db: Db, table: Table, chat_id: str) -> list[str]:
+    return list(db.scalars(select(table.c.body).where(table.c.chat_id == chat_id).order_by(table.c.id)))
 
 
 def put_updates(db: Db, chat_id: str, *updates: StateUpdate) -> None:

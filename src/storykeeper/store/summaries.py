@@ -33,14 +33,22 @@ def authored(db: Db, chat_id: str, reaching: int) -> list[SummaryRecord]:
     return [_RECORD.validate_json(body) for body in db.scalars(query)]
 
 
-def refreshed(db: Db, chat_id: str, held: Iterable[SummaryRecord], revision: int) -> StoredSummaries:
-    """Return a chat's summaries and choices, parsing only those written since the ones in hand were read."""
+def caught_up(db: Db, chat_id: str, held: Iterable[SummaryRecord], revision: int) -> list[SummaryRecord]:
+    """Return a chat's summaries, parsing only those written since the ones in hand were read."""
     newer = db.execute(select(_s.id, _s.body).where(_s.chat_id == chat_id, _s.revision > revision))
     known = {each.id: each for each in held} | {row.id: _RECORD.validate_json(row.body) for row in newer}
-    ids = db.scalars(select(_s.id).where(_s.chat_id == chat_id).order_by(_s.number, _s.id)).all()
+    ids = db.scalars(select(_s.id).where(_s.chat_id == chat_id).order_by(_s.number, _s.id))
+    return [known[each] for each in ids]
+
+
+def refreshed(db: Db, chat_id: str, held: Iterable[SummaryRecord], revision: int) -> StoredSummaries:
+    """Return the same as `caught_up`, with the chat's choices and marks."""
     joins = db.scalars(select(_e.number).where(_e.chat_id == chat_id, _e.by == "undone")).all()
     return StoredSummaries(
-        [known[each] for each in ids], choices.load(db, chat_id), joins, marks=presence.load(db, chat_id)
+        caught_up(db, chat_id, held, revision),
+        choices.load(db, chat_id),
+        joins,
+        marks=presence.load(db, chat_id),
     )
 
 
