@@ -4,12 +4,13 @@ Messages are prose of 1,000 to 4,000 characters, the helper is scripted, and the
 """
 
 import argparse
+import multiprocessing
 import random
 import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import count, islice
 from statistics import fmean, median
@@ -20,7 +21,7 @@ from wordfreq import zipf_frequency
 
 import storykeeper
 from storykeeper.models.embeddings import ignore_progress
-from storykeeper.upkeep.runner import Allowance
+from storykeeper.upkeep.background import Allowance
 
 USER, TURNS = "Asha", 12
 _SYLLABLES = ["ka", "mi", "ro", "te", "su", "la", "ven", "dor", "ish", "ob", "ny", "gar", "pel", "zu"]
@@ -40,15 +41,14 @@ class Shape:
     recursive: bool = False
     sticky: int = 0
     recollections: bool = False
-    length: int = 3_700
-    """About the most characters in a message."""
 
 
 CASES = {
     "cast": (Shape(cast=3), Shape(cast=30)),
     "cast, recollections": (Shape(cast=3, recollections=True), Shape(cast=30, recollections=True)),
-    "scene length": (Shape(cast=3, messages=30), Shape(cast=3, messages=300, scene=200)),
+    "scene length": (Shape(cast=3, messages=38), Shape(cast=3, messages=380, scene=200)),
     "scenes": (Shape(cast=3, messages=30, scene=5), Shape(cast=3, messages=300, scene=5)),
+    # The helper writes about two and a half entries for each message.
     "state entries": (Shape(messages=120), Shape(messages=1_200)),
     "facts": (Shape(facts=100), Shape(facts=1_000)),
     "lorebook": (Shape(lore=200), Shape(lore=2_000)),
@@ -141,7 +141,7 @@ class Game:
     def add(self, speaker: str) -> None:
         text, length = (
             next(self._prose),
-            self._chance.randrange(self.shape.length * 10 // 37, self.shape.length),
+            self._chance.randrange(1_000, 3_700),
         )
         while len(text) < length:
             text += f"\n\n{next(self._prose)}"
@@ -189,17 +189,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of: {'; '.join(CASES)}")
     cases = parser.parse_args().cases or CASES
-    measure(
-        replace(CASES["cast"][0], messages=30)
-    )  # so that no figure holds the loading of code and word lists
+    measure(Shape(cast=2, messages=8, scene=4))  # so that no figure holds the loading of code and word lists
     print("| Ten times the | Work | Small, ms | Large, ms | Ratio |\n|---|---|---|---|---|")
     for name in cases:
-        small, large = map(measure, CASES[name])
+        # Each in a process of its own, or one would find the other's texts in its caches.
+        with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
+            small, large = pool.map(measure, CASES[name], chunksize=1)
         for work, took in small.items():
-            print(
-                f"| {name} | {work} | {took:,.0f} | {large[work]:,.0f} | {large[work] / took:.1f} |",
-                flush=True,
-            )
+            figures = f"{took:,.0f} | {large[work]:,.0f} | {large[work] / took:.1f}"
+            print(f"| {name} | {work} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
