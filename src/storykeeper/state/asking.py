@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 LEAST_OUTPUT = 1_000  # tokens. In a shorter answer, entries would cut the summary off
 _KEPT_FOR_THE_SUMMARY_BEFORE = 400  # tokens
 _MOST_ANCESTORS = 8
+_ENTRIES_SHARE = 0.15  # of their messages' tokens. A capable helper's come to about a tenth
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,8 +81,16 @@ class StateRequests:
                 if each.origin
             ],
             divisible=True,
-            room_left=max(room - sum(each.tokens for each in shown), 0),
+            room_left=max(
+                min(room, self._most_before(place, request)) - sum(each.tokens for each in shown), 0
+            ),
         )
+
+    def _most_before(self, place: int, request: PartTask) -> int:
+        """The most tokens of entries that the messages before a request are likely to give."""
+        sizes = [each.transcript.columns["size"] for each in self._catalog.story[: place + 1]]
+        sizes[-1] = sizes[-1][: self._catalog.story[place].transcript.position(request.part.covers[0][0])]
+        return int(sum(each.sum() for each in sizes) * _ENTRIES_SHARE)
 
     def _allowed(self, place: int, request: PartTask) -> list[PlacedEntry]:
         """The helper's earlier entries that a whole audience knows. The user's own are compared by ids instead."""
