@@ -55,6 +55,12 @@ def isolated(monkeypatch, tmp_path, database_for):
         monkeypatch.setenv("STORYKEEPER_DATABASE_URL", url)
 
 
+@pytest.fixture(autouse=True)
+def patient_recall(monkeypatch):
+    """A busy machine must not turn recall by meaning into recall by words. A test of that sets its own deadline."""
+    monkeypatch.setattr("storykeeper.recall.meaning.DEADLINE_SECONDS", 60)
+
+
 @pytest.fixture
 def model():
     return ScriptedModel()

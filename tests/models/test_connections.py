@@ -91,7 +91,7 @@ def test_a_failure_says_what_to_do_and_never_shows_the_key(solo, server, connect
 
 @pytest.mark.parametrize("then", [HANG, {"error": {"message": "Overloaded"}}, chunk(finish="error"), chunk()])
 def test_a_stream_that_fails_midway_keeps_its_text(solo, server, connect, then):
-    connect(timeout=1)
+    connect(timeout=2 if then is HANG else 30)
     server.answers.append([chunk("I was saying"), then])
     with pytest.raises(storykeeper.ModelError):
         solo.reply().finish()

@@ -10,6 +10,8 @@ from support.summarisers import eventually
 
 import storykeeper
 from storykeeper import Lorebook, LoreEntry
+from storykeeper.recall import meaning
+from storykeeper.recall.meaning import DEADLINE_SECONDS as USUAL_DEADLINE
 
 
 @pytest.fixture(autouse=True)
@@ -106,7 +108,8 @@ def test_two_models_vectors_are_never_compared(keeper, chat, server):
 
 
 @pytest.mark.parametrize("trouble", [HANG, (500, {"error": {"message": "on fire"}}), (200, {"data": []})])
-def test_a_reply_goes_by_words_when_the_query_cannot_be_embedded(chat, server, model, trouble):
+def test_a_reply_goes_by_words_when_the_query_cannot_be_embedded(chat, server, model, trouble, monkeypatch):
+    monkeypatch.setattr(meaning, "DEADLINE_SECONDS", USUAL_DEADLINE)
     push_out_of_the_window(chat)
     chat.prepare()
     chat.add("Asha", "What about my tortoise?")

@@ -379,7 +379,7 @@ def test_only_what_cannot_have_been_billed_is_sent_again(solo, server, connect, 
     talk(solo, "harbour")
     with pytest.raises(storykeeper.ModelError):
         solo.reply().finish()
-    assert len(server.seen) == times
+    assert len(eventually(lambda: server.seen)) == times
     solo.scenes.end()
     solo.prepare()
     (usage,) = solo.upkeep.usage()

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 import pytest
 from PIL import Image
 from support.rest import client_of
+from support.serving import post_and_leave
 from support.stories import CHORES, CopyingHelper, line
 from support.summarisers import eventually
 
@@ -319,8 +320,8 @@ def test_leaving_stops_the_model_and_keeps_what_had_arrived(chat, model, stream)
         with chat.events("/reply", {"reader": "Mira"}) as events:
             next(events)
     else:
-        with pytest.raises(Exception, match="timed out"):
-            chat.http.post(f"{chat.prefix}/reply", json={"reader": "Mira"}, timeout=1)
+        url = chat.http.build_request("POST", f"{chat.prefix}/reply").url
+        post_and_leave(url, {"reader": "Mira"}, once=lambda: len(written) > 1)
     [message] = eventually(lambda: chat("GET /messages")["items"])
     assert message["interrupted"] and message["text"].startswith("Once")
     time.sleep(0.3)

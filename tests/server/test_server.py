@@ -11,7 +11,7 @@ import openai
 import pytest
 from support.mock_provider import HANG, chunk
 from support.processes import cli
-from support.serving import serving
+from support.serving import post_and_leave, serving
 
 import storykeeper
 
@@ -75,10 +75,10 @@ def test_pieces_arrive_as_they_are_written_and_leaving_cancels_the_request(serve
     assert server.hung_up.wait(30)
 
 
-def test_leaving_before_any_answer_cancels_the_request_too(server, client):
+def test_leaving_before_any_answer_cancels_the_request_too(server, url):
     server.answers.append(HANG)
-    with pytest.raises(openai.APITimeoutError):
-        client.with_options(timeout=3).chat.completions.create(model="m", messages=HELLO)
+    body = {"model": "m", "messages": HELLO}
+    post_and_leave(f"{url}/chats/Harbour/v1/chat/completions", body, once=lambda: not server.answers)
     assert server.hung_up.wait(30)
 
 

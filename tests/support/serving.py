@@ -1,17 +1,21 @@
 """Storykeeper's own server on loopback, in a thread or as a process."""
 
+import json
 import re
 import socket
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import uvicorn
 
 from storykeeper.api.hosting import Host
 from storykeeper.server.access import Access
 from storykeeper.server.app import create_app
+from support.summarisers import eventually
 
 
 @contextmanager
@@ -28,6 +32,14 @@ def serving(keeper, **access):
         finally:
             server.should_exit = True
             thread.join(30)
+
+
+def post_and_leave(url, body, *, once):
+    """Send a request, and hang up without its answer as soon as a condition holds."""
+    address = urlsplit(str(url))
+    with closing(HTTPConnection(address.netloc)) as connection:
+        connection.request("POST", address.path, json.dumps(body), {"Content-Type": "application/json"})
+        eventually(once)
 
 
 @contextmanager
