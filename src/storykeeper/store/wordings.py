@@ -18,14 +18,14 @@ _KEYS_AT_ONCE = 20_000  # SQLite takes 32,766 parameters
 
 def chats_holding(db: Db, keys: Collection[int], among: Collection[str] | None) -> dict[str, int]:
     """The chats with most of these wordings, and how many. Then those played last, whose replies may be coming back."""
-    shared = func.count(_m.wording_key.distinct())
+    shared = func.count(_m.wording_key.distinct()).label("shared")
+    counted = select(_m.chat_id, shared).where(_m.wording_key.in_(keys)).group_by(_m.chat_id).subquery()
     played = func.coalesce(chats.c.link["at"].as_float(), 0)
-    holding = select(_m.chat_id, shared).join_from(messages, chats).where(_m.wording_key.in_(keys))
+    holding = select(counted).join_from(counted, chats, chats.c.id == counted.c.chat_id)
     recent = select(chats.c.id).where(chats.c.link.is_not(None))
-    holding, recent = holding.where(seen := pacing.is_seen(db, chats)), recent.where(seen)
     if among is not None:
         holding, recent = holding.where(chats.c.id.in_(among)), recent.where(chats.c.id.in_(among))
-    best = holding.group_by(_m.chat_id).order_by(shared.desc(), func.max(played).desc()).limit(_CANDIDATES)
+    best = holding.order_by(counted.c.shared.desc(), played.desc()).limit(_CANDIDATES)
     latest = recent.order_by(played.desc()).limit(_RECENTLY_PLAYED)
     found = dict(db.execute(best).all())
     return found | {chat_id: 0 for chat_id in db.scalars(latest) if chat_id not in found}
