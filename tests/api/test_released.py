@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import ROOT
+from support import ROOT, released_state
 from support.reference import FILES
 from support.released_story import assert_whole
 from support.stories import CopyingHelper
@@ -31,6 +31,9 @@ def test_a_released_database_opens_whole(release, tmp_path):
         assert keeper.chat("Salt").report(10).live
         assert keeper.chat("Salt").request(10)["messages"]
         assert [(each.name, each.context_window) for each in keeper.connections.all()] == [("local", 8192)]
+        if release.name != "1":
+            released_state.assert_whole(keeper)
+            released_state.assert_still_synced(keeper)
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -38,3 +41,6 @@ def test_a_released_archive_imports_whole(release):
     with storykeeper.open(helper=CopyingHelper(), embeddings="builtin") as keeper:
         keeper.import_chat(release / "archive.json")
         assert_whole(keeper)
+        if release.name != "1":
+            keeper.import_chat(release / "state.json")
+            released_state.assert_whole(keeper)

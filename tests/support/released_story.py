@@ -13,6 +13,8 @@ from pathlib import Path
 
 import storykeeper
 from storykeeper import Attachment, Card, Lorebook, LoreEntry
+from support import released_state
+from support.state_writer import StateWriter
 from support.stories import CopyingHelper, recalled, sent
 
 SECRET = "The harbourmaster buried the astrolabe."
@@ -65,6 +67,8 @@ def write(folder):
             sequel.prepare()
             sequel.export(folder / "archive.json")
             keeper.connections.add("local", provider="ollama", model="small", context_window=8192)
+        with storykeeper.open(home, **options | {"helper": StateWriter()}) as keeper:
+            released_state.play(keeper).export(folder / "state.json")
         shutil.copy(Path(home) / "storykeeper.db", folder)
 
 
