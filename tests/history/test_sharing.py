@@ -15,8 +15,9 @@ from support.stories import line, recalled, sent, stored_bytes, write_json
 
 import storykeeper
 from storykeeper import Lorebook, LoreEntry
+from storykeeper.history import lineage
 from storykeeper.models.embeddings import normalised, pack
-from storykeeper.store import long_writes, tables
+from storykeeper.store import long_writes, pacing, tables
 
 MARK = re.compile(r"zq\d+qz")
 FILLER = "The road wound on between the hills, and the rain kept pace with them for most of that day. " * 2
@@ -208,6 +209,38 @@ def test_a_chat_whose_recap_is_garbled_can_be_deleted(keeper, chat):
         assert db.exec_driver_sql("UPDATE bodies SET body = 'garbled'").rowcount
     keeper.delete_chat(chat.id)
     assert rows(keeper, tables.bodies.c.body) == []
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        lambda chat: chat.add("Kaito", "A newcomer."),
+        lambda chat: chat.configure(max_context=9_000),
+        lambda chat: chat.hide(5, ["Mira"]),
+        lambda chat: chat.delete(5),
+    ],
+)
+def test_a_long_branch_has_what_was_done_to_its_chat_while_it_was_copied(
+    keeper, long, monkeypatch, meanwhile
+):
+    def as_seen(chat):
+        said = [(m.number, m.text, m.audience) for m in chat.messages()]
+        return said, chat.settings, [m.name for m in chat.cast.all()], [f.value for f in chat.facts.current()]
+
+    def let_the_user_in(db):
+        if waiting:
+            with pacing.unlocked(db):
+                assert len(keeper.chats()) == 2
+                waiting.pop()(long)
+
+    waiting = [meanwhile]
+    with monkeypatch.context() as patch:
+        patch.setattr(lineage, "_COPIED_AT_ONCE", 100)
+        patch.setattr(pacing, "give_way", let_the_user_in)
+        branch = long.branch(250)
+    assert not waiting and as_seen(branch) == as_seen(long.branch(250))
+    assert len(rows(keeper, tables.chats.c.id)) == len(keeper.chats()) == 4
+    assert (5 in marks_stored(keeper)) == (len(branch.messages()) == 250)
 
 
 @dataclass(frozen=True)

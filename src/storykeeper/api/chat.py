@@ -158,8 +158,7 @@ class Chat:
 
     def branch(self, number: int, *, title: str | None = None) -> "Chat":
         """A new story that shares this one up to and including a message, without those who joined later."""
-        with self._engine.database.write() as db:
-            return Chat(self._engine, lineage.branch(db, chats.load(db, self.id), number, title).id)
+        return Chat(self._engine, lineage.branch_by_degrees(self._engine.database, self.id, number, title))
 
     def sequel(self, *, title: str | None = None) -> "Chat":
         """An empty chat that goes on with this story and can recall it, up to now."""

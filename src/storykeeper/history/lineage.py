@@ -1,14 +1,27 @@
 """The three ways a chat begins: afresh, as a branch, or as a sequel."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import UTC, datetime
 from typing import get_args
 
 from storykeeper.errors import InvalidInput
 from storykeeper.history import writing
-from storykeeper.store import characters, chats, choices, facts, messages, presence, scenes, state, summaries
-from storykeeper.store.database import Db
+from storykeeper.store import (
+    changes,
+    characters,
+    chats,
+    choices,
+    facts,
+    long_writes,
+    messages,
+    pacing,
+    presence,
+    scenes,
+    state,
+    summaries,
+)
+from storykeeper.store.database import Database, Db
 from storykeeper.story.cast import Character, Member
 from storykeeper.story.chats import ChatInfo, Mode
 from storykeeper.story.choices import SceneChoice
@@ -18,6 +31,8 @@ from storykeeper.story.messages import Version
 from storykeeper.story.settings import Settings
 from storykeeper.story.state import StoredState
 from storykeeper.story.text import MAX_NAME, clean_name, fold
+
+_COPIED_AT_ONCE = 2_000  # messages
 
 
 def create(
@@ -58,22 +73,52 @@ def greet(db: Db, chat: ChatInfo) -> None:
 
 
 def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
+    """Start a branch at a message, inside a caller's transaction."""
+    copy = _branch_at(db, chat, number, title)
+    chats.add(db, copy)
+    chats.copy_messages(db, chat.id, copy.id, 1, number)
+    _copy_memory(db, chat, copy, number)
+    return copy
+
+
+def branch_by_degrees(database: Database, chat_id: str, number: int, title: str | None) -> str:
+    """Start a branch and return its id. A long chat's messages are copied unseen, letting other writers in."""
+    if number <= _COPIED_AT_ONCE:
+        with database.write() as db:
+            return branch(db, chats.load(db, chat_id), number, title).id
+    with long_writes.long_write(database, "branch") as db:
+        before = chats.load(db, chat_id)
+        chats.add(db, unseen := _branch_at(db, before, number, title))
+        for first, last in messages.stretches(db, chat_id, _COPIED_AT_ONCE):
+            chats.copy_messages(db, chat_id, unseen.id, first, min(last, number))
+            pacing.give_way(db)
+        long_writes.begin_commit(db)
+        chat = chats.load(db, chat_id)
+        if changes.messages_changed_since(db, chat_id, before.revision, through=number):
+            long_writes.discard(db, unseen.id)
+            return branch(db, chat, number, title).id
+        copy = replace(_branch_at(db, chat, number, title), id=unseen.id)  # the cast may have changed
+        chats.change(db, copy.id, **{f.name: getattr(copy, f.name) for f in fields(copy) if f.name != "id"})
+        _copy_memory(db, chat, copy, number)
+        return copy.id
+
+
+def _branch_at(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
     messages.one(db, chat.id, number)
 
     def if_by_then(mark: int | None) -> int | None:
         return mark if mark and mark <= number else None
 
     cast = _cast_by(db, chat, number)
-    later = {member.id for member in chat.members} - {member.id for member in cast}
     members = (
         replace(m, knows_from=min(m.knows_from, number + 1), start_mark=if_by_then(m.start_mark))
         for m in cast
     )
-    copy = replace(
+    return replace(
         _successor(chat, title, f"branch at {number}"),
         story_id=new_id(),
         members=tuple(members),
-        narrator_id=None if chat.narrator_id in later else chat.narrator_id,
+        narrator_id=chat.narrator_id if any(member.id == chat.narrator_id for member in cast) else None,
         next_number=number + 1,
         revision=chat.revision,  # or the copied summaries would look newly written at every reading
         start_mark=if_by_then(chat.start_mark),
@@ -81,8 +126,12 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
         imported_through=min(chat.imported_through, number),
         scanned=tuple((first, min(last, number)) for first, last in chat.scanned if first <= number),
     )
-    chats.add(db, copy)
-    chats.copy_contents(db, chat.id, copy.id, through=number)
+
+
+def _copy_memory(db: Db, chat: ChatInfo, copy: ChatInfo, number: int) -> None:
+    """Give a branch that has its messages all else that was known by then."""
+    later = {member.id for member in chat.members} - {member.id for member in copy.members}
+    chats.copy_memory(db, chat.id, copy.id, through=number)
     facts.copy(db, chat.id, copy.id, through=number)
     choices.replace_all(
         db, copy.id, (c for c in _choices_through(db, chat.id, number) if c.character not in later)
@@ -93,7 +142,6 @@ def branch(db: Db, chat: ChatInfo, number: int, title: str | None) -> ChatInfo:
             db, copy.id, [each.id for each in summaries.load(db, copy.id) if each.character in later]
         )
         presence.remove_characters(db, copy.id, later)
-    return copy
 
 
 def _cast_by(db: Db, chat: ChatInfo, number: int) -> list[Member]:

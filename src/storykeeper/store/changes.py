@@ -28,7 +28,9 @@ _LATER = and_(_c.chat_id == bindparam("chat"), _c.revision > bindparam("since"))
 _HAPPENED = select(exists().where(_LATER, _c.topic == bindparam("topic")))
 _TOUCHED = select(_c.first, _c.last).where(_LATER, _c.last > 0)
 _STORY_CHANGED = select(exists().where(_LATER, _c.first < bindparam("before"), _c.affects_story))
-_MESSAGES_CHANGED = select(exists().where(_LATER, _c.last > 0, _c.affects_story))
+_MESSAGES_CHANGED = select(
+    exists().where(_LATER, _c.last > 0, _c.first <= bindparam("through"), _c.affects_story)
+)
 
 
 def log(
@@ -82,9 +84,9 @@ def joined(ranges: Iterable[Range]) -> list[Range]:
     return result if len(result) <= _MOST_RANGES else [(result[0][0], result[-1][1])]
 
 
-def messages_changed_since(db: Db, chat_id: str, revision: int) -> bool:
-    """Whether a message has been added, changed or deleted."""
-    return bool(db.scalar(_MESSAGES_CHANGED, {"chat": chat_id, "since": revision}))
+def messages_changed_since(db: Db, chat_id: str, revision: int, *, through: int = LAST_NUMBER) -> bool:
+    """Whether a message up to this number has been added, changed or deleted."""
+    return bool(db.scalar(_MESSAGES_CHANGED, {"chat": chat_id, "since": revision, "through": through}))
 
 
 def story_changed_since(db: Db, chat_id: str, revision: int, *, before: int) -> bool:

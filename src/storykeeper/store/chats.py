@@ -9,7 +9,20 @@ from itertools import starmap
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Table, Text, bindparam, cast, delete, func, insert, literal, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Table,
+    Text,
+    bindparam,
+    cast,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+    update,
+)
 
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.store import changes, characters, pacing, tables
@@ -183,11 +196,21 @@ def _write_members(db: Db, chat_id: str, cast: Sequence[Member]) -> None:
 
 def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> None:
     """Give a new chat another's lorebooks, and its messages up to a number with all made from them."""
+    copy_messages(db, source_id, target_id, 1, through)
+    copy_memory(db, source_id, target_id, through=through)
+
+
+def copy_messages(db: Db, source_id: str, target_id: str, first: int, last: int) -> None:
+    """Give a chat a range of another's messages. They share their versions."""
+    for table in (tables.messages, tables.inactive_versions):
+        _copy(db, table, source_id, target_id, table.c.number.between(first, last))
+
+
+def copy_memory(db: Db, source_id: str, target_id: str, *, through: int) -> None:
+    """Give a chat that has another's messages up to a number all that was made from them, and its lorebooks."""
     copied: tuple[Table, ...] = (
         tables.chat_lorebooks,
         tables.lore_vectors,
-        tables.messages,
-        tables.inactive_versions,
         tables.unspotted,
         tables.breaks,
         tables.scene_ends,
@@ -198,7 +221,10 @@ def copy_contents(db: Db, source_id: str, target_id: str, *, through: int) -> No
         tables.state_choices,
     )
     for table in (*copied, tables.state_comparisons) if through >= 0 else copied:
-        columns = [literal(target_id) if column.name == "chat_id" else column for column in table.c]
-        in_range = table.c.number <= through if "number" in table.c else true()
-        rows = select(*columns).where(table.c.chat_id == source_id, in_range)
-        db.execute(insert(table).from_select(table.c.keys(), rows))
+        _copy(db, table, source_id, target_id, table.c.number <= through if "number" in table.c else true())
+
+
+def _copy(db: Db, table: Table, source_id: str, target_id: str, condition: ColumnElement[bool]) -> None:
+    columns = [literal(target_id) if column.name == "chat_id" else column for column in table.c]
+    rows = select(*columns).where(table.c.chat_id == source_id, condition)
+    db.execute(insert(table).from_select(table.c.keys(), rows))
