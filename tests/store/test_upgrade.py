@@ -19,6 +19,7 @@ from storykeeper.store.database import MIGRATIONS, SCHEMA_REVISION
 
 RELEASED = ROOT / "tests/released/1"
 SALT, BRANCH, MIRA = "d61054960331", "32bd92b0fe25", "1938a699a835"
+SHARED = "versions", "bodies", "vectors"
 # What the first release leaves of the released story once scene 2 of Salt, whose recap is hand-written, is
 # disabled, cut after message 6 and half enabled, and scene 1 is given to Mira, has its recap and her
 # recollection deleted and is cut after message 2. In Branch, she gets a recollection and the scene is disabled.
@@ -95,6 +96,44 @@ def test_the_first_releases_store_upgrades_in_place_and_opens_whole(tmp_path, da
 
         with server.transaction(server.schema, writing=False) as db:
             assert revision(db) == SCHEMA_REVISION
+
+
+def assert_the_branch_is_shared(folder):
+    """The released store has 16 versions, 8 generated summaries and 13 vectors. Its branch copied 5, 3 and 4."""
+
+    def counts():
+        with keeper._engine.database.read() as db:
+            return [db.exec_driver_sql(f"SELECT count(*) FROM {name}").scalar() for name in SHARED]
+
+    with storykeeper.open(folder, helper="none", embeddings="builtin") as keeper:
+        branch, texts = keeper.chat(BRANCH), [each.text for each in keeper.chat(BRANCH).messages()]
+        assert counts() == [11, 5, 9]
+        branch.pin(1)  # storing it again finds the row that the migration made
+        assert counts() == [11, 5, 9]
+        keeper.delete_chat(SALT)
+        assert [each.text for each in branch.messages()] == texts
+        assert {each.state for each in branch.memories.all()} == {"ready"}
+    assert storykeeper.doctor(folder, offline=True)[0].state == "ok"
+
+
+@pytest.mark.sqlite
+def test_the_branches_in_a_file_come_out_shared_with_their_vectors(tmp_path):
+    shutil.copy(RELEASED / "storykeeper.db", tmp_path)
+    assert_the_branch_is_shared(tmp_path)
+
+
+@pytest.mark.postgres
+def test_the_branches_on_a_server_come_out_shared_with_their_vectors(tmp_path, database_for):
+    from storykeeper.store.postgres import Postgres
+
+    with (
+        closing(Postgres(database_for(tmp_path / "home"))) as server,
+        server.transaction(server.schema, writing=True) as db,
+    ):
+        fill_at_first_revision(
+            db, server.schema, shutil.copy(RELEASED / "storykeeper.db", tmp_path / "old.db")
+        )
+    assert_the_branch_is_shared(tmp_path / "home")
 
 
 def with_orphans(file):
