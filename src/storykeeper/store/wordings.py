@@ -27,7 +27,7 @@ def chats_holding(db: Db, keys: Collection[int], among: Collection[str] | None) 
         holding, recent = holding.where(chats.c.id.in_(among)), recent.where(chats.c.id.in_(among))
     best = holding.order_by(counted.c.shared.desc(), played.desc()).limit(_CANDIDATES)
     latest = recent.order_by(played.desc()).limit(_RECENTLY_PLAYED)
-    found: dict[str, int] = {chat_id: count for chat_id, count in db.execute(best)}
+    found: dict[str, int] = dict(db.execute(best).all())
     return found | {chat_id: 0 for chat_id in db.scalars(latest) if chat_id not in found}
 
 
