@@ -176,6 +176,7 @@ def measure(shape: Shape) -> dict[str, float]:
         game = Game(folder, shape)
         with game.keeper:
             figures = {"Prepare": game.timed(game.chat.prepare)}
+            figures["Prepare, a request"] = figures["Prepare"] / game.helper.requests.total()
             game.turn()
             turns = [(game.timed(game.turn), game.timed(game.upkeep)) for _ in range(TURNS)]
             figures |= {"turn": median(t for t, _ in turns), "upkeep": fmean(u for _, u in turns)}

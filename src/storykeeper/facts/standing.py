@@ -174,21 +174,26 @@ class _Rivals:
         self._buckets: dict[Hashable, dict[str, Fact]] = defaultdict(dict)
 
     def add(self, fact: Fact) -> None:
-        for bucket in self._buckets_of(fact, "is", "replaces"):
-            bucket[fact.id] = fact
+        for key in _keys_of(fact, "is", "replaces"):
+            self._buckets[key][fact.id] = fact
 
     def remove(self, fact: Fact) -> None:
-        for bucket in self._buckets_of(fact, "is", "replaces"):
-            bucket.pop(fact.id, None)
+        for key in _keys_of(fact, "is", "replaces"):
+            self._buckets[key].pop(fact.id, None)
 
     def of(self, fact: Fact) -> list[Fact]:
         """The facts that may be unable to hold beside this one."""
-        near = {
-            key: each for bucket in self._buckets_of(fact, "replaces", "is") for key, each in bucket.items()
-        }
-        return [other for other in near.values() if other.id != fact.id]
+        near: dict[str, Fact] = {}
+        for key in _keys_of(fact, "replaces", "is"):
+            near.update(self._buckets.get(key, ()))
+        near.pop(fact.id, None)
+        return list(near.values())
 
-    def _buckets_of(self, fact: Fact, own: str, linked: str) -> list[dict[str, Fact]]:
-        keys: list[Hashable] = [_wording_of(fact), (own, fact.key), *((linked, key) for key in fact.replaces)]
-        keys += [("settles", fact.about, fact.attribute, side) for side in fact.settles]
-        return [self._buckets[key] for key in keys]
+
+def _keys_of(fact: Fact, own: str, linked: str) -> Iterator[Hashable]:
+    yield _wording_of(fact)
+    yield own, fact.key
+    for key in fact.replaces:
+        yield linked, key
+    for side in fact.settles:
+        yield "settles", fact.about, fact.attribute, side

@@ -71,4 +71,4 @@ def scanned(text: str) -> ScannedText:
     return ScannedText(text) if len(text) > _LONGEST_CACHED else _cached(text)
 
 
-_cached = lru_cache(maxsize=4_096)(ScannedText)
+_cached = lru_cache(maxsize=2_048)(ScannedText)
