@@ -1,7 +1,7 @@
 """Storing the memory that came with a file's chat. `here` is that chat as it stood before, unless it is new."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from storykeeper.facts.saving import (
@@ -11,21 +11,39 @@ from storykeeper.facts.saving import (
     offers_from_a_copy,
 )
 from storykeeper.history.reindexing import cleaned_summaries
-from storykeeper.store import chats, choices, facts, lorebooks, pacing, presence, scenes, summaries
+from storykeeper.store import changes, chats, choices, facts, lorebooks, pacing, presence, scenes, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.chats import ChatInfo, ChatRecord
 from storykeeper.story.choices import SceneChoice, chosen, recast_choice
 from storykeeper.story.facts import Fact
 from storykeeper.story.presence import recast_mark
 from storykeeper.story.ranges import covers, holds
-from storykeeper.story.sources import Sources
 from storykeeper.story.story_text import story_text_of
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.merging import cast_after
-from storykeeper.transfer.merging_state import merge_state
+from storykeeper.transfer.merging_state import StateSides, merge_state, state_sides
 
 _SUMMARIES_AT_ONCE = 200
+_TOPICS: tuple[changes.Topic, ...] = ("summaries", "state")
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryHere:
+    """What a file's memory is merged into. It can be read ahead of the commit, and serves while it is unchanged."""
+
+    revision: int
+    """Of the chat, when it was read."""
+    summaries: Mapping[str, SummaryRecord]
+    """By id."""
+    state: StateSides
+    """Beside the file's."""
+
+
+def memory_here(db: Db, chat_id: str, chat: ChatRecord) -> MemoryHere:
+    """Read as much of a chat's memory as its copy in a file has to be compared with."""
+    stored = {each.id: each for each in summaries.load(db, chat_id)} if chat.summaries else {}
+    return MemoryHere(chats.load(db, chat_id).revision, stored, state_sides(db, chat_id, chat.state))
 
 
 def as_it_is_kept(chat: ChatRecord) -> ChatRecord:
@@ -56,15 +74,18 @@ def add_own_memory(
     chat_ids: Mapping[str, str],
     cast: Mapping[str, str],
     here: ChatInfo | None,
-    known_sound: Collection[tuple[int, Sources]],
+    ahead: MemoryHere | None,
 ) -> list[str]:
     """Store a chat's scenes, summaries and state, and return warnings. The mappings give our ids for the file's."""
     chat_id = chat_ids[chat.info.id]
-    _add_summaries(db, chat, chat_id, chat_ids)
+    if ahead is None or any(changes.happened_since(db, chat_id, ahead.revision, each) for each in _TOPICS):
+        with pacing.unlocked(db):
+            ahead = memory_here(db, chat_id, chat)
+    _add_summaries(db, chat, chat_id, chat_ids, ahead.summaries)
     marks = (mark for mark in story.marks.get(chat.info.id, ()) if mark.character in ("", *cast))
     unread_here = (mark for mark in marks if not (here and covers(here.scanned, mark.number)))
     presence.add(db, chat_id, [recast_mark(mark, cast) for mark in unread_here])
-    warnings = merge_state(db, chat_id, chat.state, known_sound)
+    warnings = merge_state(db, chat_id, ahead.state)
     chosen_there = [recast_choice(each, cast) for each in story.choices.get(chat.info.id, ())]
     summaries.choose(db, chat_id, chosen_there, overruling=False)
     return warnings
@@ -77,9 +98,11 @@ def corrections_in(db: Db, log: ChatRecord, chat_id: str, here: ChatInfo | None)
     return offers(db, chat, [each for each in log.messages if each.number > known])
 
 
-def _add_summaries(db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str, str]) -> None:
+def _add_summaries(
+    db: Db, chat: ChatRecord, chat_id: str, chat_ids: Mapping[str, str], here: Mapping[str, SummaryRecord]
+) -> None:
     """What is here wins, unless the file's is the user's own and ours is only generated."""
-    here, chosen_here = {each.id: each for each in summaries.load(db, chat_id)}, choices.load(db, chat_id)
+    chosen_here = choices.load(db, chat_id)
     known = {end.number for end in scenes.ends(db, chat_id)}
     held = [(first, last - 1) for first, last in scenes.held_by_hand(db, chat_id)]
     scenes.put(

@@ -25,12 +25,17 @@ from storykeeper.story.ids import new_id
 from storykeeper.story.message_macros import filled
 from storykeeper.story.text import MAX_NAME, clean_name
 from storykeeper.transfer.cast_matching import recast_chat, resolve_cast
-from storykeeper.transfer.chat_memory import add_own_memory, add_shared_memory, as_it_is_kept, corrections_in
+from storykeeper.transfer.chat_memory import (
+    add_own_memory,
+    add_shared_memory,
+    as_it_is_kept,
+    corrections_in,
+    memory_here,
+)
 from storykeeper.transfer.foreign_memory import import_memory
 from storykeeper.transfer.formats.archive import Story
 from storykeeper.transfer.formats.portraits import thumbnail
 from storykeeper.transfer.merging import extend, plan_extension, without_known_books
-from storykeeper.transfer.merging_state import sound_sources
 from storykeeper.transfer.played_logs import as_played
 from storykeeper.transfer.recognising import earlier_import
 
@@ -168,9 +173,9 @@ class _Importer:
                 )
                 _add(db, replace(chat, info=info), self._models)
             with pacing.unlocked(db):
-                sound = set() if self._rewords_a_chat else sound_sources(db, chat_id, chat.state)
+                ahead = memory_here(db, chat_id, chat) if here and not self._rewords_a_chat else None
             self._at_commit.append(partial(add_shared_memory, db, chat, chat_id, here))
-            self._add_memory(partial(add_own_memory, db, story, chat, chat_ids, cast, here, sound), warnings)
+            self._add_memory(partial(add_own_memory, db, story, chat, chat_ids, cast, here, ahead), warnings)
             if not story.is_archive:
                 self._offer_corrections(chat, chat_id, here)
         self._at_commit.append(partial(_add_portraits, db, story.portraits, cast))

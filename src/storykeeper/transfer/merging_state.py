@@ -1,14 +1,13 @@
 """Merging an archive's state into a chat's. What is here wins, and nothing that the user decided goes unsaid."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from storykeeper.state.identity import old_ids, traits_of
 from storykeeper.store import chats, pacing, state
 from storykeeper.store.database import Db
 from storykeeper.story.ranges import merged
-from storykeeper.story.sources import Sources
 from storykeeper.story.state import (
     Comparison,
     EntryChoice,
@@ -22,42 +21,47 @@ from storykeeper.summaries.storing import holds_its_words
 _AT_ONCE = 50  # rows
 
 
-def sound_sources(db: Db, chat_id: str, theirs: StoredState) -> set[tuple[int, Sources]]:
-    """Return the `back` and sources of each update, here or in a file, whose messages still read as they did."""
+@dataclass(frozen=True, slots=True)
+class StateSides:
+    """A chat's state beside a file's. Reading it goes through the chat's messages, so it can be done ahead."""
+
+    ours: StoredState
+    """The chat's."""
+    theirs: StoredState
+    """What the file has besides, with its links and choices naming our entries."""
+
+
+def state_sides(db: Db, chat_id: str, theirs: StoredState) -> StateSides:
+    """Read a chat's state, to merge a file's into it."""
     if not (theirs.updates or theirs.choices):
-        return set()
+        return StateSides(StoredState(), StoredState())
+    ours = state.load(db, chat_id)
+    sound = list(filter(_holding(db, chat_id), ours.updates))
+    theirs, known = _with_our_ids(theirs, sound), set(ours.comparisons)
+    comparisons = [each for each in theirs.comparisons if each not in known]
+    return StateSides(ours, StoredState(_apart_from(sound, theirs.updates), comparisons, theirs.choices))
+
+
+def _holding(db: Db, chat_id: str) -> Callable[[StateUpdate], bool]:
     story = [each.id for each in chats.lineage(db, chat_id)]
-    every = {(each.back, each.sources) for each in (*state.load(db, chat_id).updates, *theirs.updates)}
-    return {each for each in every if _holds(db, story, *each)}
+    return lambda update: holds_its_words(db, story[: max(len(story) - update.back, 0)], update.sources)
 
 
-def _holds(db: Db, story: Sequence[str], back: int, sources: Sources) -> bool:
-    return holds_its_words(db, story[: max(len(story) - back, 0)], sources)
-
-
-def merge_state(
-    db: Db, chat_id: str, theirs: StoredState, known_sound: Collection[tuple[int, Sources]]
-) -> list[str]:
-    """Store a file's entries and choices, and return warnings. `known_sound` spares reading messages again."""
-    if not (theirs.updates or theirs.choices):
+def merge_state(db: Db, chat_id: str, sides: StateSides) -> list[str]:
+    """Store a file's entries and choices, and return warnings."""
+    ours, theirs, holds = sides.ours, sides.theirs, _holding(db, chat_id)
+    if not (theirs.updates or theirs.comparisons or theirs.choices):
         return []
-    ours, story = state.load(db, chat_id), [each.id for each in chats.lineage(db, chat_id)]
-
-    def holds(update: StateUpdate) -> bool:
-        return (update.back, update.sources) in known_sound or _holds(db, story, update.back, update.sources)
-
     with pacing.unlocked(db):
-        sound = list(filter(holds, ours.updates))
-        theirs = _with_our_ids(theirs, sound)
         # Words that were changed or erased here do not come back inside an entry.
-        arriving = _apart_from(sound, [each if holds(each) else each.voided() for each in theirs.updates])
+        arriving = [each if holds(each) else each.voided() for each in theirs.updates]
         new = [each for each in arriving if each.entries or holds(each)]
         untouched = {each.id for each in _apart_from(new, ours.updates)}
-        updates, known = [*new, *_apart_from([*ours.updates, *new], arriving)], set(ours.comparisons)
+        updates = [*new, *_apart_from([*ours.updates, *new], arriving)]
     state.remove_updates(db, chat_id, [each.id for each in ours.updates if each.id not in untouched])
     for batch in pacing.batches(db, updates, _AT_ONCE):
         state.put_updates(db, chat_id, *batch)
-    for compared in pacing.batches(db, [each for each in theirs.comparisons if each not in known], _AT_ONCE):
+    for compared in pacing.batches(db, theirs.comparisons, _AT_ONCE):
         state.put_comparisons(db, chat_id, *compared)
     return _merge_choices(db, chat_id, ours.choices, theirs.choices)
 
