@@ -43,7 +43,7 @@ class Engine:
         with suppress(StorageError):  # a store that cannot be written now is tried again at the next opening
             fill_old_greetings(self.database)
         self.keys = keys_of(self.database)
-        self._snapshots = Snapshots(self.database, home.cache)
+        self._snapshots = Snapshots(home.cache)
         self.runner = Runner(self.database, self.models, self.load_story)
         self._background = Background(self.runner, home.slices)
         self.on_change: Callable[[str], None] = lambda chat_id: None
@@ -147,12 +147,12 @@ class Engine:
             models = replace(
                 self._read_models(db), on_embedding=partial(_record_query, self.database, chat_id)
             )
-        meaning = _meaning(models, settings, failures.values(), patient)
-        story = self._snapshots.story(chat_id, meaning.model)
+        meaning = _meaning(models, settings, failures.values(), patient)  # which may read a key
         connection = None
         with suppress(NotFound):  # a reply says that its connection is gone; memory works without one
             connection = models.connection_for(settings)
         with self.database.read() as db:
+            story = self._snapshots.story(db, chats.load(db, chat_id), meaning.model)
             books, vectors = lorebooks.every(db, chat_id), lorebooks.vectors(db, chat_id, meaning.model)
             # Swiping the newest reply just after a /correct is a fresh try, not a rewriting of the past.
             story_since = before is not None and any(

@@ -1,12 +1,17 @@
 """What a keeper carries from turn to turn, for speed, never changes an answer."""
 
 import gc
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 from support.stories import CopyingHelper, line, pass_time, push_out_of_the_window, recalled, write_json
 from support.summarisers import eventually
 
 import storykeeper
+from storykeeper.history.snapshots import Snapshots
+from storykeeper.store import messages
 
 
 def afresh(chat):
@@ -99,3 +104,40 @@ def test_reading_a_chat_leaves_the_garbage_collector_on(solo, monkeypatch):
     solo.add("Asha", "The heron has my locket.")
     monkeypatch.setattr(gc, "disable", lambda: pytest.fail("The collector was switched off."))
     assert afresh(solo).report.live == ((1, 1),)
+
+
+@contextmanager
+def paused_in(monkeypatch, module, name, work):
+    """Do some work in a thread, which waits at its first call of a function for the length of the block."""
+    real, arrived, released = getattr(module, name), threading.Event(), threading.Event()
+
+    def pausing(*arguments, **more):
+        if not arrived.is_set():
+            arrived.set()
+            assert released.wait(60)
+        return real(*arguments, **more)
+
+    monkeypatch.setattr(module, name, pausing)
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(work)
+        assert arrived.wait(60)
+        yield
+        released.set()
+        result.result()
+
+
+def test_a_chat_that_is_being_read_into_memory_holds_up_no_other(keeper, solo, monkeypatch):
+    solo.add("Asha", "A long story.")
+    other = keeper.create_chat(["Kaito"], "Asha")
+    other.add("Asha", "The ferry leaves at dawn.")
+    with paused_in(monkeypatch, messages, "stretch", solo.prompt):
+        assert "ferry" in recalled(other, "ferry", "Kaito")
+
+
+def test_a_read_that_was_overtaken_does_not_bring_back_what_was_edited(solo, monkeypatch):
+    solo.add("Asha", "The ferry leaves at dawn.")
+    with paused_in(monkeypatch, Snapshots, "story", solo.prompt):
+        solo.edit(1, "The ferry leaves at dusk.")
+        solo.prompt()
+    assert solo.prompt("Mira").messages == afresh(solo).messages
+    assert "dusk" in recalled(solo, "ferry", "Mira")

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, replace
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from storykeeper.history.snapshot_cache import SnapshotCache
 from storykeeper.recall.index import Index
 from storykeeper.scenes import exits
 from storykeeper.store import changes, chats, messages, passages, scenes, state, summaries, vectors
-from storykeeper.store.database import Database, Db
+from storykeeper.store.database import Db
 from storykeeper.store.state import HeldState
 from storykeeper.story.chats import ChatInfo
 from storykeeper.story.chronicle import Chronicle
@@ -48,36 +49,41 @@ class Snapshot:
 class Snapshots:
     """One store's chats in the process's cache."""
 
-    def __init__(self, database: Database, cache: SnapshotCache[Snapshot]) -> None:
-        self._database, self._cache = database, cache
-        self._lock = threading.Lock()
+    def __init__(self, cache: SnapshotCache[Snapshot]) -> None:
+        self._cache = cache
+        # One for each chat, so that reading a long one holds up no other.
+        self._locks, self._finding_a_lock = WeakValueDictionary[str, "threading.Lock"](), threading.Lock()
 
-    def story(self, chat_id: str, model: str | None) -> list[Snapshot]:
+    def story(self, db: Db, chat: ChatInfo, model: str | None) -> list[Snapshot]:
         """A chat after its predecessors, each cut where its sequel began, with this model's vectors."""
-        with self._lock, self._database.read() as db:
-            story = [self._current(db, chat_id, model)]
-            while earlier := story[0].chat.predecessor_id:
-                story.insert(0, self._current(db, earlier, model).before(story[0].chat.predecessor_end + 1))
-            self._cache.trim(sparing=len(story))
-            return story
+        story = [self._current(db, chat, model)]
+        while chat.predecessor_id:
+            end, chat = chat.predecessor_end, chats.load(db, chat.predecessor_id)
+            story.insert(0, self._current(db, chat, model).before(end + 1))
+        self._cache.trim(sparing=len(story))
+        return story
 
     def clear(self) -> None:
-        with self._lock:
-            self._cache.drop(self)
+        self._cache.drop(self)
 
-    def _current(self, db: Db, chat_id: str, model: str | None) -> Snapshot:
-        # Taken out while it is patched: a patch that fails halfway must not be applied on top of.
-        snapshot = _caught_up(self._cache.take(key := (self, chat_id)), db, chat_id, model)
-        self._cache.put(key, snapshot, len(snapshot.transcript.messages) + _AN_EMPTY_CHAT)
+    def _current(self, db: Db, chat: ChatInfo, model: str | None) -> Snapshot:
+        with self._finding_a_lock:
+            lock = self._locks.setdefault(chat.id, threading.Lock())
+        with lock:
+            # Taken out while it is patched: a patch that fails halfway must not be applied on top of.
+            snapshot = _caught_up(self._cache.take(key := (self, chat.id)), db, chat, model)
+            size = max(len(snapshot.transcript.messages), len(snapshot.index.passages))
+            self._cache.put(key, snapshot, size + _AN_EMPTY_CHAT)
         return snapshot
 
 
-def _caught_up(held: Snapshot | None, db: Db, chat_id: str, model: str | None) -> Snapshot:
+def _caught_up(held: Snapshot | None, db: Db, chat: ChatInfo, model: str | None) -> Snapshot:
     """A chat as it is now: the held snapshot with the changes since, or else one read whole."""
-    chat = chats.load(db, chat_id)
+    chat_id = chat.id
     is_same_source = held and (held.chat.created_at, held.index.model) == (chat.created_at, model)
     if held and is_same_source and not held.index.is_mostly_unused:
-        if held.chat == chat:
+        # It is ahead if another thread, whose read began after this one's, got here first.
+        if held.chat == chat or held.chat.revision > chat.revision:
             return held
         chronicle, index, revision = held.chronicle, held.index, held.chat.revision
         touched = changes.touched_since(db, chat_id, revision)
