@@ -134,10 +134,11 @@ def test_a_chat_that_is_being_read_into_memory_holds_up_no_other(keeper, solo, m
         assert "ferry" in recalled(other, "ferry", "Kaito")
 
 
-def test_a_read_that_was_overtaken_does_not_bring_back_what_was_edited(solo, monkeypatch):
+def test_a_read_that_was_overtaken_gets_the_newer_chat_whole(solo, monkeypatch):
     solo.add("Asha", "The ferry leaves at dawn.")
-    with paused_in(monkeypatch, Snapshots, "story", solo.prompt):
+    prompts = []
+    with paused_in(monkeypatch, Snapshots, "story", lambda: prompts.append(solo.prompt("Mira"))):
+        solo.configure(authors_note="Keep it slow.")
         solo.edit(1, "The ferry leaves at dusk.")
-        solo.prompt()
-    assert solo.prompt("Mira").messages == afresh(solo).messages
-    assert "dusk" in recalled(solo, "ferry", "Mira")
+        solo.prompt("Mira")
+    assert prompts[0].messages == afresh(solo).messages
