@@ -8,12 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 from support.stories import line, stored_bytes, write_json
-from support.summarisers import eventually
+from support.summarisers import eventually, settle
 from support.syncing import SyncingFrontEnd
 
 import storykeeper
 from storykeeper import InvalidInput, NotFound
-from storykeeper.store import messages, pacing
+from storykeeper.store import messages, pacing, sqlite
 
 LENGTH = 170
 
@@ -166,3 +166,26 @@ def test_a_turn_lands_while_a_front_end_syncs_a_long_chat(keeper, solo, midway, 
     seen = midway(lambda: solo.add("Asha", "Meanwhile.") and sum(each.messages for each in keeper.chats()))
     tavern.sync()
     assert (seen[0].result(), len(tavern.chat.messages())) == (1 + known, LENGTH)
+
+
+def test_a_long_sync_that_must_ask_first_lets_nobody_join_before_secrets_are_kept_from_them(keeper):
+    tavern = SyncingFrontEnd(keeper, "Mira", "Kaito").add("Asha", "I sold the map.")
+    tavern.pass_time(25).sync()
+    tavern.chat.hide(1, ["Kaito"])
+    tavern.cast[1] = "Mori"
+    tavern.gone.append("Kaito")
+    assert "Mori may be Kaito" in tavern.add("Asha", "Well?").sync().remarks[0]
+    assert "sold" not in tavern.chat.recall("sold the map", reader="Mori").text
+
+
+@pytest.mark.sqlite
+def test_closing_leaves_the_rewriting_of_a_large_file_to_a_program_that_plays_in_it(solo, monkeypatch):
+    monkeypatch.setattr(sqlite, "_QUICKLY_REWRITTEN", 0)
+    with storykeeper.open(helper="none", background=True) as playing:
+        due = playing.folder / "storykeeper.rewrite-due"
+        playing.chat(solo.id).add("Asha", "Hello.")
+        settle(playing)
+        with storykeeper.open() as command:
+            command.delete_chat(solo.id)
+        assert due.exists()
+    assert not due.exists()

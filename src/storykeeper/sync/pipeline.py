@@ -134,9 +134,8 @@ class Sync:
         chronicle = self._engine.load_story(chat.id, patient=False).chronicle if is_known_group else None
         chat, listing, generation = cast.follow(db, chat, update, listing)
         if {each.id for each in chat.members} != {each.id for each in before.members}:
-            long_writes.begin_changing(
-                db, chat.id
-            )  # nobody may be seen to join before secrets are kept from them
+            # Nobody may be seen to join before secrets are kept from them.
+            long_writes.begin_changing(db, chat.id)
         outcome = storing.store(db, chat, listing, found, chronicle)
         finding.restore_decisions(db, origin, outcome.lines)
         remarks = list(commands.obey(db, listing, outcome, origin.left_behind))
