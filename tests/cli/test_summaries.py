@@ -115,7 +115,8 @@ def test_paid_work_is_asked_about_first(run, keeper, paid, command):
 def test_scenes_are_listed_searched_changed_and_cleared(run, keeper, log, paid):
     run("import", log)
     run("cast", "log", "--knows", "Mira=1", "--knows", "Kaito=1")
-    assert "requests to scribe" in run("prepare", "log", "--estimate").out and paid.seen == []
+    estimated = run("prepare", "log", "--estimate").out
+    assert "requests to scribe" in estimated and "That is a guess" in estimated and paid.seen == []
     run("prepare", "log", "--yes")
     chat = keeper.chat("log")
     assert "Mira, Kaito" in run("scenes", "log").out

@@ -41,7 +41,8 @@ def cost(work: "Estimate") -> str:
     if not work.paid:
         return f"{work.job.capitalize()}: free, on this machine."
     requests = counted(work.requests, "request")
-    return f"{work.job.capitalize()}: about {requests} to {work.model}, with {work.tokens:,} tokens to read."
+    told = f"{work.job.capitalize()}: about {requests} to {work.model}, with {work.tokens:,} tokens to read."
+    return f"{told} That is a guess, and meant to be high." if work.guessed else told
 
 
 def confirm_cost(work: Sequence["Estimate"], yes: bool) -> None:

@@ -33,6 +33,10 @@ def offer(view: View, title: str, label: str, work: JobFunction, estimates: Sequ
                 line(_JOBS.get(each.job, each.job.capitalize()))
                 paid = f"About {counted(each.requests, 'request')} to {each.model}, reading {each.tokens:,} tokens"
                 hint(paid if each.paid else "Free, on this machine")
+        if any(each.guessed for each in estimates):
+            hint(
+                "Some of this depends on scenes that are not found yet, so it is a guess, and meant to be high."
+            )
         charge = "The provider may charge for this. " if any(each.paid for each in estimates) else ""
         hint(f"{charge}You can play meanwhile, and pause at any time.")
 
