@@ -331,11 +331,15 @@ def test_a_rescan_is_estimated_for_its_range_alone(story, helper):
     play(story, "harbour", "quarry", length=40)
     helper.requests.clear()
     due = story.upkeep.estimate()
-    [estimate] = story.scenes.rescan_estimate(1, 6)
+    estimate, *if_it_is_cut_anew = story.scenes.rescan_estimate(1, 6)
     assert (helper.requests, story.upkeep.estimate()) == ([], due)
     story.scenes.rescan(1, 6)
     assert (estimate.job, estimate.requests) == ("scenes", len(helper.requests))
-    assert "summaries" in [each.job for each in story.scenes.rescan_estimate()]
+    assert all(each.guessed for each in if_it_is_cut_anew)
+    of_the_whole = {each.job: each.requests for each in story.scenes.rescan_estimate()}
+    assert of_the_whole["summaries"] > sum(
+        each.requests for each in if_it_is_cut_anew if each.job == "summaries"
+    )
 
 
 def test_a_scene_joined_to_a_disabled_one_is_in_use_without_that_half(story):

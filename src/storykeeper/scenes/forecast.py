@@ -68,7 +68,7 @@ def _yet_to_be_found(chronicle: Chronicle, planned: Sequence[Step]) -> Iterator[
     by_size = transcript.columns["size"][positions].sum() / _TOKENS_A_SCENE
     most = max(len(positions) / _FEWEST_MESSAGES, 1)
     if chronicle.chat.has_scenes and (
-        count := round(np.clip(by_size, len(positions) / _MOST_MESSAGES, most))
+        count := math.ceil(np.clip(by_size, len(positions) / _MOST_MESSAGES, most))
     ):
         yield from np.array_split(positions, count)
 
