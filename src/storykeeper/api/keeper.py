@@ -16,6 +16,7 @@ from storykeeper.engine import Engine
 from storykeeper.history import lineage
 from storykeeper.history.lookup import find_chat
 from storykeeper.home import Home
+from storykeeper.lore import vectors as lore_vectors
 from storykeeper.lore.books import find_book
 from storykeeper.models.chat import ModelFunction
 from storykeeper.models.embeddings import OnProgress, ignore_progress
@@ -214,8 +215,9 @@ class Keeper:
     def edit_lorebook(self, name: str, book: Lorebook) -> None:
         """Replace the lorebook with this id or name, in every chat that uses it. It keeps its id."""
         with self._engine.database.write() as db:
-            book_id = find_book(lorebooks.every(db), name)
+            book_id = find_book(books := lorebooks.every(db), name)
             lorebooks.replace(db, book_id, book.model_copy(update={"name": clean_name(book.name)}))
+            lore_vectors.release(db, books[book_id], book)
             using = lorebooks.chats_using(db, book_id)
         for chat_id in using:
             self._engine.wake(chat_id)
@@ -229,7 +231,9 @@ class Keeper:
     def delete_lorebook(self, name: str) -> None:
         """Erase the lorebook with this id or name. The chats that use it go on without it."""
         with self._engine.database.erase() as db:
-            lorebooks.remove(db, find_book(lorebooks.every(db), name))
+            book_id = find_book(books := lorebooks.every(db), name)
+            lorebooks.remove(db, book_id)
+            lore_vectors.release(db, books[book_id])
 
     def close(self) -> None:
         """Stop any background upkeep and close the database. Leaving a `with` block does this."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from storykeeper.errors import InvalidInput, NotFound
 from storykeeper.facts.saving import compare_profiles
+from storykeeper.lore import vectors as lore_vectors
 from storykeeper.store import characters, chats, facts, messages, replies, scenes, state, summaries
 from storykeeper.store.database import Db
 from storykeeper.story.cards import Card
@@ -79,7 +80,10 @@ def change_character(
     )
     if new.name != old.name:
         _check_name_is_free(db, new)
-    return characters.save(db, new)
+    characters.save(db, new)
+    if old.card and card:
+        lore_vectors.release(db, old.card.lorebook, card.lorebook)
+    return new
 
 
 def rename_character(db: Db, name: str, new_name: str) -> Character:
@@ -113,6 +117,8 @@ def delete_character(db: Db, character: Character) -> None:
     for chat_id in characters.chats_with(db, character.id):
         replies.drop_requests_quoting(db, chat_id)  # they hold the card
     characters.erase(db, character)
+    if character.card:
+        lore_vectors.release(db, character.card.lorebook)
     facts.remove_unreachable(db)
 
 

@@ -95,6 +95,11 @@ def embedded_text(entry: LoreEntry) -> str:
     return f"{entry.title or ', '.join(entry.keys)}\n{without_comments(entry.content)}"[:1500]
 
 
+def vector_keys(book: Lorebook) -> set[str]:
+    """Return the key that each of a book's entries has or would have for its vector, even one that is disabled."""
+    return {fingerprint(embedded_text(rule_for(entry).entry)) for entry in book.entries}
+
+
 def _is_plain(key: str) -> bool:
     return not (is_pattern(key.strip()) or may_have_macros(key))
 

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from storykeeper.jobs import JobContext, Step, StepControl, costing
 from storykeeper.lore import activation
+from storykeeper.lore import vectors as lore_vectors
 from storykeeper.models.embeddings import Embedder, pack
 from storykeeper.store import chats, lorebooks, messages, pacing, vectors
 from storykeeper.store.passages import StoredPassage
@@ -102,7 +103,7 @@ def _embed_lore(context: JobContext, embedder: Embedder, texts: Sequence[str], c
 
 def _save_lore(context: JobContext, model: str, made: Mapping[str, bytes]) -> None:
     with context.database.write() as db:
-        lorebooks.save_vectors(db, chats.load(db, context.chat.id).id, model, made)
+        lore_vectors.save(db, context.chat.id, model, made)
 
 
 def _embed_passages(

@@ -1,13 +1,14 @@
 """Lorebooks, which chats use them, and their entries' vectors."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from sqlalchemy import Text, bindparam, cast, delete, insert, select, update
 
-from storykeeper.store import changes, replies
+from storykeeper.store import changes, pacing, replies
 from storykeeper.store.database import Db
-from storykeeper.store.tables import chat_lorebooks, lore_vectors, lorebooks
+from storykeeper.store.sharing import in_batches
+from storykeeper.store.tables import chat_lorebooks, chats, lore_vectors, lorebooks
 from storykeeper.story.cards import Lorebook
 from storykeeper.story.ids import new_id
 from storykeeper.story.text import fingerprint
@@ -57,7 +58,8 @@ def remove(db: Db, book_id: str) -> None:
 
 def chats_using(db: Db, book_id: str) -> list[str]:
     link = chat_lorebooks.c
-    return list(db.scalars(select(link.chat_id).where(link.lorebook_id == book_id).order_by(link.chat_id)))
+    using = select(link.chat_id).join(chats).where(link.lorebook_id == book_id, pacing.is_seen(db, chats))
+    return list(db.scalars(using.order_by(link.chat_id)))
 
 
 def _values(book: Lorebook) -> dict[str, object]:
@@ -86,6 +88,19 @@ def vectors(db: Db, chat_id: str, model: str | None) -> dict[str, bytes]:
     """Vectors by the fingerprint of the entry they were made from."""
     rows = db.execute(_VECTORS, {"chat": chat_id, "model": model})
     return {row.fingerprint: row.vector for row in rows}
+
+
+def chats_with_vectors(db: Db, fingerprints: Collection[str]) -> set[str]:
+    """Return the ids of the chats that have a vector of any of these entries."""
+    holding = select(_v.chat_id).distinct()
+    batches = in_batches(fingerprints)
+    return {each for batch in batches for each in db.scalars(holding.where(_v.fingerprint.in_(batch)))}
+
+
+def remove_vectors(db: Db, chat_id: str, fingerprints: Collection[str]) -> None:
+    """Erase a chat's vectors of some entries, under every model."""
+    for batch in in_batches(fingerprints):
+        db.execute(delete(lore_vectors).where(_v.chat_id == chat_id, _v.fingerprint.in_(batch)))
 
 
 def save_vectors(db: Db, chat_id: str, model: str, made: Mapping[str, bytes]) -> None:
