@@ -19,7 +19,7 @@ from storykeeper.models.choice import FROM_ENVIRONMENT, Models
 from storykeeper.models.connections import Connection
 from storykeeper.models.embeddings import OnProgress
 from storykeeper.recall.meaning import Meaning
-from storykeeper.store import chats, config, long_writes, lorebooks, messages, progress
+from storykeeper.store import chats, config, facts, long_writes, lorebooks, messages, progress
 from storykeeper.store.database import OPERATOR, Database, Db
 from storykeeper.store.progress import StepFailure
 from storykeeper.story.chats import ChatInfo
@@ -164,10 +164,20 @@ class Engine:
         window = connection.context_window if connection else None
         return LoadedStory(story, meaning, ledger, window, list(books.values()), vectors, usage)
 
+    def states_facts(self, chat_id: str, number: int | None = None) -> bool:
+        """Whether a chat, or one of its messages, is the source of any fact."""
+        with self.database.read() as db:
+            return facts.any_of_chat(db, chat_id, number)
+
     @contextmanager
-    def changing(self, chat_id: str, *, erasing: bool = False) -> Iterator[tuple[Db, ChatInfo]]:
-        """Open a write transaction on a chat, and wake its upkeep afterwards."""
-        ahead = read_ahead(self.database, chat_id) if erasing else {}
+    def changing(
+        self, chat_id: str, *, erasing: bool = False, with_facts: bool = False
+    ) -> Iterator[tuple[Db, ChatInfo]]:
+        """Open a write transaction on a chat, and wake its upkeep afterwards.
+
+        `with_facts` says that an erasure may take facts along, so that other stories are read before the lock too.
+        """
+        ahead = read_ahead(self.database, chat_id, with_facts=with_facts) if erasing else {}
         with self.database.erase() if erasing else self.database.write() as db:
             chat = chats.load(db, chat_id)
             with erasure(db, chat, ahead) if erasing else nullcontext():

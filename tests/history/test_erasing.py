@@ -12,7 +12,7 @@ from support.summarisers import Scribe, eventually
 
 import storykeeper
 from storykeeper import Attachment
-from storykeeper.store import sqlite
+from storykeeper.store import chats, sqlite, summaries
 from storykeeper.story.words import terms
 
 WORDS = "zeppelin", "quagmire", "xylophone"
@@ -88,6 +88,33 @@ def test_a_fact_goes_from_every_story_that_it_reached(keeper, chat, scope):
     assert ("zeppelin" in str(other.request())) == (scope == "character") and traces(keeper)
     chat.facts.delete(chat.facts.current()[0].id)
     assert traces(keeper) == set()
+
+
+@pytest.mark.parametrize("erased", ["fact", "message", "chat"])
+def test_other_stories_are_read_before_the_write_lock_when_a_fact_goes(keeper, chat, monkeypatch, erased):
+    stating = chat.add("Asha", "/remember @character Mira: pet = a zeppelin")
+    (other := keeper.create_chat(["Mira"], user="Asha")).add("Asha", "How is your pet, Mira?")
+    spread(other)
+    assert "zeppelin" in str(other.scenes.all())
+    load, under_the_lock = summaries.load, []
+
+    def loading(db, chat_id):
+        if chat_id == other.id:
+            under_the_lock.append(chats.revision(db, chat_id) > revision)
+        return load(db, chat_id)
+
+    revision = keeper._engine.info(
+        other.id
+    ).revision  # the erasure raises it before it looks through the chat
+    monkeypatch.setattr(summaries, "load", loading)
+    if erased == "fact":
+        chat.facts.delete(chat.facts.current()[0].id)
+    elif erased == "message":
+        chat.delete(stating.number)
+    else:
+        keeper.delete_chat(chat.id, keep_facts=False)
+    assert under_the_lock == [False]
+    assert "zeppelin" not in str(other.scenes.all())
 
 
 def test_a_summary_goes_from_the_requests_that_held_it(keeper, chat):

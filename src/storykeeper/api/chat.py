@@ -321,12 +321,14 @@ class Chat:
 
     def delete(self, number: int) -> None:
         """Erase a message and all that was made from it. Its number is never used again."""
-        with self._engine.changing(self.id, erasing=True) as (db, _):
+        with_facts = self._engine.states_facts(self.id, number)
+        with self._engine.changing(self.id, erasing=True, with_facts=with_facts) as (db, _):
             messages.remove(db, self.id, number)
 
     def delete_version(self, number: int, index: int) -> Message:
         """Erase one of a message's versions, unless it is the only one. `index` counts from 0."""
-        with self._engine.changing(self.id, erasing=True) as (db, _):
+        with_facts = self._engine.states_facts(self.id, number)
+        with self._engine.changing(self.id, erasing=True, with_facts=with_facts) as (db, _):
             return writing.remove_version(db, self.id, number, index)
 
     def hide(self, number: int, names: Names | None = None) -> Message:

@@ -120,7 +120,7 @@ class Facts:
 
     def delete(self, fact_id: str) -> None:
         """Erase a fact, from every story that it holds in. The message that stated it stays."""
-        with self._engine.changing(self._chat_id, erasing=True) as (db, chat):
+        with self._engine.changing(self._chat_id, erasing=True, with_facts=True) as (db, chat):
             editing.delete(db, chat, fact_id)
 
     def answer(self, question_id: str, choice: str) -> Confirmation | None:

@@ -156,7 +156,8 @@ class Keeper:
         Facts that it saved for a character or for every chat stay, unless `keep_facts` is off.
         """
         chat_id = self.chat(name).id
-        with self._engine.changing(chat_id, erasing=True) as (db, _):
+        with_facts = self._engine.states_facts(chat_id)
+        with self._engine.changing(chat_id, erasing=True, with_facts=with_facts) as (db, _):
             any_file.remove_with_imported_memory(db, chat_id, keep_facts=keep_facts)
         long_writes.erase_discarded(self._engine.database)
 

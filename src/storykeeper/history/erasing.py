@@ -31,16 +31,24 @@ class _Texts:
 ReadAhead = Mapping[str, _Texts]  # by chat
 
 
-def read_ahead(database: Database, chat_id: str) -> ReadAhead:
+def read_ahead(database: Database, chat_id: str, *, with_facts: bool) -> ReadAhead:
     """Parse what an erasure in a chat must look through, which in a long one is too slow for the write lock."""
     # A chat whose summaries are garbled can still be deleted.
     with suppress(StorageError), database.read() as db, suppress(ValueError):
-        earlier = [each.id for each in chats.lineage(db, chat_id)[:-1]]
+        swept = [*chats.with_sequels(db, chat_id), *(_reached_by_facts(db) if with_facts else ())]
+        read = {chat.id: chat for each in set(swept) for chat in chats.lineage(db, each)}
         return {
-            each: _Texts(chats.load(db, each), summaries.load(db, each), HeldState(state.load(db, each)))
-            for each in (*earlier, *chats.with_sequels(db, chat_id))
+            each: _Texts(chat, summaries.load(db, each), HeldState(state.load(db, each)))
+            for each, chat in read.items()
         }
     return {}
+
+
+def _reached_by_facts(db: Db) -> list[str]:
+    """The chats whose summaries or state were written with a fact, each followed by its sequels."""
+    using = dict.fromkeys([*summaries.chats_using_facts(db), *state.chats_using_facts(db)])
+    shown = (start for start in using if chats.revision(db, start) is not None)
+    return [each for start in shown for each in chats.with_sequels(db, start)]
 
 
 def _texts(db: Db, chat: ChatInfo, ahead: ReadAhead) -> tuple[Sequence[SummaryRecord], Sequence[StateUpdate]]:
@@ -71,14 +79,9 @@ def erasure(db: Db, chat: ChatInfo, ahead: ReadAhead) -> Iterator[None]:
         state.put_updates(db, sequel_id, *moved.updates)
         state.put_choices(db, sequel_id, *moved.choices)
     if summaries.facts_stored(db) < facts_before:  # a character's fact may be in any story's summaries
-        using = dict.fromkeys([*summaries.chats_using_facts(db), *state.chats_using_facts(db)])
-        affected += [
-            each
-            for start in using
-            if chats.revision(db, start) is not None
-            for each in chats.with_sequels(db, start)
-        ]
-    for chat_id in affected:
+        affected += _reached_by_facts(db)
+    # Each once, in its last place, which is after its predecessor's.
+    for chat_id in reversed(dict.fromkeys(reversed(affected))):
         if chat_id != chat.id or exists:
             changes.log(db, chat_id, affects_story=False, topic="erasure")
             summaries.remove_drafts(db, chat_id)

@@ -30,7 +30,7 @@ from sqlalchemy import (
 from storykeeper.store import changes, scenes
 from storykeeper.store.audiences import dump_audience, load_audience
 from storykeeper.store.database import Db
-from storykeeper.store.tables import breaks, characters, facts, members, messages, unspotted, versions
+from storykeeper.store.tables import breaks, characters, chats, facts, members, messages, unspotted, versions
 from storykeeper.store.times import moment
 from storykeeper.story.facts import WAITING, Break, Compared, Fact, FactKind, Scope, arrival, says
 from storykeeper.story.ids import new_id
@@ -126,6 +126,12 @@ def of_story(db: Db, chat_ids: Sequence[str], cast_ids: Sequence[str]) -> list[F
 
 def of_chat(db: Db, chat_id: str, number: int | None = None) -> list[Fact]:
     return _stored(db, _f.chat_id == chat_id, *([] if number is None else [_f.number == number]))
+
+
+def any_of_chat(db: Db, chat_id: str, number: int | None = None) -> bool:
+    """Whether a chat has any fact, or any at this message."""
+    numbers = db.scalars(select(_f.number).where(_f.chat_id == chat_id).distinct()).all()
+    return bool(numbers) if number is None else number in numbers
 
 
 def compared_only(db: Db, how_far: Compared, chat_id: str | None = None) -> list[Fact]:
@@ -265,7 +271,9 @@ def detach(db: Db, chat_id: str, *, keep: bool) -> None:
     """Before a chat is erased. With `keep`, what it alone holds for other stories stays, with no source."""
     if keep:
         shared = _WITH_SOURCE.where(_SHARED)
-        elsewhere = {f.id for f in _intact(db.execute(shared.where(_f.chat_id.is_distinct_from(chat_id))))}
+        lasting = select(chats.c.id).where(chats.c.id != chat_id, chats.c.unfinished == "")
+        held_elsewhere = or_(_f.chat_id.is_(None), _f.chat_id.in_(lasting))
+        elsewhere = {f.id for f in _intact(db.execute(shared.where(held_elsewhere)))}
         for fact in _intact(db.execute(shared.where(_f.chat_id == chat_id, _f.state == "saved"))):
             if fact.id not in elsewhere:
                 _rewrite(db, fact, replace(fact.without_source(), chat=None, number=0))
