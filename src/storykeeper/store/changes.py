@@ -15,7 +15,7 @@ _MOST_RANGES = 20
 _CLEARED_AT_ONCE = 2_000
 
 
-Topic = Literal["", "summaries", "state", "erasure"]
+Topic = Literal["", "summaries", "state", "erasure", "index"]
 
 _c = changes.c
 _BUMP = (
@@ -29,7 +29,9 @@ _HAPPENED = select(exists().where(_LATER, _c.topic == bindparam("topic")))
 _TOUCHED = select(_c.first, _c.last).where(_LATER, _c.last > 0)
 _STORY_CHANGED = select(exists().where(_LATER, _c.first < bindparam("before"), _c.affects_story))
 _MESSAGES_CHANGED = select(
-    exists().where(_LATER, _c.last > 0, _c.first <= bindparam("through"), _c.affects_story)
+    exists().where(
+        _LATER, _c.last > 0, _c.first <= bindparam("through"), _c.affects_story, _c.topic != "index"
+    )
 )
 
 

@@ -125,6 +125,7 @@ def _index(db: Db) -> None:
     for shared in _SHARED:
         shared.erase_unheld(db)
     db.execute(delete(tables.passages))
-    for chat_id in _read_through(db):
+    unfinished = db.scalars(select(tables.chats.c.id).where(tables.chats.c.unfinished != "")).all()
+    for chat_id in (*_read_through(db), *unfinished):  # a long write may go on afterwards
         for span in messages.stretches(db, chat_id, _STRETCH):
             messages.index_again(db, chat_id, *span)

@@ -277,7 +277,7 @@ def index_again(db: Db, chat_id: str, first: int, last: int) -> None:
     passages.update(db, by_version(db, chat_id, first, last))
     within = _within(messages, chat_id, first, last)
     db.execute(update(messages).where(within).values(outdated=False, embedded_by=""))
-    changes.log(db, chat_id, first, last)
+    changes.log(db, chat_id, first, last, topic="index")
 
 
 def by_version(db: Db, chat_id: str, first: int, last: int) -> dict[int, MessageRecord]:

@@ -74,6 +74,7 @@ def store(engine: Engine, stories: Sequence[Story], options: ImportOptions) -> l
     models = {*engine.models().connections, *RESERVED_NAMES}
     with pacing.quick_switching:
         stories = [_as_stored(story) for story in stories]
+    long_writes.erase_discarded(engine.database)  # a chat that is being erased still has its id
     with long_writes.long_write(engine.database, IMPORT) as db:
         importer, stored = _Importer(db, models), list[StoredChat]()
         for story in stories:
