@@ -125,6 +125,10 @@ def test_a_namesake_is_asked_about_and_a_lorebooks_ids_are_given_names(page, app
     finish(page, "Import")
     press(page, "Say who is who")
     field(page, "x9").fill("Kaito")
+    page.reload()
+    press(page, "Open Coast")
+    press(page, "Say who is who")
+    expect(field(page, "x9")).to_have_value("Kaito")
     finish(page, "Save")
     chat.lorebooks.add("Coast")
     assert ["A cave." in sent(chat, name) for name in ("Kaito", "Mira")] == [True, False]

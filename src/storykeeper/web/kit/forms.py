@@ -161,6 +161,21 @@ def form(
     element.on("submit.prevent", submitted, js_handler="(event) => storykeeper.submit(event, emit)")
 
 
+def carried(name: str, saved: str, redraw: Callable[[Values | None], object]) -> ui.element:
+    """Return a part of a form whose fields come, go and move. It is kept as one draft, under the field `name`.
+
+    `redraw` is given the form's values when that draft is restored, and None when it is discarded. `saved` stands
+    for the record as it is now, so that `Edit` can tell a draft of an older one.
+    """
+
+    def asked(event: GenericEventArguments) -> None:
+        redraw(None if event.args["values"] is None else Values(event.args["values"]))
+
+    carrier = box("", "input", name=name, defaultValue=saved, hidden=True, aria_label=name, data_carrier=True)
+    carrier.on("redraw", asked, js_handler="(event) => emit(event.detail)")
+    return box(data_carried=True)
+
+
 def in_background(within: ui.element, action: Action) -> asyncio.Task[None]:
     """Start a slow action of a form, which can be sent again meanwhile. A failure shows as its others do."""
     return background_tasks.create(reported(within.client, action, partial(_refuse, within)))

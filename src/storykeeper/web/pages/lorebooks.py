@@ -148,24 +148,23 @@ def naming_button(place: BookPlace, then: _Redraw) -> None:
 
     def ask(found: tuple[Lorebook, list[Character]]) -> None:
         book, everyone = found
-        ids = book.unknown_characters[:_MOST_IDS]
+        # Not by place, or a draft would go to another id once a second tab had named one.
+        fields = {each: f"who {fingerprint(each)}" for each in book.unknown_characters[:_MOST_IDS]}
 
         def save(values: forms.Values) -> Lorebook:
-            names = {
-                each: clean_name(name) for n, each in enumerate(ids) if (name := values.text(f"who {n}"))
-            }
+            names = {each: clean_name(name) for each, field in fields.items() if (name := values.text(field))}
             if not names:
                 raise InvalidInput("Give at least one name.")
             return place.change(lambda now: now.naming(names))
 
-        with form_dialog("Say who is who", "Save", save, then):
+        with form_dialog("Say who is who", "Save", save, then, drafts=f"lore names {place.id}"):
             hint("Give the name of the character that each id stands for. One that you leave empty can wait.")
-            for n, each in enumerate(ids):
+            for each, field in fields.items():
                 titles = [
                     _title(entry) for entry in book.entries if each in (*entry.only_for, *entry.never_for)
                 ]
                 forms.field(
-                    f"who {n}", clipped(each, 60), note=clipped(f"In {listed(titles)}", 160), list="everyone"
+                    field, clipped(each, 60), note=clipped(f"In {listed(titles)}", 160), list="everyone"
                 )
             forms.suggestions("everyone", (each.name for each in everyone if each.kind == "character"))
 

@@ -33,6 +33,7 @@ window.storykeeper = (() => {
 
   const DRAFTED = "[data-draft], [data-side-draft]";
   const UNSAVED = "[data-unsaved]"; // a part of a form that the server has drawn from input that is not saved
+  const [CARRIED, CARRIER] = ["[data-carried]", "[data-carrier]"]; // see `carried` in forms.py
   const draftKey = (control) => control.dataset.draft ?? control.dataset.sideDraft;
   const isTick = (control) => ["checkbox", "radio"].includes(control.type);
   const shownValue = (control) => (isTick(control) ? control.checked : control.value);
@@ -92,19 +93,20 @@ window.storykeeper = (() => {
     const fields = all("[data-draft]", form);
     const [name, keptWithText] = [form.dataset.drafts ?? draftKey(fields[0]), fields.flatMap(choiceNames)];
     const controls = all(":is(input, select, textarea)[name]:not([data-draft], [type=password], [type=hidden], [type=file])", form);
-    for (const control of controls.filter((each) => !(each.dataset.sideDraft || keptWithText.includes(each.name)))) {
+    for (const control of controls.filter((each) => !(each.dataset.sideDraft || each.closest(CARRIED) || keptWithText.includes(each.name)))) {
       const place = isTick(control) ? control.value : controls.filter((each) => each.name === control.name).indexOf(control);
       control.dataset.sideDraft = `${name} with ${control.name} ${place}`;
       const draft = drafts.open(draftKey(control));
       if (draft?.value === undefined) continue;
       const isOffered = !control.options || [...control.options].some(({ value }) => value === draft.value);
       if (!isOffered || draft.value === savedValue(control)) {
-        if (!form.querySelector(UNSAVED)) drafts.remove(draftKey(control));
+        drafts.remove(draftKey(control));
         continue;
       }
       control[isTick(control) ? "checked" : "value"] = draft.value;
       begunFrom.set(control, draft.was);
       showAsDraft(control);
+      if (control.matches(CARRIER)) redrawCarried(control, JSON.parse(draft.value));
     }
   }
 
@@ -118,6 +120,18 @@ window.storykeeper = (() => {
     if (!target.dataset?.sideDraft) return;
     (target.type === "radio" ? all(`[name="${target.name}"]`, target.form) : [target]).forEach(keepSideDraft);
   });
+
+  function carry(part) {
+    const form = part.closest("form");
+    const carrier = form.querySelector(CARRIER);
+    const { [carrier.name]: _, ...values } = valuesOf(form);
+    carrier.value = JSON.stringify(values);
+    keepSideDraft(carrier);
+  }
+
+  const redrawCarried = (carrier, values) => carrier.dispatchEvent(new CustomEvent("redraw", { detail: { values } }));
+
+  addEventListener("input", ({ target }) => target.closest?.(CARRIED) && carry(target));
 
   // A choice that is no longer offered ticks "gone", which the server refuses.
   function restoreChoice(controls, values) {
@@ -176,12 +190,21 @@ window.storykeeper = (() => {
     for (const field of all(DRAFTED, event.target)) {
       drafts.remove(draftKey(field));
       begunFrom.delete(field);
+      if (field.matches(CARRIER)) redrawCarried(field, null);
     }
   });
 
   const submitted = new Map(); // by draft key, which outlives a redrawn field: what was last sent
   const TYPED = "textarea, input:is(:not([type]), [type=number], [type=password])";
   const [lastSent, lastSaved] = [new WeakMap(), new WeakMap()]; // by field
+
+  function valuesOf(form, submitter) {
+    const values = {};
+    for (const [name, value] of new FormData(form, submitter)) {
+      if (typeof value === "string") (values[name] ??= []).push(value.replaceAll("\r\n", "\n"));
+    }
+    return values;
+  }
 
   function submit(event, emit) {
     const question = event.submitter?.dataset.asks;
@@ -190,11 +213,7 @@ window.storykeeper = (() => {
     const fields = all(DRAFTED, event.target);
     for (const field of fields) submitted.set(draftKey(field), shownValue(field));
     for (const field of all(TYPED, event.target)) lastSent.set(field, field.value);
-    const values = { "outdated drafts": fields.filter(isOutdated).map((field) => field.name) };
-    for (const [name, value] of new FormData(event.target, event.submitter)) {
-      if (typeof value === "string") (values[name] ??= []).push(value.replaceAll("\r\n", "\n"));
-    }
-    emit(values);
+    emit({ "outdated drafts": fields.filter(isOutdated).map((field) => field.name), ...valuesOf(event.target, event.submitter) });
   }
 
   // For a dialog that stays open after it has saved.
@@ -386,7 +405,7 @@ window.storykeeper = (() => {
     "[data-keeps] [name]": restoreUnsaved,
     "[data-draft]": restoreDraft,
     "form:is([data-drafts], :has([data-draft]))": restoreSideDrafts,
-    [UNSAVED]: (part) => restoreSideDrafts(part.closest("form")),
+    [UNSAVED]: carry,
     "[data-needs]": offerIfMet,
     "[data-zone]": (field) => (field.value = Intl.DateTimeFormat().resolvedOptions().timeZone),
     "[data-on-sight]": (button) => onSight().observe(button),
