@@ -73,3 +73,10 @@ def test_the_app_words_errors_without_commands_patterns_or_field_names(keeper, m
     assert shown(connections.try_out, "a", provider="openai", model="m") == (
         "Connection a needs an API key. Give it one."
     )
+
+
+def test_the_app_says_story_and_memory_model_but_leaves_quotations_alone():
+    assert relabelled("This chat has no helper model.") == "This story has no memory model."
+    assert relabelled("The helper bard refused “the helper in this chat”.") == (
+        "The memory model bard refused “the helper in this chat”."
+    )

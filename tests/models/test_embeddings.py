@@ -94,6 +94,8 @@ def test_an_edit_drops_the_old_vector_at_once(chat):
     chat.edit(1, "I keep a diary.")
     assert recalled(chat, "pet") == ""
     assert chat.memories.all()[0].state == "waiting"
+    [note] = chat.recall("pet", reader="Mira").fallbacks
+    assert note == "Recall went by words alone for 1 passage not yet indexed by meaning."
 
 
 def test_two_models_vectors_are_never_compared(keeper, chat, server):

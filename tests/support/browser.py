@@ -14,8 +14,8 @@ SIZES = {
 
 
 @contextmanager
-def served(folder, *arguments):
-    """Gives the address. The server must leave its working directory empty, and log nothing."""
+def served(folder, *arguments, logging=""):
+    """Gives the address. The server must leave its working directory empty, and log only `logging`."""
     (working := folder / "working").mkdir()
     clean = {
         k: v for k, v in os.environ.items() if not (k.startswith("STORYKEEPER_") or k.endswith("_API_KEY"))
@@ -38,7 +38,7 @@ def served(folder, *arguments):
             process.terminate()
             process.wait(60)
     assert list(working.iterdir()) == []
-    assert (folder / "log").read_text() == ""
+    assert (folder / "log").read_text() == logging
 
 
 def press(within, name):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
-from support.browser import SIZES, choose, dialog, drawer, finish, flaws, press, send, served
+from support.browser import PATIENCE, SIZES, choose, dialog, drawer, finish, flaws, press, send, served
 from support.mock_provider import HANG, MockServer, chunk
 from support.summarisers import eventually, talk
 
@@ -242,9 +242,11 @@ def test_each_imported_file_is_reported(page, app):
     )
     finish(page, "Import")
     expect(dialog(page)).to_contain_text("Imported 2 of 3 files")
-    expect(dialog(page).get_by_role("article")).to_contain_text(["Open the chat", "Not imported", "See Bram"])
+    expect(dialog(page).get_by_role("article")).to_contain_text(
+        ["Open the story", "Not imported", "See Bram"]
+    )
     assert flaws(page) == []
-    page.get_by_role("link", name="Open the chat").click()
+    page.get_by_role("link", name="Open the story").click()
     expect(page.get_by_role("heading", name="Crossing")).to_be_visible()
 
 
@@ -338,3 +340,88 @@ def test_a_cost_dialog_is_never_blank_and_a_notice_goes_with_its_cause(page, app
     expect(page.get_by_text("Memory still needs attention.")).to_be_visible()
     chat.configure(connection=None)
     expect(page.get_by_text("Memory still needs attention.")).to_be_hidden()
+
+
+def test_a_presets_draft_keeps_its_order_and_its_new_sections(page, app):
+    chat = app.keeper.create_chat(["Ilse"], user="Asha")
+    titles, texts = (dialog(page).locator(each) for each in ("summary", "textarea"))
+
+    def reopen():
+        page.goto(f"/chat/{chat.id}")
+        press(drawer(page, "Settings"), "Preset")
+
+    def rearrange():
+        press(page, "Move down: Instructions")
+        expect(titles.first).to_have_text("Character")
+        press(page, "Add a section")
+        expect(titles.last).to_have_text("Your own text")
+        texts.last.fill("Keep it short.")  # its section is open
+
+    reopen()
+    rearrange()
+    reopen()
+    expect(titles.first).to_have_text("Character")
+    expect(texts.last).to_have_value("Keep it short.")
+    expect(texts.last).to_be_visible()
+    press(page, "Discard the draft")
+    expect(titles.first).to_have_text("Instructions")
+    expect(titles.last).to_have_text("Next reply")
+    reopen()
+    expect(titles.first).to_have_text("Instructions")
+    expect(dialog(page)).not_to_contain_text("a draft that is not saved")
+
+    rearrange()
+    usual = chat.settings.preset
+    chat.configure(preset=usual.model_copy(update={"sections": usual.sections[::-1]}))
+    reopen()
+    expect(texts.last).to_have_value("Keep it short.")
+    press(dialog(page), "Save")
+    refusal(dialog(page), "“Preset” was changed elsewhere after you began.")
+    finish(page, "Save")
+    first, second, *rest, last = chat.settings.preset.sections
+    assert [second, first, *rest] == list(usual.sections)
+    assert last.text == "Keep it short."
+    reopen()
+    expect(titles.last).to_have_text("Your own text")
+    expect(dialog(page)).not_to_contain_text("a draft that is not saved")
+
+
+def test_failed_memory_work_says_what_it_was_and_can_be_tried_again(browser, server, tmp_path):
+    error = (
+        f"Connection scribe ({server.url}) answered 401: Unknown token [key]. Check the connection's API key."
+    )
+    with (
+        served(tmp_path, logging=f"{error}\n") as url,
+        storykeeper.open(tmp_path / "home", embeddings="none") as keeper,
+        browser.new_page() as page,
+    ):
+        page.set_default_timeout(PATIENCE)
+        keeper.connections.add("scribe", base_url=server.url, model="bard", api_key="k")
+        chat = keeper.create_chat(["Ilse"], user="Asha")
+        chat.add("Ilse", "The ferry is late, and the tide has turned.")
+        chat.configure(helper="scribe")
+        server.otherwise = lambda _: (401, {"error": {"message": "Unknown token k"}})
+        page.goto(f"{url}/chat/{chat.id}")
+        press(drawer(page, "Summaries"), "New summary")
+        page.get_by_label("Title").fill("The ferry")
+        page.get_by_label("Or the last so many").fill("1")
+        finish(page, "Save")
+        finish(page, "Start")
+        notes = page.locator(".notes")
+        expect(notes).to_contain_text(f"Summarising failed. {error}")
+        server.otherwise = lambda _: [chunk("Ilse said that the ferry was late.", "stop")]
+        press(notes, "Try again")
+        expect(notes).to_contain_text("Summarised: The ferry")
+
+
+def test_the_narrowest_phone_cuts_off_no_name_and_no_tab(page, app, server):
+    app.keeper.connections.add("openrouter", base_url=server.url, model="bard")
+    chat = app.keeper.create_chat(["Seraphina"], user="Asha")
+    page.set_viewport_size({"width": 320, "height": 640})
+    for address, name in (("/characters", "Seraphina"), ("/models", "openrouter")):
+        page.goto(address)
+        assert page.get_by_role("heading", name=name).bounding_box()["height"] < 30  # one line
+        links = page.get_by_role("navigation").bounding_box()
+        assert page.get_by_label("Switch between").bounding_box()["y"] < links["y"] + links["height"] / 2
+    page.goto(f"/chat/{chat.id}")
+    expect(drawer(page, "Overview").get_by_role("button", name="Settings")).to_be_in_viewport(ratio=1)

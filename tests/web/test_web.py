@@ -211,7 +211,7 @@ def test_a_chat_dropped_twice_is_recognised_and_a_card_is_offered_to_its_speaker
     bring("Twice.jsonl", log)
     expect(message(page, 1)).to_be_visible()
     bring("Twice.jsonl", log)
-    expect(dialog(page)).to_contain_text("This chat is already here, as “Twice”.")
+    expect(dialog(page)).to_contain_text("This story is already here, as “Twice”.")
     assert (flaws(page), len(app.keeper.chats())) == ([], 1)
     press(dialog(page), "Make a separate copy")
     expect(message(page, 1)).to_be_visible()

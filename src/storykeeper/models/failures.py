@@ -1,5 +1,6 @@
 """Turning a provider's failure into one line that says what to do, with no key in it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from storykeeper.models.refusals import error_message
 
 BUSY = (429, 503, 529)  # turned away at the door, so nothing is billed
 
+_SHORTEST_KEY = 8
 _KEY_ADVICE = "Check the connection's API key."
 _ADVICE = {
     400: "If the prompt is too long, set the connection's context_window; otherwise check the samplers.",
@@ -25,9 +27,15 @@ _ADVICE = {
 }
 
 
+def _without_key(said: str, key: str) -> str:
+    """Mask a key that a provider quotes. A placeholder such as "x" is masked only where it stands alone."""
+    if len(key) >= _SHORTEST_KEY:
+        return said.replace(key, "[key]")
+    return re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", "[key]", said) if key else said
+
+
 def _line(endpoint: Endpoint, what: str, advice: str, error: str = "") -> str:
-    said = error_message(error)
-    said = " ".join((said.replace(endpoint.key, "[key]") if endpoint.key else said).split())[:300]
+    said = " ".join(_without_key(error_message(error), endpoint.key).split())[:300]
     where = f"Connection {endpoint.connection.name} ({endpoint.url})"
     return f"{where} {what}{f': {said}' if said else ''}".rstrip(".") + f". {advice}"
 

@@ -47,7 +47,7 @@ _WORDING: dict[ForgettingCause, tuple[str, str]] = {
         "Mention it in its own words, or pin the message.",
     ),
     "not indexed yet": (
-        "{} could be found by its exact words only, as it had no vector yet.",
+        "{} could be found by its exact words only, as it was not yet indexed by meaning.",
         "Run prepare.",
     ),
     "disabled": (

@@ -12,6 +12,7 @@ from storykeeper.recall import excerpts, query, ranking, signals
 from storykeeper.recall.corpus import Corpus, Scores
 from storykeeper.recall.meaning import Meaning, embed_in_time
 from storykeeper.story.messages import Message
+from storykeeper.story.plurals import counted
 from storykeeper.story.transcript import Mask
 
 _GIVEN_CONTEXT = 2  # how many of the best matches come with their whole exchange
@@ -100,8 +101,9 @@ def _reported(
         likeness = meaning.problem or "Run prepare to search by meaning too."
     if isinstance(likeness, str):
         return None, (f"Recall went by words alone. {likeness}",)
-    waiting = f"{np.count_nonzero(~embedded):,} passages have no vector yet and were searched by words alone."
-    return likeness, () if embedded.all() else (waiting,)
+    waiting = counted(int(np.count_nonzero(~embedded)), "passage")
+    note = f"Recall went by words alone for {waiting} not yet indexed by meaning."
+    return likeness, () if embedded.all() else (note,)
 
 
 def _with_context(corpus: Corpus, best: Iterable[int]) -> Iterator[int]:

@@ -32,7 +32,7 @@ def decisions_button(view: View) -> None:
 
         with dialog("Recent decisions", "wide"):
             if not decisions:
-                empty("balance", "No model has decided anything in this chat yet.")
+                empty("balance", "No model has decided anything in this story yet.")
                 return
             legend = "Newest first. Each score is the probability of a yes."
             text(legend, "hint", "p", tabindex=-1, autofocus=True)

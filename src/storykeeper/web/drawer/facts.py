@@ -21,7 +21,7 @@ _SCOPES = {
     Scope.ARC: "This arc",
     Scope.STORY: "This story",
     Scope.CHARACTER: "Every story with them",
-    Scope.EVERYWHERE: "Every chat",
+    Scope.EVERYWHERE: "Every story",
 }
 _FOR_FACTS = {str(scope): words for scope, words in _SCOPES.items() if scope != Scope.EVERYWHERE}
 _IN_FORCE = ("current", "unresolved")
@@ -123,7 +123,7 @@ def _fact(view: View, fact: Fact) -> None:
             if fact.audience.hidden_from:
                 tag(f"Hidden from {view.basics.names(fact.audience.hidden_from)}", "secret", "visibility_off")
             if fact.chat != view.chat.id or fact.by_hand:
-                text("From another chat" if fact.chat != view.chat.id else "Entered by hand")
+                text("From another story" if fact.chat != view.chat.id else "Entered by hand")
             else:
                 source_link(view, fact.number, fact.number)
 

@@ -20,7 +20,7 @@ _STATES = {
     "withheld": "Withheld",
     "deleted": "Deleted",
 }
-_SWITCHED_OFF = "Recollections are switched off in this chat's settings, so no prompt holds them."
+_SWITCHED_OFF = "Recollections are switched off in this story's settings, so no prompt holds them."
 
 
 def draw_recollections(view: View, scene: Scene) -> None:

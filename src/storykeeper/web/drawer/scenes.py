@@ -55,7 +55,7 @@ class ScenesTab:
 
     def draw(self, view: View) -> None:
         if not self.are_on:
-            hint("Scenes are switched off in this chat's settings, so summaries carry its older history.")
+            hint("Scenes are switched off in this story's settings, so summaries carry its older history.")
         if self.is_narrowed:
             with box("buttons"):
                 button("All scenes", partial(view.open, "scenes"), "arrow_back", "quiet small")
@@ -199,7 +199,7 @@ def _audience(view: View, scene: Scene) -> None:
 
     deciders = {
         "user": "You decided this.",
-        "helper": "The helper decided this.",
+        "helper": "The memory model decided this.",
         "who spoke": "This goes by who spoke.",
     }
     with form_dialog(f"Who remembers scene {scene.number}?", "Save", save):

@@ -28,7 +28,7 @@ _NOTES = {
     "group_replies": "Merged is one request that voices them all. It cannot enforce a secret.",
     "recollections": "Each character gets a memory of each scene in their own voice, which comes with its recap.",
     "auto_visibility": "Where characters reply one by one. For each new message, the decision model or else the "
-    "helper reads the scene so far, secrets included. It never overrules you.",
+    "memory model reads the scene so far, secrets included. It never overrules you.",
     "decision_model": "It answers yes or no about where scenes end, what to recall and who is elsewhere. A hosted "
     "one receives recent messages, recaps and older messages, secrets included. A reply may cost several dozen "
     "small requests. Its threshold is set on its connection.",
@@ -77,9 +77,9 @@ class SettingsTab:
                 for export_format, words in _EXPORTS.items():
                     address = f"/api/v1/chats/{view.chat.id}/export?format={export_format}"
                     link(words, address, "button small", "file_download", download="")
-                import_button(view.keeper, "Import into this chat", into=view.chat.id, style="small")
+                import_button(view.keeper, "Import into this story", into=view.chat.id, style="small")
             hint(
-                "An archive, a Marinara memory export or a longer copy of this chat merges without duplicates."
+                "An archive, a Marinara memory export or a longer copy of this story merges without duplicates."
             )
 
     def _control(self, view: View, name: str) -> None:

@@ -225,7 +225,7 @@ def _draw_source(view: View, entry: StateEntry) -> None:
     if not entry.sources:
         text("Added by you")
     elif entry.chat != view.chat.id:
-        text("From an earlier chat")
+        text("From an earlier story")
     else:
         for number in entry.sources:
             shown = view.numbering.shown(number)

@@ -116,7 +116,7 @@ def _message_entry(view: View, message: Message) -> Iterator[None]:
 def _result(view: View, message: Message) -> None:
     with _message_entry(view, message):
         if message.chat != view.chat.id:
-            tag("Earlier chat")
+            tag("Earlier story")
             return
         question, forget = (
             f"Forget message {view.numbering.shown(message.number)}?",

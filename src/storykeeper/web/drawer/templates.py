@@ -70,7 +70,7 @@ def manage(view: View) -> Action:
     def open_list(found: _TemplateList) -> None:
         nonlocal listing
         with dialog("Summary prompts"):
-            hint("All your chats share these, and the choice among them.")
+            hint("All your stories share these, and the choice among them.")
             listing = Region(box("entries"))
         show(found)
 

@@ -67,7 +67,10 @@ CONNECTION_LABELS = {
 _LABELS = SETTING_LABELS | CONNECTION_LABELS | {"name": "Name", "group": "Group", "text": "Text"}
 # Inside a sentence, only names that could not be ordinary words.
 _IN_MESSAGES = {name: f"“{label}”" for name, label in _LABELS.items() if "_" in name}
+_UNQUOTED = r"(?![^“]*”)"  # what is quoted is the user's own
 _REWORDINGS = {
+    rf"\b([Tt]his|A) chat\b(?! model){_UNQUOTED}": r"\1 story",
+    rf"\b([Tt]he|a|no) helper(?: model)?\b{_UNQUOTED}": r"\1 memory model",
     r" \([^()`]*`[^()]*\)": "",  # how to do it on the command line
     r" (Prepare can see to|Fix can repair) this\.": "",  # a button leads there, and a key may need mending first
     r"\bRun prepare\b": "Prepare memory",

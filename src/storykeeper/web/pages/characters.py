@@ -120,7 +120,7 @@ def ask_to_merge(keeper: Keeper, character: Character, others: dict[str, str]) -
     with form_dialog(f"Merge {character.name}", "Merge", save, tone="danger"):
         forms.select("into", "Is the same person as", {"": "Choose someone"} | others)
         line(
-            "They become one in every chat, with all their messages, facts and names. This cannot be undone."
+            "They become one in every story, with all their messages, facts and names. This cannot be undone."
         )
 
 

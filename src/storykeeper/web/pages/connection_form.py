@@ -25,7 +25,7 @@ _PROVIDER_NAMES = {
     "builtin": "Built-in",
     "custom": "Another",
 }
-_SYSTEM_ONE = "It answers yes/no questions and writes no replies. Choose it as a chat's decision model."
+_SYSTEM_ONE = "It answers yes/no questions and writes no replies. Choose it as a story's decision model."
 _BUILT_IN = (
     "Storykeeper runs the model itself, once the extra storykeeper[local] is installed. Give the path of a "
     ".gguf file, or a Hugging Face repository as owner/name:Q4_K_M, which downloads when it is first needed."

@@ -68,10 +68,10 @@ def _ask_for_options(
         line(listed(path.name for path in paths), "file-names")
         hint("Importing costs nothing. Memory work on old history waits until you ask for it.")
         with fold("Options", opened=bool(into)):
-            note = "A longer copy extends a chat. A card, a lorebook or a memory export joins it."
+            note = "A longer copy extends a story. A card, a lorebook or a memory export joins it."
             forms.select("into", "Add to", {"": "Nothing: it stands alone"} | chats, into, note)
-            forms.select("mode", "Kind of chat", {"": "As the file says"} | MODES)
-            forms.switch("separate", "Make a separate copy of a chat that is already here")
+            forms.select("mode", "Kind of story", {"": "As the file says"} | MODES)
+            forms.switch("separate", "Make a separate copy of a story that is already here")
             for name in shared_names:
                 namesakes = told_apart([each for each in characters if each.name == name])
                 forms.select(f"who {name}", f"Which {name} is meant?", {"": "Not in this file"} | namesakes)
@@ -112,12 +112,12 @@ def _draw_outcome(keeper: Keeper, here: str, outcome: _Outcome) -> None:
     for warning in imported.warnings:
         line(relabelled(warning))
     if imported.recognised and not imported.warnings:
-        line("This chat is already here. Whatever was new has been added to it.")
+        line("This story is already here. Whatever was new has been added to it.")
     with box("buttons"):
         if not isinstance(imported.item, Chat):
             link(f"See {imported.item.name}", "/characters", "button small")
         elif imported.id != here:
-            link("Open the chat", f"/chat/{imported.id}", "button small")
+            link("Open the story", f"/chat/{imported.id}", "button small")
         _naming_button(keeper, imported)
         for namesake in imported.namesakes:
             _merge_button(keeper, namesake, imported.id)

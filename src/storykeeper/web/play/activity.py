@@ -129,7 +129,7 @@ class Activity:
                 raise InvalidInput("Other memory work is under way. Wait for it, or cancel it.")
             self.dismiss(*(note for note in self.notes if note.kind != "saved"))
             self.job = job = RunningJob(label)
-        self._in_background(run, end)
+        self._in_background(run, end, lambda: self.start_job(label, work), f"{label} failed. ")
 
     def _retry_of(self, writing: ReplyInProgress) -> _Call:
         return lambda: self.write_replies(writing.unfinished())
@@ -165,12 +165,12 @@ class Activity:
                 self.writing = None
             self.touch()
 
-    def _in_background(self, work: _Call, end: _Call, retry: _Call | None = None) -> None:
+    def _in_background(self, work: _Call, end: _Call, retry: _Call, preface: str = "") -> None:
         def run() -> None:
             try:
                 work()
             except Error as error:
-                self.add_note(Note(str(error), "trouble", retry=retry))
+                self.add_note(Note(f"{preface}{error}", "trouble", retry=retry))
             except Exception as crash:  # its text may hold a key
                 _log.error("The web app met a %s.", type(crash).__name__)
                 self.add_note(

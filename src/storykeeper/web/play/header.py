@@ -141,9 +141,7 @@ def _sequel(view: View, title: str) -> None:
         return view.chat.sequel(title=values.text("title") or None)
 
     with form_dialog(title, "Begin", create, open_chat, drafts=f"{view.chat.id} sequel"):
-        line(
-            "An empty chat that goes on with this story. It remembers all of it so far, and never changes it."
-        )
+        line("A new story that goes on from this one. It remembers all of it so far, and never changes it.")
         forms.field("title", "Title", placeholder=f"{view.basics.title} (sequel)")
 
 

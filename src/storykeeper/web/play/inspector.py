@@ -226,7 +226,7 @@ def quotations(
                     title="Go to it",
                 )
             else:
-                tag("Earlier chat")
+                tag("Earlier story")
 
 
 def _shared_words(asked: str, quoted: str) -> list[str]:
