@@ -98,6 +98,14 @@ def test_an_edit_drops_the_old_vector_at_once(chat):
     assert note == "Recall went by words alone for 1 passage not yet indexed by meaning."
 
 
+def test_a_private_note_is_not_said_to_wait_for_a_vector(chat):
+    chat.add("Asha", "Note to self: the tortoise is a spy.", off_record=True)
+    chat.prepare()
+    found = chat.recall("tortoise spy", reader=None)
+    assert "a spy" in found.text
+    assert not found.fallbacks
+
+
 def test_two_models_vectors_are_never_compared(keeper, chat, server):
     chat.prepare()
     keeper.connections.add("vectors", base_url=server.url, embedding_model="another")

@@ -132,6 +132,13 @@ class Corpus:
         return np.concatenate([part.transcript.columns["at"].take(part.positions) for part in self._parts])
 
     @cached_property
+    def lacking_vectors(self) -> Mask:
+        """The passages that wait for a vector. The user's private notes never get one, so they do not wait."""
+        on_record = np.concatenate([part.transcript.on_record.take(part.positions) for part in self._parts])
+        lacking: Mask = on_record & ~self.passages["embedded"]
+        return lacking
+
+    @cached_property
     def speakers(self) -> list[Member]:
         """Everyone in the story."""
         return list({m.id: m for part in self._parts for m in part.transcript.chat.members}.values())

@@ -82,7 +82,9 @@ class Search:
         corpus, by_words = self.corpus, signals.by_words(self.corpus, self._query, wanted)
         compared = self._comparing() if self._comparing else None
         meaning = Meaning(None) if self._is_beyond_the_model else self._meaning
-        likeness, fallbacks = _reported(compared, meaning, corpus.passages["embedded"][wanted])
+        likeness, fallbacks = _reported(
+            compared, meaning, int(np.count_nonzero(corpus.lacking_vectors & wanted))
+        )
         evidence = signals.with_meaning(by_words, corpus, self._query, likeness, wanted)
         scores = ranking.scored(corpus, evidence)
         ranked = dict.fromkeys(_with_context(corpus, ranking.ranked(corpus, evidence, scores, wanted)))
@@ -92,7 +94,7 @@ class Search:
 
 
 def _reported(
-    likeness: signals.Likeness | str | None, meaning: Meaning, embedded: Mask
+    likeness: signals.Likeness | str | None, meaning: Meaning, waiting: int
 ) -> tuple[signals.Likeness | None, tuple[str, ...]]:
     """What a search by meaning found, if there was one, and what the report should say of it."""
     if meaning.embedder is None and not meaning.problem:
@@ -101,9 +103,8 @@ def _reported(
         likeness = meaning.problem or "Run prepare to search by meaning too."
     if isinstance(likeness, str):
         return None, (f"Recall went by words alone. {likeness}",)
-    waiting = counted(int(np.count_nonzero(~embedded)), "passage")
-    note = f"Recall went by words alone for {waiting} not yet indexed by meaning."
-    return likeness, () if embedded.all() else (note,)
+    note = f"Recall went by words alone for {counted(waiting, 'passage')} not yet indexed by meaning."
+    return likeness, (note,) if waiting else ()
 
 
 def _with_context(corpus: Corpus, best: Iterable[int]) -> Iterator[int]:
