@@ -103,3 +103,21 @@ def test_indexing_a_chat_again_does_not_stop_a_long_write_to_it(keeper, solo):
         long_writes.begin_commit(db)
         chats.change(db, solo.id, title="Written")
     assert keeper.chat("Written").id == solo.id
+
+
+def test_a_prepare_pays_no_more_for_a_long_chat_that_is_deleted_but_not_yet_erased(
+    keeper, solo, server, monkeypatch
+):
+    keeper.connections.add("one", base_url=server.url, embedding_model="one", embedding_batch=1)
+    solo.configure(embeddings="one", scenes=False)
+    for place in ("harbour", "orchard", "chapel"):
+        solo.add("Mira", f"We came to the {place}.")
+    monkeypatch.setattr(chat_removal, "_ERASED_AT_ONCE", 0)
+    monkeypatch.setattr(long_writes, "erase_discarded", lambda _: None)
+
+    def delete(_):
+        if server.embedded and keeper.chats():
+            keeper.delete_chat(solo.id)
+
+    solo.prepare(progress=delete)
+    assert len(server.embedded) == 1

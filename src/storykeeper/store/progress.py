@@ -82,7 +82,7 @@ def open_request(db: Db, chat_id: str) -> OpenRequest | None:
 def note_request(db: Db, chat_id: str, request: OpenRequest | None) -> None:
     """Note the request that a chat's upkeep is waiting for, or that there is none."""
     db.execute(delete(tables.open_requests).where(_r.chat_id == chat_id))
-    if request and chats.revision(db, chat_id) is not None:
+    if request:
         db.execute(insert(tables.open_requests), {"chat_id": chat_id, **asdict(request)})
 
 

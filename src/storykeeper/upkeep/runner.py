@@ -161,6 +161,8 @@ class Runner:
             nonlocal is_noted
             control.before_paying()
             with self.database.write() as db:
+                if chats.revision(db, chat_id) is None:  # deleted, though its messages may not be erased yet
+                    raise Enough
                 progress.note_request(db, chat_id, OpenRequest(step.job, step.model or "", time.time()))
             is_noted = True
 
