@@ -266,6 +266,18 @@ def test_narration_that_is_deleted_is_set_aside(provider, tavern):
     assert provider.stored == tavern.kept
 
 
+def test_a_command_from_another_door_holds_and_one_that_the_front_end_deletes_does_not(provider, tavern):
+    play(tavern, 2)
+    tavern.say("(/remember Mira hates figs)")
+    play(tavern, 2)
+    provider.chat.say("/remember Mira owns a harp")
+    play(tavern, 2)
+    assert ("figs" in provider.text, "harp" in provider.text) == (True, True)
+    tavern.log.remove(("Asha", "(/remember Mira hates figs)"))
+    play(tavern, 1)
+    assert ("figs" in provider.text, "harp" in provider.text) == (False, True)
+
+
 @pytest.mark.parametrize("cast", [("Mira",), GROUP])
 def test_an_empty_send_without_streaming_gets_memory_and_a_quiet_prompt_leaves_no_trace(provider, cast):
     tavern = Tavern(provider, cast, window=4, streams=False, after_history=[("system", "Be brief.")])

@@ -69,6 +69,8 @@ class Link:
     """The messages that no reply has followed since they were stored or changed."""
     narration: tuple[int, ...] = ()
     """The narration that it is known to send."""
+    commands: tuple[int, ...] = ()
+    """The commands that it is known to send. One that was typed through another door is not its to delete."""
     losses: tuple[Loss, ...] = ()
     stranger: tuple[int, ...] = ()
     """The keys of the turns of another story that was last sent under this chat's name."""

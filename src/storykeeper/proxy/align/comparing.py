@@ -12,7 +12,6 @@ from storykeeper.proxy.align.shortening import without_regex_changes
 from storykeeper.proxy.read.reading import Reading
 from storykeeper.proxy.read.turns import Turn, opening_key, paragraphs, split_into_turns, without_label
 from storykeeper.story.chats import ChatInfo
-from storykeeper.story.commands import whole_command
 from storykeeper.story.link import Link
 from storykeeper.story.messages import Message, wording_key
 from storykeeper.story.reasoning import reasoning_apart
@@ -125,7 +124,7 @@ def in_the_front_ends_order(chat: ChatInfo, link: Link, stretch: Stretch) -> lis
 
     def as_stored(message: Message) -> Stored:
         audience, number = message.audience, message.number
-        is_a_note = audience.off_record and not audience.set_aside and not whole_command(message.text)
+        is_a_note = audience.off_record and not audience.set_aside and number not in link.commands
         is_unsent = is_a_note or message.archived or (message.role == "narration" and number not in narration)
         is_named = is_group and message.role == "character" and not chat.is_merged_reply(message)
         # An earlier release stored some kinds of reasoning with the text.

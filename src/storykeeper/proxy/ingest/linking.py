@@ -6,9 +6,11 @@ from dataclasses import replace
 from storykeeper.proxy.align.comparing import Match
 from storykeeper.proxy.align.pinning import MOST_KEPT, MOST_PROMPTS
 from storykeeper.proxy.read.reading import Reading
+from storykeeper.proxy.read.turns import Turn
+from storykeeper.story.commands import whole_command
 from storykeeper.story.link import Link
 
-_POSITIONS_KEPT, _NARRATION_KEPT, _UNPROVEN_KEPT = 2_000, 200, 60
+_POSITIONS_KEPT, _NARRATION_KEPT, _COMMANDS_KEPT, _UNPROVEN_KEPT = 2_000, 200, 200, 60
 
 
 def link_after(match: Match, reading: Reading, numbers: Mapping[int, int], *, first_new: int) -> Link:
@@ -21,6 +23,8 @@ def link_after(match: Match, reading: Reading, numbers: Mapping[int, int], *, fi
     unproven = [] if has_reply else [number for number in link.unproven if number < first_new]
     narration = [number for place, number in numbers.items() if match.turns[place].role == "narration"]
     narration = [*(number for number in link.narration if number < first_new), *narration]
+    commands = [number for place, number in numbers.items() if _is_a_command(match.turns[place])]
+    commands = [*(number for number in link.commands if number < first_new), *commands]
     if added and not alignment.numbers and not match.answered:
         most = MOST_KEPT if reading.marks_its_start else MOST_PROMPTS
         link = replace(link, opening=(first_new, first_new + min(len(added), most) - 1))
@@ -34,9 +38,14 @@ def link_after(match: Match, reading: Reading, numbers: Mapping[int, int], *, fi
         positions=tuple(positions.items())[-_POSITIONS_KEPT:],
         unproven=tuple(dict.fromkeys([*unproven, *touched]))[-_UNPROVEN_KEPT:],
         narration=tuple(dict.fromkeys(narration))[-_NARRATION_KEPT:],
+        commands=tuple(dict.fromkeys(commands))[-_COMMANDS_KEPT:],
         losses=tuple(loss for loss in link.losses if loss.number < first_new),
         stranger=(),
     )
+
+
+def _is_a_command(turn: Turn) -> bool:
+    return turn.by_user and bool(whole_command(turn.text))
 
 
 def _positions(match: Match, numbers: Mapping[int, int], first_new: int) -> dict[int, float]:
