@@ -1,16 +1,18 @@
 """Which summaries are due: of messages first, then the weeks and merges above them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from operator import itemgetter
 
 from storykeeper.jobs import JobContext, Step, StepControl, costing
 from storykeeper.scenes import participants
 from storykeeper.store import chats, config, summaries
+from storykeeper.story.chronicle import Chronicle
 from storykeeper.story.ranges import Range
 from storykeeper.story.summaries import SummaryRecord
 from storykeeper.story.text import estimate_tokens, fingerprint
+from storykeeper.story.transcript import Ints
 from storykeeper.story.visibility import USER, Reader
 from storykeeper.summaries import (
     completeness,
@@ -116,7 +118,11 @@ class SummaryPlanner:
         catalog, wanted, waiting = self.catalog, set(among), held_up(self.context)
         leaves = completeness.unfinished(catalog)
         blocking = {p for p in leaves if p not in wanted or (p.record.is_recap and p.record.span in waiting)}
-        steps = {placed: self._step(self.of_messages(placed)) for placed in leaves if placed not in blocking}
+        due = [placed for placed in leaves if placed not in blocking]
+        steps = {
+            placed: self._step(placed, sources, partial(self.of_messages, placed))
+            for placed, sources in zip(due, self._remembered_wordings(due), strict=True)
+        }
         blocking |= {placed for placed, step in steps.items() if self.is_under_way(step)}
         for task in merge_tasks.unfinished_folds(catalog):
             if (fold := task.placed) not in wanted:
@@ -127,7 +133,8 @@ class SummaryPlanner:
             ):
                 blocking.add(fold)
             elif worth_trying := self._not_declined(fold, task):
-                steps[fold] = self._step(replace(task, part_tasks=worth_trying))
+                sources = str([each.part.folds for each in worth_trying])
+                steps[fold] = self._step(fold, sources, partial(replace, task, part_tasks=worth_trying))
                 blocking |= {fold} if self.is_under_way(steps[fold]) else set()
         return list(steps.values())
 
@@ -147,20 +154,27 @@ class SummaryPlanner:
     def _not_declined(self, fold: Placed, task: SummaryTask) -> list[PartTask]:
         return [each for each in task.part_tasks if self.writer.attempt_key(each) not in fold.record.declined]
 
-    def _step(self, task: SummaryTask) -> Step:
-        record, writer = task.placed.record, self.writer
-        sources = (
-            f"{part_task.part.digest} {part_task.part.folds} {part_task.part.facts}"
-            for part_task in task.part_tasks
-        )
+    def _remembered_wordings(self, leaves: Sequence[Placed]) -> list[str]:
+        """For each summary, a text that changes with its messages' words and with who remembers them."""
+        catalog = self.catalog
+        spans = [(placed.end[0], completeness.to_tell(catalog, placed)) for placed in leaves]
+        by_reader = [
+            catalog.totals(partial(_remembered_digests, reader=Reader((member.id,))), spans).tolist()
+            for member in catalog.chat.characters
+        ]
+        return [str([own[row] for own in by_reader]) for row in range(len(leaves))]
+
+    def _step(self, placed: Placed, sources: str, make_task: Callable[[], SummaryTask]) -> Step:
+        """The task is made only when it is run or costed, since that reads all its messages."""
+        record, writer, task = placed.record, self.writer, cache(make_task)
         return Step(
             "summaries",
-            fingerprint(record.id, writer.model or "", *sources),
-            partial(storing.write_and_store, self.context, writer, self.catalog, task),
+            fingerprint(record.id, writer.model or "", sources),
+            lambda control: storing.write_and_store(self.context, writer, self.catalog, task(), control),
             writer.model,
             paid=writer.helper is not None,
-            cost=lambda: writer.cost(self.requests(task)),
-            on_request=self.waits_to_be_asked(task.placed),
+            cost=lambda: writer.cost(self.requests(task())),
+            on_request=self.waits_to_be_asked(placed),
             span=(0 if record.since else record.first, 0 if record.until else record.last),
         )
 
@@ -188,11 +202,11 @@ class SummaryPlanner:
 
     def fullest_load(self, without: frozenset[Placed] = frozenset()) -> tuple[int, list[Piece]]:
         """Return the size and the standing summaries of whichever character has most."""
-        chat, cache = self.catalog.chat, self.catalog.cache.fullest_loads
+        chat, known = self.catalog.chat, self.catalog.cache.fullest_loads
         key = self.room, chat.next_number if chat.settings.hide_summarised else 0, without
-        if key not in cache:
-            cache[key] = self._fullest_load(without)
-        return cache[key]
+        if key not in known:
+            known[key] = self._fullest_load(without)
+        return known[key]
 
     def _fullest_load(self, without: frozenset[Placed]) -> tuple[int, list[Piece]]:
         transcript = self.catalog.story[-1].transcript
@@ -266,6 +280,11 @@ class SummaryPlanner:
         return merging.next_round(
             catalog, load, self.room.summaries, may_merge, is_urgent=size > self.room.most_summaries
         )
+
+
+def _remembered_digests(chronicle: Chronicle, reader: Reader) -> Ints:
+    digests: Ints = chronicle.transcript.columns["digest"] * chronicle.remembered_by(reader)
+    return digests
 
 
 def _open_merges(context: JobContext, merges: Sequence[SummaryRecord], _: StepControl) -> None:
