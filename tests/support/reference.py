@@ -21,7 +21,7 @@ from support.serving import serving
 # Storykeeper's own server, app and bookkeeping use these. They are not documented, and so not promised.
 INTERNAL = {
     *("Keeper.proxy", "Keeper.glance", "Connections.providers", "Settings.zone", "Preset.titles"),
-    "Keeper.sync",
+    *("Keeper.sync", "Memories.unread"),
     *("Keeper.account_id", "Connections.sets_addresses"),
     *("Fact.announced", "Fact.batch", "Fact.candidates", "Fact.forgets", "Fact.state", "Fact.about"),
 }

@@ -6,11 +6,11 @@ from functools import partial
 from storykeeper.api import upkeep
 from storykeeper.engine import Engine
 from storykeeper.models.embeddings import OnProgress
-from storykeeper.recall.memories import Memory, forget_range, group_memories, outdate_vectors
+from storykeeper.recall.memories import Memory, UnreadMemory, forget_range, group_memories, outdate_vectors
 from storykeeper.store import messages
 from storykeeper.store.changes import LAST_NUMBER
-from storykeeper.story import knowledge
 from storykeeper.story.messages import Message
+from storykeeper.story.visibility import Reader
 from storykeeper.transfer.foreign_memory import holders
 
 __all__ = ["Memories", "Memory"]
@@ -25,12 +25,20 @@ class Memories:
 
     def all(self, reader: str | None = None) -> list[Memory]:
         """Return all that recall can find, or can for one character, in groups of up to five messages, oldest first."""
+        return [each.read() for each in self.unread(reader)]
+
+    def unread(self, reader: str | None = None) -> list[UnreadMemory]:
+        """Return the same without their texts, which is far quicker in a long chat."""
         loaded = self._engine.load_story(self._chat_id)
-        unknown = {} if reader is None else knowledge.unknown_to(loaded.chronicle, reader)
-        known = (message for message in loaded.transcript.messages if message.number not in unknown)
+        chronicle = loaded.chronicle
+        known = (
+            chronicle.transcript.on_record
+            if reader is None
+            else chronicle.remembered_by(Reader((chronicle.chat.member(reader).id,)))
+        )
         with self._engine.database.read() as db:
             stored_at = messages.stored_times(db, self._chat_id)
-        return list(group_memories(known, loaded.story[-1].index, loaded.meaning, stored_at))
+        return group_memories(chronicle.transcript, known, loaded.story[-1].index, loaded.meaning, stored_at)
 
     def forgotten(self) -> list[Message]:
         """Return the messages that were taken out of recall, oldest first."""

@@ -39,8 +39,7 @@ class State:
     def get(self, entry_id: str) -> StateEntry:
         """Return one entry."""
         catalog = self._catalog()
-        found = editing.find(catalog, entry_id)
-        return next(each for each in listing.entries(catalog, USER) if each.id == found.id)
+        return listing.entries(catalog, USER, editing.find(catalog, entry_id))[0]
 
     def add(
         self, text: str, *, known_to: Names | None = None, about: str = "", pinned: bool = False

@@ -159,13 +159,16 @@ def _in_messages(says: Says, reply: PastReply, *, sources: bool) -> Iterator[Exp
                 message = replace(message, text=then.text, attachments=then.attachments)
             text = shown_text(message)
             is_said = says(text)
-            told = (s for s in sentences(text) if message.role != "user" or not _QUESTION.search(s))
-            is_stated = is_said and says(" ".join(told))
+            is_stated = is_said and says(_without_questions(text) if message.role == "user" else text)
             if message.role == "user":
                 was_asked = is_said and not is_stated
             if is_stated and sources != was_asked and message.number not in in_the_turn:
                 found.append(_about(message, says, chronicle, is_this_chat, reply.report))
         yield from reversed(found)
+
+
+def _without_questions(text: str) -> str:
+    return " ".join(each for each in sentences(text) if not _QUESTION.search(each))
 
 
 def _is_a_reply(message: Message) -> bool:

@@ -1,10 +1,13 @@
 """Listing what recall can find, a few messages at a time, and taking messages out of it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import groupby
 from typing import Literal
+
+import numpy as np
 
 from storykeeper.errors import InvalidInput
 from storykeeper.recall.index import Index
@@ -12,9 +15,8 @@ from storykeeper.recall.meaning import Meaning
 from storykeeper.store import messages, pacing, vectors
 from storykeeper.store.changes import LAST_NUMBER
 from storykeeper.store.database import Database, Db
-from storykeeper.story.messages import Message
 from storykeeper.story.story_text import story_text
-from storykeeper.story.text import estimate_tokens
+from storykeeper.story.transcript import Mask, Transcript
 
 _GROUP = 5
 _OUTDATED_AT_ONCE = 50  # messages, so that a turn never waits long for the store
@@ -31,7 +33,7 @@ class Memory:
     messages: int
     """How many messages it holds."""
     tokens: int
-    """An estimate of the tokens in its text."""
+    """An estimate of the tokens in its messages."""
     first_at: datetime
     """The time of the first message."""
     last_at: datetime
@@ -44,30 +46,43 @@ class Memory:
     """The messages, each after its speaker's name."""
 
 
+@dataclass(frozen=True, slots=True)
+class UnreadMemory:
+    """A memory whose text has not been worked out. That is slow, and a page shows only a few."""
+
+    tokens: int
+    read: Callable[[], Memory]
+
+
 def group_memories(
-    transcript: Iterable[Message], index: Index, meaning: Meaning, stored_at: Mapping[int, datetime]
-) -> Iterator[Memory]:
-    """Group the indexed messages by their numbers, so that forgetting one group never moves another."""
-    numbers = index.passages["number"]
-    indexed = stored_at.keys() & numbers.tolist()
-    waiting = set(numbers[~index.passages["embedded"]].tolist())
+    transcript: Transcript, known: Mask, index: Index, meaning: Meaning, stored_at: Mapping[int, datetime]
+) -> list[UnreadMemory]:
+    """Group the `known` messages that are indexed by their numbers, so that forgetting one group moves no other."""
+    numbers, sizes = transcript.numbers.tolist(), transcript.columns["size"].tolist()
+    indexed = index.passages["number"]
+    waiting = set(indexed[~index.passages["embedded"]].tolist())
     can_embed = meaning.embedder and not meaning.problem
-    kept = (m for m in transcript if m.number in indexed and not m.audience.off_record)
-    for _, members in groupby(kept, lambda m: (m.number - 1) // _GROUP):
-        group = list(members)
-        text = "\n".join(f"{message.speaker}: {story_text(message)}" for message in group)
+
+    def read(positions: Sequence[int], tokens: int) -> Memory:
+        group = [transcript.messages[at] for at in positions]
         ready = waiting.isdisjoint(message.number for message in group)
-        yield Memory(
+        return Memory(
             first=group[0].number,
             last=group[-1].number,
             messages=len(group),
-            tokens=estimate_tokens(text),
+            tokens=tokens,
             first_at=group[0].at,
             last_at=group[-1].at,
             created_at=stored_at[group[0].number],
             state="ready" if ready else "waiting" if can_embed else "embedding unavailable",
-            text=text,
+            text="\n".join(f"{message.speaker}: {story_text(message)}" for message in group),
         )
+
+    kept = np.flatnonzero(known & transcript.on_record & np.isin(transcript.numbers, indexed)).tolist()
+    still_stored = (at for at in kept if numbers[at] in stored_at)
+    groups = [list(own) for _, own in groupby(still_stored, lambda at: (numbers[at] - 1) // _GROUP)]
+    tokens = [sum(sizes[at] for at in own) for own in groups]
+    return [UnreadMemory(size, partial(read, own, size)) for own, size in zip(groups, tokens, strict=True)]
 
 
 def forget_range(db: Db, chat_id: str, first: int, last: int, *, forgotten: bool = True) -> None:

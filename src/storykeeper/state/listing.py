@@ -51,11 +51,11 @@ def subject_of(placed: PlacedEntry, chat: ChatInfo) -> Member | None:
     return fits[0] if len(fits) == 1 else None
 
 
-def entries(catalog: StateCatalog, reader: Reader) -> list[StateEntry]:
-    """Return all the entries that one character knows, or that the user can see, in story order."""
+def entries(catalog: StateCatalog, reader: Reader, only: PlacedEntry | None = None) -> list[StateEntry]:
+    """Return all the entries that one character knows, or that the user can see, in story order. Or `only` one."""
     beliefs, chat, flagged = catalog.beliefs(reader), catalog.chat, editing.needs_review(catalog)
     current, pinned, sound = set(beliefs.current), beliefs.pinned, catalog.readable_by(reader)
-    names = {member.id: member.name for member in chat.characters}
+    known = [(member.name, catalog.known_by(Reader((member.id,)))) for member in chat.characters]
 
     def shown(each: PlacedEntry) -> StateEntry:
         subject, original = subject_of(each, chat), catalog.stock.generated.get(each.id)
@@ -68,7 +68,7 @@ def entries(catalog: StateCatalog, reader: Reader) -> list[StateEntry]:
             list(each.entry.cites),
             written.quote,
             list(written.cues),
-            [names[member_id] for member_id in catalog.known_to(each)],
+            [name for name, own in known if each in own],
             "current" if each in current else "replaced" if each in beliefs.replaced else "awaiting approval",
             [newer.id for newer in beliefs.replaced.get(each, ())],
             each in pinned,
@@ -76,4 +76,6 @@ def entries(catalog: StateCatalog, reader: Reader) -> list[StateEntry]:
             each in flagged,
         )
 
+    if only:
+        return [shown(only)]
     return [shown(each) for each in (editing.listed(catalog) if reader == USER else catalog.known_by(reader))]

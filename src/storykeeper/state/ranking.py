@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence, Set
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from storykeeper.models.embeddings import Vectors
 from storykeeper.recall.corpus import Corpus, Scores
 from storykeeper.recall.query import Asked
 from storykeeper.recall.scanning import dot_products
 from storykeeper.recall.search import Matches
-from storykeeper.state.catalog import PlacedEntry, PlacedUpdate, StateCatalog
+from storykeeper.state.catalog import PlacedEntry, StateCatalog
 from storykeeper.state.matching import TermIndex
 from storykeeper.story.language import language_of
 from storykeeper.story.rarity import rarity
@@ -51,12 +50,15 @@ class EntryIndex:
         places = ((*each.point, each.entry.offset) for each in entries)
         self._places = np.fromiter(chain.from_iterable(places), np.int64).reshape(-1, 3)
         self._places[[not each.entry.cites for each in entries], 1] = 0
-        origins = {each.origin for each in entries if each.origin and each.origin.update.id in vectors}
-        own = {key: each for origin in origins for key, each in _by_entry(origin, vectors).items()}
-        self._rows = np.array([row for row, each in enumerate(entries) if each.id in own], np.int64)
-        blocks = [own[entries[row].id] for row in self._rows]
-        self._starts = np.cumsum([0, *map(len, blocks)])[:-1]
-        self._vectors = np.concatenate(blocks) if blocks else np.zeros((0, 0), np.int8)
+        origins = dict.fromkeys(each.origin for each in entries)
+        updates = [origin.update for origin in origins if origin and origin.update.id in vectors]
+        # The vectors of those updates' other entries come along, since picking them out takes longer than scanning.
+        embedded = [entry for update in updates for entry in update.entries]
+        self._starts = np.cumsum([0, *map(len, map(embedded_texts, embedded))])
+        packed = np.frombuffer(b"".join(vectors[update.id] for update in updates), np.int8)
+        self._vectors = packed.reshape(self._starts[-1], -1) if embedded else np.zeros((0, 0), np.int8)
+        block_of = {entry.id: block for block, entry in enumerate(embedded)}
+        self._blocks = np.array([block_of.get(each.entry.id, -1) for each in entries], np.int64)
         self._lengths = np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors, dtype=np.float32))
 
     def ranked(self, asked: Asked, found: Matches, corpus: Corpus | None) -> list[PlacedEntry]:
@@ -81,16 +83,9 @@ class EntryIndex:
     def _by_meaning(self, query: Vectors) -> Scores:
         """An entry's own likeness to the closest sentence, plus that of its best cue."""
         likeness = dot_products(self._vectors, query).max(axis=0) / np.maximum(self._lengths, 1)
-        own = likeness[self._starts]
-        likeness[self._starts] /= 2  # which stands in where there are no cues
-        both = own + np.maximum.reduceat(likeness, self._starts)
-        scores = np.full(len(self.entries), both.mean(), np.float32)
-        scores[self._rows] = both
+        starts, is_embedded = self._starts[:-1], self._blocks >= 0
+        own = likeness[starts]
+        likeness[starts] /= 2  # which stands in where there are no cues
+        both = (own + np.maximum.reduceat(likeness, starts))[self._blocks]
+        scores: Scores = np.where(is_embedded, both, both[is_embedded].mean())
         return scores
-
-
-def _by_entry(origin: PlacedUpdate, vectors: Mapping[str, bytes]) -> dict[str, NDArray[np.int8]]:
-    entries = origin.update.entries
-    ends = np.cumsum([len(embedded_texts(each)) for each in entries])
-    matrix = np.frombuffer(vectors[origin.update.id], np.int8).reshape(ends[-1], -1)
-    return {each.id: own for each, own in zip(entries, np.split(matrix, ends[:-1]), strict=True)}

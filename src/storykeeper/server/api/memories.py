@@ -23,8 +23,9 @@ class Forgetting(Body):
 
 @router.get("")
 def list_memories(chat: TheChat, paging: Paging) -> MemoryPage:
-    memories = chat.memories.all()
-    return MemoryPage(tokens=sum(memory.tokens for memory in memories), **dict(paging.of(memories)))
+    memories = chat.memories.unread()
+    page = paging.showing(memories, lambda each: each.read())
+    return MemoryPage(tokens=sum(each.tokens for each in memories), **dict(page))
 
 
 @router.post("/forget", status_code=204)

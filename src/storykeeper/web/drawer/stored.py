@@ -44,11 +44,11 @@ class StoredTab:
     def read(cls, view: View) -> Self:
         if view.words:
             return cls(view.words, view.chat.recall(view.words, reader=view.reader, budget=_FOUND_TOKENS))
-        every = view.chat.memories.all(view.reader)
+        every = view.chat.memories.unread(view.reader)
         forgotten = [] if view.reader else view.chat.memories.forgotten()
         return cls(
             "",
-            memories=tuple(every[::-1][: view.listed]),
+            memories=tuple(each.read() for each in every[::-1][: view.listed]),
             total=len(every),
             tokens=sum(each.tokens for each in every),
             forgotten=tuple(forgotten[::-1][: view.listed]),
