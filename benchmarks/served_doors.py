@@ -73,8 +73,8 @@ def proxy(story: Story) -> Timings:
 
         def ask() -> None:
             body = {"model": "any", "messages": [preset, *history[-SENT_BY_A_FRONT_END:]], "stream": True}
-            if "Storykeeper" in http.post("/v1/chat/completions", json=body).text:
-                raise SystemExit("The proxy had something to complain of.")
+            if problem := http.post("/v1/chat/completions", json=body).headers.get("X-Storykeeper-Problem"):
+                raise SystemExit(problem)
 
         def play() -> None:
             history.append({"role": "assistant", "content": next(story.replies)})

@@ -23,8 +23,8 @@ class PromptCache:
 
     instruction_sizes: dict[int, int] = field(default_factory=dict)
     """The tokens of the cast's largest instructions, by lore budget."""
-    window_starts: dict[tuple[int, int, int], int] = field(default_factory=dict)
-    """Where the live window starts, by its two sizes and the chat's rough length."""
+    window_starts: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
+    """By the live window's two sizes, the chat's next number when it was last worked out and where it started."""
     summary_texts: dict[tuple[Reader, Point, tuple[Piece, ...]], tuple[object, SummaryText]] = field(
         default_factory=dict
     )

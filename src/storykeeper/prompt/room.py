@@ -16,8 +16,6 @@ from storykeeper.story.visibility import USER
 from storykeeper.summaries.catalog import merges_itself
 from storykeeper.summaries.sending import Room, left_to_summaries
 
-_MESSAGES_BETWEEN_REPLAYS = 50
-
 
 def shared_room(loaded: LoadedStory) -> Room:
     """Work out where the live window starts and what it leaves for memory, alike for the whole cast."""
@@ -44,16 +42,19 @@ def shared_room(loaded: LoadedStory) -> Room:
 
 
 def _window_start(loaded: LoadedStory, first_room: int, room: int) -> int:
-    """Replaying every jump takes longer as a chat grows, so the last answer serves until the window is full."""
+    """Replaying every jump takes longer as a chat grows, so it goes on from the last answer."""
     chronicle, starts = loaded.chronicle, loaded.prompt_cache.window_starts
     replay = partial(window_start, chronicle, first_room=first_room, room=room)
     summarised = left_to_summaries(loaded.catalog, USER)
     if summarised.any() or not moves_only_when_full(chronicle):
         return replay(summarised)
-    key = first_room, room, chronicle.chat.next_number // _MESSAGES_BETWEEN_REPLAYS
-    if key not in starts:
-        starts[key] = replay(summarised)
-    return starts[key] if has_room(chronicle, starts[key], min(first_room, room)) else replay(summarised)
+    length, start = starts.get((first_room, room), (0, 0))
+    if length > chronicle.chat.next_number:  # another thread has seen more messages
+        return replay(summarised)
+    if not (start and has_room(chronicle, start, min(first_room, room))):
+        start = replay(summarised, earlier=start)
+    starts[first_room, room] = chronicle.chat.next_number, start
+    return start
 
 
 def _largest_instructions(loaded: LoadedStory, lore: int) -> int:

@@ -13,11 +13,13 @@ from storykeeper.story.columns import Table
 from storykeeper.story.transcript import Ints, Mask
 
 
-def window_start(chronicle: Chronicle, summarised: Mask, *, first_room: int, room: int) -> int:
+def window_start(
+    chronicle: Chronicle, summarised: Mask, *, first_room: int, room: int, earlier: int = 0
+) -> int:
     """The first live number, after replaying every jump since the last start mark.
 
     The window grows until it passes its room, and then jumps. Until the first jump there is little to
-    recall, so the first room is larger.
+    recall, so the first room is larger. `earlier` is where it started when the chat was shorter, if that is known.
     """
     transcript, chat = chronicle.transcript, chronicle.chat
     jumps, count = _Jumps(chronicle, summarised, room), len(transcript.messages)
@@ -30,6 +32,8 @@ def window_start(chronicle: Chronicle, summarised: Mask, *, first_room: int, roo
     lifted_at = chat.window_lifted_at or 0
     if lifted := transcript.position(lifted_at + 1) if mark <= lifted_at <= newest else 0:
         start = max(start, min(jumps.earliest_fitting(lifted, limit), lifted - 1))
+    if (landed := transcript.position(earlier)) > start:
+        start, limit = landed, room
     while (end := jumps.overflow(start, limit)) <= count:
         landing = max(jumps.landing(start, end), start + 1)
         if landing >= count:  # the newest stays, whatever its size
