@@ -346,10 +346,15 @@ class SummaryCatalog:
         self, points: Sequence[tuple[int, int]], place: int, reader: Reader
     ) -> list[tuple[int, int]]:
         """Return the messages that a reader has not lost sight of. Each is so many chats back, and a number."""
-        if not points:
-            return []
-        asked = [(place - back, ((number, number),)) for back, number in points]
-        return list(compress(points, self.totals(lambda each: ~each.remembered_by(reader), asked) == 0))
+
+        def is_lost(at: int, number: int) -> bool:
+            chronicle = self.story[at]
+            return not chronicle.remembered_by(reader)[chronicle.transcript.span(number, number)].all()
+
+        # A chat before the first has been deleted.
+        return [
+            (back, number) for back, number in points if back > place or not is_lost(place - back, number)
+        ]
 
     def standing(
         self, reader: Reader, among: Iterable[Placed] | None = None, *, approved_only: bool = True

@@ -1,5 +1,7 @@
 """Markdown. HTML in it stays text and pictures become links, so a message runs and fetches nothing."""
 
+from functools import lru_cache
+
 import regex
 from markdown_it import MarkdownIt
 from nicegui import ui
@@ -22,6 +24,7 @@ _NOT_MARKUP = regex.compile(
 )
 
 
+@lru_cache(maxsize=512)  # a page's messages are all read again at each change
 def rendered(markdown: str) -> str:
     """Render Markdown as HTML for `prose`."""
     markdown = _NOT_MARKUP.sub(r"\\", markdown)
