@@ -1,5 +1,6 @@
 """What the timings of every door share: a prepared story of long replies, a model that answers at once, a clock."""
 
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -35,6 +36,11 @@ class Story:
     turns: Iterator[str]
     replies: Iterator[str]
     questions: Iterator[str]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """For a command that is to use this folder."""
+        return os.environ | {"STORYKEEPER_HOME": str(self.folder), "STORYKEEPER_HELPER": "none"}
 
 
 def once(work: Callable[[], object]) -> float:

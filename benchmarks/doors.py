@@ -1,7 +1,6 @@
-"""How long each feature takes through each door, in stories of long replies. It takes about ten minutes."""
+"""How long each feature takes through each door, in stories of long replies. It takes a quarter of an hour."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from long_story import READER, USER
 
 import storykeeper
 
+NEW_TURNS = 50
 EARLY = 7  # a message far outside the live window
 
 
@@ -53,6 +53,11 @@ def library(story: Story) -> Timings:
         yield "edit an early message, then prompt", and_prompt(lambda: chat.edit(EARLY, next(story.replies)))
         yield "hide one, then prompt", and_prompt(lambda: chat.hide(next(numbers), [READER]))
         yield "delete one, then prompt", and_prompt(lambda: chat.delete(next(numbers)))
+        chat.prepare()
+        for _ in range(NEW_TURNS):
+            say()
+            chat.add(READER, next(story.replies))
+        yield f"embed {NEW_TURNS} turns and their replies", once(chat.prepare)
         branches: list[storykeeper.Chat] = []
         yield "branch", usually(lambda: branches.append(chat.branch(size - 1)))
         yield "delete a branch", once(lambda: keeper.delete_chat(branches[-1].id))
@@ -63,11 +68,9 @@ def library(story: Story) -> Timings:
 
 
 def command_line(story: Story) -> Timings:
-    environment = os.environ | {"STORYKEEPER_HOME": str(story.folder), "STORYKEEPER_HELPER": "none"}
-
     def run(*arguments: str | Path) -> None:
         command = [sys.executable, "-m", "storykeeper", *arguments]
-        subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(command, env=story.environment, capture_output=True, check=True)
 
     for arguments in (
         ["--help"],

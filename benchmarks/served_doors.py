@@ -1,15 +1,17 @@
 """Timings of the doors that `storykeeper serve` opens, in front of a provider on loopback that answers at once."""
 
-import os
 import shutil
+import subprocess
 import sys
+import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import httpx2
+import long_story
 from door_timing import CONTEXT, TITLE, Story, Timings, once, usually
 from long_story import READER, USER
 
@@ -25,13 +27,12 @@ SENT_BY_A_FRONT_END = 12  # messages, about what its context holds
 
 @contextmanager
 def _served(story: Story) -> Iterator[tuple[httpx2.Client, storykeeper.Chat]]:
-    environment = os.environ | {"STORYKEEPER_HOME": str(story.folder), "STORYKEEPER_HELPER": "none"}
     with MockServer() as provider, storykeeper.open(story.folder) as keeper:
         provider.otherwise = lambda _: [chunk(next(story.replies), "stop")]
         keeper.connections.add("main", base_url=provider.url, model="any", context_window=CONTEXT + 2_000)
         checking = {"response": [httpx2.Response.raise_for_status]}
         with (
-            started("serve", "--port", "0", env=environment) as server,
+            started("serve", "--port", "0", env=story.environment) as server,
             httpx2.Client(base_url=server.url, timeout=600, event_hooks=checking) as http,
         ):
             chat = keeper.chat(TITLE)
@@ -57,6 +58,17 @@ def rest(story: Story) -> Timings:
         for listed in ("messages", "state", "scenes", "summaries", "memories"):
             yield f"a page of {listed}", usually(lambda listed=listed: http.get(f"{path}/{listed}"))
         yield "health", usually(lambda: http.get(f"{path}/upkeep"))
+        yield "the slowest turn while as many are imported", max(_during_an_import(story, turn))
+
+
+def _during_an_import(story: Story, turn: Callable[[], None]) -> Iterator[float]:
+    """Time turns, a second apart, for as long as another process imports another chat."""
+    log = long_story.written(story.folder, long_story.prose(story.size, seed=2))
+    command = [sys.executable, "-m", "storykeeper", "import", log]
+    with subprocess.Popen(command, env=story.environment, stdout=subprocess.DEVNULL) as importing:
+        while importing.poll() is None:
+            yield once(turn)
+            time.sleep(1)
 
 
 def proxy(story: Story) -> Timings:
@@ -134,26 +146,35 @@ def web(story: Story) -> Timings:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.set_default_timeout(600_000)
 
+        def wait_for(selector: str, *, gone: bool = False) -> None:
+            """At every frame, since Playwright's own waiting looks ever more seldom."""
+            page.wait_for_function(
+                "([css, gone]) => !document.querySelector(css) === gone", arg=[selector, gone]
+            )
+
         def newest() -> int:
             return chat.messages(limit=1)[0].number
 
         def open_the_story() -> None:
             page.goto(str(http.base_url.join(f"/chat/{chat.id}")))
-            browser.message(page, newest()).wait_for()
+            wait_for(f'[data-key="message {newest()}"]')
 
         def turn() -> None:
             expected = newest() + 2
             browser.send(page, next(story.turns))
-            browser.message(page, expected).wait_for()
+            wait_for(f'[data-key="message {expected}"]')
 
         def open_tab(name: str) -> None:
-            memory = browser.drawer(page, name)
-            memory.get_by_role("button", name=name, exact=True).and_(
-                page.locator("[aria-current=true]")
-            ).wait_for()
-            memory.get_by_text("Reading the story").wait_for(state="hidden")
+            tab = page.get_by_role("navigation", name="Parts of memory").get_by_role("button", name=name)
+            tab.dispatch_event("click")
+            page.wait_for_function(
+                """(name) => document.querySelector(".tabs [aria-current=true]").textContent.includes(name)""",
+                arg=name,
+            )
+            wait_for(".panel .pulse", gone=True)
 
         yield "open the story", usually(open_the_story)
         yield "send a turn and see the reply", usually(turn, lambda: page.wait_for_timeout(500))
+        browser.drawer(page, "Cast")
         for tab in ("Overview", "Now", "Facts", "Scenes", "Summaries", "Search"):
             yield f"open {tab}", usually(lambda tab=tab: open_tab(tab), lambda: open_tab("Cast"))
