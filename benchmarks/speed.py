@@ -78,7 +78,9 @@ def upkeep_running(folder: Path, chat_id: str) -> Iterator[storykeeper.Chat]:
     with storykeeper.open(folder, helper="none", background=True) as keeper:
         chat = keeper.chat(chat_id)
         chat.prompt(READER)
-        imported = keeper.import_chat(long_story.written(folder, long_story.lines(BACKLOG)), separate=True)
+        # Reworded, since a text that any chat has embedded is not embedded again.
+        backlog = (line | {"mes": f"{line['mes']} {chat.revision}."} for line in long_story.lines(BACKLOG))
+        imported = keeper.import_chat(long_story.written(folder, backlog), separate=True)
         time.sleep(2)  # the background lets a change settle first
         yield chat
         if all(due.job != "embedding" for due in imported.upkeep.estimate()):
