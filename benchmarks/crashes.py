@@ -1,6 +1,6 @@
 """Kill Storykeeper at random moments, and check that nothing it acknowledged is lost and nothing is half done.
 
-python benchmarks/crashes.py [--kills 200] [--seed 1]
+python benchmarks/crashes.py [--kills 250] [--seed 1] [--postgres]
 """
 
 import argparse
@@ -9,23 +9,34 @@ import multiprocessing
 import os
 import random
 import re
+import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 import storykeeper
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.cluster import Cluster
+
 IMPORTED, REPLY_PIECES = 150, 20
 KILLS_IN_A_FOLDER = 20  # each is checked along with all that came before it in the same folder
 
 
 def helper(request):
-    """It finds no scene ends or corrections, and its recap is the end of what it was shown."""
-    words = re.findall(r"\w+", re.sub(r"<.*?>", "", request.messages[-1]["content"]))
+    """It finds no scene ends or corrections, its recap is the end of what it was shown, and it notes each chest."""
+    shown = request.messages[-1]["content"]
+    words = re.findall(r"\w+", re.sub(r"<.*?>", "", shown))
     yield '{"last_messages": [], "corrections": []}' if request.schema else " ".join(words[-12:]) + "."
+    if "<state>" in request.messages[0]["content"]:
+        buried = re.findall(r"We buried the chest of \w+", shown.rpartition("<transcript>")[2])
+        yield "\n".join(
+            ["\n<state>", *(json.dumps({"text": f"{each}.", "quote": each}) for each in buried), "</state>"]
+        )
 
 
 def model(_):
@@ -35,8 +46,15 @@ def model(_):
         yield f"They sailed on for day {piece}. "
 
 
+def home(folder):
+    """On PostgreSQL, the folder only names the store."""
+    if (address := folder / "address").exists():
+        os.environ["STORYKEEPER_DATABASE_URL"] = address.read_text()
+    return folder / "home"
+
+
 def opened(folder):
-    return storykeeper.open(folder / "home", model=model, helper=helper, embeddings="none")
+    return storykeeper.open(home(folder), model=model, helper=helper, embeddings="none")
 
 
 # Each activity does one piece of work, and gives the chat, number and text of any message that it stored.
@@ -71,7 +89,17 @@ def replying(keeper, *_):
     return chat.id, message.number, message.text
 
 
-ACTIVITIES = [adding, importing, preparing, replying]
+def branching(keeper, name, _):
+    """The branch shares the story's text, which must outlive its editing and its deletion."""
+    chat = keeper.chat("story")
+    message = chat.add("Asha", f"{name} took the other road.")
+    branch = chat.branch(message.number, title=f"branch {name}")
+    branch.edit(message.number, f"{name} turned back.")
+    keeper.delete_chat(branch.id)
+    return chat.id, message.number, message.text
+
+
+ACTIVITIES = [adding, importing, preparing, replying, branching]
 
 
 def play(folder, activity, life):
@@ -109,14 +137,16 @@ def kill_one(folder, activity, life, chance):
 
 def faults(folder, acknowledged):
     """All that is wrong with a folder, as it is found after a kill."""
-    found = [
-        each.text for each in storykeeper.doctor(folder / "home", offline=True) if each.state == "failed"
-    ]
+    found = [each.text for each in storykeeper.doctor(home(folder), offline=True) if each.state == "failed"]
     with opened(folder) as keeper:
         chats = {listed.title: keeper.chat(listed.id) for listed in keeper.chats()}
         stored = {(m.chat, m.number, m.text) for chat in chats.values() for m in chat.messages()}
         found += [f"message {each[1]} of {each[0]} is lost" for each in acknowledged - stored]
         story = chats.pop("story")
+        for title in [title for title in chats if title.startswith("branch")]:
+            own = [message.text for message in chats.pop(title).messages()]
+            if not own or own[:-1] != [message.text for message in story.messages()][: len(own) - 1]:
+                found.append(f"{title} is half made")
         found += [
             f"{title} is half imported"
             for title, chat in chats.items()
@@ -135,6 +165,12 @@ def faults(folder, acknowledged):
         ]
         story.prepare()
         found += [problem.text for problem in story.upkeep.health() if problem.fixable]
+        chests = [
+            m.text.partition(" under")[0] + "." for m in story.messages() if m.text.startswith("We buried")
+        ]
+        noted = [entry.text for entry in story.state.current()]
+        if noted not in (chests, chests[:-1]):  # the last may be in the open scene
+            found.append(f"the state has {len(noted)} entries for {len(chests)} chests")
     return found
 
 
@@ -146,12 +182,14 @@ class Tally:
     faults: list = field(default_factory=list)
 
 
-def run(root, kills, seed):
+def run(root, kills, seed, postgres_url=None):
     tally, chance = Tally(), random.Random(seed)
     for life in range(kills):
         if life % KILLS_IN_A_FOLDER == 0:
             folder, acknowledged = root / str(life), set()
             folder.mkdir()
+            if postgres_url:
+                (folder / "address").write_text(f"{postgres_url}?schema=life{life}")
             with opened(folder) as keeper:
                 keeper.create_chat(["Mira"], "Asha", title="story").add("Asha", "We set sail.")
         activity = ACTIVITIES[life % len(ACTIVITIES)]
@@ -166,13 +204,15 @@ def run(root, kills, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--kills", type=int, default=250)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--postgres", action="store_true", help="on a throw-away PostgreSQL server")
     options = parser.parse_args()
     if "STORYKEEPER_DATABASE_URL" in os.environ:
         parser.error("unset STORYKEEPER_DATABASE_URL: this must not run on your own stories")
-    with tempfile.TemporaryDirectory() as root:
-        tally = run(Path(root), options.kills, options.seed)
+    with tempfile.TemporaryDirectory() as root, ExitStack() as stack:
+        url = stack.enter_context(Cluster(durable=True)).url if options.postgres else None
+        tally = run(Path(root), options.kills, options.seed, url)
     print("| While | Kills | In the middle of a call | Calls acknowledged |\n|---|---|---|---|")
     for name, kills in tally.kills.items():
         print(f"| {name.capitalize()} | {kills} | {tally.in_flight[name]} | {tally.acknowledged[name]:,} |")
