@@ -12,6 +12,7 @@ from support.mock_provider import HANG, MockServer, chunk
 from support.summarisers import eventually, talk
 
 import storykeeper
+from storykeeper.web.kit.labels import relabelled_notice
 
 
 @pytest.fixture(scope="module")
@@ -412,6 +413,73 @@ def test_failed_memory_work_says_what_it_was_and_can_be_tried_again(browser, ser
         server.otherwise = lambda _: [chunk("Ilse said that the ferry was late.", "stop")]
         press(notes, "Try again")
         expect(notes).to_contain_text("Summarised: The ferry")
+
+
+def test_trying_again_shows_the_cost_of_more_than_the_failed_request(browser, server, tmp_path):
+    error = f"Connection scribe ({server.url}) answered 401: No. Check the connection's API key."
+    with (
+        served(tmp_path, logging=f"{error}\n" * 2) as url,
+        storykeeper.open(tmp_path / "home", embeddings="none") as keeper,
+        browser.new_page() as page,
+    ):
+        page.set_default_timeout(PATIENCE)
+        keeper.connections.add("scribe", base_url=server.url, model="bard", context_window=4096)
+        chat = keeper.create_chat(["Ilse"], user="Asha")
+        chat.configure(scenes=False, auto_summary=False, helper="none")
+        for number in range(12):
+            chat.add("Ilse", f"Ferry {number} is late, and the tide has turned. " * 40)
+        chat.configure(helper="scribe")
+        server.otherwise = lambda _: (401, {"error": {"message": "No"}})
+        page.goto(f"{url}/chat/{chat.id}")
+        press(drawer(page, "Summaries"), "New summary")
+        page.get_by_label("Or the last so many").fill("12")
+        finish(page, "Save")
+        finish(page, "Start")
+        notes = page.locator(".notes")
+        expect(notes).to_contain_text("Summarising failed.")
+        failed = len(server.seen)
+        press(notes, "Try again")
+        expect(dialog(page)).to_contain_text(re.compile(r"About \d+ requests to bard"))
+        finish(page, "Cancel")
+        assert len(server.seen) == failed
+        press(notes, "Try again")
+        finish(page, "Start")
+        eventually(lambda: len(server.seen) > failed)
+        expect(notes).to_contain_text("Summarising failed.")
+
+
+def test_a_second_connection_to_a_provider_needs_no_name(page, app, server):
+    page.goto("/models")
+    for model in ("bard", "skald", "scop"):
+        press(page, "Add a connection")
+        page.get_by_label("Another", exact=True).check()
+        dialog(page).get_by_label("Model", exact=True).fill(model)
+        page.get_by_label("Base URL", exact=True).fill(server.url)
+        finish(page, "Save")
+    saved = {each.name: each.model for each in app.keeper.connections.all()}
+    assert saved == {"custom": "bard", "custom-2": "skald", "custom-3": "scop"}
+    press(page, "Remove custom-2")
+    expect(dialog(page)).to_contain_text("Any key that was saved with it")
+
+
+def test_confirmations_and_notices_say_story_but_keep_the_users_words(page, app):
+    chat = app.keeper.create_chat(["Ilse"], user="Asha")
+    wish = chat.facts.prefer("Never call this chat the helper", scope="everywhere")
+    page.goto(f"/chat/{chat.id}")
+    send(page, "/facts")
+    expect(page.locator(".notes")).to_contain_text("Never call this chat the helper")
+    send(page, "Hello. (/hide 99)")
+    expect(page.locator(".notes")).to_contain_text("This story has no message 99.")
+    press(drawer(page, "Facts"), "Undo")
+    page.get_by_text("No longer in force").click()
+    press(page, "Bring it back")
+    expect(page.locator(".toast")).to_contain_text(
+        re.compile(r"Saved in every story\. .*this chat the helper")
+    )
+    chat.facts.delete(wish.fact.id)
+    assert relabelled_notice("Read again by the helper. Not kept: Ilse: the helper.") == (
+        "Read again by the memory model. Not kept: Ilse: the helper."
+    )
 
 
 def test_the_narrowest_phone_cuts_off_no_name_and_no_tab(page, app, server):

@@ -71,7 +71,7 @@ def problems(context: JobContext) -> Iterator[Problem]:
         )
         yield Problem(
             "review",
-            f"{told} to be reviewed: the messages behind them, or who knows those, have changed.",
+            f"{told} to be reviewed: the messages behind the text, or who knows them, have changed.",
             False,
             entries=tuple(flagged),
         )

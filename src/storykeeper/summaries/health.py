@@ -16,7 +16,7 @@ def problems(context: JobContext) -> Iterator[Problem]:
     catalog = planner.catalog
     unfinished, changed = completeness.unfinished(catalog), authoring.needs_review(catalog)
     numbers = {scene: number for number, scene in enumerate(catalog.story[-1].scenes, 1)}
-    review = "to be reviewed: the messages behind them, their scenes or who knows those have changed"
+    review = "to be reviewed: the messages behind the text, their scenes or who knows them have changed"
     found: list[tuple[ProblemKind, str, list[Placed]]] = [
         ("gap", "not written yet", [each for each in unfinished if not each.record.parts]),
         ("stale", "out of date", [each for each in unfinished if each.record.parts]),

@@ -11,6 +11,7 @@ from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import button, doing, toast
 from storykeeper.web.kit.dialogs import erase_button, form_dialog, rename_dialog
 from storykeeper.web.kit.elements import box, empty, fold, hint, line, quotation, tag, text
+from storykeeper.web.kit.labels import relabelled_notice
 from storykeeper.web.play import audiences
 from storykeeper.web.play.notes import draw_question
 from storykeeper.web.play.privacy import Privacy
@@ -106,9 +107,17 @@ def _fact(view: View, fact: Fact) -> None:
             if not fact.forgets:
                 button("Edit", partial(_edit, view, fact), "edit", "icon")
             if fact.status == "undone":
-                button("Bring it back", doing(redo, lambda done: toast(done.text)), "redo", "icon")
+                button(
+                    "Bring it back",
+                    doing(redo, lambda done: toast(relabelled_notice(done.text))),
+                    "redo",
+                    "icon",
+                )
             else:
-                undo = doing(partial(facts.undo, fact.id), lambda done: toast(done.text, doing(redo)))
+                undo = doing(
+                    partial(facts.undo, fact.id),
+                    lambda done: toast(relabelled_notice(done.text), doing(redo)),
+                )
                 button("Undo", undo, "undo", "icon")
             consequence = "It is erased from every story that it holds in. Whatever it replaced holds again."
             erase_button(
@@ -129,7 +138,7 @@ def _fact(view: View, fact: Fact) -> None:
 
 
 def _confirmed(view: View, confirmation: Confirmation) -> None:
-    toast(confirmation.text, doing(partial(view.chat.facts.undo, confirmation.fact.id)))
+    toast(relabelled_notice(confirmation.text), doing(partial(view.chat.facts.undo, confirmation.fact.id)))
 
 
 def _add_fact(view: View) -> None:
@@ -197,7 +206,7 @@ def _edit(view: View, fact: Fact) -> None:
         if not (stored := next((each for each in facts.history() if each.id == fact.id), None)):
             raise NotFound("This fact has been deleted. Add it again.")
         changed = edit.changes(values, fields(stored))
-        return facts.edit(fact.id, **changed).text if changed else "Nothing changed."
+        return relabelled_notice(facts.edit(fact.id, **changed).text) if changed else "Nothing changed."
 
     with form_dialog(fact.label, "Save", save, toast):
         if fact.wording:

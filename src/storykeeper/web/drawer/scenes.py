@@ -214,10 +214,8 @@ def _rescan(view: View, first: int | None, last: int | None) -> None:
 
     def costed(values: forms.Values) -> Action:
         span = numbering.stored(values.number("first")), numbering.stored(values.number("last"))
-        estimates = scenes.rescan_estimate(*span)
-        return partial(
-            work.offer, view, title, "Looking for scenes", partial(scenes.rescan, *span), estimates
-        )
+        estimate, rescan = partial(scenes.rescan_estimate, *span), partial(scenes.rescan, *span)
+        return work.offer(view, title, "Looking for scenes", estimate, rescan)
 
     with form_dialog(title, "Next", costed, lambda offer: offer()):
         with box("pair"):

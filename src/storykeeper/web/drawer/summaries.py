@@ -180,8 +180,8 @@ def _new(view: View) -> None:
         if typed := values.text("text"):
             summaries.add(typed, first, last, newest=newest, title=title)
             return None
-        estimates = summaries.generate_estimate(first, last, newest=newest)
-        return partial(work.offer, view, "Have it written?", "Summarising", generate, estimates)
+        estimate = partial(summaries.generate_estimate, first, last, newest=newest)
+        return work.offer(view, "Have it written?", "Summarising", estimate, generate)
 
     with form_dialog("New summary", "Save", save, lambda offer: offer and offer(), style="wide"):
         forms.field("title", "Title")

@@ -1,7 +1,9 @@
 """Adding or editing a connection."""
 
 import asyncio
+from collections.abc import Container
 from functools import partial
+from itertools import chain, count
 from typing import Any
 
 from storykeeper import Error, InvalidInput, Keeper
@@ -54,8 +56,8 @@ def edit_connection(keeper: Keeper, details: ConnectionValues, *, is_local: bool
     def arguments(values: forms.Values) -> ConnectionValues:
         """Return what `connections.add` is to be given."""
         usual = values.text("provider").replace("builtin", "built-in")  # the first is the embedding model's
-        name = own_name or values.text("name") or usual
         every = {each.name: each.model_dump() for each in connections.all()}
+        name = own_name or values.text("name") or _free_name(usual, every)
         if name != own_name and name in every:
             raise InvalidInput(f"There is already a connection called {name}. Give this one another name.")
         stored = every.get(name) or details  # it may have been removed meanwhile
@@ -114,6 +116,11 @@ def edit_connection(keeper: Keeper, details: ConnectionValues, *, is_local: bool
             outcome = text("", "form-outcome", "p", role="status")
             forms.submit("Save and test", "", "test")
             forms.submit("Save")
+
+
+def _free_name(usual: str, taken: Container[str]) -> str:
+    numbered = (f"{usual}-{number}" for number in count(2))
+    return next(name for name in chain([usual], numbered) if name not in taken)
 
 
 def _as_shown(details: ConnectionValues) -> dict[str, str]:

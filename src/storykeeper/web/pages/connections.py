@@ -116,7 +116,7 @@ def _ask_to_remove(keeper: Keeper, name: str, uses: list[str]) -> None:
     with form_dialog(f"Remove {name}?", "Remove", lambda _: keeper.connections.remove(name), tone="danger"):
         for use in uses or ["No story uses it."]:
             line(use)
-        hint("Its key is erased.")
+        hint("Any key that was saved with it is erased.")
 
 
 def _defaults(keeper: Keeper, models: _ModelsPage) -> None:

@@ -12,6 +12,7 @@ from storykeeper import Attachment, Error, InvalidInput, Message, ModelError, Pr
 from storykeeper.web.play.privacy import Privacy
 
 _Call = Callable[[], object]
+Retry = Callable[[], _Call | None]  # starts again, or returns what asks the user first
 
 STILL_WRITING = "A reply is still being written. Wait for it, or stop it."
 
@@ -27,7 +28,7 @@ class Note:
     text: str
     kind: Literal["saved", "notice", "trouble", "health", "unfinished", "plain", "no model"] = "plain"
     fact_id: str = ""  # what Undo takes back
-    retry: _Call | None = None
+    retry: Retry | None = None
 
 
 JobFunction = Callable[[Callable[[Progress], object]], Note | str | None]  # tells how it went
@@ -116,7 +117,9 @@ class Activity:
             finally:
                 self._end(writing, ())
 
-    def start_job(self, label: str, work: JobFunction) -> None:
+    def start_job(self, label: str, work: JobFunction, retry: Retry | None = None) -> None:
+        """Start memory work. If it fails, it is tried again as it is, unless `retry` says how."""
+
         def run() -> None:
             if outcome := work(lambda progress: setattr(job, "progress", progress)):
                 self.add_note(Note(outcome) if isinstance(outcome, str) else outcome)
@@ -129,9 +132,9 @@ class Activity:
                 raise InvalidInput("Other memory work is under way. Wait for it, or cancel it.")
             self.dismiss(*(note for note in self.notes if note.kind != "saved"))
             self.job = job = RunningJob(label)
-        self._in_background(run, end, lambda: self.start_job(label, work), f"{label} failed. ")
+        self._in_background(run, end, retry or (lambda: self.start_job(label, work)), f"{label} failed. ")
 
-    def _retry_of(self, writing: ReplyInProgress) -> _Call:
+    def _retry_of(self, writing: ReplyInProgress) -> Retry:
         return lambda: self.write_replies(writing.unfinished())
 
     def _begin(self, requests: Sequence[ReplyRequest]) -> None:
@@ -165,7 +168,7 @@ class Activity:
                 self.writing = None
             self.touch()
 
-    def _in_background(self, work: _Call, end: _Call, retry: _Call, preface: str = "") -> None:
+    def _in_background(self, work: _Call, end: _Call, retry: Retry, preface: str = "") -> None:
         def run() -> None:
             try:
                 work()

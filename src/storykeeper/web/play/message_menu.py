@@ -9,6 +9,7 @@ from storykeeper.web.kit import forms
 from storykeeper.web.kit.actions import Action, button, doing, in_browser, open_chat, toast
 from storykeeper.web.kit.dialogs import confirm, dialog, erase_button, form_dialog
 from storykeeper.web.kit.elements import box, heading, hint, line, tag
+from storykeeper.web.kit.labels import relabelled_notice
 from storykeeper.web.kit.prose import prose, rendered
 from storykeeper.web.kit.words import clipped, moment, span
 from storykeeper.web.play import audiences, presence, turns
@@ -69,7 +70,7 @@ def another_version(view: View, message: Message) -> Action:
 
 
 def _confirm_fact(view: View, saved: Confirmation) -> None:
-    toast(clipped(saved.text), doing(partial(view.chat.facts.undo, saved.fact.id)))
+    toast(clipped(relabelled_notice(saved.text)), doing(partial(view.chat.facts.undo, saved.fact.id)))
 
 
 def edit(view: View, message: Message) -> None:

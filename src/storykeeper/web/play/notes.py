@@ -5,7 +5,7 @@ from functools import partial
 from storykeeper import Confirmation, Question
 from storykeeper.web.kit.actions import button, doing
 from storykeeper.web.kit.elements import Region, box, line, link
-from storykeeper.web.kit.labels import relabelled
+from storykeeper.web.kit.labels import relabelled, relabelled_notice, relabelled_question
 from storykeeper.web.play.activity import Note
 from storykeeper.web.play.view import View
 
@@ -51,12 +51,13 @@ class Notes:
         for note in notes:
             with box(f"note is-{note.kind.replace(' ', '-')}", data_icon=_ICONS[note.kind]):
                 with box("question"):
-                    line(note.text if note.kind in ("saved", "notice") else relabelled(note.text))
+                    reword = relabelled_notice if note.kind in ("saved", "notice") else relabelled
+                    line(reword(note.text))
                     with box("buttons"):
                         if note.fact_id:
                             button("Undo", doing(partial(undo, note)), style="small")
                         elif note.retry:
-                            button("Try again", doing(note.retry), style="small")
+                            button("Try again", doing(note.retry, lambda ask: ask and ask()), style="small")
                         _way_on(view, note)
                 button("Dismiss", partial(activity.dismiss, note), "close", "icon")
         for question in questions:
@@ -104,7 +105,7 @@ def draw_question(view: View, question: Question) -> None:
             view.activity.add_note(_note(confirmation))
 
     with box("question"):
-        line(question.text)
+        line(relabelled_question(question))
         with box("buttons"):
             for choice in question.choices:
                 button(choice[:1].upper() + choice[1:], doing(partial(answer, choice)), style="small")

@@ -23,9 +23,32 @@ _JOBS = {
 }
 
 
-def offer(view: View, title: str, label: str, work: JobFunction, estimates: Sequence[Estimate]) -> None:
-    """Say which models would do how much, and start once the user agrees."""
-    with form_dialog(title, "Start", lambda _: view.activity.start_job(label, work)):
+_Estimator = Callable[[], Sequence[Estimate]]
+
+
+def offer(view: View, title: str, label: str, estimate: _Estimator, work: JobFunction) -> Action:
+    """Estimate some work, and return the action that shows its cost and starts it once the user agrees."""
+
+    def asking(estimates: Sequence[Estimate]) -> Action:
+        return partial(_ask, title, estimates, partial(start, estimates))
+
+    def start(agreed: Sequence[Estimate]) -> None:
+        view.activity.start_job(label, work, partial(retry, agreed))
+
+    def retry(agreed: Sequence[Estimate]) -> Action | None:
+        now = estimate()
+        # Work ends at the request that fails, so only one that was agreed to is repeated unasked.
+        paid = [each for each in now if each.paid]
+        if sum(each.requests for each in paid) > 1 or any(each not in agreed for each in paid):
+            return asking(now)
+        start(agreed)
+        return None
+
+    return asking(estimate())
+
+
+def _ask(title: str, estimates: Sequence[Estimate], start: Action) -> None:
+    with form_dialog(title, "Start", lambda _: start()):
         if not estimates:
             line("There is nothing for a model to do, so this costs nothing.")
         for each in estimates:
@@ -41,10 +64,8 @@ def offer(view: View, title: str, label: str, work: JobFunction, estimates: Sequ
         hint(f"{charge}You can play meanwhile, and pause at any time.")
 
 
-def estimated(
-    view: View, title: str, label: str, estimate: Callable[[], Sequence[Estimate]], work: JobFunction
-) -> Action:
-    return doing(estimate, partial(offer, view, title, label, work))
+def estimated(view: View, title: str, label: str, estimate: _Estimator, work: JobFunction) -> Action:
+    return doing(partial(offer, view, title, label, estimate, work), lambda ask: ask())
 
 
 def rewrite(view: View, ids: Sequence[str] | None) -> Action:
