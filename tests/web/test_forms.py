@@ -13,6 +13,7 @@ from support.summarisers import eventually, talk
 
 import storykeeper
 from storykeeper.web.kit.labels import relabelled_notice
+from storykeeper.web.play.activity import Activity, Note
 
 
 @pytest.fixture(scope="module")
@@ -446,6 +447,16 @@ def test_trying_again_shows_the_cost_of_more_than_the_failed_request(browser, se
         finish(page, "Start")
         eventually(lambda: len(server.seen) > failed)
         expect(notes).to_contain_text("Summarising failed.")
+
+
+def test_work_with_no_estimate_is_not_offered_again_unasked():
+    def rebuild(_):
+        raise storykeeper.ModelError("Overloaded.")
+
+    activity = Activity()
+    activity.start_job("Rebuilding", rebuild)
+    eventually(lambda: activity.notes)
+    assert activity.notes == (Note("Rebuilding failed. Overloaded.", "trouble", retry=None),)
 
 
 def test_a_second_connection_to_a_provider_needs_no_name(page, app, server):

@@ -118,7 +118,7 @@ class Activity:
                 self._end(writing, ())
 
     def start_job(self, label: str, work: JobFunction, retry: Retry | None = None) -> None:
-        """Start memory work. If it fails, it is tried again as it is, unless `retry` says how."""
+        """Start memory work. With no `retry`, which checks the cost, a failure offers no Try again."""
 
         def run() -> None:
             if outcome := work(lambda progress: setattr(job, "progress", progress)):
@@ -132,7 +132,7 @@ class Activity:
                 raise InvalidInput("Other memory work is under way. Wait for it, or cancel it.")
             self.dismiss(*(note for note in self.notes if note.kind != "saved"))
             self.job = job = RunningJob(label)
-        self._in_background(run, end, retry or (lambda: self.start_job(label, work)), f"{label} failed. ")
+        self._in_background(run, end, retry, f"{label} failed. ")
 
     def _retry_of(self, writing: ReplyInProgress) -> Retry:
         return lambda: self.write_replies(writing.unfinished())
@@ -168,7 +168,7 @@ class Activity:
                 self.writing = None
             self.touch()
 
-    def _in_background(self, work: _Call, end: _Call, retry: Retry, preface: str = "") -> None:
+    def _in_background(self, work: _Call, end: _Call, retry: Retry | None, preface: str = "") -> None:
         def run() -> None:
             try:
                 work()
