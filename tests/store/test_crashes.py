@@ -17,7 +17,7 @@ def crashes(monkeypatch):
 def test_a_kill_loses_nothing_that_was_acknowledged_and_leaves_nothing_half_done(crashes, tmp_path):
     tally = crashes.run(tmp_path, kills=8, seed=1)
     assert tally.faults == []
-    assert len(+tally.acknowledged) == 4 and tally.in_flight.total() >= 4
+    assert len(+tally.acknowledged) == len(crashes.ACTIVITIES) and tally.in_flight.total() >= 4
 
 
 def test_the_check_sees_a_lost_message_and_half_an_import(crashes, tmp_path):
