@@ -118,6 +118,12 @@ def test_commands_inside_a_turn_are_carried_out_and_are_no_part_of_it(group):
     assert "/remember" not in sent(group)
 
 
+def test_a_command_on_a_line_of_its_own_ends_with_that_line(group):
+    done = group.send("Hello.\n/remember Mira: hair = red\nSit down.\n/shrug\n/remember Kaito: hair = grey")
+    assert done.message.text.split() == ["Hello.", "Sit", "down.", "/shrug"]
+    assert [fact.value for fact in group.facts.current()] == ["red", "grey"]
+
+
 def test_a_fact_can_be_whispered(group):
     group.send("(/whisper Mira: /remember Asha: hair = vermilion)")
     assert ("vermilion" in sent(group, "Mira"), "vermilion" in sent(group, "Kaito")) == (True, False)

@@ -1,7 +1,7 @@
 """The commands that a player can type, and the one parser that finds them for every door.
 
-A command is a whole message that starts with a slash, or it stands in brackets, since most front ends keep a
-leading slash for themselves. A whisper counts wherever it stands, so that a secret is never posted by accident.
+A command is a message or a later line that starts with a slash, or it stands in brackets, since most front ends keep
+a leading slash for themselves. A whisper counts wherever it stands, so that a secret is never posted by accident.
 """
 
 import re
@@ -88,6 +88,9 @@ def find_commands(text: str) -> list[Command]:
             command = _command_at(opening, text, starts[count + 1])
             if command.is_secret:  # another command inside it does not end it
                 command = _command_at(opening, text, starts[min(count + _LOOKAHEAD, len(openings))])
+            elif not opening["brackets"] and _starts_a_later_line(opening, text):
+                line_end = text.find("\n", opening.start(), command.end)
+                command = command if line_end < 0 else _command_at(opening, text, line_end)
             commands.append(command)
     return commands
 
@@ -167,10 +170,17 @@ def _may_open_a_command(opening: re.Match[str], text: str) -> bool:
         return meant == "whisper" and names_someone
     if is_first:
         return meant is not None or names_someone
+    if name in USAGE and _starts_a_later_line(opening, text):
+        return True
     if meant == "whisper":
         is_only_named = _SENTENCE_GOES_ON.match(text, max(start - 2, 0))
         return not is_only_named or bool(_ADDRESS.match(text, end))
     return meant is None and names_someone and name.isascii() and not text[start - 1].isalnum()
+
+
+def _starts_a_later_line(opening: re.Match[str], text: str) -> bool:
+    start = opening.start()
+    return text[start - 1 : start] == "\n" and not (start < 10 and text[:start].isspace())
 
 
 def _command_at(opening: re.Match[str], text: str, limit: int) -> Command:
