@@ -7,6 +7,7 @@ import struct
 from contextlib import closing
 
 import pytest
+from filelock import FileLock
 from support.stories import pass_time, stored_bytes
 from support.summarisers import Scribe, eventually
 
@@ -182,6 +183,16 @@ def test_scraps_go_from_a_large_file_once_play_pauses(keeper, large, monkeypatch
     with storykeeper.open(keeper.folder, helper="none", background=True) as running:
         running.chat(large.id).add("Asha", "Good night.")
         eventually(lambda: not traces(keeper))
+
+
+@pytest.mark.sqlite
+def test_the_rewriting_of_a_large_file_gives_way_to_a_writer_and_is_done_later(keeper, large, monkeypatch):
+    monkeypatch.setattr(sqlite, "_STEPS_BETWEEN_LOOKS", 100)
+    with FileLock(keeper.folder / "locks" / "waiting.lock"):
+        storykeeper.open(keeper.folder).close()
+        assert traces(keeper) == {"quagmire"}
+    storykeeper.open(keeper.folder).close()
+    assert traces(keeper) == set()
 
 
 @pytest.mark.sqlite
