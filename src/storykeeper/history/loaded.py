@@ -74,9 +74,11 @@ class LoadedStory:
             prompt = earlier.prompt
         else:
             catalog, prompt = earlier.catalog.moved_on(chronicles, facts, same_past=False), PromptCache()
-        state = StateCache([each.state for each in self.story])
+        state = StateCache(
+            [each.state for each in self.story], placings=earlier.state.placings if earlier else {}
+        )
         if earlier and earlier.state.held == state.held:
-            state = earlier.state if earlier.past == past else StateCache(state.held, earlier.state.stock)
+            state = earlier.state if earlier.past == past else replace(state, stock=earlier.state.stock)
         chat_cache.latest = derived = Derived(past, catalog, prompt, state)
         return derived
 

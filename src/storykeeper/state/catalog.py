@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from storykeeper.store.state import HeldState
 from storykeeper.story.messages import Audience
 from storykeeper.story.ranges import Range, holds, merged
-from storykeeper.story.state import Entry, EntryChoice, Replacement, StateUpdate, StoredState
+from storykeeper.story.state import Entry, EntryChoice, Replacement, StateUpdate
 from storykeeper.story.visibility import USER, Reader, admits
 from storykeeper.summaries.catalog import Point, SummaryCatalog
 from storykeeper.summaries.source_table import SourceTable
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from storykeeper.state.ranking import EntryIndex
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False)
 class PlacedUpdate:
     """An update in a story of several chats."""
 
@@ -31,17 +31,17 @@ class PlacedUpdate:
     owner: int
     """The place of the chat that stores it."""
 
-    @property
+    @cached_property
     def place(self) -> int:
         """Of the chat that it tells of."""
         return self.owner - self.update.back
 
-    @property
+    @cached_property
     def start(self) -> Point:
         """Its first message."""
         return self.place, self.update.sources.covers[0][0]
 
-    @property
+    @cached_property
     def end(self) -> Point:
         """Its last message."""
         return self.place, self.update.sources.covers[-1][1]
@@ -118,12 +118,18 @@ def placed_entries(origin: PlacedUpdate) -> list[PlacedEntry]:
     return [PlacedEntry(each, (origin.place, each.cites[-1]), origin) for each in origin.update.entries]
 
 
+# Updates with their entries, by their owner and the identity of the stored update, which never changes.
+Placings = Mapping[tuple[int, int], tuple[PlacedUpdate, Sequence[PlacedEntry]]]
+
+
 @dataclass(slots=True)
 class StateCache:
     """Answers that a new message cannot change. Whatever depends on who may read is kept by reader."""
 
     held: Sequence[HeldState]
     stock: "Stock | None" = None
+    placings: Placings = field(default_factory=dict)
+    """The latest stock's, even if that was of an earlier state."""
     readable: dict[Reader, frozenset[PlacedUpdate]] = field(default_factory=dict)
     known: dict[Reader, dict[PlacedEntry, None]] = field(default_factory=dict)
     beliefs: dict[tuple[Reader, Point | None], Beliefs] = field(default_factory=dict)
@@ -135,9 +141,16 @@ class StateCache:
 class Stock:
     """A story's entries with the user's choices laid over them. It reads no message."""
 
-    def __init__(self, held: Sequence[HeldState]) -> None:
+    def __init__(self, held: Sequence[HeldState], known: Placings) -> None:
+        """What is `known` is used again, since a new recap adds a few entries to many thousands."""
         stored = [each.stored for each in held]
-        self.updates = _without_doubles(stored)
+        self.placings = {
+            (owner, id(update)): known.get((owner, id(update))) or _placed(update, owner)
+            for owner, own in enumerate(stored)
+            for update in own.updates
+        }
+        entries_of = dict(self.placings.values())
+        self.updates = _without_doubles(list(entries_of))
         added = (
             (owner - c.back, c.number) for owner, own in enumerate(stored) for c in own.choices if c.rank
         )
@@ -145,7 +158,7 @@ class Stock:
         self.sources = SourceTable([(each.place, each.update.sources) for each in self.updates])
         # A sequel's word on an entry outranks its predecessor's.
         self.choices = {c.id: (owner - c.back, c) for owner, own in enumerate(stored) for c in own.choices}
-        self.generated = {each.id: each for update in self.updates for each in placed_entries(update)}
+        self.generated = {each.entry.id: each for update in self.updates for each in entries_of[update]}
         self.compared = {each.id for own in stored for each in own.comparisons}
         self.replaces = defaultdict[str, list[str]](list)
         of_updates = (pair for own in stored for each in own.updates for pair in each.replacements)
@@ -166,9 +179,13 @@ class Stock:
         self.by_hand = dict.fromkeys(each for each in self.entries if each.choice and each.by_hand)
 
 
-def _without_doubles(stored: Sequence[StoredState]) -> list[PlacedUpdate]:
+def _placed(update: StateUpdate, owner: int) -> tuple[PlacedUpdate, Sequence[PlacedEntry]]:
+    placed = PlacedUpdate(update, owner)
+    return placed, placed_entries(placed)
+
+
+def _without_doubles(placed: Sequence[PlacedUpdate]) -> list[PlacedUpdate]:
     """In story order. A sequel's update of its predecessor's last scene stands, if that chat writes one later."""
-    placed = [PlacedUpdate(update, owner) for owner, own in enumerate(stored) for update in own.updates]
     taken = defaultdict[int, list[Range]](list)
     for each in (each for each in placed if each.update.back):
         taken[each.place] = merged([*taken[each.place], *each.update.sources.covers])
@@ -188,7 +205,8 @@ class StateCatalog:
         self.summaries, self.story, self.chat, self.cache = summaries, summaries.story, summaries.chat, cache
         self.here = summaries.here
         if cache.stock is None:
-            cache.stock = Stock(cache.held)
+            cache.stock = Stock(cache.held, cache.placings)
+            cache.placings = cache.stock.placings
         self.stock = cache.stock
 
     def readable_by(self, reader: Reader) -> frozenset[PlacedUpdate]:

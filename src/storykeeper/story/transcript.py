@@ -151,8 +151,15 @@ class Transcript:
 
     def _bounds(self, ranges: Sequence[Range] | Ints) -> tuple[Ints, Ints]:
         firsts, lasts = (ranges if isinstance(ranges, np.ndarray) else as_array(ranges)).T
-        starts = np.searchsorted(self.numbers, firsts)
-        return starts, np.maximum(starts, np.searchsorted(self.numbers, lasts, side="right"))
+        starts = self._positions(firsts)
+        return starts, np.maximum(starts, self._positions(lasts + 1))
+
+    def _positions(self, numbers: Ints) -> Ints:
+        """Where each number is or would be. For a great many, looking each up in a table beats searching."""
+        end = self.numbers.item(-1) + 1 if len(self.numbers) else 0
+        if len(numbers) < end:
+            return np.searchsorted(self.numbers, numbers)
+        return np.searchsorted(self.numbers, np.arange(end + 1)).take(numbers, mode="clip")
 
     def picked(self, mask: Mask, *, newest: int | None = None) -> list[Message]:
         """The messages that a mask marks, or the newest few of them."""
