@@ -58,7 +58,9 @@ def rest(story: Story) -> Timings:
         for listed in ("messages", "state", "scenes", "summaries", "memories"):
             yield f"a page of {listed}", usually(lambda listed=listed: http.get(f"{path}/{listed}"))
         yield "health", usually(lambda: http.get(f"{path}/upkeep"))
-        yield "the slowest turn while as many are imported", max(_during_an_import(story, turn))
+        beside = list(_during_an_import(story, turn))
+        yield "the slowest turn while as many are imported", max(beside)
+        yield "the slowest of as many turns after that", max(_after_a_pause(turn) for _ in beside)
 
 
 def _during_an_import(story: Story, turn: Callable[[], None]) -> Iterator[float]:
@@ -67,8 +69,12 @@ def _during_an_import(story: Story, turn: Callable[[], None]) -> Iterator[float]
     command = [sys.executable, "-m", "storykeeper", "import", log]
     with subprocess.Popen(command, env=story.environment, stdout=subprocess.DEVNULL) as importing:
         while importing.poll() is None:
-            yield once(turn)
-            time.sleep(1)
+            yield _after_a_pause(turn)
+
+
+def _after_a_pause(turn: Callable[[], None]) -> float:
+    time.sleep(1)
+    return once(turn)
 
 
 def proxy(story: Story) -> Timings:

@@ -40,6 +40,12 @@ def test_state_is_listed_for_a_reader_and_with_its_history(story):
     assert (believed["text"], believed["sources"]) == ("Kaito has the compass.", [2])
 
 
+def test_a_very_long_list_has_a_line_for_each_row_and_tabs_between_its_cells(monkeypatch, capsys):
+    monkeypatch.setattr(output, "_MOST_LAID_OUT", 1)
+    output.table(["Id", "Text"], [(1, "Two\nlines\x1b."), (2, None)])
+    assert capsys.readouterr().out == "Id\tText\n1\tTwo lines.\n2\t\n"
+
+
 def test_entries_are_added_edited_pinned_and_deleted(story):
     old, new = (each.id[:6] for each in story.state.history())
     cli("state", story.id, "--add", "The well is dry.", "--known-to", "Kaito", "--about", "The well")

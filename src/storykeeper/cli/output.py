@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from storykeeper import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MOST_LAID_OUT = 1_000  # rows. More are for searching, and lining them up would take seconds
 
 
 @cache
@@ -48,12 +49,17 @@ def table(
     """With `clipped`, the last column takes what width is left, and stays on one line."""
     from rich.table import Column, Table
 
+    cells = [[harmless("" if cell is None else cell) for cell in row] for row in rows]
+    if len(cells) > _MOST_LAID_OUT:
+        lines = ("\t".join(" ".join(cell.split()) for cell in row) for row in (headings, *cells))
+        sys.stdout.write("\n".join(lines) + "\n")
+        return
     columns = [Column(heading, overflow="fold") for heading in headings]
     if clipped:
         columns[-1] = Column(headings[-1], no_wrap=True, ratio=1)
     shown = Table(*columns, box=None, pad_edge=False, expand=clipped)
-    for row in rows:
-        shown.add_row(*(harmless("" if cell is None else cell) for cell in row))
+    for row in cells:
+        shown.add_row(*row)
     console().print(shown if shown.row_count else if_empty)
 
 
