@@ -6,6 +6,8 @@ import pytest
 from support.processes import cli
 from support.state_writer import StateWriter, scene, texts
 
+from storykeeper.cli import output
+
 
 @pytest.fixture
 def helper():
