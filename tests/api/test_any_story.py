@@ -12,6 +12,7 @@ import zlib
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from unittest.mock import patch
 
 from hypothesis import Phase, event, settings
@@ -351,6 +352,15 @@ class AnyStory(RuleBasedStateMachine):
         number, said = self.pick(choice)
         self.chat.set_audience(number, whisper_to=whisper_to)
         said.hidden_from, said.whisper_to, said.pending = set(), whisper_to, False
+        # Its answers may become whispers too, but only among the same people.
+        later = ((n, each) for n, each in sorted(self.story.said.items()) if n > number)
+        for n, answer in takewhile(lambda each: each[1].speaker != "Asha", later):
+            ids = self.chat.message(n).audience.whisper_to
+            hearers = None if ids is None else {self.chat.cast.get(each).name for each in ids}
+            if hearers is not None and hearers != answer.whisper_to:
+                assert hearers <= {said.speaker, *whisper_to}
+                assert answer.whisper_to is None or hearers <= answer.whisper_to
+                answer.whisper_to, answer.pending = hearers, False
 
     @rule(topic=topics, hidden_from=groups)
     def state_a_fact(self, topic, hidden_from):
