@@ -45,7 +45,7 @@ class Memories:
         return [each for each in self._engine.load_story(self._chat_id).transcript.messages if each.forgotten]
 
     def forget(self, first: int, last: int | None = None) -> None:
-        """Take one message, or a range, out of recall until the next rebuild. The transcript keeps them."""
+        """Take one message, or a range, out of recall until a restore or a rebuild. The transcript keeps them."""
         with self._engine.changing(self._chat_id) as (db, chat):
             forget_range(db, chat.id, first, first if last is None else last)
 

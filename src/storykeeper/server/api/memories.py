@@ -30,7 +30,7 @@ def list_memories(chat: TheChat, paging: Paging) -> MemoryPage:
 
 @router.post("/forget", status_code=204)
 def forget_memories(chat: TheChat, body: Forgetting) -> None:
-    """Take messages out of recall until the next rebuild. They stay in the transcript."""
+    """Take messages out of recall until a restore or a rebuild. They stay in the transcript."""
     chat.memories.forget(body.first, body.last)
 
 
