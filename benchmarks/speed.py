@@ -207,6 +207,9 @@ def plot(results: dict[int, Figures], path: Path) -> None:
         points = {size: each[f"{name} ms"] for size, each in results.items() if f"{name} ms" in each}
         axes.loglog(list(points), list(points.values()), marker="o", label=name.replace(", question", ""))
     axes.set(xlabel="Messages in the chat", ylabel="Milliseconds for a short question")
+    axes.minorticks_off()
+    axes.set_xticks(list(results), [f"{size:,}" for size in results])
+    axes.set_yticks(ticks := [1, 3, 10, 30, 100], map(str, ticks))
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     figure.savefig(path, dpi=110)
 
