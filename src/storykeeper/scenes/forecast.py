@@ -67,9 +67,8 @@ def _yet_to_be_found(chronicle: Chronicle, planned: Sequence[Step]) -> Iterator[
     positions = np.flatnonzero(transcript.within(unread_spans(chronicle, planned)) & transcript.memorable)
     by_size = transcript.columns["size"][positions].sum() / _TOKENS_A_SCENE
     most = max(len(positions) / _FEWEST_MESSAGES, 1)
-    if chronicle.chat.has_scenes and (
-        count := math.ceil(np.clip(by_size, len(positions) / _MOST_MESSAGES, most))
-    ):
+    if chronicle.chat.has_scenes and len(positions) > 1:  # an end shows only in the message after it
+        count = math.ceil(np.clip(by_size, len(positions) / _MOST_MESSAGES, most))
         yield from np.array_split(positions, count)
 
 
