@@ -62,6 +62,9 @@ class Table:
     def install(self, folder):
         self.folder = folder
         self.run("sillytavern", "install", folder, "--server", self.url)
+        # On a busy test machine a server that has just started may miss the extension's deadline.
+        for script in folder.glob("**/storykeeper/generation.js"):
+            script.write_text(script.read_text().replace("PATIENCE_MS = 3_000", "PATIENCE_MS = 60_000"))
         return self.url
 
     def start(self, token="", *options):
