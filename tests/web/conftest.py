@@ -1,8 +1,12 @@
 """A real browser. Each file has an `app` of its own, whose `url` is that of a running server."""
 
+from types import SimpleNamespace
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.browser import PATIENCE, SIZES
+from support.browser import PATIENCE, SIZES, served
+
+import storykeeper
 
 expect.set_options(timeout=PATIENCE)
 
@@ -12,6 +16,15 @@ def browser(chromium):
     """Not kept for the session: while Playwright is open, no other test could start an event loop."""
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    """With no helper. A file that needs another kind defines its own."""
+    folder = tmp_path_factory.mktemp("web")
+    with served(folder) as url, storykeeper.open(folder / "home", embeddings="none") as keeper:
+        keeper.connections.set_default_helper("none")
+        yield SimpleNamespace(url=url, keeper=keeper)
 
 
 @pytest.fixture

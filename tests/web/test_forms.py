@@ -3,7 +3,6 @@
 import json
 import re
 import threading
-from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
@@ -14,14 +13,6 @@ from support.summarisers import eventually, talk
 import storykeeper
 from storykeeper.web.kit.labels import relabelled_notice
 from storykeeper.web.play.activity import Activity, Note
-
-
-@pytest.fixture(scope="module")
-def app(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("web")
-    with served(folder) as url, storykeeper.open(folder / "home", embeddings="none") as keeper:
-        keeper.connections.set_default_helper("none")
-        yield SimpleNamespace(url=url, keeper=keeper)
 
 
 @pytest.fixture

@@ -1,23 +1,11 @@
 """In a real browser: nothing typed is dropped unasked, and no choice overwrites a newer one unasked."""
 
 import json
-from types import SimpleNamespace
 
-import pytest
 from playwright.sync_api import expect
-from support.browser import choose, dialog, drawer, finish, press, send, served
+from support.browser import choose, dialog, drawer, finish, press, send
 from support.stories import sent
 from support.summarisers import talk
-
-import storykeeper
-
-
-@pytest.fixture(scope="module")
-def app(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("web")
-    with served(folder) as url, storykeeper.open(folder / "home", embeddings="none") as keeper:
-        keeper.connections.set_default_helper("none")
-        yield SimpleNamespace(url=url, keeper=keeper)
 
 
 def field(page, label):
