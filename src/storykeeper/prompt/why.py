@@ -159,7 +159,7 @@ def _in_messages(says: Says, reply: PastReply, *, sources: bool) -> Iterator[Exp
                 message = replace(message, text=then.text, attachments=then.attachments)
             text = shown_text(message)
             is_said = says(text)
-            is_stated = is_said and says(_without_questions(text) if message.role == "user" else text)
+            is_stated = is_said and (message.role != "user" or says(_without_questions(text)))
             if message.role == "user":
                 was_asked = is_said and not is_stated
             if is_stated and sources != was_asked and message.number not in in_the_turn:
